@@ -1,0 +1,39 @@
+load(":rules.bzl", "ferrite_cc_library", "ferrite_cc_test", "ferrite_embed")
+
+package(default_visibility = ["//:__subpackages__"])
+
+exports_files(["embed.sh"])
+
+# What ferrite_cc_test links, under a label that no test lists a second time.
+ferrite_cc_library(
+    name = "test_main",
+    testonly = True,
+    deps = ["@googletest//:gtest_main"],
+)
+
+ferrite_cc_library(
+    name = "embedded_file",
+    hdrs = ["embedded_file.h"],
+    deps = ["@abseil-cpp//absl/strings:string_view"],
+)
+
+ferrite_embed(
+    name = "test_files",
+    testonly = True,
+    srcs = [
+        "embedded_file.h",
+        "@highway//:headers",
+    ],
+    function = "ferrite::TestFiles",
+    visibility = ["//visibility:private"],
+)
+
+ferrite_cc_test(
+    name = "embed_test",
+    srcs = ["embed_test.cc"],
+    data = ["embedded_file.h"],
+    deps = [
+        ":embedded_file",
+        ":test_files",
+    ],
+)

@@ -1,0 +1,150 @@
+"""The macros that Ferrite's own BUILD files use."""
+
+# Contraction would make results depend on the compiler's choice of FMAs.
+_COPTS = ["-fno-exceptions", "-ffp-contract=off"]
+
+# A test's own code is compiled far more often than its speed matters.
+_TEST_COPTS = ["-O0", "-U_FORTIFY_SOURCE"]
+
+def ferrite_cc_library(name, copts = [], **kwargs):
+    """A cc_library whose headers are included as "ferrite/<package>/<file>"."""
+    native.cc_library(
+        name = name,
+        copts = _COPTS + copts,
+        include_prefix = "ferrite",
+        linkstatic = True,
+        strip_include_prefix = "/",
+        **kwargs
+    )
+
+def ferrite_cc_binary(name, copts = [], **kwargs):
+    """A cc_binary with Ferrite's compiler flags."""
+    native.cc_binary(name = name, copts = _COPTS + copts, **kwargs)
+
+def ferrite_cc_test(name, copts = _TEST_COPTS, deps = [], size = "small", **kwargs):
+    """A GoogleTest and GoogleMock test, unoptimised unless `copts` is given."""
+    native.cc_test(
+        name = name,
+        copts = _COPTS + copts,
+        size = size,
+        deps = deps + [Label("//tools/bazel:test_main")],
+        **kwargs
+    )
+
+def _protoc_impl(ctx):
+    stem = "{}/ferrite/{}/{}".format(
+        ctx.label.name,
+        ctx.label.package,
+        ctx.file.src.basename.removesuffix(".proto"),
+    )
+    header = ctx.actions.declare_file(stem + ".pb.h")
+    source = ctx.actions.declare_file(stem + ".pb.cc")
+    ctx.actions.run(
+        executable = ctx.executable._protoc,
+        arguments = [
+            "-Iferrite=" + (ctx.label.workspace_root or "."),
+            "--cpp_out=" + header.dirname.removesuffix("/ferrite/" + ctx.label.package),
+            ctx.file.src.path,
+        ],
+        inputs = [ctx.file.src],
+        outputs = [header, source],
+        mnemonic = "Protoc",
+    )
+    return DefaultInfo(files = depset([header, source]))
+
+_protoc = rule(
+    implementation = _protoc_impl,
+    attrs = {
+        "src": attr.label(allow_single_file = [".proto"]),
+        "_protoc": attr.label(
+            allow_files = True,
+            cfg = "exec",
+            default = "@protobuf//:protoc",
+            executable = True,
+        ),
+    },
+)
+
+def ferrite_proto_library(name, src, **kwargs):
+    """The C++ classes of `src`, included as "ferrite/<package>/<stem>.pb.h"."""
+    _protoc(name = name + "_pb", src = src)
+    native.cc_library(
+        name = name,
+        srcs = [name + "_pb"],
+        copts = _COPTS,
+        includes = [name + "_pb"],
+        linkstatic = True,
+        deps = [Label("@protobuf//:protobuf")],
+        **kwargs
+    )
+
+def _include_path(file):
+    """Returns what follows #include to reach `file`."""
+    owner = file.owner
+    path = (owner.package + "/" + owner.name).removeprefix("/")
+    if owner.workspace_name == Label("//:BUILD").workspace_name:
+        return "ferrite/" + path
+    return path.removeprefix("include/")
+
+def _embed_impl(ctx):
+    args = ctx.actions.args()
+    args.add_all([ctx.attr.function, ctx.outputs.header, ctx.outputs.source])
+    for file in sorted(ctx.files.srcs, key = _include_path):
+        args.add(_include_path(file), file)
+    ctx.actions.run(
+        executable = ctx.executable._script,
+        arguments = [args],
+        inputs = ctx.files.srcs,
+        outputs = [ctx.outputs.header, ctx.outputs.source],
+        mnemonic = "Embed",
+        use_default_shell_env = True,
+    )
+
+_embed = rule(
+    implementation = _embed_impl,
+    attrs = {
+        "function": attr.string(),
+        "header": attr.output(),
+        "source": attr.output(),
+        "srcs": attr.label_list(allow_files = True),
+        "_script": attr.label(
+            allow_single_file = True,
+            cfg = "exec",
+            default = ":embed.sh",
+            executable = True,
+        ),
+    },
+)
+
+def ferrite_embed(name, srcs, function, **kwargs):
+    """A library that holds text files, such as the headers that kernels include.
+
+    Its header "ferrite/<package>/<name>.h" declares
+
+        absl::Span<const ferrite::EmbeddedFile> <function>();
+
+    which lists the files in the order of their include paths.
+
+    Args:
+      name: The library and its header.
+      srcs: The files.
+      function: A qualified name, such as "ferrite::cpu::KernelHeaders".
+      **kwargs: Passed to the library.
+    """
+    _embed(
+        name = name + "_embed",
+        srcs = srcs,
+        function = function,
+        header = name + ".h",
+        source = name + ".cc",
+    )
+    ferrite_cc_library(
+        name = name,
+        srcs = [name + ".cc"],
+        hdrs = [name + ".h"],
+        deps = [
+            Label("//tools/bazel:embedded_file"),
+            Label("@abseil-cpp//absl/types:span"),
+        ],
+        **kwargs
+    )
