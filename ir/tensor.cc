@@ -1,0 +1,84 @@
+#include "ferrite/ir/tensor.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/scalar.h"
+#include "ferrite/ir/shape.h"
+
+namespace ferrite {
+namespace {
+
+static_assert(std::endian::native == std::endian::little,
+              "an element is taken to be the first bytes of a uint64_t");
+
+// Without exceptions a failed allocation ends the process, so a request that
+// cannot succeed has to be recognised before it is made.
+bool FitsInMemory(DType dtype, const std::vector<int64_t>& shape) {
+  int64_t room = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE) /
+                 ByteSize(dtype);
+  for (const int64_t extent : shape) room /= extent;
+  return room > 0;
+}
+
+}  // namespace
+
+absl::StatusOr<Tensor> Tensor::Zeros(DType dtype, std::vector<int64_t> shape) {
+  Tensor tensor;
+  tensor.dtype_ = dtype;
+  tensor.shape_ = std::move(shape);
+  const int64_t least =
+      tensor.shape_.empty() ? 1 : std::ranges::min(tensor.shape_);
+  if (least < 0) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(ToString(tensor.type()), " has a negative extent"));
+  }
+  if (least == 0) return tensor;
+  if (!FitsInMemory(dtype, tensor.shape_)) {
+    return absl::ResourceExhaustedError(absl::StrCat(
+        ToString(tensor.type()), " is larger than this machine's memory"));
+  }
+  size_t bytes = ByteSize(dtype);
+  for (const int64_t extent : tensor.shape_) bytes *= extent;
+  tensor.bytes_.resize(bytes);
+  return tensor;
+}
+
+TensorType Tensor::type() const {
+  return {dtype_, Shape(shape_.begin(), shape_.end())};
+}
+
+int64_t Tensor::size() const { return std::ssize(bytes_) / ByteSize(dtype_); }
+
+uint64_t Tensor::GetBits(int64_t position) const {
+  const int width = ByteSize(dtype_);
+  uint64_t bits = 0;
+  std::memcpy(&bits, &bytes_[position * width], width);
+  return dtype_ == DType::kBool ? std::min<uint64_t>(bits, 1) : bits;
+}
+
+void Tensor::SetBits(int64_t position, uint64_t bits) {
+  const int width = ByteSize(dtype_);
+  std::memcpy(&bytes_[position * width], &bits, width);
+}
+
+Scalar Tensor::Get(int64_t position) const {
+  return Decode(GetBits(position), dtype_);
+}
+
+void Tensor::Set(int64_t position, Scalar value) {
+  SetBits(position, Encode(value, dtype_));
+}
+
+}  // namespace ferrite
