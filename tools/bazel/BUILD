@@ -2,7 +2,10 @@ load(":rules.bzl", "ferrite_cc_library", "ferrite_cc_test", "ferrite_embed")
 
 package(default_visibility = ["//:__subpackages__"])
 
-exports_files(["embed.sh"])
+exports_files([
+    "clang_tidy.sh",
+    "embed.sh",
+])
 
 # What ferrite_cc_test links, under a label that no test lists a second time.
 ferrite_cc_library(

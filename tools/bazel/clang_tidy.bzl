@@ -1,0 +1,71 @@
+"""Runs clang-tidy as build actions, so that Bazel's caches serve its results.
+
+The output group "clang_tidy" checks every source, and a group named after a
+file's path checks that file. A header is checked in the sources that include it.
+"""
+
+load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
+
+_TRIPLE = "x86_64-conda-linux-gnu"
+_STANDARDS = {"c": "-std=c11", "cc": "-std=c++20"}
+
+def _check(ctx, source, context):
+    # clang-tidy and the C++ library lie in the environment, as the compiler does.
+    prefix = find_cpp_toolchain(ctx).compiler_executable.rpartition("/bin/")[0]
+    stamp = ctx.actions.declare_file("_tidy/{}/{}.ok".format(ctx.label.name, source.short_path))
+    args = ctx.actions.args()
+    args.add_all([stamp, prefix + "/bin/clang-tidy", "--quiet"])
+    args.add(ctx.file._config, format = "--config-file=%s")
+    args.add_all([source, "--", _STANDARDS[source.extension], "-w"])
+    args.add_all([
+        "--target=" + _TRIPLE,
+        "--gcc-toolchain=" + prefix,
+        "--sysroot={}/{}/sysroot".format(prefix, _TRIPLE),
+    ])
+    args.add_all(ctx.rule.attr.copts)
+    args.add_all(context.defines, format_each = "-D%s")
+    args.add_all(ctx.rule.attr.local_defines, format_each = "-D%s")
+    args.add_all(context.includes, before_each = "-I")
+    args.add_all(context.quote_includes, before_each = "-iquote")
+    args.add_all(context.system_includes, before_each = "-isystem")
+    ctx.actions.run(
+        executable = ctx.executable._script,
+        arguments = [args],
+        inputs = depset([source, ctx.file._config], transitive = [context.headers]),
+        outputs = [stamp],
+        mnemonic = "ClangTidy",
+        progress_message = "Running clang-tidy on " + source.short_path,
+        use_default_shell_env = True,
+    )
+    return stamp
+
+def _clang_tidy_impl(target, ctx):
+    if ctx.rule.kind not in ["cc_binary", "cc_library", "cc_test"]:
+        return []
+    context = cc_common.merge_compilation_contexts(compilation_contexts = [
+        dep[CcInfo].compilation_context
+        for dep in [target] + getattr(ctx.rule.attr, "implementation_deps", [])
+    ])
+    groups = {
+        source.short_path: [_check(ctx, source, context)]
+        for source in ctx.rule.files.srcs
+        if source.is_source and source.extension in _STANDARDS
+    }
+    stamps = [group[0] for group in groups.values()]
+    for header in getattr(ctx.rule.files, "hdrs", []):
+        groups[header.short_path] = stamps
+    return [OutputGroupInfo(clang_tidy = stamps, **groups)]
+
+clang_tidy = aspect(
+    implementation = _clang_tidy_impl,
+    attrs = {
+        "_config": attr.label(allow_single_file = True, default = "//:.clang-tidy"),
+        "_script": attr.label(
+            allow_single_file = True,
+            cfg = "exec",
+            default = ":clang_tidy.sh",
+            executable = True,
+        ),
+    },
+    toolchains = use_cpp_toolchain(),
+)
