@@ -1,0 +1,306 @@
+load("//tools/bazel:rules.bzl", "ferrite_cc_library", "ferrite_cc_test")
+
+package(default_visibility = ["//visibility:public"])
+
+ferrite_cc_library(
+    name = "status_macros",
+    hdrs = ["status_macros.h"],
+    visibility = ["//:__subpackages__"],
+    deps = ["@abseil-cpp//absl/status"],
+)
+
+ferrite_cc_library(
+    name = "dtype",
+    srcs = ["dtype.cc"],
+    hdrs = ["dtype.h"],
+)
+
+ferrite_cc_library(
+    name = "scalar",
+    srcs = ["scalar.cc"],
+    hdrs = ["scalar.h"],
+    deps = [":dtype"],
+)
+
+ferrite_cc_library(
+    name = "ops",
+    srcs = ["ops.cc"],
+    hdrs = ["ops.h"],
+    deps = [":dtype"],
+)
+
+ferrite_cc_library(
+    name = "expr",
+    srcs = [
+        "expr.cc",
+        "expr_division.cc",
+    ],
+    hdrs = ["expr.h"],
+    deps = [
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "ranges",
+    srcs = [
+        "ranges.cc",
+        "ranges_simplify.cc",
+    ],
+    hdrs = ["ranges.h"],
+    deps = [":expr"],
+)
+
+ferrite_cc_library(
+    name = "shape",
+    srcs = ["shape.cc"],
+    hdrs = ["shape.h"],
+    deps = [
+        ":dtype",
+        ":expr",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "graph",
+    srcs = ["graph.cc"],
+    hdrs = ["graph.h"],
+    deps = [
+        ":dtype",
+        ":expr",
+        ":ops",
+        ":scalar",
+        ":shape",
+    ],
+)
+
+ferrite_cc_library(
+    name = "tensor",
+    srcs = ["tensor.cc"],
+    hdrs = ["tensor.h"],
+    deps = [
+        ":dtype",
+        ":scalar",
+        ":shape",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_test(
+    name = "tensor_test",
+    srcs = ["tensor_test.cc"],
+    deps = [
+        ":dtype",
+        ":scalar",
+        ":tensor",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:status_matchers",
+    ],
+)
+
+ferrite_cc_test(
+    name = "scalar_test",
+    srcs = [
+        "dtype_test.cc",
+        "scalar_test.cc",
+    ],
+    deps = [
+        ":dtype",
+        ":scalar",
+    ],
+)
+
+ferrite_cc_test(
+    name = "expr_test",
+    srcs = [
+        "expr_test.cc",
+        "ranges_test.cc",
+    ],
+    deps = [
+        ":expr",
+        ":ranges",
+        ":shape",
+    ],
+)
+
+ferrite_cc_library(
+    name = "file_io",
+    srcs = ["file_io.cc"],
+    hdrs = ["file_io.h"],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        "@abseil-cpp//absl/cleanup",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "graph_file",
+    srcs = ["graph_file.cc"],
+    hdrs = ["graph_file.h"],
+    deps = [
+        ":file_io",
+        ":graph",
+        ":status_macros",
+        ":verifier",
+        "//ir/proto:serialize",
+        "//ir/text:parser",
+        "//ir/text:printer",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_test(
+    name = "graph_file_test",
+    srcs = ["graph_file_test.cc"],
+    deps = [
+        ":file_io",
+        ":graph",
+        ":graph_file",
+        "//ir/text:parser",
+        "//ir/text:printer",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:status_matchers",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+ferrite_cc_library(
+    name = "invalid",
+    hdrs = ["invalid.h"],
+    visibility = ["//ir:__subpackages__"],
+    deps = [
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "operand",
+    hdrs = ["operand.h"],
+    deps = [
+        ":expr",
+        ":graph",
+    ],
+)
+
+ferrite_cc_library(
+    name = "operator",
+    srcs = ["operator.cc"],
+    hdrs = ["operator.h"],
+    visibility = ["//ir:__subpackages__"],
+    deps = [
+        ":dtype",
+        ":expr",
+        ":graph",
+        ":invalid",
+        ":status_macros",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+ferrite_cc_library(
+    name = "size_checker",
+    srcs = ["size_checker.cc"],
+    hdrs = ["size_checker.h"],
+    visibility = ["//ir:__subpackages__"],
+    deps = [
+        ":dtype",
+        ":expr",
+        ":graph",
+        ":invalid",
+        ":ranges",
+        ":shape",
+        ":status_macros",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "emitter",
+    srcs = [
+        "call.cc",
+        "emitter.cc",
+        "promotion.cc",
+    ],
+    hdrs = [
+        "call.h",
+        "emitter.h",
+        "promotion.h",
+    ],
+    visibility = ["//ir:__subpackages__"],
+    deps = [
+        ":dtype",
+        ":expr",
+        ":graph",
+        ":invalid",
+        ":operand",
+        ":operator",
+        ":scalar",
+        ":shape",
+        ":size_checker",
+        ":status_macros",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "registry",
+    srcs = ["registry.cc"],
+    hdrs = ["registry.h"],
+    visibility = ["//ir:__subpackages__"],
+    deps = [
+        ":operator",
+        "//ir/composites",
+        "//ir/primitives",
+    ],
+)
+
+ferrite_cc_library(
+    name = "builder",
+    srcs = ["builder.cc"],
+    hdrs = ["builder.h"],
+    deps = [
+        ":emitter",
+        ":expr",
+        ":graph",
+        ":invalid",
+        ":operand",
+        ":operator",
+        ":registry",
+        ":shape",
+        ":size_checker",
+        ":status_macros",
+        ":tensor",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "verifier",
+    srcs = ["verifier.cc"],
+    hdrs = ["verifier.h"],
+    deps = [
+        ":builder",
+        ":graph",
+        ":invalid",
+        ":shape",
+        ":status_macros",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/strings",
+    ],
+)

@@ -1,0 +1,48 @@
+#include "ferrite/ir/file_io.h"
+
+#include <array>
+#include <cerrno>
+#include <cstddef>
+#include <cstdio>
+#include <string>
+#include <string_view>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+
+namespace ferrite {
+namespace {
+
+absl::Status SystemError(std::string_view path, std::string_view verb) {
+  const int cause = errno;
+  return absl::ErrnoToStatus(cause, absl::StrCat(path, ": cannot ", verb));
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> ReadFile(std::string_view path) {
+  std::FILE* file = std::fopen(std::string(path).c_str(), "rbe");
+  if (file == nullptr) return SystemError(path, "read");
+  const absl::Cleanup close = [file] { std::fclose(file); };
+  std::string contents;
+  std::array<char, 1 << 16> chunk{};
+  while (const size_t count = std::fread(chunk.data(), 1, chunk.size(), file)) {
+    contents.append(chunk.data(), count);
+  }
+  if (std::ferror(file) != 0) return SystemError(path, "read");
+  return contents;
+}
+
+absl::Status WriteFile(std::string_view path, std::string_view contents) {
+  std::FILE* file = std::fopen(std::string(path).c_str(), "wbe");
+  if (file == nullptr) return SystemError(path, "write");
+  const size_t count = std::fwrite(contents.data(), 1, contents.size(), file);
+  if (std::fclose(file) != 0 || count != contents.size()) {
+    return SystemError(path, "write");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace ferrite

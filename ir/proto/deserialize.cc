@@ -1,0 +1,164 @@
+// Reads a graph by making the Builder calls that the header records, so a file
+// meets the same checks as any other source of graphs.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "ferrite/ir/builder.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/proto/container.h"
+#include "ferrite/ir/proto/expr_proto.h"
+#include "ferrite/ir/proto/graph.pb.h"
+#include "ferrite/ir/proto/serialize.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/tensor.h"
+
+namespace ferrite {
+namespace {
+
+using proto::Corrupt;
+
+absl::StatusOr<DType> ReadDType(std::string_view name) {
+  if (const std::optional<DType> dtype = DTypeFromName(name)) return *dtype;
+  return absl::InvalidArgumentError(
+      absl::StrCat("unknown element type '", absl::CEscape(name), "'"));
+}
+
+absl::StatusOr<Attribute> ReadAttribute(const proto::Attribute& message) {
+  switch (message.kind_case()) {
+    case proto::Attribute::kSize:
+      return FromProto(message.size());
+    case proto::Attribute::kReal:
+      return Attribute(message.real());
+    case proto::Attribute::kFlag:
+      return Attribute(message.flag());
+    case proto::Attribute::kDtype:
+      return ReadDType(message.dtype());
+    case proto::Attribute::kList:
+      return FromProto(message.list());
+    case proto::Attribute::KIND_NOT_SET:
+      break;
+  }
+  return Corrupt("an attribute has no value");
+}
+
+Value ReadValue(const proto::Value& message) {
+  return {message.node(), message.result()};
+}
+
+absl::Status ReadInput(const proto::Input& message, Builder& builder) {
+  FERRITE_ASSIGN_OR_RETURN(const DType dtype, ReadDType(message.dtype()));
+  FERRITE_ASSIGN_OR_RETURN(Shape shape, FromProto(message.shape()));
+  FERRITE_ASSIGN_OR_RETURN(Shape strides, FromProto(message.strides()));
+  builder.Input(std::string(message.name()), {dtype, std::move(shape)},
+                std::move(strides));
+  return absl::OkStatus();
+}
+
+absl::Status ReadConstant(const proto::Constant& message,
+                          const proto::ContainerReader& container,
+                          Builder& builder) {
+  FERRITE_ASSIGN_OR_RETURN(const DType dtype, ReadDType(message.dtype()));
+  FERRITE_ASSIGN_OR_RETURN(
+      const std::string_view blob,
+      container.Blob({message.offset(), message.size(), message.crc32c()}));
+  // Checked first, so that a file cannot ask for more memory than its size.
+  const auto& shape = message.shape();
+  const Expr size =
+      Product(Shape(shape.begin(), shape.end())) * ByteSize(dtype);
+  if (size.AsConstant() != std::ssize(blob)) {
+    return Corrupt("a constant's size does not match its shape");
+  }
+  FERRITE_ASSIGN_OR_RETURN(Tensor data,
+                           Tensor::Zeros(dtype, {shape.begin(), shape.end()}));
+  std::ranges::copy(std::as_bytes(std::span(blob)),
+                    data.mutable_bytes().begin());
+  builder.Constant(std::move(data));
+  return absl::OkStatus();
+}
+
+absl::Status ReadCall(const proto::Call& message, Builder& builder) {
+  std::vector<Operand> operands;
+  for (const proto::Value& operand : message.operands()) {
+    operands.emplace_back(ReadValue(operand));
+  }
+  Attributes attributes;
+  for (const proto::Attribute& attribute : message.attributes()) {
+    FERRITE_ASSIGN_OR_RETURN(attributes[std::string(attribute.key())],
+                             ReadAttribute(attribute));
+  }
+  builder.Apply(message.op(), operands, std::move(attributes));
+  return absl::OkStatus();
+}
+
+absl::Status ReadNode(const proto::Node& message,
+                      const proto::ContainerReader& container,
+                      Builder& builder) {
+  switch (message.kind_case()) {
+    case proto::Node::kInput:
+      return ReadInput(message.input(), builder);
+    case proto::Node::kConstant:
+      return ReadConstant(message.constant(), container, builder);
+    case proto::Node::kCall:
+      return ReadCall(message.call(), builder);
+    case proto::Node::KIND_NOT_SET:
+      break;
+  }
+  return Corrupt("a node is empty");
+}
+
+absl::StatusOr<Graph> ReadGraph(const proto::Graph& header,
+                                const proto::ContainerReader& container) {
+  Builder builder{std::string(header.name())};
+  for (const auto& size : header.sizes()) builder.Size(std::string(size));
+  for (const proto::Requirement& message : header.requirements()) {
+    FERRITE_ASSIGN_OR_RETURN(Expr expr, FromProto(message.expr()));
+    builder.Require({std::move(expr), message.is_equality(),
+                     std::string(message.reason())});
+  }
+  for (int index = 0; index < header.nodes_size(); ++index) {
+    const proto::Node& node = header.nodes(index);
+    FERRITE_RETURN_IF_ERROR(ReadNode(node, container, builder));
+    FERRITE_RETURN_IF_ERROR(builder.status());
+    if (std::ssize(builder.graph().nodes) != index + 1) {
+      return Corrupt(absl::StrCat("node ", index, " is not in canonical form"));
+    }
+    for (int result = 0; result < node.names_size(); ++result) {
+      builder.SetName({index, result}, std::string(node.names(result)));
+    }
+    builder.SetOrigin(index, std::string(node.origin()));
+  }
+  for (const proto::Output& output : header.outputs()) {
+    builder.Output(std::string(output.name()), ReadValue(output.value()),
+                   {output.order().begin(), output.order().end()});
+  }
+  return std::move(builder).Build();
+}
+
+}  // namespace
+
+absl::StatusOr<Graph> DeserializeGraph(std::string_view file) {
+  FERRITE_ASSIGN_OR_RETURN(const proto::ContainerReader container,
+                           proto::ContainerReader::Open(file));
+  proto::Graph header;
+  if (!header.ParseFromString(container.header())) {
+    return Corrupt("the header is not a graph");
+  }
+  return ReadGraph(header, container);
+}
+
+}  // namespace ferrite

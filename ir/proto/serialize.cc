@@ -1,0 +1,114 @@
+#include "ferrite/ir/proto/serialize.h"
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "absl/functional/overload.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/proto/container.h"
+#include "ferrite/ir/proto/expr_proto.h"
+#include "ferrite/ir/proto/graph.pb.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/ir/tensor.h"
+
+namespace ferrite {
+namespace {
+
+void Write(Value value, proto::Value& message) {
+  message.set_node(value.node);
+  message.set_result(value.result);
+}
+
+void Write(const Attribute& attribute, proto::Attribute& message) {
+  std::visit(
+      absl::Overload{
+          [&](const Expr& size) { *message.mutable_size() = ToProto(size); },
+          [&](double real) { message.set_real(real); },
+          [&](bool flag) { message.set_flag(flag); },
+          [&](DType dtype) { message.set_dtype(Name(dtype)); },
+          [&](const std::vector<Expr>& list) {
+            *message.mutable_list() = ToProto(list);
+          }},
+      attribute);
+}
+
+void Write(const Node& node, proto::Call& message) {
+  message.set_op(node.op);
+  for (const Value operand : node.operands) {
+    Write(operand, *message.add_operands());
+  }
+  for (const auto& [key, attribute] : node.attributes) {
+    proto::Attribute& entry = *message.add_attributes();
+    entry.set_key(key);
+    Write(attribute, entry);
+  }
+}
+
+void Write(const GraphInput& input, const TensorType& type,
+           proto::Input& message) {
+  message.set_name(input.name);
+  message.set_dtype(Name(type.dtype));
+  *message.mutable_shape() = ToProto(type.shape);
+  *message.mutable_strides() = ToProto(input.strides);
+}
+
+void Write(const Tensor& data, proto::ContainerWriter& container,
+           proto::Constant& message) {
+  message.set_dtype(Name(data.dtype()));
+  message.mutable_shape()->Assign(data.shape().begin(), data.shape().end());
+  const std::span<const std::byte> bytes = data.bytes();
+  const proto::BlobLocation blob = container.AddBlob(
+      {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  message.set_offset(blob.offset);
+  message.set_size(blob.size);
+  message.set_crc32c(blob.crc32c);
+}
+
+void Write(const Requirement& requirement, proto::Requirement& message) {
+  *message.mutable_expr() = ToProto(requirement.expr);
+  message.set_is_equality(requirement.is_equality);
+  message.set_reason(requirement.reason);
+}
+
+void Write(const GraphOutput& output, proto::Output& message) {
+  message.set_name(output.name);
+  Write(output.value, *message.mutable_value());
+  message.mutable_order()->Assign(output.order.begin(), output.order.end());
+}
+
+}  // namespace
+
+std::string SerializeGraph(const Graph& graph) {
+  proto::ContainerWriter container;
+  proto::Graph header;
+  header.set_name(graph.name);
+  for (const std::string& size : graph.sizes) header.add_sizes(size);
+  for (const Requirement& requirement : graph.requirements) {
+    Write(requirement, *header.add_requirements());
+  }
+  for (const Node& node : graph.nodes) {
+    proto::Node& message = *header.add_nodes();
+    for (const std::string& name : node.names) message.add_names(name);
+    message.set_origin(node.origin);
+    if (node.primitive == Primitive::kConstant) {
+      Write(*node.data, container, *message.mutable_constant());
+    } else if (node.primitive != Primitive::kInput) {
+      Write(node, *message.mutable_call());
+    }
+  }
+  for (const GraphInput& input : graph.inputs) {
+    Write(input, graph.type(input.value),
+          *header.mutable_nodes(input.value.node)->mutable_input());
+  }
+  for (const GraphOutput& output : graph.outputs) {
+    Write(output, *header.add_outputs());
+  }
+  return container.Finish(header.SerializeAsString());
+}
+
+}  // namespace ferrite

@@ -1,0 +1,25 @@
+// The binary form of a graph, .firb: a versioned protobuf header, and then the
+// constants as aligned blobs, which protobuf's 2 GB limit does not bind.
+// docs/text-form.md gives the layout.
+
+#ifndef FERRITE_IR_PROTO_SERIALIZE_H_
+#define FERRITE_IR_PROTO_SERIALIZE_H_
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "ferrite/ir/graph.h"
+
+namespace ferrite {
+
+// Equal graphs give equal bytes. `graph` must be valid.
+std::string SerializeGraph(const Graph& graph);
+
+// The result is verified, and does not point into `file`. An error says whether
+// the file is of another kind, truncated, corrupt or from a newer Ferrite.
+absl::StatusOr<Graph> DeserializeGraph(std::string_view file);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_IR_PROTO_SERIALIZE_H_
