@@ -298,6 +298,7 @@ ferrite_cc_library(
         ":builder",
         ":graph",
         ":invalid",
+        ":operator",
         ":shape",
         ":status_macros",
         "@abseil-cpp//absl/status",

@@ -1,0 +1,210 @@
+#include "ferrite/ir/builder.h"
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <memory>
+#include <numeric>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "ferrite/ir/emitter.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/invalid.h"
+#include "ferrite/ir/operand.h"
+#include "ferrite/ir/operator.h"
+#include "ferrite/ir/registry.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/ir/size_checker.h"
+#include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/tensor.h"
+
+namespace ferrite {
+namespace {
+
+void DeclareSymbols(SizeChecker& sizes, const std::vector<Expr>& list) {
+  for (const Expr& expr : list) {
+    expr.ForEachLeaf([&](const Atom& atom) {
+      if (atom.kind == Atom::Kind::kSymbol) sizes.Declare(atom.name);
+    });
+  }
+}
+
+// Declares the input's sizes, and gives it strides if it has none.
+absl::Status CompleteInput(SizeChecker& sizes, const TensorType& type,
+                           std::vector<Expr>& strides) {
+  DeclareSymbols(sizes, type.shape);
+  DeclareSymbols(sizes, strides);
+  FERRITE_RETURN_IF_ERROR(sizes.CheckType(type));
+  if (strides.empty()) strides = DenseStrides(type.shape);
+  if (strides.size() != type.shape.size()) {
+    return Invalid("the strides ", ToString(strides), " do not suit ",
+                   ToString(type));
+  }
+  for (const Expr& stride : strides) {
+    FERRITE_RETURN_IF_ERROR(sizes.RequireNonNegative(
+        stride, "the stride ", stride, " must not be negative"));
+  }
+  if ((Dot(type.shape, strides) * ByteSize(type.dtype)).overflowed()) {
+    return Invalid("the strides ", ToString(strides), " are too large");
+  }
+  return absl::OkStatus();
+}
+
+Value AddSource(Emitter& emitter, Primitive primitive, std::string op,
+                TensorType type, std::shared_ptr<const Tensor> data) {
+  Node node;
+  node.primitive = primitive;
+  node.op = std::move(op);
+  node.results.push_back(std::move(type));
+  node.data = std::move(data);
+  const std::vector<Value> results = emitter.Add(std::move(node));
+  return results.empty() ? Value() : results[0];
+}
+
+}  // namespace
+
+const Signature* FindSignature(std::string_view op) {
+  static const auto* const kSignatures = [] {
+    auto* signatures = new std::map<std::string_view, Signature>;
+    for (const auto& [name, entry] : StandardRegistry().operators()) {
+      Signature& signature = (*signatures)[name];
+      signature.min_operands = entry.min_operands;
+      signature.max_operands = entry.max_operands;
+      for (const Parameter& parameter : entry.parameters) {
+        signature.attributes.push_back(parameter.name);
+      }
+    }
+    return signatures;
+  }();
+  const auto found = kSignatures->find(op);
+  return found == kSignatures->end() ? nullptr : &found->second;
+}
+
+Builder::Builder(std::string name)
+    : emitter_(std::make_unique<Emitter>(StandardRegistry())) {
+  emitter_->graph().name = std::move(name);
+}
+
+Builder::Builder(Builder&&) noexcept = default;
+Builder& Builder::operator=(Builder&&) noexcept = default;
+Builder::~Builder() = default;
+
+Expr Builder::Size(const std::string& name) {
+  emitter_->sizes().Declare(name);
+  return Expr::Symbol(name);
+}
+
+Value Builder::Input(std::string name, TensorType type,
+                     std::vector<Expr> strides) {
+  const absl::Status checked =
+      input_names_.insert(name).second
+          ? CompleteInput(emitter_->sizes(), type, strides)
+          : Invalid("the name is taken");
+  if (!checked.ok()) {
+    emitter_->Check(Invalid("input '", name, "': ", checked.message()));
+  }
+  const Value value = AddSource(*emitter_, Primitive::kInput, "input",
+                                std::move(type), nullptr);
+  SetName(value, name);
+  emitter_->graph().inputs.push_back(
+      {std::move(name), value, std::move(strides)});
+  return value;
+}
+
+Value Builder::Constant(Tensor data) {
+  return Constant(std::make_shared<const Tensor>(std::move(data)));
+}
+
+Value Builder::Constant(std::shared_ptr<const Tensor> data) {
+  if (data == nullptr) {
+    emitter_->Check(Invalid("a constant has no data"));
+    return {};
+  }
+  TensorType type = data->type();
+  return AddSource(*emitter_, Primitive::kConstant, "constant", std::move(type),
+                   std::move(data));
+}
+
+std::vector<Value> Builder::Apply(std::string_view op,
+                                  const std::vector<Operand>& operands,
+                                  Attributes attributes) {
+  return emitter_->Apply(op, operands, std::move(attributes),
+                         Emitter::Composites::kKeep);
+}
+
+std::vector<Value> Builder::Expand(std::string_view op,
+                                   const std::vector<Operand>& operands,
+                                   Attributes attributes) {
+  return emitter_->Apply(op, operands, std::move(attributes),
+                         Emitter::Composites::kExpand);
+}
+
+Value Builder::Call(std::string_view op, const std::vector<Operand>& operands,
+                    Attributes attributes) {
+  const std::vector<Value> results = Apply(op, operands, std::move(attributes));
+  if (results.size() == 1) return results[0];
+  emitter_->Check(Invalid(op, " has ", results.size(), " results, not one"));
+  return {};
+}
+
+void Builder::SetName(Value value, std::string name) {
+  if (!emitter_->Contains(value)) {
+    emitter_->Check(Invalid("'", name, "' names no value of the graph"));
+    return;
+  }
+  std::vector<std::string>& names = emitter_->graph().nodes[value.node].names;
+  if (std::ssize(names) <= value.result) names.resize(value.result + 1);
+  names[value.result] = std::move(name);
+}
+
+void Builder::SetOrigin(int first_node, const std::string& origin) {
+  std::vector<Node>& nodes = emitter_->graph().nodes;
+  for (int i = std::max(first_node, 0); i < std::ssize(nodes); ++i) {
+    nodes[i].origin = origin;
+  }
+}
+
+void Builder::Require(Requirement requirement) {
+  emitter_->Check(emitter_->sizes().Require(std::move(requirement)));
+}
+
+void Builder::Output(std::string name, Value value, std::vector<int> order) {
+  std::vector<int> row_major(type(value).shape.size());
+  std::iota(row_major.begin(), row_major.end(), 0);
+  if (order.empty()) order = row_major;
+  if (!emitter_->Contains(value)) {
+    emitter_->Check(Invalid("output '", name, "' is no value of the graph"));
+  } else if (!std::ranges::is_permutation(order, row_major)) {
+    emitter_->Check(
+        Invalid("output '", name, "': the order [", absl::StrJoin(order, ", "),
+                "] must list each axis of ", ToString(type(value)), " once"));
+  }
+  emitter_->graph().outputs.push_back(
+      {std::move(name), value, std::move(order)});
+}
+
+TensorType Builder::type(Value value) const { return emitter_->type(value); }
+
+const Graph& Builder::graph() const { return emitter_->graph(); }
+
+const absl::Status& Builder::status() const { return emitter_->status(); }
+
+absl::StatusOr<Graph> Builder::Build() && {
+  FERRITE_RETURN_IF_ERROR(status());
+  for (const std::string& size : graph().sizes) {
+    if (input_names_.contains(size)) {
+      return Invalid("'", size, "' names both an input and a size");
+    }
+  }
+  return std::move(emitter_->graph());
+}
+
+}  // namespace ferrite

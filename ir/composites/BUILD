@@ -1,0 +1,36 @@
+load("//tools/bazel:rules.bzl", "ferrite_cc_library", "ferrite_cc_test")
+
+ferrite_cc_library(
+    name = "composites",
+    srcs = [
+        "activations.cc",
+        "common.cc",
+        "creation.cc",
+        "lookups.cc",
+        "math.cc",
+        "normalization.cc",
+        "pointwise.cc",
+        "reductions.cc",
+        "views.cc",
+    ],
+    hdrs = [
+        "common.h",
+        "composites.h",
+    ],
+    visibility = ["//ir:__pkg__"],
+    deps = [
+        "//ir:dtype",
+        "//ir:emitter",
+        "//ir:expr",
+        "//ir:graph",
+        "//ir:invalid",
+        "//ir:operand",
+        "//ir:operator",
+        "//ir:ranges",
+        "//ir:shape",
+        "//ir:status_macros",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)

@@ -1,0 +1,23 @@
+// The composite operators, one family to a file. Each is defined once, by a
+// function that emits other operators (see call.h), and that one definition
+// gives its checks, its result types and its decomposition.
+
+#ifndef FERRITE_IR_COMPOSITES_COMPOSITES_H_
+#define FERRITE_IR_COMPOSITES_COMPOSITES_H_
+
+#include "ferrite/ir/operator.h"
+
+namespace ferrite {
+
+void AddViewComposites(Registry& registry);
+void AddCreationComposites(Registry& registry);
+void AddPointwiseComposites(Registry& registry);
+void AddMathComposites(Registry& registry);
+void AddActivationComposites(Registry& registry);
+void AddReductionComposites(Registry& registry);
+void AddNormalizationComposites(Registry& registry);
+void AddLookupComposites(Registry& registry);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_IR_COMPOSITES_COMPOSITES_H_

@@ -1,0 +1,27 @@
+load("//tools/bazel:rules.bzl", "ferrite_cc_library")
+
+ferrite_cc_library(
+    name = "primitives",
+    srcs = [
+        "compute.cc",
+        "movement.cc",
+    ],
+    hdrs = ["primitives.h"],
+    visibility = ["//ir:__pkg__"],
+    deps = [
+        "//ir:dtype",
+        "//ir:emitter",
+        "//ir:expr",
+        "//ir:graph",
+        "//ir:invalid",
+        "//ir:operand",
+        "//ir:operator",
+        "//ir:ops",
+        "//ir:ranges",
+        "//ir:shape",
+        "//ir:status_macros",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)

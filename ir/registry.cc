@@ -1,0 +1,27 @@
+#include "ferrite/ir/registry.h"
+
+#include "ferrite/ir/composites/composites.h"
+#include "ferrite/ir/operator.h"
+#include "ferrite/ir/primitives/primitives.h"
+
+namespace ferrite {
+
+const Registry& StandardRegistry() {
+  static const Registry* const kRegistry = [] {
+    auto* registry = new Registry;
+    AddComputePrimitives(*registry);
+    AddMovementPrimitives(*registry);
+    AddViewComposites(*registry);
+    AddCreationComposites(*registry);
+    AddPointwiseComposites(*registry);
+    AddMathComposites(*registry);
+    AddActivationComposites(*registry);
+    AddReductionComposites(*registry);
+    AddNormalizationComposites(*registry);
+    AddLookupComposites(*registry);
+    return registry;
+  }();
+  return *kRegistry;
+}
+
+}  // namespace ferrite
