@@ -1,0 +1,90 @@
+load("//tools/bazel:rules.bzl", "ferrite_cc_library", "ferrite_cc_test")
+
+ferrite_cc_library(
+    name = "rewrite",
+    srcs = ["rewrite.cc"],
+    hdrs = ["rewrite.h"],
+    deps = [
+        "//ir:builder",
+        "//ir:graph",
+        "//ir:status_macros",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+ferrite_cc_library(
+    name = "decompose",
+    srcs = ["decompose.cc"],
+    hdrs = ["decompose.h"],
+    deps = [
+        ":rewrite",
+        "//ir:builder",
+        "//ir:graph",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+ferrite_cc_library(
+    name = "widen",
+    srcs = ["widen.cc"],
+    hdrs = ["widen.h"],
+    deps = [
+        ":rewrite",
+        "//ir:builder",
+        "//ir:dtype",
+        "//ir:graph",
+        "//ir:ops",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+ferrite_cc_library(
+    name = "simplify",
+    srcs = ["simplify.cc"],
+    hdrs = ["simplify.h"],
+    deps = [
+        ":rewrite",
+        "//ir:builder",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:graph",
+        "//ir:operator",
+        "//ir:ops",
+        "//ir:scalar",
+        "//ir:shape",
+        "//ir:tensor",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+ferrite_cc_library(
+    name = "dead_code",
+    srcs = ["dead_code.cc"],
+    hdrs = ["dead_code.h"],
+    deps = [
+        "//ir:graph",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+ferrite_cc_library(
+    name = "pipeline",
+    srcs = ["pipeline.cc"],
+    hdrs = ["pipeline.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":dead_code",
+        ":decompose",
+        ":simplify",
+        ":widen",
+        "//ir:graph",
+        "//ir:status_macros",
+        "//ir:verifier",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)

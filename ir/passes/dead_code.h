@@ -1,0 +1,17 @@
+// Removes the nodes that no output depends on. Inputs and requirements stay,
+// since they are the graph's contract with its caller.
+
+#ifndef FERRITE_IR_PASSES_DEAD_CODE_H_
+#define FERRITE_IR_PASSES_DEAD_CODE_H_
+
+#include "absl/status/statusor.h"
+#include "ferrite/ir/graph.h"
+
+namespace ferrite {
+
+// Precondition: `graph` is verified.
+absl::StatusOr<Graph> RemoveDeadCode(const Graph& graph);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_IR_PASSES_DEAD_CODE_H_

@@ -1,0 +1,24 @@
+// The passes that a graph goes through before it is run, in their order.
+//
+// Both functions verify the graph, and again after each pass. The result has
+// the same inputs and outputs, no composite, and no node that is not needed
+// apart from inputs. They take time linear in the size of the graph.
+
+#ifndef FERRITE_IR_PASSES_PIPELINE_H_
+#define FERRITE_IR_PASSES_PIPELINE_H_
+
+#include "absl/status/statusor.h"
+#include "ferrite/ir/graph.h"
+
+namespace ferrite {
+
+// What a graph means: composites expanded and 16-bit arithmetic widened. The
+// interpreter runs this.
+absl::StatusOr<Graph> Define(const Graph& graph);
+
+// What the scheduler starts from: the same values as Define gives, simplified.
+absl::StatusOr<Graph> Prepare(const Graph& graph);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_IR_PASSES_PIPELINE_H_

@@ -1,0 +1,78 @@
+#include "ferrite/ir/passes/rewrite.h"
+
+#include <cstddef>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "ferrite/ir/builder.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/status_macros.h"
+
+namespace ferrite {
+namespace {
+
+// Names those of `values` that come from `first_node` or later.
+void InheritNames(Builder& builder, const Node& node,
+                  const std::vector<Value>& values, int first_node) {
+  for (size_t i = 0; i < node.names.size() && i < values.size(); ++i) {
+    if (values[i].node >= first_node) builder.SetName(values[i], node.names[i]);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Graph> Rewrite(const Graph& graph, RewriteRule rule) {
+  Builder builder(graph.name);
+  for (const std::string& size : graph.sizes) builder.Size(size);
+  for (const Requirement& requirement : graph.requirements) {
+    builder.Require(requirement);
+  }
+
+  std::vector<std::vector<Value>> replacements;
+  const auto replace = [&](Value value) {
+    return replacements[value.node][value.result];
+  };
+  auto input = graph.inputs.begin();
+  for (Node node : graph.nodes) {
+    const int first = builder.graph().nodes.size();
+    for (Value& operand : node.operands) operand = replace(operand);
+    if (node.primitive == Primitive::kInput) {
+      replacements.push_back(
+          {builder.Input(input->name, node.results[0], input->strides)});
+      ++input;
+    } else {
+      replacements.push_back(rule(builder, node));
+    }
+    FERRITE_RETURN_IF_ERROR(builder.status());
+    InheritNames(builder, node, replacements.back(), first);
+    const bool outermost =
+        node.primitive == Primitive::kComposite && node.origin.empty();
+    builder.SetOrigin(first, outermost ? node.op : node.origin);
+  }
+
+  for (const GraphOutput& output : graph.outputs) {
+    builder.Output(output.name, replace(output.value), output.order);
+  }
+  return std::move(builder).Build();
+}
+
+std::vector<Value> CopyNode(Builder& builder, const Node& node) {
+  std::vector<Value> results =
+      node.primitive == Primitive::kConstant
+          ? std::vector{builder.Constant(node.data)}
+          : builder.Apply(node.op, {node.operands.begin(), node.operands.end()},
+                          node.attributes);
+  InheritNames(builder, node, results, 0);
+  return results;
+}
+
+bool IsView(const Node& node) {
+  using enum Primitive;
+  const Primitive kind = node.primitive;
+  return kind == kReshape || kind == kPermute || kind == kBroadcast ||
+         kind == kWindow || kind == kStrided;
+}
+
+}  // namespace ferrite

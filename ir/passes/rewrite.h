@@ -1,0 +1,32 @@
+// The loop that passes share: build a graph again, node by node.
+
+#ifndef FERRITE_IR_PASSES_REWRITE_H_
+#define FERRITE_IR_PASSES_REWRITE_H_
+
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "ferrite/ir/builder.h"
+#include "ferrite/ir/graph.h"
+
+namespace ferrite {
+
+// Is given each node but the inputs, with operands that are values of the new
+// graph. Returns what stands for the node's results there, with their types.
+using RewriteRule =
+    absl::FunctionRef<std::vector<Value>(Builder& builder, const Node& node)>;
+
+// Sizes, requirements, inputs and outputs carry over, and new nodes inherit the
+// names and the origin of the node that they replace.
+absl::StatusOr<Graph> Rewrite(const Graph& graph, RewriteRule rule);
+
+// The rule that changes nothing.
+std::vector<Value> CopyNode(Builder& builder, const Node& node);
+
+// reshape, permute, broadcast, window and strided.
+bool IsView(const Node& node);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_IR_PASSES_REWRITE_H_
