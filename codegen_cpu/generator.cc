@@ -1,0 +1,216 @@
+#include "ferrite/codegen_cpu/generator.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "ferrite/codegen/source_writer.h"
+#include "ferrite/codegen/spelling.h"
+#include "ferrite/codegen_cpu/placement.h"
+#include "ferrite/codegen_cpu/scratch.h"
+#include "ferrite/codegen_cpu/statement_speller.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/cpu_tiling.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/target.h"
+
+namespace ferrite::cpu {
+namespace {
+
+// Writes one kernel: a loop over blocks, with a nest for each stage inside it.
+class KernelWriter {
+ public:
+  KernelWriter(const Kernel& kernel, SourceWriter& out)
+      : kernel_(kernel),
+        tiling_(kernel.tiling),
+        nests_(PlaceStatements(kernel)),
+        scratch_(kernel, nests_),
+        spell_(kernel, scratch_),
+        out_(out) {}
+
+  int64_t scratch_bytes() const { return scratch_.bytes(); }
+
+  void Write(const std::string& symbol) {
+    out_.Line("FERRITE_KERNEL uint32_t ", symbol, "(");
+    out_.Line("    void* const* buffers, const int64_t* sizes,");
+    out_.Open("    int64_t first_tile, int64_t end_tile, void* memory)");
+    WriteDeclarations();
+    OpenBlockLoop();
+    WriteTransposes(Opcode::kLoad);
+    for (const StageNest& nest : nests_) WriteStage(nest);
+    WriteTransposes(Opcode::kStore);
+    out_.Close();
+    out_.Line("return faults;");
+    out_.Close();
+  }
+
+ private:
+  void WriteDeclarations() {
+    out_.Line("constexpr int kParts = ", tiling_.lanes, " / kLanes;");
+    for (int i = 0; i < kernel_.arguments.size(); ++i) {
+      const Argument& argument = kernel_.arguments[i];
+      out_.Line("auto* const ", BufferName(i), " = static_cast<",
+                argument.written ? "" : "const ", "Stored<",
+                TypeName(argument.dtype), ">*>(buffers[", i, "]);");
+    }
+    for (int i = 0; i < kernel_.size_count; ++i) {
+      out_.Line("const int64_t ", SizeArgumentName(i), " = sizes[", i, "];");
+    }
+    out_.Line("auto* const scratch = static_cast<std::byte*>(memory);");
+    for (const auto& [value, array] : scratch_.arrays()) {
+      out_.Line(spell_.DeclareArray(value));
+    }
+    out_.Line("uint32_t faults = 0;");
+  }
+
+  void OpenBlockLoop() {
+    const std::vector<Expr> counts = CpuBlockCounts(kernel_.loops, tiling_);
+    const auto spell = [&](std::string* text, const Expr& count) {
+      *text += spell_.Index(count);
+    };
+    out_.Line("for (Blocks<", counts.size(), "> block({",
+              absl::StrJoin(counts, ", ", spell), "}, first_tile * ",
+              tiling_.steps, ", end_tile * ", tiling_.steps, ");");
+    out_.Open("     block.Valid(); block.Next())");
+    for (int loop = 0; loop < counts.size(); ++loop) {
+      if (loop != tiling_.vector_loop && loop != tiling_.cross_loop) {
+        out_.Line("const int64_t ", LoopName(loop), " = block[", loop, "];");
+        continue;
+      }
+      const int64_t size = loop == tiling_.vector_loop ? tiling_.vector_tile
+                                                       : tiling_.cross_tile;
+      // With constant bounds, the compiler knows the length of the tail.
+      out_.Line(
+          "const int64_t ", BlockBegin(loop), " = ",
+          counts[loop] == 1 ? "0" : absl::StrCat("block[", loop, "] * ", size),
+          ";");
+      out_.Line("const int64_t ", BlockEnd(loop), " = IndexMin(",
+                BlockBegin(loop), " + ", size, ", ", Extent(loop), ");");
+    }
+  }
+
+  void WriteTransposes(Opcode opcode) {
+    for (const auto& [value, array] : scratch_.arrays()) {
+      const Statement& statement = kernel_.body[value];
+      if (statement.transposed && statement.opcode == opcode) {
+        out_.Line(spell_.Transpose(value));
+      }
+    }
+  }
+
+  void WriteStage(const StageNest& nest) {
+    StartReductions(nest);
+    for (int value : nest.levels.front()) out_.Line(spell_.Spell(value, false));
+    if (nest.loops.empty() || nest.levels.back().empty()) return;
+    const int scalar_loops = nest.loops.size() - 1;
+    for (int depth = 0; depth < scalar_loops; ++depth) {
+      const int loop = nest.loops[depth];
+      const std::string i = LoopName(loop);
+      out_.Open("for (int64_t ", i, " = ", Begin(loop), "; ", i, " < ",
+                End(loop), "; ++", i, ")");
+      for (int value : nest.levels[depth + 1]) {
+        out_.Line(spell_.Spell(value, false));
+      }
+    }
+    OpenVectorLoop();
+    for (int value : nest.carried) out_.Line(spell_.Restore(value));
+    for (int value : nest.levels.back()) {
+      out_.Line(spell_.Spell(value, true));
+      if (IsCarried(value)) out_.Line(spell_.Save(value));
+    }
+    CloseVectorLoop();
+    for (int depth = 0; depth < scalar_loops; ++depth) out_.Close();
+  }
+
+  void StartReductions(const StageNest& nest) {
+    std::vector<std::string> lines;
+    for (int value : nest.levels.back()) {
+      if (kernel_.body[value].opcode != Opcode::kReduce) continue;
+      lines.push_back(spell_.StartReduction(value));
+    }
+    if (lines.empty()) return;
+    if (!kernel_.is_row_wise()) OpenVectorLoop();
+    for (const std::string& line : lines) out_.Line(line);
+    if (!kernel_.is_row_wise()) CloseVectorLoop();
+  }
+
+  void OpenVectorLoop() {
+    const int loop = tiling_.vector_loop;
+    int multiple = tiling_.lanes;
+    while (!ExactDiv(kernel_.loops.extents[loop], multiple)) multiple /= 2;
+    out_.Open("ForEachVector<kParts, ", multiple, ">(", Begin(loop), ", ",
+              End(loop), ", [&](int64_t ", LoopName(loop),
+              ", auto at) FERRITE_LAMBDA");
+  }
+  void CloseVectorLoop() { out_.Close(");"); }
+
+  bool IsCarried(int value) const {
+    return std::ranges::any_of(nests_, [&](const StageNest& nest) {
+      return std::ranges::count(nest.carried, value) > 0;
+    });
+  }
+
+  std::string Extent(int loop) const {
+    return spell_.Index(kernel_.loops.extents[loop]);
+  }
+  std::string Begin(int loop) const {
+    return kernel_.loops.is_reduced(loop) ? "0" : BlockBegin(loop);
+  }
+  std::string End(int loop) const {
+    return kernel_.loops.is_reduced(loop) ? Extent(loop) : BlockEnd(loop);
+  }
+
+  const Kernel& kernel_;
+  const Tiling& tiling_;
+  const std::vector<StageNest> nests_;
+  const Scratch scratch_;
+  const StatementSpeller spell_;
+  SourceWriter& out_;
+};
+
+// A wrong flag makes Highway fall back to a lesser target without a word.
+void WriteTargetCheck(const Target& target, SourceWriter& out) {
+  out.Line("static_assert(HWY_MAX_BYTES == ", target.vector_bytes,
+           ", \"the compiler's flags choose the wrong Highway target\");");
+}
+
+}  // namespace
+
+Source GenerateSource(const Plan& plan) {
+  std::vector<int> all(plan.kernels.size());
+  std::iota(all.begin(), all.end(), 0);
+  return GenerateSource(plan, all);
+}
+
+Source GenerateSource(const Plan& plan, std::span<const int> kernels) {
+  Source source;
+  SourceWriter out;
+  out.Line("#include \"", kPrelude, "\"");
+  out.Line();
+  WriteTargetCheck(plan.target, out);
+  out.Line();
+  out.Line("HWY_BEFORE_NAMESPACE();");
+  out.Line("namespace ferrite::cpu::HWY_NAMESPACE {");
+  for (int position : kernels) {
+    KernelWriter writer(plan.kernels[position], out);
+    source.entry_points.push_back(
+        {absl::StrCat("ferrite_kernel_", position), writer.scratch_bytes()});
+    out.Line();
+    writer.Write(source.entry_points.back().symbol);
+  }
+  out.Line();
+  out.Line("}  // namespace ferrite::cpu::HWY_NAMESPACE");
+  out.Line("HWY_AFTER_NAMESPACE();");
+  source.text = std::move(out).Finish();
+  return source;
+}
+
+}  // namespace ferrite::cpu

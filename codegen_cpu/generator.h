@@ -1,0 +1,60 @@
+// Turns the kernels of a CPU plan into C++ on Highway.
+//
+//   Source source = GenerateSource(plan);
+//   // Write out KernelHeaders(), compile source.text against them with
+//   // CompilerFlags(isa), load the result, and for each step:
+//   auto* kernel = (KernelFunction*)dlsym(library, entry.symbol.c_str());
+//   faults |= kernel(buffers, sizes, 0, tiles, scratch);
+//
+// `isa` is the one whose VectorBytes is the plan's Target::vector_bytes; the
+// source does not compile for another. It holds no text from the graph.
+
+#ifndef FERRITE_CODEGEN_CPU_GENERATOR_H_
+#define FERRITE_CODEGEN_CPU_GENERATOR_H_
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ferrite/scheduler/plan.h"
+
+namespace ferrite::cpu {
+
+// Runs the tiles [first_tile, end_tile) out of Tiling::tiles, and returns the
+// Fault bits that they raised. Results do not depend on how the tiles are dealt
+// out to calls or threads. `buffers` and `sizes` are those of the Step; buffers
+// need only their element's alignment. `scratch` belongs to this call, starts
+// at a multiple of kScratchAlignment, and may hold anything.
+using KernelFunction = uint32_t(void* const* buffers, const int64_t* sizes,
+                                int64_t first_tile, int64_t end_tile,
+                                void* scratch);
+
+inline constexpr int kScratchAlignment = 64;
+
+// The only header that generated source includes, and so the one to
+// precompile. It is among the KernelHeaders() of kernel_headers.h.
+inline constexpr std::string_view kPrelude =
+    "ferrite/codegen_cpu/support/prelude.h";
+
+struct EntryPoint {
+  std::string symbol;  // of an extern "C" KernelFunction
+  int64_t scratch_bytes = 0;
+};
+
+// One translation unit.
+struct Source {
+  std::string text;
+  std::vector<EntryPoint> entry_points;  // one for each kernel, in order
+};
+
+Source GenerateSource(const Plan& plan);
+
+// The same for some positions in Plan::kernels, so that parts of a plan can be
+// compiled in parallel. A kernel's symbol is the same in any part.
+Source GenerateSource(const Plan& plan, std::span<const int> kernels);
+
+}  // namespace ferrite::cpu
+
+#endif  // FERRITE_CODEGEN_CPU_GENERATOR_H_

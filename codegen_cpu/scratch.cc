@@ -1,0 +1,85 @@
+#include "ferrite/codegen_cpu/scratch.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+
+#include "ferrite/codegen_cpu/placement.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
+
+namespace ferrite::cpu {
+namespace {
+
+constexpr int kLineBytes = 64;
+// Rows that are a multiple of this apart compete for a few sets of the cache.
+constexpr int kConflictBytes = 512;
+// No accumulator has more state than this many values for each row; the
+// support library checks that as a kernel is compiled.
+constexpr int kAccumulatorValues = 8;
+
+int64_t RoundUp(int64_t value, int64_t multiple) {
+  return (value + multiple - 1) / multiple * multiple;
+}
+
+// The most points of `loop` that a block has.
+int64_t PointsInBlock(const Kernel& kernel, int loop) {
+  if (kernel.loops.is_reduced(loop)) {
+    return kernel.loops.extents[loop].constant_term();
+  }
+  return loop == kernel.tiling.vector_loop ? kernel.tiling.vector_tile
+                                           : kernel.tiling.cross_tile;
+}
+
+}  // namespace
+
+Scratch::Scratch(const Kernel& kernel, std::span<const StageNest> nests)
+    : kernel_(kernel) {
+  for (int value = 0; value < kernel.body.size(); ++value) {
+    const Statement& statement = kernel.body[value];
+    const int bytes = ByteSize(statement.type);
+    if (statement.opcode == Opcode::kKeep) {
+      Allocate(value, bytes, kernel.loops.reduced_set());
+    } else if (statement.transposed && Owner(value) == value) {
+      Allocate(value, bytes, LoopSet{1} << kernel.tiling.cross_loop);
+    } else if (statement.opcode == Opcode::kReduce && !kernel.is_row_wise()) {
+      Allocate(value, kAccumulatorValues * std::max(bytes, 4), 0);
+    }
+  }
+  for (const StageNest& nest : nests) {
+    for (int value : nest.carried) {
+      if (arrays_.contains(value)) continue;
+      Allocate(value, ByteSize(kernel.body[value].type), 0);
+    }
+  }
+}
+
+int Scratch::Owner(int value) const {
+  const Statement& statement = kernel_.body[value];
+  if (!statement.transposed || statement.opcode != Opcode::kLoad) return value;
+  const auto first = std::ranges::find_if(kernel_.body, [&](const auto& other) {
+    return other.transposed && other.opcode == Opcode::kLoad &&
+           other.buffer == statement.buffer && other.index == statement.index;
+  });
+  return first - kernel_.body.begin();
+}
+
+void Scratch::Allocate(int value, int element_bytes, LoopSet loops) {
+  const Tiling& tiling = kernel_.tiling;
+  ScratchArray& array = arrays_[value];
+  array = {.offset = bytes_, .element_bytes = element_bytes};
+  int64_t elements =
+      RoundUp(PointsInBlock(kernel_, tiling.vector_loop), tiling.lanes);
+  if (loops != 0 && elements * element_bytes % kConflictBytes == 0) {
+    elements += kLineBytes / element_bytes;
+  }
+  for (int loop = kernel_.loops.size() - 1; loop >= 0; --loop) {
+    if (loop == tiling.vector_loop || !(loops >> loop & 1)) continue;
+    array.outer.insert(array.outer.begin(), {loop, elements});
+    elements *= PointsInBlock(kernel_, loop);
+  }
+  bytes_ += RoundUp(elements * element_bytes, kLineBytes);
+}
+
+}  // namespace ferrite::cpu

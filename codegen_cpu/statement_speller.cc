@@ -1,0 +1,259 @@
+#include "ferrite/codegen_cpu/statement_speller.h"
+
+#include <cstdint>
+#include <cstdlib>
+#include <optional>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/substitute.h"
+#include "ferrite/codegen/spelling.h"
+#include "ferrite/codegen_cpu/scratch.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
+
+namespace ferrite::cpu {
+namespace {
+
+using absl::StrCat;
+using absl::Substitute;
+
+std::string ArrayName(int value) { return StrCat("a", value); }
+
+std::string Define(int value, const std::string& expression) {
+  return Substitute("const auto $0 = $1;", ValueName(value), expression);
+}
+
+}  // namespace
+
+std::string BlockBegin(int loop) { return StrCat("begin", loop); }
+std::string BlockEnd(int loop) { return StrCat("end", loop); }
+
+std::string StatementSpeller::Index(const Expr& index) const {
+  return SpellIndex(index, ranges_);
+}
+
+std::string StatementSpeller::Spell(int value, bool in_vector_loop) const {
+  const Statement& statement = kernel_.body[value];
+  switch (statement.opcode) {
+    case Opcode::kStore:
+      return statement.transposed ? StoreScratch(value, statement.operands[0])
+                                  : Store(statement);
+    case Opcode::kKeep:
+      return StoreScratch(value, statement.operands[0]);
+    case Opcode::kCheck:
+      return Substitute("faults |= Check($0, $1, $2);",
+                        in_vector_loop ? "at" : "Whole<1>()",
+                        ValueName(statement.operands[0]), statement.bits);
+    case Opcode::kReduce: {
+      std::string operands;
+      for (int operand : statement.operands) {
+        absl::StrAppend(&operands, ", ", ValueName(operand));
+      }
+      return Substitute("$0.Feed$1(at$2);", Accumulator(value),
+                        statement.ascending ? "Ascending" : "", operands);
+    }
+    default:
+      return Define(value, Value(value));
+  }
+}
+
+std::string StatementSpeller::Value(int value) const {
+  const Statement& statement = kernel_.body[value];
+  const auto lanes = [&](DType type) {
+    return Substitute("Iota<$0>(at, $1, $2)", TypeName(type),
+                      Index(statement.index), Index(statement.lane_stride));
+  };
+  switch (statement.opcode) {
+    case Opcode::kConstant:
+      return SpellConstant(statement);
+    case Opcode::kIndex:
+      return statement.varies
+                 ? lanes(statement.type)
+                 : Substitute("Splat<$0>($1)", TypeName(statement.type),
+                              Index(statement.index));
+    case Opcode::kNonNegative:
+      return statement.varies
+                 ? Substitute("Le(Splat<$0>(0), $1)",
+                              TypeName(kernel_.index_type),
+                              lanes(kernel_.index_type))
+                 : Substitute("Splat<Bool>($0 >= 0)", Index(statement.index));
+    case Opcode::kLoad:
+      return statement.transposed ? LoadScratch(scratch_.Owner(value))
+                                  : Load(statement);
+    case Opcode::kRecall:
+      return LoadScratch(statement.operands[0]);
+    case Opcode::kResult:
+      return StrCat(Accumulator(statement.operands[0]),
+                    statement.bits == 0 ? ".First()" : ".Second()");
+    default:
+      return SpellPointwise(statement);
+  }
+}
+
+std::string StatementSpeller::Load(const Statement& load) const {
+  const auto varies = [&](int value) {
+    return value != kNone && kernel_.body[value].varies;
+  };
+  const bool affine = !varies(load.offset);
+  const bool lane_mask = varies(load.mask);
+  const auto call = [&](const char* function, const std::string& more = "") {
+    return Substitute("$0<$1>(at, $2$3$4)", function, TypeName(load.type),
+                      Address(load), more,
+                      lane_mask ? StrCat(", ", ValueName(load.mask)) : "");
+  };
+  std::string text;
+  if (!load.varies) {
+    text =
+        Substitute("LoadUniform<$0>($1)", TypeName(load.type), Address(load));
+  } else if (affine && load.lane_stride == 1) {
+    text = call(lane_mask ? "LoadMasked" : "Load");
+  } else if (affine && !lane_mask && load.lane_stride == -1) {
+    text = call("LoadReversed");
+  } else if (affine && !lane_mask && load.lane_stride == 2) {
+    text = call("LoadEveryOther");
+  } else {
+    text = call("Gather", StrCat(", ", LaneOffsets(load)));
+  }
+  if (load.mask == kNone || lane_mask) return text;
+  return Substitute("LoadIf(Scalar($0), [&]() FERRITE_LAMBDA { return $1; })",
+                    ValueName(load.mask), text);
+}
+
+std::string StatementSpeller::Store(const Statement& store) const {
+  const std::string value = ValueName(store.operands[0]);
+  if (store.lane_stride == 0) {
+    return Substitute("StoreUniform($0, $1);", Address(store), value);
+  }
+  if (store.lane_stride == 1) {
+    return Substitute("Store(at, $0, $1);", Address(store), value);
+  }
+  return Substitute("StoreStrided(at, $0, $1, $2);", Address(store),
+                    Index(store.lane_stride), value);
+}
+
+// The address at the first lane, without an offset that varies.
+std::string StatementSpeller::Address(const Statement& access) const {
+  std::string index = Index(access.index);
+  if (access.offset != kNone && !kernel_.body[access.offset].varies) {
+    absl::StrAppend(&index, " + Scalar(", ValueName(access.offset), ")");
+  }
+  return Substitute("&$0[$1]", BufferName(access.buffer), index);
+}
+
+// Where each lane's element is, counted from Address(load).
+std::string StatementSpeller::LaneOffsets(const Statement& load) const {
+  const bool indirect =
+      load.offset != kNone && kernel_.body[load.offset].varies;
+  if (indirect && load.lane_stride == 0) return ValueName(load.offset);
+  const std::optional<int64_t> stride = load.lane_stride.AsConstant();
+  const bool near = !indirect && stride.has_value() &&
+                    std::abs(*stride) < INT32_MAX / kernel_.tiling.lanes;
+  const std::string type = TypeName(near ? DType::kI32 : kernel_.index_type);
+  const std::string steps =
+      Substitute("Iota<$0>(at, 0, $1)", type, Index(load.lane_stride));
+  if (!indirect) return steps;
+  return Substitute("$0 + Cast<$1>($2)", steps, type, ValueName(load.offset));
+}
+
+std::string StatementSpeller::WithinBlock(int loop) const {
+  if (kernel_.loops.is_reduced(loop)) return LoopName(loop);
+  return Substitute("($0 - $1)", LoopName(loop), BlockBegin(loop));
+}
+
+std::string StatementSpeller::DeclareArray(int value) const {
+  const Statement& statement = kernel_.body[value];
+  const ScratchArray& array = scratch_.arrays().at(value);
+  if (statement.opcode == Opcode::kReduce) {
+    return Substitute("const Accumulators<$0, $1, $2> $3(scratch + $4);",
+                      array.element_bytes, CombinerName(statement.combiner),
+                      CombinerTypes(statement), ValueName(value), array.offset);
+  }
+  return Substitute(
+      "auto* const $0 = reinterpret_cast<Stored<$1>*>(scratch + $2);",
+      ArrayName(value), TypeName(statement.type), array.offset);
+}
+
+std::string StatementSpeller::ScratchAddress(int value) const {
+  std::string index;
+  for (const auto [loop, stride] : scratch_.arrays().at(value).outer) {
+    absl::StrAppend(&index, stride, " * ", WithinBlock(loop), " + ");
+  }
+  return Substitute("&$0[$1$2]", ArrayName(value), index,
+                    WithinBlock(kernel_.tiling.vector_loop));
+}
+
+std::string StatementSpeller::LoadScratch(int value) const {
+  return Substitute("Load<$0>(Padded(at), $1)",
+                    TypeName(kernel_.body[value].type), ScratchAddress(value));
+}
+
+std::string StatementSpeller::StoreScratch(int value, int stored) const {
+  return Substitute("Store(Padded(at), $0, $1);", ScratchAddress(value),
+                    ValueName(stored));
+}
+
+std::string StatementSpeller::Save(int value) const {
+  return StoreScratch(value, value);
+}
+
+std::string StatementSpeller::Restore(int value) const {
+  return Define(value, LoadScratch(value));
+}
+
+std::string StatementSpeller::Transpose(int value) const {
+  const Statement& access = kernel_.body[value];
+  const Tiling& tiling = kernel_.tiling;
+  const auto points = [&](int loop) {
+    return kernel_.loops.is_reduced(loop)
+               ? Index(kernel_.loops.extents[loop])
+               : StrCat(BlockEnd(loop), " - ", BlockBegin(loop));
+  };
+  const Expr corner =
+      access.index.Substitute([&](const Atom& leaf) -> std::optional<Expr> {
+        if (leaf.kind != Atom::Kind::kVariable ||
+            (leaf.id != tiling.vector_loop && leaf.id != tiling.cross_loop)) {
+          return std::nullopt;
+        }
+        if (kernel_.loops.is_reduced(leaf.id)) return 0;
+        return Expr::Symbol(BlockBegin(leaf.id));
+      });
+  const Expr& crosses = kernel_.loops.extents[tiling.cross_loop];
+  const bool interleaved =
+      access.lane_stride == crosses && (crosses == 2 || crosses == 3);
+  return Substitute("Transpose$0$1(&$2[$3], $4, {$5, $6, $7, $8});",
+                    access.opcode == Opcode::kLoad ? "In" : "Out",
+                    interleaved ? StrCat("<", crosses, ">") : "",
+                    BufferName(access.buffer), Index(corner), ArrayName(value),
+                    points(tiling.vector_loop), points(tiling.cross_loop),
+                    Index(access.lane_stride),
+                    scratch_.arrays().at(value).outer.front().stride);
+}
+
+std::string StatementSpeller::CombinerTypes(const Statement& reduce) const {
+  return absl::StrJoin(reduce.operands, ", ", [&](std::string* out, int value) {
+    *out += TypeName(kernel_.body[value].type);
+  });
+}
+
+std::string StatementSpeller::Accumulator(int reduce) const {
+  if (kernel_.is_row_wise()) return ValueName(reduce);
+  return Substitute("$0.At(at, $1)", ValueName(reduce),
+                    WithinBlock(kernel_.tiling.vector_loop));
+}
+
+std::string StatementSpeller::StartReduction(int value) const {
+  const Statement& reduce = kernel_.body[value];
+  if (kernel_.is_row_wise()) {
+    return Substitute("$0<OneRow<kParts>, $1> $2;",
+                      CombinerName(reduce.combiner), CombinerTypes(reduce),
+                      ValueName(value));
+  }
+  return Substitute("$0.Reset(at, $1);", ValueName(value),
+                    WithinBlock(kernel_.tiling.vector_loop));
+}
+
+}  // namespace ferrite::cpu

@@ -1,0 +1,69 @@
+// Scalar arithmetic on loop counters and addresses.
+
+#ifndef FERRITE_CODEGEN_CPU_SUPPORT_INDICES_H_
+#define FERRITE_CODEGEN_CPU_SUPPORT_INDICES_H_
+
+#include <cstdint>
+
+namespace ferrite::cpu {
+
+constexpr int64_t IndexMin(int64_t a, int64_t b) { return a < b ? a : b; }
+constexpr int64_t IndexMax(int64_t a, int64_t b) { return a < b ? b : a; }
+
+// A divisor is never negative, and is zero only where a loop is empty.
+constexpr int64_t IndexFloorDiv(int64_t a, int64_t b) {
+  return b == 0 ? 0 : a / b - (a % b < 0);
+}
+constexpr int64_t IndexMod(int64_t a, int64_t b) {
+  return a - IndexFloorDiv(a, b) * b;
+}
+
+// Counts through some of the blocks of a grid, in row-major order, dividing
+// only to find the first.
+//
+//   for (Blocks<2> block({rows, 4}, first, end); block.Valid(); block.Next()) {
+//     Use(block[0], block[1]);
+//   }
+template <int kRank>
+class Blocks {
+ public:
+  // `end` may lie beyond the grid.
+  constexpr Blocks(const int64_t (&counts)[kRank], int64_t first, int64_t end) {
+    int64_t total = 1;
+    int64_t rest = first;
+    for (int axis = kRank - 1; axis >= 0; --axis) {
+      counts_[axis] = counts[axis];
+      total *= counts[axis];
+      position_[axis] = IndexMod(rest, counts[axis]);
+      rest = IndexFloorDiv(rest, counts[axis]);
+    }
+    remaining_ = IndexMin(end, total) - first;
+  }
+
+  constexpr bool Valid() const { return remaining_ > 0; }
+  constexpr int64_t operator[](int axis) const { return position_[axis]; }
+
+  constexpr void Next() {
+    --remaining_;
+    Carry<kRank - 1>();
+  }
+
+ private:
+  template <int kAxis>
+  constexpr void Carry() {
+    ++position_[kAxis];
+    if constexpr (kAxis > 0) {
+      if (position_[kAxis] < counts_[kAxis]) return;
+      position_[kAxis] = 0;
+      Carry<kAxis - 1>();
+    }
+  }
+
+  int64_t counts_[kRank] = {};
+  int64_t position_[kRank] = {};
+  int64_t remaining_ = 0;
+};
+
+}  // namespace ferrite::cpu
+
+#endif  // FERRITE_CODEGEN_CPU_SUPPORT_INDICES_H_

@@ -1,0 +1,247 @@
+// Loads and stores. Each takes the span of points, and the address of the
+// element at its first lane. They need only the element's alignment, and touch
+// no element but those of lanes that are in use and not masked off. A masked
+// lane loads as zero.
+
+#if defined(FERRITE_CODEGEN_CPU_SUPPORT_MEMORY_INL_H_) == \
+    defined(HWY_TARGET_TOGGLE)
+#ifdef FERRITE_CODEGEN_CPU_SUPPORT_MEMORY_INL_H_
+#undef FERRITE_CODEGEN_CPU_SUPPORT_MEMORY_INL_H_
+#else
+#define FERRITE_CODEGEN_CPU_SUPPORT_MEMORY_INL_H_
+#endif
+
+#include <cstdint>
+
+#include "ferrite/codegen_cpu/support/arithmetic-inl.h"
+#include "ferrite/codegen_cpu/support/cast-inl.h"
+#include "ferrite/codegen_cpu/support/elements.h"
+#include "ferrite/codegen_cpu/support/logic-inl.h"
+#include "ferrite/codegen_cpu/support/pack-inl.h"
+#include "ferrite/codegen_cpu/support/span-inl.h"
+#include "hwy/cache_control.h"
+#include "hwy/highway.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ferrite::cpu::HWY_NAMESPACE {
+
+namespace internal {
+
+// Elements as they are in memory, in lanes of tag `d`, and back. A value always
+// fits its element, so narrowing may saturate.
+template <class D, class V>
+HWY_INLINE hn::Vec<D> Widen(D d, V elements) {
+  if constexpr (sizeof(hn::TFromV<V>) < sizeof(hn::TFromD<D>)) {
+    return hn::PromoteTo(d, elements);
+  } else {
+    return elements;
+  }
+}
+template <class D, class V>
+HWY_INLINE hn::Vec<D> Narrow(D d, V lanes) {
+  if constexpr (sizeof(hn::TFromD<D>) < sizeof(hn::TFromV<V>)) {
+    return hn::DemoteTo(d, lanes);
+  } else {
+    return lanes;
+  }
+}
+
+// These move one register's elements, or the first `count` if kPartial.
+template <bool kPartial = false, class D, class E>
+HWY_INLINE hn::Vec<D> LoadRegister(D d, const E* from, int count = 0) {
+  const hn::Rebind<E, D> stored;
+  if constexpr (kPartial) {
+    return Widen(d, hn::LoadN(stored, from, count));
+  } else {
+    return Widen(d, hn::LoadU(stored, from));
+  }
+}
+template <bool kPartial = false, class V, class E>
+HWY_INLINE void StoreRegister(V v, E* to, int count = 0) {
+  const hn::Rebind<E, hn::DFromV<V>> stored;
+  if constexpr (kPartial) {
+    hn::StoreN(Narrow(stored, v), stored, to, count);
+  } else {
+    hn::StoreU(Narrow(stored, v), stored, to);
+  }
+}
+
+// The same for a part.
+template <class T, bool kPartial = false>
+HWY_INLINE Part<T> LoadPart(const Stored<T>* from, int count = 0) {
+  const Register<T> first = LoadRegister<kPartial>(Tag<T>(), from, count);
+  if constexpr (kIsBool<T>) {
+    return hn::Gt(first, hn::Zero(Tag<T>()));
+  } else if constexpr (kIsWide<T>) {
+    return {first, LoadRegister<kPartial>(Tag<T>(), from + kLanes / 2,
+                                          IndexMax(count - kLanes / 2, 0))};
+  } else {
+    return first;
+  }
+}
+template <class T, bool kPartial = false>
+HWY_INLINE void StorePart(const Part<T>& part, Stored<T>* to, int count = 0) {
+  if constexpr (kIsBool<T>) {
+    StoreRegister<kPartial>(hn::IfThenElseZero(part, hn::Set(Tag<T>(), 1)), to,
+                            count);
+  } else if constexpr (kIsWide<T>) {
+    StoreRegister<kPartial>(part.low, to, count);
+    StoreRegister<kPartial>(part.high, to + kLanes / 2,
+                            IndexMax(count - kLanes / 2, 0));
+  } else {
+    StoreRegister<kPartial>(part, to, count);
+  }
+}
+
+template <class T, class Offset>
+HWY_NOINLINE Pack<T, 1> GatherByLanes(const Stored<T>* base,
+                                      Pack<Offset, 1> offsets,
+                                      Pack<Bool, 1> mask) {
+  const LaneArray<Offset> offset(offsets.parts[0]);
+  const LaneArray<Bool> wanted(mask.parts[0]);
+  Stored<T> elements[kLanes];
+  for (int i = 0; i < kLanes; ++i) {
+    elements[i] = wanted.lanes[i] ? base[offset.lanes[i]] : 0;
+  }
+  return {{LoadPart<T>(elements)}};
+}
+
+// Gather instructions take 32-bit or 64-bit elements, and offsets to match.
+template <class T, class Offset>
+HWY_INLINE Pack<T, 1> GatherPart(const Stored<T>* base,
+                                 const Pack<Offset, 1>& offsets,
+                                 const Pack<Bool, 1>& mask) {
+  const Tag<T> d;
+  if constexpr (kIsNarrow<T> || HWY_TARGET > HWY_AVX2) {
+    return GatherByLanes<T>(base, offsets, mask);
+  } else if constexpr (kIsWide<T>) {
+    const Part<I64> wide = Cast<I64>(offsets).parts[0];
+    const auto wanted = WidenMask<T>(mask.parts[0]);
+    return {{{hn::MaskedGatherIndex(wanted.low, d, base, wide.low),
+              hn::MaskedGatherIndex(wanted.high, d, base, wide.high)}}};
+  } else {
+    const auto narrow = Cast<I32>(offsets);
+    if constexpr (kIsWide<Offset>) {
+      if (HWY_UNLIKELY(!All(Eq(Cast<I64>(narrow), offsets)))) {
+        return GatherByLanes<T>(base, offsets, mask);
+      }
+    }
+    return {{hn::MaskedGatherIndex(hn::RebindMask(d, mask.parts[0]), d, base,
+                                   narrow.parts[0])}};
+  }
+}
+
+}  // namespace internal
+
+// One element, for all lanes.
+template <class T>
+HWY_INLINE Pack<T, 1> LoadUniform(const Stored<T>* from) {
+  return Splat<T>(*from);
+}
+
+template <class T, class Span>
+HWY_INLINE Pack<T, Span::kParts> Load(Span at, const Stored<T>* from) {
+  return MakePack<T, Span::kParts>([&](int i) FERRITE_LAMBDA {
+    return internal::LoadPart<T, kIsPartial<Span>>(from + i * kLanes, at.count);
+  });
+}
+
+// base[offsets], where `mask` is true.
+template <class T, class Span, class Offset, int N, int M = 1>
+HWY_INLINE Pack<T, Span::kParts> Gather(
+    Span at, const Stored<T>* base, const Pack<Offset, N>& offsets,
+    const Pack<Bool, M>& mask = Splat<Bool>(true)) {
+  const auto wanted = And(mask, InUse(at));
+  return MakePack<T, Span::kParts>([&](int i) FERRITE_LAMBDA {
+    return internal::GatherPart<T>(base,
+                                   Pack<Offset, 1>{{offsets.parts[i % N]}},
+                                   {{wanted.parts[i % M]}})
+        .parts[0];
+  });
+}
+
+// from[lane], where `mask` is true. Such masks come from padding and
+// concatenation, so they seldom change within a vector.
+template <class T, class Span, int N>
+HWY_INLINE Pack<T, Span::kParts> LoadMasked(Span at, const Stored<T>* from,
+                                            const Pack<Bool, N>& mask) {
+  if (All(mask)) return Load<T>(at, from);
+  if (!Any(mask)) return Broadcast<Span::kParts>(Splat<T>(0));
+  return Gather<T>(at, from, Iota<I32>(at, 0, 1), mask);
+}
+
+// from[-lane].
+template <class T, class Span>
+HWY_INLINE Pack<T, Span::kParts> LoadReversed(Span at, const Stored<T>* from) {
+  if constexpr (kIsPartial<Span>) {
+    return Gather<T>(at, from, Iota<I32>(at, 0, -1));
+  } else if constexpr (kIsBool<T>) {
+    return Cast<Bool>(LoadReversed<U8>(at, from));
+  } else {
+    return MakePack<T, Span::kParts>([&](int i) FERRITE_LAMBDA -> Part<T> {
+      const Part<T> v = internal::LoadPart<T>(from + 1 - (i + 1) * kLanes);
+      if constexpr (kIsWide<T>) {
+        return {hn::Reverse(Tag<T>(), v.high), hn::Reverse(Tag<T>(), v.low)};
+      } else {
+        return hn::Reverse(Tag<T>(), v);
+      }
+    });
+  }
+}
+
+// from[2 * lane]. It also reads the elements in between, but none after the
+// last, which is why the second load of each pair starts one element early.
+template <class T, class Span>
+HWY_INLINE Pack<T, Span::kParts> LoadEveryOther(Span at,
+                                                const Stored<T>* from) {
+  if constexpr (kIsPartial<Span> || kIsWide<T> || kIsBool<T>) {
+    return Gather<T>(at, from, Iota<I32>(at, 0, 2));
+  } else {
+    return MakePack<T, Span::kParts>([&](int i) FERRITE_LAMBDA {
+      const Tag<T> d;
+      const Stored<T>* pair = from + 2 * i * kLanes;
+      const Register<T> second = internal::LoadPart<T>(pair + kLanes - 1);
+      return hn::ConcatEven(d, hn::Reverse2(d, second),
+                            internal::LoadPart<T>(pair));
+    });
+  }
+}
+
+// `load()` if `condition` holds, and otherwise zeros.
+template <class F>
+HWY_INLINE auto LoadIf(bool condition, const F& load) {
+  return condition ? load() : decltype(load()){};
+}
+
+template <class T, int N>
+HWY_INLINE void StoreUniform(Stored<T>* to, const Pack<T, N>& x) {
+  *to = Scalar(x);
+}
+
+template <class Span, class T, int N>
+HWY_INLINE void Store(Span at, Stored<T>* to, const Pack<T, N>& x) {
+  ForEachPart<Span::kParts>([&](int i) FERRITE_LAMBDA {
+    internal::StorePart<T, kIsPartial<Span>>(x.parts[i % N], to + i * kLanes,
+                                             at.count);
+  });
+}
+
+// to[lane * stride].
+template <class Span, class T, int N>
+HWY_INLINE void StoreStrided(Span at, Stored<T>* to, int64_t stride,
+                             const Pack<T, N>& x) {
+  Stored<T> elements[Span::kParts * kLanes];
+  Store(Whole<Span::kParts>(), elements, x);
+  for (int i = 0; i < at.count; ++i) to[i * stride] = elements[i];
+}
+
+// A span with the parts of `at`, for scratch arrays, which are padded.
+template <class Span>
+HWY_INLINE Whole<Span::kParts> Padded(Span) {
+  return {};
+}
+
+}  // namespace ferrite::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif  // FERRITE_CODEGEN_CPU_SUPPORT_MEMORY_INL_H_

@@ -1,0 +1,191 @@
+#include "ferrite/scheduler/cpu_tiling.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/target.h"
+#include "ferrite/scheduler/tiling_request.h"
+
+namespace ferrite {
+namespace {
+
+// Waking another thread costs a few microseconds.
+constexpr double kTileMicroseconds = 8;
+// With this many tiles for each core, an uneven deal wastes little.
+constexpr int kTilesPerCore = 4;
+// Two vector instructions in each cycle, at 3 GHz.
+constexpr double kInstructionsPerMicrosecond = 6e3;
+
+// Accumulators for this many columns stay in the first-level cache. Runs
+// shorter than the minimum defeat the hardware's prefetcher.
+constexpr int64_t kMaxColumns = 1024;
+constexpr int64_t kMinColumns = 128;
+
+// A transposed block reads runs of `cross_tile` elements and writes runs of
+// `vector_tile`, and both should span several cache lines. One whose cross loop
+// is short does that at any size, and stays in the first-level cache.
+constexpr int64_t kCrossTile = 64;
+constexpr int64_t kTransposedColumns = 256;
+constexpr int64_t kNarrowBlockPoints = 2048;
+
+int64_t DivideUp(int64_t a, int64_t b) { return a / b + (a % b != 0); }
+
+// The product of the hints of loops [begin, end), which may exceed any integer.
+double Points(const TilingRequest& request, int begin, int end) {
+  double points = 1;
+  for (int loop = begin; loop < end; ++loop) points *= request.hints[loop];
+  return points;
+}
+
+double RowLength(const TilingRequest& request) {
+  return Points(request, request.loops.parallel, request.loops.size());
+}
+
+bool IsRowWise(const TilingRequest& request) {
+  return request.loops.is_reduced(request.vector_loop);
+}
+
+int RegisterLanes(const Target& target) { return target.vector_bytes / 4; }
+
+// The time that one core takes for the whole kernel.
+double Microseconds(const TilingRequest& request, const Target& target) {
+  double bytes = 0;
+  for (const AccessSummary& access : request.accesses) bytes += access.bytes;
+  const double instructions = Points(request, 0, request.loops.size()) *
+                              std::max(request.cost, 1) / RegisterLanes(target);
+  return std::max(bytes * target.cores / target.bytes_per_microsecond,
+                  instructions / kInstructionsPerMicrosecond);
+}
+
+// Several registers to a vector hide the latency of each instruction. A long
+// body has enough to do without that, and would be slow to compile.
+int Lanes(const TilingRequest& request, const Target& target) {
+  const bool wide =
+      std::ranges::any_of(request.accesses, [](const AccessSummary& access) {
+        return access.contiguous && ByteSize(access.dtype) == 8;
+      });
+  const int cost = request.cost * (wide ? 2 : 1);
+  int parts = cost > 400 ? 1 : cost > 120 || wide ? 2 : 4;
+  const int64_t extent = request.hints[request.vector_loop];
+  while (parts > 1 && parts * RegisterLanes(target) > extent) parts /= 2;
+  return parts * RegisterLanes(target);
+}
+
+// The size of equal blocks of at most about `limit` points along `loop`.
+int64_t BlockSize(const TilingRequest& request, int loop, int64_t limit,
+                  int multiple) {
+  const int64_t extent = request.hints[loop];
+  const int64_t size = request.loops.extents[loop].is_constant()
+                           ? DivideUp(extent, DivideUp(extent, limit))
+                           : limit;
+  return DivideUp(size, multiple) * multiple;
+}
+
+// The most points of a parallel vector loop that one block should take.
+int64_t MaxVectorTile(const TilingRequest& request, const Target& target) {
+  if (request.cross_loop != kNone) {
+    return std::max(kNarrowBlockPoints / request.hints[request.cross_loop],
+                    request.loops.has_reduced() ? 1 : kTransposedColumns);
+  }
+  if (!request.loops.has_reduced()) {
+    const double points = Points(request, 0, request.loops.size());
+    return std::ceil(points * kTileMicroseconds /
+                     Microseconds(request, target));
+  }
+  const double kept = RowLength(request) * std::max(request.kept_bytes, 4);
+  return request.persistent ? std::clamp<double>(target.near_bytes / 2.0 / kept,
+                                                 1, kMaxColumns)
+                            : kMaxColumns;
+}
+
+// How many blocks there are at the size hints.
+double Blocks(const TilingRequest& request, const Tiling& tiling) {
+  Loops hinted = request.loops;
+  hinted.extents.assign(request.hints.begin(), request.hints.end());
+  double blocks = 1;
+  for (const Expr& count : CpuBlockCounts(hinted, tiling)) {
+    blocks *= count.constant_term();
+  }
+  return blocks;
+}
+
+bool FillsMachine(double blocks, const Target& target) {
+  return blocks >= kTilesPerCore * target.cores ||
+         std::fmod(blocks, target.cores) == 0;
+}
+
+// A tiling with the largest blocks that are good for the caches.
+Tiling LargestBlocks(const TilingRequest& request, const Target& target) {
+  Tiling tiling = {.vector_loop = request.vector_loop,
+                   .lanes = Lanes(request, target),
+                   .cross_loop = request.cross_loop};
+  if (IsRowWise(request)) return tiling;
+  tiling.vector_tile = BlockSize(request, request.vector_loop,
+                                 MaxVectorTile(request, target), tiling.lanes);
+  if (request.cross_loop != kNone) {
+    const int64_t limit = request.loops.has_reduced()
+                              ? request.hints[request.cross_loop]
+                              : kCrossTile;
+    tiling.cross_tile = BlockSize(request, request.cross_loop, limit, 1);
+  }
+  return tiling;
+}
+
+}  // namespace
+
+bool CpuCanPersist(const TilingRequest& request, const Target& target) {
+  // Column-wise rows are worked on many at a time.
+  const int64_t rows =
+      IsRowWise(request) ? 1
+      : request.cross_loop != kNone
+          ? Lanes(request, target)
+          : std::min(kMinColumns, request.hints[request.vector_loop]);
+  return rows * RowLength(request) * std::max(request.kept_bytes, 4) <=
+         target.near_bytes / 2.0;
+}
+
+int64_t CpuSplitCount(const TilingRequest& request, const Target& target) {
+  const double blocks = Blocks(request, LargestBlocks(request, target));
+  if (FillsMachine(blocks, target)) return 1;
+  // The second kernel has to pay for its launch and for reading the parts.
+  const double worthwhile =
+      std::min(Microseconds(request, target) / blocks / (2 * kTileMicroseconds),
+               RowLength(request) / 64);
+  const double wanted = std::ceil(kTilesPerCore / blocks) * target.cores;
+  return std::max(1.0, std::min(wanted, worthwhile));
+}
+
+Tiling CpuTiling(const TilingRequest& request, const Target& target) {
+  Tiling tiling = LargestBlocks(request, target);
+  const double worthwhile = Microseconds(request, target) / kTileMicroseconds;
+  // Narrower blocks are better than idle cores.
+  while (tiling.vector_tile >= 2 * kMinColumns &&
+         Blocks(request, tiling) * 2 <= worthwhile &&
+         !FillsMachine(Blocks(request, tiling), target)) {
+    tiling.vector_tile = BlockSize(request, request.vector_loop,
+                                   tiling.vector_tile / 2, tiling.lanes);
+  }
+  const double blocks = Blocks(request, tiling);
+  tiling.steps = std::clamp(std::ceil(blocks / worthwhile), 1.0, 1e6);
+  tiling.tiles =
+      CeilDiv(Product(CpuBlockCounts(request.loops, tiling)), tiling.steps);
+  return tiling;
+}
+
+std::vector<Expr> CpuBlockCounts(const Loops& loops, const Tiling& tiling) {
+  std::vector<Expr> counts;
+  for (int loop = 0; loop < loops.parallel; ++loop) {
+    const int64_t size = loop == tiling.vector_loop  ? tiling.vector_tile
+                         : loop == tiling.cross_loop ? tiling.cross_tile
+                                                     : 1;
+    counts.push_back(CeilDiv(loops.extents[loop], size));
+  }
+  return counts;
+}
+
+}  // namespace ferrite

@@ -1,0 +1,42 @@
+// How kernels are shared out on a CPU.
+//
+// The parallel loops are cut into *blocks*. A block is one point of each of
+// them, except that it spans `vector_tile` points of a parallel vector loop
+// and `cross_tile` points of a parallel cross loop. Blocks are numbered in
+// row-major order, and a tile is `steps` consecutive blocks: enough work to be
+// worth handing to another thread.
+//
+// `lanes` is one, two or four times the 32-bit lanes of a register, and divides
+// `vector_tile`. A column-wise block keeps `vector_tile` accumulators for each
+// reduction, so it reads memory in runs of that length. There is never a
+// `peel`, and the thread counts are 1.
+
+#ifndef FERRITE_SCHEDULER_CPU_TILING_H_
+#define FERRITE_SCHEDULER_CPU_TILING_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/target.h"
+#include "ferrite/scheduler/tiling_request.h"
+
+namespace ferrite {
+
+// True if the rows of the persistent kernel `request` fit in near memory, and
+// keeping them there beats reading them again.
+bool CpuCanPersist(const TilingRequest& request, const Target& target);
+
+// Into how many parts to cut each row of the looped kernel `request` so that
+// it fills the machine; 1 if it does already, or is too small to gain.
+int64_t CpuSplitCount(const TilingRequest& request, const Target& target);
+
+Tiling CpuTiling(const TilingRequest& request, const Target& target);
+
+// How many blocks lie along each parallel loop.
+std::vector<Expr> CpuBlockCounts(const Loops& loops, const Tiling& tiling);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_SCHEDULER_CPU_TILING_H_
