@@ -305,3 +305,52 @@ ferrite_cc_library(
         "@abseil-cpp//absl/strings",
     ],
 )
+
+ferrite_cc_test(
+    name = "builder_test",
+    srcs = ["builder_test.cc"],
+    deps = [
+        ":builder",
+        ":dtype",
+        ":expr",
+        ":graph",
+        ":shape",
+        "//ir/text:parser",
+        "@abseil-cpp//absl/status:status_matchers",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_test(
+    name = "verifier_test",
+    srcs = ["verifier_test.cc"],
+    deps = [
+        ":dtype",
+        ":graph",
+        ":ops",
+        ":shape",
+        ":verifier",
+        "//ir/text:parser",
+        "@abseil-cpp//absl/status:status_matchers",
+    ],
+)
+
+ferrite_cc_test(
+    name = "registry_test",
+    srcs = ["registry_test.cc"],
+    data = ["//:docs/operators.md"],
+    deps = [
+        ":builder",
+        ":dtype",
+        ":expr",
+        ":graph",
+        ":operand",
+        ":operator",
+        ":registry",
+        ":shape",
+        "//ir/passes:pipeline",
+        "@abseil-cpp//absl/status:status_matchers",
+        "@abseil-cpp//absl/strings",
+    ],
+)

@@ -1,0 +1,23 @@
+#include "ferrite/ir/graph.h"
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "ferrite/ir/expr.h"
+
+namespace ferrite {
+
+int64_t Node::GetInt(std::string_view key) const {
+  return Get<Expr>(key).constant_term();
+}
+
+std::vector<int> Node::GetAxes(std::string_view key) const {
+  std::vector<int> axes;
+  for (const Expr& axis : Get<std::vector<Expr>>(key)) {
+    axes.push_back(static_cast<int>(axis.constant_term()));
+  }
+  return axes;
+}
+
+}  // namespace ferrite

@@ -1,0 +1,153 @@
+// A tensor program: typed, functional and closed, with symbolic sizes.
+//
+// Make one with Builder (builder.h), or read one from a file (graph_file.h).
+// A Graph is plain data; Verify (verifier.h) checks all that is stated here.
+
+#ifndef FERRITE_IR_GRAPH_H_
+#define FERRITE_IR_GRAPH_H_
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/ops.h"
+#include "ferrite/ir/scalar.h"
+#include "ferrite/ir/shape.h"
+
+namespace ferrite {
+
+class Tensor;
+
+// One result of one node.
+struct Value {
+  friend auto operator<=>(const Value&, const Value&) = default;
+
+  template <typename H>
+  friend H AbslHashValue(H state, const Value& value) {
+    return H::combine(std::move(state), value.node, value.result);
+  }
+
+  int node = -1;
+  int result = 0;
+};
+
+// An integer is a constant Expr.
+using Attribute = std::variant<Expr, double, bool, DType, std::vector<Expr>>;
+using Attributes = std::map<std::string, Attribute, std::less<>>;
+
+// What a node does, written as in the text form. In a node, axes are never
+// negative and every attribute listed is present.
+enum class Primitive : uint8_t {
+  // One of Graph::inputs.
+  kInput,
+  // The elements of Node::data.
+  kConstant,
+  // splat(value, dtype, shape): every element is `value`, a bool, a float or a
+  // size expression, cast to `dtype`. The float is kept as written, so that
+  // widened arithmetic sees it at full precision, as in PyTorch.
+  kSplat,
+  // iota(shape, axis): each element is its i64 coordinate along `axis`.
+  kIota,
+  // Node::pointwise on operands of one shape. cast(x, dtype) and
+  // bitcast(x, dtype) have an attribute.
+  kPointwise,
+  // reshape(x, shape): the same elements in row-major order.
+  kReshape,
+  // permute(x, axes): axis i of the result is axis `axes[i]` of x.
+  kPermute,
+  // broadcast(x, shape): x has the rank of `shape`, and each of its extents is
+  // the same or the constant 1.
+  kBroadcast,
+  // window(x, start, step, shape): coordinate c along an axis reads x at
+  // `start + step * c`. Steps are constants, and may be negative.
+  kWindow,
+  // strided(x, shape, strides, offset): coordinates c read the element of x at
+  // position `offset + Dot(c, strides)` in row-major order.
+  kStrided,
+  // pad(x, fill, before, after): x within a border of the rank-0 `fill`. A
+  // negative amount crops.
+  kPad,
+  // concat(x..., axis): operands of one type and equal other extents.
+  kConcat,
+  // gather(x, indices..., axes, wrap): one integer tensor for each of `axes`,
+  // which ascend, all of one shape. The result has that shape followed by the
+  // other axes of x. With `wrap`, a negative index counts from the end. An
+  // index out of range makes the call fail, if its element is needed.
+  kGather,
+  // reduce_sum(x, axes) and the like, by Node::combiner. The axes ascend, and
+  // stay in the results with extent 1.
+  kReduce,
+  // An operator that is defined in terms of others; see composites/.
+  kComposite,
+};
+
+struct Node {
+  // Preconditions: the attribute exists, with a matching type.
+  template <typename T>
+  const T& Get(std::string_view key) const {
+    return *std::get_if<T>(&attributes.find(key)->second);
+  }
+  int64_t GetInt(std::string_view key) const;
+  std::vector<int> GetAxes(std::string_view key) const;
+
+  Primitive primitive = Primitive::kInput;
+  PointwiseOp pointwise = PointwiseOp::kCast;  // for kPointwise
+  Combiner combiner = Combiner::kSum;          // for kReduce
+  std::string op;  // the operator's name in the text form
+  std::vector<Value> operands;
+  Attributes attributes;
+  std::vector<TensorType> results;
+  std::shared_ptr<const Tensor> data;  // for kConstant
+
+  // What the user called the results, for printing and reports: any text, not
+  // always unique. May be shorter than `results`.
+  std::vector<std::string> names;
+  // The composite that this node was expanded from, if any, such as "softmax".
+  std::string origin;
+};
+
+struct GraphInput {
+  std::string name;
+  Value value;
+  // In elements, one for each axis and never negative. The input may overlap
+  // itself or another.
+  std::vector<Expr> strides;
+};
+
+// Each output has memory of its own, without gaps.
+struct GraphOutput {
+  std::string name;
+  Value value;
+  std::vector<int> order;  // every axis, from the outermost in memory
+};
+
+// A condition on sizes that could not be proved and is checked at each call.
+struct Requirement {
+  Expr expr;
+  bool is_equality = false;  // expr == 0, or else expr >= 0
+  std::string reason;        // for the message when it fails
+};
+
+struct Graph {
+  const TensorType& type(Value value) const {
+    return nodes[value.node].results[value.result];
+  }
+
+  std::string name;
+  std::vector<std::string> sizes;  // every symbol, in order of first mention
+  std::vector<GraphInput> inputs;
+  std::vector<Node> nodes;  // operands come before their users
+  std::vector<GraphOutput> outputs;
+  std::vector<Requirement> requirements;
+};
+
+}  // namespace ferrite
+
+#endif  // FERRITE_IR_GRAPH_H_

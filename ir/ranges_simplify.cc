@@ -1,0 +1,158 @@
+// The simplifier's rules that depend on ranges.
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/ranges.h"
+
+namespace ferrite {
+namespace {
+
+using Kind = Atom::Kind;
+
+// A rule may expose work for another; in practice two rounds settle it.
+constexpr int kMaxRounds = 6;
+
+bool IsPolynomialInLeaves(const Expr& expr) {
+  for (const Term& term : expr.terms()) {
+    for (const auto& factor : term.factors) {
+      if (!factor->is_leaf()) return false;
+    }
+  }
+  return true;
+}
+
+class Simplifier {
+ public:
+  Simplifier(const Ranges& ranges, std::span<const Expr> extents)
+      : ranges_(ranges), extents_(extents) {}
+
+  Expr Round(const Expr& expr) const {
+    return Recombine(expr.MapAtoms(
+        [&](const std::shared_ptr<const Atom>& a) { return OfAtom(a); }));
+  }
+
+ private:
+  Expr OfAtom(const std::shared_ptr<const Atom>& atom) const {
+    if (atom->is_leaf()) return FromAtom(atom);
+    const Expr a = Round(atom->lhs);
+    const Expr b = Round(atom->rhs);
+    if (atom->kind == Kind::kFloorDiv) return Divide(a, b).quotient;
+    if (atom->kind == Kind::kMod) return Divide(a, b).rest;
+    const bool is_min = atom->kind == Kind::kMin;
+    if (ranges_.ProveNonNegative(b - a)) return is_min ? a : b;
+    if (ranges_.ProveNonNegative(a - b)) return is_min ? b : a;
+    return Combine(atom->kind, a, b);
+  }
+
+  // `a // b` and `a % b`, if the terms that `b` does not divide stay between
+  // two neighbouring multiples of it.
+  std::optional<Division> DivideWithinRange(const Expr& a,
+                                            const Expr& b) const {
+    const auto [quotient, rest] = DivideTerms(a, b);
+    const std::optional<Expr> lower = ranges_.LowerBound(rest);
+    if (!lower) return std::nullopt;
+    for (const Expr& k : {Expr(0), Expr(-1), FloorDiv(*lower, b)}) {
+      const Expr remainder = rest - (k * b);
+      if (k.is_constant() && ranges_.ProveNonNegative(remainder) &&
+          ranges_.ProveLess(remainder, b)) {
+        return Division{quotient + k, remainder};
+      }
+    }
+    return std::nullopt;
+  }
+
+  Division Divide(const Expr& a, const Expr& b) const {
+    if (std::optional<Division> division = DivideWithinRange(a, b)) {
+      return *division;
+    }
+    // With a = g*x + y, 0 <= y < g and b = g*c:
+    //   a // b = x // c   and   a % b = g * (x % c) + y
+    for (const Expr& g : ProperFactors(a, b)) {
+      if (std::optional<Division> by_g = DivideWithinRange(a, g)) {
+        const Division by_c = Divide(by_g->quotient, *ExactDiv(b, g));
+        return {by_c.quotient, (g * by_c.rest) + by_g->rest};
+      }
+    }
+    return {FloorDiv(a, b), Mod(a, b)};
+  }
+
+  // Factors of `b` at which `a` might come apart. All are positive if `b` is.
+  std::vector<Expr> ProperFactors(const Expr& a, const Expr& b) const {
+    std::vector<Expr> factors;
+    const auto consider = [&](const Expr& g) {
+      if (g != 1 && g != b && ranges_.ProveNonNegative(g) && ExactDiv(b, g)) {
+        factors.push_back(g);
+      }
+    };
+    for (const Term& term : a.terms()) {
+      consider(CommonFactor(Factor(term).sizes, b));
+    }
+    if (!b.is_constant()) {
+      for (const Expr& extent : extents_) {
+        if (!extent.is_constant()) consider(extent);
+      }
+    }
+    return factors;
+  }
+
+  // `x - y * (x // y) - x % y`, which is zero, for an atom of either kind.
+  Expr Identity(const Atom& atom) const {
+    const auto [quotient, rest] = Divide(atom.lhs, atom.rhs);
+    return atom.lhs - (atom.rhs * quotient) - rest;
+  }
+
+  // Removes each factor of `kind` by way of Identity: all of them, or only
+  // where that makes the whole simpler.
+  Expr Eliminate(Expr expr, Kind kind, bool only_if_simpler) const {
+    const Expr original = expr;
+    for (const Term& term : original.terms()) {
+      const Factored parts = Factor(term);
+      const Atom* atom = parts.variables.AsAtom();
+      if (atom == nullptr || atom->kind != kind) continue;
+      const std::optional<Expr> multiple =
+          kind == Kind::kMod ? parts.sizes : ExactDiv(parts.sizes, atom->rhs);
+      if (!multiple) continue;
+      const Expr candidate = expr + (*multiple * Identity(*atom));
+      if (!only_if_simpler || IsSimpler(candidate, expr)) expr = candidate;
+    }
+    return expr;
+  }
+
+  // Undoes the splitting of a position into coordinates, as in
+  // `8 * (x // 8 % 4) + x % 8`, which is `x % 32`.
+  Expr Recombine(const Expr& expr) const {
+    if (IsPolynomialInLeaves(expr)) return expr;
+    Expr best = Eliminate(expr, Kind::kMod, /*only_if_simpler=*/true);
+    const Expr refolded =
+        Eliminate(Eliminate(best, Kind::kMod, /*only_if_simpler=*/false),
+                  Kind::kFloorDiv, /*only_if_simpler=*/true);
+    return IsSimpler(refolded, best) ? refolded : best;
+  }
+
+  static bool IsSimpler(const Expr& a, const Expr& b) {
+    return !a.overflowed() && a.Complexity() < b.Complexity();
+  }
+
+  const Ranges& ranges_;
+  std::span<const Expr> extents_;
+};
+
+}  // namespace
+
+Expr Ranges::Simplify(const Expr& expr) const {
+  const Simplifier simplifier(*this, extents_);
+  Expr current = expr;
+  for (int round = 0; round < kMaxRounds && !IsPolynomialInLeaves(current);
+       ++round) {
+    const Expr next = simplifier.Round(current);
+    if (next == current || next.overflowed()) break;
+    current = next;
+  }
+  return current;
+}
+
+}  // namespace ferrite
