@@ -1,0 +1,27 @@
+load("//tools/bazel:rules.bzl", "ferrite_cc_library")
+
+package(default_visibility = [
+    "//codegen_cpu:__subpackages__",
+    "//codegen_gpu:__subpackages__",
+])
+
+ferrite_cc_library(
+    name = "source_writer",
+    hdrs = ["source_writer.h"],
+    deps = ["@abseil-cpp//absl/strings"],
+)
+
+ferrite_cc_library(
+    name = "spelling",
+    srcs = ["spelling.cc"],
+    hdrs = ["spelling.h"],
+    deps = [
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:ops",
+        "//ir:ranges",
+        "//ir:scalar",
+        "//scheduler:instruction",
+        "@abseil-cpp//absl/strings",
+    ],
+)

@@ -1,0 +1,129 @@
+#include "ferrite/codegen/spelling.h"
+
+#include <cstdint>
+#include <cstdlib>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/ops.h"
+#include "ferrite/ir/ranges.h"
+#include "ferrite/ir/scalar.h"
+#include "ferrite/scheduler/instruction.h"
+
+namespace ferrite {
+namespace {
+
+std::string CamelCase(std::string_view snake) {
+  std::string camel;
+  for (std::string_view word : absl::StrSplit(snake, '_')) {
+    camel += absl::ascii_toupper(word.front());
+    camel += word.substr(1);
+  }
+  return camel;
+}
+
+// Safe as an operand of any operator.
+std::string SpellOperand(const Expr& index, const Ranges& ranges) {
+  const bool plain = index.AsAtom() != nullptr ||
+                     (index.is_constant() && index.constant_term() >= 0);
+  const std::string text = SpellIndex(index, ranges);
+  return plain ? text : absl::StrCat("(", text, ")");
+}
+
+std::string SpellAtom(const Atom& atom, const Ranges& ranges) {
+  const auto call = [&](std::string_view function) {
+    return absl::StrCat(function, "(", SpellIndex(atom.lhs, ranges), ", ",
+                        SpellIndex(atom.rhs, ranges), ")");
+  };
+  const auto divide = [&](std::string_view symbol, std::string_view function) {
+    if (!ranges.ProveNonNegative(atom.lhs)) return call(function);
+    return absl::StrCat("(", SpellOperand(atom.lhs, ranges), symbol,
+                        SpellOperand(atom.rhs, ranges), ")");
+  };
+  switch (atom.kind) {
+    case Atom::Kind::kVariable:
+      return LoopName(atom.id);
+    case Atom::Kind::kSymbol:
+      return atom.name;
+    case Atom::Kind::kFloorDiv:
+      return divide(" / ", "IndexFloorDiv");
+    case Atom::Kind::kMod:
+      return divide(" % ", "IndexMod");
+    case Atom::Kind::kMin:
+      return call("IndexMin");
+    case Atom::Kind::kMax:
+      break;
+  }
+  return call("IndexMax");
+}
+
+}  // namespace
+
+std::string ValueName(int value) { return absl::StrCat("v", value); }
+std::string LoopName(int loop) { return absl::StrCat("i", loop); }
+std::string BufferName(int argument) { return absl::StrCat("b", argument); }
+
+std::string TypeName(DType type) {
+  return type == DType::kBool ? "Bool" : absl::AsciiStrToUpper(Name(type));
+}
+
+std::string CombinerName(Combiner combiner) {
+  if (combiner == Combiner::kArgMax) return "ArgMax";
+  if (combiner == Combiner::kArgMin) return "ArgMin";
+  return CamelCase(Info(combiner).name).substr(sizeof("Reduce") - 1);
+}
+
+std::string SpellIndex(const Expr& index, const Ranges& ranges) {
+  std::string text;
+  const auto append = [&](int64_t sign, const std::string& magnitude) {
+    if (text.empty()) {
+      text = sign < 0 ? "-" : "";
+    } else {
+      text += sign < 0 ? " - " : " + ";
+    }
+    text += magnitude;
+  };
+  for (const Term& term : index.terms()) {
+    std::vector<std::string> factors;
+    if (std::abs(term.coefficient) != 1) {
+      factors.push_back(absl::StrCat(std::abs(term.coefficient)));
+    }
+    for (const auto& atom : term.factors) {
+      factors.push_back(SpellAtom(*atom, ranges));
+    }
+    append(term.coefficient, absl::StrJoin(factors, " * "));
+  }
+  const int64_t constant = index.constant_term();
+  if (constant != 0 || text.empty()) {
+    append(constant, absl::StrCat(std::abs(constant)));
+  }
+  return text;
+}
+
+std::string SpellConstant(const Instruction& constant) {
+  return absl::StrCat("Constant<", TypeName(constant.type), ">(0x",
+                      absl::Hex(constant.bits), "u /* ",
+                      ToString(Decode(constant.bits, constant.type)), " */)");
+}
+
+std::string SpellPointwise(const Instruction& pointwise) {
+  std::string text = CamelCase(Info(pointwise.op).name);
+  if (pointwise.op == PointwiseOp::kCast ||
+      pointwise.op == PointwiseOp::kBitcast) {
+    absl::StrAppend(&text, "<", TypeName(pointwise.type), ">");
+  }
+  const auto spell = [](std::string* out, int value) {
+    *out += ValueName(value);
+  };
+  return absl::StrCat(text, "(", absl::StrJoin(pointwise.operands, ", ", spell),
+                      ")");
+}
+
+}  // namespace ferrite

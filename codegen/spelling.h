@@ -1,0 +1,45 @@
+// How the parts of a kernel are spelled in generated source. The CPU and GPU
+// support libraries share a vocabulary, so both generators use these.
+
+#ifndef FERRITE_CODEGEN_SPELLING_H_
+#define FERRITE_CODEGEN_SPELLING_H_
+
+#include <cstdint>
+#include <string>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/ops.h"
+#include "ferrite/ir/ranges.h"
+#include "ferrite/scheduler/instruction.h"
+
+namespace ferrite {
+
+// "v7", "i2" and "b0".
+std::string ValueName(int value);
+std::string LoopName(int loop);
+std::string BufferName(int argument);
+
+// "Bool", "I8", "U64", "BF16", "F32" and so on.
+std::string TypeName(DType type);
+
+// "Sum", "Product", "Max", "Min", "ArgMax", "ArgMin", "Moments" or "Softmax".
+std::string CombinerName(Combiner combiner);
+
+// A C++ expression for `index`, whose variables and symbols are in scope with
+// the kernel's index type. Uses `/` and `%` where `ranges` prove that the
+// dividend is not negative, and otherwise IndexFloorDiv(a, b) and
+// IndexMod(a, b); also IndexMin(a, b) and IndexMax(a, b). Arguments of those
+// may be literals of type int.
+std::string SpellIndex(const Expr& index, const Ranges& ranges);
+
+// For a kConstant: `Constant<F32>(0x3f800000u /* 1.0 */)`, from its exact bits.
+std::string SpellConstant(const Instruction& constant);
+
+// For a kPointwise: its name in the text form, in camel case, applied to its
+// operands, as in `FloorDiv(v1, v2)`, `Maximum(v1, v2)` and `Cast<F32>(v3)`.
+std::string SpellPointwise(const Instruction& pointwise);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_CODEGEN_SPELLING_H_

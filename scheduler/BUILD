@@ -1,0 +1,480 @@
+load("//tools/bazel:rules.bzl", "ferrite_cc_library", "ferrite_cc_test")
+
+package(default_visibility = ["//scheduler:clients"])
+
+package_group(
+    name = "clients",
+    packages = [
+        "//codegen/...",
+        "//codegen_cpu/...",
+        "//codegen_gpu/...",
+        "//runtime/...",
+        "//scheduler/...",
+        "//tests/...",
+        "//tools/...",
+    ],
+)
+
+ferrite_cc_library(
+    name = "access_pattern",
+    srcs = ["access_pattern.cc"],
+    hdrs = ["access_pattern.h"],
+    deps = [
+        ":context",
+        ":instruction",
+        ":kernel",
+        ":nest",
+        "//ir:dtype",
+        "//ir:expr",
+    ],
+)
+
+ferrite_cc_library(
+    name = "arrangement",
+    srcs = ["arrangement.cc"],
+    hdrs = ["arrangement.h"],
+    deps = [
+        ":access_pattern",
+        ":context",
+        ":instruction",
+        ":kernel",
+        ":loop_normalization",
+        ":nest",
+        ":nest_builder",
+        ":options",
+        ":target",
+        "//ir:expr",
+    ],
+)
+
+ferrite_cc_library(
+    name = "context",
+    srcs = ["context.cc"],
+    hdrs = ["context.h"],
+    deps = [
+        ":options",
+        ":target",
+        "//ir:expr",
+    ],
+)
+
+ferrite_cc_library(
+    name = "cpu_tiling",
+    srcs = ["cpu_tiling.cc"],
+    hdrs = ["cpu_tiling.h"],
+    deps = [
+        ":kernel",
+        ":target",
+        ":tiling_request",
+        "//ir:dtype",
+        "//ir:expr",
+    ],
+)
+
+ferrite_cc_library(
+    name = "dependence_graph",
+    srcs = ["dependence_graph.cc"],
+    hdrs = ["dependence_graph.h"],
+)
+
+ferrite_cc_library(
+    name = "element_lowering",
+    srcs = ["element_lowering.cc"],
+    hdrs = ["element_lowering.h"],
+    deps = [
+        ":instruction",
+        ":nest_builder",
+        ":plan",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:graph",
+        "//ir:ops",
+        "//ir:ranges",
+        "//ir:shape",
+        "@abseil-cpp//absl/container:flat_hash_map",
+    ],
+)
+
+ferrite_cc_library(
+    name = "fusion",
+    srcs = ["fusion.cc"],
+    hdrs = ["fusion.h"],
+    deps = [
+        ":access_pattern",
+        ":arrangement",
+        ":context",
+        ":dependence_graph",
+        ":instruction",
+        ":loop_normalization",
+        ":lowering",
+        ":merge",
+        ":nest",
+        ":nest_builder",
+        ":plan",
+        ":stages",
+        ":strategy",
+        "//ir:status_macros",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+)
+
+ferrite_cc_library(
+    name = "gpu_tiling",
+    srcs = ["gpu_tiling.cc"],
+    hdrs = ["gpu_tiling.h"],
+    deps = [
+        ":instruction",
+        ":kernel",
+        ":target",
+        ":tiling_request",
+        "//ir:dtype",
+        "//ir:expr",
+    ],
+)
+
+ferrite_cc_test(
+    name = "gpu_tiling_test",
+    srcs = ["gpu_tiling_test.cc"],
+    deps = [
+        ":gpu_tiling",
+        ":instruction",
+        ":kernel",
+        ":target",
+        ":tiling_request",
+        "//ir:dtype",
+        "//ir:expr",
+    ],
+)
+
+ferrite_cc_library(
+    name = "instruction",
+    srcs = ["instruction.cc"],
+    hdrs = ["instruction.h"],
+    deps = [
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:ops",
+        "//ir:scalar",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "kernel",
+    srcs = ["kernel.cc"],
+    hdrs = ["kernel.h"],
+    deps = [
+        ":instruction",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:ranges",
+        "//ir:shape",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "kernel_builder",
+    srcs = ["kernel_builder.cc"],
+    hdrs = ["kernel_builder.h"],
+    deps = [
+        ":arrangement",
+        ":context",
+        ":instruction",
+        ":kernel",
+        ":nest",
+        ":plan",
+        ":stages",
+        ":strategy",
+        ":target",
+        ":vectorization",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:ranges",
+    ],
+)
+
+ferrite_cc_library(
+    name = "loop_normalization",
+    srcs = ["loop_normalization.cc"],
+    hdrs = ["loop_normalization.h"],
+    deps = [
+        ":access_pattern",
+        ":context",
+        ":instruction",
+        ":kernel",
+        ":nest",
+        ":nest_builder",
+        "//ir:expr",
+    ],
+)
+
+ferrite_cc_library(
+    name = "lowering",
+    srcs = ["lowering.cc"],
+    hdrs = ["lowering.h"],
+    deps = [
+        ":access_pattern",
+        ":context",
+        ":element_lowering",
+        ":instruction",
+        ":kernel",
+        ":loop_normalization",
+        ":nest",
+        ":nest_builder",
+        ":plan",
+        ":reductions",
+        ":storage",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:graph",
+        "//ir:ops",
+        "//ir:shape",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "memory_plan",
+    srcs = ["memory_plan.cc"],
+    hdrs = ["memory_plan.h"],
+    deps = [
+        ":arrangement",
+        ":context",
+        ":instruction",
+        ":nest",
+        ":plan",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:ranges",
+    ],
+)
+
+ferrite_cc_library(
+    name = "merge",
+    srcs = ["merge.cc"],
+    hdrs = ["merge.h"],
+    deps = [
+        ":access_pattern",
+        ":context",
+        ":instruction",
+        ":kernel",
+        ":loop_normalization",
+        ":nest",
+        ":nest_builder",
+        "//ir:expr",
+        "//ir:shape",
+        "//ir:status_macros",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "nest",
+    srcs = ["nest.cc"],
+    hdrs = ["nest.h"],
+    deps = [
+        ":instruction",
+        ":kernel",
+        "//ir:expr",
+        "//ir:ops",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "nest_builder",
+    srcs = ["nest_builder.cc"],
+    hdrs = ["nest_builder.h"],
+    deps = [
+        ":instruction",
+        ":kernel",
+        ":nest",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:ops",
+        "//ir:ranges",
+        "//ir:scalar",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/functional:function_ref",
+    ],
+)
+
+ferrite_cc_library(
+    name = "options",
+    hdrs = ["options.h"],
+    deps = ["//ir:expr"],
+)
+
+ferrite_cc_library(
+    name = "plan",
+    srcs = ["plan.cc"],
+    hdrs = ["plan.h"],
+    deps = [
+        ":instruction",
+        ":kernel",
+        ":target",
+        "//ir:expr",
+        "//ir:graph",
+        "//ir:shape",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "reductions",
+    srcs = ["reductions.cc"],
+    hdrs = ["reductions.h"],
+    deps = [
+        ":instruction",
+        ":nest",
+        ":nest_builder",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:ops",
+        "//ir:scalar",
+        "@abseil-cpp//absl/container:flat_hash_map",
+    ],
+)
+
+ferrite_cc_library(
+    name = "schedule",
+    srcs = ["schedule.cc"],
+    hdrs = ["schedule.h"],
+    deps = [
+        ":arrangement",
+        ":context",
+        ":fusion",
+        ":kernel",
+        ":kernel_builder",
+        ":lowering",
+        ":memory_plan",
+        ":nest",
+        ":options",
+        ":plan",
+        ":split",
+        ":stages",
+        ":strategy",
+        ":target",
+        "//ir:graph",
+        "//ir:status_macros",
+        "//ir/passes:pipeline",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+ferrite_cc_library(
+    name = "split",
+    srcs = ["split.cc"],
+    hdrs = ["split.h"],
+    deps = [
+        ":arrangement",
+        ":context",
+        ":instruction",
+        ":kernel",
+        ":loop_normalization",
+        ":lowering",
+        ":nest",
+        ":nest_builder",
+        ":reductions",
+        "//ir:expr",
+        "//ir:shape",
+        "@abseil-cpp//absl/container:flat_hash_map",
+    ],
+)
+
+ferrite_cc_library(
+    name = "stages",
+    srcs = ["stages.cc"],
+    hdrs = ["stages.h"],
+    deps = [
+        ":arrangement",
+        ":instruction",
+        ":kernel",
+        ":nest",
+        "//ir:dtype",
+        "@abseil-cpp//absl/container:flat_hash_set",
+    ],
+)
+
+ferrite_cc_library(
+    name = "storage",
+    srcs = ["storage.cc"],
+    hdrs = ["storage.h"],
+    deps = [
+        ":context",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:graph",
+        "//ir:ops",
+        "//ir:shape",
+    ],
+)
+
+ferrite_cc_library(
+    name = "strategy",
+    srcs = ["strategy.cc"],
+    hdrs = ["strategy.h"],
+    deps = [
+        ":access_pattern",
+        ":arrangement",
+        ":context",
+        ":cpu_tiling",
+        ":gpu_tiling",
+        ":instruction",
+        ":kernel",
+        ":nest",
+        ":options",
+        ":reductions",
+        ":stages",
+        ":target",
+        ":tiling_request",
+        "//ir:expr",
+    ],
+)
+
+ferrite_cc_library(
+    name = "target",
+    hdrs = ["target.h"],
+)
+
+ferrite_cc_library(
+    name = "tiling_request",
+    hdrs = ["tiling_request.h"],
+    deps = [
+        ":instruction",
+        ":kernel",
+        "//ir:dtype",
+        "//ir:expr",
+    ],
+)
+
+ferrite_cc_library(
+    name = "vectorization",
+    srcs = ["vectorization.cc"],
+    hdrs = ["vectorization.h"],
+    deps = [
+        ":arrangement",
+        ":instruction",
+        ":kernel",
+        ":nest",
+        ":nest_builder",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:ops",
+        "//ir:ranges",
+        "//ir:shape",
+    ],
+)

@@ -1,0 +1,50 @@
+// Chooses the loop that vectors run along, from a nest's access patterns, and
+// estimates how long the nest then takes. Both targets want the same thing:
+// neighbouring lanes at neighbouring addresses.
+
+#ifndef FERRITE_SCHEDULER_ARRANGEMENT_H_
+#define FERRITE_SCHEDULER_ARRANGEMENT_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "ferrite/scheduler/context.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/nest.h"
+
+namespace ferrite {
+
+// The two loops of Tiling that do not depend on the target's tiling rules.
+struct Arrangement {
+  int vector_loop = 0;
+  int cross_loop = kNone;
+};
+
+// A nest whose loops stand as kernel.h requires.
+struct ArrangedNest {
+  Nest nest;
+  Arrangement arrangement;
+};
+
+ArrangedNest Arrange(const Nest& nest, const ScheduleContext& context);
+
+// The time for one launch of `nest` in its best arrangement. It counts memory
+// traffic alone, since fusion does not change the arithmetic.
+double EstimateMicroseconds(const Nest& nest, const ScheduleContext& context);
+
+// How the lanes of a vector reach memory.
+enum class Reach : uint8_t {
+  kUniform,     // one element serves them all
+  kContiguous,  // neighbouring elements, forwards or backwards
+  kTransposed,  // contiguous along the cross loop; see Statement::transposed
+  kStrided,     // anything else
+};
+
+// For each load and store of `nest`, by position; kUniform for the others.
+std::vector<Reach> ReachOfAccesses(const Nest& nest,
+                                   const Arrangement& arrangement,
+                                   const ScheduleContext& context);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_SCHEDULER_ARRANGEMENT_H_

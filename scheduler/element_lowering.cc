@@ -1,0 +1,278 @@
+#include "ferrite/scheduler/element_lowering.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <tuple>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/ops.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/nest_builder.h"
+#include "ferrite/scheduler/plan.h"
+
+namespace ferrite {
+namespace {
+
+using Op = PointwiseOp;
+using List = std::vector<Expr>;
+
+// Where in its operand, of shape `source`, the view `node` has its element.
+List ViewedCoordinates(const Node& node, const Shape& source, const List& at) {
+  List from = at;
+  switch (node.primitive) {
+    case Primitive::kReshape:
+      return Unflatten(Dot(at, DenseStrides(node.results[0].shape)), source);
+    case Primitive::kStrided:
+      return Unflatten(
+          node.Get<Expr>("offset") + Dot(at, node.Get<List>("strides")),
+          source);
+    case Primitive::kPermute: {
+      const std::vector<int> axes = node.GetAxes("axes");
+      for (size_t i = 0; i < at.size(); ++i) from[axes[i]] = at[i];
+      break;
+    }
+    case Primitive::kWindow:
+      for (size_t i = 0; i < at.size(); ++i) {
+        from[i] =
+            node.Get<List>("start")[i] + (node.Get<List>("step")[i] * at[i]);
+      }
+      break;
+    default:  // A broadcast: Element sets each unit axis's coordinate to 0.
+      break;
+  }
+  return from;
+}
+
+}  // namespace
+
+bool IsEmpty(std::span<const Expr> shape) {
+  return std::ranges::find(shape, Expr(0)) != shape.end();
+}
+
+ElementLowering::ElementLowering(const Graph& graph,
+                                 std::span<const Buffer> buffers,
+                                 const absl::flat_hash_map<Value, int>& homes,
+                                 NestBuilder& builder)
+    : graph_(graph),
+      buffers_(buffers),
+      homes_(homes),
+      builder_(builder),
+      ranges_(builder.ranges()) {}
+
+std::vector<int> ElementLowering::nodes() const {
+  std::vector<int> nodes = nodes_;
+  std::ranges::sort(nodes);
+  nodes.erase(std::ranges::unique(nodes).begin(), nodes.end());
+  return nodes;
+}
+
+int ElementLowering::Element(Value value, Coordinates at, int mask) {
+  const TensorType& type = graph_.type(value);
+  if (mask != kNone && builder_.AsConstantBool(mask) == true) mask = kNone;
+  if (IsEmpty(type.shape) ||
+      (mask != kNone && builder_.AsConstantBool(mask) == false)) {
+    return builder_.Constant(false, type.dtype);
+  }
+  for (size_t axis = 0; axis < at.size(); ++axis) {
+    at[axis] = type.shape[axis] == 1 ? 0 : ranges_.Simplify(at[axis]);
+  }
+  auto key = std::make_tuple(value, at, mask);
+  if (const auto known = elements_.find(key); known != elements_.end()) {
+    return known->second;
+  }
+  int element = kNone;
+  if (const auto home = homes_.find(value); home != homes_.end()) {
+    element = Load(buffers_[home->second], home->second, at, mask);
+  } else {
+    nodes_.push_back(value.node);
+    element = Compute(graph_.nodes[value.node], at, mask);
+  }
+  elements_.emplace(std::move(key), element);
+  return element;
+}
+
+int ElementLowering::Compute(const Node& node, const Coordinates& at,
+                             int mask) {
+  switch (node.primitive) {
+    case Primitive::kSplat:
+      return Splat(node);
+    case Primitive::kIota:
+      return IndexValue(at[node.GetInt("axis")]);
+    case Primitive::kPointwise:
+      return Pointwise(node, at, mask);
+    case Primitive::kPad:
+      return Pad(node, at, mask);
+    case Primitive::kConcat:
+      return Concat(node, at, mask);
+    case Primitive::kGather:
+      return Gather(node, at, mask);
+    default: {  // What is left, and not in memory, is a view.
+      const Value source = node.operands[0];
+      return Element(
+          source, ViewedCoordinates(node, graph_.type(source).shape, at), mask);
+    }
+  }
+}
+
+int ElementLowering::Load(const Buffer& buffer, int id, const Coordinates& at,
+                          int mask) {
+  const Expr address = ranges_.Simplify(Dot(at, buffer.strides));
+  const Expr gathered =
+      SelectTerms(address, [&](const Expr& term) { return IsGathered(term); });
+  return builder_.Add({.opcode = Opcode::kLoad,
+                       .type = buffer.type.dtype,
+                       .buffer = id,
+                       .index = address - gathered,
+                       .offset = gathered == 0 ? kNone : IndexValue(gathered),
+                       .mask = mask});
+}
+
+int ElementLowering::Splat(const Node& node) {
+  const DType type = node.results[0].dtype;
+  const Attribute& value = node.attributes.find("value")->second;
+  if (const auto* size = std::get_if<Expr>(&value)) {
+    return builder_.Cast(builder_.Index(*size, DType::kI64), type);
+  }
+  if (const auto* real = std::get_if<double>(&value)) {
+    return builder_.Constant(*real, type);
+  }
+  return builder_.Constant(node.Get<bool>("value"), type);
+}
+
+int ElementLowering::Pointwise(const Node& node, const Coordinates& at,
+                               int mask) {
+  std::vector<int> operands;
+  for (Value operand : node.operands) {
+    operands.push_back(Element(operand, at, mask));
+  }
+  const DType type = node.results[0].dtype;
+  if (IsIntegerDivision(node.pointwise, type)) {
+    const Instruction& divisor = builder_[operands[1]];
+    if (divisor.opcode != Opcode::kConstant || divisor.bits == 0) {
+      const int zero = builder_.Constant(int64_t{0}, type);
+      Report(Fault::kDivisionByZero,
+             builder_.Apply(Op::kEq, {operands[1], zero}), mask);
+    }
+  }
+  return builder_.Add({.opcode = Opcode::kPointwise,
+                       .type = type,
+                       .op = node.pointwise,
+                       .operands = std::move(operands)});
+}
+
+int ElementLowering::Pad(const Node& node, Coordinates at, int mask) {
+  const Shape& source = graph_.type(node.operands[0]).shape;
+  int inside = builder_.Constant(!IsEmpty(source), DType::kBool);
+  for (size_t axis = 0; axis < at.size(); ++axis) {
+    const Expr& before = node.Get<List>("before")[axis];
+    if (before == 0 && node.Get<List>("after")[axis] == 0) continue;
+    at[axis] = at[axis] - before;
+    inside = builder_.Both(inside, InRange(at[axis], source[axis]));
+  }
+  const int element =
+      Element(node.operands[0], std::move(at), builder_.Both(mask, inside));
+  return builder_.Apply(Op::kSelect,
+                        {inside, element, Element(node.operands[1], {})});
+}
+
+int ElementLowering::Concat(const Node& node, const Coordinates& at, int mask) {
+  const int64_t axis = node.GetInt("axis");
+  Coordinates within = at;
+  int element = kNone;
+  for (Value piece : node.operands) {
+    const Expr& extent = graph_.type(piece).shape[axis];
+    if (extent == 0) continue;
+    const int inside = InRange(within[axis], extent);
+    const int own = Element(piece, within, builder_.Both(mask, inside));
+    element = element == kNone
+                  ? own
+                  : builder_.Apply(Op::kSelect, {inside, own, element});
+    within[axis] = within[axis] - extent;
+  }
+  return element;
+}
+
+int ElementLowering::Gather(const Node& node, const Coordinates& at, int mask) {
+  const Shape& source = graph_.type(node.operands[0]).shape;
+  const std::vector<int> axes = node.GetAxes("axes");
+  const auto others =
+      at.begin() + std::ssize(graph_.type(node.operands[1]).shape);
+  Coordinates from(others, at.end());
+  int valid = builder_.Constant(true, DType::kBool);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const Value indices = node.operands[i + 1];
+    const Expr& extent = source[axes[i]];
+    int index = builder_.Cast(
+        Element(indices, Coordinates(at.begin(), others), mask), DType::kI64);
+    // An iota that stays in range is an ordinary coordinate.
+    if (const Instruction& known = builder_[index];
+        known.opcode == Opcode::kIndex &&
+        ranges_.ProveNonNegative(known.index) &&
+        ranges_.ProveLess(known.index, extent)) {
+      from.insert(from.begin() + axes[i], known.index);
+      continue;
+    }
+    const int zero = builder_.Constant(int64_t{0}, DType::kI64);
+    const int limit = builder_.Index(extent, DType::kI64);
+    if (node.Get<bool>("wrap") && IsSignedInteger(graph_.type(indices).dtype)) {
+      index = builder_.Apply(Op::kSelect,
+                             {builder_.Apply(Op::kLt, {index, zero}),
+                              builder_.Apply(Op::kAdd, {index, limit}), index});
+    }
+    valid = builder_.Both(valid, builder_.Apply(Op::kLe, {zero, index}));
+    valid = builder_.Both(valid, builder_.Apply(Op::kLt, {index, limit}));
+    gathered_.push_back(index);
+    from.insert(from.begin() + axes[i], ranges_.AddVariable(extent));
+  }
+  Report(Fault::kIndexOutOfRange, builder_.Apply(Op::kNot, {valid}), mask);
+  return Element(node.operands[0], std::move(from), builder_.Both(mask, valid));
+}
+
+bool ElementLowering::IsGathered(const Expr& index) const {
+  bool found = false;
+  index.ForEachLeaf([&](const Atom& leaf) {
+    found |= leaf.kind == Atom::Kind::kVariable &&
+             leaf.id >= builder_.loops().size();
+  });
+  return found;
+}
+
+int ElementLowering::IndexValue(const Expr& index) {
+  return builder_.ExpandIndex(
+      index, DType::kI64, [&](const Expr& part) -> std::optional<int> {
+        if (!IsGathered(part)) return builder_.Index(part, DType::kI64);
+        const Atom* atom = part.AsAtom();
+        if (atom == nullptr || !atom->is_leaf()) return std::nullopt;
+        return gathered_[atom->id - builder_.loops().size()];
+      });
+}
+
+int ElementLowering::NonNegative(const Expr& index) {
+  if (!IsGathered(index)) return builder_.NonNegative(index);
+  return builder_.Apply(
+      Op::kLe, {builder_.Constant(int64_t{0}, DType::kI64), IndexValue(index)});
+}
+
+int ElementLowering::InRange(const Expr& coordinate, const Expr& extent) {
+  const int from_start = NonNegative(coordinate);
+  return builder_.Both(from_start, NonNegative(extent - 1 - coordinate));
+}
+
+void ElementLowering::Report(Fault fault, int condition, int mask) {
+  builder_.Add({.opcode = Opcode::kCheck,
+                .type = DType::kBool,
+                .operands = {builder_.Both(mask, condition)},
+                .bits = static_cast<uint64_t>(fault)});
+}
+
+}  // namespace ferrite

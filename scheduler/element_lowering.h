@@ -1,0 +1,77 @@
+// Turns "this element of that graph value" into instructions.
+//
+// Views become arithmetic on coordinates, padding and concatenation become
+// masks, and a gather becomes a checked load. The recursion ends at values that
+// are in memory.
+
+#ifndef FERRITE_SCHEDULER_ELEMENT_LOWERING_H_
+#define FERRITE_SCHEDULER_ELEMENT_LOWERING_H_
+
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/ranges.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/nest_builder.h"
+#include "ferrite/scheduler/plan.h"
+
+namespace ferrite {
+
+class ElementLowering {
+ public:
+  using Coordinates = std::vector<Expr>;
+
+  // `homes` gives the position in `buffers` of each value that is in memory.
+  ElementLowering(const Graph& graph, std::span<const Buffer> buffers,
+                  const absl::flat_hash_map<Value, int>& homes,
+                  NestBuilder& builder);
+
+  // The element of `value` at `at`. Where `mask` is false the coordinates may
+  // be out of range: nothing is read or reported, and the result is arbitrary.
+  int Element(Value value, Coordinates at, int mask = kNone);
+
+  // The nodes that have been evaluated, ascending.
+  std::vector<int> nodes() const;
+
+ private:
+  int Compute(const Node& node, const Coordinates& at, int mask);
+  int Load(const Buffer& buffer, int id, const Coordinates& at, int mask);
+  int Splat(const Node& node);
+  int Pointwise(const Node& node, const Coordinates& at, int mask);
+  int Pad(const Node& node, Coordinates at, int mask);
+  int Concat(const Node& node, const Coordinates& at, int mask);
+  int Gather(const Node& node, const Coordinates& at, int mask);
+
+  // Counterparts of the builder's calls for indices that may hold gathered
+  // coordinates.
+  bool IsGathered(const Expr& index) const;
+  int IndexValue(const Expr& index);
+  int NonNegative(const Expr& index);
+
+  int InRange(const Expr& coordinate, const Expr& extent);
+  void Report(Fault fault, int condition, int mask);
+
+  const Graph& graph_;
+  std::span<const Buffer> buffers_;
+  const absl::flat_hash_map<Value, int>& homes_;
+  NestBuilder& builder_;
+
+  // A coordinate that comes from data is a variable beyond the loops', so that
+  // views compose with it as with any other.
+  Ranges ranges_;
+  std::vector<int> gathered_;  // the value of each such variable
+
+  absl::flat_hash_map<std::tuple<Value, Coordinates, int>, int> elements_;
+  std::vector<int> nodes_;
+};
+
+// True if `shape` has no elements whatever the sizes.
+bool IsEmpty(std::span<const Expr> shape);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_SCHEDULER_ELEMENT_LOWERING_H_

@@ -1,0 +1,249 @@
+#include "ferrite/scheduler/fusion.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "ferrite/ir/status_macros.h"
+#include "ferrite/scheduler/access_pattern.h"
+#include "ferrite/scheduler/arrangement.h"
+#include "ferrite/scheduler/context.h"
+#include "ferrite/scheduler/dependence_graph.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/loop_normalization.h"
+#include "ferrite/scheduler/lowering.h"
+#include "ferrite/scheduler/merge.h"
+#include "ferrite/scheduler/nest.h"
+#include "ferrite/scheduler/nest_builder.h"
+#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/stages.h"
+#include "ferrite/scheduler/strategy.h"
+
+namespace ferrite {
+namespace {
+
+// Beyond these, registers spill and the compiler slows down, for little gain.
+constexpr size_t kMaxInstructions = 400;
+constexpr size_t kMaxBuffers = 48;
+// Merging distant nests runs one of them early, and its results then occupy
+// memory all the while.
+constexpr int kMaxDistance = 128;
+// Each reader of a buffer is paired with this many of the next ones.
+constexpr size_t kSiblingWindow = 6;
+
+absl::Status Refuse(const std::string& reason) {
+  return absl::FailedPreconditionError(reason);
+}
+
+struct Use {
+  int nest;
+  double bytes;
+};
+
+// Two of the original nests, in their original order.
+struct Candidate {
+  auto Rank() const {
+    return std::tuple(siblings, -bytes, second - first, first);
+  }
+
+  int first;
+  int second;
+  bool siblings;
+  double bytes;
+};
+
+// The nests that have been merged so far into one vertex of the graph.
+struct Group {
+  Nest nest;
+  double microseconds = 0;
+  int version = 0;  // unique to this group in this state
+};
+
+class Fuser {
+ public:
+  Fuser(NestProgram& program, const ScheduleContext& context)
+      : program_(program),
+        context_(context),
+        graph_(static_cast<int>(program.nests.size())),
+        readers_(program.buffers.size()),
+        writers_(program.buffers.size()) {
+    for (Nest& nest : program.nests) AddGroup(std::move(nest));
+    for (size_t buffer = 0; buffer < readers_.size(); ++buffer) {
+      AddCandidates(writers_[buffer], readers_[buffer]);
+    }
+    std::ranges::stable_sort(candidates_, {}, &Candidate::Rank);
+  }
+
+  std::vector<Refusal> Run() && {
+    // One merge can remove the detour that blocked another.
+    for (bool progress = true; progress;) {
+      progress = false;
+      for (const Candidate& candidate : candidates_) progress |= Try(candidate);
+    }
+    std::vector<int> positions(groups_.size());
+    program_.nests.clear();
+    for (int group : graph_.Order()) {
+      positions[group] = static_cast<int>(program_.nests.size());
+      program_.nests.push_back(std::move(groups_[group].nest));
+    }
+    std::map<std::pair<int, int>, std::string> reasons;
+    for (const Candidate& candidate : candidates_) {
+      const auto [first, second] = GroupsOf(candidate);
+      if (first == second) continue;
+      reasons[{positions[first], positions[second]}] =
+          refused_[Versions(first, second)];
+    }
+    std::vector<Refusal> refusals;
+    for (auto& [pair, reason] : reasons) {
+      refusals.push_back({pair.first, pair.second, std::move(reason)});
+    }
+    return refusals;
+  }
+
+ private:
+  void AddGroup(Nest nest) {
+    const int id = static_cast<int>(groups_.size());
+    for (const AccessPattern& access : AccessPatterns(nest, context_)) {
+      std::vector<Use>& uses =
+          (access.is_store ? writers_
+                           : readers_)[nest.body[access.value].buffer];
+      if (uses.empty() || uses.back().nest != id) uses.push_back({id, 0});
+      uses.back().bytes = std::max(uses.back().bytes, access.bytes);
+    }
+    const double microseconds = EstimateMicroseconds(nest, context_);
+    groups_.push_back({std::move(nest), microseconds, next_version_++});
+  }
+
+  void AddCandidates(const std::vector<Use>& writers,
+                     const std::vector<Use>& readers) {
+    const auto add = [&](const Use& a, const Use& b, bool siblings) {
+      candidates_.push_back(
+          {a.nest, b.nest, siblings, std::min(a.bytes, b.bytes)});
+    };
+    for (size_t i = 0; i < readers.size(); ++i) {
+      for (const Use& writer : writers) {
+        graph_.AddEdge(writer.nest, readers[i].nest);
+        add(writer, readers[i], /*siblings=*/false);
+      }
+      for (size_t j = i - std::min(i, kSiblingWindow); j < i; ++j) {
+        add(readers[j], readers[i], /*siblings=*/true);
+      }
+    }
+  }
+
+  // The groups that now hold the two nests, the earlier first.
+  std::pair<int, int> GroupsOf(const Candidate& candidate) {
+    const int a = graph_.Find(candidate.first);
+    const int b = graph_.Find(candidate.second);
+    if (graph_.Position(a) > graph_.Position(b)) return {b, a};
+    return {a, b};
+  }
+
+  std::pair<int, int> Versions(int first, int second) const {
+    return std::minmax(groups_[first].version, groups_[second].version);
+  }
+
+  bool Try(const Candidate& candidate) {
+    const auto [first, second] = GroupsOf(candidate);
+    if (first == second || refused_.contains(Versions(first, second))) {
+      return false;
+    }
+    absl::StatusOr<Group> merged = Union(first, second);
+    if (!merged.ok()) {
+      refused_[Versions(first, second)] = merged.status().message();
+      return false;
+    }
+    groups_[first] = *std::move(merged);
+    groups_[second] = {};
+    graph_.Merge(first, second);
+    return true;
+  }
+
+  bool IsPrivate(int buffer, int first, int second) {
+    return program_.buffers[buffer].kind == Buffer::Kind::kTemporary &&
+           std::ranges::all_of(readers_[buffer], [&](const Use& use) {
+             const int group = graph_.Find(use.nest);
+             return group == first || group == second;
+           });
+  }
+
+  absl::Status CheckOrder(int first, int second) const {
+    if (!context_.options.fuse) return Refuse("fusion is turned off");
+    if (graph_.Position(second) - graph_.Position(first) > kMaxDistance) {
+      return Refuse("they are far apart, so fusing would raise peak memory");
+    }
+    if (graph_.HasDetour(first, second)) {
+      return Refuse("another kernel must run between them");
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckRunnable(const Nest& nest) const {
+    const size_t buffers = BuffersOf(nest, Opcode::kLoad).size() +
+                           BuffersOf(nest, Opcode::kStore).size();
+    if (nest.body.size() > kMaxInstructions || buffers > kMaxBuffers) {
+      return Refuse(absl::StrCat("together they are too large, with ",
+                                 nest.body.size(), " instructions and ",
+                                 buffers, " buffers"));
+    }
+    if (CountSweeps(nest) > 1 &&
+        DesiredSplit(Arrange(nest, context_), context_) > 1) {
+      return Refuse(absl::StrCat(
+          "the loops ", ToString(nest.loops),
+          " have too few rows to occupy the machine, so the reduction is "
+          "split, and its result is ready only afterwards"));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Group> Union(int first, int second) {
+    FERRITE_RETURN_IF_ERROR(CheckOrder(first, second));
+    FERRITE_ASSIGN_OR_RETURN(
+        Nest nest,
+        MergeNests(groups_[first].nest, groups_[second].nest, context_));
+    // Without the private stores, more loops may join.
+    nest = NormalizeLoops(
+        WithoutStores(
+            nest, [&](int buffer) { return IsPrivate(buffer, first, second); }),
+        context_);
+    FERRITE_RETURN_IF_ERROR(CheckRunnable(nest));
+    const double together = EstimateMicroseconds(nest, context_);
+    const double apart =
+        groups_[first].microseconds + groups_[second].microseconds;
+    if (together >= apart) {
+      return Refuse(absl::StrFormat(
+          "they want different loop orders: an estimated %.1f us together "
+          "against %.1f us apart",
+          together, apart));
+    }
+    return Group{std::move(nest), together, next_version_++};
+  }
+
+  NestProgram& program_;
+  const ScheduleContext& context_;
+  DependenceGraph graph_;
+  std::vector<Group> groups_;
+  // For each buffer, the original nests that use it.
+  std::vector<std::vector<Use>> readers_;
+  std::vector<std::vector<Use>> writers_;
+  std::vector<Candidate> candidates_;
+  std::map<std::pair<int, int>, std::string> refused_;  // by versions
+  int next_version_ = 0;
+};
+
+}  // namespace
+
+std::vector<Refusal> Fuse(NestProgram& program,
+                          const ScheduleContext& context) {
+  return Fuser(program, context).Run();
+}
+
+}  // namespace ferrite

@@ -1,0 +1,396 @@
+#include "ferrite/scheduler/gpu_tiling.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/target.h"
+#include "ferrite/scheduler/tiling_request.h"
+
+namespace ferrite {
+namespace {
+
+constexpr int64_t kWarp = 32;
+constexpr int64_t kBlock = 256;
+constexpr int64_t kMaxBlock = 1024;
+
+// What a thread should have in flight. Memory is saturated by about 32 KiB to a
+// multiprocessor, where only some of the threads are waiting at any time.
+constexpr int64_t kBatchBytes = 64;
+constexpr int64_t kMaxSteps = 16;
+// A batch is unrolled; this bounds its instructions.
+constexpr int64_t kMaxBatchCost = 4096;
+// What a thread may keep in registers.
+constexpr int64_t kKeptRegisterBytes = 256;
+// In a shorter loop, the partial vectors at both ends cost more than narrow
+// accesses do.
+constexpr int64_t kMinPeeledExtent = 512;
+
+int64_t DivideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
+int64_t RoundUp(int64_t a, int64_t b) { return DivideUp(a, b) * b; }
+int64_t PowerAbove(int64_t a) { return std::bit_ceil<uint64_t>(a); }
+int64_t PowerBelow(int64_t a) {
+  return std::bit_floor<uint64_t>(std::max<int64_t>(a, 1));
+}
+
+// Hints can be anything, so their product saturates.
+int64_t HintProduct(const TilingRequest& request, int begin, int end) {
+  double product = 1;
+  for (int loop = begin; loop < end; ++loop) product *= request.hints[loop];
+  return static_cast<int64_t>(std::min(product, 0x1p48));
+}
+
+// What a block may have, less a little for its reductions.
+int64_t SharedBytes(const Target& target) {
+  const int capability = target.compute_capability;
+  if (capability == 90 || capability == 100) return 220 << 10;
+  return (capability == 80 ? 156 : 92) << 10;
+}
+
+// The largest power of two, up to `limit`, that divides `index`. Terms with a
+// symbol are passed over if `trust_symbols`.
+int64_t Alignment(const Expr& index, int64_t limit, bool trust_symbols) {
+  uint64_t bits = limit | index.constant_term();
+  for (const Term& term : index.terms()) {
+    const bool symbolic = std::ranges::any_of(term.factors, [](auto& atom) {
+      return atom->kind == Atom::Kind::kSymbol;
+    });
+    if (!symbolic || !trust_symbols) bits |= term.coefficient;
+  }
+  return int64_t{1} << std::countr_zero(bits);
+}
+
+class Tiler {
+ public:
+  Tiler(const TilingRequest& request, const Target& target)
+      : request_(request),
+        target_(target),
+        extent_(request.hints[request.vector_loop]),
+        rows_(HintProduct(request, 0, request.loops.parallel)),
+        row_points_(HintProduct(request, request.loops.parallel,
+                                request.loops.size())) {
+    double most = 0;
+    for (const AccessSummary& access : request.accesses) {
+      most = std::max(most, access.bytes);
+      bytes_ += access.bytes;
+    }
+    for (const AccessSummary& access : request.accesses) {
+      if (access.bytes * 8 >= most) heavy_.push_back(&access);
+      if (access.transposed) transposed_bytes_ += ByteSize(access.dtype);
+    }
+    tiling_.vector_loop = request.vector_loop;
+    Choose();
+  }
+
+  const Tiling& tiling() const { return tiling_; }
+
+  bool CanPersist() const {
+    const int64_t kept = tiling_.lanes * request_.kept_bytes;
+    const int64_t steps = DivideUp(RowVectors(), tiling_.reduced_threads);
+    if (steps <= tiling_.steps) return true;
+    return IsRowWise() && steps * Threads() * kept <= SharedBytes(target_);
+  }
+
+  int64_t SplitCount() const {
+    if (tiling_.cross_loop != kNone) return 1;
+    const int64_t blocks =
+        IsRowWise() ? rows_ : DivideUp(ParallelVectors(), ColumnThreads());
+    if (blocks >= 2 * target_.cores) return 1;
+    // A multiprocessor can draw about twice its share of the bandwidth.
+    const double share = std::min(1.0, 2.0 * blocks / target_.cores);
+    const double split_time = bytes_ / target_.bytes_per_microsecond;
+    if (split_time / share < split_time * 1.05 + target_.launch_microseconds) {
+      return 1;
+    }
+    // Two rounds of resident blocks, each with at least two batches to do.
+    const int64_t wanted = 2 * MachineThreads() / kBlock;
+    const auto most = static_cast<int64_t>(bytes_ / (2 * kBlock * kBatchBytes));
+    return std::clamp<int64_t>(std::min(wanted, most) / blocks, 1, row_points_);
+  }
+
+ private:
+  bool IsRowWise() const {
+    return request_.loops.is_reduced(request_.vector_loop);
+  }
+  int64_t Threads() const {
+    return tiling_.parallel_threads * tiling_.reduced_threads;
+  }
+  int64_t MachineThreads() const {
+    return target_.cores * target_.threads_per_core;
+  }
+  int64_t LoopVectors() const {
+    return DivideUp(extent_ + (tiling_.peel ? tiling_.lanes - 1 : 0),
+                    tiling_.lanes);
+  }
+  int64_t ParallelVectors() const {
+    return std::max<int64_t>(rows_ / extent_, 1) * LoopVectors();
+  }
+  int64_t RowVectors() const {
+    if (!IsRowWise()) return row_points_;
+    return std::max<int64_t>(row_points_ / extent_, 1) * LoopVectors();
+  }
+
+  void Choose() {
+    const bool reduces = request_.loops.has_reduced();
+    const bool crossed = request_.cross_loop != kNone &&
+                         (reduces ? TileCrossedColumns() : TileCrossed());
+    if (!crossed) {
+      ChooseLanes(/*may_peel=*/request_.can_peel && (!reduces || IsRowWise()));
+      if (!reduces) {
+        TilePointwise();
+      } else if (IsRowWise()) {
+        TileRows();
+      } else {
+        TileColumns();
+      }
+    }
+    const int64_t per_block =
+        crossed ? 1 : tiling_.parallel_threads * (reduces ? 1 : tiling_.steps);
+    tiling_.tiles = CeilDiv(
+        Product(CountGpuPieces(request_.loops, tiling_).parallel), per_block);
+  }
+
+  // The widest vectors that make each heavy access one aligned instruction, so
+  // that a warp uses all of every sector that it touches.
+  void ChooseLanes(bool may_peel) {
+    std::vector<Expr> starts;
+    int widest = 1;
+    for (const AccessSummary* access : heavy_) {
+      if (!access->contiguous) continue;
+      starts.push_back(access->index - Expr::Variable(request_.vector_loop));
+      widest = std::max(widest, ByteSize(access->dtype));
+    }
+    int64_t lanes = starts.empty() ? 1 : target_.vector_bytes / widest;
+    // A short loop would be mostly tail.
+    while (extent_ < 4 * lanes && extent_ % lanes != 0) lanes /= 2;
+
+    const auto aligned = [&](const Expr& origin, bool trust_symbols) {
+      return std::ranges::all_of(starts, [&](const Expr& start) {
+        return Alignment(start - origin, lanes, trust_symbols) == lanes;
+      });
+    };
+    if (may_peel && extent_ >= kMinPeeledExtent && !aligned(0, false) &&
+        aligned(starts[0], false) &&
+        !starts[0].HasVariable(request_.vector_loop)) {
+      tiling_.peel = starts[0];
+    } else {
+      // A symbolic stride is likely to be as well aligned as the extent is, and
+      // the kernel checks at run time.
+      while (!aligned(0, extent_ % lanes == 0)) lanes /= 2;
+    }
+    tiling_.lanes = lanes;
+  }
+
+  // The steps that put kBatchBytes in flight.
+  int64_t BatchSteps() const {
+    int64_t bytes = 0;
+    for (const AccessSummary* access : heavy_) {
+      if (!access->is_store) bytes += ByteSize(access->dtype);
+    }
+    // A looped kernel loads its inputs in every sweep.
+    if (!request_.persistent) bytes /= std::max(request_.sweeps, 1);
+    const int64_t wanted =
+        DivideUp(kBatchBytes, std::max<int64_t>(bytes, 2) * tiling_.lanes);
+    return PowerBelow(std::min({wanted, kMaxSteps, AffordableSteps()}));
+  }
+
+  int64_t AffordableSteps() const {
+    return std::max(kMaxBatchCost / (tiling_.lanes * (request_.cost + 1)),
+                    int64_t{1});
+  }
+
+  // The longest batch whose kept values fit in registers.
+  int64_t RegisterSteps() const {
+    const int64_t kept = tiling_.lanes * std::max(request_.kept_bytes, 1);
+    return std::clamp<int64_t>(kKeptRegisterBytes / kept, 1,
+                               std::min(2 * kMaxSteps, 2 * AffordableSteps()));
+  }
+
+  void TilePointwise() {
+    const int64_t vectors = ParallelVectors();
+    tiling_.parallel_threads = std::min(kBlock, RoundUp(vectors, kWarp));
+    // Threads come first: a small kernel needs all of them.
+    tiling_.steps =
+        std::min(BatchSteps(), PowerBelow(vectors / MachineThreads()));
+  }
+
+  // Returns false if the loops are too short to give a block enough to do.
+  bool TileCrossed() {
+    ChooseLanes(/*may_peel=*/false);
+    const int64_t lanes = tiling_.lanes;
+    const int64_t cross_extent = request_.hints[request_.cross_loop];
+    // The eighth that is left over is for padding.
+    const int64_t points = PowerBelow(
+        std::min(kBlock * std::min<int64_t>(lanes * 8, 32),
+                 kGpuTransposeBytes * 7 / 8 / std::max(transposed_bytes_, 1)));
+    const int64_t side =
+        PowerBelow(int64_t{1} << std::bit_width<uint64_t>(points) / 2);
+
+    // A narrow loop goes into the tile whole, and the other makes up for it.
+    int64_t along = extent_ <= side ? RoundUp(extent_, lanes) : side;
+    int64_t across = PowerBelow(points / along);
+    if (cross_extent <= across) {
+      across = cross_extent;
+      along = std::max(
+          along, std::min(PowerBelow(points / across), RoundUp(extent_, 16)));
+    }
+    if (along * across < kBlock || along % lanes != 0) return false;
+
+    const int64_t vectors = along / lanes * across;
+    tiling_.cross_loop = request_.cross_loop;
+    tiling_.vector_tile = along;
+    tiling_.cross_tile = across;
+    tiling_.parallel_threads = std::min(kBlock, RoundUp(vectors, kWarp));
+    tiling_.steps = DivideUp(vectors, tiling_.parallel_threads);
+    return true;
+  }
+
+  // Returns false if there are too few rows, or they do not fit.
+  bool TileCrossedColumns() {
+    const int64_t row_bytes = row_points_ * std::max(transposed_bytes_, 1);
+    int widest = 1;
+    for (const AccessSummary* access : heavy_) {
+      widest = std::max(widest, ByteSize(access->dtype));
+    }
+    const int64_t lanes = PowerBelow(std::min<int64_t>(
+        kBatchBytes / (row_points_ * widest), target_.vector_bytes / widest));
+    const int64_t threads = PowerBelow(
+        std::min({kBlock / 2, PowerAbove(DivideUp(extent_, lanes)),
+                  kGpuTransposeBytes * 7 / 8 / (lanes * row_bytes)}));
+    if (threads < kWarp) return false;
+
+    tiling_.lanes = lanes;
+    tiling_.cross_loop = request_.cross_loop;
+    tiling_.vector_tile = threads * lanes;
+    tiling_.cross_tile = row_points_;
+    tiling_.parallel_threads = threads;
+    tiling_.steps = std::min(row_points_, RegisterSteps());
+    return true;
+  }
+
+  void TileRows() {
+    const int64_t vectors = RowVectors();
+    const int64_t batch = BatchSteps();
+    // With few rows, latency counts for more than work does.
+    const int64_t spare = std::min(vectors, MachineThreads() / 2 / rows_);
+    // The threads of a row should take at least a sector between them.
+    const int64_t least =
+        std::max(spare, std::min<int64_t>(vectors, 16 / tiling_.lanes));
+    const auto whole = [&](int64_t threads) {
+      threads = std::min(std::max(threads, least), kMaxBlock);
+      return threads <= kWarp ? PowerAbove(threads) : RoundUp(threads, kWarp);
+    };
+
+    int64_t threads =
+        whole(DivideUp(vectors, std::min(batch, RegisterSteps())));
+    tiling_.steps = DivideUp(vectors, threads);
+    // The registers of a full block would leave no room for a second one.
+    const bool fits = threads <= kMaxBlock / 2 || tiling_.steps <= 2;
+    if (!request_.persistent || !fits || tiling_.steps > RegisterSteps()) {
+      threads = whole(std::min(PowerBelow(threads), LoopedThreads()));
+      const int64_t steps = DivideUp(vectors, threads);
+      tiling_.steps = std::min(batch, steps);
+    }
+    tiling_.reduced_threads = threads;
+    // A barrier holds up a whole block, so rows that need one get their own.
+    const int64_t rows = threads > kWarp ? 1 : kBlock / 2 / threads;
+    tiling_.parallel_threads = rows;
+  }
+
+  // The threads for a row that takes several batches.
+  int64_t LoopedThreads() const {
+    if (request_.sweeps < 2) return kBlock;
+    // Between sweeps the row waits in shared memory or in a cache, which holds
+    // only so many. The rows that fit must bring enough threads.
+    const double row_bytes = request_.persistent
+                                 ? 1.0 * row_points_ * request_.kept_bytes
+                                 : bytes_ / rows_ / (request_.sweeps + 1);
+    const auto resident =
+        static_cast<int64_t>(SharedBytes(target_) / std::max(row_bytes, 1.0));
+    return std::max(kMaxBlock / PowerBelow(resident), kBlock);
+  }
+
+  // A narrow matrix is taken whole, so that a block reads one span of memory.
+  int64_t ColumnThreads() const {
+    return LoopVectors() <= kBlock / 2 ? LoopVectors() : kWarp;
+  }
+
+  void TileColumns() {
+    const int64_t vectors = ParallelVectors();
+    const int64_t batch = request_.persistent ? RegisterSteps() : BatchSteps();
+    int64_t across = ColumnThreads();
+    // Narrower blocks, down to a sector or so, make more of them and leave more
+    // threads for each column.
+    const int64_t wanted = DivideUp(row_points_, batch);
+    const auto narrow = [&] {
+      if (wanted * across <= kBlock) return false;
+      if (request_.persistent && across > 8) return true;
+      return across > 2 && vectors < across * target_.cores;
+    };
+    while (narrow()) across = PowerAbove(across) / 2;
+
+    // Columns that fill the machine by themselves need no help.
+    int64_t down = std::min(wanted, std::max<int64_t>(kBlock / across, 1));
+    if (!request_.persistent) {
+      down = std::min(down, DivideUp(4 * MachineThreads(), vectors));
+    }
+    while (across * down * 2 <= kBlock && across < vectors) across *= 2;
+
+    tiling_.parallel_threads = across;
+    tiling_.reduced_threads = down;
+    tiling_.steps = std::min(batch, DivideUp(row_points_, down));
+  }
+
+  const TilingRequest& request_;
+  const Target& target_;
+  // At the hints: the vector loop's extent, and the points of the parallel and
+  // of the reduced loops.
+  const int64_t extent_;
+  const int64_t rows_;
+  const int64_t row_points_;
+  // The accesses that account for most of the traffic.
+  std::vector<const AccessSummary*> heavy_;
+  double bytes_ = 0;
+  int transposed_bytes_ = 0;  // at each point
+  Tiling tiling_;
+};
+
+}  // namespace
+
+bool GpuCanPersist(const TilingRequest& request, const Target& target) {
+  return Tiler(request, target).CanPersist();
+}
+
+int64_t GpuSplitCount(const TilingRequest& request, const Target& target) {
+  return Tiler(request, target).SplitCount();
+}
+
+Tiling GpuTiling(const TilingRequest& request, const Target& target) {
+  return Tiler(request, target).tiling();
+}
+
+GpuPieces CountGpuPieces(const Loops& loops, const Tiling& tiling) {
+  GpuPieces pieces;
+  for (int loop = 0; loop < loops.size(); ++loop) {
+    Expr count = loops.extents[loop];
+    if (loop == tiling.vector_loop && tiling.cross_loop != kNone) {
+      count = CeilDiv(count, tiling.vector_tile);
+    } else if (loop == tiling.vector_loop) {
+      count =
+          CeilDiv(count + (tiling.peel ? tiling.lanes - 1 : 0), tiling.lanes);
+    } else if (loop == tiling.cross_loop && !loops.is_reduced(loop)) {
+      count = CeilDiv(count, tiling.cross_tile);
+    }
+    (loops.is_reduced(loop) ? pieces.reduced : pieces.parallel)
+        .push_back(count);
+  }
+  return pieces;
+}
+
+}  // namespace ferrite

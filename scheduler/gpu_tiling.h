@@ -1,0 +1,62 @@
+// How kernels are shared out on a GPU.
+//
+// A tile is a block of parallel_threads * reduced_threads threads. Its threads
+// take neighbouring vectors, so that their accesses coalesce, and each works on
+// a *batch* of `steps` vectors at a time, whose loads it issues together. The
+// vectors of the parallel loops are numbered in row-major order, and so are
+// those of the reduced loops.
+//
+//   pointwise    A block takes parallel_threads * steps vectors.
+//   row-wise     A block takes parallel_threads rows. The reduced_threads that
+//                share a row are neighbours: a power of two within a warp, or
+//                whole warps.
+//   column-wise  A block takes parallel_threads vectors of rows. The
+//                reduced_threads that share one are parallel_threads apart.
+//
+// A sweep runs as many batches as it takes to cover the row. What a persistent
+// kernel keeps stays in registers if that is one batch, and otherwise in shared
+// memory.
+//
+// With a cross loop, a block takes vector_tile by cross_tile points instead, at
+// one point of the other parallel loops. A column-wise kernel then has one
+// thread to a row, and its cross_tile is the whole reduced loop.
+
+#ifndef FERRITE_SCHEDULER_GPU_TILING_H_
+#define FERRITE_SCHEDULER_GPU_TILING_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/target.h"
+#include "ferrite/scheduler/tiling_request.h"
+
+namespace ferrite {
+
+// The most shared memory that a block spends on transposed accesses.
+inline constexpr int kGpuTransposeBytes = 48 << 10;
+
+// True if the rows of the persistent kernel `request` fit in near memory, and
+// keeping them there beats reading them again.
+bool GpuCanPersist(const TilingRequest& request, const Target& target);
+
+// Into how many parts to cut each row of the looped kernel `request` so that
+// it fills the machine; 1 if it does already, or is too small to gain.
+int64_t GpuSplitCount(const TilingRequest& request, const Target& target);
+
+// The result has no cross loop where its tiles would be too small to pay.
+Tiling GpuTiling(const TilingRequest& request, const Target& target);
+
+// How many pieces each loop is cut into: vectors along the vector loop and
+// points along the others, but tiles for the parallel loops that a cross loop
+// makes into blocks.
+struct GpuPieces {
+  std::vector<Expr> parallel;
+  std::vector<Expr> reduced;
+};
+GpuPieces CountGpuPieces(const Loops& loops, const Tiling& tiling);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_SCHEDULER_GPU_TILING_H_

@@ -1,0 +1,134 @@
+#include "ferrite/scheduler/gpu_tiling.h"
+
+#include <cstdint>
+#include <vector>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/target.h"
+#include "ferrite/scheduler/tiling_request.h"
+#include "gtest/gtest.h"
+
+namespace ferrite {
+namespace {
+
+constexpr Target kHopper = Target::Hopper();
+
+// Reads a row-major matrix along its rows. Loop 0 is parallel, and so is loop 1
+// unless `parallel` is 1.
+TilingRequest Matrix(int64_t rows, int64_t columns, DType dtype, int parallel) {
+  return {
+      .loops = {{rows, columns}, parallel},
+      .hints = {rows, columns},
+      .vector_loop = 1,
+      .accesses = {{.dtype = dtype,
+                    .bytes = 1.0 * rows * columns * ByteSize(dtype),
+                    .index = Expr::Variable(0) * columns + Expr::Variable(1),
+                    .contiguous = true}},
+      .sweeps = 2 - parallel,
+      .cost = 10,
+      .can_peel = true,
+  };
+}
+
+TilingRequest KeptRows(int64_t rows, int64_t columns) {
+  TilingRequest request = Matrix(rows, columns, DType::kBF16, 1);
+  request.persistent = true;
+  request.sweeps = 2;
+  request.kept_bytes = 2;
+  return request;
+}
+
+// Reduces a row-major matrix down its columns.
+TilingRequest Columns(int64_t rows, int64_t columns) {
+  TilingRequest request = Matrix(columns, rows, DType::kBF16, 1);
+  request.vector_loop = 0;
+  request.accesses[0].index = Expr::Variable(1) * columns + Expr::Variable(0);
+  return request;
+}
+
+TilingRequest Transpose(int64_t rows, int64_t columns) {
+  TilingRequest request = Matrix(rows, columns, DType::kF32, 2);
+  request.cross_loop = 0;
+  request.accesses.push_back(
+      {.bytes = 4.0 * rows * columns,
+       .index = Expr::Variable(1) * rows + Expr::Variable(0),
+       .transposed = true});
+  return request;
+}
+
+TEST(GpuTilingTest, VectorsAreAsWideAsAlignmentAllows) {
+  const auto lanes = [](int64_t columns, DType dtype) {
+    return GpuTiling(Matrix(1000, columns, dtype, 2), kHopper).lanes;
+  };
+  EXPECT_EQ(lanes(256, DType::kU8), 16);
+  EXPECT_EQ(lanes(256, DType::kBF16), 8);
+  EXPECT_EQ(lanes(256, DType::kF64), 2);
+  EXPECT_EQ(lanes(100, DType::kBF16), 4);
+  EXPECT_EQ(lanes(197, DType::kBF16), 1);
+}
+
+TEST(GpuTilingTest, LongOddRowsArePeeled) {
+  TilingRequest request = Matrix(1000, 50257, DType::kBF16, 1);
+  const Tiling tiling = GpuTiling(request, kHopper);
+  EXPECT_EQ(tiling.lanes, 8);
+  EXPECT_EQ(tiling.peel, Expr::Variable(0) * 50257);
+
+  request.can_peel = false;
+  EXPECT_EQ(GpuTiling(request, kHopper).lanes, 1);
+}
+
+TEST(GpuTilingTest, RowsPersistWhileTheyFitOnAMultiprocessor) {
+  EXPECT_TRUE(GpuCanPersist(KeptRows(4096, 4096), kHopper));
+  EXPECT_TRUE(GpuCanPersist(KeptRows(4096, 65536), kHopper));
+  EXPECT_FALSE(GpuCanPersist(KeptRows(4096, 1 << 20), kHopper));
+
+  Target small = kHopper;
+  small.compute_capability = 86;
+  EXPECT_FALSE(GpuCanPersist(KeptRows(4096, 65536), small));
+}
+
+TEST(GpuTilingTest, OnlyWorkThatLeavesTheMachineIdleIsSplit) {
+  const auto parts = [](const TilingRequest& request) {
+    return GpuSplitCount(request, kHopper);
+  };
+  EXPECT_GE(parts(Matrix(4, 1 << 24, DType::kF32, 1)) * 4, kHopper.cores);
+  EXPECT_GE(parts(Columns(1 << 20, 96)), kHopper.cores);
+  EXPECT_EQ(parts(Matrix(4096, 1 << 16, DType::kF32, 1)), 1);
+  EXPECT_EQ(parts(Matrix(1, 4096, DType::kF32, 1)), 1);
+}
+
+TEST(GpuTilingTest, ANarrowLoopGoesIntoATileWhole) {
+  EXPECT_EQ(GpuTiling(Transpose(3, 50176), kHopper).cross_tile, 3);
+  EXPECT_EQ(GpuTiling(Transpose(50176, 3), kHopper).vector_tile, 3);
+  EXPECT_EQ(GpuTiling(Transpose(4, 4), kHopper).cross_loop, kNone);
+}
+
+TEST(GpuTilingTest, EveryBlockIsOneThatAGpuCanRun) {
+  const std::vector<int64_t> extents = {1,   2,    3,    10,    33,     96,
+                                        197, 1000, 4096, 50257, 1 << 22};
+  for (const int64_t rows : extents) {
+    for (const int64_t columns : extents) {
+      for (const TilingRequest& request :
+           {Matrix(rows, columns, DType::kU8, 2),
+            Matrix(rows, columns, DType::kF64, 1), KeptRows(rows, columns),
+            Columns(rows, columns), Transpose(rows, columns)}) {
+        SCOPED_TRACE(testing::Message() << rows << " by " << columns);
+        const Tiling tiling = GpuTiling(request, kHopper);
+        const int sharing = tiling.reduced_threads;
+        EXPECT_LE(tiling.parallel_threads * sharing, 1024);
+        EXPECT_GE(tiling.steps, 1);
+        EXPECT_GE(tiling.tiles.AsConstant(), 1);
+        if (request.loops.is_reduced(tiling.vector_loop)) {
+          EXPECT_TRUE(32 % sharing == 0 ||
+                      (sharing % 32 == 0 && tiling.parallel_threads == 1));
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace ferrite

@@ -1,0 +1,80 @@
+#include "ferrite/scheduler/instruction.h"
+
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "ferrite/ir/ops.h"
+#include "ferrite/ir/scalar.h"
+
+namespace ferrite {
+namespace {
+
+std::string Address(const Instruction& access) {
+  std::string text = absl::StrCat("b", access.buffer, "[", access.index);
+  if (access.offset != kNone) absl::StrAppend(&text, " + v", access.offset);
+  return text + "]";
+}
+
+std::string Operation(const Instruction& instruction) {
+  const std::string operands = absl::StrJoin(
+      instruction.operands, ", ",
+      [](std::string* out, int value) { absl::StrAppend(out, "v", value); });
+  switch (instruction.opcode) {
+    case Opcode::kConstant:
+      // The decimal form hides the sign and payload of a NaN.
+      if (const std::string value =
+              ToString(Decode(instruction.bits, instruction.type));
+          value != "nan") {
+        return value;
+      }
+      return absl::StrCat("nan 0x", absl::Hex(instruction.bits));
+    case Opcode::kIndex:
+      return absl::StrCat("index ", instruction.index);
+    case Opcode::kNonNegative:
+      return absl::StrCat(instruction.index, " >= 0");
+    case Opcode::kPointwise:
+      return absl::StrCat(Info(instruction.op).name, " ", operands);
+    case Opcode::kLoad:
+      return absl::StrCat("load ", Address(instruction));
+    case Opcode::kStore:
+      return absl::StrCat("store ", Address(instruction), ", ", operands);
+    case Opcode::kCheck:
+      return absl::StrCat("fault ", instruction.bits, " if ", operands);
+    case Opcode::kReduce:
+      return absl::StrCat(Info(instruction.combiner).name, " ", operands);
+    case Opcode::kResult:
+      return absl::StrCat("result ", instruction.bits, " of ", operands);
+    case Opcode::kKeep:
+      return absl::StrCat("keep ", operands);
+    case Opcode::kRecall:
+      break;
+  }
+  return absl::StrCat("recall ", operands);
+}
+
+}  // namespace
+
+void Instruction::ForEachInput(absl::FunctionRef<void(int)> visit) const {
+  for (int operand : operands) visit(operand);
+  if (offset != kNone) visit(offset);
+  if (mask != kNone) visit(mask);
+}
+
+void Instruction::UpdateInputs(absl::FunctionRef<int(int)> replacement) {
+  for (int& operand : operands) operand = replacement(operand);
+  if (offset != kNone) offset = replacement(offset);
+  if (mask != kNone) mask = replacement(mask);
+}
+
+std::string ToString(const Instruction& instruction) {
+  std::string text =
+      absl::StrCat(instruction.type, " ", Operation(instruction));
+  if (instruction.mask != kNone) {
+    absl::StrAppend(&text, " if v", instruction.mask);
+  }
+  return text;
+}
+
+}  // namespace ferrite

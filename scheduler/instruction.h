@@ -1,0 +1,102 @@
+// The scalar instructions that loop bodies are made of.
+//
+// A body is a list in static single assignment form with no control flow: an
+// instruction's position names its value, and operands come before their users.
+// Instructions describe one point of the iteration space, whose coordinate
+// along loop i is Expr::Variable(i).
+
+#ifndef FERRITE_SCHEDULER_INSTRUCTION_H_
+#define FERRITE_SCHEDULER_INSTRUCTION_H_
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/ops.h"
+
+namespace ferrite {
+
+// In place of a value, a loop or a buffer that is absent.
+inline constexpr int kNone = -1;
+
+enum class Opcode : uint8_t {
+  // `bits`, as Encode gives them for `type`.
+  kConstant,
+  // The value of `index`, as an i32 or i64.
+  kIndex,
+  // The bool `index >= 0`.
+  kNonNegative,
+  // `op` on the operands. Integer division by zero gives some value and does
+  // not trap; a kCheck reports it. f16 and bf16 occur only in casts, bitcasts
+  // and selects.
+  kPointwise,
+  // The element of `buffer` at `index`, plus the i32 or i64 value `offset` if
+  // there is one. Where `mask` is false, it touches no memory and gives zero.
+  kLoad,
+  // Writes operands[0] to the element of `buffer` at `index`. No two points
+  // write the same element, other than those that differ in loops on which the
+  // store does not depend.
+  kStore,
+  // Reports the fault `bits` wherever the bool operands[0] is true.
+  kCheck,
+  // Combines operands[0] over all reduced loops with `combiner`. It has no
+  // value; kResult reads it. `type` is the operand's: a 32-bit or 64-bit type,
+  // or bool. For kArgMax and kArgMin, operands[1] is the point's i32 or i64
+  // position, never negative; if every input is the combiner's identity, the
+  // resulting position may also be 0.
+  kReduce,
+  // Result number `bits` of the kReduce operands[0]. A position has the type
+  // that it went in with.
+  kResult,
+  // Holds the value of operands[0] at each point in near memory, for later
+  // sweeps. It has no value; kRecall reads it.
+  kKeep,
+  // What the kKeep operands[0] holds for this point.
+  kRecall,
+};
+
+// What a kCheck can report. Faults are or-ed into one word.
+enum class Fault : uint8_t { kIndexOutOfRange = 1, kDivisionByZero = 2 };
+
+struct Instruction {
+  // Calls `visit` on each operand, and on the mask and offset if present.
+  void ForEachInput(absl::FunctionRef<void(int)> visit) const;
+  void UpdateInputs(absl::FunctionRef<int(int)> replacement);
+
+  bool is_access() const {
+    return opcode == Opcode::kLoad || opcode == Opcode::kStore;
+  }
+  bool has_effect() const {
+    return opcode == Opcode::kStore || opcode == Opcode::kCheck;
+  }
+
+  friend bool operator==(const Instruction&, const Instruction&) = default;
+
+  template <typename H>
+  friend H AbslHashValue(H state, const Instruction& i) {
+    return H::combine(std::move(state), i.opcode, i.type, i.op, i.combiner,
+                      i.operands, i.bits, i.buffer, i.index, i.offset, i.mask);
+  }
+
+  Opcode opcode = Opcode::kConstant;
+  DType type = DType::kF32;  // of the value produced, stored, kept or combined
+  PointwiseOp op = PointwiseOp::kCast;
+  Combiner combiner = Combiner::kSum;
+  std::vector<int> operands;
+  uint64_t bits = 0;
+  int buffer = kNone;
+  Expr index;
+  int offset = kNone;
+  int mask = kNone;
+};
+
+// Such as "f32 load b0[8*i0 + i1] if v3", with value n written as vn.
+std::string ToString(const Instruction& instruction);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_SCHEDULER_INSTRUCTION_H_

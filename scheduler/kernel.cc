@@ -1,0 +1,89 @@
+#include "ferrite/scheduler/kernel.h"
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/scheduler/instruction.h"
+
+namespace ferrite {
+namespace {
+
+std::string Describe(const Tiling& tiling) {
+  std::string text = absl::StrCat(tiling.tiles, " tiles, ", tiling.lanes,
+                                  " lanes along i", tiling.vector_loop);
+  if (tiling.peel) absl::StrAppend(&text, ", peel ", *tiling.peel);
+  if (tiling.cross_loop != kNone) {
+    absl::StrAppend(&text, ", across i", tiling.cross_loop);
+  }
+  const auto add = [&](std::string_view label, int64_t count) {
+    if (count != 1) absl::StrAppend(&text, ", ", label, " ", count);
+  };
+  add("vector tile", tiling.vector_tile);
+  add("cross tile", tiling.cross_tile);
+  add("steps", tiling.steps);
+  add("parallel threads", tiling.parallel_threads);
+  add("reduced threads", tiling.reduced_threads);
+  return text;
+}
+
+// What the tiling adds to an instruction, apart from what follows from the
+// rest of the listing.
+std::string Annotate(const Statement& statement) {
+  std::vector<std::string> notes;
+  if (statement.lane_stride != 0) {
+    notes.push_back(absl::StrCat("stride ", statement.lane_stride));
+  }
+  if (statement.alignment > 1) {
+    notes.push_back(absl::StrCat("aligned ", statement.alignment));
+  }
+  if (statement.transposed) {
+    notes.push_back(
+        absl::StrCat("transposed, pitch aligned ", statement.pitch_alignment));
+  }
+  if (statement.ascending) notes.emplace_back("ascending");
+  return notes.empty() ? "" : absl::StrCat("  # ", absl::StrJoin(notes, ", "));
+}
+
+}  // namespace
+
+std::string SizeArgumentName(int position) {
+  return absl::StrCat("s", position);
+}
+
+std::string ToString(const Loops& loops) {
+  const std::span<const Expr> extents = loops.extents;
+  std::string text = ToString(extents.first(loops.parallel));
+  if (loops.has_reduced()) {
+    absl::StrAppend(&text, " reducing ",
+                    ToString(extents.subspan(loops.parallel)));
+  }
+  return text;
+}
+
+std::string ToString(const Kernel& kernel) {
+  std::string text =
+      absl::StrCat("loops ", ToString(kernel.loops), ", ", kernel.index_type,
+                   " indices", kernel.persistent ? ", persistent" : "",
+                   kernel.exceeds_cache ? ", exceeds the cache" : "", "\n",
+                   Describe(kernel.tiling), "\n");
+  for (const Stage& stage : kernel.stages) {
+    absl::StrAppend(&text, stage.sweep ? "sweep" : "row", "\n");
+    for (int value = stage.begin; value < stage.end; ++value) {
+      const Statement& statement = kernel.body[value];
+      absl::StrAppend(
+          &text, "  ",
+          statement.has_effect() ? "" : absl::StrCat("v", value, " = "),
+          ToString(statement), Annotate(statement), "\n");
+    }
+  }
+  return text;
+}
+
+}  // namespace ferrite

@@ -1,0 +1,173 @@
+// A fused kernel as data: all that a code generator needs, and no source text.
+//
+// Every kernel has one form. Its iteration space is a list of parallel loops
+// and then a list of reduced loops, which may be empty. A *row* is one point of
+// the parallel loops. The parallel loops are cut into tiles, which run in any
+// order, and each row goes through a list of stages: code that runs once for
+// the row, or a *sweep* over all points of the reduced loops.
+//
+// Neighbouring points along one loop, the *vector loop*, run together as the
+// lanes of a vector. That gives three arrangements:
+//
+//   pointwise   no reduced loops
+//   row-wise    the vector loop is the last reduced loop; a reduction ends by
+//               combining lanes (and threads)
+//   column-wise the vector loop is the last parallel loop; each lane has its
+//               own row, and reductions never combine lanes
+//
+// A split reduction needs nothing more: it is two such kernels, and in the
+// first, a reduced loop's extent may depend on a parallel loop.
+
+#ifndef FERRITE_SCHEDULER_KERNEL_H_
+#define FERRITE_SCHEDULER_KERNEL_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/ranges.h"
+#include "ferrite/scheduler/instruction.h"
+
+namespace ferrite {
+
+// A set of loops: bit i stands for loop i.
+using LoopSet = uint64_t;
+
+// An iteration space. Variable i runs over [0, extents[i]).
+struct Loops {
+  int size() const { return static_cast<int>(extents.size()); }
+  bool has_reduced() const { return size() > parallel; }
+  bool is_reduced(int loop) const { return loop >= parallel; }
+  LoopSet reduced_set() const {
+    return (LoopSet{1} << size()) - (LoopSet{1} << parallel);
+  }
+  Ranges ranges() const { return Ranges(extents); }
+
+  // Outermost first. A symbolic extent may turn out to be 0. The extent of the
+  // first reduced loop may use parallel variables other than the vector loop's.
+  std::vector<Expr> extents;
+  // How many of the loops, from the first, are parallel. In a Kernel, at
+  // least one.
+  int parallel = 0;
+};
+
+// How the iteration space is shared out. Each target's meaning of the counts is
+// given in cpu_tiling.h and gpu_tiling.h, which choose them.
+struct Tiling {
+  int vector_loop = 0;
+  // Points in a vector; a power of two. Vectors start at multiples of `lanes`
+  // along the vector loop, and the last may be partial.
+  int lanes = 1;
+  // If present, vectors start at multiples of `lanes` minus `Mod(peel, lanes)`
+  // instead, so the first may be partial too. This aligns the accesses to rows
+  // of odd length. It does not depend on the vector loop.
+  std::optional<Expr> peel;
+
+  // The loop along which transposed accesses are contiguous, or kNone. It is
+  // the parallel loop just before the vector loop of a pointwise kernel, or the
+  // only reduced loop, of a small constant extent, of a column-wise kernel.
+  int cross_loop = kNone;
+
+  // Points of the vector loop and the cross loop in one tile, where those are
+  // cut into blocks.
+  int64_t vector_tile = 1;
+  int64_t cross_tile = 1;
+  // Blocks in a CPU's tile, or vectors that a GPU's thread has in flight.
+  int64_t steps = 1;
+  // GPU threads in a block: how many take different rows, and how many share
+  // one.
+  int parallel_threads = 1;
+  int reduced_threads = 1;
+
+  // How many tiles there are. May evaluate to 0.
+  Expr tiles;
+};
+
+// An instruction, and what is known about it under a tiling.
+struct Statement : Instruction {
+  // The loops on which its value or effect depends, through its inputs too.
+  LoopSet depends = 0;
+
+  // False if it is the same in all lanes of a vector. An operation that varies
+  // may have operands that do not.
+  bool varies = false;
+
+  // Within a vector, `index` at lane l is `index` at the first lane plus
+  // l * lane_stride. Any other dependence on the lane is in `offset`.
+  Expr lane_stride;
+
+  // For an access: a power of two, at most `lanes`, that divides `index` plus
+  // `offset` at the first lane of every vector.
+  int alignment = 1;
+
+  // For an access: `index` has the form
+  // `rest + lane_stride * vector variable + cross variable`, with neither mask
+  // nor offset. Its part of the tile passes through near memory, where it is
+  // transposed. `alignment` then divides `rest`, and `pitch_alignment` divides
+  // lane_stride; both are at most 16.
+  bool transposed = false;
+  int pitch_alignment = 1;
+
+  // For a kReduce with a position: positions rise in iteration order, so that
+  // an accumulator which is fed in that order need not compare them.
+  bool ascending = false;
+};
+
+// The statements body[begin, end). A stage that is not a sweep leaves its
+// values to all later stages. A sweep leaves only reductions, whose kResults
+// open the next stage, and kKeeps.
+struct Stage {
+  bool sweep = false;
+  int begin = 0;
+  int end = 0;
+};
+
+// A buffer that a kernel uses. One that is written overlaps no other. One that
+// is both read and written is updated in place: each point loads its own
+// element, and stores it later in the same stage.
+struct Argument {
+  DType dtype = DType::kF32;
+  bool read = false;
+  bool written = false;
+};
+
+struct Kernel {
+  bool is_row_wise() const { return loops.is_reduced(tiling.vector_loop); }
+
+  // Statement::buffer is a position in this list.
+  std::vector<Argument> arguments;
+  // The only symbols in the kernel are s0, s1, ..., which a step passes as
+  // arguments. They are never negative, and one that divides is never 0.
+  int size_count = 0;
+  // i32 if every index, partial result of one and loop counter fits, with room
+  // for a tile's overhang; otherwise i64.
+  DType index_type = DType::kI64;
+  // True if the kernel moves more data than the last-level cache holds.
+  bool exceeds_cache = false;
+
+  Loops loops;
+  Tiling tiling;
+  // True if rows stay in near memory between sweeps. The reduced extents are
+  // then constants, and no combiner is kMoments or kSoftmax, which become two
+  // plain sweeps. Only a persistent kernel has kKeeps.
+  bool persistent = false;
+
+  std::vector<Statement> body;
+  std::vector<Stage> stages;
+};
+
+// The name of the symbol for size argument `position`.
+std::string SizeArgumentName(int position);
+
+// Such as "[4, 32] reducing [4096]".
+std::string ToString(const Loops& loops);
+
+// A listing that shows everything, so equal listings mean equal kernels.
+std::string ToString(const Kernel& kernel);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_SCHEDULER_KERNEL_H_

@@ -1,0 +1,195 @@
+#include "ferrite/scheduler/kernel_builder.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/ranges.h"
+#include "ferrite/scheduler/arrangement.h"
+#include "ferrite/scheduler/context.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/nest.h"
+#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/stages.h"
+#include "ferrite/scheduler/strategy.h"
+#include "ferrite/scheduler/target.h"
+#include "ferrite/scheduler/vectorization.h"
+
+namespace ferrite {
+namespace {
+
+// The position of `item` in `list`, to which it is added if it is new.
+template <typename T>
+int Intern(std::vector<T>& list, const T& item) {
+  const auto position = std::ranges::find(list, item) - list.begin();
+  if (position == std::ssize(list)) list.push_back(item);
+  return static_cast<int>(position);
+}
+
+// The number of elements from a buffer's first to its last.
+Expr SpanOf(const Buffer& buffer) {
+  Expr span = 1;
+  for (size_t axis = 0; axis < buffer.strides.size(); ++axis) {
+    span += (buffer.type.shape[axis] - 1) * buffer.strides[axis];
+  }
+  return span;
+}
+
+// Symbolic sizes are never known to fit.
+bool FitsIn32Bits(const Nest& nest, const Tiling& tiling,
+                  std::span<const Buffer> buffers) {
+  // Counters run past the end of a loop by less than this.
+  constexpr int64_t kCounterRoom = int64_t{1} << 24;
+  std::vector<Expr> extents = nest.loops.extents;
+  extents[tiling.vector_loop] += tiling.lanes + tiling.vector_tile;
+  if (tiling.cross_loop != kNone) {
+    extents[tiling.cross_loop] += tiling.cross_tile;
+  }
+  const Ranges ranges(extents);
+  const auto fits = [&](const Expr& expr) {
+    const std::optional<int64_t> magnitude = ranges.MaxMagnitude(expr);
+    return magnitude &&
+           *magnitude <= std::numeric_limits<int32_t>::max() - kCounterRoom;
+  };
+  const std::span<const Expr> loops = nest.loops.extents;
+  return fits(Product(loops.first(nest.loops.parallel))) &&
+         fits(Product(loops.subspan(nest.loops.parallel))) &&
+         std::ranges::all_of(nest.body, [&](const Instruction& instruction) {
+           return fits(instruction.index) &&
+                  (instruction.offset == kNone ||
+                   fits(SpanOf(buffers[instruction.buffer])));
+         });
+}
+
+// Replaces the parts of indices that depend on sizes alone by arguments, which
+// the host evaluates once.
+class SizeBinder {
+ public:
+  Expr Bind(const Expr& expr) {
+    return expr.MapAtoms([&](const auto& atom) {
+      const Expr whole = FromAtom(atom);
+      if (!whole.HasVariables() && Ranges().ProveNonNegative(whole)) {
+        return Argument(whole);
+      }
+      if (atom->is_leaf()) return whole;
+      const bool divides =
+          atom->kind == Atom::Kind::kFloorDiv || atom->kind == Atom::Kind::kMod;
+      const Expr lhs = Bind(atom->lhs);
+      return FromAtom({.kind = atom->kind,
+                       .lhs = lhs,
+                       .rhs = divides ? Divisor(atom->rhs) : Bind(atom->rhs)});
+    });
+  }
+
+  std::vector<Expr> values() && { return std::move(values_); }
+
+ private:
+  Expr Argument(const Expr& value) {
+    return Expr::Symbol(SizeArgumentName(Intern(values_, value)));
+  }
+
+  // The address of an element of an empty tensor is never used, but it may be
+  // computed, and a division by zero would trap.
+  Expr Divisor(const Expr& divisor) {
+    return divisor.is_constant() ? divisor : Argument(Max(divisor, 1));
+  }
+
+  std::vector<Expr> values_;
+};
+
+void BindSizes(Kernel& kernel, Step& step) {
+  SizeBinder binder;
+  for (Expr& extent : kernel.loops.extents) extent = binder.Bind(extent);
+  for (Statement& statement : kernel.body) {
+    statement.index = binder.Bind(statement.index);
+    statement.lane_stride = binder.Bind(statement.lane_stride);
+  }
+  Tiling& tiling = kernel.tiling;
+  if (tiling.peel) tiling.peel = binder.Bind(*tiling.peel);
+  tiling.tiles = binder.Bind(tiling.tiles);
+  step.sizes = std::move(binder).values();
+  kernel.size_count = static_cast<int>(step.sizes.size());
+}
+
+void BindBuffers(Kernel& kernel, Step& step) {
+  for (Statement& statement : kernel.body) {
+    if (!statement.is_access()) continue;
+    statement.buffer = Intern(step.buffers, statement.buffer);
+    kernel.arguments.resize(step.buffers.size());
+    Argument& argument = kernel.arguments[statement.buffer];
+    argument.dtype = statement.type;
+    (statement.opcode == Opcode::kLoad ? argument.read : argument.written) =
+        true;
+  }
+}
+
+// A buffer is read at most once and written at most once, however many accesses
+// there are; arithmetic counts where it can be hoisted to.
+void CountWork(const Nest& nest, std::span<const Buffer> buffers, Step& step) {
+  const std::vector<LoopSet> depends = Dependences(nest);
+  const auto points = [&](int value) {
+    const Expr count = Product(ExtentsOf(nest.loops, depends[value]));
+    return nest.loops.ranges().UpperBound(count).value_or(0);
+  };
+  for (Opcode opcode : {Opcode::kLoad, Opcode::kStore}) {
+    for (int id : BuffersOf(nest, opcode)) {
+      Expr elements;
+      for (int value = 0; value < std::ssize(nest.body); ++value) {
+        const Instruction& access = nest.body[value];
+        if (access.opcode == opcode && access.buffer == id) {
+          elements += points(value);
+        }
+      }
+      const TensorType& type = buffers[id].type;
+      step.bytes += Min(elements, Product(type.shape)) * ByteSize(type.dtype);
+    }
+  }
+  for (int value = 0; value < std::ssize(nest.body); ++value) {
+    const Opcode opcode = nest.body[value].opcode;
+    if (opcode == Opcode::kPointwise || opcode == Opcode::kReduce) {
+      step.operations += points(value);
+    }
+  }
+}
+
+}  // namespace
+
+Launch BuildKernel(const ArrangedNest& arranged,
+                   std::span<const Buffer> buffers,
+                   const ScheduleContext& context) {
+  const auto [nest, persistent, tiling] = ChooseStrategy(arranged, context);
+  const Arrangement arrangement{tiling.vector_loop, tiling.cross_loop};
+  const DType offset_type =
+      FitsIn32Bits(nest, tiling, buffers) ? DType::kI32 : DType::kI64;
+  StagedNest staged =
+      FormStagesFor(ExpandIrregularIndices(nest, tiling, offset_type),
+                    arrangement, persistent, context);
+
+  Launch launch;
+  CountWork(nest, buffers, launch.step);
+  launch.kernel = {
+      // Scalar 64-bit arithmetic costs a CPU nothing extra.
+      .index_type =
+          context.target.device == Device::kCpu ? DType::kI64 : offset_type,
+      .exceeds_cache =
+          context.Hint(launch.step.bytes) > context.target.cache_bytes,
+      .loops = nest.loops,
+      .tiling = tiling,
+      .persistent = persistent,
+      .body = AnalyzeLanes(staged.nest, tiling,
+                           ReachOfAccesses(staged.nest, arrangement, context)),
+      .stages = std::move(staged.stages)};
+  BindBuffers(launch.kernel, launch.step);
+  BindSizes(launch.kernel, launch.step);
+  return launch;
+}
+
+}  // namespace ferrite

@@ -1,0 +1,167 @@
+#include "ferrite/scheduler/loop_normalization.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <numeric>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/access_pattern.h"
+#include "ferrite/scheduler/context.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/nest.h"
+#include "ferrite/scheduler/nest_builder.h"
+
+namespace ferrite {
+namespace {
+
+// Leaves room in a LoopSet for the loops that splitting a reduction adds.
+constexpr int kMaxLoops = 40;
+
+// `nest` with `loop` replaced by loops of `extents`, in row-major order.
+Nest ReplaceLoop(const Nest& nest, int loop, const std::vector<Expr>& extents) {
+  const int added = static_cast<int>(extents.size()) - 1;
+  Loops loops = nest.loops;
+  if (!loops.is_reduced(loop)) loops.parallel += added;
+  loops.extents.insert(loops.extents.erase(loops.extents.begin() + loop),
+                       extents.begin(), extents.end());
+  std::vector<Expr> variables = LoopVariables(nest.loops.size());
+  for (int later = loop + 1; later < nest.loops.size(); ++later) {
+    variables[later] = Expr::Variable(later + added);
+  }
+  variables[loop] = 0;
+  for (int part = 0; part <= added; ++part) {
+    variables[loop] =
+        (variables[loop] * extents[part]) + Expr::Variable(loop + part);
+  }
+  return Remap(nest, std::move(loops), variables);
+}
+
+Nest DropUnitLoops(Nest nest) {
+  for (int loop = nest.loops.size(); loop-- > 0;) {
+    // A reduction needs a loop to reduce.
+    const bool is_only_reduced = nest.loops.reduced_set() == Only(loop);
+    if (nest.loops.extents[loop] == 1 && !is_only_reduced) {
+      nest = ReplaceLoop(nest, loop, {});
+    }
+  }
+  return nest;
+}
+
+struct Cut {
+  friend bool operator==(const Cut&, const Cut&) = default;
+
+  int loop;
+  Expr inner_extent;
+};
+
+// Counts the divisions and remainders of variables in `index`, and proposes the
+// cuts that might remove them: `k*i // d` asks for a cut of i at d / gcd(k, d).
+int FindDivisions(const Expr& index, std::vector<Cut>& cuts) {
+  int count = 0;
+  for (const Term& term : index.terms()) {
+    for (const auto& atom : term.factors) {
+      if (atom->is_leaf() || !atom->HasVariables()) continue;
+      count += FindDivisions(atom->lhs, cuts) + FindDivisions(atom->rhs, cuts);
+      if (atom->kind != Atom::Kind::kFloorDiv &&
+          atom->kind != Atom::Kind::kMod) {
+        continue;
+      }
+      ++count;
+      for (const Term& part : atom->lhs.terms()) {
+        const auto [variables, sizes] = Factor(part);
+        const Atom* variable = variables.AsAtom();
+        const std::optional<Expr> inner =
+            ExactDiv(atom->rhs, CommonFactor(sizes, atom->rhs));
+        if (variable == nullptr || !variable->is_leaf() || !inner) continue;
+        const Cut cut{variable->id, *inner};
+        if (std::ranges::find(cuts, cut) == cuts.end()) cuts.push_back(cut);
+      }
+    }
+  }
+  return count;
+}
+
+int FindDivisions(const Nest& nest, std::vector<Cut>& cuts) {
+  int count = 0;
+  for (const Instruction& instruction : nest.body) {
+    count += FindDivisions(instruction.index, cuts);
+  }
+  return count;
+}
+
+std::optional<Nest> CutOneLoop(const Nest& nest) {
+  std::vector<Cut> cuts;
+  const int divisions = FindDivisions(nest, cuts);
+  for (const auto& [loop, inner] : cuts) {
+    const std::optional<Expr> outer = ExactDiv(nest.loops.extents[loop], inner);
+    if (!outer || *outer == 1 || inner == 1) continue;
+    Nest cut = ReplaceLoop(nest, loop, {*outer, inner});
+    std::vector<Cut> further;
+    if (!HasOverflow(cut) && FindDivisions(cut, further) < divisions) {
+      return cut;
+    }
+  }
+  return std::nullopt;
+}
+
+Nest SortLoops(const Nest& nest, const ScheduleContext& context) {
+  const std::vector<AccessPattern> accesses = AccessPatterns(nest, context);
+  std::vector<int> order(nest.loops.size());
+  std::iota(order.begin(), order.end(), 0);
+  SortByStride(accesses, std::span(order).first(nest.loops.parallel));
+  SortByStride(accesses, std::span(order).subspan(nest.loops.parallel));
+  return ReorderLoops(nest, order);
+}
+
+// Two loops can be joined if a step of the outer one does to every index what
+// running through the inner one does.
+bool CanJoin(const Nest& nest, int outer) {
+  const int inner = outer + 1;
+  if (inner == nest.loops.parallel) return false;
+  std::vector<Expr> moved = LoopVariables(nest.loops.size());
+  moved[inner] += moved[outer] * nest.loops.extents[inner];
+  moved[outer] = 0;
+  return std::ranges::all_of(nest.body, [&](const Instruction& instruction) {
+    return instruction.index.Substitute(moved) == instruction.index;
+  });
+}
+
+Nest JoinLoops(Nest nest) {
+  for (int outer = nest.loops.size() - 1; outer-- > 0;) {
+    if (!CanJoin(nest, outer)) continue;
+    nest.loops.extents[outer + 1] *= nest.loops.extents[outer];
+    nest = ReplaceLoop(nest, outer, {});
+  }
+  return nest;
+}
+
+}  // namespace
+
+Nest ReorderLoops(const Nest& nest, std::span<const int> order) {
+  if (std::ranges::is_sorted(order)) return nest;
+  Loops loops = nest.loops;
+  std::vector<Expr> variables(order.size());
+  for (size_t i = 0; i < order.size(); ++i) {
+    loops.extents[i] = nest.loops.extents[order[i]];
+    variables[order[i]] = Expr::Variable(static_cast<int>(i));
+  }
+  return Remap(nest, std::move(loops), variables);
+}
+
+Nest NormalizeLoops(Nest nest, const ScheduleContext& context) {
+  // Joining first lets a cut fall where no original axis ended.
+  nest = JoinLoops(DropUnitLoops(std::move(nest)));
+  while (nest.loops.size() < kMaxLoops) {
+    std::optional<Nest> cut = CutOneLoop(nest);
+    if (!cut) break;
+    nest = *std::move(cut);
+  }
+  return JoinLoops(SortLoops(nest, context));
+}
+
+}  // namespace ferrite

@@ -1,0 +1,30 @@
+// Gives a nest the loops that its addresses ask for, whatever shapes it came
+// from. For example, with `a` contiguous and `b` broadcast,
+//
+//   loops [4, 3, 64]: a[192*i0 + 64*i1 + i2], b[i2 // 16]
+//
+// becomes
+//
+//   loops [12, 4, 16]: a[64*i0 + 16*i1 + i2], b[i1]
+
+#ifndef FERRITE_SCHEDULER_LOOP_NORMALIZATION_H_
+#define FERRITE_SCHEDULER_LOOP_NORMALIZATION_H_
+
+#include <span>
+
+#include "ferrite/scheduler/context.h"
+#include "ferrite/scheduler/nest.h"
+
+namespace ferrite {
+
+// Drops loops of extent 1, cuts a loop in two where that removes a division or
+// a remainder, sorts loops by stride, and joins neighbours that every index
+// treats as one. Parallel and reduced loops never mix.
+Nest NormalizeLoops(Nest nest, const ScheduleContext& context);
+
+// Makes loop `order[i]` the i-th. Parallel loops must stay first.
+Nest ReorderLoops(const Nest& nest, std::span<const int> order);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_SCHEDULER_LOOP_NORMALIZATION_H_

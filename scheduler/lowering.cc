@@ -1,0 +1,271 @@
+#include "ferrite/scheduler/lowering.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <numeric>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/ops.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/scheduler/access_pattern.h"
+#include "ferrite/scheduler/context.h"
+#include "ferrite/scheduler/element_lowering.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/loop_normalization.h"
+#include "ferrite/scheduler/nest.h"
+#include "ferrite/scheduler/nest_builder.h"
+#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/reductions.h"
+#include "ferrite/scheduler/storage.h"
+
+namespace ferrite {
+namespace {
+
+// A tensor's axes as loops.
+struct Space {
+  Loops loops;
+  std::vector<Expr> coordinates;  // for each axis, its loop's variable
+};
+
+// The `reduced` axes become the last loops.
+Space SpaceOf(const Shape& shape, const std::vector<int>& reduced = {}) {
+  Space space{.coordinates = std::vector<Expr>(shape.size())};
+  for (bool take_reduced : {false, true}) {
+    space.loops.parallel = space.loops.size();
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (std::ranges::binary_search(reduced, axis) != take_reduced) continue;
+      space.coordinates[axis] = Expr::Variable(space.loops.size());
+      space.loops.extents.push_back(shape[axis]);
+    }
+  }
+  return space;
+}
+
+class Lowering {
+ public:
+  Lowering(const Graph& graph, const ScheduleContext& context)
+      : graph_(graph), context_(context) {}
+
+  NestProgram Run() && {
+    DeclareArguments();
+    const std::vector<bool> stored = ChooseStoredNodes(graph_, context_);
+    for (int id = 0; id < std::ssize(graph_.nodes); ++id) {
+      if (stored[id]) LowerNode(id);
+    }
+    // An output that is an input, a constant or another output is a copy.
+    for (size_t i = 0; i < graph_.outputs.size(); ++i) {
+      const Value value = graph_.outputs[i].value;
+      const int buffer = static_cast<int>(graph_.inputs.size() + i);
+      if (homes_.at(value) != buffer) Fill(value, buffer);
+    }
+    return std::move(program_);
+  }
+
+ private:
+  void DeclareArguments() {
+    for (const GraphInput& input : graph_.inputs) {
+      homes_[input.value] = static_cast<int>(program_.buffers.size());
+      program_.buffers.push_back({Buffer::Kind::kInput, input.name,
+                                  graph_.type(input.value), input.strides});
+    }
+    for (const GraphOutput& output : graph_.outputs) {
+      const TensorType& type = graph_.type(output.value);
+      outputs_.try_emplace(output.value, program_.buffers.size());
+      program_.buffers.push_back({Buffer::Kind::kOutput, output.name, type,
+                                  DenseStrides(type.shape, output.order)});
+    }
+  }
+
+  void LowerNode(int id) {
+    const Node& node = graph_.nodes[id];
+    const Value value{id};
+    switch (node.primitive) {
+      case Primitive::kInput:
+        break;
+      case Primitive::kConstant: {
+        homes_[value] = program_.AddTemporary(node.results[0]);
+        program_.buffers.back().kind = Buffer::Kind::kConstant;
+        program_.buffers.back().data = node.data;
+        break;
+      }
+      case Primitive::kReduce:
+        LowerReduction(id);
+        break;
+      case Primitive::kConcat:
+        LowerConcat(id);
+        break;
+      default: {
+        const int buffer = BufferFor(value, value);
+        Fill(value, buffer);
+        homes_[value] = buffer;
+      }
+    }
+  }
+
+  ElementLowering Elements(NestBuilder& builder) const {
+    return {graph_, program_.buffers, homes_, builder};
+  }
+
+  // The order in which the axes of `value` lie in what it is computed from.
+  std::vector<int> NaturalOrder(Value value) const {
+    const Space space = SpaceOf(graph_.type(value).shape);
+    std::vector<int> order(space.loops.size());
+    std::iota(order.begin(), order.end(), 0);
+    if (order.size() < 2) return order;
+    // The store keeps the loads alive, and has no strides to vote with.
+    NestBuilder probe(space.loops);
+    probe.Store(0, 0, Elements(probe).Element(value, space.coordinates));
+    SortByStride(AccessPatterns(std::move(probe).Finish({}), context_), order);
+    return order;
+  }
+
+  // Where `value` goes: to its output, or to a temporary laid out like `model`.
+  int BufferFor(Value value, Value model) {
+    if (const auto output = outputs_.find(value); output != outputs_.end()) {
+      return output->second;
+    }
+    return program_.AddTemporary(graph_.type(value), NaturalOrder(model));
+  }
+
+  void Emit(NestBuilder builder, std::vector<int> nodes) {
+    program_.nests.push_back(std::move(builder).Finish(std::move(nodes)));
+  }
+
+  // Computes `value` into `buffer`, from element `start` on.
+  void Fill(Value value, int buffer, const Expr& start = 0) {
+    const Space space = SpaceOf(graph_.type(value).shape);
+    if (IsEmpty(space.loops.extents)) return;
+    NestBuilder builder(space.loops);
+    ElementLowering elements = Elements(builder);
+    builder.Store(
+        buffer,
+        start + Dot(space.coordinates, program_.buffers[buffer].strides),
+        elements.Element(value, space.coordinates));
+    Emit(std::move(builder), elements.nodes());
+  }
+
+  // Each piece is computed straight into its slice of the result.
+  void LowerConcat(int id) {
+    const Node& node = graph_.nodes[id];
+    const int64_t axis = node.GetInt("axis");
+    const int buffer = BufferFor({id}, node.operands[0]);
+    Expr position;
+    for (Value piece : node.operands) {
+      Fill(piece, buffer, position * program_.buffers[buffer].strides[axis]);
+      position += graph_.type(piece).shape[axis];
+    }
+    homes_[{id}] = buffer;
+  }
+
+  void LowerReduction(int id) {
+    const Node& node = graph_.nodes[id];
+    const Value source = node.operands[0];
+    std::vector<int> buffers;
+    for (int result = 0; result < std::ssize(node.results); ++result) {
+      buffers.push_back(homes_[{id, result}] = BufferFor({id, result}, source));
+    }
+    if (IsEmpty(node.results[0].shape)) return;
+
+    const std::vector<int> axes = node.GetAxes("axes");
+    Space space = SpaceOf(graph_.type(source).shape, axes);
+    const Shape row = ExtentsOf(space.loops, space.loops.reduced_set());
+    const Expr count = Product(row);
+    std::vector<Expr> output = space.coordinates;
+    std::vector<Expr> within;
+    for (int axis : axes) within.push_back(std::exchange(output[axis], 0));
+    // With one input or none for each output, there is nothing to loop over.
+    const bool loops = count != 0 && count != 1;
+    if (!loops) space.loops.extents.resize(space.loops.parallel);
+
+    NestBuilder builder(space.loops);
+    ElementLowering elements = Elements(builder);
+    const int input = elements.Element(source, space.coordinates);
+    const Results results =
+        loops ? Reduce(builder, node.combiner, input,
+                       Dot(within, DenseStrides(row)), count)
+        : count == 1
+            ? ReduceOne(builder, node.combiner, input)
+            : ReduceNothing(builder, node.combiner, builder[input].type);
+    for (size_t i = 0; i < buffers.size(); ++i) {
+      const Buffer& buffer = program_.buffers[buffers[i]];
+      builder.Store(buffers[i], Dot(output, buffer.strides),
+                    builder.Cast(results[i], buffer.type.dtype));
+    }
+    std::vector<int> nodes = elements.nodes();
+    nodes.push_back(id);
+    Emit(std::move(builder), std::move(nodes));
+  }
+
+  static Results Reduce(NestBuilder& builder, Combiner combiner, int input,
+                        const Expr& position, const Expr& count) {
+    std::vector<int> operands = {input};
+    if (IsArgCombiner(combiner)) {
+      // Half the range leaves room for positions in a tile's overhang.
+      const bool narrow = count.AsConstant().value_or(INT64_MAX) <=
+                          std::numeric_limits<int32_t>::max() / 2;
+      operands.push_back(
+          builder.Index(position, narrow ? DType::kI32 : DType::kI64));
+    }
+    return ResultsOf(builder, builder.Reduce(combiner, std::move(operands)));
+  }
+
+  const Graph& graph_;
+  const ScheduleContext& context_;
+  NestProgram program_;
+  absl::flat_hash_map<Value, int> homes_;    // of values lowered so far
+  absl::flat_hash_map<Value, int> outputs_;  // each value's first output
+};
+
+// Lowering can show that nothing reads a value, as when a slice misses a piece
+// of a concatenation, and a reduction may have a result that nobody wants.
+void RemoveUnread(NestProgram& program) {
+  std::vector<bool> needed;
+  for (const Buffer& buffer : program.buffers) {
+    needed.push_back(buffer.kind == Buffer::Kind::kOutput);
+  }
+  for (size_t i = program.nests.size(); i-- > 0;) {
+    Nest& nest = program.nests[i];
+    nest = WithoutStores(nest, [&](int buffer) { return !needed[buffer]; });
+    if (BuffersOf(nest, Opcode::kStore).empty()) nest.body.clear();
+    for (int buffer : BuffersOf(nest, Opcode::kLoad)) needed[buffer] = true;
+  }
+  std::erase_if(program.nests,
+                [](const Nest& nest) { return nest.body.empty(); });
+}
+
+}  // namespace
+
+int NestProgram::AddTemporary(TensorType type, std::span<const int> order) {
+  std::vector<Expr> strides = DenseStrides(type.shape, order);
+  buffers.push_back({.type = std::move(type), .strides = std::move(strides)});
+  return static_cast<int>(buffers.size()) - 1;
+}
+
+absl::StatusOr<NestProgram> Lower(const Graph& graph,
+                                  const ScheduleContext& context) {
+  NestProgram program = Lowering(graph, context).Run();
+  RemoveUnread(program);
+  for (Nest& nest : program.nests) {
+    nest = NormalizeLoops(std::move(nest), context);
+    if (HasOverflow(nest)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("an address in the loops over ", ToString(nest.loops),
+                       " exceeds 64 bits, or is too complex to work with"));
+    }
+  }
+  return program;
+}
+
+}  // namespace ferrite

@@ -1,0 +1,116 @@
+#include "ferrite/scheduler/nest.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/ops.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
+
+namespace ferrite {
+
+LoopSet VariablesOf(const Expr& index) {
+  LoopSet set = 0;
+  index.ForEachLeaf([&](const Atom& leaf) {
+    if (leaf.kind == Atom::Kind::kVariable) set |= Only(leaf.id);
+  });
+  return set;
+}
+
+std::vector<Expr> LoopVariables(int count) {
+  std::vector<Expr> variables;
+  for (int loop = 0; loop < count; ++loop) {
+    variables.push_back(Expr::Variable(loop));
+  }
+  return variables;
+}
+
+std::vector<Expr> ExtentsOf(const Loops& loops, LoopSet set) {
+  std::vector<Expr> extents;
+  for (int loop = 0; loop < loops.size(); ++loop) {
+    if ((set & Only(loop)) != 0) extents.push_back(loops.extents[loop]);
+  }
+  return extents;
+}
+
+bool IsAffine(const Expr& index) {
+  return std::ranges::all_of(index.terms(), [](const Term& term) {
+    int variables = 0;
+    for (const auto& factor : term.factors) {
+      if (!factor->HasVariables()) continue;
+      if (!factor->is_leaf()) return false;
+      ++variables;
+    }
+    return variables <= 1;
+  });
+}
+
+Expr Coefficient(const Expr& index, int loop) {
+  return DivideTerms(index, Expr::Variable(loop)).quotient;
+}
+
+std::vector<LoopSet> Dependences(const Nest& nest) {
+  std::vector<LoopSet> depends;
+  for (const Instruction& instruction : nest.body) {
+    LoopSet set = VariablesOf(instruction.index);
+    instruction.ForEachInput([&](int input) { set |= depends[input]; });
+    if (instruction.opcode == Opcode::kReduce ||
+        instruction.opcode == Opcode::kKeep) {
+      set = Only(nest.loops.size()) - 1;
+    } else if (instruction.opcode == Opcode::kResult) {
+      set = Only(nest.loops.parallel) - 1;
+    }
+    depends.push_back(set);
+  }
+  return depends;
+}
+
+std::vector<int> BuffersOf(const Nest& nest, Opcode opcode) {
+  std::vector<int> buffers;
+  for (const Instruction& instruction : nest.body) {
+    if (instruction.opcode == opcode) buffers.push_back(instruction.buffer);
+  }
+  std::ranges::sort(buffers);
+  buffers.erase(std::ranges::unique(buffers).begin(), buffers.end());
+  return buffers;
+}
+
+int CostOf(const Instruction& instruction) {
+  switch (instruction.opcode) {
+    case Opcode::kConstant:
+    case Opcode::kResult:
+      return 0;
+    case Opcode::kPointwise:
+      return Info(instruction.op).cost;
+    case Opcode::kReduce:
+      if (instruction.combiner == Combiner::kSoftmax) {
+        return Info(PointwiseOp::kExp).cost + 4;
+      }
+      return Info(instruction.combiner).results == 1 ? 1 : 4;
+    default:
+      return 1;
+  }
+}
+
+bool HasOverflow(const Nest& nest) {
+  return Product(nest.loops.extents).overflowed() ||
+         std::ranges::any_of(nest.body, &Expr::overflowed, &Instruction::index);
+}
+
+std::string ToString(const Nest& nest) {
+  std::string text = absl::StrCat("loops ", ToString(nest.loops), "\n");
+  for (size_t value = 0; value < nest.body.size(); ++value) {
+    const Instruction& instruction = nest.body[value];
+    absl::StrAppend(
+        &text, "  ",
+        instruction.has_effect() ? "" : absl::StrCat("v", value, " = "),
+        ToString(instruction), "\n");
+  }
+  return text;
+}
+
+}  // namespace ferrite

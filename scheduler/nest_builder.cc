@@ -1,0 +1,267 @@
+#include "ferrite/scheduler/nest_builder.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/ops.h"
+#include "ferrite/ir/scalar.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/nest.h"
+
+namespace ferrite {
+namespace {
+
+using Op = PointwiseOp;
+
+Op OperationOf(Atom::Kind kind) {
+  if (kind == Atom::Kind::kFloorDiv) return Op::kFloorDiv;
+  if (kind == Atom::Kind::kMod) return Op::kMod;
+  return kind == Atom::Kind::kMin ? Op::kMin : Op::kMax;
+}
+
+}  // namespace
+
+NestBuilder::NestBuilder(Loops loops)
+    : loops_(std::move(loops)), ranges_(loops_.ranges()) {}
+
+int NestBuilder::Add(Instruction instruction) {
+  instruction.index = ranges_.Simplify(instruction.index);
+  if (const std::optional<int> folded = Fold(instruction)) return *folded;
+  const auto [entry, is_new] = known_.try_emplace(instruction, body_.size());
+  if (is_new) body_.push_back(std::move(instruction));
+  return entry->second;
+}
+
+std::optional<int> NestBuilder::Fold(Instruction& instruction) {
+  const Expr& index = instruction.index;
+  switch (instruction.opcode) {
+    case Opcode::kIndex:
+      if (!index.is_constant()) break;
+      return Constant(index.constant_term(), instruction.type);
+    case Opcode::kNonNegative:
+      if (ranges_.ProveNonNegative(index)) return Constant(true, DType::kBool);
+      if (ranges_.ProveLess(index, 0)) return Constant(false, DType::kBool);
+      break;
+    case Opcode::kLoad:
+      if (instruction.mask == kNone) break;
+      if (const std::optional<bool> mask = AsConstantBool(instruction.mask)) {
+        if (!*mask) return Constant(false, instruction.type);
+        instruction.mask = kNone;
+      }
+      break;
+    case Opcode::kCheck:
+      if (AsConstantBool(instruction.operands[0]) != false) break;
+      return instruction.operands[0];
+    case Opcode::kPointwise:
+      return FoldPointwise(instruction);
+    default:
+      break;
+  }
+  return std::nullopt;
+}
+
+// Only what lowering itself brings about; the graph is already simplified.
+std::optional<int> NestBuilder::FoldPointwise(const Instruction& instruction) {
+  const std::vector<int>& operands = instruction.operands;
+  const Instruction& first = body_[operands[0]];
+  const std::optional<bool> condition = AsConstantBool(operands[0]);
+  switch (instruction.op) {
+    case Op::kCast:
+      if (first.type == instruction.type) return operands[0];
+      // A Scalar would take a large u64 for a negative number.
+      if (first.opcode != Opcode::kConstant || first.type == DType::kU64) break;
+      return Constant(Decode(first.bits, first.type), instruction.type);
+    case Op::kSelect:
+      if (condition) return operands[*condition ? 1 : 2];
+      break;
+    case Op::kNot:
+      if (condition) return Constant(!*condition, DType::kBool);
+      break;
+    case Op::kAnd:
+      if (condition) return operands[*condition ? 1 : 0];
+      if (const std::optional<bool> second = AsConstantBool(operands[1])) {
+        return operands[*second ? 0 : 1];
+      }
+      break;
+    default:
+      break;
+  }
+  return std::nullopt;
+}
+
+std::optional<bool> NestBuilder::AsConstantBool(int value) const {
+  const Instruction& source = body_[value];
+  if (source.opcode != Opcode::kConstant || source.type != DType::kBool) {
+    return std::nullopt;
+  }
+  return source.bits != 0;
+}
+
+int NestBuilder::Constant(Scalar value, DType type) {
+  return Add(
+      {.opcode = Opcode::kConstant, .type = type, .bits = Encode(value, type)});
+}
+
+int NestBuilder::Index(Expr index, DType type) {
+  return Add(
+      {.opcode = Opcode::kIndex, .type = type, .index = std::move(index)});
+}
+
+int NestBuilder::NonNegative(Expr index) {
+  return Add({.opcode = Opcode::kNonNegative,
+              .type = DType::kBool,
+              .index = std::move(index)});
+}
+
+int NestBuilder::Cast(int value, DType type) {
+  return Add({.opcode = Opcode::kPointwise,
+              .type = type,
+              .op = Op::kCast,
+              .operands = {value}});
+}
+
+int NestBuilder::Apply(Op op, std::vector<int> operands) {
+  const DType type =
+      IsComparison(op) ? DType::kBool : body_[operands.back()].type;
+  return Add({.opcode = Opcode::kPointwise,
+              .type = type,
+              .op = op,
+              .operands = std::move(operands)});
+}
+
+int NestBuilder::Load(DType type, int buffer, Expr index) {
+  return Add({.opcode = Opcode::kLoad,
+              .type = type,
+              .buffer = buffer,
+              .index = std::move(index)});
+}
+
+int NestBuilder::Store(int buffer, Expr index, int value) {
+  return Add({.opcode = Opcode::kStore,
+              .type = body_[value].type,
+              .operands = {value},
+              .buffer = buffer,
+              .index = std::move(index)});
+}
+
+int NestBuilder::Reduce(Combiner combiner, std::vector<int> operands) {
+  const DType type = body_[operands[0]].type;
+  return Add({.opcode = Opcode::kReduce,
+              .type = type,
+              .combiner = combiner,
+              .operands = std::move(operands)});
+}
+
+int NestBuilder::Result(int reduction, int number) {
+  const Instruction& source = body_[reduction];
+  const bool is_position = number == 1 && IsArgCombiner(source.combiner);
+  return Add(
+      {.opcode = Opcode::kResult,
+       .type = is_position ? body_[source.operands[1]].type : source.type,
+       .operands = {reduction},
+       .bits = static_cast<uint64_t>(number)});
+}
+
+int NestBuilder::Both(int a, int b) {
+  if (a == kNone) return b;
+  if (b == kNone) return a;
+  return Apply(Op::kAnd, {a, b});
+}
+
+int NestBuilder::ExpandIndex(
+    const Expr& index, DType type,
+    absl::FunctionRef<std::optional<int>(const Expr&)> direct) {
+  if (!index.HasVariables()) return Index(index, type);
+  if (const std::optional<int> value = direct(index)) return *value;
+  const auto expand = [&](const Expr& part) {
+    return ExpandIndex(part, type, direct);
+  };
+  if (const Atom* atom = index.AsAtom()) {
+    const Op op = OperationOf(atom->kind);
+    const int lhs = expand(atom->lhs);
+    const auto divisor =
+        static_cast<uint64_t>(atom->rhs.AsConstant().value_or(0));
+    if (op == Op::kFloorDiv && std::has_single_bit(divisor)) {
+      return Apply(Op::kShiftRight, {lhs, expand(std::countr_zero(divisor))});
+    }
+    if (op == Op::kMod && std::has_single_bit(divisor)) {
+      return Apply(Op::kAnd, {lhs, expand(atom->rhs - 1)});
+    }
+    return Apply(op, {lhs, expand(atom->rhs)});
+  }
+  // Later terms are the more complex, and what remains may well be direct.
+  Term last = index.terms().back();
+  if (const Expr part = Expr::FromTerms({last}); part != index) {
+    return Apply(Op::kAdd, {expand(index - part), expand(part)});
+  }
+  const Expr factor = FromAtom(last.factors.back());
+  last.factors.pop_back();
+  return Apply(Op::kMul, {expand(factor), expand(Expr::FromTerms({last}))});
+}
+
+void NestBuilder::Append(const Nest& nest, std::span<const Expr> variables,
+                         Rewriter rewrite) {
+  std::vector<int> copies;
+  for (Instruction instruction : nest.body) {
+    bool complete = true;
+    instruction.UpdateInputs([&](int input) {
+      complete &= copies[input] != kNone;
+      return copies[input];
+    });
+    instruction.index = instruction.index.Substitute(variables);
+    const int position = static_cast<int>(copies.size());
+    copies.push_back(complete ? rewrite(position, std::move(instruction))
+                              : kNone);
+  }
+}
+
+void NestBuilder::Append(const Nest& nest, std::span<const Expr> variables) {
+  Append(nest, variables,
+         [&](int, Instruction copy) { return Add(std::move(copy)); });
+}
+
+Nest NestBuilder::Finish(std::vector<int> nodes) && {
+  std::vector<bool> live(body_.size());
+  for (size_t value = body_.size(); value-- > 0;) {
+    if (!live[value] && !body_[value].has_effect()) continue;
+    live[value] = true;
+    body_[value].ForEachInput([&](int input) { live[input] = true; });
+  }
+  Nest nest{std::move(loops_), {}, std::move(nodes)};
+  std::vector<int> positions(body_.size());
+  for (size_t value = 0; value < body_.size(); ++value) {
+    if (!live[value]) continue;
+    positions[value] = static_cast<int>(nest.body.size());
+    body_[value].UpdateInputs([&](int input) { return positions[input]; });
+    nest.body.push_back(std::move(body_[value]));
+  }
+  return nest;
+}
+
+Nest Remap(const Nest& nest, Loops loops, std::span<const Expr> variables) {
+  NestBuilder builder(std::move(loops));
+  builder.Append(nest, variables);
+  return std::move(builder).Finish(nest.nodes);
+}
+
+Nest WithoutStores(const Nest& nest, absl::FunctionRef<bool(int)> drop) {
+  if (std::ranges::none_of(BuffersOf(nest, Opcode::kStore), drop)) return nest;
+  NestBuilder builder(nest.loops);
+  builder.Append(nest, {}, [&](int, Instruction copy) {
+    const bool dropped = copy.opcode == Opcode::kStore && drop(copy.buffer);
+    return dropped ? kNone : builder.Add(std::move(copy));
+  });
+  return std::move(builder).Finish(nest.nodes);
+}
+
+}  // namespace ferrite

@@ -1,0 +1,33 @@
+// What a caller can tell the scheduler. No option changes what a plan computes,
+// beyond the order in which a reduction combines its inputs.
+
+#ifndef FERRITE_SCHEDULER_OPTIONS_H_
+#define FERRITE_SCHEDULER_OPTIONS_H_
+
+#include <cstdint>
+
+#include "ferrite/ir/expr.h"
+
+namespace ferrite {
+
+// The value assumed for a size that has no hint.
+inline constexpr int64_t kDefaultSizeHint = 1024;
+
+// Overrides for the cost model, so that small tests can reach every strategy.
+// Each applies to the kernels for which it is legal.
+enum class ForcedReduction : uint8_t { kAuto, kPersistent, kLooped, kSplit };
+enum class ForcedLanes : uint8_t { kAuto, kRowWise, kColumnWise };
+
+struct ScheduleOptions {
+  // Typical values of symbolic sizes. They steer choices; a plan is right for
+  // every size.
+  SizeBindings size_hints;
+  // If false, each stored value gets a kernel of its own.
+  bool fuse = true;
+  ForcedReduction reduction = ForcedReduction::kAuto;
+  ForcedLanes lanes = ForcedLanes::kAuto;
+};
+
+}  // namespace ferrite
+
+#endif  // FERRITE_SCHEDULER_OPTIONS_H_

@@ -1,0 +1,39 @@
+// What the scheduler knows about each combiner: how to say one reduction in
+// terms of others. The back ends implement only the plain, one-sweep forms.
+
+#ifndef FERRITE_SCHEDULER_REDUCTIONS_H_
+#define FERRITE_SCHEDULER_REDUCTIONS_H_
+
+#include <array>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/ops.h"
+#include "ferrite/scheduler/nest.h"
+#include "ferrite/scheduler/nest_builder.h"
+
+namespace ferrite {
+
+// The values of a reduction's results. The second is kNone if it has only one.
+using Results = std::array<int, 2>;
+
+Results ResultsOf(NestBuilder& builder, int reduction);
+
+// The results for no inputs, and for a single one. A position is an i32.
+Results ReduceNothing(NestBuilder& builder, Combiner combiner, DType type);
+Results ReduceOne(NestBuilder& builder, Combiner combiner, int input);
+
+// Combines the results of the parts of a row, one at each point of the reduced
+// loops. `part_count` and `row_count` are how many inputs went into that part
+// and into all of them.
+Results ReduceParts(NestBuilder& builder, Combiner combiner, Results part,
+                    const Expr& part_count, const Expr& row_count);
+
+// Replaces each kMoments and kSoftmax by two plain reductions, of which the
+// second needs the first. That is cheaper when the row is at hand, and lets
+// softmax share its exponentials with what follows.
+Nest ExpandToTwoSweeps(const Nest& nest);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_SCHEDULER_REDUCTIONS_H_

@@ -1,0 +1,224 @@
+#include "ferrite/scheduler/storage.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <iterator>
+#include <utility>
+#include <vector>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/ops.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/scheduler/context.h"
+
+namespace ferrite {
+namespace {
+
+// About the arithmetic that hides behind moving one element through memory.
+// Below it, recomputing is free.
+constexpr int kFreeWork = 20;
+
+// These keep one nest, and the recursion that lowers it, to a modest size.
+constexpr int kMaxInlinedNodes = 128;
+constexpr int kMaxInlinedReads = 24;
+constexpr size_t kMaxMaskedPieces = 8;
+// Each reshape between permuted views multiplies the size of an address.
+constexpr int kMaxNestedReshapes = 4;
+
+// What it takes to compute one element of a value from stored ones.
+struct Expense {
+  void Include(const Expense& other) {
+    work += other.work;
+    nodes += other.nodes;
+    reads += other.reads;
+    bytes += other.bytes;
+    reshapes = std::max(reshapes, other.reshapes);
+  }
+
+  int work = 0;
+  int nodes = 0;
+  int reads = 0;
+  double bytes = 0;  // read for the whole value, not for one element
+  int reshapes = 0;  // along the longest path
+};
+
+Shape WithoutUnitAxes(Shape shape) {
+  std::erase(shape, Expr(1));
+  return shape;
+}
+
+class StorageChooser {
+ public:
+  StorageChooser(const Graph& graph, const ScheduleContext& context)
+      : graph_(graph),
+        context_(context),
+        stored_(graph.nodes.size()),
+        demands_(graph.nodes.size()),
+        shares_(graph.nodes.size()),
+        recipes_(graph.nodes.size()) {}
+
+  std::vector<bool> Choose() && {
+    MarkRequired();
+    FindDemands();
+    for (size_t node = 0; node < graph_.nodes.size(); ++node) {
+      Visit(static_cast<int>(node));
+    }
+    return std::move(stored_);
+  }
+
+ private:
+  // How the users of a value would evaluate it if it were not stored.
+  struct Demand {
+    // The nodes at which its coordinates are fixed: stored values and views.
+    // Uses that are reached from one of them share one evaluation.
+    std::vector<int> sites;
+    // The evaluations beyond one for each element that broadcasts and gathers
+    // ask for, other than those that move out of the innermost loop.
+    double repeats = 0;
+  };
+
+  void MarkRequired() {
+    for (size_t i = 0; i < graph_.nodes.size(); ++i) {
+      const Node& node = graph_.nodes[i];
+      stored_[i] = node.primitive == Primitive::kInput ||
+                   node.primitive == Primitive::kConstant ||
+                   node.primitive == Primitive::kReduce ||
+                   (node.primitive == Primitive::kConcat &&
+                    node.operands.size() > kMaxMaskedPieces);
+    }
+    for (const GraphOutput& output : graph_.outputs) {
+      stored_[output.value.node] = true;
+    }
+  }
+
+  double Elements(Value value) const {
+    return context_.Count(graph_.type(value).shape);
+  }
+
+  double RepeatsThrough(int user, Value operand) const {
+    const Node& node = graph_.nodes[user];
+    const bool spreads = node.primitive == Primitive::kGather ||
+                         (node.primitive == Primitive::kBroadcast &&
+                          !node.results[0].shape.empty() &&
+                          graph_.type(operand).shape.back() != 1);
+    const double own =
+        spreads ? std::max(Elements({user}) - Elements(operand), 0.0) : 0;
+    const bool passes_on =
+        !stored_[user] && node.primitive != Primitive::kPointwise;
+    return own + (passes_on ? demands_[user].repeats : 0);
+  }
+
+  void FindDemands() {
+    for (int user = static_cast<int>(graph_.nodes.size()); user-- > 0;) {
+      const Node& node = graph_.nodes[user];
+      std::vector<int> sites = {user};
+      if (!stored_[user]) {
+        // A view with several users passes all of them on to what it views; a
+        // pointwise value with several is judged on its own first.
+        const std::vector<int>& own = demands_[user].sites;
+        if ((node.primitive == Primitive::kPointwise) == (own.size() == 1)) {
+          sites = own;
+        }
+      }
+      for (Value operand : node.operands) {
+        Demand& demand = demands_[operand.node];
+        demand.repeats += RepeatsThrough(user, operand);
+        for (int site : sites) {
+          if (demand.sites.size() < kMaxInlinedReads &&
+              std::ranges::find(demand.sites, site) == demand.sites.end()) {
+            demand.sites.push_back(site);
+          }
+        }
+      }
+    }
+  }
+
+  Expense Total(const std::vector<int>& recipe) const {
+    Expense total;
+    for (int part : recipe) total.Include(shares_[part]);
+    return total;
+  }
+
+  // A recipe lists the nodes that are evaluated at the value's own coordinates,
+  // so that diamonds count once. Any other node sums up its operands' recipes.
+  void WriteRecipe(int id) {
+    const Node& node = graph_.nodes[id];
+    Expense& share = shares_[id];
+    std::vector<int>& recipe = recipes_[id];
+    for (Value operand : node.operands) {
+      if (node.primitive == Primitive::kPointwise) {
+        std::vector<int> both;
+        std::ranges::set_union(recipe, recipes_[operand.node],
+                               std::back_inserter(both));
+        recipe = std::move(both);
+      } else {
+        share.Include(Total(recipes_[operand.node]));
+      }
+    }
+    recipe.push_back(id);
+    ++share.nodes;
+    if (node.primitive == Primitive::kPointwise) {
+      share.work = Info(node.pointwise).cost;
+    } else if (!node.operands.empty()) {
+      // A slice or a gather reads only its part.
+      const Value source = node.operands[0];
+      share.bytes *= std::min(Elements({id}) / Elements(source), 1.0);
+      share.reshapes += node.primitive == Primitive::kStrided ||
+                        (node.primitive == Primitive::kReshape &&
+                         WithoutUnitAxes(node.results[0].shape) !=
+                             WithoutUnitAxes(graph_.type(source).shape));
+    }
+  }
+
+  bool IsWorthStoring(int id, double own_bytes) const {
+    const Expense expense = Total(recipes_[id]);
+    if (expense.nodes > kMaxInlinedNodes || expense.reads > kMaxInlinedReads ||
+        expense.reshapes > kMaxNestedReshapes) {
+      return true;
+    }
+    if (graph_.nodes[id].primitive != Primitive::kPointwise) return false;
+    const Demand& demand = demands_[id];
+    const Target& target = context_.target;
+    const double work_per_launch =
+        target.launch_microseconds * target.bytes_per_microsecond * kFreeWork;
+    if (expense.work > kFreeWork / 2 &&
+        expense.work * demand.repeats > work_per_launch) {
+      return true;
+    }
+    // Recomputing reads the sources at each site. Storing reads them once, then
+    // writes the value and reads it at each site.
+    const auto sites = static_cast<double>(demand.sites.size());
+    return sites > 1 && (expense.work > kFreeWork ||
+                         (sites - 1) * expense.bytes > (sites + 1) * own_bytes);
+  }
+
+  void Visit(int id) {
+    const double own_bytes = Elements({id}) * ByteSize(graph_.type({id}).dtype);
+    if (!stored_[id]) {
+      WriteRecipe(id);
+      stored_[id] = IsWorthStoring(id, own_bytes);
+    }
+    if (stored_[id]) {
+      shares_[id] = {.reads = 1, .bytes = own_bytes};
+      recipes_[id] = {id};
+    }
+  }
+
+  const Graph& graph_;
+  const ScheduleContext& context_;
+  std::vector<bool> stored_;
+  std::vector<Demand> demands_;
+  std::vector<Expense> shares_;  // what each node adds to a recipe
+  std::vector<std::vector<int>> recipes_;
+};
+
+}  // namespace
+
+std::vector<bool> ChooseStoredNodes(const Graph& graph,
+                                    const ScheduleContext& context) {
+  return StorageChooser(graph, context).Choose();
+}
+
+}  // namespace ferrite

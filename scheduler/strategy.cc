@@ -1,0 +1,143 @@
+#include "ferrite/scheduler/strategy.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/access_pattern.h"
+#include "ferrite/scheduler/arrangement.h"
+#include "ferrite/scheduler/context.h"
+#include "ferrite/scheduler/cpu_tiling.h"
+#include "ferrite/scheduler/gpu_tiling.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/nest.h"
+#include "ferrite/scheduler/options.h"
+#include "ferrite/scheduler/reductions.h"
+#include "ferrite/scheduler/stages.h"
+#include "ferrite/scheduler/target.h"
+#include "ferrite/scheduler/tiling_request.h"
+
+namespace ferrite {
+namespace {
+
+// How many parts a split has when it is forced: few, and leaving a short one.
+constexpr int64_t kForcedSplit = 3;
+
+struct TargetRules {
+  bool (*can_persist)(const TilingRequest&, const Target&);
+  int64_t (*split_count)(const TilingRequest&, const Target&);
+  Tiling (*tile)(const TilingRequest&, const Target&);
+  // A CPU finds a row that it has just read in its cache; a GPU's caches are
+  // shared by too many rows.
+  bool keep_loads;
+};
+
+TargetRules RulesFor(const Target& target) {
+  if (target.device == Device::kCpu) {
+    return {CpuCanPersist, CpuSplitCount, CpuTiling, false};
+  }
+  return {GpuCanPersist, GpuSplitCount, GpuTiling, true};
+}
+
+bool IsAffineIn(const Expr& index, int loop) {
+  return IsAffine(SelectTerms(
+      index, [&](const Expr& term) { return term.HasVariable(loop); }));
+}
+
+TilingRequest Describe(const Nest& nest, const Arrangement& arrangement,
+                       bool persistent, const ScheduleContext& context) {
+  const StagedNest staged =
+      FormStagesFor(nest, arrangement, persistent, context);
+  TilingRequest request{.loops = nest.loops,
+                        .vector_loop = arrangement.vector_loop,
+                        .cross_loop = arrangement.cross_loop,
+                        .persistent = persistent,
+                        .sweeps = CountSweeps(nest),
+                        .kept_bytes = staged.kept_bytes,
+                        .can_peel = true};
+  for (const Expr& extent : nest.loops.extents) {
+    request.hints.push_back(context.Hint(extent));
+  }
+  const std::vector<Reach> reach = ReachOfAccesses(nest, arrangement, context);
+  for (const AccessPattern& access : AccessPatterns(nest, context)) {
+    const Instruction& instruction = nest.body[access.value];
+    request.accesses.push_back(
+        {.dtype = instruction.type,
+         .is_store = access.is_store,
+         .bytes = access.bytes,
+         .index = instruction.index,
+         .contiguous = reach[access.value] == Reach::kContiguous,
+         .transposed = reach[access.value] == Reach::kTransposed});
+  }
+  for (const Stage& stage : staged.stages) {
+    for (int value = stage.begin; value < stage.end; ++value) {
+      const Instruction& instruction = staged.nest.body[value];
+      request.can_peel &=
+          IsAffineIn(instruction.index, arrangement.vector_loop);
+      if (stage.sweep == nest.loops.has_reduced()) {
+        request.cost += CostOf(instruction);
+      }
+    }
+  }
+  return request;
+}
+
+// Only a persistent kernel transposes along its reduced loop.
+Arrangement WhenLooped(const ArrangedNest& arranged) {
+  Arrangement arrangement = arranged.arrangement;
+  if (arranged.nest.loops.has_reduced()) arrangement.cross_loop = kNone;
+  return arrangement;
+}
+
+bool MayPersist(const Loops& loops, const ScheduleContext& context) {
+  return loops.has_reduced() &&
+         context.options.reduction != ForcedReduction::kLooped &&
+         std::ranges::all_of(ExtentsOf(loops, loops.reduced_set()),
+                             &Expr::is_constant);
+}
+
+}  // namespace
+
+StagedNest FormStagesFor(const Nest& nest, const Arrangement& arrangement,
+                         bool persistent, const ScheduleContext& context) {
+  const std::vector<Reach> reach = ReachOfAccesses(nest, arrangement, context);
+  return FormStages(nest, {.enabled = persistent,
+                           .vector_loop = arrangement.vector_loop,
+                           .keep_loads = RulesFor(context.target).keep_loads,
+                           .reach = reach});
+}
+
+int64_t DesiredSplit(const ArrangedNest& arranged,
+                     const ScheduleContext& context) {
+  const ForcedReduction forced = context.options.reduction;
+  if (!arranged.nest.loops.has_reduced()) return 1;
+  if (forced != ForcedReduction::kAuto) {
+    return forced == ForcedReduction::kSplit ? kForcedSplit : 1;
+  }
+  return RulesFor(context.target)
+      .split_count(Describe(arranged.nest, WhenLooped(arranged),
+                            /*persistent=*/false, context),
+                   context.target);
+}
+
+Strategy ChooseStrategy(const ArrangedNest& arranged,
+                        const ScheduleContext& context) {
+  const TargetRules rules = RulesFor(context.target);
+  if (MayPersist(arranged.nest.loops, context)) {
+    Nest nest = ExpandToTwoSweeps(arranged.nest);
+    const TilingRequest request =
+        Describe(nest, arranged.arrangement, /*persistent=*/true, context);
+    if (rules.can_persist(request, context.target)) {
+      return {std::move(nest), true, rules.tile(request, context.target)};
+    }
+  }
+  return {arranged.nest, false,
+          rules.tile(Describe(arranged.nest, WhenLooped(arranged),
+                              /*persistent=*/false, context),
+                     context.target)};
+}
+
+}  // namespace ferrite

@@ -1,0 +1,38 @@
+// Chooses how a nest runs: persistent, looped or split, and with what tiling.
+// This is the one place that consults the rules of a particular target.
+
+#ifndef FERRITE_SCHEDULER_STRATEGY_H_
+#define FERRITE_SCHEDULER_STRATEGY_H_
+
+#include <cstdint>
+
+#include "ferrite/scheduler/arrangement.h"
+#include "ferrite/scheduler/context.h"
+#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/nest.h"
+#include "ferrite/scheduler/stages.h"
+
+namespace ferrite {
+
+// Into how many parts each row should be cut to occupy the machine; 1 for none.
+// Only a nest with a single sweep can in fact be split.
+int64_t DesiredSplit(const ArrangedNest& arranged,
+                     const ScheduleContext& context);
+
+struct Strategy {
+  Nest nest;  // in two-sweep form, if persistent
+  bool persistent = false;
+  Tiling tiling;
+};
+
+// Persistent if the target can keep the rows, and otherwise looped.
+Strategy ChooseStrategy(const ArrangedNest& arranged,
+                        const ScheduleContext& context);
+
+// FormStages, keeping what `target` gains from keeping.
+StagedNest FormStagesFor(const Nest& nest, const Arrangement& arrangement,
+                         bool persistent, const ScheduleContext& context);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_SCHEDULER_STRATEGY_H_

@@ -1,0 +1,50 @@
+// The question that the scheduler puts to a target's tiling rules, once it has
+// settled everything about a kernel that does not depend on the target.
+
+#ifndef FERRITE_SCHEDULER_TILING_REQUEST_H_
+#define FERRITE_SCHEDULER_TILING_REQUEST_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
+
+namespace ferrite {
+
+// A load or a store.
+struct AccessSummary {
+  DType dtype = DType::kF32;
+  bool is_store = false;
+  // The bytes that it touches in the whole kernel, at the size hints.
+  double bytes = 0;
+  Expr index;
+  // It has a unit stride along the vector loop, and no offset that varies.
+  bool contiguous = false;
+  bool transposed = false;
+};
+
+struct TilingRequest {
+  Loops loops;
+  // For each loop, its extent at the size hints; at least 1.
+  std::vector<int64_t> hints;
+  int vector_loop = 0;
+  int cross_loop = kNone;
+  std::vector<AccessSummary> accesses;
+
+  bool persistent = false;
+  int sweeps = 0;
+  // The bytes that each point keeps between sweeps.
+  int kept_bytes = 0;
+  // Roughly how many machine instructions each point takes.
+  int cost = 0;
+  // True if no index divides the vector variable or takes its remainder, so
+  // that vectors may start anywhere.
+  bool can_peel = false;
+};
+
+}  // namespace ferrite
+
+#endif  // FERRITE_SCHEDULER_TILING_REQUEST_H_
