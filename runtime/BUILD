@@ -1,0 +1,155 @@
+load("//tools/bazel:rules.bzl", "ferrite_cc_binary", "ferrite_cc_library", "ferrite_cc_test")
+
+package(default_visibility = ["//visibility:public"])
+
+ferrite_cc_library(
+    name = "environment",
+    srcs = ["environment.cc"],
+    hdrs = ["environment.h"],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        "//runtime/core:thread_pool",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+# For programs that link libferrite.so.
+ferrite_cc_library(
+    name = "c_api_header",
+    hdrs = ["c_api.h"],
+    deps = [
+        "//runtime/core:abi",
+        "@dlpack",
+    ],
+)
+
+ferrite_cc_library(
+    name = "status",
+    srcs = ["status.cc"],
+    hdrs = ["status.h"],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        "//runtime/core:abi",
+        "//runtime/core:failure",
+        "@abseil-cpp//absl/status",
+    ],
+)
+
+ferrite_cc_library(
+    name = "compile_options",
+    hdrs = ["compile_options.h"],
+    deps = [
+        "//codegen_cpu:isa",
+        "//scheduler:options",
+        "//scheduler:target",
+        "@abseil-cpp//absl/time",
+    ],
+)
+
+ferrite_cc_library(
+    name = "jit",
+    srcs = ["jit.cc"],
+    hdrs = ["jit.h"],
+    deps = [
+        ":compile_options",
+        ":status",
+        "//ir:graph",
+        "//ir:status_macros",
+        "//ir:tensor",
+        "//runtime/core:abi",
+        "//runtime/core:context",
+        "//runtime/jit:backend",
+        "//runtime/jit:core_program",
+        "//runtime/jit:executable",
+        "//scheduler:plan",
+        "//scheduler:schedule",
+        "//scheduler:target",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+ferrite_cc_library(
+    name = "prepared_call",
+    srcs = ["prepared_call.cc"],
+    hdrs = ["prepared_call.h"],
+    deps = [
+        ":jit",
+        ":status",
+        "//ir:expr",
+        "//ir:status_macros",
+        "//ir:tensor",
+        "//runtime/core:context",
+        "//runtime/core:cpu_context",
+        "//runtime/core:failure",
+        "//runtime/jit:executable",
+        "//runtime/jit:strided_copy",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "c_api",
+    srcs = ["c_api.cc"],
+    hdrs = ["c_api.h"],
+    deps = [
+        ":jit",
+        ":status",
+        "//ir:graph_file",
+        "//ir:status_macros",
+        "//ir/text:parser",
+        "//runtime/core:abi",
+        "//runtime/core:failure",
+        "//runtime/core:thread_pool",
+        "//runtime/jit:executable",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@dlpack",
+    ],
+    alwayslink = True,
+)
+
+ferrite_cc_binary(
+    name = "libferrite.so",
+    additional_linker_inputs = ["exports.lds"],
+    linkopts = [
+        "-Wl,-soname,libferrite.so",
+        "-Wl,-z,defs",
+        "-Wl,--gc-sections",
+        "-Wl,--version-script=$(location exports.lds)",
+    ],
+    linkshared = True,
+    deps = [":c_api"],
+)
+
+ferrite_cc_test(
+    name = "jit_test",
+    size = "medium",
+    srcs = ["jit_test.cc"],
+    deps = [
+        ":jit",
+        ":prepared_call",
+        "//ir:status_macros",
+        "//ir/text:parser",
+        "@abseil-cpp//absl/status:status_matchers",
+    ],
+)
+
+cc_test(
+    name = "c_api_test",
+    size = "medium",
+    srcs = [
+        "c_api_test.c",
+        ":libferrite.so",
+    ],
+    copts = [
+        "-std=c11",
+        "-pedantic",
+    ],
+    deps = [":c_api_header"],
+)

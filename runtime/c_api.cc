@@ -1,0 +1,183 @@
+#include "ferrite/runtime/c_api.h"
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "ferrite/ir/graph_file.h"
+#include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/text/parser.h"
+#include "ferrite/runtime/core/failure.h"
+#include "ferrite/runtime/core/thread_pool.h"
+#include "ferrite/runtime/jit.h"
+#include "ferrite/runtime/jit/executable.h"
+#include "ferrite/runtime/status.h"
+
+struct FerriteProgram {
+  ferrite::Program program;
+  std::string summary;
+  std::vector<FerriteTensorInfo> tensors;  // the inputs, then the outputs
+  FerriteProgramInfo info = {};
+};
+
+struct FerriteContext {
+  ferrite::Program program;
+  std::unique_ptr<ferrite::core::Context> core;
+};
+
+namespace ferrite {
+namespace {
+
+FerriteStatus NullArgument(FerriteError* error) {
+  return core::Failure(FERRITE_INVALID_ARGUMENT, error)
+         << "a required argument is null";
+}
+
+absl::Status SetDevice(DLDevice device, CompileOptions& options) {
+  if (device.device_type != kDLCPU && device.device_type != kDLCUDA) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the device must be kDLCPU or kDLCUDA, not DLPack type ",
+                     static_cast<int>(device.device_type)));
+  }
+  options.device = device.device_type == kDLCPU ? Device::kCpu : Device::kCuda;
+  options.device_index = device.device_id;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<CompileOptions> Translate(const FerriteCompileOptions* given) {
+  CompileOptions options;
+  if (given == nullptr) return options;
+  if (given->struct_size != sizeof(FerriteCompileOptions)) {
+    return absl::InvalidArgumentError(
+        "the options do not start from FERRITE_COMPILE_OPTIONS_INIT, or their "
+        "header is newer than this library");
+  }
+  FERRITE_RETURN_IF_ERROR(SetDevice(given->device, options));
+  for (int i = 0; i < given->size_hint_count; ++i) {
+    if (given->size_hints == nullptr || given->size_hints[i].name == nullptr) {
+      return absl::InvalidArgumentError("a size hint, or its name, is null");
+    }
+    const auto& [name, value] = given->size_hints[i];
+    options.schedule.size_hints[name] = value;
+  }
+  if (given->cache_dir != nullptr) options.cache_dir = given->cache_dir;
+  if (given->isa != nullptr) {
+    options.isa = cpu::IsaFromName(given->isa);
+    if (!options.isa) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("unknown instruction set \"", given->isa, "\""));
+    }
+  }
+  return options;
+}
+
+FerriteProgram* Describe(const Program& program) {
+  const core::Program& core = program.executable().program->get();
+  auto* result = new FerriteProgram{program, Summarize(program.plan())};
+  for (std::span<const core::Parameter> list : {core.inputs, core.outputs}) {
+    for (const core::Parameter& tensor : list) {
+      result->tensors.push_back(
+          {tensor.name, tensor.type, tensor.dtype, tensor.rank});
+    }
+  }
+  result->info = {.name = program.plan().name.c_str(),
+                  .device = core.device,
+                  .inputs = result->tensors.data(),
+                  .outputs = result->tensors.data() + core.inputs.size(),
+                  .size_names = core.size_names.data(),
+                  .input_count = static_cast<int32_t>(core.inputs.size()),
+                  .output_count = static_cast<int32_t>(core.outputs.size()),
+                  .size_count = static_cast<int32_t>(core.size_names.size()),
+                  .step_count = static_cast<int32_t>(core.launches.size()),
+                  .summary = result->summary.c_str()};
+  return result;
+}
+
+absl::Status CompileInto(const absl::StatusOr<Graph>& graph,
+                         const FerriteCompileOptions* given,
+                         FerriteProgram** result) {
+  *result = nullptr;
+  FERRITE_RETURN_IF_ERROR(graph.status());
+  FERRITE_ASSIGN_OR_RETURN(const CompileOptions options, Translate(given));
+  FERRITE_ASSIGN_OR_RETURN(const Program program, Compile(*graph, options));
+  *result = Describe(program);
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace ferrite
+
+using ferrite::NullArgument;
+using ferrite::ToCStatus;
+
+int32_t ferrite_api_version() { return FERRITE_API_VERSION; }
+
+FerriteStatus ferrite_compile_text(const char* text, size_t length,
+                                   const FerriteCompileOptions* options,
+                                   FerriteProgram** program,
+                                   FerriteError* error) {
+  if (text == nullptr || program == nullptr) return NullArgument(error);
+  const auto graph = ferrite::ParseGraph(std::string_view(text, length));
+  return ToCStatus(ferrite::CompileInto(graph, options, program), error);
+}
+
+FerriteStatus ferrite_compile_file(const char* path,
+                                   const FerriteCompileOptions* options,
+                                   FerriteProgram** program,
+                                   FerriteError* error) {
+  if (path == nullptr || program == nullptr) return NullArgument(error);
+  const auto graph = ferrite::LoadGraph(path);
+  return ToCStatus(ferrite::CompileInto(graph, options, program), error);
+}
+
+void ferrite_program_destroy(FerriteProgram* program) { delete program; }
+
+const FerriteProgramInfo* ferrite_program_info(const FerriteProgram* program) {
+  return program != nullptr ? &program->info : nullptr;
+}
+
+FerriteStatus ferrite_context_create(const FerriteProgram* program,
+                                     FerriteContext** context,
+                                     FerriteError* error) {
+  if (program == nullptr || context == nullptr) return NullArgument(error);
+  auto core = program->program.executable().NewContext();
+  *context = core.ok() ? new FerriteContext{program->program, std::move(*core)}
+                       : nullptr;
+  return ToCStatus(core.status(), error);
+}
+
+void ferrite_context_destroy(FerriteContext* context) { delete context; }
+
+FerriteStatus ferrite_resolve(FerriteContext* context, const FerriteCall* call,
+                              FerriteLayout* layout, FerriteError* error) {
+  if (context == nullptr || call == nullptr || layout == nullptr) {
+    return NullArgument(error);
+  }
+  return context->core->Resolve(*call, layout, error);
+}
+
+FerriteStatus ferrite_run(FerriteContext* context, const FerriteCall* call,
+                          FerriteError* error) {
+  if (context == nullptr || call == nullptr) return NullArgument(error);
+  return context->core->Run(*call, error);
+}
+
+FerriteStatus ferrite_synchronize(FerriteContext* context, void* stream,
+                                  FerriteError* error) {
+  if (context == nullptr) return NullArgument(error);
+  return context->core->Synchronize(stream, error);
+}
+
+FerriteThreadPool* ferrite_thread_pool_create() {
+  return new ferrite::core::ThreadPool();
+}
+
+void ferrite_thread_pool_destroy(FerriteThreadPool* pool) {
+  delete static_cast<ferrite::core::ThreadPool*>(pool);
+}

@@ -1,0 +1,140 @@
+// Ferrite's C API: all that libferrite.so exports.
+//
+//   FerriteError error;
+//   FerriteProgram* program;
+//   FerriteContext* context;
+//   if (ferrite_compile_file("softmax.fir", NULL, &program, &error) ||
+//       ferrite_context_create(program, &context, &error)) {
+//     puts(error.message);
+//   }
+//
+//   FerriteCall call = FERRITE_CALL_INIT;
+//   call.inputs = &input;
+//   call.input_count = 1;
+//   FerriteLayout layout;
+//   ferrite_resolve(context, &call, &layout, &error);
+//
+//   DLTensor output = layout.outputs[0];
+//   output.data = malloc(layout.output_bytes[0]);
+//   call.outputs = &output;
+//   call.output_count = 1;
+//   ferrite_run(context, &call, &error);
+//
+// A program never changes, and any number of threads may use it at once, each
+// with a context of its own. The types of a call are in core/abi.h.
+
+#ifndef FERRITE_RUNTIME_C_API_H_
+#define FERRITE_RUNTIME_C_API_H_
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "dlpack/dlpack.h"
+#include "ferrite/runtime/core/abi.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Later versions only add functions, and fields at the end of structs that have
+// a `struct_size`. A library serves any header whose version is at most its
+// own.
+#define FERRITE_API_VERSION 1
+int32_t ferrite_api_version(void);
+
+typedef struct FerriteProgram FerriteProgram;
+typedef struct FerriteContext FerriteContext;
+
+// A typical value of a size. It steers the choice of kernels, which are right
+// for every value.
+typedef struct FerriteSizeHint {
+  const char* name;
+  int64_t value;
+} FerriteSizeHint;
+
+// Start from FERRITE_COMPILE_OPTIONS_INIT. A null string means the default.
+typedef struct FerriteCompileOptions {
+  size_t struct_size;
+  DLDevice device;  // kDLCPU, or kDLCUDA and the GPU's number
+  const FerriteSizeHint* size_hints;
+  int32_t size_hint_count;
+  const char* cache_dir;  // FERRITE_CACHE_DIR, or else ~/.cache/ferrite
+  const char* isa;        // "baseline", "avx2" or "avx512"; the host's best
+} FerriteCompileOptions;
+
+#define FERRITE_COMPILE_OPTIONS_INIT \
+  {.struct_size = sizeof(FerriteCompileOptions), .device = {kDLCPU, 0}}
+
+// Compiles a graph in the text form, or in a .fir or .firb file. `options` may
+// be null.
+FerriteStatus ferrite_compile_text(const char* text, size_t length,
+                                   const FerriteCompileOptions* options,
+                                   FerriteProgram** program,
+                                   FerriteError* error);
+FerriteStatus ferrite_compile_file(const char* path,
+                                   const FerriteCompileOptions* options,
+                                   FerriteProgram** program,
+                                   FerriteError* error);
+
+// Contexts may outlive their program. Like every destroy function, this accepts
+// null.
+void ferrite_program_destroy(FerriteProgram* program);
+
+typedef struct FerriteTensorInfo {
+  const char* name;
+  const char* type;  // as in the text form, such as "f32[rows, 8]"
+  DLDataType dtype;
+  int32_t rank;
+} FerriteTensorInfo;
+
+typedef struct FerriteProgramInfo {
+  const char* name;
+  DLDevice device;
+  const FerriteTensorInfo* inputs;
+  const FerriteTensorInfo* outputs;
+  const char* const* size_names;
+  int32_t input_count;
+  int32_t output_count;
+  int32_t size_count;
+  int32_t step_count;   // kernel launches in a call
+  const char* summary;  // of the plan, for people
+} FerriteProgramInfo;
+
+// The result lives as long as `program`.
+const FerriteProgramInfo* ferrite_program_info(const FerriteProgram* program);
+
+// A context holds what calls change, and serves one thread at a time.
+FerriteStatus ferrite_context_create(const FerriteProgram* program,
+                                     FerriteContext** context,
+                                     FerriteError* error);
+void ferrite_context_destroy(FerriteContext* context);
+
+// Works out what a call needs from its inputs and sizes. It looks at no other
+// field, and at no tensor's `data`.
+FerriteStatus ferrite_resolve(FerriteContext* context, const FerriteCall* call,
+                              FerriteLayout* layout, FerriteError* error);
+
+// Checks a call and runs it; it need not have been resolved. Nothing is
+// allocated unless it takes more workspace or threads than any call before.
+//
+// On a GPU this only puts the kernels on the stream. If one of them meets a bad
+// index or divisor, FERRITE_OUT_OF_RANGE comes from ferrite_synchronize or a
+// later ferrite_run, which then runs nothing.
+FerriteStatus ferrite_run(FerriteContext* context, const FerriteCall* call,
+                          FerriteError* error);
+
+// Waits for a CUDA stream. On a CPU there is nothing to wait for.
+FerriteStatus ferrite_synchronize(FerriteContext* context, void* stream,
+                                  FerriteError* error);
+
+// Ferrite's own kind of pool, so that many contexts can use one set of threads,
+// which start when they are first needed. A call that finds the pool busy runs
+// on its own thread.
+FerriteThreadPool* ferrite_thread_pool_create(void);
+void ferrite_thread_pool_destroy(FerriteThreadPool* pool);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif
+
+#endif  // FERRITE_RUNTIME_C_API_H_

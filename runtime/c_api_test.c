@@ -1,0 +1,115 @@
+// Uses libferrite.so as a C program does.
+
+#include "ferrite/runtime/c_api.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define CHECK(condition)                                      \
+  do {                                                        \
+    if (!(condition)) {                                       \
+      fprintf(stderr, "line %d: %s\n", __LINE__, #condition); \
+      fprintf(stderr, "last error: %s\n", error.message);     \
+      exit(1);                                                \
+    }                                                         \
+  } while (0)
+
+#define CHECK_FAILS(call, status, text) \
+  CHECK((call) == (status) && strstr(error.message, text) != NULL)
+
+static const char kText[] =
+    "graph totals(x: f32[rows, 3], k: size) {\n"
+    "  return total: sum(x, axis=1) * k\n"
+    "}\n";
+
+static FerriteContext* CompileAndDescribe(void) {
+  FerriteError error = {""};
+  const FerriteSizeHint hint = {"rows", 2};
+  FerriteCompileOptions options = FERRITE_COMPILE_OPTIONS_INIT;
+  options.size_hints = &hint;
+  options.size_hint_count = 1;
+  FerriteProgram* program = NULL;
+  CHECK(
+      !ferrite_compile_text(kText, strlen(kText), &options, &program, &error));
+
+  const FerriteProgramInfo* info = ferrite_program_info(program);
+  CHECK(strcmp(info->name, "totals") == 0);
+  CHECK(info->input_count == 1 && info->inputs[0].rank == 2);
+  CHECK(strcmp(info->inputs[0].type, "f32[rows, 3]") == 0);
+  CHECK(info->output_count == 1 && strcmp(info->outputs[0].name, "total") == 0);
+  CHECK(info->size_count == 2 && strcmp(info->size_names[1], "k") == 0);
+  CHECK(info->step_count == 1 && strstr(info->summary, "sum") != NULL);
+
+  FerriteContext* context = NULL;
+  CHECK(!ferrite_context_create(program, &context, &error));
+  ferrite_program_destroy(program);
+  return context;
+}
+
+static void TestCalls(void) {
+  FerriteError error = {""};
+  FerriteContext* context = CompileAndDescribe();
+  FerriteThreadPool* pool = ferrite_thread_pool_create();
+  float x[] = {1, 2, 3, 4, 5, 6};
+  int64_t shape[] = {2, 3};
+  DLTensor input = {x, {kDLCPU, 0}, 2, {kDLFloat, 32, 1}, shape, NULL, 0};
+  FerriteCall call = FERRITE_CALL_INIT;
+  call.inputs = &input;
+  call.input_count = 1;
+  call.pool = pool;
+  FerriteLayout layout;
+  CHECK_FAILS(ferrite_resolve(context, &call, &layout, &error),
+              FERRITE_INVALID_ARGUMENT, "size \"k\"");
+
+  const int64_t sizes[] = {FERRITE_INFER_SIZE, 10};
+  call.sizes = sizes;
+  call.size_count = 2;
+  CHECK(!ferrite_resolve(context, &call, &layout, &error));
+  CHECK(layout.sizes[0] == 2 && layout.output_bytes[0] == 2 * sizeof(float));
+  float total[2];
+  DLTensor output = layout.outputs[0];
+  output.data = total;
+  call.outputs = &output;
+  call.output_count = 1;
+  CHECK(!ferrite_run(context, &call, &error));
+  CHECK(!ferrite_synchronize(context, NULL, &error));
+  CHECK(total[0] == 60 && total[1] == 150);
+
+  input.dtype.bits = 64;
+  CHECK_FAILS(ferrite_run(context, &call, &error), FERRITE_INVALID_ARGUMENT,
+              "has type f64");
+  CHECK(ferrite_run(context, &call, NULL) == FERRITE_INVALID_ARGUMENT);
+  ferrite_context_destroy(context);
+  ferrite_thread_pool_destroy(pool);
+}
+
+static void TestCompileErrors(void) {
+  FerriteError error = {""};
+  FerriteProgram* program = NULL;
+  const size_t length = strlen(kText);
+  CHECK_FAILS(ferrite_compile_text(kText, 20, NULL, &program, &error),
+              FERRITE_INVALID_ARGUMENT, "1:");
+  CHECK_FAILS(ferrite_compile_text(NULL, 0, NULL, &program, &error),
+              FERRITE_INVALID_ARGUMENT, "null");
+  CHECK_FAILS(ferrite_compile_file("missing.fir", NULL, &program, &error),
+              FERRITE_NOT_FOUND, "missing.fir");
+
+  FerriteCompileOptions options = FERRITE_COMPILE_OPTIONS_INIT;
+  options.device = (DLDevice){kDLCUDA, 1000};
+  CHECK_FAILS(ferrite_compile_text(kText, length, &options, &program, &error),
+              FERRITE_UNAVAILABLE, "GPU");
+  options.isa = "mmx";
+  CHECK_FAILS(ferrite_compile_text(kText, length, &options, &program, &error),
+              FERRITE_INVALID_ARGUMENT, "mmx");
+  options.struct_size += 8;
+  CHECK_FAILS(ferrite_compile_text(kText, length, &options, &program, &error),
+              FERRITE_INVALID_ARGUMENT, "newer");
+  CHECK(program == NULL && ferrite_api_version() == FERRITE_API_VERSION);
+}
+
+int main(void) {
+  TestCalls();
+  TestCompileErrors();
+  return 0;
+}

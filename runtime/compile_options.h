@@ -1,0 +1,35 @@
+// What a caller can tell the JIT.
+
+#ifndef FERRITE_RUNTIME_COMPILE_OPTIONS_H_
+#define FERRITE_RUNTIME_COMPILE_OPTIONS_H_
+
+#include <optional>
+#include <string>
+
+#include "absl/time/time.h"
+#include "ferrite/codegen_cpu/isa.h"
+#include "ferrite/scheduler/options.h"
+#include "ferrite/scheduler/target.h"
+
+namespace ferrite {
+
+struct CompileOptions {
+  Device device = Device::kCpu;
+  int device_index = 0;  // which GPU
+  ScheduleOptions schedule;
+
+  // If empty, FERRITE_CACHE_DIR, or else ~/.cache/ferrite.
+  std::string cache_dir;
+
+  // The rest is for CPUs. The default is the host's best instruction set.
+  std::optional<cpu::Isa> isa;
+  // The name or path of GCC or Clang. If empty, FERRITE_CXX, or else the first
+  // of c++, g++ and clang++ on the PATH.
+  std::string compiler;
+  // For each run of the compiler.
+  absl::Duration compiler_timeout = absl::Minutes(10);
+};
+
+}  // namespace ferrite
+
+#endif  // FERRITE_RUNTIME_COMPILE_OPTIONS_H_

@@ -1,0 +1,81 @@
+load("//tools/bazel:rules.bzl", "ferrite_cc_library", "ferrite_cc_test")
+
+# The core runs compiled programs. It may depend on nothing but DLPack's header.
+package(default_visibility = ["//runtime:__subpackages__"])
+
+ferrite_cc_library(
+    name = "abi",
+    hdrs = ["abi.h"],
+    visibility = ["//visibility:public"],
+    deps = ["@dlpack"],
+)
+
+ferrite_cc_library(
+    name = "failure",
+    srcs = ["failure.cc"],
+    hdrs = ["failure.h"],
+    deps = [":abi"],
+)
+
+ferrite_cc_library(
+    name = "program",
+    hdrs = ["program.h"],
+    deps = [":abi"],
+)
+
+ferrite_cc_library(
+    name = "context",
+    srcs = [
+        "arguments.cc",
+        "context.cc",
+        "size_table.cc",
+    ],
+    hdrs = [
+        "arguments.h",
+        "context.h",
+        "dl_tensor.h",
+        "size_table.h",
+    ],
+    deps = [
+        ":abi",
+        ":failure",
+        ":program",
+        "@dlpack",
+    ],
+)
+
+ferrite_cc_library(
+    name = "thread_pool",
+    srcs = ["thread_pool.cc"],
+    hdrs = [
+        "thread_pool.h",
+        "tile_dealer.h",
+    ],
+    linkopts = ["-pthread"],
+    deps = [":abi"],
+)
+
+ferrite_cc_library(
+    name = "cpu_context",
+    srcs = [
+        "cpu_context.cc",
+        "host_memory.cc",
+    ],
+    hdrs = [
+        "cpu_context.h",
+        "host_memory.h",
+    ],
+    deps = [
+        ":abi",
+        ":context",
+        ":failure",
+        ":program",
+        ":thread_pool",
+    ],
+)
+
+ferrite_cc_test(
+    name = "thread_pool_test",
+    srcs = ["thread_pool_test.cc"],
+    deps = [":thread_pool"],
+)

@@ -1,0 +1,101 @@
+// The C types that describe a call. The core, the C API (../c_api.h) and the
+// C++ API (../jit.h) all use them.
+
+#ifndef FERRITE_RUNTIME_CORE_ABI_H_
+#define FERRITE_RUNTIME_CORE_ABI_H_
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "dlpack/dlpack.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// The numbers are those of absl::StatusCode.
+typedef enum FerriteStatus {
+  FERRITE_OK = 0,
+  FERRITE_INVALID_ARGUMENT = 3,    // a bad graph, option or tensor
+  FERRITE_DEADLINE_EXCEEDED = 4,   // the compiler took too long
+  FERRITE_NOT_FOUND = 5,           // no such file
+  FERRITE_RESOURCE_EXHAUSTED = 8,  // out of memory, or past a device's limit
+  FERRITE_OUT_OF_RANGE = 11,       // a kernel met a bad index or divisor
+  FERRITE_UNIMPLEMENTED = 12,
+  FERRITE_INTERNAL = 13,
+  FERRITE_UNAVAILABLE = 14,  // no compiler, driver or GPU
+} FerriteStatus;
+
+// Receives the cause of a failure, and is untouched on success, so it needs no
+// initial value. A function that takes one also accepts null.
+typedef struct FerriteError {
+  char message[4096];  // ends in a NUL
+} FerriteError;
+
+typedef void FerriteTask(void* argument, int32_t worker);
+
+// Threads that the caller lends to CPU kernels.
+typedef struct FerriteThreadPool {
+  // Calls `task(argument, worker)` in parallel for different values of `worker`
+  // in [0, workers), and returns when those calls have. One call is enough: it
+  // does the work that no other takes. Caches are used best if each value goes
+  // to the same thread every time.
+  void (*run)(void* state, int32_t workers, FerriteTask* task, void* argument);
+  void* state;
+} FerriteThreadPool;
+
+// In FerriteCall::sizes, a size that is to be worked out from the inputs.
+#define FERRITE_INFER_SIZE (-1)
+
+// The arguments of one call. Start from FERRITE_CALL_INIT.
+//
+// A tensor must have its declared type and shape, and its declared stride along
+// each axis whose extent is above 1; null strides mean row-major. It needs only
+// its element's alignment. No output may overlap another tensor.
+typedef struct FerriteCall {
+  size_t struct_size;
+
+  const DLTensor* inputs;
+  const DLTensor* outputs;
+  // Either no values, or one for each of the program's sizes.
+  const int64_t* sizes;
+  int32_t input_count;
+  int32_t output_count;
+  int32_t size_count;
+
+  // CPU: the most threads to use, the calling one included. 0 means
+  // FERRITE_NUM_THREADS, or else every CPU that the process may run on. Results
+  // do not depend on it.
+  int32_t threads;
+  // CPU: if null, the context starts threads of its own when it needs them.
+  const FerriteThreadPool* pool;
+
+  // CUDA: a CUstream or cudaStream_t of the device's primary context.
+  void* stream;
+
+  // Memory on the program's device for temporaries, at a multiple of
+  // FERRITE_WORKSPACE_ALIGNMENT. If null, the context keeps its own.
+  void* workspace;
+  int64_t workspace_bytes;
+} FerriteCall;
+
+#define FERRITE_CALL_INIT {.struct_size = sizeof(FerriteCall)}
+
+#define FERRITE_WORKSPACE_ALIGNMENT 256
+
+// What a call with given inputs needs. The arrays belong to the context, and
+// hold until it is next given other sizes.
+typedef struct FerriteLayout {
+  // One for each output, complete but for `data`. Copy these, set `data`, and
+  // pass them as FerriteCall::outputs. They have no gaps.
+  const DLTensor* outputs;
+  const int64_t* output_bytes;
+  const int64_t* sizes;  // the value of each of the program's sizes
+  int64_t workspace_bytes;
+} FerriteLayout;
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif
+
+#endif  // FERRITE_RUNTIME_CORE_ABI_H_

@@ -1,0 +1,59 @@
+// Checks the tensors of a call against what the program declares.
+
+#ifndef FERRITE_RUNTIME_CORE_ARGUMENTS_H_
+#define FERRITE_RUNTIME_CORE_ARGUMENTS_H_
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "ferrite/runtime/core/abi.h"
+#include "ferrite/runtime/core/failure.h"
+#include "ferrite/runtime/core/program.h"
+#include "ferrite/runtime/core/size_table.h"
+
+namespace ferrite::core {
+
+// The inputs of a call, or its outputs. Each check assumes that those above it
+// have passed, and its error names the tensor and the cause.
+class Arguments {
+ public:
+  static Arguments Inputs(const Program& program, const FerriteCall& call) {
+    return {"input", program.inputs, call.inputs, call.input_count};
+  }
+  static Arguments Outputs(const Program& program, const FerriteCall& call) {
+    return {"output", program.outputs, call.outputs, call.output_count};
+  }
+
+  // Their number, and each one's element type and rank.
+  FerriteStatus CheckTypes(FerriteError* error) const;
+  FerriteStatus CheckShapes(const SizeTable& table, FerriteError* error) const;
+  FerriteStatus CheckStrides(const SizeTable& table, FerriteError* error) const;
+  // That each is on `device`, and has an aligned address unless it is empty.
+  FerriteStatus CheckMemory(const SizeTable& table, DLDevice device,
+                            FerriteError* error) const;
+
+  // Precondition: CheckTypes has passed.
+  std::span<const DLTensor> tensors() const {
+    return {tensors_, parameters_.size()};
+  }
+
+ private:
+  Arguments(std::string_view role, std::span<const Parameter> parameters,
+            const DLTensor* tensors, int32_t count)
+      : role_(role),
+        parameters_(parameters),
+        tensors_(tensors),
+        count_(tensors == nullptr ? 0 : count) {}
+
+  Failure Reject(int position, FerriteError* error) const;
+
+  std::string_view role_;
+  std::span<const Parameter> parameters_;
+  const DLTensor* tensors_;
+  int32_t count_;
+};
+
+}  // namespace ferrite::core
+
+#endif  // FERRITE_RUNTIME_CORE_ARGUMENTS_H_

@@ -1,0 +1,174 @@
+#include "ferrite/runtime/core/context.h"
+
+#include <algorithm>
+
+#include "ferrite/runtime/core/arguments.h"
+#include "ferrite/runtime/core/dl_tensor.h"
+
+namespace ferrite::core {
+
+Context::Context(const Program& program)
+    : program_(program),
+      table_(program),
+      addresses_(program.inputs.size() + program.outputs.size() +
+                 program.internal_buffers.size()),
+      output_bytes_(program.outputs.size()) {
+  const auto list = [&](Slot first) {
+    return const_cast<int64_t*>(table_.List(first, 0).data());
+  };
+  for (const Parameter& output : program.outputs) {
+    outputs_.push_back({.device = program.device,
+                        .ndim = output.rank,
+                        .dtype = output.dtype,
+                        .shape = list(output.shape),
+                        .strides = list(output.strides)});
+  }
+  written_.reserve(program.outputs.size() + 1);
+  for (const Launch& launch : program.launches) {
+    gathered_.resize(std::max(gathered_.size(), launch.buffers.size()));
+  }
+}
+
+FerriteStatus Context::BindSizes(const FerriteCall& call, FerriteError* error) {
+  if (call.struct_size != sizeof(FerriteCall)) {
+    return Failure(FERRITE_INVALID_ARGUMENT, error)
+           << "the call does not start from FERRITE_CALL_INIT, or its header "
+              "is newer than this library";
+  }
+  if (call.size_count < 0 || (call.size_count > 0 && call.sizes == nullptr)) {
+    return Failure(FERRITE_INVALID_ARGUMENT, error)
+           << "the call's sizes are null, or their count is negative";
+  }
+  const Arguments inputs = Arguments::Inputs(program_, call);
+  FERRITE_TRY(inputs.CheckTypes(error));
+  FERRITE_TRY(table_.Bind(inputs.tensors(),
+                          std::span(call.sizes, call.size_count), error));
+  FERRITE_TRY(inputs.CheckShapes(table_, error));
+  FERRITE_TRY(inputs.CheckStrides(table_, error));
+  return table_.CheckRequirements(error);
+}
+
+FerriteStatus Context::Resolve(const FerriteCall& call, FerriteLayout* layout,
+                               FerriteError* error) {
+  FERRITE_TRY(BindSizes(call, error));
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    output_bytes_[i] = table_[program_.outputs[i].bytes];
+  }
+  *layout = {.outputs = outputs_.data(),
+             .output_bytes = output_bytes_.data(),
+             .sizes = table_.sizes().data(),
+             .workspace_bytes = table_[program_.workspace_bytes]};
+  return FERRITE_OK;
+}
+
+FerriteStatus Context::Bind(const FerriteCall& call, FerriteError* error) {
+  FERRITE_TRY(BindSizes(call, error));
+  const Arguments outputs = Arguments::Outputs(program_, call);
+  FERRITE_TRY(outputs.CheckTypes(error));
+  FERRITE_TRY(outputs.CheckShapes(table_, error));
+  FERRITE_TRY(outputs.CheckStrides(table_, error));
+
+  auto address = addresses_.begin();
+  for (const Arguments& list : {Arguments::Inputs(program_, call), outputs}) {
+    FERRITE_TRY(list.CheckMemory(table_, program_.device, error));
+    for (const DLTensor& tensor : list.tensors()) {
+      *address++ = reinterpret_cast<void*>(AddressOf(tensor));
+    }
+  }
+  FERRITE_TRY(BindWorkspace(call, error));
+  return CheckOverlap(call, error);
+}
+
+FerriteStatus Context::BindWorkspace(const FerriteCall& call,
+                                     FerriteError* error) {
+  const int64_t bytes = table_[program_.workspace_bytes];
+  void* workspace = call.workspace;
+  if (bytes == 0) {
+    workspace = nullptr;
+  } else if (workspace == nullptr) {
+    FERRITE_TRY(OwnWorkspace(call, bytes, &workspace, error));
+  } else if (call.workspace_bytes < bytes) {
+    return Failure(FERRITE_INVALID_ARGUMENT, error)
+           << "the workspace has " << call.workspace_bytes
+           << " bytes, but the call needs " << bytes;
+  }
+  const auto base = reinterpret_cast<uintptr_t>(workspace);
+  if (base % FERRITE_WORKSPACE_ALIGNMENT != 0) {
+    return Failure(FERRITE_INVALID_ARGUMENT, error)
+           << "the workspace is not aligned to " << FERRITE_WORKSPACE_ALIGNMENT
+           << " bytes";
+  }
+  auto address = addresses_.end() - std::ssize(program_.internal_buffers);
+  for (const InternalBuffer& buffer : program_.internal_buffers) {
+    *address++ = buffer.constant != nullptr
+                     ? buffer.constant
+                     : reinterpret_cast<void*>(base + table_[buffer.offset]);
+  }
+  return FERRITE_OK;
+}
+
+// Sorts what is written, so that programs with hundreds of tensors do not pay
+// for comparing every pair.
+FerriteStatus Context::CheckOverlap(const FerriteCall& call,
+                                    FerriteError* error) {
+  const auto region = [&](const char* role, const Parameter& parameter,
+                          const DLTensor& tensor) -> Region {
+    const uintptr_t begin = AddressOf(tensor);
+    return {begin, begin + table_[parameter.bytes], role, parameter.name};
+  };
+  const auto reject = [&](const Region& a, const Region& b) -> FerriteStatus {
+    Failure failure(FERRITE_INVALID_ARGUMENT, error);
+    for (const Region* side : {&a, &b}) {
+      failure << (side == &a ? "" : " overlaps ") << side->role;
+      if (side->name != nullptr) failure << " \"" << side->name << "\"";
+    }
+    return failure;
+  };
+  const auto add_written = [&](const Region& written) {
+    if (written.begin != written.end) written_.push_back(written);
+  };
+
+  written_.clear();
+  for (size_t i = 0; i < program_.outputs.size(); ++i) {
+    add_written(region("output", program_.outputs[i], call.outputs[i]));
+  }
+  if (const auto begin = reinterpret_cast<uintptr_t>(call.workspace)) {
+    add_written(
+        {begin, begin + table_[program_.workspace_bytes], "the workspace"});
+  }
+  std::ranges::sort(written_, {}, &Region::begin);
+  for (size_t i = 1; i < written_.size(); ++i) {
+    if (written_[i].begin < written_[i - 1].end) {
+      return reject(written_[i], written_[i - 1]);
+    }
+  }
+  for (size_t i = 0; i < program_.inputs.size(); ++i) {
+    const Region read = region("input", program_.inputs[i], call.inputs[i]);
+    const auto next =
+        std::ranges::upper_bound(written_, read.begin, {}, &Region::end);
+    if (read.begin != read.end && next != written_.end() &&
+        next->begin < read.end) {
+      return reject(*next, read);
+    }
+  }
+  return FERRITE_OK;
+}
+
+std::span<void*> Context::Gather(const Launch& launch) {
+  for (size_t i = 0; i < launch.buffers.size(); ++i) {
+    gathered_[i] = addresses_[launch.buffers[i]];
+  }
+  return {gathered_.data(), launch.buffers.size()};
+}
+
+FerriteStatus Context::FaultStatus(uint32_t faults, FerriteError* error) {
+  if (faults == 0) return FERRITE_OK;
+  const bool index = (faults & kIndexOutOfRange) != 0;
+  const bool divisor = (faults & kDivisionByZero) != 0;
+  return Failure(FERRITE_OUT_OF_RANGE, error)
+         << (index ? "index out of range" : "")
+         << (index && divisor ? ", and " : "")
+         << (divisor ? "integer division by zero" : "");
+}
+
+}  // namespace ferrite::core

@@ -1,0 +1,109 @@
+// A compiled program as plain data, the same for every device.
+//
+// Nothing here owns memory, so a program can be built at run time by the JIT or
+// be a set of constants in generated source.
+
+#ifndef FERRITE_RUNTIME_CORE_PROGRAM_H_
+#define FERRITE_RUNTIME_CORE_PROGRAM_H_
+
+#include <cstdint>
+#include <span>
+
+#include "ferrite/runtime/core/abi.h"
+
+namespace ferrite::core {
+
+// A position in the table of every number that depends on the sizes. The table
+// starts with the sizes, and goes on with the result of each SizeOp. A list,
+// such as a shape, is named by the first of its consecutive slots.
+using Slot = int32_t;
+
+// Computes one slot from earlier ones.
+struct SizeOp {
+  // Division rounds down, and a zero divisor gives 0.
+  enum class Code : uint8_t {
+    kConstant,
+    kCopy,
+    kAdd,
+    kMultiply,
+    kFloorDiv,
+    kMod,
+    kMin,
+    kMax,
+  };
+
+  Code code = Code::kConstant;
+  Slot a = 0;
+  Slot b = 0;
+  int64_t constant = 0;
+};
+
+// An input's extent or stride is `coefficient * size + rest`, which gives
+// `size` once the other two are known.
+struct SizeEquation {
+  Slot size = 0;
+  Slot coefficient = 0;
+  Slot rest = 0;
+  int32_t input = 0;
+  int32_t axis = 0;
+  bool is_stride = false;
+};
+
+struct Requirement {
+  Slot value = 0;
+  bool is_equality = false;  // value == 0, or else value >= 0
+  const char* description = "";
+};
+
+// An input or an output.
+struct Parameter {
+  const char* name = "";
+  const char* type = "";  // such as "f32[rows, 8]"
+  DLDataType dtype = {};
+  int32_t rank = 0;
+  Slot shape = 0;
+  Slot strides = 0;
+  Slot bytes = 0;  // from its first byte to just past its last; 0 if empty
+};
+
+// Any other buffer: a constant in the device's memory, or else a temporary at
+// `offset` in the workspace.
+struct InternalBuffer {
+  void* constant = nullptr;
+  Slot offset = 0;
+};
+
+struct Launch {
+  int32_t kernel = 0;
+  // Positions in the list of inputs, then outputs, then internal buffers.
+  std::span<const int32_t> buffers;
+  Slot sizes = 0;
+  int32_t size_count = 0;
+  Slot tiles = 0;
+  Slot work = 0;  // bytes moved plus operations
+};
+
+// What a kernel can report. Faults are or-ed into one word.
+inline constexpr uint32_t kIndexOutOfRange = 1;
+inline constexpr uint32_t kDivisionByZero = 2;
+
+struct Program {
+  DLDevice device = {};
+
+  std::span<const char* const> size_names;
+  std::span<const SizeOp> size_ops;
+  std::span<const SizeEquation> equations;
+  int32_t equation_ops = 0;  // how many of size_ops the equations need
+  std::span<const Requirement> requirements;
+
+  std::span<const Parameter> inputs;
+  std::span<const Parameter> outputs;
+  std::span<const InternalBuffer> internal_buffers;
+  Slot workspace_bytes = 0;
+
+  std::span<const Launch> launches;
+};
+
+}  // namespace ferrite::core
+
+#endif  // FERRITE_RUNTIME_CORE_PROGRAM_H_

@@ -1,0 +1,78 @@
+load("//tools/bazel:rules.bzl", "ferrite_cc_library", "ferrite_cc_test")
+
+package(default_visibility = ["//runtime:__subpackages__"])
+
+ferrite_cc_library(
+    name = "api",
+    srcs = ["api.cc"],
+    hdrs = ["api.h"],
+    linkopts = ["-ldl"],
+)
+
+ferrite_cc_library(
+    name = "gpu",
+    srcs = ["gpu.cc"],
+    hdrs = ["gpu.h"],
+    visibility = [
+        "//codegen_gpu:__subpackages__",
+        "//runtime:__subpackages__",
+    ],
+    deps = [
+        ":api",
+        "//runtime/core:abi",
+        "//runtime/core:failure",
+    ],
+)
+
+ferrite_cc_library(
+    name = "cuda_context",
+    srcs = ["cuda_context.cc"],
+    hdrs = ["cuda_context.h"],
+    deps = [
+        ":gpu",
+        "//runtime/core:abi",
+        "//runtime/core:context",
+        "//runtime/core:failure",
+        "//runtime/core:program",
+    ],
+)
+
+ferrite_cc_library(
+    name = "nvrtc",
+    srcs = ["nvrtc.cc"],
+    hdrs = ["nvrtc.h"],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        ":api",
+        "//runtime:environment",
+        "//tools/bazel:embedded_file",
+        "@abseil-cpp//absl/cleanup",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_test(
+    name = "api_test",
+    srcs = ["api_test.cc"],
+    local_defines = select({
+        "@cuda//:available": ["FERRITE_HAVE_CUDA_TOOLKIT"],
+        "//conditions:default": [],
+    }),
+    deps = [
+        ":api",
+        "@cuda//:headers",
+    ],
+)
+
+ferrite_cc_test(
+    name = "gpu_test",
+    srcs = ["gpu_test.cc"],
+    deps = [
+        ":gpu",
+        ":nvrtc",
+        "@abseil-cpp//absl/status:status_matchers",
+        "@abseil-cpp//absl/strings",
+    ],
+)

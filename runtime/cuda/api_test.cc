@@ -1,0 +1,88 @@
+// Compares Ferrite's declarations with those of the CUDA toolkit.
+
+#include "ferrite/runtime/cuda/api.h"
+
+#include "gtest/gtest.h"
+
+#ifdef FERRITE_HAVE_CUDA_TOOLKIT
+#include <cuda.h>
+#include <nvrtc.h>
+
+#include <type_traits>
+
+// CUDA 13 adds a second version with the same parameters, but keeps the first.
+#undef cuEventElapsedTime
+#if CUDA_VERSION >= 13000
+#define cuEventElapsedTime cuEventElapsedTime_v2
+#endif
+
+namespace ferrite::cuda {
+namespace {
+
+// What stands for the toolkit's type T in api.h.
+template <typename T>
+auto Erase() {
+  using Pointee = std::remove_pointer_t<T>;
+  if constexpr (std::is_enum_v<T>) {
+    static_assert(sizeof(T) == sizeof(int));
+    return int{};
+  } else if constexpr (std::is_same_v<T, CUdeviceptr> ||
+                       std::is_class_v<Pointee>) {
+    static_assert(sizeof(T) == sizeof(void*));
+    return static_cast<void*>(nullptr);
+  } else if constexpr (std::is_pointer_v<T> && !std::is_const_v<Pointee> &&
+                       !std::is_void_v<Pointee>) {
+    return static_cast<decltype(Erase<Pointee>())*>(nullptr);
+  } else {
+    return T{};
+  }
+}
+
+template <typename Result, typename... Parameters>
+auto EraseFunction(Result (*)(Parameters...))
+    -> decltype(Erase<Result>()) (*)(decltype(Erase<Parameters>())...);
+
+#define EXPECT_SAME_TYPE(name, ...)                                            \
+  EXPECT_TRUE(                                                                 \
+      (std::is_same_v<decltype(EraseFunction(::name)), int (*)(__VA_ARGS__)>)) \
+      << #name;
+
+TEST(ApiTest, FunctionsHaveTheToolkitsTypes){
+    FERRITE_CUDA_DRIVER_FUNCTIONS(EXPECT_SAME_TYPE)
+        FERRITE_NVRTC_FUNCTIONS(EXPECT_SAME_TYPE)}
+// cuda.h renames a function whose unversioned symbol is obsolete.
+#undef cuEventElapsedTime
+#define SPELLING(name) #name
+#define EXPECT_NOT_RENAMED(name, ...) EXPECT_STREQ(SPELLING(name), #name);
+
+TEST(ApiTest,
+     SymbolsAreCurrent){FERRITE_CUDA_DRIVER_FUNCTIONS(EXPECT_NOT_RENAMED)}
+
+TEST(ApiTest, ConstantsHaveTheToolkitsValues) {
+  const int kPairs[][2] = {
+      {kErrorOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY},
+      {kMultiprocessorCount, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
+      {kMemoryClockKilohertz, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE},
+      {kMemoryBusBits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH},
+      {kL2CacheBytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE},
+      {kMaxThreadsPerMultiprocessor,
+       CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR},
+      {kComputeCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR},
+      {kComputeCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR},
+      {kRegistersPerMultiprocessor,
+       CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR},
+      {kFunctionMaxDynamicSharedBytes,
+       CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES},
+      {kHostAllocDeviceMap, CU_MEMHOSTALLOC_DEVICEMAP},
+  };
+  for (const auto& [ours, theirs] : kPairs) EXPECT_EQ(ours, theirs);
+}
+
+}  // namespace
+}  // namespace ferrite::cuda
+
+#else
+
+TEST(ApiTest, MatchesTheToolkit) { GTEST_SKIP() << "there is no CUDA toolkit"; }
+
+#endif

@@ -1,0 +1,65 @@
+// Runs a program's kernels on a GPU.
+
+#ifndef FERRITE_RUNTIME_CUDA_CUDA_CONTEXT_H_
+#define FERRITE_RUNTIME_CUDA_CUDA_CONTEXT_H_
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "ferrite/runtime/core/abi.h"
+#include "ferrite/runtime/core/context.h"
+#include "ferrite/runtime/core/program.h"
+#include "ferrite/runtime/cuda/gpu.h"
+
+namespace ferrite::cuda {
+
+// Kernels come in two variants. The faster needs every input and output at a
+// multiple of this many bytes.
+inline constexpr int kFastAlignment = 16;
+
+// Supplies a program's kernels, each of which takes its buffers, its sizes as
+// 64-bit integers, and the address of a word for faults.
+class Kernels {
+ public:
+  virtual ~Kernels() = default;
+
+  // Thread-safe. The first request for a variant may be slow.
+  virtual FerriteStatus Get(bool aligned, std::span<const Function>* functions,
+                            FerriteError* error) const = 0;
+};
+
+class CudaContext : public core::Context {
+ public:
+  // The arguments must outlive the context.
+  CudaContext(const core::Program& program, const Gpu& gpu,
+              const Kernels& kernels);
+
+  // Must succeed before anything else is called.
+  FerriteStatus Initialize(FerriteError* error);
+
+  FerriteStatus Execute(const FerriteCall& call,
+                        std::span<const core::Launch> launches,
+                        FerriteError* error) override;
+  FerriteStatus Synchronize(void* stream, FerriteError* error) override;
+
+ private:
+  FerriteStatus OwnWorkspace(const FerriteCall& call, int64_t bytes,
+                             void** workspace, FerriteError* error) override;
+
+  // Reports, and forgets, the faults of kernels that have run so far.
+  FerriteStatus TakeFaults(FerriteError* error);
+
+  const Gpu& gpu_;
+  const Kernels& kernels_;
+
+  Handle faults_;  // a word of mapped memory
+  Handle workspace_;
+  int64_t workspace_bytes_ = 0;
+  void* workspace_stream_ = nullptr;  // on which it was last used
+  std::vector<void*> arguments_;
+};
+
+}  // namespace ferrite::cuda
+
+#endif  // FERRITE_RUNTIME_CUDA_CUDA_CONTEXT_H_

@@ -1,0 +1,108 @@
+// One GPU, through the CUDA driver. Like the core, this needs no Abseil.
+
+#ifndef FERRITE_RUNTIME_CUDA_GPU_H_
+#define FERRITE_RUNTIME_CUDA_GPU_H_
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "ferrite/runtime/core/abi.h"
+#include "ferrite/runtime/cuda/api.h"
+
+namespace ferrite::cuda {
+
+class Gpu;
+
+// Gives an object back to the driver, once the GPU is done with it.
+struct Release {
+  void operator()(void* object) const;
+
+  const Gpu* gpu = nullptr;
+  int (*function)(void*) = nullptr;
+};
+
+// Owns memory, a module or an event. It must not outlive its Gpu.
+using Handle = std::unique_ptr<void, Release>;
+
+// A kernel in a loaded module, and the shape of its blocks.
+struct Function {
+  void* handle = nullptr;
+  int threads = 1;
+  int shared_bytes = 0;
+};
+
+// Works in the device's primary context, as the CUDA runtime and PyTorch do,
+// and leaves each thread's current context as it was. Thread-safe once open.
+// A null stream is the default stream.
+class Gpu {
+ public:
+  Gpu() = default;
+  Gpu(const Gpu&) = delete;
+  Gpu& operator=(const Gpu&) = delete;
+
+  // Loads the driver. FERRITE_UNAVAILABLE means that it or the GPU is missing.
+  // Nothing else may be called until this has succeeded.
+  FerriteStatus Open(int index, FerriteError* error);
+
+  // The newest version of CUDA that the driver runs, such as 12040 for 12.4.
+  int driver_version() const { return driver_version_; }
+  // 0 if the driver does not know.
+  int Attribute(DeviceAttribute attribute) const;
+
+  // The address is a multiple of 256, and is not null even for no bytes.
+  FerriteStatus Allocate(int64_t bytes, Handle* memory,
+                         FerriteError* error) const;
+  // Host memory that kernels reach at the same address.
+  FerriteStatus AllocateMapped(int64_t bytes, Handle* memory,
+                               FerriteError* error) const;
+
+  // These two return when the copy is complete.
+  FerriteStatus Upload(void* to, const void* from, int64_t bytes,
+                       FerriteError* error) const;
+  FerriteStatus Download(void* to, void* from, int64_t bytes,
+                         FerriteError* error) const;
+  // Puts a copy within the device on the default stream.
+  FerriteStatus Copy(void* to, void* from, int64_t bytes,
+                     FerriteError* error) const;
+
+  FerriteStatus LoadModule(const void* cubin, Handle* module,
+                           FerriteError* error) const;
+  // Sets `function->handle`, and allows it `function->shared_bytes`.
+  FerriteStatus FindFunction(const Handle& module, const char* symbol,
+                             Function* function, FerriteError* error) const;
+  // `arguments` points to the value of each of the kernel's parameters.
+  FerriteStatus Launch(const Function& function, int64_t blocks,
+                       void** arguments, void* stream,
+                       FerriteError* error) const;
+
+  FerriteStatus Synchronize(void* stream, FerriteError* error) const;
+  FerriteStatus SynchronizeAllStreams(FerriteError* error) const;
+
+  // Events take the time at which the default stream reaches them.
+  FerriteStatus CreateEvent(Handle* event, FerriteError* error) const;
+  FerriteStatus Record(const Handle& event, FerriteError* error) const;
+  FerriteStatus WaitAndMeasure(const Handle& start, const Handle& stop,
+                               double* seconds, FerriteError* error) const;
+
+ private:
+  friend Release;
+
+  // Calls a function of the driver with this GPU's context current.
+  template <typename... Parameters, typename... Arguments>
+  FerriteStatus Call(std::string_view action, FerriteError* error,
+                     int (*function)(Parameters...),
+                     Arguments... arguments) const;
+
+  FerriteStatus Check(int result, std::string_view action,
+                      FerriteError* error) const;
+
+  DriverApi api_;
+  int driver_version_ = 0;
+  int device_ = 0;
+  void* context_ = nullptr;
+};
+
+}  // namespace ferrite::cuda
+
+#endif  // FERRITE_RUNTIME_CUDA_GPU_H_

@@ -1,0 +1,150 @@
+#include "ferrite/runtime/cuda/nvrtc.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <filesystem>
+#include <system_error>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "ferrite/runtime/environment.h"
+
+namespace ferrite::cuda {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kOldestMajor = 12;
+
+// The folders for Python packages from which this process has loaded a library.
+std::vector<fs::path> PythonPackageFolders() {
+  std::vector<fs::path> folders;
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, size_t, void* result) {
+        auto& found = *static_cast<std::vector<fs::path>*>(result);
+        fs::path folder;
+        for (const fs::path& part : fs::path(library->dlpi_name)) {
+          folder /= part;
+          if ((part == "site-packages" || part == "dist-packages") &&
+              (found.empty() || found.back() != folder)) {
+            found.push_back(folder);
+          }
+        }
+        return 0;
+      },
+      &folders);
+  return folders;
+}
+
+// Where to look, in order. The empty path stands for the loader's own search.
+std::vector<fs::path> SearchFolders() {
+  std::vector<fs::path> folders;
+  if (const fs::path home = Environment::Read().cuda_home; !home.empty()) {
+    folders = {home / "lib64", home / "lib"};
+  }
+  folders.emplace_back();
+  for (const fs::path& packages : PythonPackageFolders()) {
+    folders.push_back(packages / "nvidia/cu13/lib");
+    folders.push_back(packages / "nvidia/cuda_nvrtc/lib");
+  }
+  folders.emplace_back("/usr/local/cuda/lib64");
+  return folders;
+}
+
+void* OpenIn(const fs::path& folder, int newest_major, int flags) {
+  for (int major = newest_major; major >= kOldestMajor; --major) {
+    const fs::path path = folder / absl::StrCat("libnvrtc.so.", major);
+    if (void* library = dlopen(path.c_str(), RTLD_NOW | flags)) return library;
+  }
+  return nullptr;
+}
+
+void* OpenLibrary(int newest_major) {
+  if (void* loaded = OpenIn("", newest_major, RTLD_NOLOAD)) return loaded;
+  for (const fs::path& folder : SearchFolders()) {
+    if (void* library = OpenIn(folder, newest_major, RTLD_LOCAL)) {
+      return library;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+// The library stays loaded, as loading it can take half a second.
+absl::StatusOr<Nvrtc> Nvrtc::Load(int newest_major) {
+  void* library = OpenLibrary(newest_major);
+  if (library == nullptr) {
+    return absl::UnavailableError(absl::StrCat(
+        "cannot find NVRTC (libnvrtc.so) of a version from ", kOldestMajor,
+        " to ", newest_major,
+        "; set CUDA_HOME to a CUDA toolkit that the driver supports"));
+  }
+  Nvrtc nvrtc;
+  if (const char* missing = nvrtc.api_.Bind(library)) {
+    return absl::UnavailableError(absl::StrCat("NVRTC lacks ", missing));
+  }
+  int major = 0;
+  int minor = 0;
+  nvrtc.api_.nvrtcVersion(&major, &minor);
+
+  Dl_info info = {};
+  dladdr(reinterpret_cast<void*>(nvrtc.api_.nvrtcVersion), &info);
+  const fs::path path = info.dli_fname;
+  // NVRTC opens this by name alone, which the loader may not find.
+  const std::string builtins =
+      absl::StrCat("libnvrtc-builtins.so.", major, ".", minor);
+  dlopen((path.parent_path() / builtins).c_str(), RTLD_NOW | RTLD_LOCAL);
+
+  // The size tells apart patch releases, which the version does not.
+  std::error_code ignored;
+  nvrtc.identity_ = absl::StrCat("NVRTC ", major, ".", minor, " ",
+                                 fs::file_size(path, ignored));
+  return nvrtc;
+}
+
+absl::StatusOr<std::string> Nvrtc::Compile(
+    const std::string& source, std::span<const EmbeddedFile> headers,
+    std::span<const std::string> flags) const {
+  std::vector<std::string> paths, contents;
+  for (const EmbeddedFile& header : headers) {
+    paths.emplace_back(header.path);
+    contents.emplace_back(header.contents);
+  }
+  const auto c_strings = [](std::span<const std::string> strings) {
+    std::vector<const char*> pointers;
+    for (const std::string& text : strings) pointers.push_back(text.c_str());
+    return pointers;
+  };
+
+  void* program = nullptr;
+  if (const int result = api_.nvrtcCreateProgram(
+          &program, source.c_str(), "kernels.cu", headers.size(),
+          c_strings(contents).data(), c_strings(paths).data())) {
+    return absl::InternalError(
+        absl::StrCat("NVRTC cannot start: error ", result));
+  }
+  const absl::Cleanup destroy = [&] { api_.nvrtcDestroyProgram(&program); };
+  const auto fetch = [&](auto get_size, auto get_bytes) {
+    size_t size = 0;
+    get_size(program, &size);
+    std::string bytes(size, '\0');
+    if (size > 0) get_bytes(program, bytes.data());
+    return bytes;
+  };
+
+  const int result =
+      api_.nvrtcCompileProgram(program, flags.size(), c_strings(flags).data());
+  std::string cubin =
+      result == 0 ? fetch(api_.nvrtcGetCUBINSize, api_.nvrtcGetCUBIN) : "";
+  if (!cubin.empty()) return cubin;
+  std::string log = fetch(api_.nvrtcGetProgramLogSize, api_.nvrtcGetProgramLog);
+  std::erase(log, '\0');
+  return absl::InternalError(
+      absl::StrCat("NVRTC made no cubin (error ", result, "):\n", log));
+}
+
+}  // namespace ferrite::cuda

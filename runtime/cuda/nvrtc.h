@@ -1,0 +1,41 @@
+// NVRTC, which compiles CUDA C++ and needs neither a driver nor a GPU.
+
+#ifndef FERRITE_RUNTIME_CUDA_NVRTC_H_
+#define FERRITE_RUNTIME_CUDA_NVRTC_H_
+
+#include <span>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "ferrite/runtime/cuda/api.h"
+#include "ferrite/tools/bazel/embedded_file.h"
+
+namespace ferrite::cuda {
+
+// Cheap to copy, and safe to share between threads.
+class Nvrtc {
+ public:
+  // Loads version 13 or 12, but none above `newest_major`. It tries a library
+  // that the process already has, then $CUDA_HOME, the loader's path, the
+  // packages that pip installs, and /usr/local/cuda. Fails with kUnavailable.
+  static absl::StatusOr<Nvrtc> Load(int newest_major = 13);
+
+  // Tells this compiler from any other.
+  const std::string& identity() const { return identity_; }
+
+  // Returns a cubin, or an error that holds the compiler's messages. `flags`
+  // must name a real architecture.
+  absl::StatusOr<std::string> Compile(const std::string& source,
+                                      std::span<const EmbeddedFile> headers,
+                                      std::span<const std::string> flags) const;
+
+ private:
+  Nvrtc() = default;
+
+  NvrtcApi api_;
+  std::string identity_;
+};
+
+}  // namespace ferrite::cuda
+
+#endif  // FERRITE_RUNTIME_CUDA_NVRTC_H_

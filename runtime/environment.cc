@@ -1,0 +1,53 @@
+#include "ferrite/runtime/environment.h"
+
+#include <cstdlib>
+
+#include "absl/status/status.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "ferrite/runtime/core/thread_pool.h"
+
+namespace ferrite {
+namespace {
+
+std::string Variable(const char* name, const char* fallback = "") {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? value : fallback;
+}
+
+std::string CacheDir() {
+  constexpr struct {
+    const char* variable;
+    const char* suffix;
+  } kPlaces[] = {{"FERRITE_CACHE_DIR", ""},
+                 {"TEST_TMPDIR", "/ferrite"},
+                 {"XDG_CACHE_HOME", "/ferrite"},
+                 {"HOME", "/.cache/ferrite"}};
+  for (const auto& [variable, suffix] : kPlaces) {
+    if (std::string base = Variable(variable); !base.empty()) {
+      return base + suffix;
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+Environment Environment::Read() {
+  return {.cache_dir = CacheDir(),
+          .temporary_dir = Variable("TMPDIR", "/tmp"),
+          .compiler = Variable("FERRITE_CXX"),
+          .path = Variable("PATH", "/usr/bin:/bin"),
+          .cuda_home = Variable("CUDA_HOME"),
+          .threads = Variable("FERRITE_NUM_THREADS")};
+}
+
+absl::StatusOr<int> Environment::DefaultThreads() const {
+  if (threads.empty()) return core::AvailableCpus();
+  int count = 0;
+  if (absl::SimpleAtoi(threads, &count) && count > 0) return count;
+  return absl::InvalidArgumentError(absl::StrCat(
+      "FERRITE_NUM_THREADS must be a positive integer, not \"", threads, "\""));
+}
+
+}  // namespace ferrite

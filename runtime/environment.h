@@ -1,0 +1,31 @@
+// The one place that reads environment variables.
+
+#ifndef FERRITE_RUNTIME_ENVIRONMENT_H_
+#define FERRITE_RUNTIME_ENVIRONMENT_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace ferrite {
+
+// A variable that is empty counts as unset.
+struct Environment {
+  static Environment Read();
+
+  // FERRITE_NUM_THREADS, or else how many CPUs this thread may run on.
+  absl::StatusOr<int> DefaultThreads() const;
+
+  // FERRITE_CACHE_DIR; or else "ferrite" in TEST_TMPDIR, so that a Bazel test
+  // leaves nothing behind, or in XDG_CACHE_HOME or ~/.cache; or else empty.
+  std::string cache_dir;
+  std::string temporary_dir;  // TMPDIR, or else /tmp
+  std::string compiler;       // FERRITE_CXX
+  std::string path;           // PATH
+  std::string cuda_home;      // CUDA_HOME
+  std::string threads;        // FERRITE_NUM_THREADS
+};
+
+}  // namespace ferrite
+
+#endif  // FERRITE_RUNTIME_ENVIRONMENT_H_

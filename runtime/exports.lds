@@ -1,0 +1,4 @@
+{
+  global: ferrite_*;
+  local: *;
+};

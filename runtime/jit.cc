@@ -1,0 +1,86 @@
+#include "ferrite/runtime/jit.h"
+
+#include <vector>
+
+#include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/tensor.h"
+#include "ferrite/runtime/core/context.h"
+#include "ferrite/runtime/jit/backend.h"
+#include "ferrite/runtime/jit/core_program.h"
+#include "ferrite/runtime/jit/executable.h"
+#include "ferrite/runtime/status.h"
+#include "ferrite/scheduler/schedule.h"
+
+namespace ferrite {
+namespace {
+
+// Returns the address of each.
+absl::StatusOr<std::vector<void*>> UploadConstants(
+    jit::Executable& executable) {
+  std::vector<void*> addresses;
+  for (const Buffer& buffer : executable.plan.buffers) {
+    if (buffer.kind != Buffer::Kind::kConstant) continue;
+    const auto bytes = buffer.data->bytes();
+    FERRITE_ASSIGN_OR_RETURN(jit::Memory memory,
+                             executable.backend->Allocate(bytes.size()));
+    FERRITE_RETURN_IF_ERROR(
+        executable.backend->Upload(memory.get(), bytes.data(), bytes.size()));
+    addresses.push_back(memory.get());
+    executable.constants.push_back(std::move(memory));
+  }
+  return addresses;
+}
+
+}  // namespace
+
+const Plan& Program::plan() const { return executable_->plan; }
+
+bool Program::was_cached() const { return executable_->kernels->were_cached(); }
+
+absl::StatusOr<Program> Compile(const Graph& graph,
+                                const CompileOptions& options) {
+  auto result = std::make_shared<jit::Executable>();
+  FERRITE_ASSIGN_OR_RETURN(result->backend, jit::OpenBackend(options));
+  const jit::Backend& backend = *result->backend;
+  FERRITE_ASSIGN_OR_RETURN(result->plan,
+                           Schedule(graph, backend.target(), options.schedule));
+  FERRITE_ASSIGN_OR_RETURN(const std::vector<void*> constants,
+                           UploadConstants(*result));
+  FERRITE_ASSIGN_OR_RETURN(
+      result->program,
+      jit::CoreProgram::Create(result->plan, backend.device(), constants));
+  FERRITE_ASSIGN_OR_RETURN(result->kernels, backend.Compile(result->plan));
+  return Program(std::move(result));
+}
+
+absl::StatusOr<Target> DetectTarget(const CompileOptions& options) {
+  FERRITE_ASSIGN_OR_RETURN(const auto backend, jit::OpenBackend(options));
+  return backend->target();
+}
+
+absl::StatusOr<Context> Context::Create(Program program) {
+  FERRITE_ASSIGN_OR_RETURN(auto context, program.executable().NewContext());
+  // The deleter holds the program, which so outlives the context.
+  return Context(std::shared_ptr<core::Context>(
+      context.release(),
+      [program = std::move(program)](core::Context* core) { delete core; }));
+}
+
+absl::StatusOr<FerriteLayout> Context::Resolve(const FerriteCall& call) {
+  FerriteLayout layout;
+  FERRITE_RETURN_IF_ERROR(CallCore([&](FerriteError* error) {
+    return core_->Resolve(call, &layout, error);
+  }));
+  return layout;
+}
+
+absl::Status Context::Run(const FerriteCall& call) {
+  return CallCore([&](FerriteError* error) { return core_->Run(call, error); });
+}
+
+absl::Status Context::Synchronize(void* stream) {
+  return CallCore(
+      [&](FerriteError* error) { return core_->Synchronize(stream, error); });
+}
+
+}  // namespace ferrite

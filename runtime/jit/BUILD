@@ -1,0 +1,199 @@
+load("//tools/bazel:rules.bzl", "ferrite_cc_library", "ferrite_cc_test")
+
+package(default_visibility = ["//runtime:__subpackages__"])
+
+ferrite_cc_library(
+    name = "digest",
+    srcs = ["digest.cc"],
+    hdrs = ["digest.h"],
+    visibility = [
+        "//codegen_gpu/emulator:__pkg__",
+        "//runtime:__subpackages__",
+    ],
+    deps = [
+        "//tools/bazel:embedded_file",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "cache",
+    srcs = ["cache.cc"],
+    hdrs = ["cache.h"],
+    visibility = [
+        "//codegen_gpu/emulator:__pkg__",
+        "//runtime:__subpackages__",
+    ],
+    deps = [
+        ":digest",
+        "//ir:file_io",
+        "//ir:status_macros",
+        "//runtime:environment",
+        "@abseil-cpp//absl/cleanup",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "subprocess",
+    srcs = ["subprocess.cc"],
+    hdrs = ["subprocess.h"],
+    deps = [
+        "//ir:file_io",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/time",
+    ],
+)
+
+ferrite_cc_library(
+    name = "cxx_compiler",
+    srcs = ["cxx_compiler.cc"],
+    hdrs = ["cxx_compiler.h"],
+    visibility = [
+        "//codegen_gpu/emulator:__pkg__",
+        "//runtime:__subpackages__",
+    ],
+    deps = [
+        ":cache",
+        ":digest",
+        ":subprocess",
+        "//ir:file_io",
+        "//ir:status_macros",
+        "//runtime:environment",
+        "//tools/bazel:embedded_file",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/time",
+    ],
+)
+
+ferrite_cc_library(
+    name = "size_assembler",
+    srcs = ["size_assembler.cc"],
+    hdrs = ["size_assembler.h"],
+    deps = [
+        "//ir:expr",
+        "//runtime/core:program",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "core_program",
+    srcs = ["core_program.cc"],
+    hdrs = ["core_program.h"],
+    deps = [
+        ":size_assembler",
+        "//ir:dtype",
+        "//ir:status_macros",
+        "//runtime/core:abi",
+        "//runtime/core:program",
+        "//scheduler:plan",
+        "@abseil-cpp//absl/memory",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "host_target",
+    srcs = ["host_target.cc"],
+    hdrs = ["host_target.h"],
+    deps = [
+        "//scheduler:target",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "strided_copy",
+    srcs = ["strided_copy.cc"],
+    hdrs = ["strided_copy.h"],
+    deps = ["//ir:tensor"],
+)
+
+ferrite_cc_library(
+    name = "backend",
+    srcs = [
+        "cpu_backend.cc",
+        "cuda_backend.cc",
+    ],
+    hdrs = ["backend.h"],
+    linkopts = ["-ldl"],
+    deps = [
+        ":cache",
+        ":cxx_compiler",
+        ":digest",
+        ":host_target",
+        "//codegen_cpu:generator",
+        "//codegen_cpu:isa",
+        "//codegen_cpu:kernel_headers",
+        "//codegen_gpu:device_headers",
+        "//codegen_gpu:generator",
+        "//ir:status_macros",
+        "//runtime:compile_options",
+        "//runtime:environment",
+        "//runtime:status",
+        "//runtime/core:abi",
+        "//runtime/core:context",
+        "//runtime/core:cpu_context",
+        "//runtime/core:failure",
+        "//runtime/core:program",
+        "//runtime/core:thread_pool",
+        "//runtime/cuda:cuda_context",
+        "//runtime/cuda:gpu",
+        "//runtime/cuda:nvrtc",
+        "//scheduler:plan",
+        "//scheduler:target",
+        "@abseil-cpp//absl/base:no_destructor",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "executable",
+    hdrs = ["executable.h"],
+    deps = [
+        ":backend",
+        ":core_program",
+        "//runtime/core:context",
+        "//scheduler:plan",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+ferrite_cc_test(
+    name = "core_program_test",
+    srcs = ["core_program_test.cc"],
+    deps = [
+        ":core_program",
+        "//ir/text:parser",
+        "//runtime/core:cpu_context",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_test(
+    name = "cxx_compiler_test",
+    srcs = ["cxx_compiler_test.cc"],
+    linkopts = ["-ldl"],
+    deps = [
+        ":cache",
+        ":cxx_compiler",
+        ":digest",
+        "//ir:file_io",
+        "//ir:status_macros",
+        "@abseil-cpp//absl/status:status_matchers",
+        "@abseil-cpp//absl/strings",
+    ],
+)

@@ -1,0 +1,159 @@
+#include "ferrite/runtime/jit/core_program.h"
+
+#include <cstdint>
+#include <limits>
+#include <set>
+#include <utility>
+
+#include "absl/memory/memory.h"
+#include "absl/strings/str_cat.h"
+#include "ferrite/ir/status_macros.h"
+
+namespace ferrite::jit {
+namespace {
+
+static_assert(kBufferAlignment == FERRITE_WORKSPACE_ALIGNMENT);
+static_assert(core::kIndexOutOfRange ==
+              static_cast<uint32_t>(Fault::kIndexOutOfRange));
+static_assert(core::kDivisionByZero ==
+              static_cast<uint32_t>(Fault::kDivisionByZero));
+
+// From the first byte of a buffer to just past its last, or 0 if it is empty.
+Expr SpanBytes(const Buffer& buffer) {
+  Expr last = 0;
+  Expr is_filled = 1;
+  for (size_t axis = 0; axis < buffer.strides.size(); ++axis) {
+    last += (buffer.type.shape[axis] - 1) * buffer.strides[axis];
+    is_filled = Min(is_filled, buffer.type.shape[axis]);
+  }
+  return is_filled * (last + 1) * ByteSize(buffer.type.dtype);
+}
+
+}  // namespace
+
+DLDataType ToDLPack(DType type) {
+  uint8_t code = kDLBool;
+  if (IsSignedInteger(type)) code = kDLInt;
+  if (IsUnsignedInteger(type)) code = kDLUInt;
+  if (IsFloat(type)) code = type == DType::kBF16 ? kDLBfloat : kDLFloat;
+  return {code, static_cast<uint8_t>(8 * ByteSize(type)), 1};
+}
+
+absl::StatusOr<std::unique_ptr<CoreProgram>> CoreProgram::Create(
+    const Plan& plan, DLDevice device, std::span<void* const> constants) {
+  auto result = absl::WrapUnique(new CoreProgram(plan, device, constants));
+  FERRITE_RETURN_IF_ERROR(result->assembler_.status());
+  return result;
+}
+
+CoreProgram::CoreProgram(const Plan& plan, DLDevice device,
+                         std::span<void* const> constants)
+    : assembler_(plan.sizes) {
+  for (const std::string& size : plan.sizes)
+    size_names_.push_back(size.c_str());
+
+  // The equations come first, as each call evaluates all up to their end.
+  for (int input = 0; input < std::ssize(plan.buffers); ++input) {
+    const Buffer& buffer = plan.buffers[input];
+    if (buffer.kind != Buffer::Kind::kInput) break;
+    for (int axis = 0; axis < std::ssize(buffer.strides); ++axis) {
+      AddEquations(buffer.type.shape[axis], {.input = input, .axis = axis});
+      AddEquations(buffer.strides[axis],
+                   {.input = input, .axis = axis, .is_stride = true});
+    }
+  }
+  const int32_t equation_ops = assembler_.ops().size();
+
+  for (const Requirement& requirement : plan.requirements) {
+    requirements_.push_back(Translate(requirement));
+  }
+  auto constant = constants.begin();
+  for (const Buffer& buffer : plan.buffers) {
+    switch (buffer.kind) {
+      case Buffer::Kind::kInput:
+        inputs_.push_back(Translate(buffer));
+        break;
+      case Buffer::Kind::kOutput:
+        outputs_.push_back(Translate(buffer));
+        break;
+      case Buffer::Kind::kConstant:
+        internal_buffers_.push_back({.constant = *constant++});
+        break;
+      case Buffer::Kind::kTemporary:
+        internal_buffers_.push_back({.offset = assembler_.Emit(buffer.offset)});
+        break;
+    }
+  }
+  for (const Step& step : plan.steps) {
+    launches_.push_back(Translate(step, plan.kernels[step.kernel]));
+  }
+  const core::Slot workspace_bytes = assembler_.Emit(plan.workspace_bytes);
+
+  program_ = {.device = device,
+              .size_names = size_names_,
+              .size_ops = assembler_.ops(),
+              .equations = equations_,
+              .equation_ops = equation_ops,
+              .requirements = requirements_,
+              .inputs = inputs_,
+              .outputs = outputs_,
+              .internal_buffers = internal_buffers_,
+              .workspace_bytes = workspace_bytes,
+              .launches = launches_};
+}
+
+// If `expr` is not linear in a size, the coefficient or the rest still mentions
+// that size, and so the equation is never ready to be solved.
+void CoreProgram::AddEquations(const Expr& expr, core::SizeEquation source) {
+  std::set<std::string> names;
+  expr.ForEachLeaf([&](const Atom& leaf) { names.insert(leaf.name); });
+  for (const std::string& name : names) {
+    const Expr size = Expr::Symbol(name);
+    const Division parts = DivideTerms(expr, size);
+    source.size = assembler_.Emit(size);
+    source.coefficient = assembler_.Emit(parts.quotient);
+    source.rest = assembler_.Emit(parts.rest);
+    equations_.push_back(source);
+  }
+}
+
+core::Requirement CoreProgram::Translate(const Requirement& requirement) {
+  return {.value = assembler_.Emit(requirement.expr),
+          .is_equality = requirement.is_equality,
+          .description = Keep(absl::StrCat(
+              requirement.reason, requirement.reason.empty() ? "" : ": ",
+              "the sizes must satisfy ", requirement.expr,
+              requirement.is_equality ? " == 0" : " >= 0"))};
+}
+
+core::Parameter CoreProgram::Translate(const Buffer& buffer) {
+  return {.name = buffer.name.c_str(),
+          .type = Keep(ToString(buffer.type)),
+          .dtype = ToDLPack(buffer.type.dtype),
+          .rank = static_cast<int32_t>(buffer.type.shape.size()),
+          .shape = assembler_.EmitList(buffer.type.shape),
+          .strides = assembler_.EmitList(buffer.strides),
+          .bytes = assembler_.Emit(SpanBytes(buffer))};
+}
+
+core::Launch CoreProgram::Translate(const Step& step, const Kernel& kernel) {
+  const core::Slot sizes = assembler_.EmitList(step.sizes);
+  SizeAssembler::Symbols arguments;
+  for (int i = 0; i < std::ssize(step.sizes); ++i) {
+    arguments[SizeArgumentName(i)] = sizes + i;
+  }
+  const Expr work = step.bytes + step.operations;
+  return {.kernel = step.kernel,
+          .buffers = step.buffers,
+          .sizes = sizes,
+          .size_count = static_cast<int32_t>(step.sizes.size()),
+          .tiles = assembler_.Emit(kernel.tiling.tiles, arguments),
+          .work = assembler_.Emit(
+              work.overflowed() ? std::numeric_limits<int64_t>::max() : work)};
+}
+
+const char* CoreProgram::Keep(std::string text) {
+  return texts_.emplace_back(std::move(text)).c_str();
+}
+
+}  // namespace ferrite::jit

@@ -1,0 +1,242 @@
+#include <array>
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "ferrite/codegen_gpu/device_headers.h"
+#include "ferrite/codegen_gpu/generator.h"
+#include "ferrite/ir/status_macros.h"
+#include "ferrite/runtime/core/failure.h"
+#include "ferrite/runtime/cuda/cuda_context.h"
+#include "ferrite/runtime/cuda/gpu.h"
+#include "ferrite/runtime/cuda/nvrtc.h"
+#include "ferrite/runtime/jit/backend.h"
+#include "ferrite/runtime/jit/cache.h"
+#include "ferrite/runtime/jit/digest.h"
+#include "ferrite/runtime/status.h"
+
+namespace ferrite::jit {
+namespace {
+
+static_assert(cuda::kFastAlignment == gpu::kAccessBytes);
+
+constexpr int kOldestComputeCapability = 80;
+
+// The share of its rated bandwidth that memory delivers.
+constexpr double kMemoryEfficiency = 0.9;
+
+// Since CUDA 12.1, a kernel's parameters may take 32,764 bytes.
+constexpr size_t kMaxParameters = 32764 / sizeof(int64_t);
+
+Target Describe(const cuda::Gpu& gpu) {
+  Target target = Target::Hopper();
+  target.compute_capability =
+      10 * gpu.Attribute(cuda::kComputeCapabilityMajor) +
+      gpu.Attribute(cuda::kComputeCapabilityMinor);
+  target.cores = gpu.Attribute(cuda::kMultiprocessorCount);
+  target.threads_per_core = gpu.Attribute(cuda::kMaxThreadsPerMultiprocessor);
+  target.near_bytes = 4 * gpu.Attribute(cuda::kRegistersPerMultiprocessor);
+  target.cache_bytes = gpu.Attribute(cuda::kL2CacheBytes);
+  // Memory transfers twice in a cycle. Integrated GPUs do not report a clock.
+  const double rated = 2e-3 * gpu.Attribute(cuda::kMemoryClockKilohertz) *
+                       gpu.Attribute(cuda::kMemoryBusBits) / 8;
+  if (rated > 0) target.bytes_per_microsecond = kMemoryEfficiency * rated;
+  return target;
+}
+
+// Compiles each variant of the kernels when it is first wanted.
+class CudaKernels : public LoadedKernels, public cuda::Kernels {
+ public:
+  CudaKernels(const cuda::Gpu& gpu, const Plan& plan, cuda::Nvrtc nvrtc,
+              Cache cache)
+      : gpu_(gpu),
+        plan_(plan),
+        nvrtc_(std::move(nvrtc)),
+        cache_(std::move(cache)) {}
+
+  absl::Status Load(bool aligned) const {
+    Variant& variant = variants_[aligned];
+    const std::scoped_lock lock(variant.mutex);
+    if (variant.is_loaded) return absl::OkStatus();
+    if (!plan_.kernels.empty()) {
+      const gpu::Source source = gpu::GenerateSource(plan_, {aligned});
+      FERRITE_ASSIGN_OR_RETURN(const std::string cubin,
+                               Cubin(source.text, variant));
+      FERRITE_RETURN_IF_ERROR(CallCore([&](FerriteError* error) {
+        return LoadModule(cubin, source.entries, variant, error);
+      }));
+    }
+    variant.is_loaded = true;
+    return absl::OkStatus();
+  }
+
+  FerriteStatus Get(bool aligned, std::span<const cuda::Function>* functions,
+                    FerriteError* error) const override {
+    const Variant& variant = variants_[aligned];
+    if (!variant.is_loaded) FERRITE_TRY(ToCStatus(Load(aligned), error));
+    *functions = variant.functions;
+    return FERRITE_OK;
+  }
+
+  bool were_cached() const override { return variants_.back().was_cached; }
+
+  absl::StatusOr<std::unique_ptr<core::Context>> NewContext(
+      const core::Program& program) const override {
+    auto context = std::make_unique<cuda::CudaContext>(program, gpu_, *this);
+    FERRITE_RETURN_IF_ERROR(CallCore(
+        [&](FerriteError* error) { return context->Initialize(error); }));
+    return context;
+  }
+
+ private:
+  struct Variant {
+    std::mutex mutex;  // guards the rest until it is loaded
+    std::atomic<bool> is_loaded = false;
+    bool was_cached = true;
+    cuda::Handle module;
+    std::vector<cuda::Function> functions;
+  };
+
+  absl::StatusOr<std::string> Cubin(const std::string& source,
+                                    Variant& variant) const {
+    const std::vector<std::string> flags =
+        gpu::CompilerFlags(plan_.target.compute_capability);
+    const std::string key =
+        DigestList({{nvrtc_.identity(), DigestList(flags),
+                     DigestFiles(gpu::DeviceHeaders()), source}}) +
+        ".cubin";
+    if (std::optional<std::string> cubin = cache_.Load(key)) return *cubin;
+    variant.was_cached = false;
+    FERRITE_ASSIGN_OR_RETURN(
+        std::string cubin, nvrtc_.Compile(source, gpu::DeviceHeaders(), flags));
+    // A full disk costs only time: the cubin is loaded from memory.
+    cache_.Store(key, cubin).IgnoreError();
+    return cubin;
+  }
+
+  FerriteStatus LoadModule(const std::string& cubin,
+                           std::span<const gpu::Entry> entries,
+                           Variant& variant, FerriteError* error) const {
+    FERRITE_TRY(gpu_.LoadModule(cubin.data(), &variant.module, error));
+    variant.functions.clear();
+    for (const gpu::Entry& entry : entries) {
+      variant.functions.push_back(
+          {.threads = entry.threads, .shared_bytes = entry.shared_bytes});
+      FERRITE_TRY(gpu_.FindFunction(variant.module, entry.symbol.c_str(),
+                                    &variant.functions.back(), error));
+    }
+    return FERRITE_OK;
+  }
+
+  const cuda::Gpu& gpu_;
+  const Plan& plan_;
+  cuda::Nvrtc nvrtc_;
+  Cache cache_;
+  mutable std::array<Variant, 2> variants_;  // unaligned, then aligned
+};
+
+class CudaBackend : public Backend {
+ public:
+  explicit CudaBackend(CompileOptions options) : options_(std::move(options)) {}
+
+  absl::Status Open() {
+    FERRITE_RETURN_IF_ERROR(CallCore([&](FerriteError* error) {
+      return gpu_.Open(options_.device_index, error);
+    }));
+    const int capability = target().compute_capability;
+    if (capability >= kOldestComputeCapability) return absl::OkStatus();
+    return absl::UnavailableError(
+        absl::StrCat("the GPU is an sm_", capability, ", but Ferrite needs sm_",
+                     kOldestComputeCapability, " or later"));
+  }
+
+  DLDevice device() const override { return {kDLCUDA, options_.device_index}; }
+  Target target() const override { return Describe(gpu_); }
+
+  absl::StatusOr<std::unique_ptr<LoadedKernels>> Compile(
+      const Plan& plan) const override {
+    for (const Step& step : plan.steps) {
+      const size_t parameters = step.buffers.size() + step.sizes.size() + 1;
+      if (parameters > kMaxParameters) {
+        return absl::ResourceExhaustedError(
+            absl::StrCat("a kernel needs ", parameters,
+                         " parameters, but CUDA allows ", kMaxParameters));
+      }
+    }
+    // A driver loads the cubins of its own major version and older ones.
+    FERRITE_ASSIGN_OR_RETURN(cuda::Nvrtc nvrtc,
+                             cuda::Nvrtc::Load(gpu_.driver_version() / 1000));
+    FERRITE_ASSIGN_OR_RETURN(Cache cache, Cache::Open(options_.cache_dir));
+    auto kernels = std::make_unique<CudaKernels>(gpu_, plan, std::move(nvrtc),
+                                                 std::move(cache));
+    FERRITE_RETURN_IF_ERROR(kernels->Load(/*aligned=*/true));
+    return kernels;
+  }
+
+  absl::StatusOr<Memory> Allocate(int64_t bytes) const override {
+    cuda::Handle memory;
+    FERRITE_RETURN_IF_ERROR(CallCore([&](FerriteError* error) {
+      return gpu_.Allocate(bytes, &memory, error);
+    }));
+    return Memory(std::move(memory));
+  }
+
+  absl::Status Upload(void* to, const void* from,
+                      int64_t bytes) const override {
+    return CallCore([&](FerriteError* error) {
+      return gpu_.Upload(to, from, bytes, error);
+    });
+  }
+
+  absl::Status Download(void* to, void* from, int64_t bytes) const override {
+    return CallCore([&](FerriteError* error) {
+      return gpu_.Download(to, from, bytes, error);
+    });
+  }
+
+  absl::Status Copy(void* to, void* from, int64_t bytes, int) const override {
+    return CallCore(
+        [&](FerriteError* error) { return gpu_.Copy(to, from, bytes, error); });
+  }
+
+  absl::StatusOr<std::vector<double>> Time(
+      int count, absl::FunctionRef<absl::Status(int)> work) const override {
+    std::vector<cuda::Handle> events(count + 1);
+    std::vector<double> seconds(count);
+    FERRITE_RETURN_IF_ERROR(CallCore([&](FerriteError* error) {
+      for (cuda::Handle& event : events) {
+        FERRITE_TRY(gpu_.CreateEvent(&event, error));
+      }
+      FERRITE_TRY(gpu_.Record(events[0], error));
+      for (int i = 0; i < count; ++i) {
+        FERRITE_TRY(ToCStatus(work(i), error));
+        FERRITE_TRY(gpu_.Record(events[i + 1], error));
+      }
+      for (int i = 0; i < count; ++i) {
+        FERRITE_TRY(
+            gpu_.WaitAndMeasure(events[i], events[i + 1], &seconds[i], error));
+      }
+      return FERRITE_OK;
+    }));
+    return seconds;
+  }
+
+ private:
+  CompileOptions options_;
+  cuda::Gpu gpu_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Backend>> OpenCuda(
+    const CompileOptions& options) {
+  auto backend = std::make_unique<CudaBackend>(options);
+  FERRITE_RETURN_IF_ERROR(backend->Open());
+  return backend;
+}
+
+}  // namespace ferrite::jit

@@ -1,0 +1,25 @@
+// A hash that is strong enough to name things by their contents.
+
+#ifndef FERRITE_RUNTIME_JIT_DIGEST_H_
+#define FERRITE_RUNTIME_JIT_DIGEST_H_
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "ferrite/tools/bazel/embedded_file.h"
+
+namespace ferrite::jit {
+
+inline constexpr int kDigestLength = 64;
+
+// BLAKE2b-256 (RFC 7693), in hexadecimal.
+std::string Digest(std::string_view bytes);
+
+// These differ for any two lists, even if their items join to the same text.
+std::string DigestList(std::span<const std::string> items);
+std::string DigestFiles(std::span<const EmbeddedFile> files);
+
+}  // namespace ferrite::jit
+
+#endif  // FERRITE_RUNTIME_JIT_DIGEST_H_

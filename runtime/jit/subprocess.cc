@@ -1,0 +1,88 @@
+#include "ferrite/runtime/jit/subprocess.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <system_error>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "ferrite/ir/file_io.h"
+
+namespace ferrite::jit {
+namespace {
+
+// Errors in templates run to megabytes, and the first is the one that matters.
+constexpr size_t kMaxQuotedBytes = 8 << 10;
+
+}  // namespace
+
+absl::StatusOr<Subprocess> Subprocess::Start(std::vector<std::string> command,
+                                             std::filesystem::path log) {
+  std::vector<char*> arguments;
+  for (std::string& word : command) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY,
+                                   0);
+  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log.c_str(),
+                                   O_WRONLY | O_CREAT | O_TRUNC,
+                                   S_IRUSR | S_IWUSR);
+  posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+
+  // It leads a process group, so that its children can be killed with it.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+
+  pid_t process = 0;
+  const int error = posix_spawn(&process, arguments[0], &files, &attributes,
+                                arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  if (error != 0) {
+    return absl::UnavailableError(
+        absl::StrCat("cannot run ", command[0], ": ",
+                     std::generic_category().message(error)));
+  }
+  return Subprocess(process, std::move(command[0]), std::move(log));
+}
+
+Subprocess::~Subprocess() {
+  if (process_ == 0) return;
+  kill(-process_, SIGKILL);
+  while (waitpid(process_, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+// Polls, because a library must leave signals alone. If the host ignores
+// SIGCHLD, waitpid fails once the program has ended, and that reads as success.
+absl::StatusOr<std::string> Subprocess::Wait(absl::Duration timeout) {
+  const absl::Time deadline = absl::Now() + timeout;
+  int status = 0;
+  while (waitpid(process_, &status, WNOHANG) == 0) {
+    if (absl::Now() > deadline) {
+      return absl::DeadlineExceededError(absl::StrCat(
+          program_, " did not finish in ", absl::FormatDuration(timeout)));
+    }
+    absl::SleepFor(absl::Milliseconds(1));
+  }
+  process_ = 0;
+  std::string output = ReadFile(log_.native()).value_or("");
+  if (status == 0) return output;
+  return absl::InternalError(absl::StrCat(
+      program_,
+      WIFEXITED(status) ? " failed with status " : " was killed by signal ",
+      WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status), ":\n",
+      output.substr(0, kMaxQuotedBytes)));
+}
+
+}  // namespace ferrite::jit

@@ -1,0 +1,47 @@
+// Runs another program, with no shell in between.
+
+#ifndef FERRITE_RUNTIME_JIT_SUBPROCESS_H_
+#define FERRITE_RUNTIME_JIT_SUBPROCESS_H_
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+
+namespace ferrite::jit {
+
+class Subprocess {
+ public:
+  // `command[0]` is the program's path. What it prints goes to the file `log`.
+  static absl::StatusOr<Subprocess> Start(std::vector<std::string> command,
+                                          std::filesystem::path log);
+
+  Subprocess(Subprocess&& other) noexcept
+      : process_(std::exchange(other.process_, 0)),
+        program_(std::move(other.program_)),
+        log_(std::move(other.log_)) {}
+
+  // Kills the program and its children, if they are still running.
+  ~Subprocess();
+
+  // Returns what the program printed, or if it failed, an error that holds the
+  // start of that. Call it once.
+  absl::StatusOr<std::string> Wait(absl::Duration timeout);
+
+ private:
+  Subprocess(pid_t process, std::string program, std::filesystem::path log)
+      : process_(process), program_(std::move(program)), log_(std::move(log)) {}
+
+  pid_t process_;  // 0 once it has ended
+  std::string program_;
+  std::filesystem::path log_;
+};
+
+}  // namespace ferrite::jit
+
+#endif  // FERRITE_RUNTIME_JIT_SUBPROCESS_H_

@@ -1,0 +1,267 @@
+#include "ferrite/runtime/prepared_call.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "ferrite/ir/status_macros.h"
+#include "ferrite/runtime/core/arguments.h"
+#include "ferrite/runtime/core/failure.h"
+#include "ferrite/runtime/core/host_memory.h"
+#include "ferrite/runtime/core/size_table.h"
+#include "ferrite/runtime/jit/executable.h"
+#include "ferrite/runtime/jit/strided_copy.h"
+#include "ferrite/runtime/status.h"
+
+namespace ferrite {
+namespace {
+
+// Fills outputs and the gaps in inputs, so that a kernel which misses an
+// element or reads a gap is not right by luck.
+constexpr std::byte kPoison{0xCD};
+
+absl::StatusOr<core::HostMemory> PoisonedMemory(int64_t bytes) {
+  core::HostMemory memory;
+  FERRITE_RETURN_IF_ERROR(CallCore(
+      [&](FerriteError* error) { return memory.Reserve(bytes, error); }));
+  std::fill_n(memory.data(), bytes, kPoison);
+  return memory;
+}
+
+absl::StatusOr<std::vector<int64_t>> GivenSizes(
+    std::span<const std::string> names, const SizeBindings& bindings) {
+  std::vector<int64_t> sizes(names.size(), FERRITE_INFER_SIZE);
+  for (const auto& [name, value] : bindings) {
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("the graph has no size \"", name, "\""));
+    }
+    if (value < 0) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("size \"", name, "\" is negative: ", value));
+    }
+    sizes[found - names.begin()] = value;
+  }
+  return sizes;
+}
+
+void* Address(const DLTensor& tensor) {
+  return static_cast<std::byte*>(tensor.data) + tensor.byte_offset;
+}
+
+}  // namespace
+
+struct PreparedCall::State {
+  explicit State(const Program& compiled)
+      : owner(compiled),
+        backend(*compiled.executable().backend),
+        program(compiled.executable().program->get()),
+        table(program) {}
+
+  // Finds the sizes, as if the tensors were passed as they are.
+  absl::Status BindSizes(std::span<const Tensor> tensors,
+                         const SizeBindings& bindings) {
+    const std::vector<std::string>& names = owner.plan().sizes;
+    FERRITE_ASSIGN_OR_RETURN(const auto given, GivenSizes(names, bindings));
+    std::vector<DLTensor> views;
+    for (const Tensor& tensor : tensors) {
+      views.push_back({.ndim = static_cast<int32_t>(tensor.shape().size()),
+                       .dtype = jit::ToDLPack(tensor.dtype()),
+                       .shape = const_cast<int64_t*>(tensor.shape().data())});
+    }
+    const auto arguments = core::Arguments::Inputs(
+        program, {.inputs = views.data(),
+                  .input_count = static_cast<int32_t>(views.size())});
+    FERRITE_RETURN_IF_ERROR(CallCore([&](FerriteError* error) {
+      FERRITE_TRY(arguments.CheckTypes(error));
+      FERRITE_TRY(table.Bind(views, given, error));
+      FERRITE_TRY(arguments.CheckShapes(table, error));
+      return table.CheckRequirements(error);
+    }));
+    for (size_t i = 0; i < names.size(); ++i) sizes[names[i]] = table[i];
+    return absl::OkStatus();
+  }
+
+  std::span<const int64_t> Strides(const core::Parameter& parameter) const {
+    return table.List(parameter.strides, parameter.rank);
+  }
+
+  // Puts a parameter on the device, with the elements of `contents` if any.
+  absl::StatusOr<DLTensor> Place(const core::Parameter& parameter,
+                                 const Tensor* contents, int misalignment) {
+    const int64_t bytes = table[parameter.bytes];
+    FERRITE_ASSIGN_OR_RETURN(const auto staged, PoisonedMemory(bytes));
+    if (contents != nullptr) {
+      jit::CopyToStrided(*contents, Strides(parameter), staged.data());
+      Tensor read_back = *contents;
+      jit::CopyFromStrided(staged.data(), Strides(parameter), read_back);
+      if (read_back != *contents) {
+        return absl::InvalidArgumentError(
+            absl::StrCat("the strides of input \"", parameter.name,
+                         "\" put different elements in one place"));
+      }
+    }
+    const uint64_t offset = misalignment * (parameter.dtype.bits / 8ULL);
+    FERRITE_ASSIGN_OR_RETURN(memory.emplace_back(),
+                             backend.Allocate(offset + bytes));
+    const DLTensor tensor = {
+        .data = memory.back().get(),
+        .device = program.device,
+        .ndim = parameter.rank,
+        .dtype = parameter.dtype,
+        .shape = const_cast<int64_t*>(table.List(parameter.shape, 0).data()),
+        .strides = const_cast<int64_t*>(Strides(parameter).data()),
+        .byte_offset = offset};
+    FERRITE_RETURN_IF_ERROR(
+        backend.Upload(Address(tensor), staged.data(), bytes));
+    return tensor;
+  }
+
+  absl::Status Synchronize() {
+    return CallCore([&](FerriteError* error) {
+      return context->Synchronize(call.stream, error);
+    });
+  }
+
+  absl::Status Launch() {
+    return CallCore(
+        [&](FerriteError* error) { return context->Run(call, error); });
+  }
+
+  Program owner;
+  const jit::Backend& backend;
+  const core::Program& program;
+  core::SizeTable table;
+  SizeBindings sizes;
+  std::vector<jit::Memory> memory;
+  std::vector<DLTensor> inputs;
+  std::vector<DLTensor> outputs;
+  std::unique_ptr<core::Context> context;
+  FerriteCall call = FERRITE_CALL_INIT;
+};
+
+absl::StatusOr<PreparedCall> PreparedCall::Create(
+    const Program& program, std::span<const Tensor> inputs,
+    const RunOptions& options) {
+  if (options.misalignment < 0) {
+    return absl::InvalidArgumentError("the misalignment is negative");
+  }
+  auto state = std::make_unique<State>(program);
+  FERRITE_RETURN_IF_ERROR(state->BindSizes(inputs, options.sizes));
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    FERRITE_ASSIGN_OR_RETURN(state->inputs.emplace_back(),
+                             state->Place(state->program.inputs[i], &inputs[i],
+                                          options.misalignment));
+  }
+  for (const core::Parameter& output : state->program.outputs) {
+    FERRITE_ASSIGN_OR_RETURN(
+        state->outputs.emplace_back(),
+        state->Place(output, nullptr, options.misalignment));
+  }
+  FERRITE_ASSIGN_OR_RETURN(state->context, program.executable().NewContext());
+  FerriteCall& call = state->call;
+  call.inputs = state->inputs.data();
+  call.input_count = state->inputs.size();
+  call.outputs = state->outputs.data();
+  call.output_count = state->outputs.size();
+  call.sizes = state->table.sizes().data();
+  call.size_count = state->table.sizes().size();
+  call.threads = options.threads;
+  return PreparedCall(std::move(state));
+}
+
+PreparedCall::PreparedCall(std::unique_ptr<State> state)
+    : state_(std::move(state)) {}
+PreparedCall::PreparedCall(PreparedCall&&) noexcept = default;
+PreparedCall& PreparedCall::operator=(PreparedCall&&) noexcept = default;
+PreparedCall::~PreparedCall() = default;
+
+const SizeBindings& PreparedCall::sizes() const { return state_->sizes; }
+
+absl::Status PreparedCall::Run() {
+  FERRITE_RETURN_IF_ERROR(state_->Launch());
+  return state_->Synchronize();
+}
+
+absl::StatusOr<std::vector<Tensor>> PreparedCall::Outputs() const {
+  std::vector<Tensor> tensors;
+  for (size_t i = 0; i < state_->outputs.size(); ++i) {
+    const core::Parameter& parameter = state_->program.outputs[i];
+    const int64_t bytes = state_->table[parameter.bytes];
+    FERRITE_ASSIGN_OR_RETURN(const auto staged, PoisonedMemory(bytes));
+    FERRITE_RETURN_IF_ERROR(state_->backend.Download(
+        staged.data(), Address(state_->outputs[i]), bytes));
+
+    const Buffer& buffer =
+        state_->owner.plan().buffers[state_->inputs.size() + i];
+    const auto shape = state_->table.List(parameter.shape, parameter.rank);
+    FERRITE_ASSIGN_OR_RETURN(
+        Tensor tensor,
+        Tensor::Zeros(buffer.type.dtype, {shape.begin(), shape.end()}));
+    jit::CopyFromStrided(staged.data(), state_->Strides(parameter), tensor);
+    tensors.push_back(std::move(tensor));
+  }
+  return tensors;
+}
+
+absl::StatusOr<double> PreparedCall::Time(int repeats) {
+  if (repeats < 1) {
+    return absl::InvalidArgumentError("timing needs at least one run");
+  }
+  const auto run_all = [&](int) {
+    for (int i = 0; i < repeats; ++i) FERRITE_RETURN_IF_ERROR(state_->Launch());
+    return absl::OkStatus();
+  };
+  FERRITE_ASSIGN_OR_RETURN(const auto seconds,
+                           state_->backend.Time(1, run_all));
+  FERRITE_RETURN_IF_ERROR(state_->Synchronize());
+  return seconds[0] / repeats;
+}
+
+absl::StatusOr<std::vector<double>> PreparedCall::TimeSteps() {
+  core::Context& context = *state_->context;
+  const FerriteCall& call = state_->call;
+  const auto launches = state_->program.launches;
+  FERRITE_RETURN_IF_ERROR(
+      CallCore([&](FerriteError* error) { return context.Bind(call, error); }));
+  const auto run_step = [&](int step) {
+    return CallCore([&](FerriteError* error) {
+      return context.Execute(call, launches.subspan(step, 1), error);
+    });
+  };
+  FERRITE_ASSIGN_OR_RETURN(auto seconds,
+                           state_->backend.Time(launches.size(), run_step));
+  FERRITE_RETURN_IF_ERROR(state_->Synchronize());
+  return seconds;
+}
+
+absl::StatusOr<std::vector<Tensor>> RunOnTensors(const Program& program,
+                                                 std::span<const Tensor> inputs,
+                                                 const RunOptions& options) {
+  FERRITE_ASSIGN_OR_RETURN(PreparedCall call,
+                           PreparedCall::Create(program, inputs, options));
+  FERRITE_RETURN_IF_ERROR(call.Run());
+  return call.Outputs();
+}
+
+absl::StatusOr<double> MeasureCopyBandwidth(const CompileOptions& options,
+                                            int64_t bytes, int threads) {
+  constexpr int kCopies = 8;
+  const int64_t half = std::max<int64_t>(bytes / 2, 1);
+  FERRITE_ASSIGN_OR_RETURN(const auto backend, jit::OpenBackend(options));
+  FERRITE_ASSIGN_OR_RETURN(const jit::Memory from, backend->Allocate(half));
+  FERRITE_ASSIGN_OR_RETURN(const jit::Memory to, backend->Allocate(half));
+  // Pages that were never written all read from one page of zeros.
+  FERRITE_ASSIGN_OR_RETURN(const auto contents, PoisonedMemory(half));
+  FERRITE_RETURN_IF_ERROR(backend->Upload(from.get(), contents.data(), half));
+  const auto copy = [&](int) {
+    return backend->Copy(to.get(), from.get(), half, threads);
+  };
+  FERRITE_ASSIGN_OR_RETURN(const auto seconds, backend->Time(kCopies, copy));
+  return 2.0 * half / std::ranges::min(seconds);
+}
+
+}  // namespace ferrite

@@ -1,0 +1,84 @@
+// Runs and times a program on Tensors, whichever device it was compiled for.
+//
+//   FERRITE_ASSIGN_OR_RETURN(Program program, Compile(graph, options));
+//   FERRITE_ASSIGN_OR_RETURN(std::vector<Tensor> outputs,
+//                            RunOnTensors(program, inputs));
+
+#ifndef FERRITE_RUNTIME_PREPARED_CALL_H_
+#define FERRITE_RUNTIME_PREPARED_CALL_H_
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/tensor.h"
+#include "ferrite/runtime/jit.h"
+
+namespace ferrite {
+
+struct RunOptions {
+  // Any of the graph's sizes; the others come from the inputs. One that only a
+  // stride mentions takes the value that it has in a row-major tensor.
+  SizeBindings sizes;
+  // As FerriteCall::threads.
+  int threads = 0;
+  // Each input and output starts this many elements past an aligned address.
+  int misalignment = 0;
+};
+
+// Inputs and outputs in the device's memory, with a context, ready to run any
+// number of times.
+class PreparedCall {
+ public:
+  // Copies `inputs` to their declared strides. Where those put several elements
+  // in one place, the elements must be equal.
+  static absl::StatusOr<PreparedCall> Create(const Program& program,
+                                             std::span<const Tensor> inputs,
+                                             const RunOptions& options = {});
+
+  PreparedCall(PreparedCall&&) noexcept;
+  PreparedCall& operator=(PreparedCall&&) noexcept;
+  ~PreparedCall();
+
+  // The value of every size, with which to evaluate the plan's expressions.
+  const SizeBindings& sizes() const;
+
+  // Runs the program and waits for it.
+  absl::Status Run();
+
+  // Row-major copies of what the last run wrote.
+  absl::StatusOr<std::vector<Tensor>> Outputs() const;
+
+  // Runs `repeats` times back to back, and returns the mean in seconds, by the
+  // device's clock. The first run is slow, so call Run before timing.
+  absl::StatusOr<double> Time(int repeats);
+
+  // Runs once, and returns the seconds taken by each of Plan::steps. Reading a
+  // GPU's clock adds a few microseconds to each.
+  absl::StatusOr<std::vector<double>> TimeSteps();
+
+ private:
+  struct State;
+  explicit PreparedCall(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+// Prepares a call, runs it, and returns its outputs.
+absl::StatusOr<std::vector<Tensor>> RunOnTensors(
+    const Program& program, std::span<const Tensor> inputs,
+    const RunOptions& options = {});
+
+// The bytes read plus the bytes written in a second by the fastest of a few
+// plain copies on the device that `options` names. Each copy moves `bytes` in
+// all, half in and half out; `threads` is as FerriteCall::threads.
+absl::StatusOr<double> MeasureCopyBandwidth(const CompileOptions& options,
+                                            int64_t bytes, int threads = 0);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_RUNTIME_PREPARED_CALL_H_
