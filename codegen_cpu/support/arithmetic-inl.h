@@ -132,6 +132,12 @@ HWY_INLINE V SpreadNan(V result, V a, V b) {
   }
 }
 
+// Where Highway has to emulate rounding, it loses the sign of a zero.
+template <class T, int N>
+HWY_INLINE Pack<T, N> KeepSign(const Pack<T, N>& rounded, const Pack<T, N>& x) {
+  return HWY_TARGET <= HWY_SSE4 ? rounded : Copysign(rounded, x);
+}
+
 }  // namespace internal
 
 template <class T, int N, int M>
@@ -183,12 +189,14 @@ HWY_INLINE Pack<T, N> AtMost(const Pack<T, N>& x, Lane<T> bound) {
 
 template <class T, int N>
 HWY_INLINE Pack<T, N> Floor(const Pack<T, N>& x) {
-  return Map<T>([](auto v) FERRITE_LAMBDA { return hn::Floor(v); }, x);
+  return internal::KeepSign(
+      Map<T>([](auto v) FERRITE_LAMBDA { return hn::Floor(v); }, x), x);
 }
 
 template <class T, int N>
 HWY_INLINE Pack<T, N> Ceil(const Pack<T, N>& x) {
-  return Map<T>([](auto v) FERRITE_LAMBDA { return hn::Ceil(v); }, x);
+  return internal::KeepSign(
+      Map<T>([](auto v) FERRITE_LAMBDA { return hn::Ceil(v); }, x), x);
 }
 
 template <class T, int N>
@@ -198,7 +206,8 @@ HWY_INLINE Pack<T, N> Trunc(const Pack<T, N>& x) {
 
 template <class T, int N>
 HWY_INLINE Pack<T, N> Round(const Pack<T, N>& x) {
-  return Map<T>([](auto v) FERRITE_LAMBDA { return hn::Round(v); }, x);
+  return internal::KeepSign(
+      Map<T>([](auto v) FERRITE_LAMBDA { return hn::Round(v); }, x), x);
 }
 
 template <class T, int N>

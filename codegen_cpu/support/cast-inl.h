@@ -78,12 +78,16 @@ using HalfTag = hn::Rebind<hwy::float16_t, Tag<F32>>;
 
 template <int N>
 HWY_INLINE Pack<F32, N> HalfToFloat(const Pack<F16, N>& x) {
-  return Map<F32>(
+  const auto value = Map<F32>(
       [](Register<F16> v) FERRITE_LAMBDA {
         const auto bits = hn::DemoteTo(HalfBitsTag(), v);
         return hn::PromoteTo(Tag<F32>(), hn::BitCast(HalfTag(), bits));
       },
       x);
+  if constexpr (HWY_TARGET <= HWY_AVX2) return value;
+  // Highway's emulation takes infinity and NaN for large numbers.
+  return Select(Lt(Abs(value), Splat<F32>(0x1p16)), value,
+                Or(value, Splat<F32>(kHighest<F32>)));
 }
 
 template <int N>

@@ -6,7 +6,9 @@
 //   });
 //   const Pack<F32, 1> total = sum.First();
 //
-// First() and Second() are the combiner's results.
+// First() and Second() are the combiner's results. Any state that does not
+// start as zero is set by a constructor that is written out, because GCC
+// compiles an implicit one for the wrong target.
 
 #if defined(FERRITE_CODEGEN_CPU_SUPPORT_REDUCE_INL_H_) == \
     defined(HWY_TARGET_TOGGLE)
@@ -37,11 +39,6 @@ namespace internal {
 // A plain running sum drifts once it dwarfs its terms. So each lane adds up
 // only this many, and such blocks go into a total of twice the precision.
 inline constexpr int kBlockSteps = 32;
-
-template <class T, int N>
-HWY_INLINE Pack<T, N> Zeros() {
-  return Broadcast<N>(Splat<T>(0));
-}
 
 template <class Layout, class T, int N>
 HWY_INLINE auto RowSums(const Pack<T, N>& x) {
@@ -102,6 +99,8 @@ struct Least {
 template <class Layout, class T, class Operation>
 class Fold {
  public:
+  HWY_INLINE Fold() : lanes_(Broadcast<Layout::kParts>(Identity())) {}
+
   template <class Span, int N>
   HWY_INLINE void Feed(Span at, const Pack<T, N>& x) {
     lanes_ = Operation()(lanes_, Layout::Pad(at, x, Identity()));
@@ -122,7 +121,7 @@ class Fold {
     return Splat<T>(Operation::template kIdentity<T>);
   }
 
-  Pack<T, Layout::kParts> lanes_ = Broadcast<Layout::kParts>(Identity());
+  Pack<T, Layout::kParts> lanes_;
 };
 
 template <class Layout, class T>
@@ -133,7 +132,7 @@ class FloatSum {
     block_ = block_ + Layout::Pad(at, x, Splat<T>(0));
     if (HWY_UNLIKELY(++steps_ % kBlockSteps == 0)) {
       total_ = total_ + RowSums<Layout>(block_);
-      block_ = Zeros<T, Layout::kParts>();
+      block_ = {};
     }
   }
 
@@ -151,14 +150,15 @@ class FloatSum {
 
  private:
   uint64_t steps_ = 0;
-  Pack<T, Layout::kParts> block_ = Zeros<T, Layout::kParts>();
-  DoubleWord<T, Layout::kRowParts> total_ = {Zeros<T, Layout::kRowParts>(),
-                                             Zeros<T, Layout::kRowParts>()};
+  Pack<T, Layout::kParts> block_ = {};
+  DoubleWord<T, Layout::kRowParts> total_ = {};
 };
 
 template <class Layout, class T, class Position, class Order>
 class Extreme {
  public:
+  HWY_INLINE Extreme() : best_(Broadcast<Layout::kParts>(Worst())) {}
+
   template <class Span, int N, int M>
   HWY_INLINE void Feed(Span at, const Pack<T, N>& x,
                        const Pack<Position, M>& position) {
@@ -204,25 +204,25 @@ class Extreme {
     position_ = Select(better, position, position_);
   }
 
-  Values best_ = Broadcast<Layout::kParts>(Worst());
-  Positions position_ = Zeros<Position, Layout::kParts>();
+  Values best_;
+  Positions position_ = {};
 };
 
 }  // namespace internal
 
 template <class Layout, class T>
-struct Sum : std::conditional_t<kIsFloat<T>, internal::FloatSum<Layout, T>,
-                                internal::Fold<Layout, T, internal::Plus>> {};
+using Sum = std::conditional_t<kIsFloat<T>, internal::FloatSum<Layout, T>,
+                               internal::Fold<Layout, T, internal::Plus>>;
 template <class Layout, class T>
-struct Product : internal::Fold<Layout, T, internal::Times> {};
+using Product = internal::Fold<Layout, T, internal::Times>;
 template <class Layout, class T>
-struct Max : internal::Fold<Layout, T, internal::Greatest> {};
+using Max = internal::Fold<Layout, T, internal::Greatest>;
 template <class Layout, class T>
-struct Min : internal::Fold<Layout, T, internal::Least> {};
+using Min = internal::Fold<Layout, T, internal::Least>;
 template <class Layout, class T, class Position>
-struct ArgMax : internal::Extreme<Layout, T, Position, internal::Greatest> {};
+using ArgMax = internal::Extreme<Layout, T, Position, internal::Greatest>;
 template <class Layout, class T, class Position>
-struct ArgMin : internal::Extreme<Layout, T, Position, internal::Least> {};
+using ArgMin = internal::Extreme<Layout, T, Position, internal::Least>;
 
 // Welford's method, a block at a time. Within a block it only sums the
 // deviations from a centre, and their squares; after each, the centre moves to
@@ -249,7 +249,7 @@ class Moments {
   }
 
   HWY_INLINE auto Second() const {
-    if (count_ == 0) return internal::Zeros<T, Layout::kRowParts>();
+    if (count_ == 0) return Rows{};
     const Rows excess = Excess();
     const Rows sum =
         internal::Finish(total_, internal::RowSums<Layout>(squares_) -
@@ -281,17 +281,17 @@ class Moments {
     residue_ = excess - count * moved;
     total_ = total_ + (internal::RowSums<Layout>(squares_) -
                        moved * (excess + residue_));
-    linear_ = squares_ = internal::Zeros<T, Layout::kParts>();
+    linear_ = squares_ = {};
   }
 
   uint64_t steps_ = 0;
   int64_t count_ = 0;
-  Lanes linear_ = internal::Zeros<T, Layout::kParts>();
-  Lanes squares_ = linear_;
-  Rows centre_ = internal::Zeros<T, Layout::kRowParts>();
+  Lanes linear_ = {};
+  Lanes squares_ = {};
+  Rows centre_ = {};
   // What the centre's rounding left of the deviations in earlier blocks.
-  Rows residue_ = centre_;
-  DoubleWord<T, Layout::kRowParts> total_ = {centre_, centre_};
+  Rows residue_ = {};
+  DoubleWord<T, Layout::kRowParts> total_ = {};
 };
 
 // The online softmax. It sums exp(x - ceiling), and rescales only when the
@@ -300,6 +300,10 @@ class Moments {
 template <class Layout, class T>
 class Softmax {
  public:
+  HWY_INLINE Softmax()
+      : max_(Broadcast<Layout::kRowParts>(Splat<T>(kLowest<T>))),
+        ceiling_(AtLeast(max_, Limits<T>::lowest())) {}
+
   template <class Span, int N>
   HWY_INLINE void Feed(Span at, const Pack<T, N>& x) {
     const auto padded = Layout::Pad(at, x, Splat<T>(kLowest<T>));
@@ -328,9 +332,9 @@ class Softmax {
     ceiling_ = raised;
   }
 
-  Rows max_ = Broadcast<Layout::kRowParts>(Splat<T>(kLowest<T>));
+  Rows max_;
   // Finite at first, so that an input of -inf adds zero and not NaN.
-  Rows ceiling_ = Broadcast<Layout::kRowParts>(Splat<T>(Limits<T>::lowest()));
+  Rows ceiling_;
   internal::FloatSum<Layout, T> sum_;
 };
 
