@@ -91,7 +91,9 @@ class Tiler {
   const Tiling& tiling() const { return tiling_; }
 
   bool CanPersist() const {
-    const int64_t kept = tiling_.lanes * request_.kept_bytes;
+    // Each sweep but the last may keep values of its own.
+    const int64_t kept =
+        tiling_.lanes * request_.kept_bytes * (request_.sweeps - 1);
     const int64_t steps = DivideUp(RowVectors(), tiling_.reduced_threads);
     if (steps <= tiling_.steps) return true;
     return IsRowWise() && steps * Threads() * kept <= SharedBytes(target_);
@@ -226,11 +228,11 @@ class Tiler {
     const int64_t lanes = tiling_.lanes;
     const int64_t cross_extent = request_.hints[request_.cross_loop];
     // The eighth that is left over is for padding.
-    const int64_t points = PowerBelow(
-        std::min(kBlock * std::min<int64_t>(lanes * 8, 32),
-                 kGpuTransposeBytes * 7 / 8 / std::max(transposed_bytes_, 1)));
-    const int64_t side =
-        PowerBelow(int64_t{1} << std::bit_width<uint64_t>(points) / 2);
+    const int64_t room =
+        kGpuTransposeBytes * 7 / 8 / std::max(transposed_bytes_, 1);
+    const int64_t points =
+        PowerBelow(std::min({kBlock * 8 * lanes, kBlock * 32, room}));
+    const int64_t side = int64_t{1} << std::bit_width<uint64_t>(points) / 2;
 
     // A narrow loop goes into the tile whole, and the other makes up for it.
     int64_t along = extent_ <= side ? RoundUp(extent_, lanes) : side;

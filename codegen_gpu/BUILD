@@ -1,0 +1,84 @@
+load("//tools/bazel:rules.bzl", "ferrite_cc_library", "ferrite_cc_test", "ferrite_embed")
+
+package(default_visibility = [
+    "//codegen_gpu:__subpackages__",
+    "//runtime:__subpackages__",
+    "//tests:__subpackages__",
+    "//tools:__subpackages__",
+])
+
+ferrite_cc_library(
+    name = "generator",
+    srcs = [
+        "coordinates.cc",
+        "generator.cc",
+        "layout.cc",
+        "statement_speller.cc",
+    ],
+    hdrs = [
+        "coordinates.h",
+        "generator.h",
+        "layout.h",
+        "statement_speller.h",
+    ],
+    deps = [
+        "//codegen:source_writer",
+        "//codegen:spelling",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:ops",
+        "//ir:ranges",
+        "//scheduler:gpu_tiling",
+        "//scheduler:instruction",
+        "//scheduler:kernel",
+        "//scheduler:plan",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+)
+
+ferrite_embed(
+    name = "device_headers",
+    srcs = glob(["device/*.h"]),
+    function = "ferrite::gpu::DeviceHeaders",
+)
+
+ferrite_cc_test(
+    name = "generator_test",
+    size = "medium",
+    srcs = ["generator_test.cc"],
+    deps = [
+        ":device_headers",
+        ":generator",
+        "//codegen_gpu/emulator",
+        "//ir:status_macros",
+        "//ir/interpreter:random_inputs",
+        "//ir/testing:bounds",
+        "//ir/testing:random_program",
+        "//ir/text:parser",
+        "//runtime:jit",
+        "//runtime:prepared_call",
+        "//runtime/cuda:nvrtc",
+        "//scheduler:schedule",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:status_matchers",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_test(
+    name = "math_test",
+    srcs = ["math_test.cc"],
+    deps = [
+        "//codegen_gpu/emulator",
+        "//ir:status_macros",
+        "//ir/interpreter",
+        "//ir/testing:edge_values",
+        "//ir/text:parser",
+        "//runtime:jit",
+        "//runtime:prepared_call",
+        "//scheduler:schedule",
+        "@abseil-cpp//absl/status:status_matchers",
+        "@abseil-cpp//absl/strings",
+    ],
+)

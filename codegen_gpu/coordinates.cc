@@ -1,0 +1,193 @@
+#include "ferrite/codegen_gpu/coordinates.h"
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "ferrite/codegen/source_writer.h"
+#include "ferrite/codegen/spelling.h"
+#include "ferrite/codegen_gpu/statement_speller.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/gpu_tiling.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
+
+namespace ferrite::gpu {
+namespace {
+
+using absl::StrCat;
+using absl::StrFormat;
+
+// The digits of `counter` in the mixed radix `counts`. The first is unbounded.
+std::vector<Expr> Digits(const Expr& counter, std::span<const Expr> counts) {
+  std::vector<Expr> digits;
+  for (int i = 0; i < counts.size(); ++i) {
+    const Expr digit = FloorDiv(counter, Product(counts.subspan(i + 1)));
+    digits.push_back(i == 0 ? digit : Mod(digit, counts[i]));
+  }
+  return digits;
+}
+
+// Sees through the minimum that ends the last part of a split row.
+bool IsMultiple(const Expr& value, int64_t factor) {
+  const Atom* atom = value.AsAtom();
+  if (atom != nullptr &&
+      (atom->kind == Atom::Kind::kMin || atom->kind == Atom::Kind::kMax)) {
+    return IsMultiple(atom->lhs, factor) && IsMultiple(atom->rhs, factor);
+  }
+  return ExactDiv(value, factor).has_value();
+}
+
+class Locator {
+ public:
+  Locator(const Kernel& kernel, SourceWriter& out)
+      : kernel_(kernel),
+        tiling_(kernel.tiling),
+        pieces_(CountGpuPieces(kernel.loops, kernel.tiling)),
+        out_(out) {}
+
+  void WriteThread() {
+    if (tiling_.cross_loop != kNone) WriteCorner();
+    if (!kernel_.loops.has_reduced()) return;
+    const int across = tiling_.parallel_threads;
+    const int down = tiling_.reduced_threads;
+    if (kernel_.is_row_wise()) {
+      Define("member", StrCat("ThreadIndex() % ", down));
+      const std::string exists = WriteCounter(
+          "row",
+          StrFormat("Index{BlockIndex()} * %d + ThreadIndex() / %d", across,
+                    down),
+          0, pieces_.parallel);
+      if (across > 1) out_.Line("if (!(", exists, ")) return;");
+      out_.Line("const WholeLanes<1> rows = {true};");
+    } else if (tiling_.cross_loop != kNone) {
+      Define("member", "0");
+      Define(LoopName(tiling_.vector_loop),
+             StrCat("vector_start + ThreadIndex() * ", tiling_.lanes));
+      DefineLanes("rows", Inside(tiling_.vector_loop));
+    } else {
+      Define("member", StrCat("ThreadIndex() / ", across));
+      DefineLanes("rows", WriteCounter("row",
+                                       StrFormat("Index{BlockIndex()} * %d + "
+                                                 "ThreadIndex() %% %d",
+                                                 across, across),
+                                       0, pieces_.parallel));
+    }
+  }
+
+  void WriteStep() {
+    if (kernel_.loops.has_reduced()) {
+      const std::string exists =
+          WriteCounter("at",
+                       StrFormat("(batch * kSteps + step) * %d + member",
+                                 tiling_.reduced_threads),
+                       kernel_.loops.parallel, pieces_.reduced);
+      if (kernel_.is_row_wise()) {
+        DefineLanes("live", exists);
+      } else {
+        out_.Line("const auto live = Where(rows, ", exists, ");");
+      }
+    } else if (tiling_.cross_loop != kNone) {
+      WriteStepInTile();
+    } else {
+      DefineLanes("live",
+                  WriteCounter("at",
+                               StrFormat("(Index{BlockIndex()} * kSteps + step)"
+                                         " * %d + ThreadIndex()",
+                                         tiling_.parallel_threads),
+                               0, pieces_.parallel));
+    }
+  }
+
+ private:
+  std::string Spell(const Expr& index) const {
+    return SpellIndex(index, kernel_.loops.ranges());
+  }
+
+  void Define(std::string_view name, std::string_view value) {
+    out_.Line("const Index ", name, " = ", value, ";");
+  }
+
+  std::string Inside(int loop) const {
+    return StrCat(LoopName(loop), " < ", Spell(kernel_.loops.extents[loop]));
+  }
+
+  // The lanes of the current vector, if the condition `exists` holds.
+  void DefineLanes(std::string_view name, std::string_view exists) {
+    const Expr& extent = kernel_.loops.extents[tiling_.vector_loop];
+    if (!tiling_.peel && IsMultiple(extent, tiling_.lanes)) {
+      out_.Line("const WholeLanes<", tiling_.lanes, "> ", name, " = {", exists,
+                "};");
+    } else {
+      out_.Line("const auto ", name, " = Where(LanesWithin<", tiling_.lanes,
+                ">(", LoopName(tiling_.vector_loop), ", ", Spell(extent), "), ",
+                exists, ");");
+    }
+  }
+
+  // Defines a counter of the pieces of the loops from `first_loop` on, and
+  // those loops' variables. Returns the condition that the piece exists.
+  std::string WriteCounter(const std::string& name, std::string_view value,
+                           int first_loop, std::span<const Expr> counts) {
+    Define(name, value);
+    int loop = first_loop;
+    for (Expr point : Digits(Expr::Symbol(name), counts)) {
+      if (loop == tiling_.vector_loop) {
+        point = point * tiling_.lanes -
+                Mod(tiling_.peel.value_or(0), tiling_.lanes);
+      }
+      Define(LoopName(loop++), Spell(point));
+    }
+    return StrCat(name, " < ", Spell(Product(counts)));
+  }
+
+  void WriteCorner() {
+    Define("block", "BlockIndex()");
+    int loop = 0;
+    for (const Expr& digit : Digits(Expr::Symbol("block"), pieces_.parallel)) {
+      if (loop == tiling_.vector_loop) {
+        Define(Spell(VectorStart()), Spell(digit * tiling_.vector_tile));
+      } else if (loop == tiling_.cross_loop) {
+        Define(Spell(CrossStart(kernel_)), Spell(digit * tiling_.cross_tile));
+      } else {
+        Define(LoopName(loop), Spell(digit));
+      }
+      ++loop;
+    }
+  }
+
+  void WriteStepInTile() {
+    const int64_t vectors = tiling_.vector_tile / tiling_.lanes;
+    const Expr at = Expr::Symbol("at");
+    Define("at",
+           StrCat("step * ", tiling_.parallel_threads, " + ThreadIndex()"));
+    Define(LoopName(tiling_.cross_loop),
+           Spell(CrossStart(kernel_) + FloorDiv(at, vectors)));
+    Define(LoopName(tiling_.vector_loop),
+           Spell(VectorStart() + Mod(at, vectors) * tiling_.lanes));
+    DefineLanes("live", StrCat("at < ", vectors * tiling_.cross_tile, " && ",
+                               Inside(tiling_.cross_loop), " && ",
+                               Inside(tiling_.vector_loop)));
+  }
+
+  const Kernel& kernel_;
+  const Tiling& tiling_;
+  const GpuPieces pieces_;
+  SourceWriter& out_;
+};
+
+}  // namespace
+
+void WriteThreadCoordinates(const Kernel& kernel, SourceWriter& out) {
+  Locator(kernel, out).WriteThread();
+}
+
+void WriteStepCoordinates(const Kernel& kernel, SourceWriter& out) {
+  Locator(kernel, out).WriteStep();
+}
+
+}  // namespace ferrite::gpu

@@ -1,0 +1,24 @@
+// Writes the code by which a thread finds its points, in the arrangements that
+// scheduler/gpu_tiling.h describes.
+
+#ifndef FERRITE_CODEGEN_GPU_COORDINATES_H_
+#define FERRITE_CODEGEN_GPU_COORDINATES_H_
+
+#include "ferrite/codegen/source_writer.h"
+#include "ferrite/scheduler/kernel.h"
+
+namespace ferrite::gpu {
+
+// For the start of a kernel. Defines the loop variables that stay the same
+// throughout a thread, and the corner of the tile if there is a cross loop. In
+// a kernel with reduced loops it also defines `member`, the thread's number
+// among those that share its rows, and `rows`, the lanes whose rows exist.
+void WriteThreadCoordinates(const Kernel& kernel, SourceWriter& out);
+
+// For each `step` of a batch, which in a sweep is number `batch`. Defines the
+// other loop variables, at the vector's first lane, and the `live` lanes.
+void WriteStepCoordinates(const Kernel& kernel, SourceWriter& out);
+
+}  // namespace ferrite::gpu
+
+#endif  // FERRITE_CODEGEN_GPU_COORDINATES_H_

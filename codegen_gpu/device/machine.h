@@ -1,0 +1,97 @@
+// The instructions of a GPU that C++ cannot express. The rest of the device
+// library is portable, and so can also run on the emulator.
+
+#ifndef FERRITE_CODEGEN_GPU_DEVICE_MACHINE_H_
+#define FERRITE_CODEGEN_GPU_DEVICE_MACHINE_H_
+
+#include "ferrite/codegen_gpu/device/types.h"
+
+#ifdef __CUDACC__
+
+// Declares a kernel whose blocks have `threads` threads.
+#define FERRITE_KERNEL(threads) \
+  extern "C" __global__ void __launch_bounds__(threads)
+// Declares a variable that the threads of a block share.
+#define FERRITE_SHARED __shared__
+
+namespace ferrite::device {
+
+FERRITE_INLINE int ThreadIndex() { return threadIdx.x; }
+FERRITE_INLINE int BlockIndex() { return blockIdx.x; }
+
+// The dynamic shared memory, which is aligned for any access.
+FERRITE_INLINE U8* SharedMemory() {
+  extern __shared__ __align__(16) U8 memory[];
+  return memory;
+}
+
+// Waits for all threads of the block that have not returned.
+FERRITE_INLINE void Barrier() { __syncthreads(); }
+
+// The `word` of the warp's thread `source`. All of the warp's threads that have
+// not returned must take part.
+FERRITE_INLINE U32 ShuffleWord(U32 word, int source) {
+  return __shfl_sync(~0U, word, source);
+}
+
+FERRITE_INLINE void AtomicOr(U32* word, U32 bits) { atomicOr(word, bits); }
+
+// Within 2 ULP and 1 ULP. Subnormal arguments and results become zero.
+FERRITE_INLINE F32 QuickExp2(F32 x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+FERRITE_INLINE F32 QuickReciprocal(F32 x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+// NaN if either is.
+FERRITE_INLINE F32 MaxOrNan(F32 a, F32 b) {
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+FERRITE_INLINE F32 MinOrNan(F32 a, F32 b) {
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+
+FERRITE_INLINE F32 WidenF16(U16 bits) {
+  F32 wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(bits));
+  return wide;
+}
+
+// Rounds two numbers to T, into the halves of a word.
+template <Half T>
+FERRITE_INLINE U32 NarrowPair(F32 low, F32 high) {
+  U32 pair;
+  if constexpr (kSame<T, F16>) {
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  } else {
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  }
+  return pair;
+}
+
+// Drops the fraction and saturates to I32, I64 or U64. `x` must not be NaN.
+template <typename T>
+FERRITE_INLINE T Saturate(F32 x) {
+  if constexpr (kSame<T, I32>) return __float2int_rz(x);
+  if constexpr (kSame<T, I64>) return __float2ll_rz(x);
+  if constexpr (kSame<T, U64>) return __float2ull_rz(x);
+}
+template <typename T>
+FERRITE_INLINE T Saturate(F64 x) {
+  if constexpr (kSame<T, I32>) return __double2int_rz(x);
+  if constexpr (kSame<T, I64>) return __double2ll_rz(x);
+  if constexpr (kSame<T, U64>) return __double2ull_rz(x);
+}
+
+}  // namespace ferrite::device
+
+#else
+#include "ferrite/codegen_gpu/emulator/machine.h"
+#endif
+
+#endif  // FERRITE_CODEGEN_GPU_DEVICE_MACHINE_H_

@@ -1,0 +1,96 @@
+// Loads and stores of global memory. Each takes the lanes that are live, and
+// touches nothing for the others, which load as zero.
+
+#ifndef FERRITE_CODEGEN_GPU_DEVICE_MEMORY_H_
+#define FERRITE_CODEGEN_GPU_DEVICE_MEMORY_H_
+
+#include "ferrite/codegen_gpu/device/machine.h"
+#include "ferrite/codegen_gpu/device/pack.h"
+#include "ferrite/codegen_gpu/device/types.h"
+
+namespace ferrite::device {
+
+// Whether an address is known to suit the vector's widest access. If not, it is
+// tested at run time, because it usually does all the same.
+enum Alignment : U8 { kUnknown, kAligned };
+
+template <typename Vector, Alignment kAlignment, typename T>
+FERRITE_INLINE bool IsAligned(const T* address) {
+  return kAlignment == kAligned || alignof(Vector) == sizeof(T) ||
+         reinterpret_cast<U64>(address) % alignof(Vector) == 0;
+}
+
+// Lane l is `base[offsets[l]]`.
+template <typename T, typename Offsets, typename Lanes>
+FERRITE_INLINE auto Gather(const T* base, const Offsets& offsets, Lanes live) {
+  const auto* elements = reinterpret_cast<const Bits<T>*>(base);
+  Packed<T, Lanes::kLanes> packed = {};
+  FERRITE_UNROLL
+  for (int lane = 0; lane < Lanes::kLanes; ++lane) {
+    packed.Put(lane, live[lane] ? elements[offsets[lane]] : 0);
+  }
+  return packed;
+}
+
+template <typename T, typename Offsets, typename Lanes>
+FERRITE_INLINE void Scatter(T* base, const Offsets& offsets, Lanes live,
+                            const Packed<T, Lanes::kLanes>& value) {
+  auto* elements = reinterpret_cast<Bits<T>*>(base);
+  FERRITE_UNROLL
+  for (int lane = 0; lane < Lanes::kLanes; ++lane) {
+    if (live[lane]) elements[offsets[lane]] = value.Get(lane);
+  }
+}
+
+// Lane l is `address[l]`.
+template <Alignment kAlignment, typename T, typename Lanes>
+FERRITE_INLINE auto Load(const T* address, Lanes live) {
+  using Vector = Packed<T, Lanes::kLanes>;
+  Vector packed = {};
+  if (live.all() && IsAligned<Vector, kAlignment>(address)) {
+    packed = *reinterpret_cast<const Vector*>(address);
+  } else if (live.any()) {
+    packed = Gather(address, Iota<int, Lanes::kLanes>(0, 1), live);
+  }
+  return packed;
+}
+
+template <Alignment kAlignment, typename T, typename Lanes>
+FERRITE_INLINE void Store(T* address, Lanes live,
+                          const Packed<T, Lanes::kLanes>& value) {
+  using Vector = Packed<T, Lanes::kLanes>;
+  if (live.all() && IsAligned<Vector, kAlignment>(address)) {
+    *reinterpret_cast<Vector*>(address) = value;
+  } else if (live.any()) {
+    Scatter(address, Iota<int, Lanes::kLanes>(0, 1), live, value);
+  }
+}
+
+// The part of dynamic shared memory that starts `offset` bytes in.
+template <typename T>
+FERRITE_INLINE T* SharedAt(int offset) {
+  return reinterpret_cast<T*>(SharedMemory() + offset);
+}
+
+// Collects a thread's faults, so that its loops need not branch on them, and
+// reports them when it ends.
+class Faults {
+ public:
+  FERRITE_INLINE explicit Faults(U32* word) : word_(word) {}
+  FERRITE_INLINE ~Faults() {
+    if (bits_ != 0) AtomicOr(word_, bits_);
+  }
+
+  template <typename Lanes>
+  FERRITE_INLINE void Raise(U32 fault, Lanes where) {
+    bits_ |= where.any() ? fault : 0;
+  }
+
+ private:
+  U32* word_;
+  U32 bits_ = 0;
+};
+
+}  // namespace ferrite::device
+
+#endif  // FERRITE_CODEGEN_GPU_DEVICE_MEMORY_H_

@@ -1,0 +1,151 @@
+// Transposition through shared memory.
+//
+// A tile holds kRows rows of kColumns elements. In global memory the elements
+// of a row are neighbours; in a kernel, the lanes of a vector run down a
+// column. All threads of the block move the tile between the two memories with
+// wide accesses, and a Barrier must separate that from reading or writing it.
+
+#ifndef FERRITE_CODEGEN_GPU_DEVICE_TILE_H_
+#define FERRITE_CODEGEN_GPU_DEVICE_TILE_H_
+
+#include "ferrite/codegen_gpu/device/machine.h"
+#include "ferrite/codegen_gpu/device/memory.h"
+#include "ferrite/codegen_gpu/device/pack.h"
+#include "ferrite/codegen_gpu/device/types.h"
+
+namespace ferrite::device {
+
+// The part of a tile that lies inside its tensor.
+template <typename T>
+struct Window {
+  T* origin;
+  I64 pitch;  // in elements, from one row to the next
+  int rows;
+  int columns;
+};
+
+// How a tile is laid out and moved.
+struct TileShape {
+  int rows;
+  int columns;
+  int lanes;    // of the kernel's vectors
+  int threads;  // of the block
+  // Elements left free after each `lanes` rows, so that the vectors of a warp
+  // start in different banks.
+  int padding;
+  // Elements in one global access.
+  int width;
+  Alignment alignment;
+  // True if the rows follow each other in global memory without a gap. The tile
+  // is then one span, which accesses may cut anywhere; otherwise `width` must
+  // divide `columns`.
+  bool dense;
+};
+
+template <typename T, TileShape kShape>
+class Tile {
+ public:
+  // The tile starts `offset` bytes into dynamic shared memory.
+  FERRITE_INLINE explicit Tile(int offset) : data_(SharedAt<Bits<T>>(offset)) {}
+
+  FERRITE_INLINE void Fill(const Window<const T>& window) const {
+    Chunk chunks[kSteps];
+    FERRITE_UNROLL
+    for (int step = 0; step < kSteps; ++step) {
+      const int first = FirstElement(step);
+      chunks[step] =
+          Load<kShape.alignment>(Address(window, first), Inside(window, first));
+    }
+    FERRITE_UNROLL
+    for (int step = 0; step < kSteps; ++step) {
+      const int first = FirstElement(step);
+      if (first >= kElements) break;
+      FERRITE_UNROLL
+      for (int word = 0; word < kWords; ++word) {
+        WordOf(first, word) = chunks[step].words[word];
+      }
+    }
+  }
+
+  FERRITE_INLINE void Drain(const Window<T>& window) const {
+    FERRITE_UNROLL
+    for (int step = 0; step < kSteps; ++step) {
+      const int first = FirstElement(step);
+      if (first >= kElements) break;
+      Chunk chunk;
+      FERRITE_UNROLL
+      for (int word = 0; word < kWords; ++word) {
+        chunk.words[word] = WordOf(first, word);
+      }
+      Store<kShape.alignment>(Address(window, first), Inside(window, first),
+                              chunk);
+    }
+  }
+
+  // The vector that starts at `row`, which is a multiple of the lane count.
+  FERRITE_INLINE auto Read(U32 row, U32 column) const {
+    const Bits<T>* first = Vector(row, column);
+    return Generate<kShape.lanes>(
+        [&](int lane) { return FromBits<T>(first[lane * kShape.columns]); });
+  }
+
+  template <int N>
+  FERRITE_INLINE void Write(U32 row, U32 column,
+                            const Pack<T, N>& value) const {
+    Bits<T>* first = Vector(row, column);
+    FERRITE_UNROLL
+    for (int lane = 0; lane < kShape.lanes; ++lane) {
+      first[lane * kShape.columns] = ToBits(value[lane]);
+    }
+  }
+
+ private:
+  using Chunk = Packed<T, kShape.width>;
+  using Word = typename Chunk::Word;
+
+  static constexpr int kElements = kShape.rows * kShape.columns;
+  static constexpr int kGroup = kShape.lanes * kShape.columns;
+  static constexpr int kWords = kShape.width / Chunk::kLanesPerWord;
+  static constexpr int kSteps =
+      (kElements / kShape.width + kShape.threads - 1) / kShape.threads;
+
+  // Of this thread's chunk in `step`, counting the tile in row-major order.
+  FERRITE_INLINE static int FirstElement(int step) {
+    return (step * kShape.threads + ThreadIndex()) * kShape.width;
+  }
+
+  template <typename Element>
+  FERRITE_INLINE static Element* Address(const Window<Element>& window,
+                                         int first) {
+    if constexpr (kShape.dense) return window.origin + first;
+    return window.origin + first / kShape.columns * window.pitch +
+           first % kShape.columns;
+  }
+
+  template <typename Element>
+  FERRITE_INLINE static auto Inside(const Window<Element>& window, int first) {
+    if constexpr (kShape.dense) {
+      return LanesWithin<kShape.width>(first, window.rows * kShape.columns);
+    } else {
+      return Where(
+          LanesWithin<kShape.width>(first % kShape.columns, window.columns),
+          first / kShape.columns < window.rows);
+    }
+  }
+
+  FERRITE_INLINE Word& WordOf(U32 first, int word) const {
+    const U32 element = first + word * Chunk::kLanesPerWord;
+    const U32 group = (kGroup % kShape.width == 0 ? first : element) / kGroup;
+    return *reinterpret_cast<Word*>(data_ + element + group * kShape.padding);
+  }
+
+  FERRITE_INLINE Bits<T>* Vector(U32 row, U32 column) const {
+    return data_ + row / kShape.lanes * (kGroup + kShape.padding) + column;
+  }
+
+  Bits<T>* data_;
+};
+
+}  // namespace ferrite::device
+
+#endif  // FERRITE_CODEGEN_GPU_DEVICE_TILE_H_

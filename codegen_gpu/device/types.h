@@ -1,0 +1,150 @@
+// The element types, and what the device library needs to know about them.
+// NVRTC has no standard library, so nothing here uses one.
+
+#ifndef FERRITE_CODEGEN_GPU_DEVICE_TYPES_H_
+#define FERRITE_CODEGEN_GPU_DEVICE_TYPES_H_
+
+// Lanes and batches stay in registers only if every call is inlined and every
+// loop over them is unrolled.
+#ifdef __CUDACC__
+#define FERRITE_INLINE __device__ __forceinline__
+#define FERRITE_UNROLL _Pragma("unroll")
+#define FERRITE_NO_UNROLL _Pragma("unroll 1")
+#else
+#define FERRITE_INLINE inline
+#define FERRITE_UNROLL
+#define FERRITE_NO_UNROLL
+#endif
+
+namespace ferrite::device {
+
+using Bool = bool;
+using I8 = signed char;
+using I16 = short;
+using I32 = int;
+using I64 = long long;
+using U8 = unsigned char;
+using U16 = unsigned short;
+using U32 = unsigned;
+using U64 = unsigned long long;
+using F32 = float;
+using F64 = double;
+
+// These two have no arithmetic.
+struct F16 {
+  U16 bits;
+};
+struct BF16 {
+  U16 bits;
+};
+
+template <typename A, typename B>
+inline constexpr bool kSame = false;
+template <typename A>
+inline constexpr bool kSame<A, A> = true;
+
+template <typename T>
+concept Half = kSame<T, F16> || kSame<T, BF16>;
+template <typename T>
+concept Float = kSame<T, F32> || kSame<T, F64>;
+template <typename T>
+concept Signed =
+    kSame<T, I8> || kSame<T, I16> || kSame<T, I32> || kSame<T, I64>;
+
+template <int kBytes>
+struct UnsignedOfSize {
+  using Type = U64;
+};
+template <>
+struct UnsignedOfSize<1> {
+  using Type = U8;
+};
+template <>
+struct UnsignedOfSize<2> {
+  using Type = U16;
+};
+template <>
+struct UnsignedOfSize<4> {
+  using Type = U32;
+};
+template <int kBytes>
+using Unsigned = typename UnsignedOfSize<kBytes>::Type;
+
+// The unsigned integer of T's size.
+template <typename T>
+using Bits = Unsigned<sizeof(T)>;
+
+template <typename To, typename From>
+FERRITE_INLINE To Reinterpret(const From& from) {
+  return __builtin_bit_cast(To, from);
+}
+
+template <typename T>
+FERRITE_INLINE Bits<T> ToBits(T value) {
+  if constexpr (Half<T>) {
+    return value.bits;
+  } else if constexpr (Float<T>) {
+    return Reinterpret<Bits<T>>(value);
+  } else {
+    return static_cast<Bits<T>>(value);
+  }
+}
+
+// Any byte but 0 is a true Bool.
+template <typename T>
+FERRITE_INLINE T FromBits(Bits<T> bits) {
+  if constexpr (Half<T>) {
+    return {bits};
+  } else if constexpr (Float<T>) {
+    return Reinterpret<T>(bits);
+  } else {
+    return static_cast<T>(bits);
+  }
+}
+
+template <typename T>
+FERRITE_INLINE T Highest() {
+  if constexpr (kSame<T, F32>) {
+    return FromBits<F32>(0x7f800000U);
+  } else if constexpr (kSame<T, F64>) {
+    return FromBits<F64>(0x7ff0000000000000ULL);
+  } else {
+    return static_cast<T>(static_cast<Bits<T>>(-1) >> (Signed<T> ? 1 : 0));
+  }
+}
+
+template <typename T>
+FERRITE_INLINE T Lowest() {
+  if constexpr (Float<T>) {
+    return -Highest<T>();
+  } else {
+    return static_cast<T>(Signed<T> ? -Highest<T>() - 1 : 0);
+  }
+}
+
+template <Float T>
+FERRITE_INLINE T NotANumber() {
+  return FromBits<T>(static_cast<Bits<T>>(-1) >> 1);
+}
+
+// The vocabulary of index expressions, whose arguments may be int literals.
+template <typename A, typename B>
+FERRITE_INLINE constexpr auto IndexMin(A a, B b) {
+  return a < b ? a : b;
+}
+template <typename A, typename B>
+FERRITE_INLINE constexpr auto IndexMax(A a, B b) {
+  return a < b ? b : a;
+}
+template <typename A, typename B>
+FERRITE_INLINE constexpr auto IndexFloorDiv(A a, B b) {
+  return a / b - (a % b < 0 ? 1 : 0);
+}
+template <typename A, typename B>
+FERRITE_INLINE constexpr auto IndexMod(A a, B b) {
+  return a % b + (a % b < 0 ? b : 0);
+}
+
+}  // namespace ferrite::device
+
+#endif  // FERRITE_CODEGEN_GPU_DEVICE_TYPES_H_

@@ -1,0 +1,139 @@
+#include "ferrite/codegen_gpu/emulator/grid.h"
+
+#include <sys/mman.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "ferrite/codegen_gpu/emulator/thread.h"
+#include "ferrite/codegen_gpu/generator.h"
+#include "ferrite/ir/status_macros.h"
+
+namespace ferrite::gpu::emulator {
+namespace {
+
+constexpr int kWarp = 32;
+constexpr int kStackBytes = 256 << 10;
+constexpr uint8_t kPoison = 0xff;
+
+class Coroutine final : public Thread {
+ public:
+  enum class State : uint8_t { kAtBarrier, kAtShuffle, kReturned };
+
+  void Start(EntryPoint kernel, const uint64_t* arguments) {
+    kernel_ = kernel;
+    arguments_ = arguments;
+    getcontext(&own_);
+    own_.uc_stack = {.ss_sp = stack_.get(), .ss_size = kStackBytes};
+    own_.uc_link = &caller_;
+    // On 64-bit machines, glibc passes pointers whole.
+    makecontext(&own_, reinterpret_cast<void (*)()>(&Main), 1, this);
+    state = State::kAtBarrier;
+  }
+
+  void Resume() {
+    if (state != State::kReturned) swapcontext(&caller_, &own_);
+  }
+
+  void Barrier() override { Wait(State::kAtBarrier); }
+
+  uint32_t Shuffle(uint32_t word, int source) override {
+    offered = word;
+    partner = source;
+    Wait(State::kAtShuffle);
+    return received;
+  }
+
+  State state = State::kReturned;
+  uint32_t offered = 0;
+  uint32_t received = 0;
+  int partner = 0;
+
+ private:
+  static void Main(Coroutine* self) {
+    self->kernel_(self, self->arguments_);
+    self->state = State::kReturned;
+  }
+
+  void Wait(State what) {
+    state = what;
+    swapcontext(&own_, &caller_);
+  }
+
+  EntryPoint kernel_ = nullptr;
+  const uint64_t* arguments_ = nullptr;
+  std::unique_ptr<char[]> stack_ =
+      std::make_unique_for_overwrite<char[]>(kStackBytes);
+  ucontext_t own_, caller_;
+};
+
+using enum Coroutine::State;
+
+bool AnyIs(std::span<const Coroutine> threads, Coroutine::State state) {
+  return std::ranges::any_of(
+      threads, [&](const Coroutine& thread) { return thread.state == state; });
+}
+
+absl::Status RunToBarrier(std::span<Coroutine> warp) {
+  for (;;) {
+    for (Coroutine& thread : warp) thread.Resume();
+    if (!AnyIs(warp, kAtShuffle)) return absl::OkStatus();
+    if (AnyIs(warp, kAtBarrier)) {
+      return absl::InternalError("a warp is at both a barrier and a shuffle");
+    }
+    for (Coroutine& thread : warp) {
+      if (thread.state == kReturned) continue;
+      if (thread.partner >= warp.size() ||
+          warp[thread.partner].state == kReturned) {
+        return absl::InternalError("a shuffle reads a thread that is absent");
+      }
+      thread.received = warp[thread.partner].offered;
+    }
+  }
+}
+
+}  // namespace
+
+FencedMemory::FencedMemory(int64_t bytes, Side side) {
+  const int64_t page = sysconf(_SC_PAGESIZE);
+  const int64_t open = (bytes + page - 1) / page * page;
+  mapping_bytes_ = open + 2 * page;
+  mapping_ = static_cast<uint8_t*>(mmap(nullptr, mapping_bytes_, PROT_NONE,
+                                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  mprotect(mapping_ + page, open, PROT_READ | PROT_WRITE);
+  data_ = mapping_ + page + (side == Side::kEnd ? open - bytes : 0);
+  std::memset(data_, kPoison, bytes);
+}
+
+FencedMemory::~FencedMemory() { munmap(mapping_, mapping_bytes_); }
+
+absl::Status RunGrid(EntryPoint kernel, const Entry& entry, int64_t blocks,
+                     std::span<const uint64_t> arguments) {
+  const FencedMemory shared(entry.shared_bytes, FencedMemory::Side::kEnd);
+  std::vector<Coroutine> threads(entry.threads);
+  for (int block = 0; block < blocks; ++block) {
+    std::memset(shared.data(), kPoison, entry.shared_bytes);
+    for (int index = 0; index < entry.threads; ++index) {
+      threads[index].index = index;
+      threads[index].block = block;
+      threads[index].shared_memory = shared.data();
+      threads[index].Start(kernel, arguments.data());
+    }
+    while (AnyIs(threads, kAtBarrier)) {
+      for (int first = 0; first < entry.threads; first += kWarp) {
+        FERRITE_RETURN_IF_ERROR(RunToBarrier(std::span(threads).subspan(
+            first, std::min(kWarp, entry.threads - first))));
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace ferrite::gpu::emulator

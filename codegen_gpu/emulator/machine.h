@@ -1,0 +1,96 @@
+// device/machine.h for a CPU. It is compiled along with generated source.
+
+#ifndef FERRITE_CODEGEN_GPU_EMULATOR_MACHINE_H_
+#define FERRITE_CODEGEN_GPU_EMULATOR_MACHINE_H_
+
+#include <math.h>
+#include <string.h>
+
+#include <utility>
+
+#include "ferrite/codegen_gpu/device/types.h"
+#include "ferrite/codegen_gpu/emulator/thread.h"
+
+#define FERRITE_KERNEL(threads) static void
+// Blocks run one after another.
+#define FERRITE_SHARED static
+
+// Defines an emulator::EntryPoint for a kernel, named with the prefix "run_".
+#define FERRITE_ENTRY_POINT(kernel)                                    \
+  extern "C" void run_##kernel(ferrite::gpu::emulator::Thread* thread, \
+                               const uint64_t* arguments) {            \
+    ferrite::device::running = thread;                                 \
+    ferrite::device::Call(ferrite::device::kernel, arguments);         \
+  }
+
+namespace ferrite::device {
+
+// Stands for the registers that tell a GPU's threads apart.
+static gpu::emulator::Thread* running;
+
+template <typename... Parameters>
+void Call(void (*kernel)(Parameters...), const uint64_t* arguments) {
+  [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+    kernel(Reinterpret<Parameters>(arguments[kIndex])...);
+  }(std::index_sequence_for<Parameters...>());
+}
+
+inline int ThreadIndex() { return running->index; }
+inline int BlockIndex() { return running->block; }
+inline U8* SharedMemory() { return running->shared_memory; }
+
+inline void Barrier() {
+  gpu::emulator::Thread* self = running;
+  self->Barrier();
+  running = self;
+}
+
+inline U32 ShuffleWord(U32 word, int source) {
+  gpu::emulator::Thread* self = running;
+  word = self->Shuffle(word, source);
+  running = self;
+  return word;
+}
+
+inline void AtomicOr(U32* word, U32 bits) { *word |= bits; }
+
+inline F32 FlushSubnormal(F32 x) {
+  return fabs(x) < 0x1p-126F ? copysign(0.0F, x) : x;
+}
+inline F32 QuickExp2(F32 x) { return FlushSubnormal(exp2(x)); }
+inline F32 QuickReciprocal(F32 x) {
+  return FlushSubnormal(1 / FlushSubnormal(x));
+}
+
+inline F32 MaxOrNan(F32 a, F32 b) {
+  return isnan(a) || a > b || (a == b && signbit(b)) ? a : b;
+}
+inline F32 MinOrNan(F32 a, F32 b) { return -MaxOrNan(-a, -b); }
+
+template <Float T>
+T rsqrt(T x) {  // NOLINT(readability-identifier-naming): CUDA's name
+  return 1 / sqrtl(x);
+}
+
+inline F32 WidenF16(U16 bits) { return Reinterpret<_Float16>(bits); }
+
+template <Half T>
+U32 Narrow(F32 x) {
+  if (kSame<T, F16>) return Reinterpret<U16>(static_cast<_Float16>(x));
+  const U32 bits = ToBits(x);
+  return isnan(x) ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+template <Half T>
+U32 NarrowPair(F32 low, F32 high) {
+  return Narrow<T>(low) | Narrow<T>(high) << 16;
+}
+
+template <typename T>
+T Saturate(long double x) {
+  if (x <= Lowest<T>()) return Lowest<T>();
+  return x >= Highest<T>() ? Highest<T>() : static_cast<T>(x);
+}
+
+}  // namespace ferrite::device
+
+#endif  // FERRITE_CODEGEN_GPU_EMULATOR_MACHINE_H_

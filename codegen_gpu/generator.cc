@@ -1,0 +1,314 @@
+#include "ferrite/codegen_gpu/generator.h"
+
+#include <set>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "ferrite/codegen/source_writer.h"
+#include "ferrite/codegen/spelling.h"
+#include "ferrite/codegen_gpu/coordinates.h"
+#include "ferrite/codegen_gpu/layout.h"
+#include "ferrite/codegen_gpu/statement_speller.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/plan.h"
+
+namespace ferrite::gpu {
+namespace {
+
+using absl::StrCat;
+
+constexpr int kWarp = 32;
+
+class KernelWriter {
+ public:
+  KernelWriter(const Kernel& kernel, const SourceOptions& options,
+               SourceWriter& out)
+      : kernel_(kernel),
+        layout_(kernel, options.aligned),
+        spell_(kernel, layout_),
+        out_(out) {}
+
+  Entry Write(std::string symbol) {
+    out_.Line("FERRITE_KERNEL(", layout_.threads, ")");
+    out_.Open(symbol, "(", Parameters(), ")");
+    WriteDeclarations();
+    WriteThreadCoordinates(kernel_, out_);
+    if (kernel_.loops.has_reduced()) {
+      MoveTiles(Opcode::kLoad);
+      WriteStages();
+    } else {
+      WriteBatch(Whole());
+    }
+    MoveTiles(Opcode::kStore);
+    out_.Close();
+    return {std::move(symbol), layout_.threads, layout_.shared_bytes};
+  }
+
+ private:
+  Stage Whole() const { return {.end = static_cast<int>(kernel_.body.size())}; }
+
+  std::vector<int> Find(Opcode opcode, const Stage& stage) const {
+    std::vector<int> found;
+    for (int position = stage.begin; position < stage.end; ++position) {
+      if (kernel_.body[position].opcode == opcode) found.push_back(position);
+    }
+    return found;
+  }
+
+  std::string Parameters() const {
+    std::vector<std::string> parameters;
+    for (int i = 0; i < kernel_.arguments.size(); ++i) {
+      const Argument& argument = kernel_.arguments[i];
+      parameters.push_back(StrCat(argument.written ? "" : "const ",
+                                  TypeName(argument.dtype), "* __restrict__ ",
+                                  BufferName(i)));
+    }
+    for (int i = 0; i < kernel_.size_count; ++i) {
+      parameters.push_back(StrCat("I64 size", i));
+    }
+    parameters.emplace_back("U32* fault");
+    return absl::StrJoin(parameters, ", ");
+  }
+
+  void WriteDeclarations() {
+    out_.Line("using Index = ", TypeName(kernel_.index_type), ";");
+    out_.Line("constexpr int kSteps = ", kernel_.tiling.steps, ";");
+    for (int i = 0; i < kernel_.size_count; ++i) {
+      out_.Line("const Index ", SizeArgumentName(i), " = size", i, ";");
+    }
+    if (!Find(Opcode::kCheck, Whole()).empty()) {
+      out_.Line("Faults faults(fault);");
+    }
+    for (int number = 0; number < layout_.tiles.size(); ++number) {
+      out_.Line(spell_.DeclareTile(number));
+    }
+    if (!kernel_.is_row_wise() && kernel_.tiling.reduced_threads > 1) {
+      out_.Line("FERRITE_SHARED ColumnExchange<",
+                kernel_.tiling.parallel_threads, ", ",
+                kernel_.tiling.reduced_threads, "> exchange;");
+    }
+  }
+
+  // Fills the tiles that are loaded, or drains those that are stored.
+  void MoveTiles(Opcode direction) {
+    std::vector<std::string> lines;
+    for (int number = 0; number < layout_.tiles.size(); ++number) {
+      if (kernel_.body[layout_.tiles[number].access].opcode == direction) {
+        lines.push_back(spell_.MoveTile(number));
+      }
+    }
+    if (lines.empty()) return;
+    lines.emplace(direction == Opcode::kLoad ? lines.end() : lines.begin(),
+                  "Barrier();");
+    for (const std::string& line : lines) out_.Line(line);
+  }
+
+  void WriteStages() {
+    for (const Stage& stage : kernel_.stages) {
+      if (stage.sweep) {
+        WriteSweep(stage);
+        swept_ = true;
+      } else {
+        WriteRowStage(stage);
+      }
+    }
+  }
+
+  // All threads of a row compute its values, and the first stores them.
+  void WriteRowStage(const Stage& stage) {
+    const bool shared = kernel_.tiling.reduced_threads > 1;
+    for (int position = stage.begin; position < stage.end; ++position) {
+      const Statement& statement = kernel_.body[position];
+      if (statement.opcode != Opcode::kStore || !shared) {
+        out_.Line(spell_.Line(position, "rows"));
+        continue;
+      }
+      // The other threads must have read what is updated in place.
+      if (kernel_.arguments[statement.buffer].read) out_.Line("Barrier();");
+      out_.Line(spell_.Line(position, "Where(rows, member == 0)"));
+    }
+  }
+
+  void WriteSweep(const Stage& stage) {
+    const std::vector<int> reductions = Find(Opcode::kReduce, stage);
+    for (int position : reductions) {
+      out_.Line(spell_.CombinerType(position), " ", ValueName(position), ";");
+    }
+    for (int position : Find(Opcode::kKeep, stage)) {
+      out_.Line(spell_.DeclareKeep(position));
+    }
+    const std::string batches = spell_.Index(layout_.batches);
+    if (layout_.batches == 1) {
+      out_.Open();
+      out_.Line("constexpr Index batch = 0;");
+    } else {
+      out_.Line("FERRITE_NO_UNROLL");
+      // The end of the row is the part most likely to be still in a cache.
+      if (swept_ && reductions.empty()) {
+        out_.Open("for (Index batch = ", batches, "; batch-- > 0;)");
+      } else {
+        out_.Open("for (Index batch = 0; batch < ", batches, "; ++batch)");
+      }
+    }
+    WriteBatch(stage);
+    out_.Close();
+    WriteMerges(reductions);
+  }
+
+  void WriteMerges(std::span<const int> reductions) {
+    const int threads = kernel_.tiling.reduced_threads;
+    if (threads == 1 || reductions.empty()) return;
+    const bool across_warps = kernel_.is_row_wise() && threads > kWarp;
+    for (int position : reductions) {
+      const std::string name = ValueName(position);
+      if (across_warps) {
+        out_.Line("FERRITE_SHARED RowExchange<decltype(", name, "), ",
+                  threads / kWarp, "> exchange", position, ";");
+        out_.Line("exchange", position, ".Publish(", name, ");");
+      } else if (kernel_.is_row_wise()) {
+        out_.Line("MergeInWarp<", threads, ">(", name, ");");
+      } else {
+        out_.Line("exchange.Merge(", name, ");");
+      }
+    }
+    if (!across_warps) return;
+    out_.Line("Barrier();");
+    for (int position : reductions) {
+      out_.Line(ValueName(position), " = exchange", position, ".Collect();");
+    }
+  }
+
+  // A batch goes over its steps twice. The first pass only issues loads, so
+  // that all are in flight before the second waits for any.
+  void WriteBatch(const Stage& stage) {
+    const std::set<int> early = EarlyLoads(stage);
+    if (!early.empty()) WriteEarlyLoads(stage, early);
+    if (!kernel_.loops.has_reduced()) MoveTiles(Opcode::kLoad);
+
+    std::set<int> roots;
+    for (Opcode opcode :
+         {Opcode::kStore, Opcode::kCheck, Opcode::kReduce, Opcode::kKeep}) {
+      for (int position : Find(opcode, stage)) roots.insert(position);
+    }
+    std::set<int> needed = InputsOf(stage, roots, /*opaque=*/early);
+    needed.merge(roots);
+    OpenSteps();
+    out_.Line("if (!live.any()) continue;");
+    for (int position : needed) WriteInBatch(position, early);
+    out_.Close();
+  }
+
+  void WriteEarlyLoads(const Stage& stage, const std::set<int>& early) {
+    for (int position : early) {
+      out_.Line(spell_.PackedType(position), " early", position, "[kSteps];");
+    }
+    const std::set<int> inputs = InputsOf(stage, early, /*opaque=*/{});
+    OpenSteps();
+    for (int position = stage.begin; position < stage.end; ++position) {
+      if (early.contains(position)) {
+        out_.Line("early", position, "[step] = ", spell_.Load(position, "live"),
+                  ";");
+      }
+      if (inputs.contains(position)) WriteInBatch(position, early);
+    }
+    out_.Close();
+  }
+
+  void OpenSteps() {
+    out_.Line("FERRITE_UNROLL");
+    out_.Open("for (int step = 0; step < kSteps; ++step)");
+    WriteStepCoordinates(kernel_, out_);
+  }
+
+  void WriteInBatch(int position, const std::set<int>& early) {
+    if (early.contains(position)) {
+      out_.Line("const auto ", ValueName(position), " = Unpack(early", position,
+                "[step]);");
+    } else {
+      out_.Line(spell_.Line(position, "live"));
+    }
+  }
+
+  // The loads of `stage` that are worth issuing early, and can be.
+  std::set<int> EarlyLoads(const Stage& stage) const {
+    std::set<int> early;
+    std::set<int> late;  // values that come from near memory
+    for (int position = stage.begin; position < stage.end; ++position) {
+      const Statement& statement = kernel_.body[position];
+      bool waits = statement.opcode == Opcode::kRecall ||
+                   layout_.tile_of.contains(position);
+      statement.ForEachInput([&](int input) { waits |= late.contains(input); });
+      // What all rows read is in the first-level cache, and must not take
+      // registers from a row that is kept in them.
+      const bool cached =
+          swept_ && layout_.batches == 1 &&
+          (statement.depends & ~kernel_.loops.reduced_set()) == 0;
+      if (waits) {
+        late.insert(position);
+      } else if (statement.opcode == Opcode::kLoad && !cached) {
+        early.insert(position);
+      }
+    }
+    return early;
+  }
+
+  // The statements of `stage` whose values `users` need, directly or through
+  // statements that are not `opaque`.
+  std::set<int> InputsOf(const Stage& stage, const std::set<int>& users,
+                         const std::set<int>& opaque) const {
+    std::set<int> inputs;
+    for (int position = stage.end - 1; position >= stage.begin; --position) {
+      if (!users.contains(position) && !inputs.contains(position)) continue;
+      if (opaque.contains(position)) continue;
+      kernel_.body[position].ForEachInput([&](int input) {
+        if (input >= stage.begin) inputs.insert(input);
+      });
+    }
+    return inputs;
+  }
+
+  const Kernel& kernel_;
+  const Layout layout_;
+  const StatementSpeller spell_;
+  SourceWriter& out_;
+  bool swept_ = false;  // a sweep has been written
+};
+
+}  // namespace
+
+Source GenerateSource(const Plan& plan, const SourceOptions& options) {
+  Source source;
+  SourceWriter out;
+  out.Line("#include \"", kPrelude, "\"");
+  out.Line();
+  out.Line("namespace ferrite::device {");
+  for (const Kernel& kernel : plan.kernels) {
+    out.Line();
+    source.entries.push_back(
+        KernelWriter(kernel, options, out)
+            .Write(StrCat("ferrite_kernel", source.entries.size())));
+  }
+  out.Line();
+  out.Line("}  // namespace ferrite::device");
+  source.text = std::move(out).Finish();
+  return source;
+}
+
+std::vector<std::string> CompilerFlags(int compute_capability) {
+  return {
+      StrCat("--gpu-architecture=sm_", compute_capability),
+      "--std=c++20",
+      "--fmad=false",
+      // Lambdas and constants are device code too.
+      "--device-as-default-execution-space",
+      // Not every kernel reads every loop variable.
+      "--diag-suppress=177",
+  };
+}
+
+}  // namespace ferrite::gpu

@@ -1,0 +1,61 @@
+// Turns the kernels of a plan into CUDA C++ for NVRTC.
+//
+//   Source source = GenerateSource(plan);
+//   // Compile source.text with CompilerFlags(90) and DeviceHeaders(), which
+//   // are all the headers that it needs.
+//
+// Each kernel becomes a function
+//
+//   extern "C" __global__ void symbol(buffers..., long long s0, ...,
+//                                     unsigned* fault);
+//
+// to be launched on a one-dimensional grid of Tiling::tiles blocks, unless that
+// is 0. `fault` may be mapped host memory: only a kernel that meets a Fault
+// touches it, and then sets that bit.
+
+#ifndef FERRITE_CODEGEN_GPU_GENERATOR_H_
+#define FERRITE_CODEGEN_GPU_GENERATOR_H_
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ferrite/scheduler/plan.h"
+
+namespace ferrite::gpu {
+
+// The one header that the source includes.
+inline constexpr std::string_view kPrelude =
+    "ferrite/codegen_gpu/device/kernel.h";
+
+// The widest access that a kernel makes, in bytes.
+inline constexpr int kAccessBytes = 16;
+
+struct SourceOptions {
+  // Whether every input and output starts at a multiple of kAccessBytes. If
+  // false, they need only their element's alignment. The results are the same.
+  bool aligned = true;
+};
+
+// How to launch one kernel.
+struct Entry {
+  std::string symbol;
+  int threads = 1;  // in a block, along x
+  // Dynamic shared memory. Above 48 KiB, the function's limit must be raised.
+  int shared_bytes = 0;
+};
+
+struct Source {
+  std::string text;            // one translation unit, free of a user's text
+  std::vector<Entry> entries;  // for each of Plan::kernels
+};
+
+// `plan` must have been scheduled for a CUDA target.
+Source GenerateSource(const Plan& plan, const SourceOptions& options = {});
+
+// NVRTC's options for a cubin of `compute_capability`, such as 90 for sm_90.
+std::vector<std::string> CompilerFlags(int compute_capability);
+
+}  // namespace ferrite::gpu
+
+#endif  // FERRITE_CODEGEN_GPU_GENERATOR_H_

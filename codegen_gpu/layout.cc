@@ -1,0 +1,102 @@
+#include "ferrite/codegen_gpu/layout.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "ferrite/codegen_gpu/generator.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/gpu_tiling.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
+
+namespace ferrite::gpu {
+namespace {
+
+constexpr int kBankBytes = 4;
+
+int Aligned(int64_t bytes) {
+  return (bytes + kAccessBytes - 1) / kAccessBytes * kAccessBytes;
+}
+
+bool HasSymbols(const Expr& expr) {
+  bool found = false;
+  expr.ForEachLeaf(
+      [&](const Atom& leaf) { found |= leaf.kind == Atom::Kind::kSymbol; });
+  return found;
+}
+
+Tile ShapeTile(const Kernel& kernel, int position, bool aligned) {
+  const Tiling& tiling = kernel.tiling;
+  const Statement& access = kernel.body[position];
+  const int size = ByteSize(access.type);
+  Tile tile = {.access = position};
+  tile.dense = access.lane_stride == tiling.cross_tile &&
+               kernel.loops.extents[tiling.cross_loop] == tiling.cross_tile;
+
+  const int64_t span =
+      tiling.cross_tile * (tile.dense ? tiling.vector_tile : 1);
+  tile.width = std::min<int64_t>(kAccessBytes / size, span & -span);
+  const int proven = tile.dense
+                         ? access.alignment
+                         : std::min(access.alignment, access.pitch_alignment);
+  // Symbolic strides may well turn out to be aligned.
+  if (!HasSymbols(access.index)) tile.width = std::min(tile.width, proven);
+  tile.aligned = aligned && tile.width <= proven;
+
+  // Neighbouring threads are `lanes` rows apart. If that is a multiple of four
+  // banks, at least four of a warp would collide.
+  if (tiling.lanes * tiling.cross_tile * size % (4 * kBankBytes) == 0) {
+    tile.padding = std::max(kBankBytes / size, 1);
+  }
+  return tile;
+}
+
+void PlaceTile(const Kernel& kernel, int position, Layout& layout) {
+  const Statement& access = kernel.body[position];
+  // Each sweep of a looped kernel has its own load of the same elements.
+  const auto same = std::ranges::find_if(layout.tiles, [&](const Tile& tile) {
+    const Statement& other = kernel.body[tile.access];
+    return other.opcode == access.opcode && other.buffer == access.buffer &&
+           other.index == access.index;
+  });
+  const int number = same - layout.tiles.begin();
+  if (same == layout.tiles.end()) {
+    const Tiling& tiling = kernel.tiling;
+    Tile tile = ShapeTile(kernel, position, layout.aligned);
+    const int bytes =
+        Aligned(tiling.vector_tile / tiling.lanes * ByteSize(access.type) *
+                (tiling.lanes * tiling.cross_tile + tile.padding));
+    if (layout.shared_bytes + bytes > kGpuTransposeBytes) return;
+    tile.offset = layout.shared_bytes;
+    layout.shared_bytes += bytes;
+    layout.tiles.push_back(tile);
+  }
+  layout.tile_of[position] = number;
+}
+
+}  // namespace
+
+Layout::Layout(const Kernel& kernel, bool aligned)
+    : aligned(aligned),
+      threads(kernel.tiling.parallel_threads * kernel.tiling.reduced_threads) {
+  const Tiling& tiling = kernel.tiling;
+  const Expr vectors = Product(CountGpuPieces(kernel.loops, tiling).reduced);
+  const Expr steps = CeilDiv(vectors, tiling.reduced_threads);
+  batches = CeilDiv(vectors, tiling.reduced_threads * tiling.steps);
+
+  for (int position = 0; position < kernel.body.size(); ++position) {
+    if (kernel.body[position].transposed && tiling.cross_loop != kNone) {
+      PlaceTile(kernel, position, *this);
+    }
+  }
+  for (int position = 0; position < kernel.body.size(); ++position) {
+    const Statement& keep = kernel.body[position];
+    if (keep.opcode != Opcode::kKeep || batches == 1) continue;
+    keep_offsets[position] = shared_bytes;
+    shared_bytes += Aligned(*steps.AsConstant() * threads *
+                            LaneCount(kernel, keep) * ByteSize(keep.type));
+  }
+}
+
+}  // namespace ferrite::gpu

@@ -1,0 +1,50 @@
+// Where a kernel puts things: which accesses go through a tile, and what its
+// dynamic shared memory holds.
+
+#ifndef FERRITE_CODEGEN_GPU_LAYOUT_H_
+#define FERRITE_CODEGEN_GPU_LAYOUT_H_
+
+#include <map>
+#include <vector>
+
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/kernel.h"
+
+namespace ferrite::gpu {
+
+// A transposed access's part of a block's work; see device/tile.h.
+struct Tile {
+  int access = 0;  // the first statement that uses it
+  int offset = 0;  // in bytes
+  int padding = 0;
+  int width = 1;
+  bool aligned = false;
+  bool dense = false;
+};
+
+struct Layout {
+  // `aligned` is as in SourceOptions.
+  Layout(const Kernel& kernel, bool aligned);
+
+  bool aligned;
+  int threads;
+  // How many batches a sweep takes.
+  Expr batches;
+
+  std::vector<Tile> tiles;
+  // From a statement to its position in `tiles`. A transposed access for which
+  // there is no room is absent, and goes to global memory like any other.
+  std::map<int, int> tile_of;
+  // From a kKeep to its offset in bytes, unless it stays in registers.
+  std::map<int, int> keep_offsets;
+  int shared_bytes = 0;
+};
+
+// How many lanes the value of `statement` has.
+inline int LaneCount(const Kernel& kernel, const Statement& statement) {
+  return statement.varies ? kernel.tiling.lanes : 1;
+}
+
+}  // namespace ferrite::gpu
+
+#endif  // FERRITE_CODEGEN_GPU_LAYOUT_H_

@@ -1,0 +1,230 @@
+#include "ferrite/codegen_gpu/statement_speller.h"
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "ferrite/codegen/spelling.h"
+#include "ferrite/codegen_gpu/generator.h"
+#include "ferrite/codegen_gpu/layout.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/ops.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
+
+namespace ferrite::gpu {
+namespace {
+
+using absl::StrCat;
+using absl::StrFormat;
+
+std::string_view AlignmentName(bool aligned) {
+  return aligned ? "kAligned" : "kUnknown";
+}
+
+std::string TileName(int number) { return StrCat("tile", number); }
+
+}  // namespace
+
+Expr VectorStart() { return Expr::Symbol("vector_start"); }
+
+Expr CrossStart(const Kernel& kernel) {
+  return kernel.loops.has_reduced() ? Expr(0) : Expr::Symbol("cross_start");
+}
+
+std::string StatementSpeller::Index(const Expr& index) const {
+  return SpellIndex(index, ranges_);
+}
+
+std::string StatementSpeller::Line(int position, std::string_view live) const {
+  const Statement& statement = kernel_.body[position];
+  switch (statement.opcode) {
+    case Opcode::kStore:
+      return Store(position, live);
+    case Opcode::kCheck:
+      return StrFormat("faults.Raise(%d, Where(%s, %s));", statement.bits, live,
+                       ValueName(statement.operands[0]));
+    case Opcode::kReduce:
+      return Reduce(statement, position, live);
+    case Opcode::kKeep:
+      return StrFormat("%s = Compact<%d>(%s);", KeepSlot(position),
+                       LaneCount(kernel_, statement),
+                       ValueName(statement.operands[0]));
+    default:
+      return StrFormat("const auto %s = %s;", ValueName(position),
+                       Value(position, live));
+  }
+}
+
+std::string StatementSpeller::Value(int position, std::string_view live) const {
+  const Statement& statement = kernel_.body[position];
+  const auto along_lanes = [&] {
+    return StrCat(LaneCount(kernel_, statement), ">(", Index(statement.index),
+                  ", ", Index(statement.lane_stride), ")");
+  };
+  switch (statement.opcode) {
+    case Opcode::kConstant:
+      return SpellConstant(statement);
+    case Opcode::kIndex:
+      return StrCat("Iota<", TypeName(statement.type), ", ", along_lanes());
+    case Opcode::kNonNegative:
+      return StrCat("NonNegative<", along_lanes());
+    case Opcode::kLoad:
+      if (layout_.tile_of.contains(position)) {
+        return StrCat(TileAccess(position, "Read"), ")");
+      }
+      return StrCat("Unpack(", Load(position, live), ")");
+    case Opcode::kResult:
+      return StrCat(ValueName(statement.operands[0]),
+                    statement.bits == 0 ? ".First()" : ".Second()");
+    case Opcode::kRecall:
+      return StrCat("Unpack(", KeepSlot(statement.operands[0]), ")");
+    default:
+      return SpellPointwise(statement);
+  }
+}
+
+std::string StatementSpeller::Load(int position, std::string_view live) const {
+  return StrCat(Access(kernel_.body[position], "Load", "Gather", live), ")");
+}
+
+std::string StatementSpeller::Store(int position, std::string_view live) const {
+  const Statement& store = kernel_.body[position];
+  const std::string value = ValueName(store.operands[0]);
+  if (layout_.tile_of.contains(position)) {
+    return StrCat(TileAccess(position, "Write"), ", ", value, ");");
+  }
+  return StrFormat("%s, Compact<%d>(%s));",
+                   Access(store, "Store", "Scatter", live),
+                   LaneCount(kernel_, store), value);
+}
+
+// A call, up to and including its argument for the live lanes.
+std::string StatementSpeller::Access(const Statement& access,
+                                     std::string_view contiguous,
+                                     std::string_view scattered,
+                                     std::string_view live) const {
+  const int lanes = LaneCount(kernel_, access);
+  std::string mask = access.varies ? StrCat(live) : StrCat("Once(", live, ")");
+  if (access.mask != kNone) {
+    mask = StrCat("Where(", mask, ", ", ValueName(access.mask), ")");
+  }
+  std::string address =
+      StrCat(BufferName(access.buffer), " + (", Index(access.index), ")");
+  const bool indirect =
+      access.offset != kNone && lanes > 1 && kernel_.body[access.offset].varies;
+  if (access.offset != kNone && !indirect) {
+    absl::StrAppend(&address, " + ", ValueName(access.offset), "[0]");
+  }
+
+  if (lanes == 1 || (access.lane_stride == 1 && !indirect)) {
+    const int width = std::min(lanes, kAccessBytes / ByteSize(access.type));
+    const bool aligned = width == 1 || (layout_.aligned && !access.transposed &&
+                                        access.alignment >= width);
+    return StrFormat("%s<%s>(%s, %s", contiguous, AlignmentName(aligned),
+                     address, mask);
+  }
+  std::string offsets =
+      StrFormat("Iota<Index, %d>(0, %s)", lanes, Index(access.lane_stride));
+  if (indirect) {
+    const std::string offset = ValueName(access.offset);
+    offsets = access.lane_stride == 0
+                  ? offset
+                  : StrCat("Add(", offsets, ", Cast<Index>(", offset, "))");
+  }
+  return StrFormat("%s(%s, %s, %s", scattered, address, offsets, mask);
+}
+
+std::string StatementSpeller::PackedType(int position) const {
+  const Statement& statement = kernel_.body[position];
+  return StrFormat("Packed<%s, %d>", TypeName(statement.type),
+                   LaneCount(kernel_, statement));
+}
+
+std::string StatementSpeller::CombinerType(int position) const {
+  const Statement& reduce = kernel_.body[position];
+  std::string type =
+      StrCat(CombinerName(reduce.combiner), "<", TypeName(reduce.type), ", ",
+             kernel_.is_row_wise() ? 1 : LaneCount(kernel_, reduce));
+  if (IsArgCombiner(reduce.combiner)) {
+    absl::StrAppend(&type, ", ",
+                    TypeName(kernel_.body[reduce.operands[1]].type),
+                    reduce.ascending ? ", kAscending" : ", kAnyOrder");
+  }
+  return StrCat(type, ">");
+}
+
+std::string StatementSpeller::Reduce(const Statement& reduce, int position,
+                                     std::string_view live) const {
+  std::string line = ValueName(position);
+  line += kernel_.is_row_wise() ? StrCat(".AddLanes(", live, ", ") : ".Add(";
+  line += ValueName(reduce.operands[0]);
+  if (IsArgCombiner(reduce.combiner)) {
+    absl::StrAppend(&line, ", ", ValueName(reduce.operands[1]));
+  }
+  return StrCat(line, ");");
+}
+
+std::string StatementSpeller::DeclareKeep(int position) const {
+  const auto offset = layout_.keep_offsets.find(position);
+  if (offset == layout_.keep_offsets.end()) {
+    return StrCat(PackedType(position), " ", ValueName(position), "[kSteps];");
+  }
+  return StrFormat("auto* const %s = SharedAt<%s>(%d) + ThreadIndex();",
+                   ValueName(position), PackedType(position), offset->second);
+}
+
+// A thread recalls only what it kept itself, so sweeps need no barrier.
+std::string StatementSpeller::KeepSlot(int keep) const {
+  if (!layout_.keep_offsets.contains(keep)) {
+    return StrCat(ValueName(keep), "[step]");
+  }
+  return StrFormat("%s[(batch * kSteps + step) * %d]", ValueName(keep),
+                   layout_.threads);
+}
+
+std::string StatementSpeller::DeclareTile(int number) const {
+  const Tile& tile = layout_.tiles[number];
+  const Tiling& tiling = kernel_.tiling;
+  return StrFormat(
+      "const Tile<%s, TileShape{.rows = %d, .columns = %d, .lanes = %d, "
+      ".threads = %d, .padding = %d, .width = %d, .alignment = %s, "
+      ".dense = %v}> %s(%d);",
+      TypeName(kernel_.body[tile.access].type), tiling.vector_tile,
+      tiling.cross_tile, tiling.lanes, layout_.threads, tile.padding,
+      tile.width, AlignmentName(tile.aligned), tile.dense, TileName(number),
+      tile.offset);
+}
+
+std::string StatementSpeller::MoveTile(int number) const {
+  const Statement& access = kernel_.body[layout_.tiles[number].access];
+  const Tiling& tiling = kernel_.tiling;
+  const Expr origin = access.index +
+                      access.lane_stride *
+                          (VectorStart() - Expr::Variable(tiling.vector_loop)) +
+                      CrossStart(kernel_) - Expr::Variable(tiling.cross_loop);
+  const auto inside = [&](int loop, const Expr& start, const Expr& size) {
+    return Index(Min(kernel_.loops.extents[loop] - start, size));
+  };
+  return StrFormat(
+      "%s.%s({%s + (%s), %s, static_cast<int>(%s), static_cast<int>(%s)});",
+      TileName(number), access.opcode == Opcode::kLoad ? "Fill" : "Drain",
+      BufferName(access.buffer), Index(origin), Index(access.lane_stride),
+      inside(tiling.vector_loop, VectorStart(), tiling.vector_tile),
+      inside(tiling.cross_loop, CrossStart(kernel_), tiling.cross_tile));
+}
+
+// A call, up to and including its coordinates.
+std::string StatementSpeller::TileAccess(int position,
+                                         std::string_view method) const {
+  const Tiling& tiling = kernel_.tiling;
+  return StrFormat(
+      "%s.%s(%s, %s", TileName(layout_.tile_of.at(position)), method,
+      Index(Expr::Variable(tiling.vector_loop) - VectorStart()),
+      Index(Expr::Variable(tiling.cross_loop) - CrossStart(kernel_)));
+}
+
+}  // namespace ferrite::gpu

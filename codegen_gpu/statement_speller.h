@@ -1,0 +1,68 @@
+// Spells a kernel's statements as calls into the device library.
+//
+// The text relies on names that the kernel writer declares: the buffers and
+// loop variables, `faults`, each tile and the corner `vector_start`,
+// `cross_start` where it begins, and within a batch `step` and `batch`.
+
+#ifndef FERRITE_CODEGEN_GPU_STATEMENT_SPELLER_H_
+#define FERRITE_CODEGEN_GPU_STATEMENT_SPELLER_H_
+
+#include <string>
+#include <string_view>
+
+#include "ferrite/codegen_gpu/layout.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/ranges.h"
+#include "ferrite/scheduler/kernel.h"
+
+namespace ferrite::gpu {
+
+// Statements are named by their position in the body. `live` is an expression
+// for the lanes that take part.
+class StatementSpeller {
+ public:
+  // Both arguments must outlive the speller.
+  StatementSpeller(const Kernel& kernel, const Layout& layout)
+      : kernel_(kernel), layout_(layout), ranges_(kernel.loops.ranges()) {}
+
+  // One line, which defines the statement's value or has its effect.
+  std::string Line(int position, std::string_view live) const;
+
+  // For a load from global memory: an expression of type PackedType.
+  std::string Load(int position, std::string_view live) const;
+  std::string PackedType(int position) const;
+
+  // For a kReduce.
+  std::string CombinerType(int position) const;
+
+  // The definition of a kKeep's storage.
+  std::string DeclareKeep(int position) const;
+
+  // The definition of tile `number`, and the call that fills or drains it.
+  std::string DeclareTile(int number) const;
+  std::string MoveTile(int number) const;
+
+  std::string Index(const Expr& index) const;
+
+ private:
+  std::string Value(int position, std::string_view live) const;
+  std::string Store(int position, std::string_view live) const;
+  std::string Reduce(const Statement& reduce, int position,
+                     std::string_view live) const;
+  std::string Access(const Statement& access, std::string_view contiguous,
+                     std::string_view scattered, std::string_view live) const;
+  std::string TileAccess(int position, std::string_view method) const;
+  std::string KeepSlot(int keep) const;
+
+  const Kernel& kernel_;
+  const Layout& layout_;
+  Ranges ranges_;
+};
+
+// The first point of a block's tile along the vector loop and the cross loop.
+Expr VectorStart();
+Expr CrossStart(const Kernel& kernel);
+
+}  // namespace ferrite::gpu
+
+#endif  // FERRITE_CODEGEN_GPU_STATEMENT_SPELLER_H_
