@@ -1,1 +1,6 @@
 exports_files([".clang-tidy"])
+
+exports_files(
+    ["docs/operators.md"],
+    visibility = ["//ir:__pkg__"],
+)

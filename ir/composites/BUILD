@@ -34,3 +34,25 @@ ferrite_cc_library(
         "@abseil-cpp//absl/strings",
     ],
 )
+
+ferrite_cc_test(
+    name = "composites_test",
+    srcs = ["composites_test.cc"],
+    deps = [
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:graph",
+        "//ir:scalar",
+        "//ir:shape",
+        "//ir:status_macros",
+        "//ir:tensor",
+        "//ir/interpreter",
+        "//ir/interpreter:compare",
+        "//ir/passes:pipeline",
+        "//ir/text:parser",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:status_matchers",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)

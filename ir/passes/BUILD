@@ -88,3 +88,19 @@ ferrite_cc_library(
         "@abseil-cpp//absl/strings",
     ],
 )
+
+ferrite_cc_test(
+    name = "pipeline_test",
+    srcs = ["pipeline_test.cc"],
+    deps = [
+        ":pipeline",
+        "//ir:builder",
+        "//ir:dtype",
+        "//ir:graph",
+        "//ir/text:parser",
+        "//ir/text:printer",
+        "@abseil-cpp//absl/status:status_matchers",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
