@@ -1,0 +1,13 @@
+# What the Python tests and mypy run in. test.sh creates this environment.
+name: ferrite-python
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - numpy=2.5.4
+  - pip=26.2.1
+  - pytest=9.1.1
+  - pytorch-cpu=2.13.0
+  - pip:
+      - transformers==5.27.1

@@ -1,0 +1,22 @@
+"""Ferrite turns tensor graphs into a few fused CPU or GPU kernels.
+
+    fast = torch.compile(model, backend="ferrite")    # from PyTorch
+    (y,) = ferrite.load("softmax.fir")(x)             # from a file
+
+The manual is docs/pytorch.md. Importing this package does not import PyTorch.
+"""
+
+import sys
+
+from ferrite._errors import Error, Unsupported
+from ferrite._program import Program, load
+from ferrite._report import Fallback, Region, Report
+
+__all__ = ["Error", "Fallback", "Program", "Region", "Report", "Unsupported", "load"]
+
+# An installed package is found through its entry point. This serves one that
+# came onto the path some other way.
+if sys.modules.get("torch") is not None:
+    from ferrite._torch import register as _register
+
+    _register()

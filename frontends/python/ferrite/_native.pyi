@@ -1,0 +1,36 @@
+"""The native extension: a thin layer over Ferrite's C API."""
+
+from collections.abc import Callable
+from typing import NewType, TypeAlias, TypedDict
+
+_Program = NewType("_Program", object)
+
+class _Description(TypedDict):
+    name: str
+    sizes: list[str]
+    inputs: list[tuple[str, str]]  # a name and a type, such as "f32[rows, 8]"
+    outputs: list[tuple[str, str]]
+    kernels: int
+    summary: str
+
+# A tensor type that has DLPack's exchange API, a function that allocates bytes
+# on the program's device, one that gives the number of CPU threads, and the path
+# of a loaded library whose OpenMP threads are to be shared.
+_Framework: TypeAlias = tuple[type, Callable[[int], object], Callable[[], int], bytes]
+
+_Layout: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]  # shape and strides
+
+def compile(
+    source: bytes, is_path: bool, gpu: int, hints: tuple[tuple[str, int], ...], /
+) -> _Program:
+    """Compiles .fir text or a file, without the GIL. `gpu` is -1 for the CPU."""
+
+def describe(program: _Program, /) -> _Description: ...
+def bind(
+    program: _Program, framework: _Framework = ..., /
+) -> tuple[Callable[..., list[_Layout]], Callable[..., None]]:
+    """Returns `resolve(*sizes, *inputs)` and `run(*sizes, *inputs, *outputs)`.
+
+    A size of -1 is worked out from the inputs. Without a framework, arrays are read
+    through `__dlpack__`. `run` releases the GIL.
+    """

@@ -1,0 +1,20 @@
+"""The torch.compile backend. Only this package imports PyTorch.
+
+An ATen graph passes through these modules in turn:
+
+    backend    takes the options, and has AOTAutograd make functional graphs
+    translate  says each operation in Ferrite's terms (rules/), or why it cannot
+    partition  gathers the translated operations into regions
+    regions    has the printer write each region as .fir text, and compiles it
+    assemble   builds the graph that calls the compiled regions and the rest
+"""
+
+import torch
+
+
+def register() -> None:
+    """Makes the backend known by name, unless the entry point has."""
+    if "ferrite" not in torch.compiler.list_backends():  # type: ignore[no-untyped-call]
+        from ferrite._torch.backend import compile_graph
+
+        torch._dynamo.register_backend(compile_graph, name="ferrite")

@@ -1,0 +1,112 @@
+"""The function that `torch.compile(backend="ferrite")` calls."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import partial
+from typing import Any, NoReturn
+
+from torch import fx
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.partitioners import min_cut_rematerialization_partition
+
+from ferrite._errors import Unsupported
+from ferrite._report import Fallback, Report
+from ferrite._torch.assemble import Assembler
+from ferrite._torch.partition import partition
+from ferrite._torch.printer import PrintedRegion
+from ferrite._torch.regions import compile_regions, list_steps
+from ferrite._torch.sizes import Sizes
+from ferrite._torch.translate import translate
+
+_LOG = logging.getLogger("ferrite")
+
+# Inductor's modes. Ferrite has one way to compile, so they all mean the same.
+_MODES = (
+    "default",
+    "lite",
+    "reduce-overhead",
+    "max-autotune",
+    "max-autotune-no-cudagraphs",
+)
+
+
+@dataclass(frozen=True)
+class _Options:
+    fallback: bool = True
+    report: Callable[[Report], object] | None = None
+
+
+def compile_graph(
+    module: fx.GraphModule,
+    example_inputs: Sequence[Any],
+    *,
+    mode: str = "default",
+    options: Mapping[str, Any] | None = None,
+) -> Callable[..., Any]:
+    if mode not in _MODES:
+        raise ValueError(f"unknown mode {mode!r}; the modes are {', '.join(_MODES)}")
+    compiler = partial(_compile_aten_graph, _parse_options(options or {}))
+    return aot_autograd(
+        inference_compiler=partial(compiler, "inference"),
+        fw_compiler=partial(compiler, "forward"),
+        bw_compiler=partial(compiler, "backward"),
+        partition_fn=min_cut_rematerialization_partition,
+    )(module, example_inputs)
+
+
+def _parse_options(given: Mapping[str, Any]) -> _Options:
+    known = [field.name for field in fields(_Options)]
+    if unknown := [name for name in given if name not in known]:
+        raise ValueError(
+            f"unknown option {unknown[0]!r}; Ferrite's options are {', '.join(known)}"
+        )
+    options = _Options(**given)
+    if not isinstance(options.fallback, bool):
+        raise TypeError(f"option 'fallback' is True or False, not {options.fallback!r}")
+    if options.report is not None and not callable(options.report):
+        raise TypeError(f"option 'report' is a function, not {options.report!r}")
+    return options
+
+
+def _compile_aten_graph(
+    options: _Options, kind: str, module: fx.GraphModule, example_inputs: Sequence[Any]
+) -> Callable[[list[Any]], Any]:
+    sizes = Sizes(module.graph)
+    translations = translate(module, sizes)
+    fallbacks = tuple(t.fallback for t in translations.values() if t.fallback)
+    if fallbacks and not options.fallback:
+        return _refusal(fallbacks)
+
+    steps = list_steps(partition(translations), translations, sizes)
+    regions = [step for step in steps if isinstance(step, PrintedRegion)]
+    compiled = dict(zip(regions, compile_regions(regions), strict=True))
+    # Dynamo guards the user's tensors, but not what is saved for a backward graph.
+    assembler = Assembler(module, translations, sizes, kind != "backward")
+    for step in steps:
+        if isinstance(step, PrintedRegion):
+            assembler.add_region(step, compiled[step])
+        else:
+            assembler.add_node(step)
+
+    report = Report(kind, tuple(c.report for c in compiled.values()), fallbacks)
+    _LOG.info("%s", report)
+    for region in report.regions:
+        _LOG.debug("%s", region.text)
+    if options.report is not None:
+        options.report(report)
+    return assembler.finish()
+
+
+def _refusal(fallbacks: Sequence[Fallback]) -> Callable[[list[Any]], NoReturn]:
+    """Returns a graph that raises Unsupported when it is called.
+
+    Dynamo would wrap an exception from the compiler itself in one of its own.
+    """
+    causes = "; ".join(map(str, dict.fromkeys(fallbacks)))
+
+    def refuse(inputs: list[Any]) -> NoReturn:
+        raise Unsupported(f"with fallback=False, Ferrite cannot compile {causes}")
+
+    refuse._boxed_call = True  # type: ignore[attr-defined]
+    return refuse

@@ -1,0 +1,113 @@
+"""PyTorch's own definitions of the operators that have no rule.
+
+They are expanded here, one operation at a time, and not by AOTAutograd. That way
+an operation whose expansion needs something that Ferrite lacks stays whole and
+keeps PyTorch's kernel, and every result keeps eager's strides.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch._decomp import decomposition_table
+from torch._dispatch.python import enable_python_dispatcher
+from torch._guards import detect_fake_mode
+from torch._ops import OpOverload
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from ferrite._errors import Unsupported
+
+# A list, because some definitions are only specifications: cumsum's takes
+# quadratic time, and a convolution's or a pooling's loses to the library.
+_WORTH_EXPANDING = frozenset(
+    f"aten.{name}"
+    for name in """
+    _batch_norm_no_update _batch_norm_with_update_functional
+    _fused_rms_norm_backward _log_softmax_backward_data _native_batch_norm_legit
+    _native_batch_norm_legit_functional _prelu_kernel _prelu_kernel_backward
+    _safe_softmax _softmax_backward_data
+    _upsample_nearest_exact1d _upsample_nearest_exact2d _upsample_nearest_exact3d
+    _weight_norm_interface addcdiv addcmul addr alias_copy aminmax
+    binary_cross_entropy binary_cross_entropy_backward
+    binary_cross_entropy_with_logits celu channel_shuffle count_nonzero deg2rad
+    diag_embed diagonal_copy dist dot elu_backward expand_copy eye frac
+    gelu_backward glu glu_backward hardshrink hardsigmoid_backward
+    hardswish_backward hardtanh hardtanh_backward heaviside huber_loss
+    huber_loss_backward isneginf isposinf leaky_relu_backward lerp linalg_cross
+    linalg_vector_norm linspace log_sigmoid_backward log_sigmoid_forward logaddexp
+    logaddexp2 logit logit_backward logspace mish_backward mse_loss
+    mse_loss_backward nan_to_num nansum narrow_copy native_batch_norm
+    native_batch_norm_backward native_dropout_backward native_group_norm_backward
+    native_layer_norm_backward nll_loss2d_backward nll_loss_backward norm
+    permute_copy pixel_shuffle pixel_unshuffle rad2deg reflection_pad1d
+    reflection_pad2d reflection_pad3d renorm replication_pad1d replication_pad2d
+    replication_pad3d roll rot90 select_backward sigmoid_backward silu_backward
+    sinc slice_backward smooth_l1_loss smooth_l1_loss_backward soft_margin_loss
+    soft_margin_loss_backward softplus_backward softshrink special_entr
+    special_xlog1py split_with_sizes_copy squeeze_copy stack t_copy take
+    tanh_backward threshold threshold_backward trace transpose_copy tril triu
+    unbind_copy unfold_copy unsqueeze_copy upsample_nearest1d upsample_nearest2d
+    upsample_nearest3d vdot view_copy xlogy
+    """.split()  # noqa: SIM905
+)
+
+
+@dataclass(frozen=True)
+class Operation:
+    """An operator with its arguments and its result; tensors are fake."""
+
+    op: OpOverload
+    args: Sequence[Any]
+    kwargs: Mapping[str, Any]
+    result: Any
+
+    @property
+    def name(self) -> str:
+        """Such as "aten.add", whatever the overload."""
+        return str(self.op.overloadpacket)
+
+
+def expand(operation: Operation) -> tuple[list[Operation], Any]:
+    """Returns simpler operations that do the same, in order, and their result."""
+    op = operation.op
+    if operation.name not in _WORTH_EXPANDING or op not in decomposition_table:
+        raise Unsupported("no translation")
+    recorder = _Recorder()
+    fake_mode = detect_fake_mode([operation.args, operation.result])
+    assert fake_mode is not None
+    try:
+        with torch.no_grad(), fake_mode, enable_python_dispatcher(), recorder:
+            result = decomposition_table[op](*operation.args, **operation.kwargs)
+    except Exception as error:
+        # The definitions cover fewer cases than the kernels do.
+        raise Unsupported(f"PyTorch could not expand it: {error}") from error
+    if result is NotImplemented:
+        raise Unsupported("PyTorch could not expand it")
+    return recorder.operations, result
+
+
+class _Recorder(TorchDispatchMode):
+    def __init__(self) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.operations: list[Operation] = []
+
+    def __torch_dispatch__(
+        self,
+        func: OpOverload,
+        types: Sequence[type],
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+    ) -> Any:
+        kwargs = kwargs or {}
+        if torch.Tag.data_dependent_output in func.tags:
+            raise Unsupported("it reads a tensor's value")
+        if func.namespace == "prim":  # A fake tensor is asked for its device.
+            return func(*args, **kwargs)
+        # Under inference_mode, composite operators arrive here unexpanded.
+        with self:
+            result = func.decompose(*args, **kwargs)
+        if result is NotImplemented:
+            result = func(*args, **kwargs)
+            self.operations.append(Operation(func, args, kwargs, result))
+        return result

@@ -1,0 +1,101 @@
+"""Decides what each region takes and gives, and compiles the regions."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import torch
+from torch import fx
+
+from ferrite import _native
+from ferrite._report import Region
+from ferrite._torch.partition import Stage
+from ferrite._torch.printer import PrintedRegion, SizeArgument, print_region
+from ferrite._torch.sizes import Sizes
+from ferrite._torch.tensors import framework
+from ferrite._torch.translate import Role, Translation
+
+
+@dataclass(frozen=True)
+class CompiledRegion:
+    # Takes the values of `sizes`, then the inputs, then the outputs to fill.
+    run: Callable[..., None]
+    sizes: Sequence[SizeArgument]
+    report: Region
+
+
+def list_steps(
+    stages: Sequence[Stage], translations: Mapping[fx.Node, Translation], sizes: Sizes
+) -> list[fx.Node | PrintedRegion]:
+    """Returns PyTorch's nodes and the regions, in the order in which they run.
+
+    A region gives only what later steps read, so the steps are visited backwards.
+    Where they read a view, it gives the viewed tensor, and PyTorch makes the view.
+    """
+    wanted: set[fx.Node] = set()
+
+    def want(nodes: Iterable[fx.Node]) -> None:
+        stack = list(nodes)
+        while stack:
+            if (node := stack.pop()) not in wanted:
+                wanted.add(node)
+                if translations[node].role is Role.VIEW:
+                    stack += node.all_input_nodes
+
+    steps: list[fx.Node | PrintedRegion] = []
+    for stage in reversed(stages):
+        for device, members in reversed(stage.regions.items()):
+            if outputs := [node for node in members if node in wanted]:
+                region = print_region(
+                    device, set(members), outputs, translations, sizes
+                )
+                steps.append(region)
+                want(region.inputs)
+        for node in reversed(stage.pytorch_nodes):
+            steps.append(node)
+            want(node.all_input_nodes)
+    return steps[::-1]
+
+
+def compile_regions(regions: Sequence[PrintedRegion]) -> list[CompiledRegion]:
+    """Compiles identical regions once, and different ones in parallel."""
+    distinct = {_key(region): region for region in regions}
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        programs = dict(zip(distinct, pool.map(_compile, distinct), strict=True))
+    runs = {
+        key: _native.bind(programs[key], framework(region.device))[1]
+        for key, region in distinct.items()
+    }
+
+    def compiled(region: PrintedRegion) -> CompiledRegion:
+        description = _native.describe(programs[_key(region)])
+        by_name = {name: argument for argument, name in region.sizes.items()}
+        report = Region(
+            str(region.device),
+            tuple(region.operators),
+            description["kernels"],
+            region.text,
+        )
+        sizes = [by_name[name] for name in description["sizes"]]
+        return CompiledRegion(runs[_key(region)], sizes, report)
+
+    return [compiled(region) for region in regions]
+
+
+_Key = tuple[str, torch.device, tuple[tuple[str, int], ...]]
+
+
+def _key(region: PrintedRegion) -> _Key:
+    hints = tuple((name, argument.hint) for argument, name in region.sizes.items())
+    return region.text, region.device, hints
+
+
+def _compile(key: _Key) -> "_native._Program":
+    text, device, hints = key
+    gpu = -1 if device.type == "cpu" else device.index
+    try:
+        return _native.compile(text.encode(), False, gpu, hints)
+    except ValueError as error:
+        # The fault is in the text, which the user has never seen.
+        raise ValueError(f"{error}\nin this translation:\n{text}") from None

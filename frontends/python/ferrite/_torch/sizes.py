@@ -1,0 +1,156 @@
+"""PyTorch's symbolic sizes, as arithmetic on values that the graph can supply."""
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import TypeVar
+
+import sympy
+import torch
+from torch import fx
+from torch.fx.experimental.symbolic_shapes import guard_or_false, statically_known_true
+
+from ferrite._errors import Unsupported
+
+T = TypeVar("T")
+
+# The operations of Ferrite's index algebra, by the name of their SymPy class.
+_OPERATIONS: dict[str, Callable[[int, int], int]] = {
+    "Add": operator.add,
+    "Mul": operator.mul,
+    "FloorDiv": operator.floordiv,
+    "CleanDiv": operator.floordiv,
+    "Mod": operator.mod,
+    "PythonMod": operator.mod,
+    "Min": min,
+    "Max": max,
+}
+
+# The guess at a size that depends on data.
+_DEFAULT_HINT = 1024
+
+
+@dataclass(frozen=True)
+class Variable:
+    """An integer that is known only at run time, and where to find it."""
+
+    node: fx.Node
+    # Empty if the node is the integer; otherwise such as ("size", 0).
+    query: tuple[str, int] | None
+    hint: int
+    may_be_negative: bool
+
+
+class Sizes:
+    """The variables of one graph.
+
+    Every symbol is one, and so is each expression that lies outside Ferrite's
+    algebra but that some node computes, such as `math.ceil(n * 0.3)`.
+    """
+
+    def __init__(self, graph: fx.Graph) -> None:
+        self._variables: dict[sympy.Expr, Variable] = {}
+        for node in graph.nodes:
+            match value := node.meta.get("val"):
+                case torch.SymInt():
+                    self._offer(value, node, None)
+                case torch.Tensor() if is_strided(value):
+                    for axis in range(value.ndim):
+                        self._offer(value.size(axis), node, ("size", axis))
+                        self._offer(value.stride(axis), node, ("stride", axis))
+
+    def fold(
+        self,
+        size: int | torch.SymInt,
+        leaf: Callable[[int | Variable], T],
+        combine: Callable[[Callable[[int, int], int], T, T], T],
+    ) -> T:
+        """Rebuilds `size` from its leaves up. Raises Unsupported if it cannot."""
+
+        def visit(expr: sympy.Expr) -> T:
+            if expr.is_Integer:
+                return leaf(int(expr))
+            if expr in self._variables:
+                return leaf(self._variables[expr])
+            if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
+                operation, operands = _OPERATIONS["Mul"], [expr.base] * int(expr.exp)
+            elif type(expr).__name__ in _OPERATIONS and _has_valid_divisor(expr):
+                operation, operands = _OPERATIONS[type(expr).__name__], expr.args
+            else:
+                raise Unsupported(f"the size {expr} cannot be expressed")
+            return reduce(lambda a, b: combine(operation, a, b), map(visit, operands))
+
+        return visit(size.node.expr) if isinstance(size, torch.SymInt) else leaf(size)
+
+    def sources(self, size: int | torch.SymInt) -> list[fx.Node]:
+        """The nodes that `size` is computed from."""
+        return self.fold(
+            size,
+            lambda leaf: [leaf.node] if isinstance(leaf, Variable) else [],
+            lambda _, a, b: a + b,
+        )
+
+    def axis_order(self, tensor: torch.Tensor) -> list[int]:
+        """The tensor's axes, from the outermost in memory."""
+        # Only axes that are longer than 1 have a place; the others stay put.
+        moving = [i for i, n in enumerate(tensor.shape) if self._hint(n) > 1]
+        order = list(range(tensor.ndim))
+        by_stride = sorted(moving, key=lambda i: -self._hint(tensor.stride(i)))
+        for place, axis in zip(moving, by_stride, strict=True):
+            order[place] = axis
+        return order
+
+    def is_dense(self, tensor: torch.Tensor) -> bool:
+        """Whether the elements lie in memory without gaps or overlap."""
+        dense = dense_strides(tensor.shape, self.axis_order(tensor))
+        return statically_known_true(tensor.numel() == 0) or all(
+            statically_known_true(extent == 1) or guard_or_false(a == b)
+            for extent, a, b in zip(tensor.shape, tensor.stride(), dense, strict=True)
+        )
+
+    def _hint(self, size: int) -> int:
+        return self.fold(
+            size,
+            lambda leaf: leaf.hint if isinstance(leaf, Variable) else leaf,
+            lambda operation, a, b: operation(a, b),
+        )
+
+    def _offer(
+        self, size: int | torch.SymInt, node: fx.Node, query: tuple[str, int] | None
+    ) -> None:
+        if not isinstance(size, torch.SymInt):
+            return
+        try:
+            self.sources(size)
+        except Unsupported:
+            hint = _DEFAULT_HINT if size.node.hint is None else int(size.node.hint)
+            signed = query is None and not statically_known_true(size >= 0)
+            self._variables[size.node.expr] = Variable(node, query, hint, signed)
+
+
+def is_strided(tensor: torch.Tensor) -> bool:
+    return tensor.layout == torch.strided and not tensor.is_nested
+
+
+def layout_sizes(tensor: torch.Tensor) -> Iterator[int]:
+    yield from tensor.shape
+    yield from tensor.stride()
+
+
+def dense_strides(shape: Sequence[int], order: Sequence[int]) -> list[int]:
+    strides = [0] * len(shape)
+    stride = 1
+    for axis in reversed(order):
+        strides[axis] = stride
+        stride *= shape[axis]
+    return strides
+
+
+def _has_valid_divisor(expr: sympy.Expr) -> bool:
+    divides = _OPERATIONS[type(expr).__name__] in (operator.floordiv, operator.mod)
+    # A divisor made of extents alone is not negative, though SymPy may not see it.
+    return not divides or (
+        not expr.args[1].is_negative
+        and all(symbol.is_nonnegative for symbol in expr.args[1].free_symbols)
+    )

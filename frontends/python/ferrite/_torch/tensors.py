@@ -1,0 +1,83 @@
+"""PyTorch's side of a call: its tensors, allocator, stream and threads."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import torch
+from torch import Tensor
+from torch._C._dynamo import guards
+
+from ferrite import _native
+
+Allocator: TypeAlias = Callable[[tuple[int, ...], tuple[int, ...], torch.dtype], Tensor]
+
+
+def allocator(device: torch.device) -> Allocator:
+    """Returns a function that makes a tensor from its shape, strides and type."""
+    # These two skip the dispatcher, which halves their cost, but they take no
+    # device's number.
+    if device.type == "cpu":
+        return guards._empty_strided_cpu
+    if torch.cuda.device_count() == 1:
+        return guards._empty_strided_cuda
+
+    def empty_strided(
+        shape: tuple[int, ...], strides: tuple[int, ...], dtype: torch.dtype
+    ) -> Tensor:
+        return torch.empty_strided(shape, strides, dtype=dtype, device=device)
+
+    return empty_strided
+
+
+def framework(device: torch.device) -> "_native._Framework":
+    allocate = allocator(device)
+    return (
+        Tensor,
+        lambda size: allocate((size,), (1,), torch.uint8),
+        torch.get_num_threads,
+        os.fsencode(torch._C.__file__),
+    )
+
+
+def with_strides(x: Tensor, strides: tuple[int, ...]) -> Tensor:
+    """Returns `x`, or a copy if it does not have `strides`."""
+    if x.stride() == strides or all(
+        extent <= 1 or got == want
+        for extent, got, want in zip(x.shape, x.stride(), strides, strict=True)
+    ):
+        return x
+    copy = x.new_empty_strided(x.shape, strides)
+    # An axis that is broadcast in memory is written once.
+    once = tuple(slice(1 if stride == 0 else None) for stride in strides)
+    copy[once].copy_(x[once])
+    return copy
+
+
+def scalar_on(x: Tensor, device: torch.device) -> Tensor:
+    """Moves a CPU tensor of rank 0 to a GPU without waiting for the stream."""
+    return torch.full((), x.item(), dtype=x.dtype, device=device)
+
+
+class TorchArrays:
+    """Tensors as the inputs and outputs of a `ferrite.Program`."""
+
+    def __init__(self, program: "_native._Program", gpu: int) -> None:
+        self._device = torch.device("cpu" if gpu < 0 else f"cuda:{gpu}")
+        self._allocate = allocator(self._device)
+        self.resolve, self.run = _native.bind(program, framework(self._device))
+
+    def adopt(self, value: Any, dtype: str) -> Tensor:
+        if isinstance(value, Tensor):
+            x = value.resolve_neg()
+        elif hasattr(value, "__dlpack__"):
+            x = torch.asarray(value)
+        else:
+            x = torch.tensor(value, dtype=getattr(torch, dtype))
+        return x.to(self._device)
+
+    def contiguous(self, array: Tensor) -> Tensor:
+        return array.contiguous()
+
+    def empty(self, dtype: str, shape: Sequence[int], strides: Sequence[int]) -> Tensor:
+        return self._allocate(tuple(shape), tuple(strides), getattr(torch, dtype))

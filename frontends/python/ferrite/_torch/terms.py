@@ -1,0 +1,99 @@
+"""Expressions over Ferrite's operators: what an ATen operation translates to."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import torch
+from torch import fx
+
+from ferrite._dtypes import DTYPE_NAMES
+
+TYPE_NAMES = {getattr(torch, long): short for short, long in DTYPE_NAMES.items()}
+
+# As in PyTorch's own annotations, an `int` may be a SymInt.
+Number: TypeAlias = bool | int | float
+Attribute: TypeAlias = Number | torch.dtype | Sequence[int]
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """An operator of docs/operators.md, applied."""
+
+    op: str
+    operands: tuple["Term | Number", ...]
+    attributes: Mapping[str, Attribute]
+    results: int = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """One result of a call that has several."""
+
+    call: Call
+    index: int
+
+
+@dataclass(frozen=True, eq=False)
+class Constant:
+    """A small tensor that is written out in the graph."""
+
+    dtype: torch.dtype
+    shape: tuple[int, ...]
+    elements: tuple[Number, ...]
+
+
+# A node stands for the tensor that it computes in the ATen graph.
+Term: TypeAlias = Call | Result | Constant | fx.Node
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    """A term with the type that PyTorch gives it: a rule's view of a tensor."""
+
+    term: Term
+    dtype: torch.dtype
+    shape: tuple[int, ...]
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+
+Operand: TypeAlias = Value | Term | Number
+
+
+def call(op: str, *operands: Operand, **attributes: Attribute) -> Call:
+    return Call(op, _unwrapped(operands), attributes)
+
+
+def call_many(
+    op: str, results: int, *operands: Operand, **attributes: Attribute
+) -> list[Result]:
+    whole = Call(op, _unwrapped(operands), attributes, results)
+    return [Result(whole, index) for index in range(results)]
+
+
+def cast(x: Value, dtype: torch.dtype) -> Term:
+    return x.term if x.dtype == dtype else call("cast", x, dtype=dtype)
+
+
+def leaves(terms: Sequence[Term]) -> Iterator[fx.Node | torch.SymInt]:
+    """Yields the nodes and the symbolic sizes that `terms` mention."""
+    seen: set[Call] = set()
+    stack: list[object] = [*reversed(terms)]
+    while stack:
+        match item := stack.pop():
+            case fx.Node() | torch.SymInt():
+                yield item
+            case Result():
+                stack.append(item.call)
+            case Call() if item not in seen:
+                seen.add(item)
+                stack += [*item.attributes.values(), item.operands]
+            case list() | tuple():
+                stack += reversed(item)
+
+
+def _unwrapped(operands: Sequence[Operand]) -> tuple[Term | Number, ...]:
+    return tuple(x.term if isinstance(x, Value) else x for x in operands)

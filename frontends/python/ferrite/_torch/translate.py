@@ -1,0 +1,264 @@
+"""Says each node of an ATen graph in Ferrite's terms, or why that cannot be done."""
+
+import enum
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, fx
+from torch._ops import OpOverload
+from torch._subclasses.fake_tensor import FakeTensor, unset_fake_temporarily
+from torch.fx.experimental.symbolic_shapes import (
+    GuardOnDataDependentSymNode,
+    statically_known_true,
+)
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+from ferrite._errors import Unsupported
+from ferrite._report import Fallback
+from ferrite._torch import terms
+from ferrite._torch.decompositions import Operation, expand
+from ferrite._torch.rules import RULES
+from ferrite._torch.sizes import Sizes, is_strided, layout_sizes
+from ferrite._torch.terms import Constant, Term, Value
+
+_MAX_RANK = 16
+# Larger constants are passed as inputs, which keeps the text short.
+_MAX_CONSTANT_ELEMENTS = 256
+# Views that their schemas do not declare as such.
+_UNSAFE_VIEWS = ("aten._unsafe_view", "aten.unsafe_split")
+_COPIES = ("aten.lift_fresh_copy", "aten._to_copy", "prims.convert_element_type")
+
+
+class Role(enum.Enum):
+    PYTORCH = enum.auto()  # stays where it is
+    COMPUTED = enum.auto()  # belongs to one region
+    RESULT = enum.auto()  # one result of a COMPUTED node that has several
+    VIEW = enum.auto()  # repeated wherever it is used, by Ferrite or by PyTorch
+    SIZE = enum.auto()  # an integer that is rebuilt wherever it is used
+
+
+@dataclass(frozen=True)
+class Translation:
+    role: Role
+    # The nodes that must have run first.
+    needs: Sequence[fx.Node]
+    # One for each result.
+    terms: Sequence[Term] = ()
+    # Made from nothing, so that any region on any device can make its own.
+    is_literal: bool = False
+    # Set if PyTorch has to compute something here.
+    fallback: Fallback | None = None
+
+
+def translate(module: fx.GraphModule, sizes: Sizes) -> dict[fx.Node, Translation]:
+    """Returns the translation of every node, in the graph's order."""
+    translator = _Translator(module, sizes)
+    for node in module.graph.nodes:
+        translator.add(node)
+    return translator.translations
+
+
+def operator_name(node: fx.Node) -> str:
+    return str(getattr(node.target, "overloadpacket", node.target))
+
+
+def fake(node: fx.Node) -> Any:
+    """What the node gave when it was traced: fake tensors or symbolic numbers."""
+    return node.meta.get("val")
+
+
+class _Translator:
+    def __init__(self, module: fx.GraphModule, sizes: Sizes) -> None:
+        self.translations: dict[fx.Node, Translation] = {}
+        self._module = module
+        self._sizes = sizes
+        self._addresses_storage = any(
+            "as_strided" in operator_name(node) for node in module.graph.nodes
+        )
+
+    def add(self, node: fx.Node) -> None:
+        try:
+            translation = self._translate(node)
+        except Unsupported as reason:
+            translation = _left_to_pytorch(node, str(reason))
+        except GuardOnDataDependentSymNode:
+            translation = _left_to_pytorch(node, "it needs a size that depends on data")
+        self.translations[node] = translation
+
+    def _translate(self, node: fx.Node) -> Translation:
+        if node.op == "get_attr":
+            data = operator.attrgetter(str(node.target))(self._module)
+            return Translation(Role.PYTORCH, [], [_constant(data)], is_literal=True)
+        if node.op != "call_function":
+            return Translation(Role.PYTORCH, node.all_input_nodes)
+        if isinstance(fake(node), torch.SymInt) and _is_pure_integer(node):
+            sources = self._sizes.sources(fake(node))
+            if node not in sources:
+                return Translation(Role.SIZE, sources)
+        if node.target is operator.getitem:
+            return self._translate_getitem(node)
+        if isinstance(node.target, OpOverload) and _tensors(fake(node)):
+            return self._translate_operation(node, node.target)
+        raise Unsupported("no translation")
+
+    def _translate_getitem(self, node: fx.Node) -> Translation:
+        whole, index = node.args
+        assert isinstance(whole, fx.Node)
+        parent = self.translations[whole]
+        if parent.role is Role.PYTORCH:
+            return Translation(Role.PYTORCH, node.all_input_nodes)
+        assert isinstance(index, int)
+        role = Role.VIEW if parent.role is Role.VIEW else Role.RESULT
+        return Translation(role, [whole], [parent.terms[index]], parent.is_literal)
+
+    def _translate_operation(self, node: fx.Node, op: OpOverload) -> Translation:
+        # Each operand gets a tensor of its own, by which its term is found.
+        operands = {n: _distinct(fake(n)) for n in node.all_input_nodes}
+        known: dict[Tensor, Term] = {
+            x: n for n, x in operands.items() if isinstance(x, Tensor)
+        }
+        args, kwargs = fx.map_arg((node.args, node.kwargs), operands.__getitem__)
+        results = _apply(Operation(op, args, kwargs, fake(node)), known)
+
+        leaves = list(terms.leaves(results))
+        reads = [leaf for leaf in leaves if isinstance(leaf, fx.Node)]
+        self._check_layouts(node, reads)
+        sizes: list[int | torch.SymInt] = [
+            *(leaf for leaf in leaves if isinstance(leaf, torch.SymInt)),
+            *(
+                n
+                for x in _tensors(list(map(fake, [node, *reads])))
+                for n in layout_sizes(x)
+            ),
+        ]
+        needs = [*reads, *(n for size in sizes for n in self._sizes.sources(size))]
+        if node in needs:
+            raise Unsupported("its shape cannot be expressed")
+        is_view = _is_view(node)
+        is_literal = all(self.translations[n].is_literal for n in reads) and (
+            not reads or is_view or operator_name(node) in _COPIES
+        )
+        if is_view:
+            return Translation(
+                Role.VIEW, [*needs, *node.all_input_nodes], results, is_literal
+            )
+        return Translation(Role.COMPUTED, needs, results, is_literal)
+
+    def _check_layouts(self, node: fx.Node, reads: Sequence[fx.Node]) -> None:
+        results = _tensors(fake(node))
+        if node.kwargs.get("pin_memory"):
+            raise Unsupported("its result is in pinned memory")
+        for operand in reads:
+            x = fake(operand)
+            is_host_scalar = x.is_cpu and x.ndim == 0
+            if not (is_host_scalar or self.translations[operand].is_literal) and any(
+                result.device != x.device for result in results
+            ):
+                raise Unsupported("it moves data between devices")
+        # Such a result is a copy of its operand's whole storage, which
+        # as_strided could tell from a copy of the elements.
+        if self._addresses_storage and not _is_view(node):
+            for x in results:
+                if not self._sizes.is_dense(x) or x.storage_offset() != 0:
+                    raise Unsupported("as_strided may read around its result")
+
+
+def _apply(operation: Operation, known: dict[Tensor, Term]) -> list[Term]:
+    """Returns a term for each result, given those of the operands."""
+    for item in tree_leaves((operation.args, operation.kwargs, operation.result)):
+        _check_supported(item)
+
+    def value(x: Tensor) -> Value:
+        return Value(known[x] if x in known else _constant(x), x.dtype, tuple(x.shape))
+
+    if rule := RULES.get(operation.name):
+        args, kwargs = tree_map_only(Tensor, value, (operation.args, operation.kwargs))
+        made = rule(operation.result, *args, **kwargs)
+        return list(made) if isinstance(made, Sequence) else [made]
+
+    steps, result = expand(operation)
+    for step in steps:
+        try:
+            if outputs := _tensors(step.result):
+                known.update(zip(outputs, _apply(step, known), strict=True))
+        except Unsupported as reason:
+            raise Unsupported(f"it needs {step.name} ({reason})") from None
+    got, want = tree_leaves(result), tree_leaves(operation.result)
+    if len(got) != len(want) or not all(map(_has_same_shape, got, want)):
+        raise Unsupported("PyTorch's expansion gives results of another shape")
+    # A result that the caller did not ask for is None, and is never read.
+    return [
+        terms.call("full", shape=[], value=0)
+        if expected is None
+        else terms.cast(value(x), expected.dtype)
+        for x, expected in zip(got, want, strict=True)
+    ]
+
+
+def _has_same_shape(got: Tensor | None, want: Tensor | None) -> bool:
+    if got is None or want is None:
+        return want is None
+    return got.ndim == want.ndim and all(
+        statically_known_true(a == b)
+        for a, b in zip(got.shape, want.shape, strict=True)
+    )
+
+
+def _check_supported(item: object) -> None:
+    match item:
+        case Tensor() if item.dtype not in terms.TYPE_NAMES:
+            raise Unsupported(f"Ferrite has no type {item.dtype}")
+        case Tensor() if not (item.is_cpu or (item.is_cuda and torch.version.cuda)):
+            raise Unsupported(f"Ferrite does not run on {item.device}")
+        case Tensor() if not is_strided(item) or item.is_neg() or item._is_zerotensor():
+            raise Unsupported("a tensor is not plain strided memory")
+        case Tensor() if item.ndim > _MAX_RANK:
+            raise Unsupported(f"a tensor has more than {_MAX_RANK} axes")
+        case torch.SymFloat() | torch.SymBool():
+            raise Unsupported("an argument is a symbolic float or bool")
+        case complex():
+            raise Unsupported("an argument is a complex number")
+        case int() if item >= 2**63:
+            raise Unsupported("an argument does not fit in 64 signed bits")
+
+
+def _constant(data: object) -> Constant:
+    if not isinstance(data, Tensor) or isinstance(data, FakeTensor):
+        raise Unsupported("a constant's value is unknown")
+    _check_supported(data)
+    if data.numel() > _MAX_CONSTANT_ELEMENTS:
+        raise Unsupported("a constant is too large to write out")
+    with unset_fake_temporarily():
+        return Constant(data.dtype, tuple(data.shape), tuple(data.flatten().tolist()))
+
+
+def _left_to_pytorch(node: fx.Node, reason: str) -> Translation:
+    computes = (
+        node.op == "call_function" and _tensors(fake(node)) and not _is_view(node)
+    )
+    fallback = Fallback(operator_name(node), reason) if computes else None
+    return Translation(Role.PYTORCH, node.all_input_nodes, fallback=fallback)
+
+
+def _is_view(node: fx.Node) -> bool:
+    return isinstance(node.target, OpOverload) and (
+        node.target.is_view or operator_name(node) in _UNSAFE_VIEWS
+    )
+
+
+def _is_pure_integer(node: fx.Node) -> bool:
+    """Whether a node that gives an integer only asks about sizes or does sums."""
+    return not isinstance(node.target, OpOverload) or operator_name(node).startswith(
+        "aten.sym_"
+    )
+
+
+def _distinct(value: object) -> object:
+    return value.detach() if isinstance(value, Tensor) else value
+
+
+def _tensors(value: object) -> list[Tensor]:
+    return [leaf for leaf in tree_leaves(value) if isinstance(leaf, Tensor)]

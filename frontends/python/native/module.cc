@@ -1,0 +1,162 @@
+// The module ferrite._native, which ferrite/_native.pyi documents.
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "dlpack/dlpack.h"
+#include "ferrite/frontends/python/native/framework.h"
+#include "ferrite/frontends/python/native/objects.h"
+#include "ferrite/frontends/python/native/runner.h"
+#include "ferrite/runtime/c_api.h"
+
+namespace ferrite::python {
+namespace {
+
+constexpr char kModule[] = "ferrite._native";
+constexpr char kProgram[] = "ferrite.Program";
+constexpr char kRunner[] = "ferrite.Runner";
+
+FerriteProgram* ToProgram(PyObject* capsule) {
+  return static_cast<FerriteProgram*>(PyCapsule_GetPointer(capsule, kProgram));
+}
+
+Runner* ToRunner(PyObject* capsule) {
+  return static_cast<Runner*>(PyCapsule_GetPointer(capsule, kRunner));
+}
+
+// The names point into `pairs`, a tuple of (name, value).
+bool ReadHints(PyObject* pairs, std::vector<FerriteSizeHint>& hints) {
+  for (Py_ssize_t i = 0; i < PyTuple_Size(pairs); ++i) {
+    FerriteSizeHint& hint = hints.emplace_back();
+    if (!PyArg_ParseTuple(PyTuple_GetItem(pairs, i), "sL", &hint.name,
+                          &hint.value)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+PyObject* Compile(PyObject* /*module*/, PyObject* arguments) {
+  const char* source;
+  Py_ssize_t length;
+  int is_path, gpu;
+  PyObject* pairs;
+  std::vector<FerriteSizeHint> hints;
+  if (!PyArg_ParseTuple(arguments, "y#piO!", &source, &length, &is_path, &gpu,
+                        &PyTuple_Type, &pairs) ||
+      !ReadHints(pairs, hints)) {
+    return nullptr;
+  }
+  FerriteCompileOptions options = FERRITE_COMPILE_OPTIONS_INIT;
+  if (gpu >= 0) options.device = {kDLCUDA, gpu};
+  options.size_hints = hints.data();
+  options.size_hint_count = hints.size();
+  FerriteProgram* program;
+  if (!CheckWithoutGil([&](FerriteError* error) {
+        return is_path ? ferrite_compile_file(source, &options, &program, error)
+                       : ferrite_compile_text(source, length, &options,
+                                              &program, error);
+      })) {
+    return nullptr;
+  }
+  PyObject* const capsule = PyCapsule_New(
+      program, kProgram,
+      [](PyObject* self) { ferrite_program_destroy(ToProgram(self)); });
+  if (capsule == nullptr) ferrite_program_destroy(program);
+  return capsule;
+}
+
+// Returns a list of `convert(item)`, which makes a new reference.
+template <typename T, typename Convert>
+PyObject* ToList(const T* items, int count, Convert convert) {
+  Object list(PyList_New(count));
+  for (int i = 0; list && i < count; ++i) {
+    PyObject* const item = convert(items[i]);
+    if (item == nullptr || PyList_SetItem(list.get(), i, item) != 0) {
+      return nullptr;
+    }
+  }
+  return list.release();
+}
+
+PyObject* Describe(PyObject* /*module*/, PyObject* capsule) {
+  const FerriteProgram* const program = ToProgram(capsule);
+  if (program == nullptr) return nullptr;
+  const FerriteProgramInfo& info = *ferrite_program_info(program);
+  const auto describe = [](const FerriteTensorInfo& tensor) {
+    return Py_BuildValue("ss", tensor.name, tensor.type);
+  };
+  return Py_BuildValue(
+      "{sssNsNsNsiss}", "name", info.name,  //
+      "sizes", ToList(info.size_names, info.size_count, PyUnicode_FromString),
+      "inputs", ToList(info.inputs, info.input_count, describe),     //
+      "outputs", ToList(info.outputs, info.output_count, describe),  //
+      "kernels", info.step_count, "summary", info.summary);
+}
+
+// The method `Method` of the runner in the capsule `self`, as a Python
+// function.
+template <Object (Runner::*Method)(std::span<PyObject* const>)>
+PyObject* BindMethod(const char* name, PyObject* self, PyObject* module_name) {
+  const auto call =
+      +[](PyObject* self, PyObject* const* arguments, Py_ssize_t count) {
+        return (ToRunner(self)->*Method)(std::span(arguments, count)).release();
+      };
+  // Python reads the definition but asks for a pointer that is not to const.
+  static PyMethodDef definition = {
+      name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call)),
+      METH_FASTCALL, nullptr};
+  return PyCFunction_NewEx(&definition, self, module_name);
+}
+
+PyObject* Bind(PyObject* /*module*/, PyObject* arguments) {
+  PyObject* program;
+  PyObject* description = nullptr;
+  if (!PyArg_ParseTuple(arguments, "O|O!", &program, &PyTuple_Type,
+                        &description) ||
+      ToProgram(program) == nullptr) {
+    return nullptr;
+  }
+  std::unique_ptr<Framework> framework;
+  if (description != nullptr) {
+    framework = Framework::Create(description);
+    if (!framework) return nullptr;
+  }
+  const Object module_name(PyUnicode_FromString(kModule));
+  if (!module_name) return nullptr;
+  auto* const runner = new Runner(
+      ToProgram(program), Object(Py_NewRef(program)), std::move(framework));
+  const Object self(PyCapsule_New(
+      runner, kRunner, [](PyObject* capsule) { delete ToRunner(capsule); }));
+  if (!self) {
+    delete runner;
+    return nullptr;
+  }
+  return Py_BuildValue(
+      "NN",
+      BindMethod<&Runner::Resolve>("resolve", self.get(), module_name.get()),
+      BindMethod<&Runner::Run>("run", self.get(), module_name.get()));
+}
+
+}  // namespace
+}  // namespace ferrite::python
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier): Python fixes the name.
+PyMODINIT_FUNC PyInit__native() {
+  namespace python = ferrite::python;
+  static PyMethodDef functions[] = {
+      {"compile", python::Compile, METH_VARARGS, nullptr},
+      {"describe", python::Describe, METH_O, nullptr},
+      {"bind", python::Bind, METH_VARARGS, nullptr},
+      {},
+  };
+  static PyModuleDef module = {
+      .m_base = PyModuleDef_HEAD_INIT,
+      .m_name = python::kModule,
+      .m_methods = functions,
+  };
+  return PyModuleDef_Init(&module);
+}

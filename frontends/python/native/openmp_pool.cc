@@ -1,0 +1,44 @@
+#include "ferrite/frontends/python/native/openmp_pool.h"
+
+#include <dlfcn.h>
+
+#include <cstdint>
+#include <optional>
+
+#include "ferrite/runtime/c_api.h"
+
+namespace ferrite::python {
+namespace {
+
+template <typename Function>
+bool Load(void* library, const char* name, Function*& function) {
+  function = reinterpret_cast<Function*>(dlsym(library, name));
+  return function != nullptr;
+}
+
+}  // namespace
+
+std::optional<OpenMpPool> OpenMpPool::Find(const char* path) {
+  void* const library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+  if (library == nullptr) return std::nullopt;
+  OpenMpPool pool;
+  const bool found = Load(library, "GOMP_parallel", pool.parallel_) &&
+                     Load(library, "omp_get_thread_num", pool.thread_number_);
+  dlclose(library);
+  return found ? std::optional(pool) : std::nullopt;
+}
+
+void OpenMpPool::Run(void* state, int32_t workers, FerriteTask* task,
+                     void* argument) {
+  const OpenMpPool& pool = *static_cast<OpenMpPool*>(state);
+  auto body = [&] {
+    const int worker = pool.thread_number_();
+    if (worker < workers) task(argument, worker);
+  };
+  // The whole team comes even when fewer are needed: GCC's runtime ends the
+  // threads that a region leaves out, and the next region must start them anew.
+  pool.parallel_([](void* data) { (*static_cast<decltype(body)*>(data))(); },
+                 &body, /*threads=*/0, /*flags=*/0);
+}
+
+}  // namespace ferrite::python

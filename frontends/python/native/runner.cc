@@ -1,0 +1,175 @@
+#include "ferrite/frontends/python/native/runner.h"
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "dlpack/dlpack.h"
+#include "ferrite/frontends/python/native/framework.h"
+#include "ferrite/frontends/python/native/objects.h"
+#include "ferrite/runtime/c_api.h"
+
+namespace ferrite::python {
+namespace {
+
+// Views `array`, and returns the capsule that keeps the view valid.
+Object Export(PyObject* array, DLTensor& view) {
+  // Only the versioned form can carry a read-only array.
+  const Object options(Py_BuildValue(
+      "{s(ii)}", "max_version", DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION));
+  const Object nothing(PyTuple_New(0));
+  if (!options || !nothing) return nullptr;
+  const Object method(PyObject_GetAttrString(array, "__dlpack__"));
+  if (!method) return nullptr;
+  Object capsule(PyObject_Call(method.get(), nothing.get(), options.get()));
+  if (!capsule) return nullptr;
+  const auto* managed = static_cast<const DLManagedTensorVersioned*>(
+      PyCapsule_GetPointer(capsule.get(), "dltensor_versioned"));
+  if (managed == nullptr) return nullptr;
+  view = managed->dl_tensor;
+  return capsule;
+}
+
+Object ToTuple(const int64_t* values, int count) {
+  Object tuple(PyTuple_New(count));
+  for (int i = 0; tuple && i < count; ++i) {
+    PyObject* const item = PyLong_FromLongLong(values[i]);
+    if (item == nullptr || PyTuple_SetItem(tuple.get(), i, item) != 0) {
+      return nullptr;
+    }
+  }
+  return tuple;
+}
+
+}  // namespace
+
+// What one call changes. Frames are reused, so that a call allocates nothing.
+struct Runner::Frame {
+  ~Frame() { ferrite_context_destroy(context); }
+
+  FerriteContext* context = nullptr;
+  std::vector<int64_t> sizes;
+  std::vector<DLTensor> tensors;
+  std::vector<Object> borrowed;  // whatever owns memory that the call uses
+};
+
+// A frame that belongs to one call until it returns.
+class Runner::Lease {
+ public:
+  explicit Lease(Runner& runner) : idle_(runner.idle_frames_) {
+    if (idle_.empty()) idle_.push_back(std::make_unique<Frame>());
+    frame_ = std::move(idle_.back());
+    idle_.pop_back();
+  }
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() {
+    frame_->borrowed.clear();
+    idle_.push_back(std::move(frame_));
+  }
+
+  Frame& frame() const { return *frame_; }
+
+ private:
+  std::vector<std::unique_ptr<Frame>>& idle_;
+  std::unique_ptr<Frame> frame_;
+};
+
+Runner::Runner(const FerriteProgram* program, Object owner,
+               std::unique_ptr<Framework> framework)
+    : owner_(std::move(owner)),
+      program_(program),
+      info_(*ferrite_program_info(program)),
+      framework_(std::move(framework)) {}
+
+Runner::~Runner() = default;
+
+Object Runner::Resolve(std::span<PyObject* const> arguments) {
+  const Lease lease(*this);
+  Frame& frame = lease.frame();
+  FerriteCall call = FERRITE_CALL_INIT;
+  FerriteLayout layout;
+  if (!Bind(arguments, /*output_count=*/0, frame, call) ||
+      !Check([&](FerriteError* error) {
+        return ferrite_resolve(frame.context, &call, &layout, error);
+      })) {
+    return nullptr;
+  }
+  Object layouts(PyList_New(0));
+  if (!layouts) return nullptr;
+  for (const DLTensor& output : std::span(layout.outputs, info_.output_count)) {
+    const Object shape = ToTuple(output.shape, output.ndim);
+    const Object strides = ToTuple(output.strides, output.ndim);
+    if (!shape || !strides) return nullptr;
+    const Object pair(PyTuple_Pack(2, shape.get(), strides.get()));
+    if (!pair || PyList_Append(layouts.get(), pair.get()) != 0) return nullptr;
+  }
+  return layouts;
+}
+
+Object Runner::Run(std::span<PyObject* const> arguments) {
+  const Lease lease(*this);
+  Frame& frame = lease.frame();
+  FerriteCall call = FERRITE_CALL_INIT;
+  if (!Bind(arguments, info_.output_count, frame, call)) return nullptr;
+  if (framework_) {
+    FerriteLayout layout;
+    if (!framework_->Lend(info_.device, call) ||
+        !Check([&](FerriteError* error) {
+          return ferrite_resolve(frame.context, &call, &layout, error);
+        })) {
+      return nullptr;
+    }
+    // On a GPU the workspace is freed while kernels may still use it. That is
+    // safe, because the allocator reuses it only later on the same stream.
+    if (layout.workspace_bytes > 0 &&
+        !frame.borrowed.emplace_back(
+            framework_->LendWorkspace(layout.workspace_bytes, call))) {
+      return nullptr;
+    }
+  }
+  const bool done = CheckWithoutGil([&](FerriteError* error) {
+    return ferrite_run(frame.context, &call, error);
+  });
+  return Object(done ? Py_NewRef(Py_None) : nullptr);
+}
+
+bool Runner::Bind(std::span<PyObject* const> arguments, int output_count,
+                  Frame& frame, FerriteCall& call) const {
+  const int expected = info_.size_count + info_.input_count + output_count;
+  if (arguments.size() != expected) {
+    PyErr_Format(PyExc_TypeError, "expected %d arguments, but got %zu",
+                 expected, arguments.size());
+    return false;
+  }
+  if (frame.context == nullptr && !CheckWithoutGil([&](FerriteError* error) {
+        return ferrite_context_create(program_, &frame.context, error);
+      })) {
+    return false;
+  }
+  frame.sizes.clear();
+  for (PyObject* size : arguments.first(info_.size_count)) {
+    frame.sizes.push_back(PyLong_AsLongLong(size));
+    if (PyErr_Occurred()) return false;
+  }
+  frame.tensors.clear();
+  for (PyObject* tensor : arguments.subspan(info_.size_count)) {
+    DLTensor& view = frame.tensors.emplace_back();
+    const bool viewed =
+        framework_
+            ? framework_->View(tensor, view)
+            : frame.borrowed.emplace_back(Export(tensor, view)) != nullptr;
+    if (!viewed) return false;
+  }
+  call.sizes = frame.sizes.data();
+  call.size_count = info_.size_count;
+  call.inputs = frame.tensors.data();
+  call.input_count = info_.input_count;
+  call.outputs = call.inputs + call.input_count;
+  call.output_count = output_count;
+  return true;
+}
+
+}  // namespace ferrite::python

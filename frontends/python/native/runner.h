@@ -1,0 +1,49 @@
+// Calls a program with Python's objects as its arguments.
+
+#ifndef FERRITE_FRONTENDS_PYTHON_NATIVE_RUNNER_H_
+#define FERRITE_FRONTENDS_PYTHON_NATIVE_RUNNER_H_
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "ferrite/frontends/python/native/framework.h"
+#include "ferrite/frontends/python/native/objects.h"
+#include "ferrite/runtime/c_api.h"
+
+namespace ferrite::python {
+
+// Any number of Python threads may use one runner at once.
+class Runner {
+ public:
+  // `owner` keeps `program` alive. Without a framework, tensors are read
+  // through
+  // `__dlpack__`, and the threads and the workspace are Ferrite's own.
+  Runner(const FerriteProgram* program, Object owner,
+         std::unique_ptr<Framework> framework);
+  ~Runner();
+
+  // Takes a value for each size and then the inputs. Returns a list of the
+  // outputs' shapes and strides.
+  Object Resolve(std::span<PyObject* const> arguments);
+
+  // Takes the same and then the outputs, which it fills. Returns None.
+  Object Run(std::span<PyObject* const> arguments);
+
+ private:
+  struct Frame;
+  class Lease;
+
+  bool Bind(std::span<PyObject* const> arguments, int output_count,
+            Frame& frame, FerriteCall& call) const;
+
+  Object owner_;
+  const FerriteProgram* program_;
+  const FerriteProgramInfo& info_;
+  std::unique_ptr<Framework> framework_;
+  std::vector<std::unique_ptr<Frame>> idle_frames_;  // guarded by the GIL
+};
+
+}  // namespace ferrite::python
+
+#endif  // FERRITE_FRONTENDS_PYTHON_NATIVE_RUNNER_H_

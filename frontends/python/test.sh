@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Installs the package as a user would, and runs its tests.
+#
+#   test.sh [JUNIT_FILE [PYTEST_ARGUMENT...]]
+#   test.sh --python    prints the interpreter that has PyTorch, for mypy
+set -euo pipefail
+
+root=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/../..")
+python=$("$root/bazelw" --prefix "$root/frontends/python/environment.yml")/bin/python
+if [[ ${1-} == --python ]]; then
+  echo "$python"
+  exit
+fi
+
+# The package goes into a virtual environment on top, so the shared one stays
+# as it was created.
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+"$python" -m venv --system-site-packages --without-pip "$scratch"
+"$scratch/bin/python" -m pip install --quiet --no-index "$root"
+
+export FERRITE_CXX=${FERRITE_CXX:-$("$root/bazelw" --prefix)/bin/x86_64-conda-linux-gnu-g++}
+PATH=$scratch/bin:$PATH PYTHONPATH='' "$scratch/bin/python" -P -m pytest \
+  "$root/frontends/python/tests" ${1:+"--junitxml=$1"} "${@:2}"

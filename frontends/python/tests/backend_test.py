@@ -1,0 +1,182 @@
+"""What a user meets in the first hour."""
+
+import copy
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import ferrite
+import pytest
+import torch
+import torch.nn.functional as F
+
+
+def scaled(x):
+    return x * 2 + 1
+
+
+@pytest.mark.parametrize("mode", ["reduce-overhead", "max-autotune"])
+def test_modes_are_accepted(mode):
+    x = torch.randn(7)
+    assert torch.equal(
+        torch.compile(scaled, backend="ferrite", mode=mode)(x), scaled(x)
+    )
+
+
+@pytest.mark.parametrize(
+    ("how", "message"),
+    [
+        ({"mode": "fastest"}, "unknown mode 'fastest'"),
+        (
+            {"options": {"fallbacks": 0}},
+            "unknown option 'fallbacks'.* fallback, report",
+        ),
+        ({"options": {"fallback": "no"}}, "'fallback' is True or False"),
+        ({"options": {"report": []}}, "'report' is a function"),
+    ],
+)
+def test_bad_settings_are_named(how, message):
+    with pytest.raises(RuntimeError, match=message):
+        torch.compile(scaled, backend="ferrite", **how)(torch.ones(7))
+
+
+def test_gradients(compiled, device):
+    layers = torch.nn.Linear(12, 16), torch.nn.LayerNorm(16), torch.nn.GELU()
+    ours = torch.nn.Sequential(torch.nn.Embedding(9, 12), *layers).to(device)
+    theirs = copy.deepcopy(ours)
+    subject = compiled(lambda ids: F.cross_entropy(ours(ids), ids), fallback=True)
+    for batch in (5, 11):
+        ids = torch.randint(9, (batch,), device=device)
+        subject.fast(ids).backward()
+        F.cross_entropy(theirs(ids), ids).backward()
+    for got, want in zip(ours.parameters(), theirs.parameters(), strict=True):
+        torch.testing.assert_close(got.grad, want.grad)
+    assert [report.kind for report in subject.reports] == ["forward", "backward"] * 2
+    assert set(subject.fallbacks) == {
+        "aten.addmm",
+        "aten.mm",
+        "aten.embedding_dense_backward",
+        "aten.nll_loss_backward",
+    }
+
+
+def test_a_broadcast_gradient(compiled):
+    x = torch.randn(4, 5, requires_grad=True)
+    compiled(torch.sin).fast(x).sum().backward()
+    torch.testing.assert_close(x.grad, x.detach().cos())
+
+
+def test_autocast(compiled, device):
+    layer = torch.nn.Linear(8, 8, device=device)
+    subject = compiled(lambda x: layer(x).relu().float().sum(0), fallback=True)
+    with torch.no_grad(), torch.autocast(device, torch.bfloat16):
+        subject.check(torch.randn(4, 8, device=device))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_views_at_odd_offsets(compiled, device, dtype):
+    store = torch.randn(1100, device=device, dtype=dtype)
+    subject = compiled(lambda x: x.relu())
+    for offset in (0, 1, 3):
+        subject.check(store[offset : offset + 1024].view(4, 256))
+    assert len(subject.reports) == 1
+
+
+def test_outputs_have_eagers_strides(compiled, device):
+    def layouts(image, gapped):
+        return image + 1, image.contiguous(), gapped.select_scatter(gapped[1], 0, 0)
+
+    image = torch.randn(2, 3, 4, 5, device=device).to(memory_format=torch.channels_last)
+    compiled(layouts).check(image, torch.randn(3, 8, device=device)[:, ::2])
+
+
+def test_in_place_updates(compiled, device):
+    def swap(a, b):
+        old = a.clone()
+        a.copy_(b)
+        b[1:].add_(old[:-1])
+        return a
+
+    ours = torch.randn(2, 9, device=device)
+    theirs = ours.clone()
+    result = compiled(swap).fast(*(row.detach() for row in ours))
+    swap(*theirs)
+    assert torch.equal(ours, theirs)
+    assert result.data_ptr() == ours.data_ptr()
+
+
+def test_empty_tensors(compiled, device):
+    subject = compiled(lambda x: (x + 1, x.sum(0), x.softmax(1)))
+    subject.check(torch.empty(0, 3, device=device))
+
+
+def test_a_bad_index_is_reported(compiled):
+    subject = compiled(F.embedding)
+    with pytest.raises(IndexError):
+        subject.fast(torch.tensor([1, 4]), torch.ones(4, 3))
+    subject.check(torch.tensor([1, 3]), torch.ones(4, 3))
+
+
+def test_a_missing_compiler_is_named(compiled, monkeypatch, tmp_path):
+    monkeypatch.setenv("FERRITE_CXX", str(tmp_path / "no-such-compiler"))
+    with pytest.raises(RuntimeError, match="no-such-compiler") as caught:
+        compiled(scaled).fast(torch.ones(7))
+    assert isinstance(caught.value.inner_exception, ferrite.Error)
+
+
+def test_many_threads_share_one_program(compiled):
+    subject = compiled(lambda x: x - x.mean())
+    inputs = list(torch.randn(16, 200_000))
+    subject.check(inputs[0])
+    with ThreadPoolExecutor(4) as pool:
+        for x, got in zip(inputs, pool.map(subject.fast, inputs), strict=True):
+            torch.testing.assert_close(got, subject.eager(x))
+
+
+def test_kernels_run_on_pytorchs_threads(compiled):
+    def thread_ids():
+        return set(os.listdir("/proc/self/task"))
+
+    subject, x = compiled(torch.exp), torch.randn(1 << 21)
+    subject.check(x)
+    results = []
+
+    def call_on_a_new_thread():
+        # A thread gets its own OpenMP team, when it first needs one.
+        torch.set_num_threads(1)
+        alone = thread_ids()
+        subject.fast(x)
+        results.append(len(thread_ids() - alone))
+        torch.set_num_threads(3)
+        x.exp()
+        team = thread_ids()
+        subject.fast(x)
+        results.append(len(thread_ids() - team))
+
+    threads = torch.get_num_threads()
+    try:
+        caller = threading.Thread(target=call_on_a_new_thread)
+        caller.start()
+        caller.join()
+    finally:
+        torch.set_num_threads(threads)
+    assert results == [0, 0]
+
+
+def test_host_scalars_beside_gpu_tensors(compiled, cuda):
+    subject = compiled(lambda x, s, v: (x * s + (s + 1) - v[1], s * 2))
+    for s in (0.5, -3.0):
+        subject.check(torch.randn(9, device=cuda), torch.tensor(s), torch.randn(3))
+
+
+def test_the_current_stream_is_used(compiled, cuda):
+    subject, x = compiled(lambda x: x - x.mean()), torch.zeros(1 << 22, device=cuda)
+    subject.check(x)
+    torch.cuda.synchronize()
+    # A capture records only what goes to its stream and comes from its allocator.
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = subject.fast(x)
+    x.normal_()
+    graph.replay()
+    torch.testing.assert_close(result, subject.eager(x))

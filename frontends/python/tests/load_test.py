@@ -1,0 +1,145 @@
+"""ferrite.load."""
+
+import sys
+import threading
+
+import ferrite
+import numpy as np
+import pytest
+import torch
+
+AFFINE = """
+graph affine(x: f32[rows, 4], "the scale": f32[], extra: size) {
+  y = x * "the scale"
+  return y order [1, 0], ramp: iota(shape=[rows + extra])
+}
+"""
+X = np.arange(12, dtype=np.float32).reshape(3, 4)
+
+
+@pytest.fixture(scope="module")
+def load(tmp_path_factory):
+    def load_text(text, device="cpu"):
+        path = tmp_path_factory.mktemp("a folder") / "graph.fir"
+        path.write_text(text)
+        return ferrite.load(path, device)
+
+    return load_text
+
+
+@pytest.fixture(scope="module")
+def affine(load):
+    return load(AFFINE)
+
+
+class Foreign:
+    """An array that offers DLPack and nothing else."""
+
+    def __init__(self, array):
+        self.__dlpack__ = array.__dlpack__
+        self.__dlpack_device__ = array.__dlpack_device__
+
+
+def test_by_position_and_by_name(affine):
+    y, ramp = affine(X, np.float32(2), extra=1)
+    assert (y.dtype, y.strides, ramp.tolist()) == (np.float32, (4, 12), [0, 1, 2, 3])
+    np.testing.assert_array_equal(y, 2 * X)
+    y, ramp = affine(**{"the scale": 3, "x": X[:0], "extra": 0})
+    assert (y.shape, ramp.shape) == ((0, 4), (0,))
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        np.asfortranarray(X),
+        X[::-1].copy()[::-1],
+        X.astype(">f4"),
+        np.frombuffer(b"\0" + X.tobytes(), np.float32, offset=1).reshape(3, 4),
+        np.frombuffer(X.tobytes(), np.float32).reshape(3, 4),
+        X.tolist(),
+        Foreign(X),
+    ],
+    ids=[
+        "columns",
+        "reversed",
+        "big-endian",
+        "unaligned",
+        "read-only",
+        "list",
+        "dlpack",
+    ],
+)
+def test_any_form_of_array(affine, x):
+    np.testing.assert_array_equal(affine(x, 2, extra=0)[0], 2 * X)
+
+
+def test_tensors_give_tensors(load, device):
+    program = load("graph f(x: bf16[n], y: f32[n]) { return x + x, y * 2 }", device)
+    x = torch.randn(12, dtype=torch.bfloat16, device=device)
+    got = program(x, X.ravel())
+    torch.testing.assert_close(got, (x + x, torch.arange(12.0, device=device) * 2))
+
+
+@pytest.mark.parametrize(
+    ("args", "kwargs", "error", "message"),
+    [
+        ((X,), {"extra": 0}, TypeError, "'the scale' .* is missing"),
+        ((X, 1, 2), {}, TypeError, "too many"),
+        ((X, 1), {"x": X}, TypeError, "'x' is given twice"),
+        ((X, 1), {"z": X}, TypeError, "'z' is no input"),
+        ((X, 1), {"extra": -1}, ValueError, "'extra' is negative"),
+        ((X, 1), {}, ValueError, "extra"),
+        ((X.astype(np.float64), 1), {"extra": 0}, ValueError, "f64"),
+        ((X.T, 1), {"extra": 0}, ValueError, r"\[4, 3\]"),
+    ],
+)
+def test_bad_calls_are_named(affine, args, kwargs, error, message):
+    with pytest.raises(error, match=message):
+        affine(*args, **kwargs)
+
+
+def test_bad_files_and_devices_are_named(load, tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"absent\.fir"):
+        ferrite.load(tmp_path / "absent.fir")
+    with pytest.raises(ValueError, match=r"2:\d+.*sine"):
+        load("graph f(x: f32[2]) {\n  return sine(x)\n}")
+    with pytest.raises(ValueError, match="'tpu'"):
+        load(AFFINE, "tpu")
+    with pytest.raises((ferrite.Error, ValueError), match=r"CUDA|GPU"):
+        load(AFFINE, "cuda:99")
+
+
+def test_a_program_describes_itself(affine):
+    assert affine.inputs == [("x", "f32[rows, 4]"), ("the scale", "f32[]")]
+    assert [name for name, _ in affine.outputs] == ["y", "ramp"]
+    assert "kernel" in affine.explain()
+
+
+def test_a_call_keeps_no_reference(affine):
+    x = X.copy()
+    before = sys.getrefcount(x)
+    affine(x, 1, extra=0)
+    assert sys.getrefcount(x) == before
+
+
+def test_other_threads_run_during_a_call(load):
+    text = "graph f(n: size) { return sum(sin(cast(iota(shape=[n]), f32))) }"
+    _, run = ferrite._native.bind(load(text)._program)
+    total, calling, seen = np.empty((), np.float32), False, []
+    run(1, total)
+    go = threading.Event()
+    watcher = threading.Thread(target=lambda: go.wait() and seen.append(calling))
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)  # Python no longer takes the GIL from a thread.
+    try:
+        watcher.start()
+        go.set()
+        calling = True
+        for _ in range(1000):
+            if not seen:
+                run(10**6, total)
+        calling = False
+    finally:
+        sys.setswitchinterval(interval)
+    watcher.join()
+    assert seen == [True]
