@@ -1,4 +1,4 @@
-// Damaged and foreign files. Round trips are in ../text/text_test.cc.
+// The table of round trips is in ../text/text_test.cc.
 
 #include "ferrite/ir/proto/serialize.h"
 
@@ -15,7 +15,9 @@
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/proto/container.h"
 #include "ferrite/ir/proto/graph.pb.h"
+#include "ferrite/ir/testing/random_program.h"
 #include "ferrite/ir/text/parser.h"
+#include "ferrite/ir/text/printer.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -37,6 +39,15 @@ Graph Sample() {
 // Empty if the file is good.
 std::string ErrorOf(std::string_view file) {
   return std::string(DeserializeGraph(file).status().message());
+}
+
+TEST(SerializeTest, RandomGraphsRoundTrip) {
+  for (uint64_t seed = 0; seed < 100; ++seed) {
+    const Graph graph = MakeRandomProgram(seed)->graph;
+    const absl::StatusOr<Graph> copy = DeserializeGraph(SerializeGraph(graph));
+    ASSERT_THAT(copy, IsOk()) << PrintGraph(graph);
+    EXPECT_EQ(PrintGraph(*copy), PrintGraph(graph));
+  }
 }
 
 TEST(SerializeTest, BlobsAreAligned) {

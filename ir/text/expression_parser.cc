@@ -121,8 +121,8 @@ absl::StatusOr<TensorType> ExpressionParser::ParseType() {
   return TensorType{*dtype, std::move(shape)};
 }
 
-absl::Status ExpressionParser::Define(const Token& name, Item item) {
-  if (scope_.try_emplace(name.Name(), std::move(item)).second) {
+absl::Status ExpressionParser::Define(const Token& name, const Item& item) {
+  if (scope_.try_emplace(name.Name(), item).second) {
     return absl::OkStatus();
   }
   return lexer_.Error(name,

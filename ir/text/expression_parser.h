@@ -44,7 +44,7 @@ class ExpressionParser {
   absl::StatusOr<TensorType> ParseType();         // f32[n, 4]
 
   // Fails if the name has a meaning already.
-  absl::Status Define(const Token& name, Item item);
+  absl::Status Define(const Token& name, const Item& item);
 
   // While this is on, as in a graph's header, an unknown name is a new size.
   void set_declares_sizes(bool on) { declares_sizes_ = on; }
