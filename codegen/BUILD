@@ -1,4 +1,4 @@
-load("//tools/bazel:rules.bzl", "ferrite_cc_library")
+load("//tools/bazel:rules.bzl", "ferrite_cc_library", "ferrite_cc_test")
 
 package(default_visibility = [
     "//codegen_cpu:__subpackages__",
@@ -23,5 +23,17 @@ ferrite_cc_library(
         "//ir:scalar",
         "//scheduler:instruction",
         "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_test(
+    name = "spelling_test",
+    srcs = ["spelling_test.cc"],
+    deps = [
+        ":spelling",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:ops",
+        "//ir:ranges",
     ],
 )

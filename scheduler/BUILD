@@ -77,6 +77,12 @@ ferrite_cc_library(
     hdrs = ["dependence_graph.h"],
 )
 
+ferrite_cc_test(
+    name = "dependence_graph_test",
+    srcs = ["dependence_graph_test.cc"],
+    deps = [":dependence_graph"],
+)
+
 ferrite_cc_library(
     name = "element_lowering",
     srcs = ["element_lowering.cc"],
@@ -118,6 +124,17 @@ ferrite_cc_library(
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:str_format",
+    ],
+)
+
+ferrite_cc_test(
+    name = "fusion_test",
+    srcs = ["fusion_test.cc"],
+    deps = [
+        ":plan",
+        ":plan_testing",
+        ":target",
+        "@abseil-cpp//absl/strings",
     ],
 )
 
@@ -198,6 +215,20 @@ ferrite_cc_library(
     ],
 )
 
+ferrite_cc_test(
+    name = "kernel_builder_test",
+    srcs = ["kernel_builder_test.cc"],
+    deps = [
+        ":instruction",
+        ":kernel",
+        ":plan",
+        ":plan_testing",
+        ":target",
+        "//ir:dtype",
+        "//ir:expr",
+    ],
+)
+
 ferrite_cc_library(
     name = "loop_normalization",
     srcs = ["loop_normalization.cc"],
@@ -241,6 +272,16 @@ ferrite_cc_library(
     ],
 )
 
+ferrite_cc_test(
+    name = "lowering_test",
+    srcs = ["lowering_test.cc"],
+    deps = [
+        ":plan_testing",
+        "//ir:ops",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
 ferrite_cc_library(
     name = "memory_plan",
     srcs = ["memory_plan.cc"],
@@ -254,6 +295,18 @@ ferrite_cc_library(
         "//ir:dtype",
         "//ir:expr",
         "//ir:ranges",
+    ],
+)
+
+ferrite_cc_test(
+    name = "memory_plan_test",
+    srcs = ["memory_plan_test.cc"],
+    deps = [
+        ":kernel",
+        ":plan",
+        ":plan_testing",
+        "//ir:expr",
+        "@abseil-cpp//absl/strings",
     ],
 )
 
@@ -328,6 +381,27 @@ ferrite_cc_library(
         "//ir:graph",
         "//ir:shape",
         "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "plan_testing",
+    testonly = True,
+    srcs = ["plan_testing.cc"],
+    hdrs = ["plan_testing.h"],
+    deps = [
+        ":instruction",
+        ":kernel",
+        ":lowering",
+        ":nest",
+        ":options",
+        ":plan",
+        ":schedule",
+        ":target",
+        "//ir:graph",
+        "//ir:ops",
+        "//ir/passes:pipeline",
+        "//ir/text:parser",
     ],
 )
 
@@ -442,6 +516,22 @@ ferrite_cc_library(
         ":target",
         ":tiling_request",
         "//ir:expr",
+    ],
+)
+
+ferrite_cc_test(
+    name = "strategy_test",
+    srcs = ["strategy_test.cc"],
+    deps = [
+        ":instruction",
+        ":kernel",
+        ":options",
+        ":plan",
+        ":plan_testing",
+        ":target",
+        "//ir:dtype",
+        "//ir:ops",
+        "@abseil-cpp//absl/strings",
     ],
 )
 

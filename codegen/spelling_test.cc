@@ -1,0 +1,39 @@
+#include "ferrite/codegen/spelling.h"
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/ops.h"
+#include "ferrite/ir/ranges.h"
+#include "gtest/gtest.h"
+
+namespace ferrite {
+namespace {
+
+TEST(SpellingTest, IndicesKeepTheirMeaningInCpp) {
+  const Expr i = Expr::Variable(0);
+  const Expr s = Expr::Symbol("s0");
+  const Ranges ranges({100});
+  EXPECT_EQ(SpellIndex(-2 * Mod(i, s), ranges), "-2 * (i0 % s0)");
+  EXPECT_EQ(SpellIndex(FloorDiv(i + 1, 2 * s), ranges),
+            "((i0 + 1) / (2 * s0))");
+  EXPECT_EQ(SpellIndex(FloorDiv(i - s, 3), ranges),
+            "IndexFloorDiv(i0 - s0, 3)");
+  EXPECT_EQ(SpellIndex(Min(i, 5) - 7, ranges), "IndexMin(i0, 5) - 7");
+  EXPECT_EQ(SpellIndex(0, ranges), "0");
+}
+
+TEST(SpellingTest, ConstantsAreExact) {
+  EXPECT_EQ(SpellConstant({.type = DType::kF32, .bits = 0xff800000}),
+            "Constant<F32>(0xff800000u /* -inf */)");
+}
+
+TEST(SpellingTest, OperationsAreCalls) {
+  EXPECT_EQ(SpellPointwise({.op = PointwiseOp::kFloorDiv, .operands = {1, 2}}),
+            "FloorDiv(v1, v2)");
+  EXPECT_EQ(SpellPointwise({.type = DType::kBF16, .operands = {3}}),
+            "Cast<BF16>(v3)");
+  EXPECT_EQ(CombinerName(Combiner::kMoments), "Moments");
+}
+
+}  // namespace
+}  // namespace ferrite

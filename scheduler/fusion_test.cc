@@ -1,0 +1,104 @@
+#include <string>
+#include <string_view>
+
+#include "absl/strings/str_cat.h"
+#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan_testing.h"
+#include "ferrite/scheduler/target.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+
+namespace ferrite {
+namespace {
+
+using testing::HasSubstr;
+
+TEST(FusionTest, TheseAreOneKernelWithNoTemporary) {
+  for (std::string_view text : {
+           "graph f(x: f32[n, 768], b: f32[768]) { return gelu(x + b) }",
+           "graph siblings(x: f32[n]) { return exp(x), x + 1 }",
+           "graph f(x: f32[n, m], y: f32[n, m]) { return sum(x * y, axis=1) }",
+           "graph f(x: f32[n, 512]) { return sqrt(sum(x * x, axis=-1)) }",
+           "graph f(x: f32[n, 512]) { return sum(x, axis=1), max(x, axis=1) }",
+           "graph f(x: bf16[n, m]) { return softmax(x) }",
+           "graph f(x: f32[n, 64, 4096]) { return softmax(x, axis=1) }",
+           "graph f(x: f32[n, 768], w: f32[768]) { return layer_norm(x, w, w) "
+           "}",
+           "graph f(x: f32[n, 768]) { return softmax(layer_norm(x)) }",
+           R"(graph stored_on_the_way(x: bf16[n, 4096], r: bf16[n, 4096]) {
+                total = x + r
+                return rms_norm(total), total })",
+           R"(graph other_shape(x: f32[n, 320, 8, 8], w: f32[320]) {
+                return silu(group_norm(x, w, w, groups=32)) })",
+           R"(graph permuted(x: f32[n, 12, 512] strides [512, 512*n, 1]) {
+                return softmax(x) order [1, 0, 2] })",
+           R"(graph looked_up(t: f32[999, 768], ids: i64[n]) {
+                return layer_norm(embedding(t, ids)) })",
+           R"(graph picked(x: f32[n, 5000], y: i64[n]) {
+                return cross_entropy(x, y, reduction=0) })",
+       }) {
+    for (const Target& target : {kTestCpu, kTestGpu}) {
+      const Plan plan = PlanOf(text, target, {.size_hints = {{"n", 4096}}});
+      EXPECT_EQ(plan.steps.size(), 1) << text << "\n" << Summarize(plan);
+      EXPECT_EQ(plan.workspace_bytes, 0) << text;
+    }
+  }
+}
+
+TEST(FusionTest, RefusalsGiveTheirReason) {
+  struct Case {
+    std::string_view text;
+    std::string_view reason;
+  };
+  for (const auto& [text, reason] : {
+           Case{R"(graph f(x: f32[4096, 128]) {
+                     return sum(x, axis=1), sum(slice(x, axis=1, stop=64), axis=1) })",
+                "[4096] reducing [128] against [4096] reducing [64]"},
+           Case{R"(graph f(x: f32[512, 512]) {
+                     e = exp(x)
+                     return e, e + transpose(e) })",
+                "writes in other iterations"},
+           Case{R"(graph f(x: f32[512, 256]) {
+                     e = exp(x)
+                     return e, e / sum(max(e, axis=0)) })",
+                "another kernel must run between them"},
+           Case{"graph f(x: f32[50000000]) { return x / sum(x) }",
+                "the reduction is split"},
+           Case{R"(graph f(x: f32[4096, 4096]) {
+                     return sum(x, axis=1), x + 1 order [1, 0] })",
+                "different loop orders"},
+           Case{R"(graph f(x: f32[6, 4]) {
+                     e = exp(x)
+                     return e, -e order [1, 0], reshape(e, [4, 6]) order [1, 0] })",
+                "common factors"},
+       }) {
+    for (const Target& target : {kTestCpu, kTestGpu}) {
+      EXPECT_THAT(Summarize(PlanOf(text, target)), HasSubstr(reason)) << text;
+    }
+  }
+}
+
+TEST(FusionTest, UnrelatedWorkStaysApartButSharesItsKernel) {
+  const Plan plan =
+      PlanOf("graph f(a: f32[n], b: f32[m]) { return a + 1, b + 1 }", kTestCpu);
+  EXPECT_EQ(plan.steps.size(), 2);
+  EXPECT_EQ(plan.kernels.size(), 1);
+  EXPECT_TRUE(plan.refusals.empty());
+}
+
+TEST(FusionTest, KernelsHaveALimitedSize) {
+  std::string text = "graph f(x: f32[1000]) { return x + 0.5";
+  for (int i = 1; i < 100; ++i) absl::StrAppend(&text, ", x + ", i);
+  const Plan plan = PlanOf(text + "}", kTestGpu);
+  EXPECT_THAT(Summarize(plan), HasSubstr("too large"));
+  EXPECT_LE(plan.steps.size(), 5);
+}
+
+TEST(FusionTest, CanBeTurnedOff) {
+  const Plan plan = PlanOf("graph f(x: f32[64, 64]) { return softmax(x) }",
+                           kTestCpu, {.fuse = false});
+  EXPECT_THAT(Summarize(plan), HasSubstr("fusion is turned off"));
+}
+
+}  // namespace
+}  // namespace ferrite

@@ -1,0 +1,155 @@
+// Finished kernels: their arrangement, lanes, index type and arguments.
+
+#include <string_view>
+#include <vector>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan_testing.h"
+#include "ferrite/scheduler/target.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+
+namespace ferrite {
+namespace {
+
+using testing::Each;
+using testing::ElementsAre;
+using testing::Field;
+using testing::HasSubstr;
+using testing::Not;
+
+Kernel KernelOf(std::string_view text, const Target& target = kTestGpu) {
+  return PlanOf(text, target).kernels.at(0);
+}
+
+std::vector<Statement> LoadsOf(std::string_view text) {
+  return StatementsOf(KernelOf(text), Opcode::kLoad);
+}
+
+auto Transposed(bool value) { return Field(&Statement::transposed, value); }
+
+class ArrangementTest : public testing::TestWithParam<Target> {};
+INSTANTIATE_TEST_SUITE_P(Targets, ArrangementTest,
+                         testing::Values(kTestCpu, kTestGpu));
+
+TEST_P(ArrangementTest, OnlyTheOperandAgainstTheGrainIsTransposed) {
+  const Kernel kernel = KernelOf(
+      "graph f(a: f32[999, 999], b: f32[999, 999]) { return a + transpose(b) }",
+      GetParam());
+  EXPECT_THAT(StatementsOf(kernel, Opcode::kLoad),
+              ElementsAre(Transposed(false), Transposed(true)));
+  EXPECT_THAT(StatementsOf(kernel, Opcode::kStore), Each(Transposed(false)));
+}
+
+TEST_P(ArrangementTest, ATinyTransposedOperandChangesNothing) {
+  const Kernel kernel = KernelOf(R"(graph f(a: f32[8, 8, 99999], b: f32[8, 8]) {
+                                      return a + unsqueeze(transpose(b), axis=2) })",
+                                 GetParam());
+  EXPECT_EQ(kernel.tiling.cross_loop, kNone);
+}
+
+TEST_P(ArrangementTest, LanesFollowMemory) {
+  const auto row_wise = [&](std::string_view text) {
+    return KernelOf(text, GetParam()).is_row_wise();
+  };
+  EXPECT_TRUE(row_wise("graph f(x: f32[999, 999]) { return sum(x, axis=1) }"));
+  EXPECT_FALSE(row_wise("graph f(x: f32[999, 999]) { return sum(x, axis=0) }"));
+  EXPECT_TRUE(row_wise(R"(graph f(x: f32[999, 999] strides [1, 999]) {
+                            return sum(x, axis=0) })"));
+}
+
+TEST_P(ArrangementTest, ShortRowsGetALaneEach) {
+  const Kernel kernel =
+      KernelOf("graph f(x: f32[99999, 10]) { return softmax(x) }", GetParam());
+  EXPECT_FALSE(kernel.is_row_wise());
+  EXPECT_THAT(StatementsOf(kernel, Opcode::kLoad), Each(Transposed(true)));
+}
+
+TEST(LanesTest, AlignmentFollowsFromTheAddress) {
+  EXPECT_THAT(LoadsOf(R"(graph f(x: f16[99999, 1024]) {
+                           return slice(x, axis=1, stop=512) +
+                                  slice(x, axis=1, start=2, stop=514) })"),
+              ElementsAre(Field(&Statement::alignment, 8),
+                          Field(&Statement::alignment, 2)));
+}
+
+TEST(LanesTest, ALookedUpRowIsContiguousAndAligned) {
+  const Statement row = LoadsOf(R"(graph f(t: f16[999, 768], ids: i64[4096]) {
+                                     return embedding(t, ids) })")
+                            .back();
+  EXPECT_EQ(row.lane_stride, 1);
+  EXPECT_EQ(row.alignment, 8);
+}
+
+TEST(LanesTest, AMaskThatNoVectorStraddlesIsUniform) {
+  const auto conditions = [](std::string_view text) {
+    return StatementsOf(KernelOf(text), Opcode::kNonNegative);
+  };
+  EXPECT_THAT(conditions(R"(graph f(x: f32[99999, 64]) {
+                              return pad(x, 0, before=[0, 64], after=[0, 0]) })"),
+              ElementsAre(Field(&Statement::varies, false)));
+  EXPECT_THAT(conditions(R"(graph f(x: f32[99999, 65]) {
+                              return pad(x, 0, before=[0, 63], after=[0, 0]) })"),
+              ElementsAre(Field(&Statement::varies, true)));
+}
+
+TEST(LanesTest, AnIrregularAddressIsComputedByTheLanes) {
+  EXPECT_THAT(LoadsOf(R"(graph f(x: f32[999, 7]) {
+                           return slice(flatten(transpose(x)), start=1) })"),
+              ElementsAre(Field(&Statement::offset, testing::Ne(kNone))));
+}
+
+TEST(LanesTest, PositionsAscendOnlyInLogicalOrder) {
+  const auto ascending = [](std::string_view text) {
+    return StatementsOf(KernelOf(text), Opcode::kReduce).at(0).ascending;
+  };
+  EXPECT_TRUE(ascending("graph f(x: f32[64, 64]) { return argmax(x) }"));
+  EXPECT_FALSE(
+      ascending("graph f(x: f32[64, 64]) { return argmax(transpose(x)) }"));
+}
+
+TEST(IndexTypeTest, IsNarrowOnlyWhereEverythingFits) {
+  const auto type = [](std::string_view text) {
+    return KernelOf(text).index_type;
+  };
+  EXPECT_EQ(type("graph f(x: u8[1000000000]) { return -x }"), DType::kI32);
+  EXPECT_EQ(type("graph f(x: u8[3000000000]) { return -x }"), DType::kI64);
+  EXPECT_EQ(type("graph f(x: u8[n]) { return -x }"), DType::kI64);
+  EXPECT_EQ(type("graph f(x: u8[4] strides [1000000000]) { return -x }"),
+            DType::kI64);
+  EXPECT_EQ(type(R"(graph f(t: u8[3000000000], i: i64[4]) {
+                      return index_select(t, i) })"),
+            DType::kI64);
+}
+
+TEST(ArgumentsTest, NoNameFromTheGraphReachesAKernel) {
+  const Plan plan = PlanOf(R"(graph f(secret: f32[hidden, private]) {
+                                return mean(secret, axis=1) })",
+                           kTestGpu);
+  EXPECT_THAT(ToString(plan.kernels[0]),
+              Not(testing::ContainsRegex("secret|hidden|private")));
+  EXPECT_THAT(Summarize(plan), HasSubstr("[hidden] reducing [private]"));
+}
+
+TEST(ArgumentsTest, TheHostEvaluatesWhatDependsOnSizesAlone) {
+  const Plan plan =
+      PlanOf("graph f(x: f32[n]) { return slice(x, step=3) }", kTestCpu);
+  EXPECT_THAT(plan.steps[0].sizes,
+              testing::Contains(CeilDiv(Expr::Symbol("n"), 3)));
+}
+
+TEST(ArgumentsTest, TrafficCountsABroadcastOnce) {
+  const Expr n = Expr::Symbol("n");
+  const Plan plan = PlanOf(
+      "graph f(a: f32[n, 8], b: f32[n, 8], c: f32[8]) { return a + b + c }",
+      kTestCpu);
+  EXPECT_EQ(plan.steps[0].bytes, 96 * n + 32);
+  EXPECT_EQ(plan.steps[0].operations, 16 * n);
+}
+
+}  // namespace
+}  // namespace ferrite
