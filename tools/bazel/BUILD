@@ -15,6 +15,12 @@ ferrite_cc_library(
 )
 
 ferrite_cc_library(
+    name = "libstdcxx_compat",
+    srcs = ["libstdcxx_compat.cc"],
+    alwayslink = True,
+)
+
+ferrite_cc_library(
     name = "embedded_file",
     hdrs = ["embedded_file.h"],
     deps = ["@abseil-cpp//absl/strings:string_view"],

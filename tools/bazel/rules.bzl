@@ -17,9 +17,14 @@ def ferrite_cc_library(name, copts = [], **kwargs):
         **kwargs
     )
 
-def ferrite_cc_binary(name, copts = [], **kwargs):
+def ferrite_cc_binary(name, copts = [], deps = [], **kwargs):
     """A cc_binary with Ferrite's compiler flags."""
-    native.cc_binary(name = name, copts = _COPTS + copts, **kwargs)
+    native.cc_binary(
+        name = name,
+        copts = _COPTS + copts,
+        deps = deps + [Label("//tools/bazel:libstdcxx_compat")],
+        **kwargs
+    )
 
 def ferrite_cc_test(name, copts = _TEST_COPTS, deps = [], size = "small", **kwargs):
     """A GoogleTest and GoogleMock test, unoptimised unless `copts` is given."""
