@@ -136,6 +136,7 @@ ferrite_cc_test(
         ":prepared_call",
         "//ir:status_macros",
         "//ir/text:parser",
+        "//runtime/cuda:gpu",
         "@abseil-cpp//absl/status:status_matchers",
     ],
 )

@@ -3,6 +3,7 @@
 #include "ferrite/runtime/jit.h"
 
 #include <cmath>
+#include <cstring>
 #include <string>
 #include <thread>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "absl/status/status_matchers.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/text/parser.h"
+#include "ferrite/runtime/cuda/gpu.h"
 #include "ferrite/runtime/prepared_call.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -190,10 +192,13 @@ TEST(CompileTest, NamesAMissingCompilerOrGpu) {
 TEST(ContextTest, RunsOnTheCallersMemoryAndKeepsItsProgram) {
   auto context = Context::Create(Compile(*ParseGraph(kSoftmax)).value());
   ASSERT_THAT(context, IsOk());
-  float x[] = {5, 5};
+  // An input may start at any byte.
+  alignas(float) char bytes[1 + 2 * sizeof(float)];
+  const float x[] = {5, 5};
+  std::memcpy(bytes + 1, x, sizeof(x));
   float y[] = {0, 0};
   int64_t shape[] = {1, 2};
-  const DLTensor input = {x, {kDLCPU, 0}, 2, {kDLFloat, 32, 1}, shape};
+  const DLTensor input = {bytes + 1, {kDLCPU, 0}, 2, {kDLFloat, 32, 1}, shape};
   FerriteCall call = FERRITE_CALL_INIT;
   call.inputs = &input;
   call.input_count = 1;
@@ -204,6 +209,37 @@ TEST(ContextTest, RunsOnTheCallersMemoryAndKeepsItsProgram) {
   ASSERT_THAT(context->Run(call), IsOk());
   ASSERT_THAT(context->Synchronize(), IsOk());
   EXPECT_THAT(y, Each(0.5F));
+}
+
+TEST(CudaContextTest, UsesTheCallersStreamAndReportsAFaultAtTheNextCall) {
+  cuda::Gpu gpu;
+  FerriteError error;
+  if (gpu.Open(0, &error) != FERRITE_OK) GTEST_SKIP() << error.message;
+  const auto program =
+      Compile(*ParseGraph("graph f(x: i32[]) { return 12 // x }"),
+              {.device = Device::kCuda});
+  ASSERT_THAT(program, IsOk());
+  auto context = Context::Create(*program);
+  ASSERT_THAT(context, IsOk());
+  cuda::Handle memory;
+  ASSERT_EQ(gpu.AllocateMapped(8, &memory, nullptr), FERRITE_OK);
+  auto* words = static_cast<int32_t*>(memory.get());
+  const DLTensor input = {&words[0], {kDLCUDA, 0}, 0, {kDLInt, 32, 1}};
+  const DLTensor output = {&words[1], {kDLCUDA, 0}, 0, {kDLInt, 32, 1}};
+  FerriteCall call = FERRITE_CALL_INIT;
+  call.inputs = &input;
+  call.outputs = &output;
+  call.input_count = call.output_count = 1;
+  call.stream = reinterpret_cast<void*>(2);  // CU_STREAM_PER_THREAD
+
+  words[0] = 0;
+  ASSERT_THAT(context->Run(call), IsOk());
+  ASSERT_EQ(gpu.Synchronize(call.stream, nullptr), FERRITE_OK);
+  words[0] = 4;
+  EXPECT_THAT(context->Run(call), StatusIs(StatusCode::kOutOfRange));
+  ASSERT_THAT(context->Run(call), IsOk());
+  ASSERT_THAT(context->Synchronize(call.stream), IsOk());
+  EXPECT_EQ(words[1], 3);
 }
 
 }  // namespace

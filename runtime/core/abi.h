@@ -51,7 +51,8 @@ typedef struct FerriteThreadPool {
 //
 // A tensor must have its declared type and shape, and its declared stride along
 // each axis whose extent is above 1; null strides mean row-major. It needs only
-// its element's alignment. No output may overlap another tensor.
+// its element's alignment, and an input on a CPU not even that, as weights in a
+// mapped file may lie anywhere. No output may overlap another tensor.
 typedef struct FerriteCall {
   size_t struct_size;
 

@@ -94,7 +94,7 @@ FerriteStatus Arguments::CheckMemory(const SizeTable& table, DLDevice device,
     if (table[parameters_[i].bytes] == 0) continue;
     if (tensor.data == nullptr) return Reject(i, error) << "has null data";
     const int element_bytes = tensor.dtype.bits / 8;
-    if ((AddressOf(tensor) & (element_bytes - 1)) != 0) {
+    if (needs_alignment_ && (AddressOf(tensor) & (element_bytes - 1)) != 0) {
       return Reject(i, error) << "is not aligned to its elements of "
                               << element_bytes << " bytes";
     }

@@ -19,17 +19,19 @@ namespace ferrite::core {
 class Arguments {
  public:
   static Arguments Inputs(const Program& program, const FerriteCall& call) {
-    return {"input", program.inputs, call.inputs, call.input_count};
+    return {"input", program.inputs, call.inputs, call.input_count,
+            /*needs_alignment=*/program.device.device_type != kDLCPU};
   }
   static Arguments Outputs(const Program& program, const FerriteCall& call) {
-    return {"output", program.outputs, call.outputs, call.output_count};
+    return {"output", program.outputs, call.outputs, call.output_count,
+            /*needs_alignment=*/true};
   }
 
   // Their number, and each one's element type and rank.
   FerriteStatus CheckTypes(FerriteError* error) const;
   FerriteStatus CheckShapes(const SizeTable& table, FerriteError* error) const;
   FerriteStatus CheckStrides(const SizeTable& table, FerriteError* error) const;
-  // That each is on `device`, and has an aligned address unless it is empty.
+  // That each is on `device`, and has a usable address unless it is empty.
   FerriteStatus CheckMemory(const SizeTable& table, DLDevice device,
                             FerriteError* error) const;
 
@@ -40,11 +42,12 @@ class Arguments {
 
  private:
   Arguments(std::string_view role, std::span<const Parameter> parameters,
-            const DLTensor* tensors, int32_t count)
+            const DLTensor* tensors, int32_t count, bool needs_alignment)
       : role_(role),
         parameters_(parameters),
         tensors_(tensors),
-        count_(tensors == nullptr ? 0 : count) {}
+        count_(tensors == nullptr ? 0 : count),
+        needs_alignment_(needs_alignment) {}
 
   Failure Reject(int position, FerriteError* error) const;
 
@@ -52,6 +55,7 @@ class Arguments {
   std::span<const Parameter> parameters_;
   const DLTensor* tensors_;
   int32_t count_;
+  bool needs_alignment_;
 };
 
 }  // namespace ferrite::core

@@ -15,9 +15,9 @@ namespace ferrite::cuda {
 // Cheap to copy, and safe to share between threads.
 class Nvrtc {
  public:
-  // Loads version 13 or 12, but none above `newest_major`. It tries a library
-  // that the process already has, then $CUDA_HOME, the loader's path, the
-  // packages that pip installs, and /usr/local/cuda. Fails with kUnavailable.
+  // Loads a version from 12 to `newest_major`. It tries a library that the
+  // process already has, then $CUDA_HOME, the loader's path, the packages that
+  // pip installs, and /usr/local/cuda. Fails with kUnavailable.
   static absl::StatusOr<Nvrtc> Load(int newest_major = 13);
 
   // Tells this compiler from any other.

@@ -177,7 +177,9 @@ ferrite_cc_test(
     srcs = ["core_program_test.cc"],
     deps = [
         ":core_program",
+        ":size_assembler",
         "//ir/text:parser",
+        "//runtime/core:context",
         "//runtime/core:cpu_context",
         "@abseil-cpp//absl/strings",
     ],

@@ -14,6 +14,8 @@
 #include "absl/strings/str_join.h"
 #include "ferrite/ir/text/parser.h"
 #include "ferrite/runtime/core/cpu_context.h"
+#include "ferrite/runtime/core/size_table.h"
+#include "ferrite/runtime/jit/size_assembler.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -119,10 +121,10 @@ TEST(SizesTest, FollowFromTheInputs) {
   const SizeCase kCases[] = {
       {"x: f32[n, m]", {{3, 0}}, "3 0"},
       {"x: f32[2*n + 1]", {{7}}, "3"},
-      {"x: f32[n + m], y: f32[m]", {{7}, {2}}, "5 2"},
+      {"x: f32[m + n], y: f32[m]", {{7}, {2}}, "2 5"},
       {"x: f32[n, n*m]", {{3, 12}}, "3 4"},
       {"x: f32[n, n*m], y: f32[m]", {{0, 0}, {5}}, "0 5"},
-      {"x: f32[n // m], y: f32[n, m]", {{0}, {5, 0}}, "5 0"},
+      {"x: f32[n // m], y: f32[n, m]", {{2}, {5, 2}}, "5 2"},
       {"x: f32[n % m, min(n, m), max(n, m)], y: f32[n, m]",
        {{1, 3, 7}, {7, 3}},
        "7 3"},
@@ -186,6 +188,21 @@ TEST(SizesTest, GiveTheLayoutOfOutputs) {
     EXPECT_THAT(std::span(layout.outputs[0].strides, 2), ElementsAre(1, n));
     EXPECT_EQ(layout.output_bytes[0], 16 * n);
   }
+}
+
+TEST(SizesTest, DivideDownwardsAndByZero) {
+  const Expr a = Expr::Symbol("n") - 10;
+  const Expr b = Expr::Symbol("m");
+  SizeAssembler assembler({{"n", "m"}});
+  const core::Slot results = assembler.EmitList({{FloorDiv(a, b), Mod(a, b)}});
+  const char* const names[] = {"n", "m"};
+  const core::Program program = {.size_names = names,
+                                 .size_ops = assembler.ops()};
+  core::SizeTable table(program);
+  ASSERT_EQ(table.Bind({}, List{3, 4}, nullptr), FERRITE_OK);
+  EXPECT_THAT(table.List(results, 2), ElementsAre(-2, 1));
+  ASSERT_EQ(table.Bind({}, List{3, 0}, nullptr), FERRITE_OK);
+  EXPECT_THAT(table.List(results, 2), ElementsAre(0, 0));
 }
 
 // A sound call of AddOne, for a test to spoil.
@@ -254,7 +271,7 @@ TEST(CallTest, RejectsBadArgumentsByName) {
       {[](Call& c) { c.input.device = {kDLCUDA, 1}; },
        "is on cuda:1, but the program runs on cpu"},
       {[](Call& c) { c.output.data = nullptr; }, R"(output "y" has null data)"},
-      {[](Call& c) { c.input.byte_offset = 2; }, "is not aligned"},
+      {[](Call& c) { c.output.byte_offset = 2; }, "is not aligned"},
       {[](Call& c) { c.shape[0] = 4097; }, "too long: the sizes must satisfy"},
       {[](Call& c) { c.output.data = c.x; },
        R"(output "y" overlaps input "x")"},
