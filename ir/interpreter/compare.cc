@@ -1,0 +1,122 @@
+#include "ferrite/ir/interpreter/compare.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/scalar.h"
+#include "ferrite/ir/tensor.h"
+
+namespace ferrite {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+double RelativeTolerance(DType type) {
+  if (type == DType::kF64) return 1e-10;
+  if (type == DType::kF32) return 1e-4;
+  return type == DType::kF16 ? 4e-3 : 3.2e-2;
+}
+
+double TypicalMagnitude(const Tensor& tensor) {
+  // Masked scores are commonly -1e9 or the lowest finite number.
+  const double mask = tensor.dtype() == DType::kF16 ? 6e4 : 9e8;
+  std::vector<double> magnitudes;
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    const double magnitude = std::abs(std::get<double>(tensor.Get(i)));
+    if (magnitude > 0 && magnitude < mask) magnitudes.push_back(magnitude);
+  }
+  if (magnitudes.empty()) return 0;
+  const auto median = magnitudes.begin() + (std::ssize(magnitudes) - 1) / 2;
+  std::ranges::nth_element(magnitudes, median);
+  return *median;
+}
+
+// The error as a fraction of the tolerance, and then the error itself.
+using Severity = std::pair<double, double>;
+
+Severity Measure(const Scalar& actual, const Scalar& expected,
+                 Tolerance tolerance) {
+  if (actual == expected) return {};
+  if (!std::holds_alternative<double>(expected)) return {kInfinity, 0};
+  const double a = std::get<double>(actual);
+  const double e = std::get<double>(expected);
+  if (std::isnan(a) && std::isnan(e)) return {};
+  if (!std::isfinite(a) || !std::isfinite(e)) return {kInfinity, kInfinity};
+  const double error = std::abs(a - e);
+  const double allowed = tolerance.absolute + tolerance.relative * std::abs(e);
+  return {error / allowed, error};
+}
+
+}  // namespace
+
+Tolerance DefaultTolerance(const Tensor& expected) {
+  if (!IsFloat(expected.dtype())) return {};
+  const double relative = RelativeTolerance(expected.dtype());
+  // Below the normal range, neighbouring values are relatively far apart.
+  const auto step = std::get<double>(Decode(1, expected.dtype()));
+  return {relative, std::max(relative * TypicalMagnitude(expected), step)};
+}
+
+Comparison Compare(const Tensor& actual, const Tensor& expected,
+                   Tolerance tolerance) {
+  Comparison comparison;
+  Severity worst;
+  int64_t position = -1;
+  for (int64_t i = 0; i < expected.size(); ++i) {
+    const Severity severity =
+        Measure(actual.Get(i), expected.Get(i), tolerance);
+    if (severity.first > 1) ++comparison.mismatches;
+    if (severity > worst) {
+      worst = severity;
+      position = i;
+    }
+  }
+  if (position >= 0) {
+    comparison.worst =
+        absl::StrCat(FormatCoordinates(expected, position), " is ",
+                     FormatElement(actual, position), ", expected ",
+                     FormatElement(expected, position));
+  }
+  return comparison;
+}
+
+std::string FormatCoordinates(const Tensor& tensor, int64_t position) {
+  std::vector<int64_t> coordinates(tensor.shape().size());
+  for (size_t axis = coordinates.size(); axis-- > 0;) {
+    coordinates[axis] = position % tensor.shape()[axis];
+    position /= tensor.shape()[axis];
+  }
+  return absl::StrCat("[", absl::StrJoin(coordinates, ", "), "]");
+}
+
+std::string FormatElement(const Tensor& tensor, int64_t position) {
+  const DType type = tensor.dtype();
+  if (type == DType::kU64) return absl::StrCat(tensor.GetBits(position));
+  const Scalar value = tensor.Get(position);
+  if (ComputeType(type) != DType::kF32) return ToString(value);
+  // The fewest digits, from 6, that tell it from its neighbours.
+  const double real = std::get<double>(value);
+  if (std::isnan(real)) return "nan";
+  for (int digits = 6;; ++digits) {
+    std::string text = absl::StrFormat("%.*g", digits, real);
+    double parsed = 0;
+    if (absl::SimpleAtod(text, &parsed) &&
+        Encode(parsed, type) == Encode(real, type)) {
+      return text;
+    }
+  }
+}
+
+}  // namespace ferrite

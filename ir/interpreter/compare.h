@@ -1,0 +1,52 @@
+// Compares a result with the interpreter's, within a tolerance.
+
+#ifndef FERRITE_IR_INTERPRETER_COMPARE_H_
+#define FERRITE_IR_INTERPRETER_COMPARE_H_
+
+#include <cstdint>
+#include <string>
+
+#include "ferrite/ir/tensor.h"
+
+namespace ferrite {
+
+// Finite floats agree if
+//
+//   |actual - expected| <= absolute + relative * |expected|.
+//
+// All else must be equal, and any NaN equals any other.
+struct Tolerance {
+  double relative = 0;
+  double absolute = 0;
+};
+
+// The relative tolerance depends on the type:
+//
+//   f64  1e-10     f32  1e-4     f16  4e-3     bf16  3.2e-2
+//
+// The absolute one is there for elements that are small because larger terms
+// cancelled. No fixed number suits both probabilities and long sums, so it is
+// the relative one times the median magnitude of the elements of `expected`,
+// leaving out zeros, non-finite ones, and the huge ones that serve as masks.
+Tolerance DefaultTolerance(const Tensor& expected);
+
+struct Comparison {
+  bool agrees() const { return mismatches == 0; }
+
+  int64_t mismatches = 0;
+  // The element whose error is greatest for its tolerance, such as
+  // "[3, 17] is 0.25, expected 0.5". Empty if all are equal.
+  std::string worst;
+};
+
+// Precondition: the tensors have one type and shape.
+Comparison Compare(const Tensor& actual, const Tensor& expected,
+                   Tolerance tolerance);
+
+// "[3, 17]" and "0.25", for the element at a row-major position.
+std::string FormatCoordinates(const Tensor& tensor, int64_t position);
+std::string FormatElement(const Tensor& tensor, int64_t position);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_IR_INTERPRETER_COMPARE_H_

@@ -1,0 +1,268 @@
+#include "ferrite/ir/interpreter/node.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/interpreter/layout.h"
+#include "ferrite/ir/interpreter/pointwise.h"
+#include "ferrite/ir/interpreter/reduce.h"
+#include "ferrite/ir/ops.h"
+#include "ferrite/ir/scalar.h"
+#include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/tensor.h"
+
+namespace ferrite::interpreter {
+namespace {
+
+// A node with one result, and all that is needed to compute it.
+struct Call {
+  const Tensor& operand(size_t position) const { return *operands[position]; }
+
+  absl::StatusOr<Extents> List(std::string_view key) const {
+    return EvaluateSizes(node.Get<std::vector<Expr>>(key), sizes);
+  }
+
+  absl::StatusOr<Tensor> Zeros() const {
+    return Tensor::Zeros(node.results[0].dtype, shape);
+  }
+
+  absl::StatusOr<Tensor> Filled(uint64_t bits) const {
+    FERRITE_ASSIGN_OR_RETURN(Tensor result, Zeros());
+    for (int64_t i = 0; i < result.size(); ++i) result.SetBits(i, bits);
+    return result;
+  }
+
+  const Node& node;
+  std::span<const Tensor* const> operands;
+  const SizeBindings& sizes;
+  Extents shape;  // of the result
+};
+
+absl::StatusOr<Tensor> Splat(const Call& call) {
+  const Attribute& value = call.node.attributes.at("value");
+  Scalar number;
+  if (const auto* size = std::get_if<Expr>(&value)) {
+    FERRITE_ASSIGN_OR_RETURN(number, EvaluateSize(*size, call.sizes));
+  } else if (const auto* flag = std::get_if<bool>(&value)) {
+    number = *flag;
+  } else {
+    number = std::get<double>(value);
+  }
+  return call.Filled(Encode(number, call.node.results[0].dtype));
+}
+
+absl::StatusOr<Tensor> Iota(const Call& call) {
+  FERRITE_ASSIGN_OR_RETURN(Tensor result, call.Zeros());
+  const int64_t axis = call.node.GetInt("axis");
+  const int64_t stride = StridedLayout::RowMajor(call.shape).strides[axis];
+  for (int64_t i = 0; i < result.size(); ++i) {
+    result.SetBits(i, i / stride % call.shape[axis]);
+  }
+  return result;
+}
+
+absl::StatusOr<Tensor> Pointwise(const Call& call) {
+  FERRITE_ASSIGN_OR_RETURN(Tensor result, call.Zeros());
+  const PointwiseOp op = call.node.pointwise;
+  const DType type = call.operands.back()->dtype();
+  const bool divides = IsIntegerDivision(op, type);
+  for (int64_t i = 0; i < result.size(); ++i) {
+    OperandBits bits = {};
+    for (size_t k = 0; k < call.operands.size(); ++k) {
+      bits[k] = call.operand(k).GetBits(i);
+    }
+    if (divides && bits[1] == 0) {
+      return absl::OutOfRangeError(absl::StrCat(
+          "integer division by zero in element ", i, " of ", call.node.op));
+    }
+    result.SetBits(i, EvaluatePointwise(op, type, result.dtype(), bits));
+  }
+  return result;
+}
+
+absl::StatusOr<Tensor> Reshape(const Call& call) {
+  FERRITE_ASSIGN_OR_RETURN(Tensor result, call.Zeros());
+  if (result.size() != call.operand(0).size()) {
+    return absl::InvalidArgumentError("a reshape changes the element count");
+  }
+  std::ranges::copy(call.operand(0).bytes(), result.mutable_bytes().begin());
+  return result;
+}
+
+absl::StatusOr<Tensor> Broadcast(const Call& call) {
+  auto layout = StridedLayout::RowMajor(call.operand(0).shape());
+  for (size_t axis = 0; axis < call.shape.size(); ++axis) {
+    if (layout.shape[axis] == 1) layout.strides[axis] = 0;
+  }
+  layout.shape = call.shape;
+  return ReadStrided(call.operand(0), layout);
+}
+
+// The part of a row-major tensor of shape `whole` that starts at `start`.
+StridedLayout Box(const Extents& whole, const Extents& start, Extents shape) {
+  auto layout = StridedLayout::RowMajor(whole);
+  for (size_t axis = 0; axis < whole.size(); ++axis) {
+    layout.offset += start[axis] * layout.strides[axis];
+  }
+  layout.shape = std::move(shape);
+  return layout;
+}
+
+absl::StatusOr<Tensor> Window(const Call& call) {
+  FERRITE_ASSIGN_OR_RETURN(const Extents start, call.List("start"));
+  FERRITE_ASSIGN_OR_RETURN(const Extents step, call.List("step"));
+  StridedLayout layout = Box(call.operand(0).shape(), start, call.shape);
+  for (size_t axis = 0; axis < step.size(); ++axis) {
+    // A step that is never taken can be large enough to overflow.
+    if (call.shape[axis] > 1) layout.strides[axis] *= step[axis];
+  }
+  return ReadStrided(call.operand(0), layout);
+}
+
+absl::StatusOr<Tensor> Strided(const Call& call) {
+  FERRITE_ASSIGN_OR_RETURN(const Extents strides, call.List("strides"));
+  FERRITE_ASSIGN_OR_RETURN(
+      const int64_t offset,
+      EvaluateSize(call.node.Get<Expr>("offset"), call.sizes));
+  return ReadStrided(call.operand(0), {call.shape, strides, offset});
+}
+
+absl::StatusOr<Tensor> Pad(const Call& call) {
+  FERRITE_ASSIGN_OR_RETURN(const Extents before, call.List("before"));
+  FERRITE_ASSIGN_OR_RETURN(Tensor result,
+                           call.Filled(call.operand(1).GetBits(0)));
+  const Extents& whole = call.operand(0).shape();
+  Extents from, to, kept;
+  for (size_t axis = 0; axis < whole.size(); ++axis) {
+    from.push_back(std::max<int64_t>(-before[axis], 0));
+    to.push_back(std::max<int64_t>(before[axis], 0));
+    kept.push_back(
+        std::min(whole[axis] - from[axis], call.shape[axis] - to[axis]));
+    if (kept[axis] <= 0) return result;
+  }
+  FERRITE_ASSIGN_OR_RETURN(
+      const Tensor inside,
+      ReadStrided(call.operand(0), Box(whole, from, kept)));
+  WriteStrided(inside, Box(call.shape, to, kept), result);
+  return result;
+}
+
+absl::StatusOr<Tensor> Concat(const Call& call) {
+  FERRITE_ASSIGN_OR_RETURN(Tensor result, call.Zeros());
+  const int64_t axis = call.node.GetInt("axis");
+  Extents start(call.shape.size());
+  for (const Tensor* piece : call.operands) {
+    WriteStrided(*piece, Box(call.shape, start, piece->shape()), result);
+    start[axis] += piece->shape()[axis];
+  }
+  return result;
+}
+
+absl::StatusOr<int64_t> CheckedIndex(const Tensor& indices, int64_t position,
+                                     int64_t extent, bool wrap) {
+  const int64_t index = std::get<int64_t>(indices.Get(position));
+  const bool is_signed = IsSignedInteger(indices.dtype());
+  if (index >= (wrap && is_signed ? -extent : 0) && index < extent) {
+    return index < 0 ? index + extent : index;
+  }
+  return absl::OutOfRangeError(absl::StrCat(
+      "index ",
+      is_signed ? absl::StrCat(index) : absl::StrCat(indices.GetBits(position)),
+      " is out of range for an axis of extent ", extent));
+}
+
+absl::StatusOr<Tensor> Gather(const Call& call) {
+  FERRITE_ASSIGN_OR_RETURN(Tensor result, call.Zeros());
+  if (result.size() == 0) return result;
+  const std::vector<int> axes = call.node.GetAxes("axes");
+  const bool wrap = call.node.Get<bool>("wrap");
+  const Extents& whole = call.operand(0).shape();
+
+  // With the indexed axes first, each lookup copies one contiguous slice.
+  std::vector<int> order = axes;
+  for (int axis = 0; axis < std::ssize(whole); ++axis) {
+    if (!std::ranges::binary_search(axes, axis)) order.push_back(axis);
+  }
+  FERRITE_ASSIGN_OR_RETURN(const Tensor table, Permute(call.operand(0), order));
+  const int64_t lookups = call.operand(1).size();
+  const int64_t length = result.size() / lookups;
+  for (int64_t lookup = 0; lookup < lookups; ++lookup) {
+    int64_t slice = 0;
+    for (size_t k = 0; k < axes.size(); ++k) {
+      const int64_t extent = whole[axes[k]];
+      FERRITE_ASSIGN_OR_RETURN(
+          const int64_t index,
+          CheckedIndex(call.operand(k + 1), lookup, extent, wrap));
+      slice = slice * extent + index;
+    }
+    for (int64_t i = 0; i < length; ++i) {
+      result.SetBits(lookup * length + i, table.GetBits(slice * length + i));
+    }
+  }
+  return result;
+}
+
+absl::StatusOr<Tensor> Evaluate(const Call& call) {
+  switch (call.node.primitive) {
+    case Primitive::kConstant:
+      return *call.node.data;
+    case Primitive::kSplat:
+      return Splat(call);
+    case Primitive::kIota:
+      return Iota(call);
+    case Primitive::kPointwise:
+      return Pointwise(call);
+    case Primitive::kReshape:
+      return Reshape(call);
+    case Primitive::kPermute:
+      return Permute(call.operand(0), call.node.GetAxes("axes"));
+    case Primitive::kBroadcast:
+      return Broadcast(call);
+    case Primitive::kWindow:
+      return Window(call);
+    case Primitive::kStrided:
+      return Strided(call);
+    case Primitive::kPad:
+      return Pad(call);
+    case Primitive::kConcat:
+      return Concat(call);
+    case Primitive::kGather:
+      return Gather(call);
+    case Primitive::kInput:
+    case Primitive::kReduce:
+    case Primitive::kComposite:
+      break;
+  }
+  return absl::InternalError(absl::StrCat("cannot interpret ", call.node.op));
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Tensor>> EvaluateNode(
+    const Node& node, std::span<const Tensor* const> operands,
+    const SizeBindings& sizes) {
+  if (node.primitive == Primitive::kReduce) {
+    return Reduce(node.combiner, *operands[0], node.GetAxes("axes"));
+  }
+  FERRITE_ASSIGN_OR_RETURN(Extents shape,
+                           EvaluateSizes(node.results[0].shape, sizes));
+  FERRITE_ASSIGN_OR_RETURN(Tensor result,
+                           Evaluate({node, operands, sizes, std::move(shape)}));
+  std::vector<Tensor> results;
+  results.push_back(std::move(result));
+  return results;
+}
+
+}  // namespace ferrite::interpreter

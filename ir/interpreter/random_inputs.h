@@ -1,0 +1,29 @@
+// Inputs for a graph that came without any.
+
+#ifndef FERRITE_IR_INTERPRETER_RANDOM_INPUTS_H_
+#define FERRITE_IR_INTERPRETER_RANDOM_INPUTS_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/tensor.h"
+
+namespace ferrite {
+
+// A row-major tensor for each input of `graph`. Floats are standard normal, and
+// integers lie between -100 (or 0) and 100, with two exceptions: those that
+// serve as indices are in range, and those that serve as divisors are positive.
+// Elements that overlap under an input's strides are equal.
+//
+// An index is followed back through views, casts, selections and the addition
+// of a constant. An input that reaches one through other arithmetic is zero.
+absl::StatusOr<std::vector<Tensor>> RandomInputs(const Graph& graph,
+                                                 const SizeBindings& sizes,
+                                                 uint64_t seed = 0);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_IR_INTERPRETER_RANDOM_INPUTS_H_

@@ -1,0 +1,51 @@
+#include "ferrite/ir/testing/random_program.h"
+
+#include <cstdint>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "ferrite/ir/builder.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/testing/random_steps.h"
+#include "ferrite/ir/testing/sketch.h"
+
+namespace ferrite {
+namespace {
+
+constexpr int kCalls = 3;
+
+void Draw(Sketch& sketch) {
+  sketch.Keep(sketch.Input({sketch.PickType(), sketch.PickShape()}));
+  for (int64_t steps = sketch.Between(2, 9); steps > 0; --steps) {
+    const int64_t roll = sketch.Between(0, 99);
+    const RandomStep step = roll < 40   ? PickPointwiseStep(sketch)
+                            : roll < 73 ? PickMovementStep(sketch)
+                                        : PickReductionStep(sketch);
+    sketch.Keep(step(sketch, sketch.PickValue()));
+  }
+  sketch.AddOutputs();
+}
+
+}  // namespace
+
+absl::StatusOr<RandomProgram> MakeRandomProgram(uint64_t first_seed,
+                                                int count) {
+  RandomProgram program;
+  program.calls.resize(kCalls);
+  Builder builder("random");
+  for (uint64_t seed = first_seed; seed < first_seed + count; ++seed) {
+    Sketch sketch(seed, builder, program.calls);
+    Draw(sketch);
+    if (!builder.status().ok()) {
+      return absl::InternalError(
+          absl::StrCat("seed ", seed, ": ", builder.status().message()));
+    }
+  }
+  FERRITE_ASSIGN_OR_RETURN(program.graph, std::move(builder).Build());
+  return program;
+}
+
+}  // namespace ferrite

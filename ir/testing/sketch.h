@@ -1,0 +1,111 @@
+// One part of a random program, while it is being drawn.
+
+#ifndef FERRITE_IR_TESTING_SKETCH_H_
+#define FERRITE_IR_TESTING_SKETCH_H_
+
+#include <cstdint>
+#include <initializer_list>
+#include <iterator>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "ferrite/ir/builder.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/interpreter/random.h"
+#include "ferrite/ir/ops.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/ir/tensor.h"
+#include "ferrite/ir/testing/random_program.h"
+
+namespace ferrite {
+
+// Sizes get their values in every call when they are created, so a step can
+// tell at once whether it would be valid.
+class Sketch {
+ public:
+  Sketch(uint64_t seed, Builder& builder, std::span<Arguments> calls);
+
+  // Random choices.
+  int64_t Between(int64_t low, int64_t high) {
+    return random_.Between(low, high);
+  }
+  bool Chance(int percent) { return Between(0, 99) < percent; }
+  template <typename List>
+  auto Pick(const List& list) {
+    return std::data(list)[Between(0, std::ssize(list) - 1)];
+  }
+  template <typename T>
+  T Pick(std::initializer_list<T> list) {
+    return Pick(std::span(list));
+  }
+  std::vector<int> PickPermutation(int count);
+  DType PickType(Domain domain = Domain::kAny);
+  Shape PickShape();
+  // Static or symbolic, and at most `limit`.
+  Expr PickExtent(int64_t limit);
+
+  // A kept value, most often a recent one.
+  Value PickValue();
+  // A kept value or a new input, of x's shape or one that broadcasts to it.
+  Value PickPartner(Value x);
+
+  // New values with random elements. An input has a random layout.
+  Value Input(const TensorType& type);
+  Value IndexInput(const TensorType& type, const Expr& low, const Expr& high);
+  Value Constant(DType dtype, std::vector<int64_t> shape);
+
+  // As in Builder.
+  std::vector<Value> Apply(std::string_view op, std::vector<Operand> operands,
+                           Attributes attributes = {});
+  Value Call(std::string_view op, std::vector<Operand> operands,
+             Attributes attributes = {});
+  DType dtype(Value x) const { return builder_.type(x).dtype; }
+  Shape shape(Value x) const { return builder_.type(x).shape; }
+  int rank(Value x) const { return std::ssize(shape(x)); }
+
+  Value Cast(Value x, DType type);
+  // `x`, cast to some type of `domain` if it has none.
+  Value Coerce(Value x, Domain domain);
+
+  // The extremes of `size` over the calls.
+  int64_t Least(const Expr& size) const;
+  int64_t Most(const Expr& size) const;
+
+  // Offers `x` to later steps and as an output, unless it is too large.
+  void Keep(Value x);
+
+  // Returns every kept value that nothing uses, and some of the others.
+  void AddOutputs();
+
+ private:
+  struct Kept {
+    Value value;
+    bool used = false;
+  };
+
+  std::string NewName(std::string_view kind);
+  Expr NewSize(absl::FunctionRef<int64_t(const SizeBindings&)> value);
+  std::vector<Expr> PickStrides(const Shape& shape);
+  Value NewInput(const TensorType& type,
+                 absl::FunctionRef<void(Tensor&, const SizeBindings&)> fill);
+  void FillWithNumbers(Tensor& tensor);
+
+  uint64_t seed_;
+  Random random_;
+  Builder& builder_;
+  std::span<Arguments> calls_;
+  int64_t budget_;  // of elements in the first input
+  int symbolic_percent_;
+  int names_ = 0;
+  std::vector<Kept> kept_;
+};
+
+}  // namespace ferrite
+
+#endif  // FERRITE_IR_TESTING_SKETCH_H_
