@@ -133,7 +133,8 @@ void BindBuffers(Kernel& kernel, Step& step) {
 
 // A buffer is read at most once and written at most once, however many accesses
 // there are; arithmetic counts where it can be hoisted to.
-void CountWork(const Nest& nest, std::span<const Buffer> buffers, Step& step) {
+void CountWork(const Nest& nest, std::span<const Buffer> buffers,
+               const ScheduleContext& context, Step& step) {
   const std::vector<LoopSet> depends = Dependences(nest);
   const auto points = [&](int value) {
     const Expr count = Product(ExtentsOf(nest.loops, depends[value]));
@@ -149,7 +150,9 @@ void CountWork(const Nest& nest, std::span<const Buffer> buffers, Step& step) {
         }
       }
       const TensorType& type = buffers[id].type;
-      step.bytes += Min(elements, Product(type.shape)) * ByteSize(type.dtype);
+      const Expr whole = Product(type.shape);
+      if (context.Hint(whole) <= context.Hint(elements)) elements = whole;
+      step.bytes += elements * ByteSize(type.dtype);
     }
   }
   for (int value = 0; value < std::ssize(nest.body); ++value) {
@@ -174,7 +177,7 @@ Launch BuildKernel(const ArrangedNest& arranged,
                     arrangement, persistent, context);
 
   Launch launch;
-  CountWork(nest, buffers, launch.step);
+  CountWork(nest, buffers, context, launch.step);
   launch.kernel = {
       // Scalar 64-bit arithmetic costs a CPU nothing extra.
       .index_type =

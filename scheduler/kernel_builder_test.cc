@@ -26,8 +26,9 @@ Kernel KernelOf(std::string_view text, const Target& target = kTestGpu) {
   return PlanOf(text, target).kernels.at(0);
 }
 
+// The CPU's vectors have 64 lanes here, whatever their alignment.
 std::vector<Statement> LoadsOf(std::string_view text) {
-  return StatementsOf(KernelOf(text), Opcode::kLoad);
+  return StatementsOf(KernelOf(text, kTestCpu), Opcode::kLoad);
 }
 
 auto Transposed(bool value) { return Field(&Statement::transposed, value); }
@@ -73,7 +74,7 @@ TEST(LanesTest, AlignmentFollowsFromTheAddress) {
   EXPECT_THAT(LoadsOf(R"(graph f(x: f16[99999, 1024]) {
                            return slice(x, axis=1, stop=512) +
                                   slice(x, axis=1, start=2, stop=514) })"),
-              ElementsAre(Field(&Statement::alignment, 8),
+              ElementsAre(Field(&Statement::alignment, 64),
                           Field(&Statement::alignment, 2)));
 }
 
@@ -82,12 +83,12 @@ TEST(LanesTest, ALookedUpRowIsContiguousAndAligned) {
                                      return embedding(t, ids) })")
                             .back();
   EXPECT_EQ(row.lane_stride, 1);
-  EXPECT_EQ(row.alignment, 8);
+  EXPECT_EQ(row.alignment, 64);
 }
 
 TEST(LanesTest, AMaskThatNoVectorStraddlesIsUniform) {
   const auto conditions = [](std::string_view text) {
-    return StatementsOf(KernelOf(text), Opcode::kNonNegative);
+    return StatementsOf(KernelOf(text, kTestCpu), Opcode::kNonNegative);
   };
   EXPECT_THAT(conditions(R"(graph f(x: f32[99999, 64]) {
                               return pad(x, 0, before=[0, 64], after=[0, 0]) })"),
