@@ -89,6 +89,10 @@ ferrite_cc_library(
     name = "core_program",
     srcs = ["core_program.cc"],
     hdrs = ["core_program.h"],
+    visibility = [
+        "//runtime:__subpackages__",
+        "//tests:__pkg__",
+    ],
     deps = [
         ":size_assembler",
         "//ir:dtype",

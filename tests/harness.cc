@@ -1,0 +1,166 @@
+#include "ferrite/tests/harness.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "ferrite/codegen_cpu/isa.h"
+#include "ferrite/codegen_gpu/emulator/emulator.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/tensor.h"
+#include "ferrite/ir/testing/bounds.h"
+#include "ferrite/ir/testing/random_program.h"
+#include "ferrite/runtime/compile_options.h"
+#include "ferrite/runtime/environment.h"
+#include "ferrite/runtime/jit.h"
+#include "ferrite/runtime/prepared_call.h"
+#include "ferrite/scheduler/options.h"
+#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/schedule.h"
+#include "ferrite/scheduler/target.h"
+#include "ferrite/tests/guarded_run.h"
+#include "gtest/gtest.h"
+
+namespace ferrite {
+namespace {
+
+std::string Describe(const ScheduleOptions& options) {
+  constexpr std::array kReductions = {"auto", "persistent", "looped", "split"};
+  constexpr std::array kLanes = {"auto", "row-wise", "column-wise"};
+  return absl::StrCat("fuse=", options.fuse ? "true" : "false", " reduction=",
+                      kReductions[static_cast<int>(options.reduction)],
+                      " lanes=", kLanes[static_cast<int>(options.lanes)]);
+}
+
+absl::StatusOr<std::vector<Tensor>> RunOnce(const Program& program,
+                                            const Arguments& arguments,
+                                            bool aligned) {
+  if (program.plan().target.device == Device::kCuda) {
+    return RunOnTensors(
+        program, arguments.inputs,
+        {.sizes = arguments.sizes, .misalignment = aligned ? 0 : 1});
+  }
+  return aligned ? RunGuarded(program, arguments, Guard::kBefore, /*threads=*/1)
+                 : RunGuarded(program, arguments, Guard::kAfter, /*threads=*/3);
+}
+
+using Runner = absl::FunctionRef<absl::StatusOr<std::vector<Tensor>>(
+    const Arguments& call)>;
+
+// A few lines for each output that is wrong.
+absl::StatusOr<std::string> FindMistakes(const Graph& graph, Runner run,
+                                         const Arguments& call) {
+  FERRITE_ASSIGN_OR_RETURN(const std::vector<Bounds> bounds,
+                           InterpretBounds(graph, call.inputs, call.sizes));
+  FERRITE_ASSIGN_OR_RETURN(const std::vector<Tensor> outputs, run(call));
+  std::string mistakes;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const absl::Status status = CheckWithin(outputs[i], bounds[i]);
+    if (status.ok()) continue;
+    absl::StrAppend(&mistakes, graph.outputs[i].name, ": ", status.message(),
+                    "\n");
+  }
+  return mistakes;
+}
+
+absl::Status CheckCalls(const Graph& graph, std::span<const Arguments> calls,
+                        const ScheduleOptions& options, Runner run) {
+  for (const Arguments& call : calls) {
+    const auto mistakes = FindMistakes(graph, run, call);
+    if (mistakes.ok() && mistakes->empty()) continue;
+    return absl::InternalError(absl::StrCat(
+        "with ", Describe(options), " and sizes {",
+        absl::StrJoin(call.sizes, ", ", absl::PairFormatter("=")), "}\n",
+        mistakes.ok() ? *mistakes : mistakes.status().ToString()));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::vector<std::string> AllBackends() {
+  std::vector<std::string> names;
+  for (const cpu::Isa isa : cpu::kAllIsas) names.emplace_back(cpu::Name(isa));
+  names.emplace_back("cuda");
+  return names;
+}
+
+void BackendTest::SetUp() {
+  const absl::Status status = DetectTarget(Options()).status();
+  if (absl::IsUnavailable(status)) GTEST_SKIP() << status.message();
+}
+
+CompileOptions BackendTest::Options(ScheduleOptions schedule) const {
+  return {.device = GetParam() == "cuda" ? Device::kCuda : Device::kCpu,
+          .schedule = std::move(schedule),
+          .isa = cpu::IsaFromName(GetParam())};
+}
+
+ScheduleOptions Strategy(uint64_t index) {
+  index %= kStrategyCount;
+  if (index == kStrategyCount - 1) return {.fuse = false};
+  return {.reduction = static_cast<ForcedReduction>(index % 4),
+          .lanes = static_cast<ForcedLanes>(index % 3)};
+}
+
+absl::StatusOr<std::vector<Tensor>> RunCarefully(const Program& program,
+                                                 const Arguments& arguments) {
+  FERRITE_ASSIGN_OR_RETURN(std::vector<Tensor> first,
+                           RunOnce(program, arguments, /*aligned=*/true));
+  FERRITE_ASSIGN_OR_RETURN(const std::vector<Tensor> second,
+                           RunOnce(program, arguments, /*aligned=*/false));
+  for (size_t i = 0; i < first.size(); ++i) {
+    const absl::Status same = CheckWithin(second[i], Bounds(first[i]));
+    if (same.ok()) continue;
+    return absl::InternalError(
+        absl::StrCat(program.plan().buffers[arguments.inputs.size() + i].name,
+                     " differs between two runs: ", same.message()));
+  }
+  return first;
+}
+
+absl::Status CheckProgram(const Graph& graph, std::span<const Arguments> calls,
+                          const CompileOptions& options) {
+  FERRITE_ASSIGN_OR_RETURN(const Program program, Compile(graph, options));
+  return CheckCalls(graph, calls, options.schedule, [&](const Arguments& call) {
+    return RunCarefully(program, call);
+  });
+}
+
+absl::Status CheckOnEmulatedGpu(const Graph& graph,
+                                std::span<const Arguments> calls,
+                                const ScheduleOptions& options, bool aligned) {
+  FERRITE_ASSIGN_OR_RETURN(Plan plan,
+                           Schedule(graph, Target::Hopper(), options));
+  FERRITE_ASSIGN_OR_RETURN(const auto program, gpu::emulator::Program::Compile(
+                                                   std::move(plan), {aligned}));
+  return CheckCalls(graph, calls, options, [&](const Arguments& call) {
+    return program.Run(call.inputs, call.sizes);
+  });
+}
+
+void ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> task) {
+  const int64_t cores = Environment::Read().DefaultThreads().value_or(1);
+  std::atomic<int64_t> next = 0;
+  std::vector<std::jthread> threads;
+  while (std::ssize(threads) < std::min(cores, count)) {
+    threads.emplace_back([&] {
+      for (int64_t i = next++; i < count; i = next++) task(i);
+    });
+  }
+}
+
+}  // namespace ferrite

@@ -1,0 +1,102 @@
+// Seeded random graphs against the interpreter. For a long run, or to repeat a
+// failure:
+//
+//   ./bazelw run //tests:random_test -- --first_seed=5000 --seeds=2000
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdio>
+#include <string>
+
+#include "absl/flags/flag.h"
+#include "absl/flags/parse.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/testing/random_program.h"
+#include "ferrite/ir/text/printer.h"
+#include "ferrite/scheduler/options.h"
+#include "ferrite/tests/harness.h"
+#include "gtest/gtest.h"
+
+ABSL_FLAG(int64_t, first_seed, 0, "The first seed to try.");
+ABSL_FLAG(int64_t, seeds, 104, "How many seeds to try.");
+
+namespace ferrite {
+namespace {
+
+// The seeds of one group share a compilation and a strategy.
+constexpr int64_t kGroupSize = 8;
+
+using Checker = absl::FunctionRef<absl::Status(const RandomProgram& program,
+                                               const ScheduleOptions& options,
+                                               int64_t group)>;
+
+absl::Status Check(int64_t first, int64_t count, Checker checker) {
+  FERRITE_ASSIGN_OR_RETURN(const RandomProgram program,
+                           MakeRandomProgram(first, count));
+  const int64_t group = first / kGroupSize;
+  ScheduleOptions options = Strategy(group);
+  if (group % 3 != 0) options.size_hints = program.calls[0].sizes;
+  const absl::Status status = checker(program, options, group);
+  if (status.ok() || count > 1) return status;
+  return absl::InternalError(
+      absl::StrCat(status.message(), "\n", PrintGraph(program.graph)));
+}
+
+void CheckGroup(int64_t first, int64_t count, Checker checker) {
+  const std::string flags =
+      absl::StrCat("--first_seed=", first, " --seeds=", count);
+  // A guard page ends the process, and then this is all there is to go on.
+  std::fprintf(stderr, "trying %s\n", flags.c_str());
+  const absl::Status status = Check(first, count, checker);
+  if (status.ok()) return;
+  bool narrowed = false;
+  for (int64_t seed = first; count > 1 && seed < first + count; ++seed) {
+    const absl::Status alone = Check(seed, 1, checker);
+    if (alone.ok()) continue;
+    ADD_FAILURE() << "--first_seed=" << seed << " --seeds=1 fails "
+                  << alone.message();
+    narrowed = true;
+  }
+  if (!narrowed) ADD_FAILURE() << flags << " fails " << status.message();
+}
+
+void CheckAllSeeds(Checker checker) {
+  const int64_t begin = absl::GetFlag(FLAGS_first_seed);
+  const int64_t end = begin + absl::GetFlag(FLAGS_seeds);
+  const int64_t base = begin / kGroupSize * kGroupSize;
+  ParallelFor((end - base + kGroupSize - 1) / kGroupSize, [&](int64_t group) {
+    const int64_t first = std::max(base + group * kGroupSize, begin);
+    const int64_t last = std::min(base + (group + 1) * kGroupSize, end);
+    CheckGroup(first, last - first, checker);
+  });
+}
+
+using RandomTest = BackendTest;
+FERRITE_ON_EVERY_BACKEND(RandomTest);
+
+TEST_P(RandomTest, AgreesWithTheInterpreter) {
+  CheckAllSeeds([&](const RandomProgram& program,
+                    const ScheduleOptions& options, int64_t /*group*/) {
+    return CheckProgram(program.graph, program.calls, Options(options));
+  });
+}
+
+TEST(EmulatedGpuTest, AgreesWithTheInterpreter) {
+  CheckAllSeeds([](const RandomProgram& program, const ScheduleOptions& options,
+                   int64_t group) {
+    return CheckOnEmulatedGpu(program.graph, program.calls, options,
+                              /*aligned=*/group % 5 != 4);
+  });
+}
+
+}  // namespace
+}  // namespace ferrite
+
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  absl::ParseCommandLine(argc, argv);
+  return RUN_ALL_TESTS();
+}

@@ -1,0 +1,214 @@
+#include "ferrite/tools/command.h"
+
+#include <cstdint>
+#include <filesystem>
+#include <sstream>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_split.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/file_io.h"
+#include "ferrite/ir/scalar.h"
+#include "ferrite/ir/tensor.h"
+#include "ferrite/ir/text/parser.h"
+#include "ferrite/runtime/jit.h"
+#include "ferrite/scheduler/target.h"
+#include "ferrite/tools/npy.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+
+namespace ferrite::cli {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ContainsRegex;
+using ::testing::FieldsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::StartsWith;
+using ::testing::UnorderedElementsAre;
+
+struct Result {
+  int status;
+  std::string out;
+  std::string err;
+};
+
+void PrintTo(const Result& result, std::ostream* stream) {
+  *stream << "status " << result.status << "\n" << result.out << result.err;
+}
+
+Result Ferrite(std::string_view line) {
+  const std::vector<std::string> words =
+      absl::StrSplit(line, ' ', absl::SkipEmpty());
+  std::ostringstream out, err;
+  const int status = RunCommand(words, out, err);
+  return {status, out.str(), err.str()};
+}
+
+auto Prints(const std::string& text) {
+  return FieldsAre(0, HasSubstr(text), testing::_);
+}
+
+// Each test works in an empty directory, with a graph and an input for it.
+class CommandTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    const auto directory =
+        std::filesystem::path(testing::TempDir()) / "command";
+    std::filesystem::remove_all(directory);
+    std::filesystem::create_directories(directory);
+    std::filesystem::current_path(directory);
+    Write("g.fir", "graph g(x: f32[n, 2 * m]) { y = exp(x) return y }");
+    Write("x.npy", *SerializeNpy(*Tensor::Zeros(DType::kF32, {1, 2})));
+  }
+  void TearDown() override { std::filesystem::current_path(start_); }
+
+  static void Write(std::string_view path, std::string_view contents) {
+    ASSERT_TRUE(WriteFile(path, contents).ok());
+  }
+
+ private:
+  std::filesystem::path start_ = std::filesystem::current_path();
+};
+
+TEST_F(CommandTest, Helps) {
+  EXPECT_THAT(Ferrite("--help"), Prints("convert"));
+  EXPECT_THAT(Ferrite("run -h"), Prints("--atol X"));
+  EXPECT_THAT(Ferrite("help bench"), Prints("--json"));
+  EXPECT_THAT(Ferrite(""), FieldsAre(2, IsEmpty(), StartsWith("Usage")));
+}
+
+TEST_F(CommandTest, NamesTheMistake) {
+  Write("bad.fir", "graph g(x: f32[4]) {\n  return frob(x)\n}");
+  Write("cut.npy", ReadFile("x.npy")->substr(0, 130));
+  Write("wide.npy", *SerializeNpy(*Tensor::Zeros(DType::kF64, {1, 2})));
+  Write("odd.npy", *SerializeNpy(*Tensor::Zeros(DType::kF32, {1, 3})));
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"frob g.fir", "unknown command 'frob'"},
+      {"run", "no graph is given"},
+      {"run g.fir g.fir", "unexpected argument 'g.fir'"},
+      {"run g.fir --json", "unknown option '--json'"},
+      {"run g.fir --size", "--size needs a value"},
+      {"run g.fir --check=1", "--check takes no value"},
+      {"run g.fir --device tpu", "takes cpu or cuda, not 'tpu'"},
+      {"run g.fir --size k=1", "a name from the graph (n, m), not 'k=1'"},
+      {"run g.fir --size n=-1", "an integer of 0 or more, not '-1'"},
+      {"run g.fir --size n=1 --size n=2", "gives 'n' twice"},
+      {"run g.fir --size n=1000000000 --size m=1000000000", "memory"},
+      {"run g.fir --check --rtol nan", "a number of 0 or more"},
+      {"run g.fir --atol 1", "need --check"},
+      {"run none.fir", "none.fir: cannot read"},
+      {"run bad.fir", "bad.fir:2:"},
+      {"run g.fir --input x=none.npy", "none.npy: cannot read"},
+      {"run g.fir --input x=cut.npy", "cut.npy: the file is cut short"},
+      {"run g.fir --input x=wide.npy", "its file holds f64[1, 2]"},
+      {"run g.fir --input x=odd.npy", "its file holds f32[1, 3]"},
+      {"run g.fir --input x=x.npy --size n=2", "f32[n, 2*m] with n=2, but"},
+      {"run g.fir --input x=x.npy -o g.fir", "cannot make the directory"},
+      {"explain g.fir --emit asm", "summary, ir, plan or source"},
+      {"convert g.fir", "needs -o FILE"},
+      {"convert g.fir -o g.txt", "g.txt"},
+  };
+  for (const auto& [line, message] : cases) {
+    EXPECT_THAT(Ferrite(line),
+                FieldsAre(2, testing::_,
+                          AllOf(StartsWith("ferrite: "), HasSubstr(message))))
+        << line;
+  }
+}
+
+TEST_F(CommandTest, RunsFromFilesToFiles) {
+  EXPECT_THAT(Ferrite("run g.fir --input=x=x.npy --output a/b"),
+              FieldsAre(0, "y = f32[1, 2] {1, 1}\nwrote a/b/y.npy\n", ""));
+  EXPECT_EQ(LoadNpy("a/b/y.npy", DType::kF32)->Get(1), Scalar(1.0));
+}
+
+TEST_F(CommandTest, OutputsStayInTheirDirectory) {
+  Write("names.fir", R"(graph g(x: f32[]) {
+    return "../up": x, "a/b": x, "a b": x, "A_B": x })");
+  ASSERT_EQ(Ferrite("run names.fir -o out").status, 0);
+  std::vector<std::string> files;
+  for (const auto& entry : std::filesystem::directory_iterator("out")) {
+    files.push_back(entry.path().filename());
+  }
+  EXPECT_THAT(files, UnorderedElementsAre("_.._up.npy", "a_b.npy", "a_b_2.npy",
+                                          "A_B_3.npy"));
+}
+
+TEST_F(CommandTest, CheckPassesAndFails) {
+  const std::string line = "run g.fir --check --size n=64 --size m=64";
+  EXPECT_THAT(Ferrite(line), Prints("check y: ok"));
+  // No fast exp is correctly rounded on thousands of inputs.
+  EXPECT_THAT(Ferrite(line + " --rtol 0 --atol 0"),
+              FieldsAre(1, ContainsRegex("of 8192 elements differ.*expected"),
+                        IsEmpty()));
+  EXPECT_EQ(Ferrite(line).out, Ferrite(line).out);
+  EXPECT_NE(Ferrite(line).out, Ferrite(line + " --seed 1").out);
+}
+
+TEST_F(CommandTest, ReportsABadIndex) {
+  Write("e.fir", "graph e(t: f32[4, 2], i: i64[]) { return embedding(t, i) }");
+  Tensor index = *Tensor::Zeros(DType::kI64, {});
+  index.Set(0, int64_t{4});
+  Write("i.npy", *SerializeNpy(index));
+  EXPECT_THAT(Ferrite("run e.fir --input i=i.npy"),
+              FieldsAre(2, IsEmpty(), HasSubstr("out of range")));
+}
+
+TEST_F(CommandTest, ChoosesDefaultSizes) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"(x: f32[n]) {", "n=1024"},
+      {"(x: f32[a, b, c]) {", "a=128, b=128, c=128"},
+      {"(x: f32[n, 7] strides [s, 1]) {", "n=1024, s=7"},
+      {"(x: f32[n], y: f32[m]) { require m == 3 * n", "m=3072, n=1024"},
+      {"(x: f32[n]) { require n % 5 == 0", "n=5"},
+  };
+  for (const auto& [start, sizes] : cases) {
+    Write("d.fir", "graph d" + start + " return x }");
+    EXPECT_EQ(Ferrite("explain d.fir").err,
+              "ferrite: assuming " + sizes + " (change with --size)\n");
+  }
+}
+
+TEST_F(CommandTest, Explains) {
+  EXPECT_THAT(Ferrite("explain g.fir"),
+              Prints("input  x: f32[n, 2*m]\noutput y: f32[n, 2*m]\n"));
+  EXPECT_TRUE(ParseGraph(Ferrite("explain g.fir --emit ir").out).ok());
+  EXPECT_THAT(Ferrite("explain g.fir --emit plan"), Prints("load"));
+  EXPECT_THAT(Ferrite("explain g.fir --emit source"), Prints("#include"));
+  EXPECT_THAT(Ferrite("explain g.fir --emit source --device cuda"),
+              Prints("__global__"));
+}
+
+TEST_F(CommandTest, Benches) {
+  const std::string line = "bench g.fir --size n=64 --size m=64";
+  EXPECT_THAT(Ferrite(line).out,
+              ContainsRegex("\n +0 .* 65.5 kB .*% .* exp\n"));
+  EXPECT_THAT(Ferrite(line + " --json").out,
+              AllOf(StartsWith("{"), HasSubstr(R"({"m": 64, "n": 64})"),
+                    HasSubstr(R"("bytes": 65536)")));
+}
+
+TEST_F(CommandTest, ConvertsThereAndBack) {
+  EXPECT_THAT(Ferrite("convert g.fir -o g.firb"), FieldsAre(0, "", ""));
+  Ferrite("convert g.firb -o back.fir");
+  Ferrite("convert g.fir -o direct.fir");
+  EXPECT_THAT(*ReadFile("back.fir"),
+              AllOf(HasSubstr("exp(x)"), *ReadFile("direct.fir")));
+}
+
+TEST_F(CommandTest, RunsOnAGpuOrSaysWhyNot) {
+  const Result result = Ferrite("run g.fir --device cuda --input x=x.npy");
+  if (DetectTarget({.device = Device::kCuda}).ok()) {
+    EXPECT_THAT(result, Prints("{1, 1}"));
+  } else {
+    EXPECT_THAT(result, FieldsAre(2, IsEmpty(), HasSubstr("CUDA")));
+  }
+}
+
+}  // namespace
+}  // namespace ferrite::cli

@@ -1,0 +1,112 @@
+#include <algorithm>
+#include <array>
+#include <ostream>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "ferrite/codegen_cpu/generator.h"
+#include "ferrite/codegen_gpu/generator.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/graph_file.h"
+#include "ferrite/ir/passes/pipeline.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/text/printer.h"
+#include "ferrite/runtime/jit.h"
+#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/schedule.h"
+#include "ferrite/scheduler/target.h"
+#include "ferrite/tools/command_line.h"
+#include "ferrite/tools/job.h"
+#include "ferrite/tools/subcommands.h"
+
+namespace ferrite::cli {
+namespace {
+
+constexpr Flag kEmitFlag = {"--emit", "STAGE",
+                            "summary (the default), ir, plan or source"};
+
+std::string Interface(const Graph& graph) {
+  std::string text;
+  for (const GraphInput& input : graph.inputs) {
+    const TensorType& type = graph.type(input.value);
+    absl::StrAppend(&text, "input  ", Printable(input.name), ": ",
+                    ToString(type));
+    if (input.strides != DenseStrides(type.shape)) {
+      absl::StrAppend(&text, " strides ", ToString(input.strides));
+    }
+    text += "\n";
+  }
+  for (const GraphOutput& output : graph.outputs) {
+    absl::StrAppend(&text, "output ", Printable(output.name), ": ",
+                    ToString(graph.type(output.value)));
+    if (!std::ranges::is_sorted(output.order)) {
+      absl::StrAppend(&text, " order [", absl::StrJoin(output.order, ", "),
+                      "]");
+    }
+    text += "\n";
+  }
+  return text;
+}
+
+absl::StatusOr<Plan> PlanFor(const Job& job, Console console) {
+  absl::StatusOr<Target> target = DetectTarget(job.compile);
+  if (!target.ok() && job.compile.device == Device::kCuda) {
+    console.err << "ferrite: assuming an H100 (" << target.status().message()
+                << ")\n";
+    target = Target::Hopper();
+  }
+  FERRITE_RETURN_IF_ERROR(target.status());
+  return Schedule(job.graph, *target, job.compile.schedule);
+}
+
+absl::StatusOr<std::string> Emit(std::string_view stage,
+                                 const CommandLine& line, Console console) {
+  if (stage == "ir") {
+    FERRITE_ASSIGN_OR_RETURN(const Graph graph, LoadGraph(line.graph_path()));
+    FERRITE_ASSIGN_OR_RETURN(const Graph prepared, Prepare(graph));
+    return PrintGraph(prepared);
+  }
+  FERRITE_ASSIGN_OR_RETURN(const Job job, Job::Load(line, console));
+  FERRITE_ASSIGN_OR_RETURN(const Plan plan, PlanFor(job, console));
+  if (stage == "plan") return ToString(plan);
+  if (stage == "source") {
+    return plan.target.device == Device::kCpu ? cpu::GenerateSource(plan).text
+                                              : gpu::GenerateSource(plan).text;
+  }
+  return absl::StrCat(Interface(job.graph), "\n", Summarize(plan));
+}
+
+absl::StatusOr<Outcome> Explain(const CommandLine& line, Console console) {
+  constexpr std::array kStages = {"summary", "ir", "plan", "source"};
+  const std::string stage = line.Text(kEmitFlag).value_or("summary");
+  if (std::ranges::count(kStages, stage) == 0) {
+    return BadValue(kEmitFlag, "summary, ir, plan or source", stage);
+  }
+  FERRITE_ASSIGN_OR_RETURN(const std::string text, Emit(stage, line, console));
+  console.out << text;
+  return Outcome::kDone;
+}
+
+}  // namespace
+
+Subcommand ExplainSubcommand() {
+  return {
+      .name = "explain",
+      .summary = "show the kernels, their traffic, and what did not fuse",
+      .details =
+          R"(Shows what GRAPH compiles to. It needs neither a C++ compiler nor a GPU.
+
+  summary  the inputs and outputs, the kernels, and why two did not fuse
+  ir       the graph as the scheduler gets it, in the text form
+  plan     the summary, with each kernel's loops and instructions
+  source   the generated C++ or CUDA)",
+      .flags = {kEmitFlag, kSizeFlag, kDeviceFlag},
+      .run = Explain,
+  };
+}
+
+}  // namespace ferrite::cli

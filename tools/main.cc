@@ -1,0 +1,20 @@
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "ferrite/tools/command.h"
+
+int main(int argc, char** argv) {
+  // `bazel run` starts a program away from where the user typed its paths.
+  const char* directory = std::getenv("BUILD_WORKING_DIRECTORY");
+  if (directory != nullptr && chdir(directory) != 0) {
+    std::perror("ferrite: cannot enter BUILD_WORKING_DIRECTORY");
+    return 2;
+  }
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  return ferrite::cli::RunCommand(words, std::cout, std::cerr);
+}

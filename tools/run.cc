@@ -1,0 +1,185 @@
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <ostream>
+#include <set>
+#include <span>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/interpreter/compare.h"
+#include "ferrite/ir/interpreter/interpreter.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/tensor.h"
+#include "ferrite/runtime/jit.h"
+#include "ferrite/runtime/prepared_call.h"
+#include "ferrite/tools/command_line.h"
+#include "ferrite/tools/job.h"
+#include "ferrite/tools/npy.h"
+#include "ferrite/tools/subcommands.h"
+
+namespace ferrite::cli {
+namespace {
+
+constexpr Flag kOutputFlag = {"--output", "DIR",
+                              "write each output to DIR/NAME.npy", "-o"};
+constexpr Flag kCheckFlag = {"--check", "",
+                             "compare with the reference interpreter"};
+constexpr Flag kRtolFlag = {"--rtol", "X", "the relative tolerance of --check"};
+constexpr Flag kAtolFlag = {"--atol", "X", "the absolute tolerance of --check"};
+
+// What replaces parts of the default tolerance.
+struct Overrides {
+  std::optional<double> relative;
+  std::optional<double> absolute;
+};
+
+absl::StatusOr<Overrides> ReadOverrides(const CommandLine& line) {
+  Overrides overrides;
+  FERRITE_ASSIGN_OR_RETURN(overrides.relative, line.Real(kRtolFlag));
+  FERRITE_ASSIGN_OR_RETURN(overrides.absolute, line.Real(kAtolFlag));
+  if ((overrides.relative || overrides.absolute) && !line.Has(kCheckFlag)) {
+    return absl::InvalidArgumentError("--rtol and --atol need --check");
+  }
+  return overrides;
+}
+
+std::string Preview(const Tensor& tensor) {
+  constexpr int64_t kMostShown = 8;
+  std::vector<std::string> elements;
+  for (int64_t i = 0; i < std::min(tensor.size(), kMostShown); ++i) {
+    elements.push_back(FormatElement(tensor, i));
+  }
+  if (tensor.size() > kMostShown) elements.emplace_back("...");
+  return absl::StrCat(ToString(tensor.type()), " {",
+                      absl::StrJoin(elements, ", "), "}");
+}
+
+// A graph may call its outputs anything. Each name here is plain, visible, and
+// different from the others even where case is ignored.
+std::vector<std::string> FileNames(const Graph& graph) {
+  constexpr size_t kLongest = 100;
+  std::vector<std::string> names;
+  std::set<std::string> taken;
+  for (const GraphOutput& output : graph.outputs) {
+    std::string stem = output.name.substr(0, kLongest);
+    std::ranges::replace_if(
+        stem,
+        [](char c) { return !absl::ascii_isalnum(c) && c != '.' && c != '-'; },
+        '_');
+    if (stem.empty() || stem[0] == '.' || stem[0] == '-') stem.insert(0, "_");
+    std::string name = stem;
+    for (int n = 2; !taken.insert(absl::AsciiStrToLower(name)).second; ++n) {
+      name = absl::StrCat(stem, "_", n);
+    }
+    names.push_back(name + ".npy");
+  }
+  return names;
+}
+
+absl::Status Save(const Graph& graph, std::span<const Tensor> outputs,
+                  const std::filesystem::path& directory, Console console) {
+  std::error_code error;
+  std::filesystem::create_directories(directory, error);
+  if (error) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        directory.string(), ": cannot make the directory: ", error.message()));
+  }
+  const std::vector<std::string> names = FileNames(graph);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const std::string path = directory / names[i];
+    FERRITE_RETURN_IF_ERROR(SaveNpy(outputs[i], path));
+    console.out << "wrote " << path << "\n";
+  }
+  return absl::OkStatus();
+}
+
+// Reports on one output, and returns whether it agrees.
+bool CheckOutput(const std::string& name, const Tensor& actual,
+                 const Tensor& expected, const Overrides& overrides,
+                 std::ostream& out) {
+  Tolerance tolerance = DefaultTolerance(expected);
+  tolerance.relative = overrides.relative.value_or(tolerance.relative);
+  tolerance.absolute = overrides.absolute.value_or(tolerance.absolute);
+  const Comparison comparison = Compare(actual, expected, tolerance);
+  out << "check " << Printable(name) << ": ";
+  if (comparison.agrees()) {
+    out << "ok";
+  } else {
+    out << comparison.mismatches << " of " << actual.size()
+        << " elements differ";
+  }
+  if (comparison.worst.empty()) {
+    out << ", exactly equal\n";
+    return true;
+  }
+  if (IsFloat(expected.dtype())) {
+    out << absl::StrFormat(" at rtol %.3g, atol %.3g", tolerance.relative,
+                           tolerance.absolute);
+  }
+  out << "; worst: " << comparison.worst << "\n";
+  return comparison.agrees();
+}
+
+absl::StatusOr<Outcome> Run(const CommandLine& line, Console console) {
+  FERRITE_ASSIGN_OR_RETURN(const Overrides overrides, ReadOverrides(line));
+  FERRITE_ASSIGN_OR_RETURN(const Job job, Job::Load(line, console));
+  FERRITE_ASSIGN_OR_RETURN(const std::vector<Tensor> inputs, job.Inputs());
+  FERRITE_ASSIGN_OR_RETURN(const Program program,
+                           Compile(job.graph, job.compile));
+  FERRITE_ASSIGN_OR_RETURN(const std::vector<Tensor> outputs,
+                           RunOnTensors(program, inputs, job.run));
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    console.out << Printable(job.graph.outputs[i].name) << " = "
+                << Preview(outputs[i]) << "\n";
+  }
+  if (const std::optional<std::string> directory = line.Text(kOutputFlag)) {
+    FERRITE_RETURN_IF_ERROR(Save(job.graph, outputs, *directory, console));
+  }
+  if (!line.Has(kCheckFlag)) return Outcome::kDone;
+
+  FERRITE_ASSIGN_OR_RETURN(const std::vector<Tensor> expected,
+                           Interpret(job.graph, inputs, job.run.sizes));
+  Outcome outcome = Outcome::kDone;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!CheckOutput(job.graph.outputs[i].name, outputs[i], expected[i],
+                     overrides, console.out)) {
+      outcome = Outcome::kResultsDiffer;
+    }
+  }
+  return outcome;
+}
+
+}  // namespace
+
+Subcommand RunSubcommand() {
+  return {
+      .name = "run",
+      .summary = "compile and run a graph, and perhaps check its results",
+      .details =
+          R"(Compiles and runs GRAPH, and shows the start of each output. Inputs that are
+not given are random, and valid where they are indices or divisors.
+
+Under --check, integers must be equal, and floats must be within
+atol + rtol * |expected|. By default rtol is 1e-10 for f64, 1e-4 for f32, 4e-3
+for f16 and 3.2e-2 for bf16, and atol is that times the output's median
+magnitude. The exit status is 1 if any element differs.)",
+      .flags = {kInputFlag, kOutputFlag, kSizeFlag, kDeviceFlag, kCheckFlag,
+                kRtolFlag, kAtolFlag, kSeedFlag, kThreadsFlag},
+      .run = Run,
+  };
+}
+
+}  // namespace ferrite::cli

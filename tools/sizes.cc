@@ -1,0 +1,145 @@
+#include "ferrite/tools/sizes.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/scheduler/options.h"
+
+namespace ferrite::cli {
+namespace {
+
+// What the interpreter can check in a few seconds.
+constexpr int64_t kComfortableElements = int64_t{1} << 22;
+
+std::set<std::string> Unbound(const Expr& expr, const SizeBindings& sizes) {
+  std::set<std::string> names;
+  expr.ForEachLeaf([&](const Atom& atom) {
+    if (!sizes.contains(atom.name)) names.insert(atom.name);
+  });
+  return names;
+}
+
+// If `zero` has one unbound size, binds it to the least root that bisection
+// finds. Sizes are monotonic in their symbols, near enough always.
+bool Solve(const Expr& zero, SizeBindings& sizes) {
+  const std::set<std::string> unbound = Unbound(zero, sizes);
+  if (unbound.size() != 1) return false;
+  SizeBindings trial = sizes;
+  int64_t& guess = trial[*unbound.begin()];
+  const auto at = [&](int64_t value) {
+    guess = value;
+    return zero.Evaluate(trial);
+  };
+  int64_t low = 0, high = int64_t{1} << 48;
+  const std::optional<int64_t> first = at(low);
+  // With another extent 0, an equation can hold for every value.
+  if (first == at(high)) return false;
+  while (low < high) {
+    const int64_t middle = (low + high) / 2;
+    const std::optional<int64_t> value = at(middle);
+    if (value && *value != 0 && (*value < 0) == (first < 0)) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  if (at(low) != 0) return false;
+  sizes = std::move(trial);
+  return true;
+}
+
+SizeBindings WithDefault(const Graph& graph, const std::vector<Expr>& zeros,
+                         SizeBindings sizes, int64_t value) {
+  const auto bind = [&](const Expr& expr) {
+    for (const std::string& name : Unbound(expr, sizes)) {
+      sizes.emplace(name, value);
+      sizes = DeduceSizes(graph, zeros, std::move(sizes));
+    }
+  };
+  for (const GraphInput& input : graph.inputs) {
+    std::ranges::for_each(graph.type(input.value).shape, bind);
+  }
+  for (const GraphInput& input : graph.inputs) {
+    const std::vector<Expr> dense = DenseStrides(graph.type(input.value).shape);
+    for (size_t axis = 0; axis < dense.size(); ++axis) {
+      Solve(input.strides[axis] - dense[axis], sizes);
+    }
+  }
+  for (const std::string& name : graph.sizes) bind(Expr::Symbol(name));
+  return sizes;
+}
+
+bool Satisfies(const Graph& graph, const std::vector<Expr>& zeros,
+               const SizeBindings& sizes) {
+  const auto is_zero = [&](const Expr& e) { return e.Evaluate(sizes) == 0; };
+  return std::ranges::all_of(zeros, is_zero) &&
+         std::ranges::all_of(graph.requirements, [&](const Requirement& r) {
+           return r.is_equality ? is_zero(r.expr) : r.expr.Evaluate(sizes) >= 0;
+         });
+}
+
+// Tensors whose sizes were all given are the user's affair.
+bool IsComfortable(const Graph& graph, const SizeBindings& given,
+                   const SizeBindings& sizes) {
+  for (const Node& node : graph.nodes) {
+    const Expr count = Product(node.results[0].shape);
+    if (Unbound(count, given).empty()) continue;
+    const std::optional<int64_t> value = count.Evaluate(sizes);
+    if (!value || *value > kComfortableElements) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+SizeBindings DeduceSizes(const Graph& graph, std::vector<Expr> zeros,
+                         SizeBindings sizes) {
+  for (const Requirement& requirement : graph.requirements) {
+    if (requirement.is_equality) zeros.push_back(requirement.expr);
+  }
+  const auto solve = [&](const Expr& zero) { return Solve(zero, sizes); };
+  while (std::ranges::any_of(zeros, solve)) continue;
+  return sizes;
+}
+
+bool MayBeZero(const Expr& expr, SizeBindings sizes) {
+  const std::set<std::string> unbound = Unbound(expr, sizes);
+  if (unbound.size() > 1 || Solve(expr, sizes)) return true;
+  for (const std::string& name : unbound) sizes[name] = 0;
+  return expr.Evaluate(sizes) == 0;
+}
+
+absl::StatusOr<SizeBindings> CompleteSizes(const Graph& graph,
+                                           const std::vector<Expr>& zeros,
+                                           const SizeBindings& sizes) {
+  if (sizes.size() == graph.sizes.size()) return sizes;
+  std::optional<SizeBindings> found;
+  const auto attempt = [&](int64_t value) {
+    SizeBindings all = WithDefault(graph, zeros, sizes, value);
+    if (Satisfies(graph, zeros, all)) found = std::move(all);
+  };
+  for (int64_t value = kDefaultSizeHint; value >= 1; value /= 2) {
+    attempt(value);
+    if (found && IsComfortable(graph, sizes, *found)) break;
+  }
+  for (int64_t value = 1; !found && value <= 8 * kDefaultSizeHint; ++value) {
+    attempt(value);
+  }
+  if (found) return *std::move(found);
+  return absl::InvalidArgumentError(
+      "no default for the remaining sizes meets the graph's requirements; give "
+      "each with --size");
+}
+
+}  // namespace ferrite::cli

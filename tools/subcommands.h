@@ -1,0 +1,17 @@
+// Each of these is defined in the file of its name.
+
+#ifndef FERRITE_TOOLS_SUBCOMMANDS_H_
+#define FERRITE_TOOLS_SUBCOMMANDS_H_
+
+#include "ferrite/tools/command_line.h"
+
+namespace ferrite::cli {
+
+Subcommand RunSubcommand();
+Subcommand BenchSubcommand();
+Subcommand ExplainSubcommand();
+Subcommand ConvertSubcommand();
+
+}  // namespace ferrite::cli
+
+#endif  // FERRITE_TOOLS_SUBCOMMANDS_H_
