@@ -47,10 +47,12 @@ ferrite_cc_test(
     name = "generator_test",
     size = "medium",
     srcs = ["generator_test.cc"],
+    data = ["//testdata:graphs"],
     deps = [
         ":device_headers",
         ":generator",
         "//codegen_gpu/emulator",
+        "//ir:graph_file",
         "//ir:status_macros",
         "//ir/interpreter:random_inputs",
         "//ir/testing:bounds",

@@ -10,6 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "ferrite/codegen/source_writer.h"
 #include "ferrite/codegen/spelling.h"
+#include "ferrite/codegen_gpu/layout.h"
 #include "ferrite/codegen_gpu/statement_speller.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/gpu_tiling.h"
@@ -30,16 +31,6 @@ std::vector<Expr> Digits(const Expr& counter, std::span<const Expr> counts) {
     digits.push_back(i == 0 ? digit : Mod(digit, counts[i]));
   }
   return digits;
-}
-
-// Sees through the minimum that ends the last part of a split row.
-bool IsMultiple(const Expr& value, int64_t factor) {
-  const Atom* atom = value.AsAtom();
-  if (atom != nullptr &&
-      (atom->kind == Atom::Kind::kMin || atom->kind == Atom::Kind::kMax)) {
-    return IsMultiple(atom->lhs, factor) && IsMultiple(atom->rhs, factor);
-  }
-  return ExactDiv(value, factor).has_value();
 }
 
 class Locator {

@@ -42,6 +42,7 @@ class KernelWriter {
       MoveTiles(Opcode::kLoad);
       WriteStages();
     } else {
+      WriteInvariants();
       WriteBatch(Whole());
     }
     MoveTiles(Opcode::kStore);
@@ -106,6 +107,16 @@ class KernelWriter {
     lines.emplace(direction == Opcode::kLoad ? lines.end() : lines.begin(),
                   "Barrier();");
     for (const std::string& line : lines) out_.Line(line);
+  }
+
+  // What all points of a pointwise kernel have in common.
+  void WriteInvariants() {
+    for (int position = 0; position < kernel_.body.size(); ++position) {
+      const Statement& statement = kernel_.body[position];
+      if (statement.depends != 0 || statement.has_effect()) continue;
+      out_.Line(spell_.Line(position, "WholeLanes<1>{true}"));
+      invariants_.insert(position);
+    }
   }
 
   void WriteStages() {
@@ -239,6 +250,7 @@ class KernelWriter {
     std::set<int> early;
     std::set<int> late;  // values that come from near memory
     for (int position = stage.begin; position < stage.end; ++position) {
+      if (invariants_.contains(position)) continue;
       const Statement& statement = kernel_.body[position];
       bool waits = statement.opcode == Opcode::kRecall ||
                    layout_.tile_of.contains(position);
@@ -266,7 +278,9 @@ class KernelWriter {
       if (!users.contains(position) && !inputs.contains(position)) continue;
       if (opaque.contains(position)) continue;
       kernel_.body[position].ForEachInput([&](int input) {
-        if (input >= stage.begin) inputs.insert(input);
+        if (input >= stage.begin && !invariants_.contains(input)) {
+          inputs.insert(input);
+        }
       });
     }
     return inputs;
@@ -276,7 +290,8 @@ class KernelWriter {
   const Layout layout_;
   const StatementSpeller spell_;
   SourceWriter& out_;
-  bool swept_ = false;  // a sweep has been written
+  std::set<int> invariants_;  // written before the batch
+  bool swept_ = false;        // a sweep has been written
 };
 
 }  // namespace

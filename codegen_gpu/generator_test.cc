@@ -4,6 +4,8 @@
 #include "ferrite/codegen_gpu/generator.h"
 
 #include <cstdint>
+#include <filesystem>
+#include <ostream>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +16,7 @@
 #include "absl/strings/str_replace.h"
 #include "ferrite/codegen_gpu/device_headers.h"
 #include "ferrite/codegen_gpu/emulator/emulator.h"
+#include "ferrite/ir/graph_file.h"
 #include "ferrite/ir/interpreter/random_inputs.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/testing/bounds.h"
@@ -35,7 +38,7 @@ using ::testing::HasSubstr;
 
 struct Case {
   std::string name;
-  // The inputs and body of a graph. "$" is the number of multiprocessors, so
+  // The inputs and body of a graph. "$" is the size of the GPU in TinyGpus, so
   // that a tensor can be large for the machine and yet small when emulated.
   std::string_view inputs;
   std::string_view body;
@@ -44,12 +47,14 @@ struct Case {
   SizeBindings sizes;
 };
 
+void PrintTo(const Case& test, std::ostream* out) { *out << test.name; }
+
 const Case kCases[] = {
     {"FlatWithTail", "x: bf16[40003 * $], y: bf16[40003 * $]",
      "return gelu(x) / y", "kSteps = 2"},
     {"MixedWidths", "x: u8[9, 64], s: f64[64], m: bool[9, 1]",
-     "return cast(where(m, x * s, 3), i16), x > 7", "Packed<U8, 4>"},
-    {"PeeledPointwise", "x: f16[5, 1001], b: f16[1001]", "return x + b",
+     "return cast(where(m, x * s, 3), i16), x > 7", "Packed<U8, 2>"},
+    {"PeeledPointwise", "x: f16[20, 1001], b: f16[1001]", "return x + b",
      "% 8);"},
     {"Strided", "x: f32[7, 40] strides [130, 3]", "return flip(x, axis=1) + 1",
      "Gather("},
@@ -105,15 +110,19 @@ const Case kCases[] = {
 // So small that small tensors fill it.
 Target TinyGpu() {
   Target target = Target::Hopper();
-  target.cores = 1;
+  target.cores = 4;
+  target.threads_per_core = 512;
   target.bytes_per_microsecond /= Target::Hopper().cores;
   return target;
 }
 
 absl::StatusOr<Graph> Parse(const Case& test, const Target& target) {
+  const auto threads = [](const Target& gpu) {
+    return gpu.cores * gpu.threads_per_core;
+  };
   return ParseGraph(absl::StrReplaceAll(
       absl::StrCat("graph f(", test.inputs, ") {\n", test.body, "\n}"),
-      {{"$", absl::StrCat(target.cores)}}));
+      {{"$", absl::StrCat(threads(target) / threads(TinyGpu()))}}));
 }
 
 absl::Status Check(const Graph& graph, const Arguments& call,
@@ -204,7 +213,7 @@ TEST_P(CaseTest, RunsOnAGpu) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Generator, CaseTest, testing::ValuesIn(kCases),
-                         [](const auto& info) { return info.param.name; });
+                         testing::PrintToStringParamName());
 
 constexpr int kSeedsPerProgram = 4;
 
@@ -232,6 +241,22 @@ TEST_P(RandomTest, CompilesToACubin) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Generator, RandomTest, testing::Range(0, 6));
+
+TEST(GeneratorTest, SampleGraphsCompileToCubins) {
+  const auto nvrtc = cuda::Nvrtc::Load();
+  if (!nvrtc.ok()) GTEST_SKIP() << nvrtc.status();
+  int count = 0;
+  for (const auto& file : std::filesystem::directory_iterator("testdata")) {
+    if (file.path().extension() != ".fir") continue;
+    SCOPED_TRACE(file.path());
+    const auto graph = LoadGraph(file.path().native());
+    ASSERT_THAT(graph, IsOk());
+    EXPECT_THAT(CompileToCubin(*nvrtc, *graph, 80), IsOk());
+    EXPECT_THAT(CompileToCubin(*nvrtc, *graph, 90), IsOk());
+    ++count;
+  }
+  EXPECT_GT(count, 0);
+}
 
 TEST(GeneratorTest, ABadIndexIsReportedAndNotFollowed) {
   const auto program = WithInputs({.inputs = "t: f32[4, 1024], i: i64[5]",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "ferrite/codegen_gpu/generator.h"
 #include "ferrite/ir/dtype.h"
@@ -43,6 +44,11 @@ Tile ShapeTile(const Kernel& kernel, int position, bool aligned) {
   // Symbolic strides may well turn out to be aligned.
   if (!HasSymbols(access.index)) tile.width = std::min(tile.width, proven);
   tile.aligned = aligned && tile.width <= proven;
+  const std::vector<Expr>& extents = kernel.loops.extents;
+  tile.whole =
+      IsMultiple(extents[tiling.cross_loop] *
+                     (tile.dense ? extents[tiling.vector_loop] : Expr(1)),
+                 tile.width);
 
   // Neighbouring threads are `lanes` rows apart. If that is a multiple of four
   // banks, at least four of a warp would collide.
@@ -76,6 +82,16 @@ void PlaceTile(const Kernel& kernel, int position, Layout& layout) {
 }
 
 }  // namespace
+
+// Sees through the minimum that ends the last part of a split row.
+bool IsMultiple(const Expr& value, int64_t factor) {
+  const Atom* atom = value.AsAtom();
+  if (atom != nullptr &&
+      (atom->kind == Atom::Kind::kMin || atom->kind == Atom::Kind::kMax)) {
+    return IsMultiple(atom->lhs, factor) && IsMultiple(atom->rhs, factor);
+  }
+  return ExactDiv(value, factor).has_value();
+}
 
 Layout::Layout(const Kernel& kernel, bool aligned)
     : aligned(aligned),

@@ -4,6 +4,7 @@
 #ifndef FERRITE_CODEGEN_GPU_LAYOUT_H_
 #define FERRITE_CODEGEN_GPU_LAYOUT_H_
 
+#include <cstdint>
 #include <map>
 #include <vector>
 
@@ -20,6 +21,7 @@ struct Tile {
   int width = 1;
   bool aligned = false;
   bool dense = false;
+  bool whole = false;
 };
 
 struct Layout {
@@ -39,6 +41,9 @@ struct Layout {
   std::map<int, int> keep_offsets;
   int shared_bytes = 0;
 };
+
+// True if `factor` provably divides `value`.
+bool IsMultiple(const Expr& value, int64_t factor);
 
 // How many lanes the value of `statement` has.
 inline int LaneCount(const Kernel& kernel, const Statement& statement) {

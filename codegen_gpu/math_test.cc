@@ -99,7 +99,7 @@ void ExpectStatedErrors(DType type, int64_t count, Run run) {
   for (int i = 0; const Function& function : kFunctions) {
     EXPECT_LE(WorstError(function, actual->at(i), expected->at(i)),
               type == DType::kF32 ? function.f32_ulps : function.f64_ulps)
-        << type << " " << function.call;
+        << Name(type) << " " << function.call;
     ++i;
   }
 }

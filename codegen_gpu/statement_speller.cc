@@ -192,11 +192,11 @@ std::string StatementSpeller::DeclareTile(int number) const {
   return StrFormat(
       "const Tile<%s, TileShape{.rows = %d, .columns = %d, .lanes = %d, "
       ".threads = %d, .padding = %d, .width = %d, .alignment = %s, "
-      ".dense = %v}> %s(%d);",
+      ".dense = %v, .whole = %v}> %s(%d);",
       TypeName(kernel_.body[tile.access].type), tiling.vector_tile,
       tiling.cross_tile, tiling.lanes, layout_.threads, tile.padding,
-      tile.width, AlignmentName(tile.aligned), tile.dense, TileName(number),
-      tile.offset);
+      tile.width, AlignmentName(tile.aligned), tile.dense, tile.whole,
+      TileName(number), tile.offset);
 }
 
 std::string StatementSpeller::MoveTile(int number) const {

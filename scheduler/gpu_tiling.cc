@@ -96,7 +96,10 @@ class Tiler {
         tiling_.lanes * request_.kept_bytes * (request_.sweeps - 1);
     const int64_t steps = DivideUp(RowVectors(), tiling_.reduced_threads);
     if (steps <= tiling_.steps) return true;
-    return IsRowWise() && steps * Threads() * kept <= SharedBytes(target_);
+    // A row that is only read takes one sweep when it is looped, as a rule.
+    return IsRowWise() &&
+           std::ranges::any_of(heavy_, &AccessSummary::is_store) &&
+           steps * Threads() * kept <= SharedBytes(target_);
   }
 
   int64_t SplitCount() const {

@@ -38,6 +38,8 @@ TilingRequest KeptRows(int64_t rows, int64_t columns) {
   request.persistent = true;
   request.sweeps = 2;
   request.kept_bytes = 2;
+  request.accesses.push_back(request.accesses[0]);
+  request.accesses[1].is_store = true;
   return request;
 }
 

@@ -40,6 +40,8 @@ struct TileShape {
   // is then one span, which accesses may cut anywhere; otherwise `width` must
   // divide `columns`.
   bool dense;
+  // True if the tensor's edge never cuts an access.
+  bool whole;
 };
 
 template <typename T, TileShape kShape>
@@ -125,11 +127,18 @@ class Tile {
   template <typename Element>
   FERRITE_INLINE static auto Inside(const Window<Element>& window, int first) {
     if constexpr (kShape.dense) {
-      return LanesWithin<kShape.width>(first, window.rows * kShape.columns);
+      return Before(first, window.rows * kShape.columns);
     } else {
-      return Where(
-          LanesWithin<kShape.width>(first % kShape.columns, window.columns),
-          first / kShape.columns < window.rows);
+      return Where(Before(first % kShape.columns, window.columns),
+                   first / kShape.columns < window.rows);
+    }
+  }
+
+  FERRITE_INLINE static auto Before(int first, int end) {
+    if constexpr (kShape.whole) {
+      return WholeLanes<kShape.width>{first < end};
+    } else {
+      return LanesWithin<kShape.width>(first, end);
     }
   }
 
