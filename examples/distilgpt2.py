@@ -23,7 +23,8 @@ def main() -> None:
     args = parser.parse_args()
 
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    model = AutoModelForCausalLM.from_pretrained(MODEL).to(args.device).eval()
+    model: torch.nn.Module = AutoModelForCausalLM.from_pretrained(MODEL)
+    model.to(args.device).eval()
     inputs = tokenizer(args.text, return_tensors="pt").to(args.device)
 
     reports: list[ferrite.Report] = []

@@ -4,8 +4,8 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.12
-  - numpy=2.5.4
+  - python=3.11
+  - numpy=2.4.6
   - pip=26.2.1
   - pytest=9.1.1
   - pytorch-cpu=2.13.0

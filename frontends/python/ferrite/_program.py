@@ -73,12 +73,10 @@ class Program:
             layouts = arrays.resolve(*sizes, *inputs)
         except ValueError:  # Unless strides were at fault, this fails again.
             inputs = [arrays.contiguous(array) for array in inputs]
-            layouts = None
+            layouts = arrays.resolve(*sizes, *inputs)
         outputs = tuple(
             arrays.empty(_dtype(kind), *layout)
-            for layout, (_, kind) in zip(
-                layouts or arrays.resolve(*sizes, *inputs), self.outputs, strict=True
-            )
+            for layout, (_, kind) in zip(layouts, self.outputs, strict=True)
         )
         arrays.run(*sizes, *inputs, *outputs)
         return outputs

@@ -82,6 +82,14 @@ def test_views_at_odd_offsets(compiled, device, dtype):
     assert len(subject.reports) == 1
 
 
+def test_weights_at_an_odd_byte_address(compiled):
+    # As in a checkpoint that is mapped from a file.
+    weights = torch.frombuffer(bytearray(1 + 4 * 40), dtype=torch.float32, offset=1)
+    weights.copy_(torch.randn(40))
+    subject = compiled(lambda w, ids: (w * w[3], w[ids], w[::3].sum()))
+    subject.check(weights, torch.randint(40, (19,)))
+
+
 def test_outputs_have_eagers_strides(compiled, device):
     def layouts(image, gapped):
         return image + 1, image.contiguous(), gapped.select_scatter(gapped[1], 0, 0)

@@ -55,6 +55,8 @@ def test_binaries_need_only_the_package_and_the_system(binary):
     assert any(name.startswith("libabsl") for name, _ in found)
     for name, place in found:
         assert system.match(name) or place.startswith(str(PACKAGE)), (name, place)
+    versions = re.findall(rb"GLIBCXX_3\.4\.(\d+)", (PACKAGE / binary).read_bytes())
+    assert max(map(int, versions)) <= 30  # GCC 12's, as in Debian 12 and Ubuntu 22.04
 
 
 def test_distilgpt2(device):

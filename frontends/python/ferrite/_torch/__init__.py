@@ -14,7 +14,7 @@ import torch
 
 def register() -> None:
     """Makes the backend known by name, unless the entry point has."""
-    if "ferrite" not in torch.compiler.list_backends():  # type: ignore[no-untyped-call]
+    if "ferrite" not in torch.compiler.list_backends():
         from ferrite._torch.backend import compile_graph
 
         torch._dynamo.register_backend(compile_graph, name="ferrite")

@@ -33,7 +33,7 @@ class Assembler:
         # The tensors that are sure to have the strides that they were traced with.
         self._as_traced: set[fx.Node] = set()
 
-        # The caller's list is emptied, so that an input is freed after its last use.
+        # The caller's list would keep each input alive after its last use.
         box = self._graph.placeholder("inputs")
         for index, node in enumerate(module.graph.find_nodes(op="placeholder")):
             self._values[node] = self._call(operator.getitem, box, index)
@@ -64,13 +64,8 @@ class Assembler:
             self._restore_strides(node)
 
     def finish(self) -> Callable[[list[Any]], Any]:
-        forward = fx.GraphModule(self._module, self._graph).forward
-
-        def run(inputs: list[Any]) -> Any:
-            return forward(inputs)
-
-        run._boxed_call = True  # type: ignore[attr-defined]
-        return run
+        """Returns the function. It takes the inputs as one list, which it empties."""
+        return fx.GraphModule(self._module, self._graph).forward
 
     def _call(self, function: Callable[..., Any], *args: Any) -> fx.Node:
         return self._graph.call_function(function, args)

@@ -46,7 +46,14 @@ def compile_graph(
 ) -> Callable[..., Any]:
     if mode not in _MODES:
         raise ValueError(f"unknown mode {mode!r}; the modes are {', '.join(_MODES)}")
-    compiler = partial(_compile_aten_graph, _parse_options(options or {}))
+    parsed = _parse_options(options or {})
+
+    def compiler(kind: str, aten: fx.GraphModule, _: object) -> Callable[..., Any]:
+        run = partial(_compile_aten_graph(aten, kind, parsed))
+        # Tells AOTAutograd to pass the inputs as one list.
+        run._boxed_call = True  # type: ignore[attr-defined]
+        return run
+
     return aot_autograd(
         inference_compiler=partial(compiler, "inference"),
         fw_compiler=partial(compiler, "forward"),
@@ -70,13 +77,14 @@ def _parse_options(given: Mapping[str, Any]) -> _Options:
 
 
 def _compile_aten_graph(
-    options: _Options, kind: str, module: fx.GraphModule, example_inputs: Sequence[Any]
+    module: fx.GraphModule, kind: str, options: _Options
 ) -> Callable[[list[Any]], Any]:
     sizes = Sizes(module.graph)
     translations = translate(module, sizes)
     fallbacks = tuple(t.fallback for t in translations.values() if t.fallback)
     if fallbacks and not options.fallback:
-        return _refusal(fallbacks)
+        # Raised from here, it would reach the user inside an exception of Dynamo's.
+        return partial(_refuse, fallbacks)
 
     steps = list_steps(partition(translations), translations, sizes)
     regions = [step for step in steps if isinstance(step, PrintedRegion)]
@@ -98,15 +106,6 @@ def _compile_aten_graph(
     return assembler.finish()
 
 
-def _refusal(fallbacks: Sequence[Fallback]) -> Callable[[list[Any]], NoReturn]:
-    """Returns a graph that raises Unsupported when it is called.
-
-    Dynamo would wrap an exception from the compiler itself in one of its own.
-    """
+def _refuse(fallbacks: Sequence[Fallback], inputs: list[Any]) -> NoReturn:
     causes = "; ".join(map(str, dict.fromkeys(fallbacks)))
-
-    def refuse(inputs: list[Any]) -> NoReturn:
-        raise Unsupported(f"with fallback=False, Ferrite cannot compile {causes}")
-
-    refuse._boxed_call = True  # type: ignore[attr-defined]
-    return refuse
+    raise Unsupported(f"with fallback=False, Ferrite cannot compile {causes}")

@@ -96,7 +96,7 @@ class Sizes:
         # Only axes that are longer than 1 have a place; the others stay put.
         moving = [i for i, n in enumerate(tensor.shape) if self._hint(n) > 1]
         order = list(range(tensor.ndim))
-        by_stride = sorted(moving, key=lambda i: -self._hint(tensor.stride(i)))
+        by_stride = sorted(moving, key=lambda i: -self._hint(tensor.stride()[i]))
         for place, axis in zip(moving, by_stride, strict=True):
             order[place] = axis
         return order

@@ -6,7 +6,6 @@ from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
-from torch._C._dynamo import guards
 
 from ferrite import _native
 
@@ -15,12 +14,12 @@ Allocator: TypeAlias = Callable[[tuple[int, ...], tuple[int, ...], torch.dtype],
 
 def allocator(device: torch.device) -> Allocator:
     """Returns a function that makes a tensor from its shape, strides and type."""
-    # These two skip the dispatcher, which halves their cost, but they take no
-    # device's number.
-    if device.type == "cpu":
-        return guards._empty_strided_cpu
-    if torch.cuda.device_count() == 1:
-        return guards._empty_strided_cuda
+    # Inductor's allocators skip the dispatcher, but they take no device's number.
+    direct: Allocator | None = getattr(
+        torch._C._dynamo.guards, f"_empty_strided_{device.type}", None
+    )
+    if direct and (device.type == "cpu" or torch.cuda.device_count() == 1):
+        return direct
 
     def empty_strided(
         shape: tuple[int, ...], strides: tuple[int, ...], dtype: torch.dtype

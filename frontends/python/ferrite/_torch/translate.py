@@ -96,7 +96,7 @@ class _Translator:
             return Translation(Role.PYTORCH, node.all_input_nodes)
         if isinstance(fake(node), torch.SymInt) and _is_pure_integer(node):
             sources = self._sizes.sources(fake(node))
-            if node not in sources:
+            if self._have_run(sources):
                 return Translation(Role.SIZE, sources)
         if node.target is operator.getitem:
             return self._translate_getitem(node)
@@ -135,7 +135,7 @@ class _Translator:
             ),
         ]
         needs = [*reads, *(n for size in sizes for n in self._sizes.sources(size))]
-        if node in needs:
+        if not self._have_run(needs):
             raise Unsupported("its shape cannot be expressed")
         is_view = _is_view(node)
         is_literal = all(self.translations[n].is_literal for n in reads) and (
@@ -146,6 +146,9 @@ class _Translator:
                 Role.VIEW, [*needs, *node.all_input_nodes], results, is_literal
             )
         return Translation(Role.COMPUTED, needs, results, is_literal)
+
+    def _have_run(self, nodes: Sequence[fx.Node]) -> bool:
+        return all(node in self.translations for node in nodes)
 
     def _check_layouts(self, node: fx.Node, reads: Sequence[fx.Node]) -> None:
         results = _tensors(fake(node))
@@ -256,7 +259,7 @@ def _is_pure_integer(node: fx.Node) -> bool:
     )
 
 
-def _distinct(value: object) -> object:
+def _distinct(value: Any) -> Any:
     return value.detach() if isinstance(value, Tensor) else value
 
 

@@ -105,7 +105,7 @@ def _window(x: Value, shape: Sequence[int], axis: int, start: int, step: int) ->
 
 
 def _position(index: int | None, extent: int) -> int:
-    """Where a slice from `index` begins. Each test is one that PyTorch has made."""
+    """Where a slice from `index` begins. A test on a symbol becomes a guard."""
     if index is None:
         return 0
     if index < 0:
