@@ -129,7 +129,6 @@ ferrite_cc_binary(
 
 ferrite_cc_test(
     name = "jit_test",
-    size = "medium",
     srcs = ["jit_test.cc"],
     deps = [
         ":jit",
@@ -143,7 +142,6 @@ ferrite_cc_test(
 
 cc_test(
     name = "c_api_test",
-    size = "medium",
     srcs = [
         "c_api_test.c",
         ":libferrite.so",

@@ -23,7 +23,7 @@ struct FerriteProgram {
   ferrite::Program program;
   std::string summary;
   std::vector<FerriteTensorInfo> tensors;  // the inputs, then the outputs
-  FerriteProgramInfo info = {};
+  FerriteProgramInfo info = {.device = {kDLCPU, 0}};
 };
 
 struct FerriteContext {

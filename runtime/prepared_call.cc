@@ -68,7 +68,8 @@ struct PreparedCall::State {
     FERRITE_ASSIGN_OR_RETURN(const auto given, GivenSizes(names, bindings));
     std::vector<DLTensor> views;
     for (const Tensor& tensor : tensors) {
-      views.push_back({.ndim = static_cast<int32_t>(tensor.shape().size()),
+      views.push_back({.device = program.device,
+                       .ndim = static_cast<int32_t>(tensor.shape().size()),
                        .dtype = jit::ToDLPack(tensor.dtype()),
                        .shape = const_cast<int64_t*>(tensor.shape().data())});
     }

@@ -88,7 +88,7 @@ inline constexpr uint32_t kIndexOutOfRange = 1;
 inline constexpr uint32_t kDivisionByZero = 2;
 
 struct Program {
-  DLDevice device = {};
+  DLDevice device = {kDLCPU, 0};
 
   std::span<const char* const> size_names;
   std::span<const SizeOp> size_ops;

@@ -53,11 +53,13 @@ FerriteStatus CudaContext::Execute(const FerriteCall& call,
     const int64_t blocks = table()[launch.tiles];
     if (blocks <= 0) continue;
     arguments_.clear();
-    for (void*& address : Gather(launch)) arguments_.push_back(&address);
+    for (void*& address : Gather(launch)) {
+      arguments_.push_back(static_cast<void*>(&address));
+    }
     for (const int64_t& size : table().List(launch.sizes, launch.size_count)) {
       arguments_.push_back(const_cast<int64_t*>(&size));
     }
-    arguments_.push_back(&faults);
+    arguments_.push_back(static_cast<void*>(&faults));
     FERRITE_TRY(gpu_.Launch(functions[launch.kernel], blocks, arguments_.data(),
                             call.stream, error));
   }

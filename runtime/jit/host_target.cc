@@ -28,8 +28,9 @@ Target HostTarget(int vector_bytes) {
   const int cores = std::max<int>(1, sysconf(_SC_NPROCESSORS_ONLN));
   Target target = Target::Cpu(cores, vector_bytes);
   // They are listed from the nearest.
-  for (int cache = 0; const int64_t level = CacheProperty(cache, "level");
-       ++cache) {
+  for (int cache = 0;; ++cache) {
+    const int64_t level = CacheProperty(cache, "level");
+    if (level == 0) break;
     const int64_t bytes = CacheProperty(cache, "size") << 10;
     if (bytes <= 0) continue;
     if (level == 2) target.near_bytes = bytes;
