@@ -429,6 +429,7 @@ ferrite_cc_library(
         ":arrangement",
         ":context",
         ":fusion",
+        ":instruction",
         ":kernel",
         ":kernel_builder",
         ":lowering",

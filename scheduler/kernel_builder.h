@@ -18,7 +18,7 @@ namespace ferrite {
 
 struct Launch {
   Kernel kernel;
-  Step step;  // complete but for `kernel` and `operators`
+  Step step;  // its buffers, sizes, bytes and operations
 };
 
 Launch BuildKernel(const ArrangedNest& arranged,

@@ -82,6 +82,7 @@ class Lowering {
     }
     for (const GraphOutput& output : graph_.outputs) {
       const TensorType& type = graph_.type(output.value);
+      program_.contents[program_.buffers.size()] = output.value;
       outputs_.try_emplace(output.value, program_.buffers.size());
       program_.buffers.push_back({Buffer::Kind::kOutput, output.name, type,
                                   DenseStrides(type.shape, output.order)});
@@ -136,15 +137,20 @@ class Lowering {
     if (const auto output = outputs_.find(value); output != outputs_.end()) {
       return output->second;
     }
-    return program_.AddTemporary(graph_.type(value), NaturalOrder(model));
+    const int buffer =
+        program_.AddTemporary(graph_.type(value), NaturalOrder(model));
+    program_.contents[buffer] = value;
+    return buffer;
   }
 
   void Emit(NestBuilder builder, std::vector<int> nodes) {
     program_.nests.push_back(std::move(builder).Finish(std::move(nodes)));
   }
 
-  // Computes `value` into `buffer`, from element `start` on.
-  void Fill(Value value, int buffer, const Expr& start = 0) {
+  // Computes `value` into `buffer`, from element `start` on, perhaps as a piece
+  // of the node `concat`.
+  void Fill(Value value, int buffer, const Expr& start = 0,
+            int concat = kNone) {
     const Space space = SpaceOf(graph_.type(value).shape);
     if (IsEmpty(space.loops.extents)) return;
     NestBuilder builder(space.loops);
@@ -153,7 +159,9 @@ class Lowering {
         buffer,
         start + Dot(space.coordinates, program_.buffers[buffer].strides),
         elements.Element(value, space.coordinates));
-    Emit(std::move(builder), elements.nodes());
+    std::vector<int> nodes = elements.nodes();
+    if (concat != kNone) nodes.push_back(concat);
+    Emit(std::move(builder), std::move(nodes));
   }
 
   // Each piece is computed straight into its slice of the result.
@@ -163,7 +171,8 @@ class Lowering {
     const int buffer = BufferFor({id}, node.operands[0]);
     Expr position;
     for (Value piece : node.operands) {
-      Fill(piece, buffer, position * program_.buffers[buffer].strides[axis]);
+      Fill(piece, buffer, position * program_.buffers[buffer].strides[axis],
+           id);
       position += graph_.type(piece).shape[axis];
     }
     homes_[{id}] = buffer;

@@ -3,6 +3,7 @@
 #ifndef FERRITE_SCHEDULER_LOWERING_H_
 #define FERRITE_SCHEDULER_LOWERING_H_
 
+#include <map>
 #include <span>
 #include <vector>
 
@@ -21,7 +22,9 @@ struct NestProgram {
   int AddTemporary(TensorType type, std::span<const int> order = {});
 
   std::vector<Buffer> buffers;  // laid out as Plan::buffers
-  std::vector<Nest> nests;      // in an order in which they can run
+  // For each buffer that a nest fills with a value of the graph, that value.
+  std::map<int, Value> contents;
+  std::vector<Nest> nests;  // in an order in which they can run
 };
 
 // `graph` has been through the graph passes. A temporary gets the layout of

@@ -53,6 +53,8 @@ void RemoveUnusedBuffers(Plan& plan) {
   plan.buffers = std::move(kept);
   for (Step& step : plan.steps) {
     for (int& buffer : step.buffers) buffer = positions[buffer];
+    for (Placement& result : step.results)
+      result.buffer = positions[result.buffer];
   }
 }
 
@@ -65,42 +67,54 @@ class Slots {
   // Takes the smallest free slot that is large enough, or else the largest.
   int Take(const Expr& bytes) {
     if (free_.empty()) {
-      sizes_.push_back(bytes);
-      return static_cast<int>(sizes_.size()) - 1;
+      free_.emplace(0, tenants_.size());
+      tenants_.emplace_back();
     }
     auto chosen = free_.lower_bound(context_.Hint(bytes));
     if (chosen == free_.end()) --chosen;
     const int slot = free_.extract(chosen).mapped();
-    if (std::ranges::find(tenants_[slot], bytes) == tenants_[slot].end()) {
-      tenants_[slot].push_back(bytes);
-      sizes_[slot] = Ranges().Simplify(Max(sizes_[slot], bytes));
+    const auto is_within = [](const Expr& a, const Expr& b) {
+      return Ranges().ProveNonNegative(b - a);
+    };
+    std::vector<Expr>& sizes = tenants_[slot];
+    if (std::ranges::none_of(
+            sizes, [&](const Expr& size) { return is_within(bytes, size); })) {
+      std::erase_if(sizes,
+                    [&](const Expr& size) { return is_within(size, bytes); });
+      sizes.push_back(bytes);
     }
     return slot;
   }
 
-  void Release(int slot) { free_.emplace(context_.Hint(sizes_[slot]), slot); }
+  void Release(int slot) { free_.emplace(context_.Hint(Size(slot)), slot); }
 
   // Where each slot starts, and then where the last ends.
   std::vector<Expr> Offsets() const {
     std::vector<Expr> offsets = {0};
-    for (const Expr& size : sizes_) {
-      offsets.push_back(offsets.back() +
-                        (CeilDiv(size, kBufferAlignment) * kBufferAlignment));
+    for (int slot = 0; slot < std::ssize(tenants_); ++slot) {
+      offsets.push_back(
+          offsets.back() +
+          (CeilDiv(Size(slot), kBufferAlignment) * kBufferAlignment));
     }
     return offsets;
   }
 
  private:
+  Expr Size(int slot) const {
+    const std::vector<Expr>& sizes = tenants_[slot];
+    return std::accumulate(sizes.begin() + 1, sizes.end(), sizes[0], Max);
+  }
+
   const ScheduleContext& context_;
-  std::vector<Expr> sizes_;
-  std::map<int, std::vector<Expr>> tenants_;  // the sizes seen, after the first
-  std::multimap<int64_t, int> free_;          // by size at the hints
+  // For each slot, the sizes of its tenants that might be the largest.
+  std::vector<std::vector<Expr>> tenants_;
+  std::multimap<int64_t, int> free_;  // by size at the hints
 };
 
 }  // namespace
 
-void UpdateInPlace(std::span<ArrangedNest> nests,
-                   std::span<const Buffer> buffers) {
+std::vector<int> UpdateInPlace(std::span<ArrangedNest> nests,
+                               std::span<const Buffer> buffers) {
   std::vector<size_t> last_use(buffers.size());
   std::vector<int> store_count(buffers.size());
   for (size_t i = 0; i < nests.size(); ++i) {
@@ -134,6 +148,7 @@ void UpdateInPlace(std::span<ArrangedNest> nests,
       }
     }
   }
+  return names;
 }
 
 void PlanMemory(Plan& plan, const ScheduleContext& context) {

@@ -4,6 +4,7 @@
 #define FERRITE_SCHEDULER_MEMORY_PLAN_H_
 
 #include <span>
+#include <vector>
 
 #include "ferrite/scheduler/arrangement.h"
 #include "ferrite/scheduler/context.h"
@@ -14,8 +15,9 @@ namespace ferrite {
 // Lets a pointwise nest overwrite a temporary that dies with it, if each point
 // writes the very element that it read. The result then goes by the name of the
 // dead buffer in all later nests. `nests` are in launch order.
-void UpdateInPlace(std::span<ArrangedNest> nests,
-                   std::span<const Buffer> buffers);
+// Returns each buffer's new name.
+std::vector<int> UpdateInPlace(std::span<ArrangedNest> nests,
+                               std::span<const Buffer> buffers);
 
 // Removes the temporaries and constants that no step uses, and sets each
 // temporary's offset and the size of the workspace. Temporaries whose lifetimes

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <string>
 
 #include "absl/strings/str_cat.h"
@@ -64,6 +65,14 @@ TEST(MemoryPlanTest, APointwiseStepOverwritesWhatDiesWithIt) {
     }
   }
   EXPECT_EQ(in_place, 1);
+  for (const Step& step : plan.steps) {
+    for (const Placement& result : step.results) {
+      EXPECT_EQ(std::ranges::count(step.buffers, result.buffer), 1);
+      EXPECT_EQ(std::ranges::count(step.nodes, result.value.node), 1);
+    }
+  }
+  EXPECT_EQ(plan.steps.back().results.at(0).value,
+            plan.graph->outputs[0].value);
   EXPECT_LT(plan.workspace_bytes.AsConstant(), 2 * 1024 * 1024 * 4);
 }
 

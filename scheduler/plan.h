@@ -32,12 +32,24 @@ struct Buffer {
   Expr offset;  // of a temporary: in bytes, from the start of the workspace
 };
 
+// Where a value of Plan::graph lies in memory.
+struct Placement {
+  Value value;
+  int buffer = 0;             // a position in Plan::buffers
+  std::vector<Expr> strides;  // not the buffer's own, after an update in place
+};
+
 // One launch.
 struct Step {
   int kernel = 0;            // a position in Plan::kernels
   std::vector<int> buffers;  // for each argument, a position in Plan::buffers
   std::vector<Expr> sizes;   // the values of the kernel's s0, s1, ...
 
+  // The nodes of Plan::graph that it computes, ascending. A cheap node may be
+  // computed by several steps, and both steps of a split list the same ones.
+  std::vector<int> nodes;
+  // The values that are whole in memory once it has run.
+  std::vector<Placement> results;
   // The operators that were fused here, each once and in program order.
   std::vector<std::string> operators;
   // The memory traffic that no schedule of this kernel could avoid, and the
@@ -54,7 +66,8 @@ struct Refusal {
 };
 
 struct Plan {
-  std::string name;  // the graph's
+  std::string name;                    // the graph's
+  std::shared_ptr<const Graph> graph;  // as the graph passes left it
   Target target;
   std::vector<std::string> sizes;         // as in the graph
   std::vector<Requirement> requirements;  // to be checked before any step

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <utility>
@@ -16,6 +18,7 @@
 #include "ferrite/scheduler/arrangement.h"
 #include "ferrite/scheduler/context.h"
 #include "ferrite/scheduler/fusion.h"
+#include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/kernel_builder.h"
 #include "ferrite/scheduler/lowering.h"
@@ -76,7 +79,19 @@ std::vector<std::string> OperatorsOf(const Nest& nest, const Graph& graph) {
   return names;
 }
 
-void AddSteps(std::span<const ArrangedNest> nests, const Graph& graph,
+// For each buffer that holds a value of the graph, the last nest to write it.
+std::map<int, int> LastWriters(std::span<const ArrangedNest> nests,
+                               const NestProgram& program) {
+  std::map<int, int> writers;
+  for (int i = 0; i < std::ssize(nests); ++i) {
+    for (int buffer : BuffersOf(nests[i].nest, Opcode::kStore)) {
+      if (program.contents.contains(buffer)) writers[buffer] = i;
+    }
+  }
+  return writers;
+}
+
+void AddSteps(std::span<const ArrangedNest> nests,
               const ScheduleContext& context, Plan& plan) {
   absl::flat_hash_map<std::string, int> known;  // kernels, by their listing
   for (const ArrangedNest& nest : nests) {
@@ -85,7 +100,8 @@ void AddSteps(std::span<const ArrangedNest> nests, const Graph& graph,
         known.try_emplace(ToString(kernel), plan.kernels.size());
     if (is_new) plan.kernels.push_back(std::move(kernel));
     step.kernel = entry->second;
-    step.operators = OperatorsOf(nest.nest, graph);
+    step.nodes = nest.nest.nodes;
+    step.operators = OperatorsOf(nest.nest, *plan.graph);
     plan.steps.push_back(std::move(step));
   }
 }
@@ -95,22 +111,28 @@ void AddSteps(std::span<const ArrangedNest> nests, const Graph& graph,
 absl::StatusOr<Plan> Schedule(const Graph& graph, const Target& target,
                               const ScheduleOptions& options) {
   const ScheduleContext context{target, options};
-  FERRITE_ASSIGN_OR_RETURN(const Graph prepared, Prepare(graph));
+  FERRITE_ASSIGN_OR_RETURN(Graph prepared, Prepare(graph));
   Plan plan{.name = prepared.name,
             .target = target,
             .sizes = prepared.sizes,
             .requirements = prepared.requirements};
+  plan.graph = std::make_shared<const Graph>(std::move(prepared));
 
-  FERRITE_ASSIGN_OR_RETURN(NestProgram program, Lower(prepared, context));
+  FERRITE_ASSIGN_OR_RETURN(NestProgram program, Lower(*plan.graph, context));
   plan.refusals = Fuse(program, context);
   // After fusion, so that reductions of one input share their split.
   std::vector<ArrangedNest> nests =
       ArrangeAndSplit(program, plan.refusals, context);
+  const std::map<int, int> writers = LastWriters(nests, program);
   // Before kernels are built, so that they see one argument and not two that
   // alias.
-  UpdateInPlace(nests, program.buffers);
+  const std::vector<int> names = UpdateInPlace(nests, program.buffers);
   plan.buffers = std::move(program.buffers);
-  AddSteps(nests, prepared, context, plan);
+  AddSteps(nests, context, plan);
+  for (const auto& [buffer, step] : writers) {
+    plan.steps[step].results.push_back({program.contents[buffer], names[buffer],
+                                        plan.buffers[buffer].strides});
+  }
   PlanMemory(plan, context);
 
   if (plan.workspace_bytes.overflowed()) {
