@@ -23,6 +23,7 @@ namespace {
 using absl::StrCat;
 
 constexpr int kWarp = 32;
+constexpr int kMaxThreads = 1024;
 
 class KernelWriter {
  public:
@@ -34,7 +35,7 @@ class KernelWriter {
         out_(out) {}
 
   Entry Write(std::string symbol) {
-    out_.Line("FERRITE_KERNEL(", layout_.threads, ")");
+    out_.Line("FERRITE_KERNEL(", LaunchBounds(), ")");
     out_.Open(symbol, "(", Parameters(), ")");
     WriteDeclarations();
     WriteThreadCoordinates(kernel_, out_);
@@ -59,6 +60,15 @@ class KernelWriter {
       if (kernel_.body[position].opcode == opcode) found.push_back(position);
     }
     return found;
+  }
+
+  // The compiler would rather serialise a batch's loads than lose resident
+  // blocks to registers, but large stashes leave room for only a few anyway.
+  std::string LaunchBounds() const {
+    if (layout_.stashes.empty() || layout_.threads < kMaxThreads / 2) {
+      return StrCat(layout_.threads);
+    }
+    return StrCat(layout_.threads, ", ", kMaxThreads / layout_.threads);
   }
 
   std::string Parameters() const {
@@ -87,6 +97,9 @@ class KernelWriter {
     }
     for (int number = 0; number < layout_.tiles.size(); ++number) {
       out_.Line(spell_.DeclareTile(number));
+    }
+    for (int number = 0; number < layout_.stashes.size(); ++number) {
+      out_.Line(spell_.DeclareStash(number));
     }
     if (!kernel_.is_row_wise() && kernel_.tiling.reduced_threads > 1) {
       out_.Line("FERRITE_SHARED ColumnExchange<",
@@ -151,7 +164,8 @@ class KernelWriter {
       out_.Line(spell_.CombinerType(position), " ", ValueName(position), ";");
     }
     for (int position : Find(Opcode::kKeep, stage)) {
-      out_.Line(spell_.DeclareKeep(position));
+      out_.Line(spell_.PackedType(position), " ", ValueName(position),
+                "[kSteps];");
     }
     const std::string batches = spell_.Index(layout_.batches);
     if (layout_.batches == 1) {
@@ -206,11 +220,19 @@ class KernelWriter {
          {Opcode::kStore, Opcode::kCheck, Opcode::kReduce, Opcode::kKeep}) {
       for (int position : Find(opcode, stage)) roots.insert(position);
     }
+    // A load may serve only to address another, and still have to be stashed.
+    for (const Layout::Stash& stash : layout_.stashes) {
+      if (stash.load >= stage.begin && stash.load < stage.end)
+        roots.insert(stash.load);
+    }
     std::set<int> needed = InputsOf(stage, roots, /*opaque=*/early);
     needed.merge(roots);
     OpenSteps();
     out_.Line("if (!live.any()) continue;");
-    for (int position : needed) WriteInBatch(position, early);
+    for (int position : needed) {
+      WriteInBatch(position, early);
+      if (const auto line = spell_.FillStash(position)) out_.Line(*line);
+    }
     out_.Close();
   }
 
@@ -258,7 +280,7 @@ class KernelWriter {
       // What all rows read is in the first-level cache, and must not take
       // registers from a row that is kept in them.
       const bool cached =
-          swept_ && layout_.batches == 1 &&
+          swept_ && kernel_.persistent &&
           (statement.depends & ~kernel_.loops.reduced_set()) == 0;
       if (waits) {
         late.insert(position);

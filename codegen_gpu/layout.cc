@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
+#include <utility>
 #include <vector>
 
 #include "ferrite/codegen_gpu/generator.h"
@@ -81,6 +83,44 @@ void PlaceTile(const Kernel& kernel, int position, Layout& layout) {
   layout.tile_of[position] = number;
 }
 
+// What all rows read is left to the cache.
+bool IsWorthStashing(const Kernel& kernel, const Statement& statement) {
+  return statement.opcode == Opcode::kLoad &&
+         (statement.depends >> kernel.tiling.vector_loop & 1) != 0 &&
+         (statement.depends & ~kernel.loops.reduced_set()) != 0;
+}
+
+void PlaceStashes(const Kernel& kernel, Layout& layout) {
+  const auto step_bytes = [&](const Layout::Stash& stash) {
+    const Statement& load = kernel.body[stash.load];
+    return layout.threads * LaneCount(kernel, load) * ByteSize(load.type);
+  };
+  std::vector<Layout::Stash> stashes;
+  std::map<int, int> stash_of;
+  int total = 0;
+  for (int position = 0; position < kernel.body.size(); ++position) {
+    const Instruction& load = kernel.body[position];
+    if (!IsWorthStashing(kernel, kernel.body[position])) continue;
+    // No sweep has a load twice.
+    const int first = std::find(kernel.body.begin(), kernel.body.end(), load) -
+                      kernel.body.begin();
+    if (first == position) continue;
+    if (stash_of.emplace(first, stashes.size()).second) {
+      total += step_bytes(stashes.emplace_back(Layout::Stash{.load = first}));
+    }
+    stash_of[position] = stash_of[first];
+  }
+  if (total == 0 || total > kernel.tiling.stash_bytes) return;
+
+  layout.stash_steps = kernel.tiling.stash_bytes / total;
+  for (Layout::Stash& stash : stashes) {
+    stash.offset = layout.shared_bytes;
+    layout.shared_bytes += layout.stash_steps * step_bytes(stash);
+  }
+  layout.stashes = std::move(stashes);
+  layout.stash_of = std::move(stash_of);
+}
+
 }  // namespace
 
 // Sees through the minimum that ends the last part of a split row.
@@ -98,7 +138,6 @@ Layout::Layout(const Kernel& kernel, bool aligned)
       threads(kernel.tiling.parallel_threads * kernel.tiling.reduced_threads) {
   const Tiling& tiling = kernel.tiling;
   const Expr vectors = Product(CountGpuPieces(kernel.loops, tiling).reduced);
-  const Expr steps = CeilDiv(vectors, tiling.reduced_threads);
   batches = CeilDiv(vectors, tiling.reduced_threads * tiling.steps);
 
   for (int position = 0; position < kernel.body.size(); ++position) {
@@ -106,13 +145,7 @@ Layout::Layout(const Kernel& kernel, bool aligned)
       PlaceTile(kernel, position, *this);
     }
   }
-  for (int position = 0; position < kernel.body.size(); ++position) {
-    const Statement& keep = kernel.body[position];
-    if (keep.opcode != Opcode::kKeep || batches == 1) continue;
-    keep_offsets[position] = shared_bytes;
-    shared_bytes += Aligned(*steps.AsConstant() * threads *
-                            LaneCount(kernel, keep) * ByteSize(keep.type));
-  }
+  PlaceStashes(kernel, *this);
 }
 
 }  // namespace ferrite::gpu

@@ -37,8 +37,19 @@ struct Layout {
   // From a statement to its position in `tiles`. A transposed access for which
   // there is no room is absent, and goes to global memory like any other.
   std::map<int, int> tile_of;
-  // From a kKeep to its offset in bytes, unless it stays in registers.
-  std::map<int, int> keep_offsets;
+
+  // For each stash: the load that fills it, and its offset in bytes.
+  struct Stash {
+    int load = 0;
+    int offset = 0;
+  };
+  std::vector<Stash> stashes;
+  // From that load, and from those of later sweeps that repeat it, to its
+  // position in `stashes`.
+  std::map<int, int> stash_of;
+  // For how many steps of a thread, from the start of its row, they have room.
+  int stash_steps = 0;
+
   int shared_bytes = 0;
 };
 

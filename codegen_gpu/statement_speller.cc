@@ -1,6 +1,7 @@
 #include "ferrite/codegen_gpu/statement_speller.h"
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -21,11 +22,14 @@ namespace {
 using absl::StrCat;
 using absl::StrFormat;
 
+constexpr std::string_view kStashSlot = "batch * kSteps + step";
+
 std::string_view AlignmentName(bool aligned) {
   return aligned ? "kAligned" : "kUnknown";
 }
 
 std::string TileName(int number) { return StrCat("tile", number); }
+std::string StashName(int number) { return StrCat("stash", number); }
 
 }  // namespace
 
@@ -50,7 +54,7 @@ std::string StatementSpeller::Line(int position, std::string_view live) const {
     case Opcode::kReduce:
       return Reduce(statement, position, live);
     case Opcode::kKeep:
-      return StrFormat("%s = Compact<%d>(%s);", KeepSlot(position),
+      return StrFormat("%s[step] = Compact<%d>(%s);", ValueName(position),
                        LaneCount(kernel_, statement),
                        ValueName(statement.operands[0]));
     default:
@@ -81,14 +85,22 @@ std::string StatementSpeller::Value(int position, std::string_view live) const {
       return StrCat(ValueName(statement.operands[0]),
                     statement.bits == 0 ? ".First()" : ".Second()");
     case Opcode::kRecall:
-      return StrCat("Unpack(", KeepSlot(statement.operands[0]), ")");
+      return StrCat("Unpack(", ValueName(statement.operands[0]), "[step])");
     default:
       return SpellPointwise(statement);
   }
 }
 
 std::string StatementSpeller::Load(int position, std::string_view live) const {
-  return StrCat(Access(kernel_.body[position], "Load", "Gather", live), ")");
+  std::string load =
+      StrCat(Access(kernel_.body[position], "Load", "Gather", live), ")");
+  const auto found = layout_.stash_of.find(position);
+  if (found == layout_.stash_of.end() ||
+      layout_.stashes[found->second].load == position) {
+    return load;
+  }
+  return StrFormat("%s.Get(%s, [&] { return %s; })", StashName(found->second),
+                   kStashSlot, load);
 }
 
 std::string StatementSpeller::Store(int position, std::string_view live) const {
@@ -168,22 +180,22 @@ std::string StatementSpeller::Reduce(const Statement& reduce, int position,
   return StrCat(line, ");");
 }
 
-std::string StatementSpeller::DeclareKeep(int position) const {
-  const auto offset = layout_.keep_offsets.find(position);
-  if (offset == layout_.keep_offsets.end()) {
-    return StrCat(PackedType(position), " ", ValueName(position), "[kSteps];");
-  }
-  return StrFormat("auto* const %s = SharedAt<%s>(%d) + ThreadIndex();",
-                   ValueName(position), PackedType(position), offset->second);
+std::string StatementSpeller::DeclareStash(int number) const {
+  const Layout::Stash& stash = layout_.stashes[number];
+  return StrFormat("const Stash<%s, %d, %d> %s(%d);", PackedType(stash.load),
+                   layout_.threads, layout_.stash_steps, StashName(number),
+                   stash.offset);
 }
 
-// A thread recalls only what it kept itself, so sweeps need no barrier.
-std::string StatementSpeller::KeepSlot(int keep) const {
-  if (!layout_.keep_offsets.contains(keep)) {
-    return StrCat(ValueName(keep), "[step]");
+std::optional<std::string> StatementSpeller::FillStash(int position) const {
+  const auto found = layout_.stash_of.find(position);
+  if (found == layout_.stash_of.end() ||
+      layout_.stashes[found->second].load != position) {
+    return std::nullopt;
   }
-  return StrFormat("%s[(batch * kSteps + step) * %d]", ValueName(keep),
-                   layout_.threads);
+  return StrFormat("%s.Put(%s, Compact<%d>(%s));", StashName(found->second),
+                   kStashSlot, LaneCount(kernel_, kernel_.body[position]),
+                   ValueName(position));
 }
 
 std::string StatementSpeller::DeclareTile(int number) const {

@@ -1,12 +1,13 @@
 // Spells a kernel's statements as calls into the device library.
 //
 // The text relies on names that the kernel writer declares: the buffers and
-// loop variables, `faults`, each tile and the corner `vector_start`,
-// `cross_start` where it begins, and within a batch `step` and `batch`.
+// loop variables, `faults`, the stashes, the tiles and their corner, and within
+// a batch `step` and `batch`.
 
 #ifndef FERRITE_CODEGEN_GPU_STATEMENT_SPELLER_H_
 #define FERRITE_CODEGEN_GPU_STATEMENT_SPELLER_H_
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -35,8 +36,10 @@ class StatementSpeller {
   // For a kReduce.
   std::string CombinerType(int position) const;
 
-  // The definition of a kKeep's storage.
-  std::string DeclareKeep(int position) const;
+  // The definition of stash `number`, and for the load that fills one, the line
+  // that does so after its value is defined.
+  std::string DeclareStash(int number) const;
+  std::optional<std::string> FillStash(int position) const;
 
   // The definition of tile `number`, and the call that fills or drains it.
   std::string DeclareTile(int number) const;
@@ -52,7 +55,6 @@ class StatementSpeller {
   std::string Access(const Statement& access, std::string_view contiguous,
                      std::string_view scattered, std::string_view live) const;
   std::string TileAccess(int position, std::string_view method) const;
-  std::string KeepSlot(int keep) const;
 
   const Kernel& kernel_;
   const Layout& layout_;

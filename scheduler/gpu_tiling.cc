@@ -91,15 +91,11 @@ class Tiler {
   const Tiling& tiling() const { return tiling_; }
 
   bool CanPersist() const {
-    // Each sweep but the last may keep values of its own.
-    const int64_t kept =
-        tiling_.lanes * request_.kept_bytes * (request_.sweeps - 1);
-    const int64_t steps = DivideUp(RowVectors(), tiling_.reduced_threads);
-    if (steps <= tiling_.steps) return true;
-    // A row that is only read takes one sweep when it is looped, as a rule.
-    return IsRowWise() &&
-           std::ranges::any_of(heavy_, &AccessSummary::is_store) &&
-           steps * Threads() * kept <= SharedBytes(target_);
+    // In the largest blocks, a thread has registers for very little.
+    const int64_t most =
+        tiling_.reduced_threads > kMaxBlock / 2 ? 2 : RegisterSteps();
+    return RowVectors() <=
+           tiling_.reduced_threads * std::min(tiling_.steps, most);
   }
 
   int64_t SplitCount() const {
@@ -107,14 +103,16 @@ class Tiler {
     const int64_t blocks =
         IsRowWise() ? rows_ : DivideUp(ParallelVectors(), ColumnThreads());
     if (blocks >= 2 * target_.cores) return 1;
-    // A multiprocessor can draw about twice its share of the bandwidth.
-    const double share = std::min(1.0, 2.0 * blocks / target_.cores);
+    // A multiprocessor can draw about 1.5 times its share of the bandwidth.
+    const double share = std::min(1.0, 1.5 * blocks / target_.cores);
     const double split_time = bytes_ / target_.bytes_per_microsecond;
     if (split_time / share < split_time * 1.05 + target_.launch_microseconds) {
       return 1;
     }
-    // Two rounds of resident blocks, each with at least two batches to do.
-    const int64_t wanted = 2 * MachineThreads() / kBlock;
+    // Each part should have at least two batches to do. Columns leave many
+    // partial results to a block, so they get only as many as run at once.
+    const int64_t wanted =
+        MachineThreads() / kBlock * (IsRowWise() ? 4 : 1) / 2;
     const auto most = static_cast<int64_t>(bytes_ / (2 * kBlock * kBatchBytes));
     return std::clamp<int64_t>(std::min(wanted, most) / blocks, 1, row_points_);
   }
@@ -123,14 +121,15 @@ class Tiler {
   bool IsRowWise() const {
     return request_.loops.is_reduced(request_.vector_loop);
   }
-  int64_t Threads() const {
-    return tiling_.parallel_threads * tiling_.reduced_threads;
-  }
   int64_t MachineThreads() const {
     return target_.cores * target_.threads_per_core;
   }
   int64_t LoopVectors() const {
-    return DivideUp(extent_ + (tiling_.peel ? tiling_.lanes - 1 : 0),
+    // Symbolic rows are peeled in case they are odd; the hint says if they are.
+    const bool even =
+        extent_ % tiling_.lanes == 0 &&
+        !request_.loops.extents[request_.vector_loop].is_constant();
+    return DivideUp(extent_ + (tiling_.peel && !even ? tiling_.lanes - 1 : 0),
                     tiling_.lanes);
   }
   int64_t ParallelVectors() const {
@@ -192,16 +191,19 @@ class Tiler {
     tiling_.lanes = lanes;
   }
 
-  // The steps that put kBatchBytes in flight.
-  int64_t BatchSteps() const {
+  // At each point, leaving out what comes from a cache.
+  int64_t LoadedBytes() const {
     int64_t bytes = 0;
     for (const AccessSummary* access : heavy_) {
       if (!access->is_store) bytes += ByteSize(access->dtype);
     }
-    // A looped kernel loads its inputs in every sweep.
-    if (!request_.persistent) bytes /= std::max(request_.sweeps, 1);
-    const int64_t wanted =
-        DivideUp(kBatchBytes, std::max<int64_t>(bytes, 2) * tiling_.lanes);
+    return bytes;
+  }
+
+  // The steps that put kBatchBytes in flight.
+  int64_t BatchSteps() const {
+    const int64_t wanted = DivideUp(
+        kBatchBytes, std::max<int64_t>(LoadedBytes(), 2) * tiling_.lanes);
     return PowerBelow(std::min({wanted, kMaxSteps, AffordableSteps()}));
   }
 
@@ -251,7 +253,9 @@ class Tiler {
     tiling_.cross_loop = request_.cross_loop;
     tiling_.vector_tile = along;
     tiling_.cross_tile = across;
-    tiling_.parallel_threads = std::min(kBlock, RoundUp(vectors, kWarp));
+    // A thread's set-up should be spread over several steps.
+    tiling_.parallel_threads =
+        std::min(kBlock, PowerBelow(std::max(vectors / 4, 2 * kWarp)));
     tiling_.steps = DivideUp(vectors, tiling_.parallel_threads);
     return true;
   }
@@ -294,31 +298,36 @@ class Tiler {
 
     int64_t threads =
         whole(DivideUp(vectors, std::min(batch, RegisterSteps())));
-    tiling_.steps = DivideUp(vectors, threads);
-    // The registers of a full block would leave no room for a second one.
-    const bool fits = threads <= kMaxBlock / 2 || tiling_.steps <= 2;
-    if (!request_.persistent || !fits || tiling_.steps > RegisterSteps()) {
+    if (request_.persistent) {
+      tiling_.steps = DivideUp(vectors, threads);
+    } else {
       threads = whole(std::min(PowerBelow(threads), LoopedThreads()));
+      // Batches of equal length, and of about the best one.
       const int64_t steps = DivideUp(vectors, threads);
-      tiling_.steps = std::min(batch, steps);
+      const int64_t batches = std::max<int64_t>((steps + batch / 3) / batch, 1);
+      tiling_.steps = DivideUp(steps, batches);
     }
     tiling_.reduced_threads = threads;
     // A barrier holds up a whole block, so rows that need one get their own.
-    const int64_t rows = threads > kWarp ? 1 : kBlock / 2 / threads;
-    tiling_.parallel_threads = rows;
+    tiling_.parallel_threads = threads > kWarp ? 1 : kBlock / 2 / threads;
+    tiling_.stash_bytes =
+        std::min(RoundUp(vectors, threads) * tiling_.parallel_threads *
+                     StashedVectorBytes(),
+                 SharedBytes(target_));
   }
 
-  // The threads for a row that takes several batches.
+  int64_t StashedVectorBytes() const {
+    if (request_.persistent || request_.sweeps < 2) return 0;
+    return LoadedBytes() * tiling_.lanes;
+  }
+
+  // The threads for a row that takes several batches. The few stashes that fit
+  // on a multiprocessor must bring enough threads between them.
   int64_t LoopedThreads() const {
-    if (request_.sweeps < 2) return kBlock;
-    // Between sweeps the row waits in shared memory or in a cache, which holds
-    // only so many. The rows that fit must bring enough threads.
-    const double row_bytes = request_.persistent
-                                 ? 1.0 * row_points_ * request_.kept_bytes
-                                 : bytes_ / rows_ / (request_.sweeps + 1);
-    const auto resident =
-        static_cast<int64_t>(SharedBytes(target_) / std::max(row_bytes, 1.0));
-    return std::max(kMaxBlock / PowerBelow(resident), kBlock);
+    const int64_t stash =
+        std::max<int64_t>(RowVectors() * StashedVectorBytes(), 1);
+    return std::max(kMaxBlock / PowerBelow(SharedBytes(target_) / stash),
+                    kBlock);
   }
 
   // A narrow matrix is taken whole, so that a block reads one span of memory.

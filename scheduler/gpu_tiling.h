@@ -13,9 +13,10 @@
 //   column-wise  A block takes parallel_threads vectors of rows. The
 //                reduced_threads that share one are parallel_threads apart.
 //
-// A sweep runs as many batches as it takes to cover the row. What a persistent
-// kernel keeps stays in registers if that is one batch, and otherwise in shared
-// memory.
+// A sweep runs as many batches as it takes to cover the row. In a persistent
+// kernel that is one, and the row stays in registers. A looped row-wise kernel
+// with several sweeps stashes what it loads in shared memory, as far along the
+// row as stash_bytes reach.
 //
 // With a cross loop, a block takes vector_tile by cross_tile points instead, at
 // one point of the other parallel loops. A column-wise kernel then has one
@@ -37,8 +38,7 @@ namespace ferrite {
 // The most shared memory that a block spends on transposed accesses.
 inline constexpr int kGpuTransposeBytes = 48 << 10;
 
-// True if the rows of the persistent kernel `request` fit in near memory, and
-// keeping them there beats reading them again.
+// True if the rows of the persistent kernel `request` fit in registers.
 bool GpuCanPersist(const TilingRequest& request, const Target& target);
 
 // Into how many parts to cut each row of the looped kernel `request` so that

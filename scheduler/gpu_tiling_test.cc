@@ -38,8 +38,6 @@ TilingRequest KeptRows(int64_t rows, int64_t columns) {
   request.persistent = true;
   request.sweeps = 2;
   request.kept_bytes = 2;
-  request.accesses.push_back(request.accesses[0]);
-  request.accesses[1].is_store = true;
   return request;
 }
 
@@ -82,14 +80,20 @@ TEST(GpuTilingTest, LongOddRowsArePeeled) {
   EXPECT_EQ(GpuTiling(request, kHopper).lanes, 1);
 }
 
-TEST(GpuTilingTest, RowsPersistWhileTheyFitOnAMultiprocessor) {
-  EXPECT_TRUE(GpuCanPersist(KeptRows(4096, 4096), kHopper));
-  EXPECT_TRUE(GpuCanPersist(KeptRows(4096, 65536), kHopper));
-  EXPECT_FALSE(GpuCanPersist(KeptRows(4096, 1 << 20), kHopper));
+TEST(GpuTilingTest, RowsPersistWhileTheyFitInRegisters) {
+  EXPECT_TRUE(GpuCanPersist(KeptRows(4096, 16384), kHopper));
+  EXPECT_FALSE(GpuCanPersist(KeptRows(4096, 65536), kHopper));
+}
+
+TEST(GpuTilingTest, LongerRowsAreStashedAsFarAsTheyFit) {
+  TilingRequest request = Matrix(4096, 65536, DType::kBF16, 1);
+  EXPECT_EQ(GpuTiling(request, kHopper).stash_bytes, 0);
+  request.sweeps = 2;
+  EXPECT_EQ(GpuTiling(request, kHopper).stash_bytes, 2 * 65536);
 
   Target small = kHopper;
   small.compute_capability = 86;
-  EXPECT_FALSE(GpuCanPersist(KeptRows(4096, 65536), small));
+  EXPECT_LT(GpuTiling(request, small).stash_bytes, 99 << 10);
 }
 
 TEST(GpuTilingTest, OnlyWorkThatLeavesTheMachineIdleIsSplit) {

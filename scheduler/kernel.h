@@ -81,6 +81,9 @@ struct Tiling {
   // one.
   int parallel_threads = 1;
   int reduced_threads = 1;
+  // The shared memory in which a looped GPU kernel may hold the start of its
+  // rows, so that later sweeps need not load it again.
+  int64_t stash_bytes = 0;
 
   // How many tiles there are. May evaluate to 0.
   Expr tiles;

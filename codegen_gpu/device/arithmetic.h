@@ -95,6 +95,8 @@ FERRITE_INLINE T Maximum(T a, T b) {
     return MaxOrNan(a, b);
   } else if constexpr (kSame<T, F64>) {
     return isnan(a) || isnan(b) ? a + b : fmax(a, b);
+  } else if constexpr (Signed<T> && sizeof(T) <= sizeof(I32)) {
+    return MaxOfIntegers(a, b);
   } else {
     return a < b ? b : a;
   }
@@ -215,13 +217,16 @@ FERRITE_INLINE Pack<To, N> Bitcast(const Pack<From, N>& x) {
 
 namespace scalar {
 
-// True if no step of NewtonDivide can overflow or underflow on account of `x`.
-FERRITE_INLINE bool IsModerate(F32 x) {
-  return fabs(x) >= 0x1p-60F && fabs(x) <= 0x1p60F;
-}
+// Within these, no step of NewtonDivide underflows.
+inline constexpr F32 kTiny = 0x1p-60F;
+inline constexpr F32 kHuge = 0x1p60F;
 
-// Correctly rounded, if `b` is moderate and `a` is moderate or zero: the
-// residual is exact, and the refined reciprocal is close enough to apply it.
+// Orders numbers by magnitude, but with zero last.
+FERRITE_INLINE U32 NonzeroMagnitude(F32 x) { return ToBits(x) * 2 - 1; }
+
+// If `b` is neither tiny nor huge, and `a` is zero or not tiny, this is either
+// correctly rounded or, after an overflow, NaN: the residual is exact, and the
+// refined reciprocal is close enough to apply it.
 FERRITE_INLINE F32 NewtonDivide(F32 a, F32 b) {
   const F32 estimate = QuickReciprocal(b);
   const F32 reciprocal = fma(estimate, fma(-b, estimate, 1.0F), estimate);
@@ -237,15 +242,18 @@ FERRITE_INLINE F32 NewtonDivide(F32 a, F32 b) {
 template <typename T, int N, int M>
 FERRITE_INLINE auto Div(const Pack<T, N>& x, const Pack<T, M>& y) {
   if constexpr (kSame<T, F32> && N * M > 1) {
-    bool moderate = true;
+    const auto quick =
+        Map([](F32 a, F32 b) { return scalar::NewtonDivide(a, b); }, x, y);
+    bool exact = true;
+    U32 least = ~0U;
     FERRITE_UNROLL
-    for (int lane = 0; lane < IndexMax(N, M); ++lane) {
-      moderate &= scalar::IsModerate(y[lane]);
-      moderate &= scalar::IsModerate(x[lane]) || x[lane] == 0;
+    for (int lane = 0; lane < quick.kLanes; ++lane) {
+      const F32 divisor = fabs(y[lane]);
+      exact &= divisor >= scalar::kTiny && divisor <= scalar::kHuge;
+      exact &= !isnan(quick[lane]);
+      least = IndexMin(least, scalar::NonzeroMagnitude(x[lane]));
     }
-    if (moderate) {
-      return Map([](F32 a, F32 b) { return scalar::NewtonDivide(a, b); }, x, y);
-    }
+    if (exact && least >= scalar::NonzeroMagnitude(scalar::kTiny)) return quick;
   }
   return Map([](T a, T b) { return a / b; }, x, y);
 }

@@ -72,6 +72,31 @@ FERRITE_INLINE T* SharedAt(int offset) {
   return reinterpret_cast<T*>(SharedMemory() + offset);
 }
 
+// Holds the vectors that each thread loads in its first kSteps steps along a
+// row, for later sweeps. A thread gets only what it put, so there is no
+// barrier.
+template <typename Vector, int kThreads, int kSteps>
+class Stash {
+ public:
+  // The stash starts `offset` bytes into dynamic shared memory.
+  FERRITE_INLINE explicit Stash(int offset)
+      : slots_(SharedAt<Vector>(offset) + ThreadIndex()) {}
+
+  template <typename Index>
+  FERRITE_INLINE void Put(Index step, const Vector& vector) const {
+    if (step < kSteps) slots_[step * kThreads] = vector;
+  }
+
+  // Calls `load` for a step that there was no room for.
+  template <typename Index, typename Function>
+  FERRITE_INLINE Vector Get(Index step, Function load) const {
+    return step < kSteps ? slots_[step * kThreads] : load();
+  }
+
+ private:
+  Vector* slots_;
+};
+
 // Collects a thread's faults, so that its loops need not branch on them, and
 // reports them when it ends.
 class Faults {

@@ -113,9 +113,25 @@ struct WholeLanes {
   bool live;
 };
 
-// The same, where any may.
+// The same for a vector that the ends of its loop may cut: the lanes from
+// `begin` up to `end`. Those may lie outside [0, N], but begin < N.
+template <int N, typename Index>
+struct LaneRange {
+  static constexpr int kLanes = N;
+
+  FERRITE_INLINE bool operator[](int lane) const {
+    return begin <= lane && lane < end;
+  }
+  FERRITE_INLINE bool all() const { return begin <= 0 && end >= N; }
+  FERRITE_INLINE bool any() const { return end > 0 && end > begin; }
+
+  Index begin;
+  Index end;
+};
+
+// The same for any set of lanes.
 template <int N>
-struct SomeLanes {
+struct LaneMask {
   static constexpr int kLanes = N;
 
   FERRITE_INLINE bool operator[](int lane) const {
@@ -129,10 +145,8 @@ struct SomeLanes {
 
 // The lanes l for which 0 <= first + l < extent, given that first > -N.
 template <int N, typename Index, typename Extent>
-FERRITE_INLINE SomeLanes<N> LanesWithin(Index first, Extent extent) {
-  const int begin = first < 0 ? -first : 0;
-  const int end = IndexMax(IndexMin(extent - first, N), 0);
-  return {((1U << end) - 1) >> begin << begin};
+FERRITE_INLINE LaneRange<N, Index> LanesWithin(Index first, Extent extent) {
+  return {-first, extent - first};
 }
 
 // Those of `lanes` in which a condition holds.
@@ -140,16 +154,16 @@ template <int N>
 FERRITE_INLINE WholeLanes<N> Where(WholeLanes<N> lanes, bool condition) {
   return {lanes.live && condition};
 }
-template <int N>
-FERRITE_INLINE SomeLanes<N> Where(SomeLanes<N> lanes, bool condition) {
-  return {condition ? lanes.bits : 0};
+template <int N, typename Index>
+FERRITE_INLINE auto Where(LaneRange<N, Index> lanes, bool condition) {
+  return LaneRange<N, Index>{lanes.begin, condition ? lanes.end : 0};
 }
 template <typename Lanes, int N>
 FERRITE_INLINE auto Where(Lanes lanes, const Pack<Bool, N>& condition) {
   if constexpr (N == 1) {
     return Where(lanes, condition[0]);
   } else {
-    SomeLanes<N> result = {};
+    LaneMask<N> result = {};
     FERRITE_UNROLL
     for (int lane = 0; lane < N; ++lane) {
       result.bits |= lanes[lane] && condition[lane] ? 1U << lane : 0;

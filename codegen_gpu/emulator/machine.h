@@ -11,7 +11,7 @@
 #include "ferrite/codegen_gpu/device/types.h"
 #include "ferrite/codegen_gpu/emulator/thread.h"
 
-#define FERRITE_KERNEL(threads) static void
+#define FERRITE_KERNEL(...) static void
 // Blocks run one after another.
 #define FERRITE_SHARED static
 
@@ -66,6 +66,8 @@ inline F32 MaxOrNan(F32 a, F32 b) {
   return isnan(a) || a > b || (a == b && signbit(b)) ? a : b;
 }
 inline F32 MinOrNan(F32 a, F32 b) { return -MaxOrNan(-a, -b); }
+
+inline I32 MaxOfIntegers(I32 a, I32 b) { return a < b ? b : a; }
 
 template <Float T>
 T rsqrt(T x) {  // NOLINT(readability-identifier-naming): CUDA's name
