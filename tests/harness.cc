@@ -18,6 +18,7 @@
 #include "absl/strings/str_join.h"
 #include "ferrite/codegen_cpu/isa.h"
 #include "ferrite/codegen_gpu/emulator/emulator.h"
+#include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/tensor.h"
@@ -37,12 +38,18 @@
 namespace ferrite {
 namespace {
 
+std::string Describe(const SizeBindings& sizes) {
+  return absl::StrCat("{", absl::StrJoin(sizes, ", ", absl::PairFormatter("=")),
+                      "}");
+}
+
 std::string Describe(const ScheduleOptions& options) {
   constexpr std::array kReductions = {"auto", "persistent", "looped", "split"};
   constexpr std::array kLanes = {"auto", "row-wise", "column-wise"};
   return absl::StrCat("fuse=", options.fuse ? "true" : "false", " reduction=",
                       kReductions[static_cast<int>(options.reduction)],
-                      " lanes=", kLanes[static_cast<int>(options.lanes)]);
+                      " lanes=", kLanes[static_cast<int>(options.lanes)],
+                      " hints=", Describe(options.size_hints));
 }
 
 absl::StatusOr<std::vector<Tensor>> RunOnce(const Program& program,
@@ -82,8 +89,7 @@ absl::Status CheckCalls(const Graph& graph, std::span<const Arguments> calls,
     const auto mistakes = FindMistakes(graph, run, call);
     if (mistakes.ok() && mistakes->empty()) continue;
     return absl::InternalError(absl::StrCat(
-        "with ", Describe(options), " and sizes {",
-        absl::StrJoin(call.sizes, ", ", absl::PairFormatter("=")), "}\n",
+        "with ", Describe(options), " sizes=", Describe(call.sizes), "\n",
         mistakes.ok() ? *mistakes : mistakes.status().ToString()));
   }
   return absl::OkStatus();
@@ -109,11 +115,21 @@ CompileOptions BackendTest::Options(ScheduleOptions schedule) const {
           .isa = cpu::IsaFromName(GetParam())};
 }
 
-ScheduleOptions Strategy(uint64_t index) {
-  index %= kStrategyCount;
-  if (index == kStrategyCount - 1) return {.fuse = false};
-  return {.reduction = static_cast<ForcedReduction>(index % 4),
-          .lanes = static_cast<ForcedLanes>(index % 3)};
+ScheduleOptions VariedOptions(int64_t index, const RandomProgram& program) {
+  // The periods share no factor.
+  ScheduleOptions options = {
+      .fuse = index % 13 != 12,
+      .reduction = static_cast<ForcedReduction>(index % 4),
+      .lanes = static_cast<ForcedLanes>(index % 3)};
+  if (index % 5 == 0) return options;
+  options.size_hints = program.calls[0].sizes;
+  if (index % 5 % 2 == 1) return options;
+  // Large hints bring the code for large tensors to small ones.
+  constexpr std::array kHints = {1 << 24, 1, 5000, 1 << 16, 3, 1 << 20, 100};
+  for (auto& [name, hint] : options.size_hints) {
+    hint = kHints[(hint + program.calls[1].sizes.at(name)) % kHints.size()];
+  }
+  return options;
 }
 
 absl::StatusOr<std::vector<Tensor>> RunCarefully(const Program& program,

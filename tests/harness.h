@@ -43,10 +43,9 @@ class BackendTest : public testing::TestWithParam<std::string> {
   INSTANTIATE_TEST_SUITE_P(, suite, testing::ValuesIn(AllBackends()), \
                            [](const auto& test) { return test.param; })
 
-// Goes through the combinations of forced strategies as `index` rises. Index 0
-// forces nothing.
-inline constexpr int kStrategyCount = 13;
-ScheduleOptions Strategy(uint64_t index);
+// As `index` rises, goes through the combinations of forced strategies and of
+// size hints that are absent, true or misleading.
+ScheduleOptions VariedOptions(int64_t index, const RandomProgram& program);
 
 // Runs `program` twice, with its buffers at different alignments and with
 // different numbers of threads, and fails unless both runs give the same bits.

@@ -4,6 +4,7 @@
 //   ./bazelw run //tests:random_test -- --first_seed=5000 --seeds=2000
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <cstdio>
 #include <string>
@@ -12,12 +13,20 @@
 #include "absl/flags/parse.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/status/status_matchers.h"
 #include "absl/strings/str_cat.h"
+#include "ferrite/ir/interpreter/interpreter.h"
+#include "ferrite/ir/passes/pipeline.h"
 #include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/testing/bounds.h"
 #include "ferrite/ir/testing/random_program.h"
 #include "ferrite/ir/text/printer.h"
 #include "ferrite/scheduler/options.h"
+#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/schedule.h"
+#include "ferrite/scheduler/target.h"
 #include "ferrite/tests/harness.h"
+#include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
 ABSL_FLAG(int64_t, first_seed, 0, "The first seed to try.");
@@ -25,6 +34,8 @@ ABSL_FLAG(int64_t, seeds, 104, "How many seeds to try.");
 
 namespace ferrite {
 namespace {
+
+using ::absl_testing::IsOk;
 
 // The seeds of one group share a compilation and a strategy.
 constexpr int64_t kGroupSize = 8;
@@ -37,9 +48,8 @@ absl::Status Check(int64_t first, int64_t count, Checker checker) {
   FERRITE_ASSIGN_OR_RETURN(const RandomProgram program,
                            MakeRandomProgram(first, count));
   const int64_t group = first / kGroupSize;
-  ScheduleOptions options = Strategy(group);
-  if (group % 3 != 0) options.size_hints = program.calls[0].sizes;
-  const absl::Status status = checker(program, options, group);
+  const absl::Status status =
+      checker(program, VariedOptions(group, program), group);
   if (status.ok() || count > 1) return status;
   return absl::InternalError(
       absl::StrCat(status.message(), "\n", PrintGraph(program.graph)));
@@ -88,7 +98,47 @@ TEST(EmulatedGpuTest, AgreesWithTheInterpreter) {
   CheckAllSeeds([](const RandomProgram& program, const ScheduleOptions& options,
                    int64_t group) {
     return CheckOnEmulatedGpu(program.graph, program.calls, options,
-                              /*aligned=*/group % 5 != 4);
+                              /*aligned=*/group % 7 < 5);
+  });
+}
+
+// The rest compile nothing, and so can afford more seeds.
+void ForManySeeds(
+    int factor, absl::FunctionRef<void(const RandomProgram&, int64_t)> check) {
+  ParallelFor(factor * absl::GetFlag(FLAGS_seeds), [&](int64_t i) {
+    const int64_t seed = absl::GetFlag(FLAGS_first_seed) + i;
+    SCOPED_TRACE(absl::StrCat("seed ", seed));
+    const auto program = MakeRandomProgram(seed);
+    ASSERT_THAT(program.status(), IsOk());
+    check(*program, seed);
+  });
+}
+
+TEST(RandomPassesTest, SimplifyingKeepsValues) {
+  ForManySeeds(3, [](const RandomProgram& program, int64_t seed) {
+    const auto& [inputs, sizes] = program.calls[seed % program.calls.size()];
+    const auto prepared = Prepare(program.graph);
+    ASSERT_THAT(prepared.status(), IsOk());
+    const auto values = Interpret(*prepared, inputs, sizes);
+    ASSERT_THAT(values.status(), IsOk());
+    const auto bounds = *InterpretBounds(program.graph, inputs, sizes);
+    for (size_t i = 0; i < bounds.size(); ++i) {
+      EXPECT_THAT(CheckWithin((*values)[i], bounds[i]), IsOk())
+          << PrintGraph(program.graph) << PrintGraph(*prepared);
+    }
+  });
+}
+
+TEST(RandomPassesTest, SchedulingSucceedsAndRepeats) {
+  ForManySeeds(5, [](const RandomProgram& program, int64_t seed) {
+    const ScheduleOptions options = VariedOptions(seed, program);
+    for (const Target& target :
+         {Target::Cpu(2, 16), Target::Cpu(64, 64), Target::Hopper()}) {
+      const auto plan = Schedule(program.graph, target, options);
+      ASSERT_THAT(plan.status(), IsOk()) << PrintGraph(program.graph);
+      EXPECT_EQ(ToString(*plan),
+                ToString(*Schedule(program.graph, target, options)));
+    }
   });
 }
 

@@ -174,8 +174,10 @@ double OnFloats(PointwiseOp op, DType type, const OperandBits& operands) {
   const double b = DecodeFloat(operands[1], type);
   const double c = DecodeFloat(operands[2], type);
   if (const auto exact = Exactly(op, type, a, b, c)) return *exact;
-  return type == DType::kF64 ? Approximately<long double>(op, a, b)
-                             : Approximately<double>(op, a, b);
+  // An infinity needs no precision, and glibc's powl(-inf, -2^63) is wrong.
+  return type == DType::kF64 && std::isfinite(a)
+             ? Approximately<long double>(op, a, b)
+             : Approximately<double>(op, a, b);
 }
 
 }  // namespace

@@ -25,9 +25,9 @@ Value Arithmetic(Sketch& s, Value x) { return Blend(s, x, s.PickPartner(x)); }
 
 Value WithScalar(Sketch& s, Value x) {
   x = s.Coerce(x, Domain::kNumber);
-  const Operand scalar =
-      s.Pick<Operand>({Expr(1), Expr(3), 0.5, -1.25, 0.1, Product(s.shape(x))});
-  const char* op = s.Pick({"add", "sub", "mul", "minimum"});
+  const Operand scalar = s.Pick<Operand>(
+      {Expr(0), Expr(1), Expr(3), -0.0, 0.5, -1.25, 0.1, Product(s.shape(x))});
+  const char* op = s.Pick({"add", "sub", "mul", "div", "minimum"});
   return s.Chance(50) ? s.Call(op, {x, scalar}) : s.Call(op, {scalar, x});
 }
 

@@ -19,7 +19,8 @@ constexpr int kCalls = 3;
 
 void Draw(Sketch& sketch) {
   sketch.Keep(sketch.Input({sketch.PickType(), sketch.PickShape()}));
-  for (int64_t steps = sketch.Between(2, 9); steps > 0; --steps) {
+  for (int64_t steps = sketch.Between(2, sketch.Chance(15) ? 24 : 9); steps > 0;
+       --steps) {
     const int64_t roll = sketch.Between(0, 99);
     const RandomStep step = roll < 40   ? PickPointwiseStep(sketch)
                             : roll < 73 ? PickMovementStep(sketch)
