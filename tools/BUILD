@@ -29,6 +29,7 @@ ferrite_cc_library(
         "//codegen_cpu:generator",
         "//codegen_gpu:generator",
         "//ir:dtype",
+        "//ir:expr",
         "//ir:graph",
         "//ir:graph_file",
         "//ir:shape",

@@ -177,11 +177,13 @@ TEST_F(CommandTest, ChoosesDefaultSizes) {
 TEST_F(CommandTest, Explains) {
   EXPECT_THAT(Ferrite("explain g.fir"),
               Prints("input  x: f32[n, 2*m]\noutput y: f32[n, 2*m]\n"));
+  EXPECT_THAT(Ferrite("explain g.fir --size n=10 --size m=50"),
+              Prints("with m=50, n=10: 1 kernel, 8 kB of traffic"));
   EXPECT_TRUE(ParseGraph(Ferrite("explain g.fir --emit ir").out).ok());
   EXPECT_THAT(Ferrite("explain g.fir --emit plan"), Prints("load"));
   EXPECT_THAT(Ferrite("explain g.fir --emit source"), Prints("#include"));
   EXPECT_THAT(Ferrite("explain g.fir --emit source --device cuda"),
-              Prints("__global__"));
+              Prints("FERRITE_KERNEL"));
 }
 
 TEST_F(CommandTest, Benches) {

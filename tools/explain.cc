@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <ostream>
 #include <string>
 #include <string_view>
@@ -9,8 +10,10 @@
 #include "absl/strings/str_join.h"
 #include "ferrite/codegen_cpu/generator.h"
 #include "ferrite/codegen_gpu/generator.h"
+#include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/graph_file.h"
+#include "ferrite/ir/interpreter/layout.h"
 #include "ferrite/ir/passes/pipeline.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
@@ -19,6 +22,7 @@
 #include "ferrite/scheduler/plan.h"
 #include "ferrite/scheduler/schedule.h"
 #include "ferrite/scheduler/target.h"
+#include "ferrite/tools/bench_report.h"
 #include "ferrite/tools/command_line.h"
 #include "ferrite/tools/job.h"
 #include "ferrite/tools/subcommands.h"
@@ -52,6 +56,21 @@ std::string Interface(const Graph& graph) {
   return text;
 }
 
+// The plan's own figures are symbolic.
+absl::StatusOr<std::string> Totals(const Plan& plan,
+                                   const SizeBindings& sizes) {
+  Expr bytes;
+  for (const Step& step : plan.steps) bytes += step.bytes;
+  FERRITE_ASSIGN_OR_RETURN(const int64_t traffic, EvaluateSize(bytes, sizes));
+  FERRITE_ASSIGN_OR_RETURN(const int64_t workspace,
+                           EvaluateSize(plan.workspace_bytes, sizes));
+  return absl::StrCat("in all", sizes.empty() ? "" : ", with ",
+                      FormatSizes(sizes), ": ", plan.steps.size(),
+                      plan.steps.size() == 1 ? " kernel, " : " kernels, ",
+                      FormatBytes(traffic), " of traffic, ",
+                      FormatBytes(workspace), " of workspace\n");
+}
+
 absl::StatusOr<Plan> PlanFor(const Job& job, Console console) {
   absl::StatusOr<Target> target = DetectTarget(job.compile);
   if (!target.ok() && job.compile.device == Device::kCuda) {
@@ -77,7 +96,10 @@ absl::StatusOr<std::string> Emit(std::string_view stage,
     return plan.target.device == Device::kCpu ? cpu::GenerateSource(plan).text
                                               : gpu::GenerateSource(plan).text;
   }
-  return absl::StrCat(Interface(job.graph), "\n", Summarize(plan));
+  FERRITE_ASSIGN_OR_RETURN(const std::string totals,
+                           Totals(plan, job.run.sizes));
+  return absl::StrCat(Interface(job.graph), "\n", Summarize(plan), "\n",
+                      totals);
 }
 
 absl::StatusOr<Outcome> Explain(const CommandLine& line, Console console) {

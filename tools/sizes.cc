@@ -30,11 +30,13 @@ std::set<std::string> Unbound(const Expr& expr, const SizeBindings& sizes) {
   return names;
 }
 
-// If `zero` has one unbound size, binds it to the least root that bisection
-// finds. Sizes are monotonic in their symbols, near enough always.
-bool Solve(const Expr& zero, SizeBindings& sizes) {
+enum class Root : uint8_t { kFound, kUndecided, kNone };
+
+// If `zero` has one unbound size and grows with it, binds it to the least root.
+Root Solve(const Expr& zero, SizeBindings& sizes) {
   const std::set<std::string> unbound = Unbound(zero, sizes);
-  if (unbound.size() != 1) return false;
+  if (unbound.empty() && zero.Evaluate(sizes) != 0) return Root::kNone;
+  if (unbound.size() != 1) return Root::kUndecided;
   SizeBindings trial = sizes;
   int64_t& guess = trial[*unbound.begin()];
   const auto at = [&](int64_t value) {
@@ -42,21 +44,22 @@ bool Solve(const Expr& zero, SizeBindings& sizes) {
     return zero.Evaluate(trial);
   };
   int64_t low = 0, high = int64_t{1} << 48;
-  const std::optional<int64_t> first = at(low);
-  // With another extent 0, an equation can hold for every value.
-  if (first == at(high)) return false;
+  // A remainder, or a product with an extent of 0, has many roots.
+  constexpr int64_t kLarge = int64_t{1} << 24;
+  if (at(high) > -kLarge && at(high) < kLarge) return Root::kUndecided;
+  const bool starts_negative = at(low) < 0;
   while (low < high) {
     const int64_t middle = (low + high) / 2;
     const std::optional<int64_t> value = at(middle);
-    if (value && *value != 0 && (*value < 0) == (first < 0)) {
+    if (value && *value != 0 && (*value < 0) == starts_negative) {
       low = middle + 1;
     } else {
       high = middle;
     }
   }
-  if (at(low) != 0) return false;
+  if (at(low) != 0) return Root::kNone;
   sizes = std::move(trial);
-  return true;
+  return Root::kFound;
 }
 
 SizeBindings WithDefault(const Graph& graph, const std::vector<Expr>& zeros,
@@ -108,16 +111,15 @@ SizeBindings DeduceSizes(const Graph& graph, std::vector<Expr> zeros,
   for (const Requirement& requirement : graph.requirements) {
     if (requirement.is_equality) zeros.push_back(requirement.expr);
   }
-  const auto solve = [&](const Expr& zero) { return Solve(zero, sizes); };
+  const auto solve = [&](const Expr& zero) {
+    return Solve(zero, sizes) == Root::kFound;
+  };
   while (std::ranges::any_of(zeros, solve)) continue;
   return sizes;
 }
 
 bool MayBeZero(const Expr& expr, SizeBindings sizes) {
-  const std::set<std::string> unbound = Unbound(expr, sizes);
-  if (unbound.size() > 1 || Solve(expr, sizes)) return true;
-  for (const std::string& name : unbound) sizes[name] = 0;
-  return expr.Evaluate(sizes) == 0;
+  return Solve(expr, sizes) != Root::kNone;
 }
 
 absl::StatusOr<SizeBindings> CompleteSizes(const Graph& graph,
