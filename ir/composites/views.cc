@@ -104,8 +104,8 @@ absl::StatusOr<Results> Slice(Call& call) {
   // A backward slice runs from the last element to just before the first.
   const Expr extent = window.shape[axis];
   const bool forward = step > 0;
-  const Expr low = forward ? 0 : -1;
-  const Expr high = extent + low;
+  Expr low = forward ? 0 : -1;
+  Expr high = extent + low;
   const Ranges ranges;
   const auto bound = [&](std::string_view key, const Expr& absent) {
     if (!call.Has(key)) return absent;
