@@ -171,13 +171,13 @@ def test_kernels_run_on_pytorchs_threads(compiled):
     assert results == [0, 0]
 
 
-def test_host_scalars_beside_gpu_tensors(compiled, cuda):
+def test_host_scalars_beside_cuda_tensors(compiled, cuda):
     subject = compiled(lambda x, s, v: (x * s + (s + 1) - v[1], s * 2))
     for s in (0.5, -3.0):
         subject.check(torch.randn(9, device=cuda), torch.tensor(s), torch.randn(3))
 
 
-def test_the_current_stream_is_used(compiled, cuda):
+def test_the_current_cuda_stream_is_used(compiled, cuda):
     subject, x = compiled(lambda x: x - x.mean()), torch.zeros(1 << 22, device=cuda)
     subject.check(x)
     torch.cuda.synchronize()

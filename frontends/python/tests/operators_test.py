@@ -71,7 +71,7 @@ def movement(x, y, n):
     return (
         written,
         torch.cat([x.new_empty(0), x[:, -3:], n[:, 1::4]], -1),
-        x.t().reshape(4, -1).flip(0).repeat(2, 1, 1),
+        x.t().transpose(1, -1).reshape(4, -1).flip(0).repeat(2, 1, 1),
         F.pad(x, (2, -1, 0, 1), value=1.5),
         x.diagonal(2) + x.unfold(1, 3, 2)[:, -1, 0],
         torch.stack([a * b for a, b in zip(x.unbind(), y.split(1), strict=True)]),

@@ -44,6 +44,17 @@ def test_float_arguments(compiled, device):
         subject.check(torch.randn(7, device=device), scale)
 
 
+def test_floats_from_sizes(compiled, device):
+    def scaled(x):
+        rows, width = x.shape
+        return x / math.sqrt(width) + rows / (rows - 1), x.bfloat16() * width**-0.5
+
+    subject = compiled(scaled, dynamic=True)
+    for shape in ((3, 10), (6, 7)):
+        subject.check(torch.randn(shape, device=device))
+    assert len(subject.reports) == 1
+
+
 def test_a_size_from_float_arithmetic(compiled):
     subject = compiled(lambda x: x[: math.ceil(len(x) * 0.3)] + 1, dynamic=True)
     for n in (10, 25):

@@ -1,7 +1,7 @@
 """PyTorch's symbolic sizes, as arithmetic on values that the graph can supply."""
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import TypeVar
@@ -12,6 +12,7 @@ from torch import fx
 from torch.fx.experimental.symbolic_shapes import guard_or_false, statically_known_true
 
 from ferrite._errors import Unsupported
+from ferrite._torch.terms import Size
 
 T = TypeVar("T")
 
@@ -62,7 +63,7 @@ class Sizes:
 
     def fold(
         self,
-        size: int | torch.SymInt,
+        size: Size,
         leaf: Callable[[int | Variable], T],
         combine: Callable[[Callable[[int, int], int], T, T], T],
     ) -> T:
@@ -81,9 +82,11 @@ class Sizes:
                 raise Unsupported(f"the size {expr} cannot be expressed")
             return reduce(lambda a, b: combine(operation, a, b), map(visit, operands))
 
-        return visit(size.node.expr) if isinstance(size, torch.SymInt) else leaf(size)
+        if isinstance(size, int):
+            return leaf(size)
+        return visit(size.node.expr if isinstance(size, torch.SymInt) else size)
 
-    def sources(self, size: int | torch.SymInt) -> list[fx.Node]:
+    def sources(self, size: Size) -> list[fx.Node]:
         """The nodes that `size` is computed from."""
         return self.fold(
             size,
@@ -116,9 +119,7 @@ class Sizes:
             lambda operation, a, b: operation(a, b),
         )
 
-    def _offer(
-        self, size: int | torch.SymInt, node: fx.Node, query: tuple[str, int] | None
-    ) -> None:
+    def _offer(self, size: Size, node: fx.Node, query: tuple[str, int] | None) -> None:
         if not isinstance(size, torch.SymInt):
             return
         try:
@@ -131,11 +132,6 @@ class Sizes:
 
 def is_strided(tensor: torch.Tensor) -> bool:
     return tensor.layout == torch.strided and not tensor.is_nested
-
-
-def layout_sizes(tensor: torch.Tensor) -> Iterator[int]:
-    yield from tensor.shape
-    yield from tensor.stride()
 
 
 def dense_strides(shape: Sequence[int], order: Sequence[int]) -> list[int]:

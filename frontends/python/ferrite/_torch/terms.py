@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+import sympy
 import torch
 from torch import fx
 
@@ -13,6 +14,7 @@ TYPE_NAMES = {getattr(torch, long): short for short, long in DTYPE_NAMES.items()
 
 # As in PyTorch's own annotations, an `int` may be a SymInt.
 Number: TypeAlias = bool | int | float
+Size: TypeAlias = int | torch.SymInt | sympy.Expr
 Attribute: TypeAlias = Number | torch.dtype | Sequence[int]
 
 
@@ -78,13 +80,13 @@ def cast(x: Value, dtype: torch.dtype) -> Term:
     return x.term if x.dtype == dtype else call("cast", x, dtype=dtype)
 
 
-def leaves(terms: Sequence[Term]) -> Iterator[fx.Node | torch.SymInt]:
+def leaves(terms: Sequence[Term]) -> Iterator[fx.Node | Size]:
     """Yields the nodes and the symbolic sizes that `terms` mention."""
     seen: set[Call] = set()
     stack: list[object] = [*reversed(terms)]
     while stack:
         match item := stack.pop():
-            case fx.Node() | torch.SymInt():
+            case fx.Node() | torch.SymInt() | sympy.Expr():
                 yield item
             case Result():
                 stack.append(item.call)

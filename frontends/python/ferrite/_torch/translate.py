@@ -2,8 +2,9 @@
 
 import enum
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -20,8 +21,9 @@ from ferrite._errors import Unsupported
 from ferrite._report import Fallback
 from ferrite._torch import terms
 from ferrite._torch.decompositions import Operation, expand
+from ferrite._torch.floats import FLOAT_CONSUMERS, float_value
 from ferrite._torch.rules import RULES
-from ferrite._torch.sizes import Sizes, is_strided, layout_sizes
+from ferrite._torch.sizes import Sizes, is_strided
 from ferrite._torch.terms import Constant, Term, Value
 
 _MAX_RANK = 16
@@ -126,14 +128,9 @@ class _Translator:
         leaves = list(terms.leaves(results))
         reads = [leaf for leaf in leaves if isinstance(leaf, fx.Node)]
         self._check_layouts(node, reads)
-        sizes: list[int | torch.SymInt] = [
-            *(leaf for leaf in leaves if isinstance(leaf, torch.SymInt)),
-            *(
-                n
-                for x in _tensors(list(map(fake, [node, *reads])))
-                for n in layout_sizes(x)
-            ),
-        ]
+        sizes = [leaf for leaf in leaves if not isinstance(leaf, fx.Node)]
+        for x in _tensors([fake(n) for n in (node, *reads)]):
+            sizes += [*x.shape, *x.stride()]
         needs = [*reads, *(n for size in sizes for n in self._sizes.sources(size))]
         if not self._have_run(needs):
             raise Unsupported("its shape cannot be expressed")
@@ -171,17 +168,23 @@ class _Translator:
 
 def _apply(operation: Operation, known: dict[Tensor, Term]) -> list[Term]:
     """Returns a term for each result, given those of the operands."""
-    for item in tree_leaves((operation.args, operation.kwargs, operation.result)):
+    args = list(operation.args)
+    if operation.name in FLOAT_CONSUMERS:
+        args[:2] = tree_map_only(torch.SymFloat, float_value, args[:2])
+    for item in tree_leaves((args, operation.kwargs, operation.result)):
         _check_supported(item)
 
-    def value(x: Tensor) -> Value:
-        return Value(known[x] if x in known else _constant(x), x.dtype, tuple(x.shape))
-
     if rule := RULES.get(operation.name):
-        args, kwargs = tree_map_only(Tensor, value, (operation.args, operation.kwargs))
+        args, kwargs = tree_map_only(
+            Tensor, partial(_value, known), (args, operation.kwargs)
+        )
         made = rule(operation.result, *args, **kwargs)
         return list(made) if isinstance(made, Sequence) else [made]
 
+    return _apply_expansion(operation, known)
+
+
+def _apply_expansion(operation: Operation, known: dict[Tensor, Term]) -> list[Term]:
     steps, result = expand(operation)
     for step in steps:
         try:
@@ -196,9 +199,13 @@ def _apply(operation: Operation, known: dict[Tensor, Term]) -> list[Term]:
     return [
         terms.call("full", shape=[], value=0)
         if expected is None
-        else terms.cast(value(x), expected.dtype)
+        else terms.cast(_value(known, x), expected.dtype)
         for x, expected in zip(got, want, strict=True)
     ]
+
+
+def _value(known: Mapping[Tensor, Term], x: Tensor) -> Value:
+    return Value(known[x] if x in known else _constant(x), x.dtype, tuple(x.shape))
 
 
 def _has_same_shape(got: Tensor | None, want: Tensor | None) -> bool:

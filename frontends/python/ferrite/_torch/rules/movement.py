@@ -95,7 +95,9 @@ def _permute(out: Tensor, x: Value, axes: Sequence[int]) -> Term:
 
 
 def _transpose(out: Tensor, x: Value, first: int = 0, second: int = 1) -> Term:
-    return call("transpose", x, axes=[first, second]) if x.ndim > 1 else x.term
+    if x.ndim < 2 or first % x.ndim == second % x.ndim:
+        return x.term
+    return call("transpose", x, axes=[first, second])
 
 
 def _window(x: Value, shape: Sequence[int], axis: int, start: int, step: int) -> Term:
