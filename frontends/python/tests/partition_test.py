@@ -105,6 +105,13 @@ def test_other_devices_stay_with_pytorch(compiled):
     assert "meta" in subject.reports[0].fallbacks[0].reason
 
 
+def test_the_values_of_a_nested_tensor_are_compiled(compiled):
+    rows = [torch.randn(2, 3), torch.randn(4, 3)]
+    nested = torch.nested.nested_tensor(rows, layout=torch.jagged)
+    got = compiled(lambda x: x.sin() + 1).fast(nested)
+    torch.testing.assert_close(got.values(), nested.values().sin() + 1)
+
+
 def test_control_flow_stays_with_pytorch(compiled):
     def choose(x):
         return torch.cond(x.sum() > 0, torch.sin, torch.cos, (x * 2,)) + 1

@@ -53,8 +53,9 @@ def list_steps(
                 steps.append(region)
                 want(region.inputs)
         for node in reversed(stage.pytorch_nodes):
-            steps.append(node)
-            want(node.all_input_nodes)
+            if node in wanted or not translations[node].is_literal:
+                steps.append(node)
+                want(node.all_input_nodes)
     return steps[::-1]
 
 

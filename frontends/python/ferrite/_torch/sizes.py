@@ -9,7 +9,11 @@ from typing import TypeVar
 import sympy
 import torch
 from torch import fx
-from torch.fx.experimental.symbolic_shapes import guard_or_false, statically_known_true
+from torch.fx.experimental.symbolic_shapes import (
+    guard_or_false,
+    is_nested_int,
+    statically_known_true,
+)
 
 from ferrite._errors import Unsupported
 from ferrite._torch.terms import Size
@@ -120,7 +124,8 @@ class Sizes:
         )
 
     def _offer(self, size: Size, node: fx.Node, query: tuple[str, int] | None) -> None:
-        if not isinstance(size, torch.SymInt):
+        # The ragged extent of a nested tensor is symbolic too, but is no number.
+        if not isinstance(size, torch.SymInt) or is_nested_int(size):
             return
         try:
             self.sources(size)
