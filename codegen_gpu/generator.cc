@@ -221,7 +221,7 @@ class KernelWriter {
       for (int position : Find(opcode, stage)) roots.insert(position);
     }
     // A load may serve only to address another, and still have to be stashed.
-    for (const Layout::Stash& stash : layout_.stashes) {
+    for (const Stash& stash : layout_.stashes) {
       if (stash.load >= stage.begin && stash.load < stage.end)
         roots.insert(stash.load);
     }

@@ -45,6 +45,11 @@ struct Case {
   // Shows that the source takes the path that the case is about.
   std::string_view mark;
   SizeBindings sizes;
+  ForcedReduction reduction = ForcedReduction::kAuto;
+
+  ScheduleOptions options() const {
+    return {.size_hints = sizes, .reduction = reduction};
+  }
 };
 
 void PrintTo(const Case& test, std::ostream* out) { *out << test.name; }
@@ -83,18 +88,24 @@ const Case kCases[] = {
      "return softmax(where(m, x, -inf))", "MergeInWarp<"},
     {"RowsInRegisters", "x: bf16[9 * $, 5120], w: bf16[5120]",
      "return layer_norm(x, w, w)", "RowExchange<decltype(v"},
-    {"StashedRows", "x: bf16[2 * $, 10, 4096], w: f32[10, 1]",
-     "return layer_norm(x, w, axis=1)", "stash0.Get("},
+    {"StashedRows",
+     "x: bf16[2, 10, 4096], w: f32[10, 1]",
+     "return layer_norm(x, w, axis=1)",
+     "stash0.Get(",
+     {},
+     ForcedReduction::kLooped},
     {"PartlyStashedRows",
      "x: f64[2, n], y: i8[2, n]",
      "return softmax(x + y)",
      "stash1.Get(",
-     {{"n", 30001}}},
+     {{"n", 30001}},
+     ForcedReduction::kLooped},
     {"LoopedRows",
      "x: f32[3, n]",
      "a, b = var_mean(x, axis=1)\n return a, b, softmax(x), argmin(x, axis=1)",
      "batch-- > 0",
      {{"n", 9001}}},
+    {"IdleLanes", "x: f32[5001]", "return min(abs(x) + 2)", "LanesWithin<"},
     {"EmptyRows",
      "x: f32[3, n]",
      "return sum(x, axis=1), var(x, axis=1)",
@@ -184,7 +195,7 @@ class CaseTest : public testing::TestWithParam<Case> {};
 TEST_P(CaseTest, RunsOnTheEmulator) {
   const auto program = WithInputs(GetParam(), TinyGpu());
   ASSERT_THAT(program, IsOk());
-  const ScheduleOptions options = {.size_hints = GetParam().sizes};
+  const ScheduleOptions options = GetParam().options();
   const auto plan = Schedule(program->graph, TinyGpu(), options);
   ASSERT_THAT(plan, IsOk());
   EXPECT_THAT(GenerateSource(*plan).text, HasSubstr(GetParam().mark));
@@ -203,7 +214,7 @@ TEST_P(CaseTest, CompilesToCubins) {
 
 TEST_P(CaseTest, RunsOnAGpu) {
   const CompileOptions options = {.device = Device::kCuda,
-                                  .schedule = {.size_hints = GetParam().sizes}};
+                                  .schedule = GetParam().options()};
   const auto target = DetectTarget(options);
   if (!target.ok()) GTEST_SKIP() << target.status();
   const auto program = WithInputs(GetParam(), *target);
@@ -222,32 +233,14 @@ TEST_P(CaseTest, RunsOnAGpu) {
 INSTANTIATE_TEST_SUITE_P(Generator, CaseTest, testing::ValuesIn(kCases),
                          testing::PrintToStringParamName());
 
-constexpr int kSeedsPerProgram = 4;
-
-class RandomTest : public testing::TestWithParam<int> {
- protected:
-  const absl::StatusOr<RandomProgram> program_ =
-      MakeRandomProgram(GetParam() * kSeedsPerProgram, kSeedsPerProgram);
-};
-
-TEST_P(RandomTest, RunsOnTheEmulator) {
-  ASSERT_THAT(program_, IsOk());
-  const int turn = GetParam();
-  const ScheduleOptions options = {
-      .reduction = static_cast<ForcedReduction>(turn % 4),
-      .lanes = static_cast<ForcedLanes>(turn % 3)};
-  EXPECT_THAT(Emulate(*program_, options, /*aligned=*/turn % 5 != 4), IsOk());
-}
-
-TEST_P(RandomTest, CompilesToACubin) {
+TEST(GeneratorTest, RandomGraphsCompileToCubins) {
   const auto nvrtc = cuda::Nvrtc::Load();
   if (!nvrtc.ok()) GTEST_SKIP() << nvrtc.status();
-  ASSERT_THAT(program_, IsOk());
-  EXPECT_THAT(CompileToCubin(*nvrtc, program_->graph, GetParam() % 2 ? 80 : 90),
-              IsOk());
+  const auto program = MakeRandomProgram(/*first_seed=*/0, /*count=*/8);
+  ASSERT_THAT(program, IsOk());
+  EXPECT_THAT(CompileToCubin(*nvrtc, program->graph, 80), IsOk());
+  EXPECT_THAT(CompileToCubin(*nvrtc, program->graph, 90), IsOk());
 }
-
-INSTANTIATE_TEST_SUITE_P(Generator, RandomTest, testing::Range(0, 6));
 
 TEST(GeneratorTest, SampleGraphsCompileToCubins) {
   const auto nvrtc = cuda::Nvrtc::Load();

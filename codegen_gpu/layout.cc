@@ -91,11 +91,11 @@ bool IsWorthStashing(const Kernel& kernel, const Statement& statement) {
 }
 
 void PlaceStashes(const Kernel& kernel, Layout& layout) {
-  const auto step_bytes = [&](const Layout::Stash& stash) {
+  const auto step_bytes = [&](const Stash& stash) {
     const Statement& load = kernel.body[stash.load];
     return layout.threads * LaneCount(kernel, load) * ByteSize(load.type);
   };
-  std::vector<Layout::Stash> stashes;
+  std::vector<Stash> stashes;
   std::map<int, int> stash_of;
   int total = 0;
   for (int position = 0; position < kernel.body.size(); ++position) {
@@ -106,14 +106,14 @@ void PlaceStashes(const Kernel& kernel, Layout& layout) {
                       kernel.body.begin();
     if (first == position) continue;
     if (stash_of.emplace(first, stashes.size()).second) {
-      total += step_bytes(stashes.emplace_back(Layout::Stash{.load = first}));
+      total += step_bytes(stashes.emplace_back(Stash{.load = first}));
     }
     stash_of[position] = stash_of[first];
   }
   if (total == 0 || total > kernel.tiling.stash_bytes) return;
 
   layout.stash_steps = kernel.tiling.stash_bytes / total;
-  for (Layout::Stash& stash : stashes) {
+  for (Stash& stash : stashes) {
     stash.offset = layout.shared_bytes;
     layout.shared_bytes += layout.stash_steps * step_bytes(stash);
   }

@@ -24,6 +24,12 @@ struct Tile {
   bool whole = false;
 };
 
+// A load that later sweeps repeat, and need not; see device/memory.h.
+struct Stash {
+  int load = 0;    // the statement that fills it
+  int offset = 0;  // in bytes
+};
+
 struct Layout {
   // `aligned` is as in SourceOptions.
   Layout(const Kernel& kernel, bool aligned);
@@ -38,14 +44,9 @@ struct Layout {
   // there is no room is absent, and goes to global memory like any other.
   std::map<int, int> tile_of;
 
-  // For each stash: the load that fills it, and its offset in bytes.
-  struct Stash {
-    int load = 0;
-    int offset = 0;
-  };
   std::vector<Stash> stashes;
-  // From that load, and from those of later sweeps that repeat it, to its
-  // position in `stashes`.
+  // From a load that fills a stash, or repeats one that does, to its position
+  // in `stashes`.
   std::map<int, int> stash_of;
   // For how many steps of a thread, from the start of its row, they have room.
   int stash_steps = 0;

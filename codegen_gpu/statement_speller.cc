@@ -181,7 +181,7 @@ std::string StatementSpeller::Reduce(const Statement& reduce, int position,
 }
 
 std::string StatementSpeller::DeclareStash(int number) const {
-  const Layout::Stash& stash = layout_.stashes[number];
+  const Stash& stash = layout_.stashes[number];
   return StrFormat("const Stash<%s, %d, %d> %s(%d);", PackedType(stash.load),
                    layout_.threads, layout_.stash_steps, StashName(number),
                    stash.offset);

@@ -31,6 +31,8 @@ constexpr int64_t kKeptRegisterBytes = 256;
 // In a shorter loop, the partial vectors at both ends cost more than narrow
 // accesses do.
 constexpr int64_t kMinPeeledExtent = 512;
+// The rest is for padding.
+constexpr int64_t kTileBytes = kGpuTransposeBytes * 7 / 8;
 
 int64_t DivideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
 int64_t RoundUp(int64_t a, int64_t b) { return DivideUp(a, b) * b; }
@@ -110,9 +112,9 @@ class Tiler {
       return 1;
     }
     // Each part should have at least two batches to do. Columns leave many
-    // partial results to a block, so they get only as many as run at once.
-    const int64_t wanted =
-        MachineThreads() / kBlock * (IsRowWise() ? 4 : 1) / 2;
+    // partial results to a block, so they get no more than can run at once.
+    const int64_t resident = MachineThreads() / kBlock;
+    const int64_t wanted = IsRowWise() ? 2 * resident : resident / 2;
     const auto most = static_cast<int64_t>(bytes_ / (2 * kBlock * kBatchBytes));
     return std::clamp<int64_t>(std::min(wanted, most) / blocks, 1, row_points_);
   }
@@ -232,9 +234,7 @@ class Tiler {
     ChooseLanes(/*may_peel=*/false);
     const int64_t lanes = tiling_.lanes;
     const int64_t cross_extent = request_.hints[request_.cross_loop];
-    // The eighth that is left over is for padding.
-    const int64_t room =
-        kGpuTransposeBytes * 7 / 8 / std::max(transposed_bytes_, 1);
+    const int64_t room = kTileBytes / std::max(transposed_bytes_, 1);
     const int64_t points =
         PowerBelow(std::min({kBlock * 8 * lanes, kBlock * 32, room}));
     const int64_t side = int64_t{1} << std::bit_width<uint64_t>(points) / 2;
@@ -269,9 +269,9 @@ class Tiler {
     }
     const int64_t lanes = PowerBelow(std::min<int64_t>(
         kBatchBytes / (row_points_ * widest), target_.vector_bytes / widest));
-    const int64_t threads = PowerBelow(
-        std::min({kBlock / 2, PowerAbove(DivideUp(extent_, lanes)),
-                  kGpuTransposeBytes * 7 / 8 / (lanes * row_bytes)}));
+    const int64_t threads =
+        PowerBelow(std::min({kBlock / 2, PowerAbove(DivideUp(extent_, lanes)),
+                             kTileBytes / (lanes * row_bytes)}));
     if (threads < kWarp) return false;
 
     tiling_.lanes = lanes;
@@ -395,9 +395,11 @@ GpuPieces CountGpuPieces(const Loops& loops, const Tiling& tiling) {
     Expr count = loops.extents[loop];
     if (loop == tiling.vector_loop && tiling.cross_loop != kNone) {
       count = CeilDiv(count, tiling.vector_tile);
+    } else if (loop == tiling.vector_loop && tiling.peel) {
+      // One more may straddle the start, but an empty loop has none.
+      count = Min(CeilDiv(count + tiling.lanes - 1, tiling.lanes), count);
     } else if (loop == tiling.vector_loop) {
-      count =
-          CeilDiv(count + (tiling.peel ? tiling.lanes - 1 : 0), tiling.lanes);
+      count = CeilDiv(count, tiling.lanes);
     } else if (loop == tiling.cross_loop && !loops.is_reduced(loop)) {
       count = CeilDiv(count, tiling.cross_tile);
     }

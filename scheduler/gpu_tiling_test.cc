@@ -80,6 +80,17 @@ TEST(GpuTilingTest, LongOddRowsArePeeled) {
   EXPECT_EQ(GpuTiling(request, kHopper).lanes, 1);
 }
 
+TEST(GpuTilingTest, AnEmptyPeeledLoopHasNoTiles) {
+  const Expr columns = Expr::Symbol("n");
+  TilingRequest request = Matrix(1000, 1001, DType::kF32, 2);
+  request.loops.extents[1] = columns;
+  request.accesses[0].index = Expr::Variable(0) * columns + Expr::Variable(1);
+  const Tiling tiling = GpuTiling(request, kHopper);
+  ASSERT_TRUE(tiling.peel.has_value());
+  EXPECT_EQ(tiling.tiles.Evaluate({{"n", 0}}), 0);
+  EXPECT_GT(tiling.tiles.Evaluate({{"n", 1}}), 0);
+}
+
 TEST(GpuTilingTest, RowsPersistWhileTheyFitInRegisters) {
   EXPECT_TRUE(GpuCanPersist(KeptRows(4096, 16384), kHopper));
   EXPECT_FALSE(GpuCanPersist(KeptRows(4096, 65536), kHopper));
