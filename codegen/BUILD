@@ -8,6 +8,11 @@ package(default_visibility = [
 ferrite_cc_library(
     name = "source_writer",
     hdrs = ["source_writer.h"],
+    visibility = [
+        "//codegen_cpu:__subpackages__",
+        "//codegen_gpu:__subpackages__",
+        "//tools/compile:__pkg__",
+    ],
     deps = ["@abseil-cpp//absl/strings"],
 )
 

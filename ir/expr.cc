@@ -23,6 +23,7 @@ struct Expr::Sum {
   std::vector<Term> terms;  // by descending degree, then by their factors
   uint64_t fingerprint = 0;
   int64_t complexity = 0;
+  int depth = 0;  // of atoms within atoms
   bool has_variables = false;
   bool overflowed = false;
 };
@@ -31,10 +32,11 @@ namespace {
 
 using AtomPtr = std::shared_ptr<const Atom>;
 
-// Far beyond any real shape or address. They bound the work that a hostile
-// graph can cause.
+// Far beyond any real shape or address. They bound the work and the recursion
+// that a hostile graph can cause.
 constexpr size_t kMaxTerms = 256;
 constexpr int64_t kMaxComplexity = 20'000;
+constexpr int kMaxDepth = 128;
 
 std::strong_ordering CompareAtoms(const AtomPtr& a, const AtomPtr& b) {
   if (a == b) return std::strong_ordering::equal;
@@ -156,6 +158,9 @@ Expr Expr::FromTerms(std::vector<Term> terms, int64_t constant) {
   std::erase_if(sum.terms, [](const Term& t) { return t.coefficient == 0; });
   if (sum.terms.empty()) return constant;
 
+  const auto depth_of = [](const Expr& part) {
+    return part.is_constant() ? 0 : part.sum_->depth;
+  };
   for (const Term& term : sum.terms) {
     sum.fingerprint = Mix(sum.fingerprint, term.coefficient);
     for (const AtomPtr& atom : term.factors) {
@@ -166,10 +171,13 @@ Expr Expr::FromTerms(std::vector<Term> terms, int64_t constant) {
         sum.fingerprint = Mix(sum.fingerprint, part);
       }
       sum.complexity += 1 + atom->lhs.Complexity() + atom->rhs.Complexity();
+      sum.depth = std::max(
+          {sum.depth, depth_of(atom->lhs) + 1, depth_of(atom->rhs) + 1});
       sum.has_variables |= atom->HasVariables();
     }
   }
-  if (sum.terms.size() > kMaxTerms || sum.complexity > kMaxComplexity) {
+  if (sum.terms.size() > kMaxTerms || sum.complexity > kMaxComplexity ||
+      sum.depth > kMaxDepth) {
     return Overflow();
   }
   Expr expr(constant);

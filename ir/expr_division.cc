@@ -126,8 +126,10 @@ Expr ModRest(const Expr& a, const Expr& b) {
 }
 
 Expr Extremum(Kind kind, const Expr& a, const Expr& b) {
-  if (const std::optional<int64_t> difference = (a - b).AsConstant()) {
-    return (*difference < 0) == (kind == Kind::kMin) ? a : b;
+  // The difference of two constants might overflow.
+  if ((a.is_constant() && b.is_constant()) || (a - b).is_constant()) {
+    const bool less = a.constant_term() < b.constant_term();
+    return less == (kind == Kind::kMin) ? a : b;
   }
   const bool swap = Expr::Compare(a, b) < 0;
   return FromAtom({.kind = kind, .lhs = swap ? b : a, .rhs = swap ? a : b});

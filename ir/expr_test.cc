@@ -48,6 +48,17 @@ TEST_F(ExprTest, OverflowIsSticky) {
   EXPECT_EQ(n.Evaluate({}), std::nullopt);
 }
 
+TEST_F(ExprTest, ComparesConstantsThatAreFarApart) {
+  EXPECT_EQ(Min(INT64_MAX, -5), -5);
+  EXPECT_EQ(Max(n, -5).Evaluate({{"n", INT64_MAX}}), INT64_MAX);
+}
+
+TEST_F(ExprTest, NestingIsLimited) {
+  Expr nested = n;
+  for (int level = 0; level < 1000; ++level) nested = Max(nested - 1, 0);
+  EXPECT_TRUE(nested.overflowed());
+}
+
 TEST_F(ExprTest, PrintsWithTheRightParentheses) {
   EXPECT_EQ((2 * n + FloorDiv(m + 1, 2)).ToString(), "2*n + (m + 1) // 2");
   EXPECT_EQ((-2 * Mod(n, m)).ToString(), "-2*(n % m)");

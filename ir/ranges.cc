@@ -149,7 +149,8 @@ class Prover {
   bool HasNoNegativeTerm(const Expr& expr, int depth) const {
     const Expr shifted = expr.MapAtoms([&](const auto& atom) {
       const auto least = least_.find(atom->name);
-      return FromAtom(atom) + (least == least_.end() ? 0 : least->second);
+      const bool known = atom->kind == Kind::kSymbol && least != least_.end();
+      return FromAtom(atom) + (known ? least->second : 0);
     });
     if (shifted.overflowed() || shifted.constant_term() < 0) return false;
     return std::ranges::all_of(shifted.terms(), [&](const Term& term) {
@@ -160,11 +161,18 @@ class Prover {
     });
   }
 
-  // Replaces the last term of the form `k * atom` by a bound on it.
+  // Replaces a term of the form `k * atom` by a bound on it. The most complex
+  // atom goes first, since the others may cancel against what is inside it.
   bool ByOpeningAnAtom(const Expr& expr, int depth) const {
     const Term* term = nullptr;
+    int64_t most = 0;
     for (const Term& t : expr.terms()) {
-      if (t.factors.size() == 1 && !t.factors[0]->is_leaf()) term = &t;
+      const Atom& first = *t.factors[0];
+      const int64_t inside = first.lhs.Complexity() + first.rhs.Complexity();
+      if (t.factors.size() == 1 && !first.is_leaf() && inside >= most) {
+        term = &t;
+        most = inside;
+      }
     }
     if (term == nullptr) return false;
     const int64_t k = term->coefficient;

@@ -16,6 +16,10 @@ using Kind = Atom::Kind;
 // A rule may expose work for another; in practice two rounds settle it.
 constexpr int kMaxRounds = 6;
 
+// A size as short as `n - min(n, 1)` stays a sum, so that the lengths of the
+// slices of a tensor still add up to its extent.
+constexpr int64_t kMaxPlainSize = 4;
+
 bool IsPolynomialInLeaves(const Expr& expr) {
   for (const Term& term : expr.terms()) {
     for (const auto& factor : term.factors) {
@@ -31,8 +35,8 @@ class Simplifier {
       : ranges_(ranges), extents_(extents) {}
 
   Expr Round(const Expr& expr) const {
-    return Recombine(expr.MapAtoms(
-        [&](const std::shared_ptr<const Atom>& a) { return OfAtom(a); }));
+    return Absorb(Recombine(expr.MapAtoms(
+        [&](const std::shared_ptr<const Atom>& a) { return OfAtom(a); })));
   }
 
  private:
@@ -131,6 +135,28 @@ class Simplifier {
         Eliminate(Eliminate(best, Kind::kMod, /*only_if_simpler=*/false),
                   Kind::kFloorDiv, /*only_if_simpler=*/true);
     return IsSimpler(refolded, best) ? refolded : best;
+  }
+
+  // Moves a sum of sizes into its minimum or maximum, where that cancels terms:
+  // `x - min(x, 1)` is `max(x - 1, 0)`. Otherwise each slice of a slice would
+  // mention the last one's extent twice.
+  static Expr Absorb(const Expr& expr) {
+    if (expr.HasVariables() || expr.Complexity() <= kMaxPlainSize) return expr;
+    for (const Term& term : expr.terms()) {
+      const Atom& atom = *term.factors[0];
+      if (term.factors.size() > 1 ||
+          (atom.kind != Kind::kMin && atom.kind != Kind::kMax)) {
+        continue;
+      }
+      const int64_t k = term.coefficient;
+      const Expr others = expr - Expr::FromTerms({term});
+      const Expr a = others + (k * atom.lhs);
+      const Expr b = others + (k * atom.rhs);
+      const Expr absorbed =
+          (atom.kind == Kind::kMin) == (k > 0) ? Min(a, b) : Max(a, b);
+      if (IsSimpler(absorbed, expr)) return absorbed;
+    }
+    return expr;
   }
 
   static bool IsSimpler(const Expr& a, const Expr& b) {

@@ -55,6 +55,24 @@ TEST_F(RangesTest, AnUnmentionedLoopMayBeEmpty) {
   EXPECT_EQ(Ranges({n}).Simplify(Max(n - 1, 0)), Max(n - 1, 0));
 }
 
+TEST_F(RangesTest, OnlyASymbolIsKnownByItsName) {
+  const Expr unnamed = Expr::Symbol("");
+  EXPECT_FALSE(Ranges({unnamed}).ProveLess(0, i + FloorDiv(m, 2)));
+}
+
+TEST_F(RangesTest, SlicesOfSlicesGrowLinearly) {
+  const Ranges ranges;
+  for (int step : {1, 2}) {
+    Expr extent = n;
+    for (int slice = 0; slice < 6; ++slice) {
+      extent = ranges.Simplify(CeilDiv(extent - Min(extent, 1), step));
+      extent = ranges.Simplify(Min(Max(extent - 1, 0), extent));
+    }
+    EXPECT_LT(extent.Complexity(), 40) << extent.ToString();
+    EXPECT_EQ(extent.Evaluate({{"n", 1000}}), step == 1 ? 988 : 13);
+  }
+}
+
 TEST_F(RangesTest, MagnitudeCoversPartialResults) {
   EXPECT_EQ(Ranges({100}).MaxMagnitude(Mod(1001 * i, 8)), 99099);
   EXPECT_EQ(Ranges({n}).MaxMagnitude(i), std::nullopt);

@@ -71,6 +71,19 @@ ferrite_cc_library(
     ],
 )
 
+ferrite_cc_test(
+    name = "cpu_tiling_test",
+    srcs = ["cpu_tiling_test.cc"],
+    deps = [
+        ":cpu_tiling",
+        ":kernel",
+        ":target",
+        ":tiling_request",
+        "//ir:dtype",
+        "//ir:expr",
+    ],
+)
+
 ferrite_cc_library(
     name = "dependence_graph",
     srcs = ["dependence_graph.cc"],
@@ -98,6 +111,19 @@ ferrite_cc_library(
         "//ir:ranges",
         "//ir:shape",
         "@abseil-cpp//absl/container:flat_hash_map",
+    ],
+)
+
+ferrite_cc_library(
+    name = "empty_rows",
+    srcs = ["empty_rows.cc"],
+    hdrs = ["empty_rows.h"],
+    deps = [
+        ":instruction",
+        ":kernel",
+        ":nest",
+        ":nest_builder",
+        "//ir:expr",
     ],
 )
 
@@ -131,6 +157,7 @@ ferrite_cc_test(
     name = "fusion_test",
     srcs = ["fusion_test.cc"],
     deps = [
+        ":kernel",
         ":plan",
         ":plan_testing",
         ":target",
@@ -226,6 +253,7 @@ ferrite_cc_test(
         ":target",
         "//ir:dtype",
         "//ir:expr",
+        "@abseil-cpp//absl/strings",
     ],
 )
 
@@ -252,6 +280,7 @@ ferrite_cc_library(
         ":access_pattern",
         ":context",
         ":element_lowering",
+        ":empty_rows",
         ":instruction",
         ":kernel",
         ":loop_normalization",
@@ -277,6 +306,7 @@ ferrite_cc_test(
     srcs = ["lowering_test.cc"],
     deps = [
         ":plan_testing",
+        ":target",
         "//ir:ops",
         "@abseil-cpp//absl/strings",
     ],
@@ -317,6 +347,7 @@ ferrite_cc_library(
     deps = [
         ":access_pattern",
         ":context",
+        ":empty_rows",
         ":instruction",
         ":kernel",
         ":loop_normalization",
@@ -490,6 +521,7 @@ ferrite_cc_library(
     hdrs = ["storage.h"],
     deps = [
         ":context",
+        ":instruction",
         "//ir:dtype",
         "//ir:expr",
         "//ir:graph",

@@ -21,6 +21,9 @@ constexpr int kTilesPerCore = 4;
 // Two vector instructions in each cycle, at 3 GHz.
 constexpr double kInstructionsPerMicrosecond = 6e3;
 
+// The part of the first-level cache that a row can count on.
+constexpr int64_t kFirstLevelBytes = 16 << 10;
+
 // Accumulators for this many columns stay in the first-level cache. Runs
 // shorter than the minimum defeat the hardware's prefetcher.
 constexpr int64_t kMaxColumns = 1024;
@@ -29,9 +32,13 @@ constexpr int64_t kMinColumns = 128;
 // A transposed block reads runs of `cross_tile` elements and writes runs of
 // `vector_tile`, and both should span several cache lines. One whose cross loop
 // is short does that at any size, and stays in the first-level cache.
-constexpr int64_t kCrossTile = 64;
-constexpr int64_t kTransposedColumns = 256;
-constexpr int64_t kNarrowBlockPoints = 2048;
+int Knob(const char* n, int d) {
+  auto* s = getenv(n);
+  return s ? atoi(s) : d;
+}
+const int64_t kCrossTile = Knob("CT", 256);
+const int64_t kTransposedColumns = Knob("VT", 128);
+const int64_t kNarrowBlockPoints = Knob("NB", 2048);
 
 int64_t DivideUp(int64_t a, int64_t b) { return a / b + (a % b != 0); }
 
@@ -70,7 +77,7 @@ int Lanes(const TilingRequest& request, const Target& target) {
         return access.contiguous && ByteSize(access.dtype) == 8;
       });
   const int cost = request.cost * (wide ? 2 : 1);
-  int parts = cost > 400 ? 1 : cost > 120 || wide ? 2 : 4;
+  int parts = Knob("PARTS", cost > 400 ? 1 : cost > 120 || wide ? 2 : 4);
   const int64_t extent = request.hints[request.vector_loop];
   while (parts > 1 && parts * RegisterLanes(target) > extent) parts /= 2;
   return parts * RegisterLanes(target);
@@ -139,14 +146,20 @@ Tiling LargestBlocks(const TilingRequest& request, const Target& target) {
 }  // namespace
 
 bool CpuCanPersist(const TilingRequest& request, const Target& target) {
+  const double row_bytes = RowLength(request) * std::max(request.kept_bytes, 4);
+  if (IsRowWise(request)) {
+    // Fetching what was kept, even from the next cache, beats computing it
+    // again. With nothing kept, the gain is only a simpler combiner, and the
+    // price an extra sweep.
+    return row_bytes <=
+           (request.kept_bytes > 0 ? 2 * target.near_bytes : kFirstLevelBytes);
+  }
   // Column-wise rows are worked on many at a time.
   const int64_t rows =
-      IsRowWise(request) ? 1
-      : request.cross_loop != kNone
+      request.cross_loop != kNone
           ? Lanes(request, target)
           : std::min(kMinColumns, request.hints[request.vector_loop]);
-  return rows * RowLength(request) * std::max(request.kept_bytes, 4) <=
-         target.near_bytes / 2.0;
+  return rows * row_bytes <= target.near_bytes / 2.0;
 }
 
 int64_t CpuSplitCount(const TilingRequest& request, const Target& target) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <map>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -33,14 +34,27 @@ namespace {
 // Beyond these, registers spill and the compiler slows down, for little gain.
 constexpr size_t kMaxInstructions = 400;
 constexpr size_t kMaxBuffers = 48;
-// Merging distant nests runs one of them early, and its results then occupy
+// Each sweep of a looped kernel computes again what it needs from all earlier
+// ones, so work and code grow with the square of their number.
+constexpr int kMaxSweeps = 6;
+// Merging distant nests runs one of them early, and its temporaries then occupy
 // memory all the while.
 constexpr int kMaxDistance = 128;
+// Independent nests must save this share of the shorter one's time. For less,
+// as when they share one scalar, more streams and more code are not worth it.
+constexpr double kMinSiblingGain = 0.01;
 // Each reader of a buffer is paired with this many of the next ones.
 constexpr size_t kSiblingWindow = 6;
 
 absl::Status Refuse(const std::string& reason) {
   return absl::FailedPreconditionError(reason);
+}
+
+bool ReadsFrom(const Nest& reader, const Nest& writer) {
+  const std::vector<int> written = BuffersOf(writer, Opcode::kStore);
+  return std::ranges::any_of(BuffersOf(reader, Opcode::kLoad), [&](int buffer) {
+    return std::ranges::binary_search(written, buffer);
+  });
 }
 
 struct Use {
@@ -167,8 +181,12 @@ class Fuser {
     return true;
   }
 
+  bool IsTemporary(int buffer) const {
+    return program_.buffers[buffer].kind == Buffer::Kind::kTemporary;
+  }
+
   bool IsPrivate(int buffer, int first, int second) {
-    return program_.buffers[buffer].kind == Buffer::Kind::kTemporary &&
+    return IsTemporary(buffer) &&
            std::ranges::all_of(readers_[buffer], [&](const Use& use) {
              const int group = graph_.Find(use.nest);
              return group == first || group == second;
@@ -177,7 +195,9 @@ class Fuser {
 
   absl::Status CheckOrder(int first, int second) const {
     if (!context_.options.fuse) return Refuse("fusion is turned off");
-    if (graph_.Position(second) - graph_.Position(first) > kMaxDistance) {
+    if (graph_.Position(second) - graph_.Position(first) > kMaxDistance &&
+        std::ranges::any_of(BuffersOf(groups_[second].nest, Opcode::kStore),
+                            [&](int buffer) { return IsTemporary(buffer); })) {
       return Refuse("they are far apart, so fusing would raise peak memory");
     }
     if (graph_.HasDetour(first, second)) {
@@ -194,12 +214,33 @@ class Fuser {
                                  nest.body.size(), " instructions and ",
                                  buffers, " buffers"));
     }
-    if (CountSweeps(nest) > 1 &&
-        DesiredSplit(Arrange(nest, context_), context_) > 1) {
+    const int sweeps = CountSweeps(nest);
+    if (sweeps > kMaxSweeps) {
+      return Refuse(absl::StrCat("together they would go over each row ",
+                                 sweeps, " times"));
+    }
+    if (sweeps > 1 && DesiredSplit(Arrange(nest, context_), context_) > 1) {
       return Refuse(absl::StrCat(
           "the loops ", ToString(nest.loops),
           " have too few rows to occupy the machine, so the reduction is "
           "split, and its result is ready only afterwards"));
+    }
+    return absl::OkStatus();
+  }
+
+  static absl::Status CheckGain(const Group& first, const Group& second,
+                                double together) {
+    const double apart = first.microseconds + second.microseconds;
+    const auto refuse = [&](std::string_view why) {
+      return Refuse(absl::StrFormat(
+          "%s: an estimated %.1f us together against %.1f us apart", why,
+          together, apart));
+    };
+    if (together >= apart) return refuse("they want different loop orders");
+    const double shorter = std::min(first.microseconds, second.microseconds);
+    if (apart - together < kMinSiblingGain * shorter &&
+        !ReadsFrom(second.nest, first.nest)) {
+      return refuse("they share too little");
     }
     return absl::OkStatus();
   }
@@ -216,14 +257,8 @@ class Fuser {
         context_);
     FERRITE_RETURN_IF_ERROR(CheckRunnable(nest));
     const double together = EstimateMicroseconds(nest, context_);
-    const double apart =
-        groups_[first].microseconds + groups_[second].microseconds;
-    if (together >= apart) {
-      return Refuse(absl::StrFormat(
-          "they want different loop orders: an estimated %.1f us together "
-          "against %.1f us apart",
-          together, apart));
-    }
+    FERRITE_RETURN_IF_ERROR(
+        CheckGain(groups_[first], groups_[second], together));
     return Group{std::move(nest), together, next_version_++};
   }
 

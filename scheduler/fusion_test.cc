@@ -2,6 +2,8 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/substitute.h"
+#include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/plan.h"
 #include "ferrite/scheduler/plan_testing.h"
 #include "ferrite/scheduler/target.h"
@@ -92,6 +94,36 @@ TEST(FusionTest, KernelsHaveALimitedSize) {
   const Plan plan = PlanOf(text + "}", kTestGpu);
   EXPECT_THAT(Summarize(plan), HasSubstr("too large"));
   EXPECT_LE(plan.steps.size(), 5);
+}
+
+TEST(FusionTest, KernelsHaveFewSweeps) {
+  std::string chain = "x";
+  for (int i = 0; i < 12; ++i) chain = absl::StrCat("softmax(", chain, ")");
+  const Plan plan = PlanOf(
+      absl::StrCat("graph f(x: f32[n, m]) { return ", chain, " }"), kTestCpu);
+  EXPECT_THAT(Summarize(plan), HasSubstr("go over each row"));
+  for (const Kernel& kernel : plan.kernels) EXPECT_LE(SweepsOf(kernel), 6);
+}
+
+// As in an optimiser's step: all the moments, then all the weights.
+TEST(FusionTest, EachTensorOfALongListGetsOneKernel) {
+  constexpr int kTensors = 200;
+  std::string inputs;
+  std::string moments;
+  std::string outputs;
+  for (int i = 0; i < kTensors; ++i) {
+    absl::SubstituteAndAppend(&inputs, ", g$0: f32[4000000], w$0: f32[4000000]",
+                              i);
+    absl::SubstituteAndAppend(&moments, "m$0 = g$0 * g$0\n", i);
+    absl::SubstituteAndAppend(&outputs, ", m$0, w$0 - rate * m$0", i);
+  }
+  const Plan plan =
+      PlanOf(absl::StrCat("graph f(rate: f32[]", inputs, ") {", moments,
+                          "return ", outputs.substr(1), "}"),
+             kTestCpu);
+  EXPECT_EQ(plan.steps.size(), kTensors);
+  EXPECT_EQ(plan.kernels.size(), 1);
+  EXPECT_THAT(Summarize(plan), HasSubstr("they share too little"));
 }
 
 TEST(FusionTest, CanBeTurnedOff) {

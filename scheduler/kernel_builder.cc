@@ -89,6 +89,13 @@ class SizeBinder {
     });
   }
 
+  // The pieces of a concatenation differ only in where their stores start. With
+  // that as an argument they are one kernel, however many they are.
+  Expr BindStore(const Expr& index) {
+    const int64_t start = index.constant_term();
+    return start > 0 ? Bind(index - start) + Argument(start) : Bind(index);
+  }
+
   std::vector<Expr> values() && { return std::move(values_); }
 
  private:
@@ -109,7 +116,9 @@ void BindSizes(Kernel& kernel, Step& step) {
   SizeBinder binder;
   for (Expr& extent : kernel.loops.extents) extent = binder.Bind(extent);
   for (Statement& statement : kernel.body) {
-    statement.index = binder.Bind(statement.index);
+    statement.index = statement.opcode == Opcode::kStore
+                          ? binder.BindStore(statement.index)
+                          : binder.Bind(statement.index);
     statement.lane_stride = binder.Bind(statement.lane_stride);
   }
   Tiling& tiling = kernel.tiling;

@@ -1,8 +1,10 @@
 // Finished kernels: their arrangement, lanes, index type and arguments.
 
+#include <string>
 #include <string_view>
 #include <vector>
 
+#include "absl/strings/substitute.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/instruction.h"
@@ -125,6 +127,17 @@ TEST(IndexTypeTest, IsNarrowOnlyWhereEverythingFits) {
   EXPECT_EQ(type(R"(graph f(t: u8[3000000000], i: i64[4]) {
                       return index_select(t, i) })"),
             DType::kI64);
+}
+
+TEST(LanesTest, AnOffsetIsFollowedThroughALongChainOfDiamonds) {
+  std::string text =
+      "graph f(x: f32[999, 64] strides [1, 1024], j: i64[]) { v0 = j * 16\n";
+  for (int i = 0; i < 60; ++i) {
+    absl::SubstituteAndAppend(&text, "v$1 = v$0 + v$0\n", i, i + 1);
+  }
+  const Plan plan =
+      PlanOf(text + "return gather(x, v60, axes=[0]) }", kTestCpu);
+  EXPECT_EQ(StatementsOf(plan.kernels[0], Opcode::kLoad).back().alignment, 16);
 }
 
 TEST(ArgumentsTest, NoNameFromTheGraphReachesAKernel) {

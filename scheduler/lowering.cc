@@ -21,6 +21,7 @@
 #include "ferrite/scheduler/access_pattern.h"
 #include "ferrite/scheduler/context.h"
 #include "ferrite/scheduler/element_lowering.h"
+#include "ferrite/scheduler/empty_rows.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/loop_normalization.h"
@@ -267,7 +268,7 @@ absl::StatusOr<NestProgram> Lower(const Graph& graph,
   NestProgram program = Lowering(graph, context).Run();
   RemoveUnread(program);
   for (Nest& nest : program.nests) {
-    nest = NormalizeLoops(std::move(nest), context);
+    nest = GuardEmptyRows(NormalizeLoops(std::move(nest), context));
     if (HasOverflow(nest)) {
       return absl::InvalidArgumentError(
           absl::StrCat("an address in the loops over ", ToString(nest.loops),

@@ -8,6 +8,7 @@
 #include "absl/strings/substitute.h"
 #include "ferrite/ir/ops.h"
 #include "ferrite/scheduler/plan_testing.h"
+#include "ferrite/scheduler/target.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -80,12 +81,21 @@ TEST(LoweringTest, PiecesAreWrittenStraightIntoAConcatenation) {
   EXPECT_EQ(plan.steps.size(), 2);
 }
 
+TEST(LoweringTest, LikePiecesOfAConcatenationShareKernels) {
+  std::string text = "graph f(x: f32[4, 512]) { return concat(x";
+  for (int i = 0; i < 100; ++i) text += ", x";
+  for (const Target& target : {kTestCpu, kTestGpu}) {
+    EXPECT_LE(PlanOf(text + ") }", target, {.fuse = false}).kernels.size(), 2);
+  }
+}
+
 TEST(LoweringTest, AnEmptyOutputNeedsNoStep) {
   EXPECT_EQ(NestsOf("graph f(a: f32[0, 4]) { return exp(a) }"), "\n");
 }
 
 TEST(LoweringTest, AnEmptyReductionIsItsIdentity) {
-  EXPECT_EQ(NestsOf("graph f(a: f32[3, 0]) { return reduce_product(a, [1]) }"), R"(
+  EXPECT_EQ(NestsOf("graph f(a: f32[3, 0]) { return reduce_product(a, [1]) }"),
+            R"(
 loops [3]
   v0 = f32 1.0
   f32 store b1[i0], v0
@@ -119,6 +129,34 @@ TEST(StorageTest, ACostlyValueIsStoredBeforeItIsBroadcastDownColumns) {
   // Along rows it moves out of the inner loop instead.
   EXPECT_EQ(PlanOf("graph f(a: f32[4096, 512], w: f32[4096, 1]) {"
                    "  return a * exp(w) }",
+                   kTestCpu)
+                .steps.size(),
+            1);
+}
+
+TEST(StorageTest, TheLayoutSaysWhichLoopIsInnermost) {
+  const auto steps = [](std::string_view strides, std::string_view order) {
+    return PlanOf(absl::Substitute(
+                      R"(graph f(a: f32[64, 256, 1024] strides $0,
+                                 w: f32[256, 1]) {
+                           return a * exp(w) order $1 })",
+                      strides, order),
+                  kTestCpu)
+        .steps.size();
+  };
+  EXPECT_EQ(steps("[262144, 1024, 1]", "[0, 1, 2]"), 1);
+  EXPECT_EQ(steps("[262144, 1, 256]", "[0, 2, 1]"), 2);
+}
+
+TEST(StorageTest, ShufflesOfManyAxesAreStoredBeforeAddressesExplode) {
+  std::string chain = "x";
+  for (int i = 0; i < 5; ++i) {
+    chain = absl::Substitute(
+        "reshape(permute($0, [5, 4, 3, 2, 1, 0]), [2, 3, 5, 7, 11, 13])",
+        chain);
+  }
+  EXPECT_GT(PlanOf(absl::StrCat("graph f(x: f32[2, 3, 5, 7, 11, 13]) { return ",
+                                chain, " }"),
                    kTestCpu)
                 .steps.size(),
             1);

@@ -19,6 +19,7 @@
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/scheduler/access_pattern.h"
 #include "ferrite/scheduler/context.h"
+#include "ferrite/scheduler/empty_rows.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/loop_normalization.h"
@@ -139,18 +140,12 @@ std::vector<Expr> LayOver(const Loops& host, const Loops& guest,
   return variables;
 }
 
-// A nest, and its variables in terms of the merged loops.
-struct Placed {
-  const Nest& nest;
-  std::span<const Expr> variables;
-};
-
-// Empty if `second` reads an element that `first` writes at another point.
-std::optional<Nest> Concatenate(const Loops& loops, Placed first,
-                                Placed second) {
-  NestBuilder builder(loops);
+// The two have the same loops. Empty if `second` reads an element that `first`
+// writes at another point.
+std::optional<Nest> Concatenate(const Nest& first, const Nest& second) {
+  NestBuilder builder(first.loops);
   absl::flat_hash_map<int, std::vector<int>> stores;  // by buffer
-  builder.Append(first.nest, first.variables, [&](int, Instruction copy) {
+  builder.Append(first, {}, [&](int, Instruction copy) {
     const int value = builder.Add(std::move(copy));
     if (builder[value].opcode == Opcode::kStore) {
       stores[builder[value].buffer].push_back(value);
@@ -158,7 +153,7 @@ std::optional<Nest> Concatenate(const Loops& loops, Placed first,
     return value;
   });
   bool legal = true;
-  builder.Append(second.nest, second.variables, [&](int, Instruction copy) {
+  builder.Append(second, {}, [&](int, Instruction copy) {
     const auto written = stores.find(copy.buffer);
     if (copy.opcode != Opcode::kLoad || written == stores.end()) {
       return builder.Add(std::move(copy));
@@ -174,8 +169,7 @@ std::optional<Nest> Concatenate(const Loops& loops, Placed first,
   });
   if (!legal) return std::nullopt;
   std::vector<int> nodes;
-  std::ranges::set_union(first.nest.nodes, second.nest.nodes,
-                         std::back_inserter(nodes));
+  std::ranges::set_union(first.nodes, second.nodes, std::back_inserter(nodes));
   return std::move(builder).Finish(std::move(nodes));
 }
 
@@ -195,16 +189,15 @@ absl::StatusOr<Nest> MergeNests(const Nest& first, const Nest& second,
   const Nest& guest = first_hosts ? second : first;
   FERRITE_ASSIGN_OR_RETURN(const std::vector<Pairing> pairings,
                            PairLoops(host.loops, guest.loops));
+  const bool joins_sweep = pairings[0].host.end > host.loops.parallel;
   const char* reason =
       "the second reads elements that the first writes in other iterations";
   for (const Guide& guide : FindGuides(host, guest, context)) {
-    const std::vector<Expr> laid =
-        LayOver(host.loops, guest.loops, pairings, guide);
-    const Placed own{host, {}};
-    const Placed visitor{guest, laid};
-    std::optional<Nest> merged = first_hosts
-                                     ? Concatenate(host.loops, own, visitor)
-                                     : Concatenate(host.loops, visitor, own);
+    Nest laid = Remap(guest, host.loops,
+                      LayOver(host.loops, guest.loops, pairings, guide));
+    if (joins_sweep) laid = GuardEmptyRows(std::move(laid));
+    std::optional<Nest> merged =
+        first_hosts ? Concatenate(host, laid) : Concatenate(laid, host);
     if (!merged) continue;
     merged = NormalizeLoops(*std::move(merged), context);
     if (!HasOverflow(*merged) && HasRegularStores(*merged)) {

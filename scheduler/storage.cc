@@ -12,6 +12,7 @@
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/scheduler/context.h"
+#include "ferrite/scheduler/instruction.h"
 
 namespace ferrite {
 namespace {
@@ -24,8 +25,7 @@ constexpr int kFreeWork = 20;
 constexpr int kMaxInlinedNodes = 128;
 constexpr int kMaxInlinedReads = 24;
 constexpr size_t kMaxMaskedPieces = 8;
-// Each reshape between permuted views multiplies the size of an address.
-constexpr int kMaxNestedReshapes = 4;
+constexpr int kMaxAddressGrowth = 64;
 
 // What it takes to compute one element of a value from stored ones.
 struct Expense {
@@ -34,14 +34,14 @@ struct Expense {
     nodes += other.nodes;
     reads += other.reads;
     bytes += other.bytes;
-    reshapes = std::max(reshapes, other.reshapes);
+    growth = std::max(growth, other.growth);
   }
 
   int work = 0;
   int nodes = 0;
   int reads = 0;
   double bytes = 0;  // read for the whole value, not for one element
-  int reshapes = 0;  // along the longest path
+  int growth = 1;    // of addresses, along the worst path; see GrowthThrough
 };
 
 Shape WithoutUnitAxes(Shape shape) {
@@ -49,11 +49,57 @@ Shape WithoutUnitAxes(Shape shape) {
   return shape;
 }
 
+// The factor by which `node` may lengthen an address. Each axis of the source
+// that a reshape regroups gets a coordinate that repeats the whole position.
+int GrowthThrough(const Node& node, const Shape& source) {
+  const Shape from = WithoutUnitAxes(source);
+  const Shape to = WithoutUnitAxes(node.results[0].shape);
+  auto regrouped = std::ssize(from);
+  if (node.primitive == Primitive::kReshape && from != to) {
+    const auto first = std::ranges::mismatch(from, to).in1;
+    const auto last =
+        std::mismatch(from.rbegin(), from.rend(), to.rbegin(), to.rend()).first;
+    regrouped = last.base() - first;
+  } else if (node.primitive != Primitive::kStrided) {
+    return 1;
+  }
+  return std::max(static_cast<int>(regrouped), 2);
+}
+
+// For each node, the axis that is contiguous in the inputs that it is computed
+// from, where that is plain to see; otherwise kNone.
+std::vector<int> FindInnerAxes(const Graph& graph) {
+  std::vector<int> inner(graph.nodes.size(), kNone);
+  for (const GraphInput& input : graph.inputs) {
+    const Shape& shape = graph.type(input.value).shape;
+    for (int axis = 0; axis < std::ssize(shape); ++axis) {
+      if (input.strides[axis] == 1 && shape[axis] != 1) {
+        inner[input.value.node] = axis;
+      }
+    }
+  }
+  for (size_t id = 0; id < graph.nodes.size(); ++id) {
+    const Node& node = graph.nodes[id];
+    const auto known = std::ranges::find_if(
+        node.operands, [&](Value value) { return inner[value.node] != kNone; });
+    if (known == node.operands.end()) continue;
+    if (node.primitive == Primitive::kPointwise) {
+      inner[id] = inner[known->node];
+    } else if (node.primitive == Primitive::kPermute) {
+      const std::vector<int> axes = node.GetAxes("axes");
+      inner[id] = static_cast<int>(std::ranges::find(axes, inner[known->node]) -
+                                   axes.begin());
+    }
+  }
+  return inner;
+}
+
 class StorageChooser {
  public:
   StorageChooser(const Graph& graph, const ScheduleContext& context)
       : graph_(graph),
         context_(context),
+        inner_axes_(FindInnerAxes(graph)),
         stored_(graph.nodes.size()),
         demands_(graph.nodes.size()),
         shares_(graph.nodes.size()),
@@ -77,6 +123,8 @@ class StorageChooser {
     // The evaluations beyond one for each element that broadcasts and gathers
     // ask for, other than those that move out of the innermost loop.
     double repeats = 0;
+    // The axis that the innermost loop is likely to run along, if known.
+    int inner_axis = kNone;
   };
 
   void MarkRequired() {
@@ -97,12 +145,18 @@ class StorageChooser {
     return context_.Count(graph_.type(value).shape);
   }
 
+  // True if what `broadcast` stretches changes within the innermost loop.
+  bool VariesInnermost(int broadcast) const {
+    const Shape& shape = graph_.type(graph_.nodes[broadcast].operands[0]).shape;
+    const int axis = demands_[broadcast].inner_axis;
+    return !shape.empty() && (axis == kNone ? shape.back() : shape[axis]) != 1;
+  }
+
   double RepeatsThrough(int user, Value operand) const {
     const Node& node = graph_.nodes[user];
-    const bool spreads = node.primitive == Primitive::kGather ||
-                         (node.primitive == Primitive::kBroadcast &&
-                          !node.results[0].shape.empty() &&
-                          graph_.type(operand).shape.back() != 1);
+    const bool spreads =
+        node.primitive == Primitive::kGather ||
+        (node.primitive == Primitive::kBroadcast && VariesInnermost(user));
     const double own =
         spreads ? std::max(Elements({user}) - Elements(operand), 0.0) : 0;
     const bool passes_on =
@@ -125,6 +179,9 @@ class StorageChooser {
       for (Value operand : node.operands) {
         Demand& demand = demands_[operand.node];
         demand.repeats += RepeatsThrough(user, operand);
+        if (node.primitive == Primitive::kPointwise) {
+          demand.inner_axis = inner_axes_[user];
+        }
         for (int site : sites) {
           if (demand.sites.size() < kMaxInlinedReads &&
               std::ranges::find(demand.sites, site) == demand.sites.end()) {
@@ -165,17 +222,14 @@ class StorageChooser {
       // A slice or a gather reads only its part.
       const Value source = node.operands[0];
       share.bytes *= std::min(Elements({id}) / Elements(source), 1.0);
-      share.reshapes += node.primitive == Primitive::kStrided ||
-                        (node.primitive == Primitive::kReshape &&
-                         WithoutUnitAxes(node.results[0].shape) !=
-                             WithoutUnitAxes(graph_.type(source).shape));
+      share.growth *= GrowthThrough(node, graph_.type(source).shape);
     }
   }
 
   bool IsWorthStoring(int id, double own_bytes) const {
     const Expense expense = Total(recipes_[id]);
     if (expense.nodes > kMaxInlinedNodes || expense.reads > kMaxInlinedReads ||
-        expense.reshapes > kMaxNestedReshapes) {
+        expense.growth > kMaxAddressGrowth) {
       return true;
     }
     if (graph_.nodes[id].primitive != Primitive::kPointwise) return false;
@@ -208,6 +262,7 @@ class StorageChooser {
 
   const Graph& graph_;
   const ScheduleContext& context_;
+  const std::vector<int> inner_axes_;
   std::vector<bool> stored_;
   std::vector<Demand> demands_;
   std::vector<Expense> shares_;  // what each node adds to a recipe

@@ -1,5 +1,6 @@
 #include "ferrite/scheduler/vectorization.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -98,29 +99,27 @@ class LaneView {
   Ranges ranges_;
 };
 
-// A power of two, at most `limit`, that divides the integer `value`.
-int PowerOfTwoIn(std::span<const Statement> body, int value, int limit) {
-  const Statement& statement = body[value];
-  if (statement.opcode == Opcode::kConstant) {
-    return PowerOfTwoIn(statement.bits, limit);
-  }
-  if (statement.opcode == Opcode::kIndex) {
-    return PowerOfTwoIn(statement.index, limit);
-  }
-  const bool multiplies = statement.op == PointwiseOp::kMul;
-  if (statement.opcode != Opcode::kPointwise ||
-      (!multiplies && statement.op != PointwiseOp::kAdd)) {
-    return 1;
-  }
-  // Addresses are sums of products that end in their coefficient, so there is
-  // no need to follow a product's other factors into the user's arithmetic.
-  const int second = PowerOfTwoIn(body, statement.operands[1], limit);
-  if (multiplies || second == 1) return second;
-  return PowerOfTwoIn(body, statement.operands[0], second);
+// For each value, a power of two, at most `limit`, that divides it if it is an
+// integer.
+std::vector<int> PowersOfTwoIn(std::span<const Instruction> body, int limit) {
+  std::vector<int> powers;
+  const auto power_in = [&](const Instruction& value) {
+    if (value.opcode == Opcode::kConstant) {
+      return PowerOfTwoIn(value.bits, limit);
+    }
+    if (value.opcode == Opcode::kIndex) return PowerOfTwoIn(value.index, limit);
+    if (value.opcode != Opcode::kPointwise) return 1;
+    const int a = powers[value.operands.front()];
+    const int b = powers[value.operands.back()];
+    if (value.op == PointwiseOp::kMul) return std::min(a * b, limit);
+    return value.op == PointwiseOp::kAdd ? std::min(a, b) : 1;
+  };
+  for (const Instruction& value : body) powers.push_back(power_in(value));
+  return powers;
 }
 
-void AnalyzeAccess(Statement& access, std::span<const Statement> earlier,
-                   const LaneView& view, const Tiling& tiling) {
+void AnalyzeAccess(Statement& access, const LaneView& view,
+                   const Tiling& tiling) {
   if (access.transposed) {
     const Expr rest = access.index - Expr::Variable(tiling.cross_loop) -
                       (access.lane_stride * Expr::Variable(tiling.vector_loop));
@@ -130,12 +129,6 @@ void AnalyzeAccess(Statement& access, std::span<const Statement> earlier,
     return;
   }
   access.alignment = view.Alignment(access.index);
-  if (access.offset != kNone) {
-    access.alignment =
-        earlier[access.offset].varies
-            ? 1
-            : PowerOfTwoIn(earlier, access.offset, access.alignment);
-  }
 }
 
 bool IsAscending(const Instruction& position, const Loops& loops) {
@@ -192,6 +185,7 @@ std::vector<Statement> AnalyzeLanes(const Nest& nest, const Tiling& tiling,
                                     std::span<const Reach> reach) {
   const LaneView view(nest.loops, tiling);
   const std::vector<LoopSet> depends = Dependences(nest);
+  const std::vector<int> powers = PowersOfTwoIn(nest.body, tiling.lanes);
   std::vector<Statement> body;
   for (size_t value = 0; value < nest.body.size(); ++value) {
     Statement statement{nest.body[value], depends[value]};
@@ -211,7 +205,11 @@ std::vector<Statement> AnalyzeLanes(const Nest& nest, const Tiling& tiling,
           IsAscending(body[statement.operands[1]], nest.loops);
     } else if (statement.is_access()) {
       statement.transposed = reach[value] == Reach::kTransposed;
-      AnalyzeAccess(statement, body, view, tiling);
+      AnalyzeAccess(statement, view, tiling);
+      if (const int offset = statement.offset; offset != kNone) {
+        statement.alignment = std::min(
+            statement.alignment, body[offset].varies ? 1 : powers[offset]);
+      }
     }
     body.push_back(std::move(statement));
   }

@@ -55,15 +55,18 @@ ferrite_cc_library(
 ferrite_cc_test(
     name = "examples_test",
     size = "medium",
+    timeout = "long",
     srcs = ["examples_test.cc"],
     deps = [
         ":harness",
+        "//ir:expr",
         "//ir:graph",
         "//ir:shape",
         "//ir:status_macros",
         "//ir:tensor",
         "//ir/interpreter",
         "//ir/interpreter:compare",
+        "//ir/interpreter:random_inputs",
         "//ir/testing:random_program",
         "//ir/text:parser",
         "//runtime:compile_options",
@@ -79,8 +82,9 @@ ferrite_cc_test(
 ferrite_cc_test(
     name = "graph_files_test",
     size = "medium",
+    timeout = "long",
     srcs = ["graph_files_test.cc"],
-    data = ["//testdata:graphs"],
+    data = glob(["regressions/*.fir"]) + ["//testdata:graphs"],
     deps = [
         ":harness",
         "//ir:graph",
@@ -89,6 +93,7 @@ ferrite_cc_test(
         "//ir/interpreter:random_inputs",
         "//ir/testing:random_program",
         "//runtime:compile_options",
+        "//scheduler:options",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:status_matchers",
     ],
@@ -97,6 +102,7 @@ ferrite_cc_test(
 ferrite_cc_test(
     name = "pointwise_test",
     size = "medium",
+    timeout = "long",
     srcs = ["pointwise_test.cc"],
     deps = [
         ":harness",
@@ -119,15 +125,19 @@ ferrite_cc_test(
 ferrite_cc_test(
     name = "random_test",
     size = "medium",
+    timeout = "long",
     srcs = ["random_test.cc"],
     deps = [
         ":harness",
+        "//ir:expr",
         "//ir:status_macros",
         "//ir/interpreter",
         "//ir/passes:pipeline",
         "//ir/testing:bounds",
         "//ir/testing:random_program",
         "//ir/text:printer",
+        "//scheduler:instruction",
+        "//scheduler:kernel",
         "//scheduler:options",
         "//scheduler:plan",
         "//scheduler:schedule",

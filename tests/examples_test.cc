@@ -14,9 +14,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/interpreter/compare.h"
 #include "ferrite/ir/interpreter/interpreter.h"
+#include "ferrite/ir/interpreter/random_inputs.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/tensor.h"
@@ -198,6 +200,28 @@ TEST_P(ExamplesTest, LongReductionsUnderEveryStrategy) {
     SCOPED_TRACE(i);
     Check(examples, Options({.reduction = strategies[i]}));
   });
+}
+
+// Work that is the same all along a row must not run for a row with no points.
+TEST_P(ExamplesTest, AnEmptyRowReadsAndReportsNothing) {
+  const auto graph = ParseGraph(R"(
+      graph f(a: f32[m, 1], b: f32[3, m] strides [1, 0], c: f32[3, m],
+              k: i32[3, m], d: i32[3, 1]) {
+        wide = broadcast(d, [3, m])
+        return sum(slice(reshape(broadcast(a, [m, 4]), [4 * m]), stop=2)),
+               sum(b, axis=1), softmax(c) * b, sum(k // m, axis=1),
+               wide, sum(k // wide, axis=1) })");
+  ASSERT_THAT(graph.status(), IsOk());
+  std::vector<Arguments> calls;
+  for (const int64_t m : {0, 1, 37}) {
+    const SizeBindings sizes = {{"m", m}};
+    const auto inputs = RandomInputs(*graph, sizes);
+    ASSERT_THAT(inputs.status(), IsOk());
+    calls.push_back({*inputs, sizes});
+  }
+  EXPECT_THAT(CheckProgram(*graph, calls,
+                           Options({.reduction = ForcedReduction::kLooped})),
+              IsOk());
 }
 
 TEST_P(ExamplesTest, ReportsBadIndicesAndDivisors) {

@@ -1,5 +1,6 @@
-// The graphs of testdata/ against the interpreter, each compiled once and run
-// at several sizes.
+// Graphs in files against the interpreter, each compiled once and run at
+// several sizes: the samples in testdata/, and those in regressions/ that once
+// failed.
 
 #include <cstdint>
 #include <filesystem>
@@ -14,6 +15,7 @@
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/testing/random_program.h"
 #include "ferrite/runtime/compile_options.h"
+#include "ferrite/scheduler/options.h"
 #include "ferrite/tests/harness.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -41,15 +43,24 @@ absl::Status CheckFile(const std::string& path, const CompileOptions& options) {
   return CheckProgram(graph, calls, options);
 }
 
-TEST_P(GraphFilesTest, AgreeWithTheInterpreter) {
+void CheckFolder(const char* folder, const CompileOptions& options) {
   std::vector<std::string> paths;
-  for (const auto& entry : std::filesystem::directory_iterator("testdata")) {
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
     if (entry.path().extension() == ".fir") paths.push_back(entry.path());
   }
   ASSERT_FALSE(paths.empty());
   ParallelFor(paths.size(), [&](int64_t i) {
-    EXPECT_THAT(CheckFile(paths[i], Options()), IsOk()) << paths[i];
+    EXPECT_THAT(CheckFile(paths[i], options), IsOk()) << paths[i];
   });
+}
+
+TEST_P(GraphFilesTest, Samples) { CheckFolder("testdata", Options()); }
+
+TEST_P(GraphFilesTest, Regressions) {
+  for (const ForcedLanes lanes :
+       {ForcedLanes::kRowWise, ForcedLanes::kColumnWise}) {
+    CheckFolder("tests/regressions", Options({.lanes = lanes}));
+  }
 }
 
 }  // namespace

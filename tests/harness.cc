@@ -118,7 +118,7 @@ CompileOptions BackendTest::Options(ScheduleOptions schedule) const {
 ScheduleOptions VariedOptions(int64_t index, const RandomProgram& program) {
   // The periods share no factor.
   ScheduleOptions options = {
-      .fuse = index % 13 != 12,
+      .fuse = index % 7 != 6,
       .reduction = static_cast<ForcedReduction>(index % 4),
       .lanes = static_cast<ForcedLanes>(index % 3)};
   if (index % 5 == 0) return options;

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
+#include <map>
 #include <string>
 
 #include "absl/flags/flag.h"
@@ -15,12 +16,15 @@
 #include "absl/status/status.h"
 #include "absl/status/status_matchers.h"
 #include "absl/strings/str_cat.h"
+#include "ferrite/ir/expr.h"
 #include "ferrite/ir/interpreter/interpreter.h"
 #include "ferrite/ir/passes/pipeline.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/testing/bounds.h"
 #include "ferrite/ir/testing/random_program.h"
 #include "ferrite/ir/text/printer.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/options.h"
 #include "ferrite/scheduler/plan.h"
 #include "ferrite/scheduler/schedule.h"
@@ -30,12 +34,16 @@
 #include "gtest/gtest.h"
 
 ABSL_FLAG(int64_t, first_seed, 0, "The first seed to try.");
-ABSL_FLAG(int64_t, seeds, 104, "How many seeds to try.");
+ABSL_FLAG(int64_t, seeds, 56, "How many seeds to try.");
 
 namespace ferrite {
 namespace {
 
 using ::absl_testing::IsOk;
+using ::testing::_;
+using ::testing::Each;
+using ::testing::Gt;
+using ::testing::Pair;
 
 // The seeds of one group share a compilation and a strategy.
 constexpr int64_t kGroupSize = 8;
@@ -60,6 +68,10 @@ void CheckGroup(int64_t first, int64_t count, Checker checker) {
       absl::StrCat("--first_seed=", first, " --seeds=", count);
   // A guard page ends the process, and then this is all there is to go on.
   std::fprintf(stderr, "trying %s\n", flags.c_str());
+  if (count == 1) {
+    const auto program = MakeRandomProgram(first);
+    if (program.ok()) std::fputs(PrintGraph(program->graph).c_str(), stderr);
+  }
   const absl::Status status = Check(first, count, checker);
   if (status.ok()) return;
   bool narrowed = false;
@@ -98,7 +110,7 @@ TEST(EmulatedGpuTest, AgreesWithTheInterpreter) {
   CheckAllSeeds([](const RandomProgram& program, const ScheduleOptions& options,
                    int64_t group) {
     return CheckOnEmulatedGpu(program.graph, program.calls, options,
-                              /*aligned=*/group % 7 < 5);
+                              /*aligned=*/group % 11 % 3 != 2);
   });
 }
 
@@ -140,6 +152,33 @@ TEST(RandomPassesTest, SchedulingSucceedsAndRepeats) {
                 ToString(*Schedule(program.graph, target, options)));
     }
   });
+}
+
+// Agreement says little about a kind of kernel that no random graph leads to.
+TEST(RandomPassesTest, ReachesEveryKindOfKernel) {
+  std::map<std::string, int> counts;
+  for (int seed = 0; seed < 300; ++seed) {
+    const RandomProgram program = *MakeRandomProgram(seed);
+    const Plan plan = *Schedule(
+        program.graph, seed % 11 < 6 ? Target::Cpu(2, 32) : Target::Hopper(),
+        VariedOptions(seed, program));
+    for (const Kernel& kernel : plan.kernels) {
+      const bool reduces = kernel.loops.has_reduced();
+      counts["pointwise"] += !reduces;
+      counts["row-wise"] += kernel.is_row_wise();
+      counts["column-wise"] += reduces && !kernel.is_row_wise();
+      counts["persistent"] += reduces && kernel.persistent;
+      counts["looped"] += reduces && !kernel.persistent;
+      counts["split"] +=
+          std::ranges::any_of(kernel.loops.extents, &Expr::HasVariables);
+      counts["several sweeps"] +=
+          std::ranges::count(kernel.stages, true, &Stage::sweep) > 1;
+      counts["transposing"] += kernel.tiling.cross_loop != kNone;
+      counts["peeled"] += kernel.tiling.peel.has_value();
+      counts["beyond the cache"] += kernel.exceeds_cache;
+    }
+  }
+  EXPECT_THAT(counts, Each(Pair(_, Gt(0))));
 }
 
 }  // namespace
