@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <numeric>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -15,6 +16,7 @@
 #include "ferrite/codegen_cpu/placement.h"
 #include "ferrite/codegen_cpu/scratch.h"
 #include "ferrite/codegen_cpu/statement_speller.h"
+#include "ferrite/codegen_cpu/traffic.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/cpu_tiling.h"
 #include "ferrite/scheduler/instruction.h"
@@ -32,6 +34,7 @@ class KernelWriter {
       : kernel_(kernel),
         tiling_(kernel.tiling),
         nests_(PlaceStatements(kernel)),
+        prefetches_(ChoosePrefetches(kernel)),
         scratch_(kernel, nests_),
         spell_(kernel, scratch_),
         out_(out) {}
@@ -44,10 +47,16 @@ class KernelWriter {
     out_.Open("    int64_t first_tile, int64_t end_tile, void* memory)");
     WriteDeclarations();
     OpenBlockLoop();
+    WriteOffsetsAhead();
     WriteTransposes(Opcode::kLoad);
-    for (const StageNest& nest : nests_) WriteStage(nest);
+    for (int stage = 0; stage < nests_.size(); ++stage) WriteStage(stage);
     WriteTransposes(Opcode::kStore);
     out_.Close();
+    if (std::ranges::any_of(kernel_.body, [&](const Statement& statement) {
+          return Streams(kernel_, statement);
+        })) {
+      out_.Line("FlushStreams();");
+    }
     out_.Line("return faults;");
     out_.Close();
   }
@@ -97,6 +106,41 @@ class KernelWriter {
     }
   }
 
+  // Computes the offsets that prefetches need, by running the statements behind
+  // each for a later row.
+  void WriteOffsetsAhead() {
+    for (int i = 0; i < prefetches_.size(); ++i) {
+      const Prefetch& prefetch = prefetches_[i];
+      if (prefetch.offset == kNone) continue;
+      const std::string row = LoopName(prefetch.loop);
+      out_.Open("const int64_t ahead", i, " = [&](int64_t ", row,
+                ") FERRITE_LAMBDA");
+      std::set<int> values;
+      CollectSources(prefetch.offset, values);
+      for (int value : values) out_.Line(spell_.Spell(value, false));
+      out_.Line("return Scalar(", ValueName(prefetch.offset), ");");
+      out_.Close(absl::StrCat("(IndexMin(", row, " + ", prefetch.steps, ", ",
+                              Extent(prefetch.loop), " - 1));"));
+    }
+  }
+
+  void CollectSources(int value, std::set<int>& values) const {
+    if (!values.insert(value).second) return;
+    kernel_.body[value].ForEachInput(
+        [&](int input) { CollectSources(input, values); });
+  }
+
+  void WritePrefetches(int stage) {
+    for (int i = 0; i < prefetches_.size(); ++i) {
+      const Prefetch& prefetch = prefetches_[i];
+      if (prefetch.stage != stage) continue;
+      out_.Line("Prefetch(at, ", BufferName(prefetch.buffer), ", ",
+                spell_.Index(prefetch.index),
+                prefetch.offset == kNone ? "" : absl::StrCat(" + ahead", i),
+                ");");
+    }
+  }
+
   void WriteTransposes(Opcode opcode) {
     for (const auto& [value, array] : scratch_.arrays()) {
       const Statement& statement = kernel_.body[value];
@@ -106,7 +150,8 @@ class KernelWriter {
     }
   }
 
-  void WriteStage(const StageNest& nest) {
+  void WriteStage(int stage) {
+    const StageNest& nest = nests_[stage];
     StartReductions(nest);
     for (int value : nest.levels.front()) out_.Line(spell_.Spell(value, false));
     if (nest.loops.empty() || nest.levels.back().empty()) return;
@@ -121,6 +166,7 @@ class KernelWriter {
       }
     }
     OpenVectorLoop();
+    WritePrefetches(stage);
     for (int value : nest.carried) out_.Line(spell_.Restore(value));
     for (int value : nest.levels.back()) {
       out_.Line(spell_.Spell(value, true));
@@ -171,6 +217,7 @@ class KernelWriter {
   const Kernel& kernel_;
   const Tiling& tiling_;
   const std::vector<StageNest> nests_;
+  const std::vector<Prefetch> prefetches_;
   const Scratch scratch_;
   const StatementSpeller spell_;
   SourceWriter& out_;

@@ -61,6 +61,7 @@ std::vector<std::string> CompilerFlags(Isa isa) {
       "-fno-math-errno",
       "-DNDEBUG",
       "-DHWY_COMPILE_ONLY_STATIC",
+      "-DHWY_NO_LIBCXX",
       // Without this, Highway takes the lack of -maes for an older processor.
       "-DHWY_DISABLE_PCLMUL_AES",
   };

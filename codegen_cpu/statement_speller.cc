@@ -10,6 +10,7 @@
 #include "absl/strings/substitute.h"
 #include "ferrite/codegen/spelling.h"
 #include "ferrite/codegen_cpu/scratch.h"
+#include "ferrite/codegen_cpu/traffic.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/instruction.h"
@@ -129,7 +130,9 @@ std::string StatementSpeller::Store(const Statement& store) const {
     return Substitute("StoreUniform($0, $1);", Address(store), value);
   }
   if (store.lane_stride == 1) {
-    return Substitute("Store(at, $0, $1);", Address(store), value);
+    return Substitute("$0(at, $1, $2);",
+                      Streams(kernel_, store) ? "Stream" : "Store",
+                      Address(store), value);
   }
   return Substitute("StoreStrided(at, $0, $1, $2);", Address(store),
                     Index(store.lane_stride), value);

@@ -13,6 +13,10 @@ filegroup(
 ferrite_cc_library(
     name = "support",
     hdrs = [":headers"],
+    visibility = [
+        "//codegen_cpu:__subpackages__",
+        "//runtime/aot:__pkg__",
+    ],
     deps = ["@highway//:hwy"],
 )
 

@@ -9,9 +9,8 @@
 #define FERRITE_CODEGEN_CPU_SUPPORT_ARITHMETIC_INL_H_
 #endif
 
-#include <cmath>
-
 #include "ferrite/codegen_cpu/support/elements.h"
+#include "ferrite/codegen_cpu/support/libm.h"
 #include "ferrite/codegen_cpu/support/logic-inl.h"
 #include "ferrite/codegen_cpu/support/pack-inl.h"
 #include "hwy/highway.h"
@@ -79,6 +78,15 @@ HWY_INLINE auto MulAdd(const Pack<T, N>& x, const Pack<T, M>& y,
                 x, y, z);
 }
 
+// x * y - z, likewise.
+template <class T, int N, int M, int K>
+HWY_INLINE auto MulSub(const Pack<T, N>& x, const Pack<T, M>& y,
+                       const Pack<T, K>& z) {
+  return Map<T>([](auto a, auto b, auto c)
+                    FERRITE_LAMBDA { return hn::MulSub(a, b, c); },
+                x, y, z);
+}
+
 // x * y + z, rounded once on every target.
 template <class T, int N, int M, int K>
 HWY_INLINE auto Fma(const Pack<T, N>& x, const Pack<T, M>& y,
@@ -86,10 +94,9 @@ HWY_INLINE auto Fma(const Pack<T, N>& x, const Pack<T, M>& y,
   if constexpr (HWY_NATIVE_FMA) {
     return MulAdd(x, y, z);
   } else {
-    using Function = Lane<T> (*)(Lane<T>, Lane<T>, Lane<T>);
     return CallByParts(
         [](const auto&... part)
-            FERRITE_LAMBDA { return MapLanes<Function>(std::fma, part...); },
+            FERRITE_LAMBDA { return MapLanes(Libm<Lane<T>>::Fma, part...); },
         x, y, z);
   }
 }

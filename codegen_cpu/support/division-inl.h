@@ -8,10 +8,9 @@
 #define FERRITE_CODEGEN_CPU_SUPPORT_DIVISION_INL_H_
 #endif
 
-#include <cmath>
-
 #include "ferrite/codegen_cpu/support/arithmetic-inl.h"
 #include "ferrite/codegen_cpu/support/elements.h"
+#include "ferrite/codegen_cpu/support/libm.h"
 #include "ferrite/codegen_cpu/support/logic-inl.h"
 #include "ferrite/codegen_cpu/support/pack-inl.h"
 #include "hwy/highway.h"
@@ -36,7 +35,7 @@ HWY_NOINLINE Pack<T, 1> FloatFmodOfPart(Pack<T, 1> x, Pack<T, 1> y) {
   const auto quotient = Trunc(dividend / divisor);
   const auto integers = Splat<T>(1 / Limits<T>::epsilon());
   if (HWY_UNLIKELY(!All(And(Lt(quotient, integers), IsFinite(y))))) {
-    return MapLanes([](Lane<T> a, Lane<T> b) { return std::fmod(a, b); }, x, y);
+    return MapLanes(Libm<Lane<T>>::Fmod, x, y);
   }
   // The quotient is right or, if the division rounded up, one too large. The
   // remainder is exact either way.

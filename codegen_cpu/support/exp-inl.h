@@ -1,8 +1,8 @@
 // The exponential function and its relatives, on F32 and F64.
 //
 // All of them split the argument into an integer n and a small rest, evaluate
-// a polynomial on the rest, and multiply by 2^n. They have no branches. Their
-// error bounds are in docs/cpu.md.
+// a polynomial on the rest, and multiply by 2^n. Their error bounds are
+// in docs/cpu.md.
 
 #if defined(FERRITE_CODEGEN_CPU_SUPPORT_EXP_INL_H_) == \
     defined(HWY_TARGET_TOGGLE)
@@ -133,22 +133,53 @@ HWY_INLINE Pack<T, N> BoundedExpm1(const Pack<T, N>& x) {
 // exp(-x) vanishes beside 1 from here on.
 inline constexpr int kSaturation = 40;
 
+template <class T, int N>
+HWY_INLINE Pack<T, N> ExpOfAny(const Pack<T, N>& x) {
+  const auto [n, rest] = ReduceAnyArgument(x);
+  return Scale(ExpOfRest(rest), n);
+}
+
+template <class T>
+HWY_NOINLINE Pack<T, 1> ExpOfPart(Pack<T, 1> x) {
+  return ExpOfAny(x);
+}
+
+// The largest argument of BoundedExp.
+template <class T>
+inline constexpr Lane<T> kExpBound =
+    (kExponentBias<T> - 65) * std::numbers::ln2;
+
+// May overlook a NaN. Positive floats are in the order of their bits, and a
+// maximum of integers is cheaper than one that has to mind NaN.
+template <class T, int N>
+HWY_INLINE bool AnyAbove(const Pack<T, N>& x, Lane<T> positive) {
+  if constexpr (kIsWide<T>) {
+    return Any(Lt(Splat<T>(positive), x));
+  } else {
+    return Any(Lt(Bitcast<I32>(Splat<T>(positive)),
+                  FoldParts(Bitcast<I32>(x), Maximum<I32, 1, 1>)));
+  }
+}
+
 }  // namespace internal
+
+// The same bits as Exp(x), sooner, for x up to 42. Here 2^(n + 65) is a normal
+// float wherever the result is not zero, and the polynomial takes the 2^-65.
+template <class T, int N>
+HWY_INLINE Pack<T, N> BoundedExp(const Pack<T, N>& x) {
+  constexpr int kBias = kExponentBias<T> + 65;  // even, so ties round alike
+  const auto [n, rest] = internal::ReducedArgument<T, N>(
+      AtLeast(x, (1 - kBias) * std::numbers::ln2), kBias);
+  return internal::ExpOfRest(rest, 0x1p-65) * internal::PowerOfTwo<T>(n.biased);
+}
 
 template <class T, int N>
 HWY_INLINE Pack<T, N> Exp(const Pack<T, N>& x) {
-  const auto [n, rest] = internal::ReduceAnyArgument(x);
-  return internal::Scale(internal::ExpOfRest(rest), n);
-}
-
-// Exp(x) in fewer instructions, if x is not above zero: 2^(n + 64) is a normal
-// float wherever the result is not zero, and the polynomial takes the 2^-64.
-template <class T, int N>
-HWY_INLINE Pack<T, N> ExpOfNonPositive(const Pack<T, N>& x) {
-  constexpr int kBias = kExponentBias<T> + 64;
-  const auto [n, rest] = internal::ReducedArgument<T, N>(
-      AtLeast(x, (1 - kBias) * std::numbers::ln2), kBias);
-  return internal::ExpOfRest(rest, 0x1p-64) * internal::PowerOfTwo<T>(n.biased);
+  if constexpr (HWY_TARGET <= HWY_AVX3) return internal::ExpOfAny(x);
+  if (HWY_UNLIKELY(internal::AnyAbove(x, internal::kExpBound<T>))) {
+    return CallByParts(internal::ExpOfPart<T>, x);
+  }
+  return BoundedExp(x);
 }
 
 template <class T, int N>
@@ -184,7 +215,7 @@ HWY_INLINE Pack<T, N> Tanh(const Pack<T, N>& x) {
 template <class T, int N>
 HWY_INLINE Pack<T, N> Sigmoid(const Pack<T, N>& x) {
   const auto one = Splat<T>(1);
-  const auto e = ExpOfNonPositive(Or(x, Splat<T>(-0.0)));
+  const auto e = BoundedExp(Or(x, Splat<T>(-0.0)));
   return Select(Lt(x, Splat<T>(0)), e, one) / (one + e);
 }
 
@@ -196,7 +227,7 @@ HWY_INLINE Pack<T, N> Erf(const Pack<T, N>& x) {
   const auto a = AtMost(Abs(x), kIsWide<T> ? 6 : 4);
   const auto p = internal::Horner(a, Table::kErf);
   const auto n = internal::Exponent<T, N>::Nearest(a, p, kExponentBias<T>);
-  const auto r = MulAdd(a, p, Neg(n.value));
+  const auto r = MulSub(a, p, n.value);
   const auto power = internal::PowerOfTwo<T>(n.biased);
   const auto slope = internal::Horner(r, Table::kExp2);
   return Copysign(MulAdd(power * r, slope, power - Splat<T>(1)), x);

@@ -148,7 +148,7 @@ FITS = [
 def solve(rows: list[list[Decimal]]) -> list[Decimal]:
     """Solves the linear equations whose right-hand sides end the rows."""
     for i in range(len(rows)):
-        rows[i:] = sorted(rows[i:], key=lambda row: -abs(row[i]))  # noqa: B023
+        rows[i:] = sorted(rows[i:], key=lambda row: -abs(row[i]))
         pivot = [value / rows[i][i] for value in rows[i]]
         rows = [
             [a - row[i] * b for a, b in zip(row, pivot, strict=True)] for row in rows

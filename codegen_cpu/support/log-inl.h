@@ -54,7 +54,7 @@ template <class T, int N>
 HWY_INLINE Pack<T, N> LogCorrection(const Pack<T, N>& f) {
   const auto s = f / (Splat<T>(2) + f);
   const auto z = s * s;
-  return s * MulAdd(z, Horner(z, Coefficients<T>::kLog), Neg(f));
+  return s * MulSub(z, Horner(z, Coefficients<T>::kLog), f);
 }
 
 // log(x) + small, for a positive, finite x.

@@ -65,7 +65,7 @@ void Apply(const Lane<T>* x, const Lane<T>* y, Lane<T>* out, int count) {
 
 template <class T>
 Pack<T, 1> ExpOfMinusAbs(const Pack<T, 1>& x) {
-  return ExpOfNonPositive(Neg(Abs(x)));
+  return BoundedExp(Neg(Abs(x)));
 }
 
 template <class T>

@@ -19,13 +19,20 @@
 #include "ferrite/codegen_cpu/support/logic-inl.h"
 #include "ferrite/codegen_cpu/support/pack-inl.h"
 #include "ferrite/codegen_cpu/support/span-inl.h"
-#include "hwy/cache_control.h"
 #include "hwy/highway.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ferrite::cpu::HWY_NAMESPACE {
 
 namespace internal {
+
+// Mapped files can put an input at any byte.
+template <class E>
+HWY_INLINE E ReadElement(const E* from) {
+  E element;
+  hwy::CopyBytes<sizeof(E)>(static_cast<const void*>(from), &element);
+  return element;
+}
 
 // Elements as they are in memory, in lanes of tag `d`, and back. A value always
 // fits its element, so narrowing may saturate.
@@ -101,7 +108,7 @@ HWY_NOINLINE Pack<T, 1> GatherByLanes(const Stored<T>* base,
   const LaneArray<Bool> wanted(mask.parts[0]);
   Stored<T> elements[kLanes];
   for (int i = 0; i < kLanes; ++i) {
-    elements[i] = wanted.lanes[i] ? base[offset.lanes[i]] : 0;
+    elements[i] = wanted.lanes[i] ? ReadElement(base + offset.lanes[i]) : 0;
   }
   return {{LoadPart<T>(elements)}};
 }
@@ -136,7 +143,7 @@ HWY_INLINE Pack<T, 1> GatherPart(const Stored<T>* base,
 // One element, for all lanes.
 template <class T>
 HWY_INLINE Pack<T, 1> LoadUniform(const Stored<T>* from) {
-  return Splat<T>(*from);
+  return Splat<T>(internal::ReadElement(from));
 }
 
 template <class T, class Span>

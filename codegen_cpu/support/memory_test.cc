@@ -104,6 +104,7 @@ void CheckTranspose(Transposition shape,
 
 #include "hwy/foreach_target.h"  // IWYU pragma: keep
 // Each of these is included once for each target.
+#include "ferrite/codegen_cpu/support/cache-inl.h"
 #include "ferrite/codegen_cpu/support/memory-inl.h"
 #include "ferrite/codegen_cpu/support/span-inl.h"
 #include "ferrite/codegen_cpu/support/transpose-inl.h"
@@ -121,6 +122,7 @@ enum class Access : uint8_t {
   kPadded,
   kSkipped,
   kScattered,
+  kStreamed,
 };
 
 constexpr int kPadding = 37;
@@ -150,6 +152,9 @@ void Move(const Stored<T>* from, Stored<T>* to, int n) {
     } else if constexpr (kAccess == Access::kSkipped) {
       Put(at, to + i,
           LoadIf(n > 9, [&]() FERRITE_LAMBDA { return LoadUniform<T>(from); }));
+    } else if constexpr (kAccess == Access::kStreamed) {
+      Prefetch(at, from, i + 512);
+      Stream(at, to + i, Load<T>(at, from + i));
     } else {
       StoreStrided(at, to + 3 * i, 3, LoadUniform<T>(from));
     }
@@ -163,6 +168,7 @@ void CheckAccessesOf() {
     CheckMove<Stored<T>>(name, kIsBool<T> ? 1 : 100, move, source, stride);
   };
   check("plain", Move<T, Access::kPlain>, [](int i, int) { return i; });
+  check("streamed", Move<T, Access::kStreamed>, [](int i, int) { return i; });
   check("reversed", Move<T, Access::kReversed>,
         [](int i, int n) { return n - 1 - i; });
   check("every other", Move<T, Access::kEveryOther>,

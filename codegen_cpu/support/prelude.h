@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "ferrite/codegen_cpu/support/arithmetic-inl.h"
+#include "ferrite/codegen_cpu/support/cache-inl.h"
 #include "ferrite/codegen_cpu/support/cast-inl.h"
 #include "ferrite/codegen_cpu/support/division-inl.h"
 #include "ferrite/codegen_cpu/support/elements.h"

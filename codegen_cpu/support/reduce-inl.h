@@ -308,14 +308,14 @@ class Softmax {
   HWY_INLINE void Feed(Span at, const Pack<T, N>& x) {
     const auto padded = Layout::Pad(at, x, Splat<T>(kLowest<T>));
     if (HWY_UNLIKELY(!All(Le(padded, max_)))) Raise(padded);
-    sum_.Feed(at, ExpOfNonPositive(x - ceiling_));
+    sum_.Feed(at, BoundedExp(x - ceiling_));
   }
 
   HWY_INLINE auto First() const { return Layout::Lead(max_); }
 
   // Dividing makes the term of the maximum exactly 1.
   HWY_INLINE auto Second() const {
-    const Rows sum = sum_.First() / ExpOfNonPositive(max_ - ceiling_);
+    const Rows sum = sum_.First() / BoundedExp(max_ - ceiling_);
     return Select(IsFinite(max_), sum,
                   Splat<T>(sum_.empty() ? 0 : Limits<T>::quiet_NaN()));
   }
@@ -328,7 +328,7 @@ class Softmax {
     const auto passed = Lt(ceiling_, max_);
     if (!Any(passed)) return;
     const Rows raised = Select(passed, max_ + Splat<T>(1), ceiling_);
-    sum_.Rescale(ExpOfNonPositive(ceiling_ - raised));
+    sum_.Rescale(BoundedExp(ceiling_ - raised));
     ceiling_ = raised;
   }
 

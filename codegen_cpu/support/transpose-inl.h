@@ -19,6 +19,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "ferrite/codegen_cpu/support/cache-inl.h"
 #include "ferrite/codegen_cpu/support/elements.h"
 #include "ferrite/codegen_cpu/support/indices.h"
 #include "ferrite/codegen_cpu/support/memory-inl.h"
@@ -117,6 +118,19 @@ HWY_INLINE void ForEachPatch(const BlockShape& shape, const Vectors& vectors,
   });
 }
 
+// The rows of a wide block are too short, and too far apart, for the processor
+// to foresee. Four patches share a line of each row, so each asks for a quarter
+// of the kRows rows below it.
+template <int kRows, class E>
+HWY_INLINE void PrefetchBelow(const E* buffer, int64_t far, unsigned patch,
+                              const BlockShape& shape) {
+  if (shape.pitch == shape.crosses) return;
+  constexpr int kShare = (kRows + 3) / 4;
+  for (int i = 0; i < kShare; ++i) {
+    PrefetchLine(buffer, far + (kRows + patch % 4 * kShare + i) * shape.pitch);
+  }
+}
+
 }  // namespace internal
 
 // kChannels is 2 or 3 to promise that the crosses and the pitch both equal it,
@@ -125,12 +139,15 @@ HWY_INLINE void ForEachPatch(const BlockShape& shape, const Vectors& vectors,
 template <int kChannels = 0, class E>
 HWY_INLINE void TransposeIn(const E* buffer, E* scratch, BlockShape shape) {
   const int64_t pitch = shape.scratch_pitch;
-  const auto element = [&](int64_t far, int64_t near)
-                           FERRITE_LAMBDA { scratch[near] = buffer[far]; };
+  const auto element = [&](int64_t far, int64_t near) FERRITE_LAMBDA {
+    scratch[near] = internal::ReadElement(buffer + far);
+  };
   if constexpr (kChannels == 0) {
     using D = internal::SquareTag<E>;
     constexpr int kSide = internal::kSide<D>;
+    unsigned patch = 0;
     const auto squares = [&](int64_t far, int64_t near) FERRITE_LAMBDA {
+      internal::PrefetchBelow<hn::MaxLanes(D())>(buffer, far, patch++, shape);
       internal::TransposeSquares(
           D(),
           [&](int i) FERRITE_LAMBDA {

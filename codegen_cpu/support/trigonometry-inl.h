@@ -9,12 +9,12 @@
 #define FERRITE_CODEGEN_CPU_SUPPORT_TRIGONOMETRY_INL_H_
 #endif
 
-#include <cmath>
 #include <numbers>
 
 #include "ferrite/codegen_cpu/support/arithmetic-inl.h"
 #include "ferrite/codegen_cpu/support/elements.h"
 #include "ferrite/codegen_cpu/support/exp-inl.h"
+#include "ferrite/codegen_cpu/support/libm.h"
 #include "ferrite/codegen_cpu/support/logic-inl.h"
 #include "ferrite/codegen_cpu/support/pack-inl.h"
 #include "hwy/highway.h"
@@ -67,13 +67,12 @@ HWY_INLINE Pack<T, 1> WithHugeAngles(const Pack<T, 1>& result,
 template <class T>
 HWY_NOINLINE Pack<T, 1> SinOfPart(Pack<T, 1> x) {
   const auto sin = Xor(SinOfTurned(Abs(x), 0), And(x, Splat<T>(-0.0)));
-  return WithHugeAngles(sin, x, [](Lane<T> a) { return std::sin(a); });
+  return WithHugeAngles(sin, x, Libm<Lane<T>>::Sin);
 }
 
 template <class T>
 HWY_NOINLINE Pack<T, 1> CosOfPart(Pack<T, 1> x) {
-  return WithHugeAngles(SinOfTurned(Abs(x), 1), x,
-                        [](Lane<T> a) { return std::cos(a); });
+  return WithHugeAngles(SinOfTurned(Abs(x), 1), x, Libm<Lane<T>>::Cos);
 }
 
 // Finds the angle in the first octant, and reflects it into place.

@@ -1,0 +1,22 @@
+// Plans for tests of the generator's parts.
+
+#ifndef FERRITE_CODEGEN_CPU_TESTING_H_
+#define FERRITE_CODEGEN_CPU_TESTING_H_
+
+#include <string_view>
+
+#include "ferrite/ir/text/parser.h"
+#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/schedule.h"
+#include "ferrite/scheduler/target.h"
+
+namespace ferrite::cpu {
+
+// The plan of a valid graph, on two cores with AVX2.
+inline Plan PlanFor(std::string_view graph) {
+  return Schedule(ParseGraph(graph).value(), Target::Cpu(2, 32)).value();
+}
+
+}  // namespace ferrite::cpu
+
+#endif  // FERRITE_CODEGEN_CPU_TESTING_H_
