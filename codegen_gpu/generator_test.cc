@@ -61,8 +61,16 @@ const Case kCases[] = {
      "return cast(where(m, x * s, 3), i16), x > 7", "Packed<U8, 2>"},
     {"PeeledPointwise", "x: f16[20, 1001], b: f16[1001]", "return x + b",
      "% 8) + 8 * "},
-    {"ComparedClamp", "x: i32[4099]",
-     "c = clamp(x, 0, 4)\n return c == 4, c != 0, c", "Maximum("},
+    {"ComparedClamps", "x: i32[4099], h: i16[4099]", R"(
+       top = where(x < 4, x, 4)
+       a = clamp(x, 0, 4)
+       b = where(top > 0, top, 0)
+       c = top & ~(top >> 31)
+       d = clamp(cast(x, i64), 0, 5)
+       e = where(h < 0, 0, where(h > 4, 4, h))
+       f = clamp(cast(arange(4099), i32) - 9, 0, 6)
+       return a == 4, a != 0, b == 4, c == 4, d == 5, e == 4, f == 6, a, b, e)",
+     "Select("},
     {"Strided", "x: f32[7, 40] strides [130, 3]", "return flip(x, axis=1) + 1",
      "Gather("},
     {"Padded", "x: f32[6, 21]",

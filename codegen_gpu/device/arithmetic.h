@@ -29,6 +29,25 @@
   }
 
 namespace ferrite::device {
+
+// The vocabulary of index expressions, whose arguments may be int literals.
+template <typename A, typename B>
+FERRITE_INLINE auto IndexMin(A a, B b) {
+  return Isolate(Smaller(a, b));
+}
+template <typename A, typename B>
+FERRITE_INLINE auto IndexMax(A a, B b) {
+  return Isolate(Larger(a, b));
+}
+template <typename A, typename B>
+FERRITE_INLINE auto IndexFloorDiv(A a, B b) {
+  return a / b - (a % b < 0 ? 1 : 0);
+}
+template <typename A, typename B>
+FERRITE_INLINE auto IndexMod(A a, B b) {
+  return a % b + (a % b < 0 ? b : 0);
+}
+
 namespace scalar {
 
 // `x` in a type whose arithmetic wraps around, if it is an integer.
@@ -37,7 +56,7 @@ FERRITE_INLINE auto Wrapping(T x) {
   if constexpr (Float<T>) {
     return x;
   } else {
-    return static_cast<Unsigned<IndexMax(sizeof(T), 4U)>>(x);
+    return static_cast<Unsigned<Larger(sizeof(T), 4U)>>(x);
   }
 }
 
@@ -95,8 +114,6 @@ FERRITE_INLINE T Maximum(T a, T b) {
     return MaxOrNan(a, b);
   } else if constexpr (kSame<T, F64>) {
     return isnan(a) || isnan(b) ? a + b : fmax(a, b);
-  } else if constexpr (Signed<T> && sizeof(T) <= sizeof(I32)) {
-    return MaxOfIntegers(a, b);
   } else {
     return a < b ? b : a;
   }
@@ -251,7 +268,7 @@ FERRITE_INLINE auto Div(const Pack<T, N>& x, const Pack<T, M>& y) {
       const F32 divisor = fabs(y[lane]);
       exact &= divisor >= scalar::kTiny && divisor <= scalar::kHuge;
       exact &= !isnan(quick[lane]);
-      least = IndexMin(least, scalar::NonzeroMagnitude(x[lane]));
+      least = Smaller(least, scalar::NonzeroMagnitude(x[lane]));
     }
     if (exact && least >= scalar::NonzeroMagnitude(scalar::kTiny)) return quick;
   }

@@ -21,6 +21,9 @@ namespace ferrite::device {
 FERRITE_INLINE int ThreadIndex() { return threadIdx.x & 0x3ff; }
 FERRITE_INLINE int BlockIndex() { return blockIdx.x & 0x7fffffff; }
 
+// Zero, as grids have one dimension, though no compiler can know that.
+FERRITE_INLINE int HiddenZero() { return blockIdx.y; }
+
 // The dynamic shared memory, which is aligned for any access.
 FERRITE_INLINE U8* SharedMemory() {
   extern __shared__ __align__(16) U8 memory[];
@@ -56,16 +59,6 @@ FERRITE_INLINE F32 MaxOrNan(F32 a, F32 b) {
 FERRITE_INLINE F32 MinOrNan(F32 a, F32 b) {
   asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
   return a;
-}
-
-// For sm_90, the assembler of CUDA 13.0 fuses max(min(x, a), 0) into one
-// instruction, and then gets a comparison with the result wrong. An unsigned
-// maximum hides the pattern.
-FERRITE_INLINE I32 MaxOfIntegers(I32 a, I32 b) {
-  constexpr U32 kSign = 0x80000000U;
-  U32 max;
-  asm("max.u32 %0, %1, %2;" : "=r"(max) : "r"(a ^ kSign), "r"(b ^ kSign));
-  return max ^ kSign;
 }
 
 FERRITE_INLINE F32 WidenF16(U16 bits) {

@@ -3,6 +3,7 @@
 #ifndef FERRITE_CODEGEN_GPU_DEVICE_PACK_H_
 #define FERRITE_CODEGEN_GPU_DEVICE_PACK_H_
 
+#include "ferrite/codegen_gpu/device/machine.h"
 #include "ferrite/codegen_gpu/device/types.h"
 
 namespace ferrite::device {
@@ -38,13 +39,28 @@ FERRITE_INLINE Pack<T, N> Broadcast(const Pack<T, M>& value) {
   return Generate<N>([&](int lane) { return value[lane]; });
 }
 
+// `x`, but if it is an integer, the compiler cannot see how it was computed.
+//
+// For sm_90, the assembler of CUDA 13.0 fuses an integer minimum or maximum and
+// a clamp at zero into one instruction, and then gets comparisons with the
+// result wrong. Optimisers find that pair in selects, shifts and masks too, so
+// every integer operation is isolated from the next, for one more instruction.
+template <typename T>
+FERRITE_INLINE T Isolate(T x) {
+  if constexpr (Integer<T>) {
+    return x | static_cast<T>(HiddenZero());
+  } else {
+    return x;
+  }
+}
+
 // Applies `function` lane by lane.
 template <typename Function, typename... Packs>
 FERRITE_INLINE auto Map(Function function, const Packs&... packs) {
   // Each count is 1 or the same power of two.
   constexpr int kVarying = (Packs::kLanes | ...) & ~1;
-  return Generate<IndexMax(kVarying, 1)>(
-      [&](int lane) { return function(packs[lane]...); });
+  return Generate<Larger(kVarying, 1)>(
+      [&](int lane) { return Isolate(function(packs[lane]...)); });
 }
 
 template <typename T>
@@ -67,9 +83,9 @@ FERRITE_INLINE Pack<Bool, N> NonNegative(Index first, Stride stride) {
 // A pack as it lies in memory. Narrow types take fewer registers in this form,
 // so values wait in it: while their loads are in flight, and between sweeps.
 template <typename T, int N>
-struct alignas(IndexMin(sizeof(T) * N, 16U)) Packed {
+struct alignas(Smaller(sizeof(T) * N, 16U)) Packed {
   static constexpr int kLanesPerWord =
-      IndexMin(N, sizeof(T) < 4 ? 4 / static_cast<int>(sizeof(T)) : 1);
+      Smaller(N, sizeof(T) < 4 ? 4 / static_cast<int>(sizeof(T)) : 1);
   using Word = Unsigned<sizeof(T) * kLanesPerWord>;
 
   FERRITE_INLINE Bits<T> Get(int lane) const {
@@ -114,19 +130,20 @@ struct WholeLanes {
 };
 
 // The same for a vector that the ends of its loop may cut: the lanes from
-// `begin` up to `end`. Those may lie outside [0, N], but begin < N.
+// `begin` up to `end`, if `live`. Those may lie outside [0, N], but begin < N.
 template <int N, typename Index>
 struct LaneRange {
   static constexpr int kLanes = N;
 
   FERRITE_INLINE bool operator[](int lane) const {
-    return begin <= lane && lane < end;
+    return live && begin <= lane && lane < end;
   }
-  FERRITE_INLINE bool all() const { return begin <= 0 && end >= N; }
-  FERRITE_INLINE bool any() const { return end > 0 && end > begin; }
+  FERRITE_INLINE bool all() const { return live && begin <= 0 && end >= N; }
+  FERRITE_INLINE bool any() const { return live && end > 0 && end > begin; }
 
   Index begin;
   Index end;
+  bool live = true;
 };
 
 // The same for any set of lanes.
@@ -156,7 +173,7 @@ FERRITE_INLINE WholeLanes<N> Where(WholeLanes<N> lanes, bool condition) {
 }
 template <int N, typename Index>
 FERRITE_INLINE auto Where(LaneRange<N, Index> lanes, bool condition) {
-  return LaneRange<N, Index>{lanes.begin, condition ? lanes.end : 0};
+  return LaneRange<N, Index>{lanes.begin, lanes.end, lanes.live && condition};
 }
 template <typename Lanes, int N>
 FERRITE_INLINE auto Where(Lanes lanes, const Pack<Bool, N>& condition) {

@@ -107,7 +107,7 @@ struct ColumnExchange {
     auto image = Words<Combiner>::Of(combiner);
     FERRITE_UNROLL
     for (int first = 0; first < image.kCount; first += kRound) {
-      const int count = IndexMin(image.kCount - first, kRound);
+      const int count = Smaller(image.kCount - first, kRound);
       FERRITE_UNROLL
       for (int word = 0; word < count; ++word) {
         if (sends) slots[word][ThreadIndex()] = image.words[first + word];

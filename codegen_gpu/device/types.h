@@ -51,6 +51,9 @@ template <typename T>
 concept Signed =
     kSame<T, I8> || kSame<T, I16> || kSame<T, I32> || kSame<T, I64>;
 
+template <typename T>
+concept Integer = !Half<T> && !Float<T> && !kSame<T, Bool>;
+
 template <int kBytes>
 struct UnsignedOfSize {
   using Type = U64;
@@ -127,22 +130,13 @@ FERRITE_INLINE T NotANumber() {
   return FromBits<T>(static_cast<Bits<T>>(-1) >> 1);
 }
 
-// The vocabulary of index expressions, whose arguments may be int literals.
 template <typename A, typename B>
-FERRITE_INLINE constexpr auto IndexMin(A a, B b) {
+FERRITE_INLINE constexpr auto Smaller(A a, B b) {
   return a < b ? a : b;
 }
 template <typename A, typename B>
-FERRITE_INLINE constexpr auto IndexMax(A a, B b) {
+FERRITE_INLINE constexpr auto Larger(A a, B b) {
   return a < b ? b : a;
-}
-template <typename A, typename B>
-FERRITE_INLINE constexpr auto IndexFloorDiv(A a, B b) {
-  return a / b - (a % b < 0 ? 1 : 0);
-}
-template <typename A, typename B>
-FERRITE_INLINE constexpr auto IndexMod(A a, B b) {
-  return a % b + (a % b < 0 ? b : 0);
 }
 
 }  // namespace ferrite::device

@@ -37,6 +37,7 @@ void Call(void (*kernel)(Parameters...), const uint64_t* arguments) {
 
 inline int ThreadIndex() { return running->index; }
 inline int BlockIndex() { return running->block; }
+inline int HiddenZero() { return 0; }
 inline U8* SharedMemory() { return running->shared_memory; }
 
 inline void Barrier() {
@@ -66,8 +67,6 @@ inline F32 MaxOrNan(F32 a, F32 b) {
   return isnan(a) || a > b || (a == b && signbit(b)) ? a : b;
 }
 inline F32 MinOrNan(F32 a, F32 b) { return -MaxOrNan(-a, -b); }
-
-inline I32 MaxOfIntegers(I32 a, I32 b) { return a < b ? b : a; }
 
 template <Float T>
 T rsqrt(T x) {  // NOLINT(readability-identifier-naming): CUDA's name
