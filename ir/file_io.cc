@@ -1,5 +1,8 @@
 #include "ferrite/ir/file_io.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <array>
 #include <cerrno>
 #include <cstddef>
@@ -43,6 +46,19 @@ absl::Status WriteFile(std::string_view path, std::string_view contents) {
     return SystemError(path, "write");
   }
   return absl::OkStatus();
+}
+
+absl::Status ReplaceFile(std::string_view path, std::string_view contents) {
+  // No other thread, of this process or another, has the same number.
+  const std::string draft =
+      absl::StrCat(path, ".", syscall(SYS_gettid), ".partial");
+  absl::Status status = WriteFile(draft, contents);
+  if (status.ok() &&
+      std::rename(draft.c_str(), std::string(path).c_str()) != 0) {
+    status = SystemError(path, "write");
+  }
+  if (!status.ok()) std::remove(draft.c_str());
+  return status;
 }
 
 }  // namespace ferrite

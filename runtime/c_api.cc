@@ -67,6 +67,7 @@ absl::StatusOr<CompileOptions> Translate(const FerriteCompileOptions* given) {
     options.schedule.size_hints[name] = value;
   }
   if (given->cache_dir != nullptr) options.cache_dir = given->cache_dir;
+  if (given->dump_dir != nullptr) options.dump_dir = given->dump_dir;
   if (given->isa != nullptr) {
     options.isa = cpu::IsaFromName(given->isa);
     if (!options.isa) {

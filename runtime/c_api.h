@@ -60,6 +60,7 @@ typedef struct FerriteCompileOptions {
   int32_t size_hint_count;
   const char* cache_dir;  // FERRITE_CACHE_DIR, or else ~/.cache/ferrite
   const char* isa;        // "baseline", "avx2" or "avx512"; the host's best
+  const char* dump_dir;   // FERRITE_DUMP_DIR; if empty, no call is recorded
 } FerriteCompileOptions;
 
 #define FERRITE_COMPILE_OPTIONS_INIT \

@@ -96,6 +96,9 @@ static void TestCompileErrors(void) {
               FERRITE_NOT_FOUND, "missing.fir");
 
   FerriteCompileOptions options = FERRITE_COMPILE_OPTIONS_INIT;
+  options.dump_dir = "/dev/null/dumps";
+  CHECK_FAILS(ferrite_compile_text(kText, length, &options, &program, &error),
+              FERRITE_INVALID_ARGUMENT, "directory for dumps");
   options.device = (DLDevice){kDLCUDA, 1000};
   CHECK_FAILS(ferrite_compile_text(kText, length, &options, &program, &error),
               FERRITE_UNAVAILABLE, "GPU");

@@ -20,6 +20,9 @@ struct CompileOptions {
 
   // If empty, FERRITE_CACHE_DIR, or else ~/.cache/ferrite.
   std::string cache_dir;
+  // Where to record calls for `ferrite replay`. If absent, FERRITE_DUMP_DIR. If
+  // empty, nothing is recorded.
+  std::optional<std::string> dump_dir;
 
   // The rest is for CPUs. The default is the host's best instruction set.
   std::optional<cpu::Isa> isa;

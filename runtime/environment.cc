@@ -39,6 +39,7 @@ Environment Environment::Read() {
           .compiler = Variable("FERRITE_CXX"),
           .path = Variable("PATH", "/usr/bin:/bin"),
           .cuda_home = Variable("CUDA_HOME"),
+          .dump_dir = Variable("FERRITE_DUMP_DIR"),
           .threads = Variable("FERRITE_NUM_THREADS")};
 }
 

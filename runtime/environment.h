@@ -23,6 +23,7 @@ struct Environment {
   std::string compiler;       // FERRITE_CXX
   std::string path;           // PATH
   std::string cuda_home;      // CUDA_HOME
+  std::string dump_dir;       // FERRITE_DUMP_DIR
   std::string threads;        // FERRITE_NUM_THREADS
 };
 

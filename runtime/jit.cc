@@ -1,10 +1,13 @@
 #include "ferrite/runtime/jit.h"
 
+#include <string>
 #include <vector>
 
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/tensor.h"
 #include "ferrite/runtime/core/context.h"
+#include "ferrite/runtime/dump/recorder.h"
+#include "ferrite/runtime/environment.h"
 #include "ferrite/runtime/jit/backend.h"
 #include "ferrite/runtime/jit/core_program.h"
 #include "ferrite/runtime/jit/executable.h"
@@ -50,6 +53,13 @@ absl::StatusOr<Program> Compile(const Graph& graph,
       result->program,
       jit::CoreProgram::Create(result->plan, backend.device(), constants));
   FERRITE_ASSIGN_OR_RETURN(result->kernels, backend.Compile(result->plan));
+  const std::string dump_dir =
+      options.dump_dir.value_or(Environment::Read().dump_dir);
+  if (!dump_dir.empty()) {
+    FERRITE_ASSIGN_OR_RETURN(
+        result->kernels, jit::RecordCalls(std::move(result->kernels), backend,
+                                          graph, options, dump_dir));
+  }
   return Program(std::move(result));
 }
 

@@ -6,11 +6,13 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "ferrite/ir/interpreter/layout.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/runtime/core/arguments.h"
 #include "ferrite/runtime/core/failure.h"
 #include "ferrite/runtime/core/host_memory.h"
 #include "ferrite/runtime/core/size_table.h"
+#include "ferrite/runtime/jit/download.h"
 #include "ferrite/runtime/jit/executable.h"
 #include "ferrite/runtime/jit/strided_copy.h"
 #include "ferrite/runtime/status.h"
@@ -132,6 +134,23 @@ struct PreparedCall::State {
         [&](FerriteError* error) { return context->Run(call, error); });
   }
 
+  // Reads a step's result, in a call that was given `workspace`.
+  absl::StatusOr<Tensor> Read(const Placement& result, void* workspace) const {
+    const Plan& plan = owner.plan();
+    const Buffer& buffer = plan.buffers[result.buffer];
+    const TensorType& type = plan.graph->type(result.value);
+    FERRITE_ASSIGN_OR_RETURN(const Extents shape,
+                             EvaluateSizes(type.shape, sizes));
+    FERRITE_ASSIGN_OR_RETURN(const Extents strides,
+                             EvaluateSizes(result.strides, sizes));
+    FERRITE_ASSIGN_OR_RETURN(const int64_t offset,
+                             EvaluateSize(buffer.offset, sizes));
+    void* address = buffer.kind == Buffer::Kind::kOutput
+                        ? Address(outputs[result.buffer - inputs.size()])
+                        : static_cast<std::byte*>(workspace) + offset;
+    return jit::DownloadTensor(backend, address, type.dtype, shape, strides);
+  }
+
   Program owner;
   const jit::Backend& backend;
   const core::Program& program;
@@ -191,18 +210,14 @@ absl::StatusOr<std::vector<Tensor>> PreparedCall::Outputs() const {
   std::vector<Tensor> tensors;
   for (size_t i = 0; i < state_->outputs.size(); ++i) {
     const core::Parameter& parameter = state_->program.outputs[i];
-    const int64_t bytes = state_->table[parameter.bytes];
-    FERRITE_ASSIGN_OR_RETURN(const auto staged, PoisonedMemory(bytes));
-    FERRITE_RETURN_IF_ERROR(state_->backend.Download(
-        staged.data(), Address(state_->outputs[i]), bytes));
-
     const Buffer& buffer =
         state_->owner.plan().buffers[state_->inputs.size() + i];
-    const auto shape = state_->table.List(parameter.shape, parameter.rank);
     FERRITE_ASSIGN_OR_RETURN(
         Tensor tensor,
-        Tensor::Zeros(buffer.type.dtype, {shape.begin(), shape.end()}));
-    jit::CopyFromStrided(staged.data(), state_->Strides(parameter), tensor);
+        jit::DownloadTensor(state_->backend, Address(state_->outputs[i]),
+                            buffer.type.dtype,
+                            state_->table.List(parameter.shape, parameter.rank),
+                            state_->Strides(parameter)));
     tensors.push_back(std::move(tensor));
   }
   return tensors;
@@ -237,6 +252,38 @@ absl::StatusOr<std::vector<double>> PreparedCall::TimeSteps() {
                            state_->backend.Time(launches.size(), run_step));
   FERRITE_RETURN_IF_ERROR(state_->Synchronize());
   return seconds;
+}
+
+absl::StatusOr<Trace> PreparedCall::TraceSteps() {
+  core::Context& context = *state_->context;
+  FerriteCall call = state_->call;
+  call.workspace_bytes = state_->table[state_->program.workspace_bytes];
+  FERRITE_ASSIGN_OR_RETURN(const jit::Memory workspace,
+                           state_->backend.Allocate(call.workspace_bytes));
+  call.workspace = workspace.get();
+  FERRITE_RETURN_IF_ERROR(
+      CallCore([&](FerriteError* error) { return context.Bind(call, error); }));
+  Trace trace;
+  for (const Step& step : state_->owner.plan().steps) {
+    const auto launch =
+        state_->program.launches.subspan(trace.results.size(), 1);
+    const absl::Status status = CallCore([&](FerriteError* error) {
+      FERRITE_TRY(context.Execute(call, launch, error));
+      return context.Synchronize(call.stream, error);
+    });
+    if (absl::IsOutOfRange(status)) {
+      trace.fault = status.message();
+      break;
+    }
+    FERRITE_RETURN_IF_ERROR(status);
+    std::vector<Tensor>& results = trace.results.emplace_back();
+    for (const Placement& result : step.results) {
+      FERRITE_ASSIGN_OR_RETURN(Tensor tensor,
+                               state_->Read(result, call.workspace));
+      results.push_back(std::move(tensor));
+    }
+  }
+  return trace;
 }
 
 absl::StatusOr<std::vector<Tensor>> RunOnTensors(const Program& program,

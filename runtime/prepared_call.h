@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -28,6 +29,15 @@ struct RunOptions {
   int threads = 0;
   // Each input and output starts this many elements past an aligned address.
   int misalignment = 0;
+};
+
+// What a run left in memory, step by step.
+struct Trace {
+  // For each of Plan::steps that finished, row-major copies of its
+  // Step::results.
+  std::vector<std::vector<Tensor>> results;
+  // If the next step met a bad index or divisor, the message.
+  std::string fault;
 };
 
 // Inputs and outputs in the device's memory, with a context, ready to run any
@@ -60,6 +70,9 @@ class PreparedCall {
   // Runs once, and returns the seconds taken by each of Plan::steps. Reading a
   // GPU's clock adds a few microseconds to each.
   absl::StatusOr<std::vector<double>> TimeSteps();
+
+  // Runs once, waiting for each step and copying what it stored.
+  absl::StatusOr<Trace> TraceSteps();
 
  private:
   struct State;

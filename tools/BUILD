@@ -12,6 +12,7 @@ ferrite_cc_library(
     srcs = [
         "bench.cc",
         "command.cc",
+        "compile.cc",
         "convert.cc",
         "explain.cc",
         "run.cc",
@@ -30,6 +31,7 @@ ferrite_cc_library(
         "//codegen_gpu:generator",
         "//ir:dtype",
         "//ir:expr",
+        "//ir:file_io",
         "//ir:graph",
         "//ir:graph_file",
         "//ir:shape",
@@ -45,6 +47,8 @@ ferrite_cc_library(
         "//scheduler:plan",
         "//scheduler:schedule",
         "//scheduler:target",
+        "//tools/compile:folder",
+        "//tools/compile:generator",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
@@ -131,6 +135,7 @@ ferrite_cc_library(
         "//scheduler:options",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
     ],
 )
 
@@ -148,6 +153,17 @@ ferrite_cc_test(
         "//ir/text:parser",
         "//runtime:jit",
         "//scheduler:target",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_test(
+    name = "compile_test",
+    srcs = ["compile_test.cc"],
+    deps = [
+        ":command",
+        "//ir:file_io",
+        "//runtime/cuda:nvrtc",
         "@abseil-cpp//absl/strings",
     ],
 )

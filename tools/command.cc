@@ -19,7 +19,7 @@ namespace {
 
 std::vector<Subcommand> Subcommands() {
   return {RunSubcommand(), BenchSubcommand(), ExplainSubcommand(),
-          ConvertSubcommand()};
+          CompileSubcommand(), ConvertSubcommand()};
 }
 
 std::string Overview() {

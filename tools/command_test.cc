@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <ostream>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -84,6 +85,7 @@ TEST_F(CommandTest, Helps) {
 
 TEST_F(CommandTest, NamesTheMistake) {
   Write("bad.fir", "graph g(x: f32[4]) {\n  return frob(x)\n}");
+  Write("big.fir", "graph g(x: f32[n]) { require n >= 99999 return x }");
   Write("cut.npy", ReadFile("x.npy")->substr(0, 130));
   Write("wide.npy", *SerializeNpy(*Tensor::Zeros(DType::kF64, {1, 2})));
   Write("odd.npy", *SerializeNpy(*Tensor::Zeros(DType::kF32, {1, 3})));
@@ -101,6 +103,7 @@ TEST_F(CommandTest, NamesTheMistake) {
       {"run g.fir --size n=1000000000 --size m=1000000000", "memory"},
       {"run g.fir --check --rtol nan", "a number of 0 or more"},
       {"run g.fir --atol 1", "need --check"},
+      {"run big.fir", "no default sizes satisfy n - 99999 >= 0"},
       {"run none.fir", "none.fir: cannot read"},
       {"run bad.fir", "bad.fir:2:"},
       {"run g.fir --input x=none.npy", "none.npy: cannot read"},

@@ -11,6 +11,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/shape.h"
@@ -83,13 +84,14 @@ SizeBindings WithDefault(const Graph& graph, const std::vector<Expr>& zeros,
   return sizes;
 }
 
-bool Satisfies(const Graph& graph, const std::vector<Expr>& zeros,
-               const SizeBindings& sizes) {
-  const auto is_zero = [&](const Expr& e) { return e.Evaluate(sizes) == 0; };
-  return std::ranges::all_of(zeros, is_zero) &&
-         std::ranges::all_of(graph.requirements, [&](const Requirement& r) {
-           return r.is_equality ? is_zero(r.expr) : r.expr.Evaluate(sizes) >= 0;
-         });
+// The first of `conditions` that does not hold, or null.
+const Requirement* FirstUnmet(const std::vector<Requirement>& conditions,
+                              const SizeBindings& sizes) {
+  for (const Requirement& condition : conditions) {
+    const std::optional<int64_t> value = condition.expr.Evaluate(sizes);
+    if (!(condition.is_equality ? value == 0 : value >= 0)) return &condition;
+  }
+  return nullptr;
 }
 
 // Tensors whose sizes were all given are the user's affair.
@@ -126,10 +128,15 @@ absl::StatusOr<SizeBindings> CompleteSizes(const Graph& graph,
                                            const std::vector<Expr>& zeros,
                                            const SizeBindings& sizes) {
   if (sizes.size() == graph.sizes.size()) return sizes;
+  std::vector<Requirement> conditions = graph.requirements;
+  for (const Expr& zero : zeros)
+    conditions.push_back({zero, /*is_equality=*/true});
+  const Requirement* unmet = nullptr;
   std::optional<SizeBindings> found;
   const auto attempt = [&](int64_t value) {
     SizeBindings all = WithDefault(graph, zeros, sizes, value);
-    if (Satisfies(graph, zeros, all)) found = std::move(all);
+    unmet = FirstUnmet(conditions, all);
+    if (unmet == nullptr) found = std::move(all);
   };
   for (int64_t value = kDefaultSizeHint; value >= 1; value /= 2) {
     attempt(value);
@@ -139,9 +146,11 @@ absl::StatusOr<SizeBindings> CompleteSizes(const Graph& graph,
     attempt(value);
   }
   if (found) return *std::move(found);
-  return absl::InvalidArgumentError(
-      "no default for the remaining sizes meets the graph's requirements; give "
-      "each with --size");
+  return absl::InvalidArgumentError(absl::StrCat(
+      "no default sizes satisfy ", unmet->expr,
+      unmet->is_equality ? " == 0" : " >= 0",
+      unmet->reason.empty() ? "" : absl::StrCat(" (", unmet->reason, ")"),
+      "; choose them with --size"));
 }
 
 }  // namespace ferrite::cli

@@ -10,6 +10,7 @@ namespace ferrite::cli {
 Subcommand RunSubcommand();
 Subcommand BenchSubcommand();
 Subcommand ExplainSubcommand();
+Subcommand CompileSubcommand();
 Subcommand ConvertSubcommand();
 
 }  // namespace ferrite::cli

@@ -162,3 +162,17 @@ ferrite_cc_test(
         "@abseil-cpp//absl/status:status_matchers",
     ],
 )
+
+ferrite_cc_library(
+    name = "agreement",
+    srcs = ["agreement.cc"],
+    hdrs = ["agreement.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":compare",
+        "//ir:dtype",
+        "//ir:tensor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+)

@@ -4,6 +4,7 @@ ferrite_cc_library(
     name = "rewrite",
     srcs = ["rewrite.cc"],
     hdrs = ["rewrite.h"],
+    visibility = ["//runtime/dump:__pkg__"],
     deps = [
         "//ir:builder",
         "//ir:graph",

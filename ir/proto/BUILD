@@ -6,7 +6,10 @@ ferrite_cc_library(
         "deserialize.cc",
         "serialize.cc",
     ],
-    hdrs = ["serialize.h"],
+    hdrs = [
+        "graph_proto.h",
+        "serialize.h",
+    ],
     visibility = ["//visibility:public"],
     deps = [
         ":container",
@@ -30,6 +33,7 @@ ferrite_cc_library(
     name = "container",
     srcs = ["container.cc"],
     hdrs = ["container.h"],
+    visibility = ["//runtime/dump:__pkg__"],
     deps = [
         "@abseil-cpp//absl/crc:crc32c",
         "@abseil-cpp//absl/status",
@@ -54,6 +58,12 @@ ferrite_cc_library(
 ferrite_proto_library(
     name = "graph_cc_proto",
     src = "graph.proto",
+    visibility = ["//runtime/dump:__pkg__"],
+)
+
+exports_files(
+    ["graph.proto"],
+    visibility = ["//runtime/dump:__pkg__"],
 )
 
 ferrite_cc_test(

@@ -18,12 +18,9 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-// The high bit and the line ends show up a transfer in text mode.
-constexpr std::array kMagic = {'\x89', 'F', 'I', 'R', 'B', '\r', '\n', '\n'};
-
 struct Preamble {
-  std::array<char, kMagic.size()> magic = kMagic;
-  uint32_t version = kFormatVersion;
+  std::array<char, 8> signature = {};
+  uint32_t version = 0;
   uint32_t header_crc32c = 0;
   uint64_t header_size = 0;
 };
@@ -55,9 +52,12 @@ BlobLocation ContainerWriter::AddBlob(std::string_view bytes) {
   return {offset, bytes.size(), Checksum(bytes)};
 }
 
-std::string ContainerWriter::Finish(std::string_view header) const {
-  const Preamble preamble{.header_crc32c = Checksum(header),
-                          .header_size = header.size()};
+std::string ContainerWriter::Finish(const FileKind& kind,
+                                    std::string_view header) const {
+  Preamble preamble{.version = kind.version,
+                    .header_crc32c = Checksum(header),
+                    .header_size = header.size()};
+  kind.signature.copy(preamble.signature.data(), preamble.signature.size());
   std::string file;
   file.reserve(Align(sizeof preamble + header.size()) + end_);
   file.append(reinterpret_cast<const char*>(&preamble), sizeof preamble);
@@ -69,20 +69,21 @@ std::string ContainerWriter::Finish(std::string_view header) const {
   return file;
 }
 
-absl::StatusOr<ContainerReader> ContainerReader::Open(std::string_view file) {
-  const std::string_view magic(kMagic.data(), kMagic.size());
-  if (!magic.starts_with(file.substr(0, magic.size()))) {
+absl::StatusOr<ContainerReader> ContainerReader::Open(const FileKind& kind,
+                                                      std::string_view file) {
+  if (!kind.signature.starts_with(file.substr(0, kind.signature.size()))) {
     return absl::InvalidArgumentError(
-        "this is not a .firb file: it does not start with the signature");
+        absl::StrCat("this is not a ", kind.extension,
+                     " file: it does not start with the signature"));
   }
   Preamble preamble;
   if (file.size() < sizeof preamble) return Truncated("the preamble");
   std::memcpy(&preamble, file.data(), sizeof preamble);
   if (preamble.version == 0) return Corrupt("its format version is 0");
-  if (preamble.version > kFormatVersion) {
+  if (preamble.version > kind.version) {
     return absl::FailedPreconditionError(absl::StrCat(
         "the file has format version ", preamble.version,
-        ", from a newer Ferrite; this one reads up to ", kFormatVersion));
+        ", from a newer Ferrite; this one reads up to ", kind.version));
   }
 
   ContainerReader reader;
@@ -99,14 +100,14 @@ absl::StatusOr<ContainerReader> ContainerReader::Open(std::string_view file) {
 }
 
 absl::StatusOr<std::string_view> ContainerReader::Blob(
-    const BlobLocation& location) const {
+    const BlobLocation& location, std::string_view what) const {
   if (location.offset > blobs_.size() ||
       location.size > blobs_.size() - location.offset) {
-    return Truncated("a constant");
+    return Truncated(what);
   }
   const std::string_view blob = blobs_.substr(location.offset, location.size);
   if (Checksum(blob) != location.crc32c) {
-    return Corrupt("a constant does not match its checksum");
+    return Corrupt(absl::StrCat(what, " does not match its checksum"));
   }
   return blob;
 }

@@ -1,5 +1,5 @@
-// The framing of a .firb file: a preamble, a header, and aligned blobs. It does
-// not look inside the header.
+// The framing of .firb files and dumps: a preamble, a header, and aligned
+// blobs. It does not look inside the header.
 
 #ifndef FERRITE_IR_PROTO_CONTAINER_H_
 #define FERRITE_IR_PROTO_CONTAINER_H_
@@ -14,8 +14,15 @@
 
 namespace ferrite::proto {
 
-// Rises whenever an older reader would misread a newer file.
-inline constexpr uint32_t kFormatVersion = 1;
+struct FileKind {
+  std::string_view extension;
+  // Eight bytes. A high bit and line ends show up a transfer in text mode.
+  std::string_view signature;
+  // Rises whenever an older reader would misread a newer file.
+  uint32_t version = 0;
+};
+
+inline constexpr FileKind kGraphFile = {".firb", "\211FIRB\r\n\n", 1};
 
 // Every blob starts at a multiple of this many bytes into the file.
 inline constexpr uint64_t kBlobAlignment = 64;
@@ -35,7 +42,7 @@ class ContainerWriter {
   // `bytes` must stay valid until Finish.
   BlobLocation AddBlob(std::string_view bytes);
 
-  std::string Finish(std::string_view header) const;
+  std::string Finish(const FileKind& kind, std::string_view header) const;
 
  private:
   std::vector<std::string_view> blobs_;
@@ -45,12 +52,14 @@ class ContainerWriter {
 class ContainerReader {
  public:
   // Checks the preamble and the header's checksum. All views point into `file`.
-  static absl::StatusOr<ContainerReader> Open(std::string_view file);
+  static absl::StatusOr<ContainerReader> Open(const FileKind& kind,
+                                              std::string_view file);
 
   std::string_view header() const { return header_; }
 
-  // Checks the blob's bounds and checksum.
-  absl::StatusOr<std::string_view> Blob(const BlobLocation& location) const;
+  // Checks the blob's bounds and checksum. `what` names it in errors.
+  absl::StatusOr<std::string_view> Blob(const BlobLocation& location,
+                                        std::string_view what) const;
 
  private:
   ContainerReader() = default;

@@ -22,6 +22,7 @@
 #include "ferrite/ir/proto/container.h"
 #include "ferrite/ir/proto/expr_proto.h"
 #include "ferrite/ir/proto/graph.pb.h"
+#include "ferrite/ir/proto/graph_proto.h"
 #include "ferrite/ir/proto/serialize.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
@@ -72,21 +73,8 @@ absl::Status ReadInput(const proto::Input& message, Builder& builder) {
 absl::Status ReadConstant(const proto::Constant& message,
                           const proto::ContainerReader& container,
                           Builder& builder) {
-  FERRITE_ASSIGN_OR_RETURN(const DType dtype, ReadDType(message.dtype()));
-  FERRITE_ASSIGN_OR_RETURN(
-      const std::string_view blob,
-      container.Blob({message.offset(), message.size(), message.crc32c()}));
-  // Checked first, so that a file cannot ask for more memory than its size.
-  const auto& shape = message.shape();
-  const Expr size =
-      Product(Shape(shape.begin(), shape.end())) * ByteSize(dtype);
-  if (size.AsConstant() != std::ssize(blob)) {
-    return Corrupt("a constant's size does not match its shape");
-  }
   FERRITE_ASSIGN_OR_RETURN(Tensor data,
-                           Tensor::Zeros(dtype, {shape.begin(), shape.end()}));
-  std::ranges::copy(std::as_bytes(std::span(blob)),
-                    data.mutable_bytes().begin());
+                           FromProto(message, container, "a constant"));
   builder.Constant(std::move(data));
   return absl::OkStatus();
 }
@@ -121,7 +109,32 @@ absl::Status ReadNode(const proto::Node& message,
   return Corrupt("a node is empty");
 }
 
-absl::StatusOr<Graph> ReadGraph(const proto::Graph& header,
+}  // namespace
+
+absl::StatusOr<Tensor> FromProto(const proto::Constant& message,
+                                 const proto::ContainerReader& container,
+                                 std::string_view what) {
+  FERRITE_ASSIGN_OR_RETURN(const DType dtype, ReadDType(message.dtype()));
+  FERRITE_ASSIGN_OR_RETURN(
+      const std::string_view blob,
+      container.Blob({message.offset(), message.size(), message.crc32c()},
+                     what));
+  // Checked first, so that a file cannot ask for more memory than its size.
+  const auto& shape = message.shape();
+  const Expr size =
+      Product(Shape(shape.begin(), shape.end())) * ByteSize(dtype);
+  if (size.AsConstant() != std::ssize(blob)) {
+    return Corrupt(
+        absl::StrCat("the size of ", what, " does not match its shape"));
+  }
+  FERRITE_ASSIGN_OR_RETURN(Tensor data,
+                           Tensor::Zeros(dtype, {shape.begin(), shape.end()}));
+  std::ranges::copy(std::as_bytes(std::span(blob)),
+                    data.mutable_bytes().begin());
+  return data;
+}
+
+absl::StatusOr<Graph> FromProto(const proto::Graph& header,
                                 const proto::ContainerReader& container) {
   Builder builder{std::string(header.name())};
   for (const auto& size : header.sizes()) builder.Size(std::string(size));
@@ -149,16 +162,15 @@ absl::StatusOr<Graph> ReadGraph(const proto::Graph& header,
   return std::move(builder).Build();
 }
 
-}  // namespace
-
 absl::StatusOr<Graph> DeserializeGraph(std::string_view file) {
-  FERRITE_ASSIGN_OR_RETURN(const proto::ContainerReader container,
-                           proto::ContainerReader::Open(file));
+  FERRITE_ASSIGN_OR_RETURN(
+      const proto::ContainerReader container,
+      proto::ContainerReader::Open(proto::kGraphFile, file));
   proto::Graph header;
   if (!header.ParseFromString(container.header())) {
     return Corrupt("the header is not a graph");
   }
-  return ReadGraph(header, container);
+  return FromProto(header, container);
 }
 
 }  // namespace ferrite

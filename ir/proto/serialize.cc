@@ -13,6 +13,7 @@
 #include "ferrite/ir/proto/container.h"
 #include "ferrite/ir/proto/expr_proto.h"
 #include "ferrite/ir/proto/graph.pb.h"
+#include "ferrite/ir/proto/graph_proto.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/tensor.h"
 
@@ -57,18 +58,6 @@ void Write(const GraphInput& input, const TensorType& type,
   *message.mutable_strides() = ToProto(input.strides);
 }
 
-void Write(const Tensor& data, proto::ContainerWriter& container,
-           proto::Constant& message) {
-  message.set_dtype(Name(data.dtype()));
-  message.mutable_shape()->Assign(data.shape().begin(), data.shape().end());
-  const std::span<const std::byte> bytes = data.bytes();
-  const proto::BlobLocation blob = container.AddBlob(
-      {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-  message.set_offset(blob.offset);
-  message.set_size(blob.size);
-  message.set_crc32c(blob.crc32c);
-}
-
 void Write(const Requirement& requirement, proto::Requirement& message) {
   *message.mutable_expr() = ToProto(requirement.expr);
   message.set_is_equality(requirement.is_equality);
@@ -83,8 +72,21 @@ void Write(const GraphOutput& output, proto::Output& message) {
 
 }  // namespace
 
-std::string SerializeGraph(const Graph& graph) {
-  proto::ContainerWriter container;
+proto::Constant ToProto(const Tensor& tensor,
+                        proto::ContainerWriter& container) {
+  proto::Constant message;
+  message.set_dtype(Name(tensor.dtype()));
+  message.mutable_shape()->Assign(tensor.shape().begin(), tensor.shape().end());
+  const std::span<const std::byte> bytes = tensor.bytes();
+  const proto::BlobLocation blob = container.AddBlob(
+      {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  message.set_offset(blob.offset);
+  message.set_size(blob.size);
+  message.set_crc32c(blob.crc32c);
+  return message;
+}
+
+proto::Graph ToProto(const Graph& graph, proto::ContainerWriter& container) {
   proto::Graph header;
   header.set_name(graph.name);
   for (const std::string& size : graph.sizes) header.add_sizes(size);
@@ -96,7 +98,7 @@ std::string SerializeGraph(const Graph& graph) {
     for (const std::string& name : node.names) message.add_names(name);
     message.set_origin(node.origin);
     if (node.primitive == Primitive::kConstant) {
-      Write(*node.data, container, *message.mutable_constant());
+      *message.mutable_constant() = ToProto(*node.data, container);
     } else if (node.primitive != Primitive::kInput) {
       Write(node, *message.mutable_call());
     }
@@ -108,7 +110,13 @@ std::string SerializeGraph(const Graph& graph) {
   for (const GraphOutput& output : graph.outputs) {
     Write(output, *header.add_outputs());
   }
-  return container.Finish(header.SerializeAsString());
+  return header;
+}
+
+std::string SerializeGraph(const Graph& graph) {
+  proto::ContainerWriter container;
+  const proto::Graph header = ToProto(graph, container);
+  return container.Finish(proto::kGraphFile, header.SerializeAsString());
 }
 
 }  // namespace ferrite

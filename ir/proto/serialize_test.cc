@@ -127,17 +127,19 @@ TEST(SerializeTest, RefusesAnIntactHeaderThatMakesNoSense) {
   const std::string file = SerializeGraph(Sample());
   for (const auto& [message, damage] : cases) {
     Header header;
-    ASSERT_TRUE(
-        header.ParseFromString(proto::ContainerReader::Open(file)->header()));
+    ASSERT_TRUE(header.ParseFromString(
+        proto::ContainerReader::Open(proto::kGraphFile, file)->header()));
     damage(header);
     proto::ContainerWriter container;
     container.AddBlob("abc");
     container.AddBlob("de");
-    EXPECT_THAT(ErrorOf(container.Finish(header.SerializeAsString())),
+    EXPECT_THAT(ErrorOf(container.Finish(proto::kGraphFile,
+                                         header.SerializeAsString())),
                 HasSubstr(message));
   }
-  EXPECT_THAT(ErrorOf(proto::ContainerWriter().Finish("\xFF")),
-              HasSubstr("the header is not a graph"));
+  EXPECT_THAT(
+      ErrorOf(proto::ContainerWriter().Finish(proto::kGraphFile, "\xFF")),
+      HasSubstr("the header is not a graph"));
 }
 
 }  // namespace

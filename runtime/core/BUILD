@@ -3,6 +3,19 @@ load("//tools/bazel:rules.bzl", "ferrite_cc_library", "ferrite_cc_test")
 # The core runs compiled programs. It may depend on nothing but DLPack's header.
 package(default_visibility = ["//runtime:__subpackages__"])
 
+# What `ferrite compile` copies beside a library.
+filegroup(
+    name = "sources",
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = ["*_test.cc"],
+    ),
+    visibility = ["//tools/compile:__pkg__"],
+)
+
 ferrite_cc_library(
     name = "abi",
     hdrs = ["abi.h"],
@@ -20,6 +33,10 @@ ferrite_cc_library(
 ferrite_cc_library(
     name = "program",
     hdrs = ["program.h"],
+    visibility = [
+        "//runtime:__subpackages__",
+        "//tools/compile:__pkg__",
+    ],
     deps = [":abi"],
 )
 

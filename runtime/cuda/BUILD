@@ -2,6 +2,20 @@ load("//tools/bazel:rules.bzl", "ferrite_cc_library", "ferrite_cc_test")
 
 package(default_visibility = ["//runtime:__subpackages__"])
 
+# What `ferrite compile` copies beside a library.
+filegroup(
+    name = "launcher_sources",
+    srcs = [
+        "api.cc",
+        "api.h",
+        "cuda_context.cc",
+        "cuda_context.h",
+        "gpu.cc",
+        "gpu.h",
+    ],
+    visibility = ["//tools/compile:__pkg__"],
+)
+
 ferrite_cc_library(
     name = "api",
     srcs = ["api.cc"],
@@ -16,6 +30,7 @@ ferrite_cc_library(
     visibility = [
         "//codegen_gpu:__subpackages__",
         "//runtime:__subpackages__",
+        "//tools/compile:__pkg__",
     ],
     deps = [
         ":api",

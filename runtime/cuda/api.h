@@ -55,7 +55,9 @@ namespace ferrite::cuda {
   X(nvrtcGetProgramLogSize, void*, size_t*)                    \
   X(nvrtcGetProgramLog, void*, char*)                          \
   X(nvrtcGetCUBINSize, void*, size_t*)                         \
-  X(nvrtcGetCUBIN, void*, char*)
+  X(nvrtcGetCUBIN, void*, char*)                               \
+  X(nvrtcGetPTXSize, void*, size_t*)                           \
+  X(nvrtcGetPTX, void*, char*)
 
 #define FERRITE_CUDA_DECLARE(name, ...) int (*name)(__VA_ARGS__) = nullptr;
 

@@ -128,11 +128,11 @@ FerriteStatus Gpu::Copy(void* to, void* from, int64_t bytes,
               bytes, nullptr);
 }
 
-FerriteStatus Gpu::LoadModule(const void* cubin, Handle* module,
+FerriteStatus Gpu::LoadModule(const void* image, Handle* module,
                               FerriteError* error) const {
   void* loaded = nullptr;
   FERRITE_TRY(
-      Call("load the kernels", error, api_.cuModuleLoadData, &loaded, cubin));
+      Call("load the kernels", error, api_.cuModuleLoadData, &loaded, image));
   *module = Handle(loaded, {this, api_.cuModuleUnload});
   return FERRITE_OK;
 }

@@ -12,6 +12,9 @@
 
 namespace ferrite::cuda {
 
+// The oldest GPU that kernels run on.
+inline constexpr int kOldestComputeCapability = 80;
+
 class Gpu;
 
 // Gives an object back to the driver, once the GPU is done with it.
@@ -49,6 +52,11 @@ class Gpu {
   int driver_version() const { return driver_version_; }
   // 0 if the driver does not know.
   int Attribute(DeviceAttribute attribute) const;
+  // Such as 90 for sm_90.
+  int compute_capability() const {
+    return 10 * Attribute(kComputeCapabilityMajor) +
+           Attribute(kComputeCapabilityMinor);
+  }
 
   // The address is a multiple of 256, and is not null even for no bytes.
   FerriteStatus Allocate(int64_t bytes, Handle* memory,
@@ -66,7 +74,8 @@ class Gpu {
   FerriteStatus Copy(void* to, void* from, int64_t bytes,
                      FerriteError* error) const;
 
-  FerriteStatus LoadModule(const void* cubin, Handle* module,
+  // `image` is a cubin, or PTX.
+  FerriteStatus LoadModule(const void* image, Handle* module,
                            FerriteError* error) const;
   // Sets `function->handle`, and allows it `function->shared_bytes`.
   FerriteStatus FindFunction(const Handle& module, const char* symbol,

@@ -108,7 +108,7 @@ absl::StatusOr<Nvrtc> Nvrtc::Load(int newest_major) {
 
 absl::StatusOr<std::string> Nvrtc::Compile(
     const std::string& source, std::span<const EmbeddedFile> headers,
-    std::span<const std::string> flags) const {
+    std::span<const std::string> flags, Output output) const {
   std::vector<std::string> paths, contents;
   for (const EmbeddedFile& header : headers) {
     paths.emplace_back(header.path);
@@ -138,13 +138,16 @@ absl::StatusOr<std::string> Nvrtc::Compile(
 
   const int result =
       api_.nvrtcCompileProgram(program, flags.size(), c_strings(flags).data());
-  std::string cubin =
-      result == 0 ? fetch(api_.nvrtcGetCUBINSize, api_.nvrtcGetCUBIN) : "";
-  if (!cubin.empty()) return cubin;
+  if (result == 0) {
+    std::string code = output == Output::kPtx
+                           ? fetch(api_.nvrtcGetPTXSize, api_.nvrtcGetPTX)
+                           : fetch(api_.nvrtcGetCUBINSize, api_.nvrtcGetCUBIN);
+    if (!code.empty()) return code;
+  }
   std::string log = fetch(api_.nvrtcGetProgramLogSize, api_.nvrtcGetProgramLog);
   std::erase(log, '\0');
   return absl::InternalError(
-      absl::StrCat("NVRTC made no cubin (error ", result, "):\n", log));
+      absl::StrCat("NVRTC made no code (error ", result, "):\n", log));
 }
 
 }  // namespace ferrite::cuda

@@ -23,11 +23,15 @@ class Nvrtc {
   // Tells this compiler from any other.
   const std::string& identity() const { return identity_; }
 
-  // Returns a cubin, or an error that holds the compiler's messages. `flags`
+  // PTX ends in a NUL, as the driver wants.
+  enum class Output { kCubin, kPtx };
+
+  // Returns the code, or an error that holds the compiler's messages. `flags`
   // must name a real architecture.
   absl::StatusOr<std::string> Compile(const std::string& source,
                                       std::span<const EmbeddedFile> headers,
-                                      std::span<const std::string> flags) const;
+                                      std::span<const std::string> flags,
+                                      Output output = Output::kCubin) const;
 
  private:
   Nvrtc() = default;

@@ -9,6 +9,7 @@ ferrite_cc_library(
     visibility = [
         "//codegen_gpu/emulator:__pkg__",
         "//runtime:__subpackages__",
+        "//tools/compile:__pkg__",
     ],
     deps = [
         "//tools/bazel:embedded_file",
@@ -92,6 +93,7 @@ ferrite_cc_library(
     visibility = [
         "//runtime:__subpackages__",
         "//tests:__pkg__",
+        "//tools/compile:__pkg__",
     ],
     deps = [
         ":size_assembler",
@@ -201,5 +203,19 @@ ferrite_cc_test(
         "//ir:status_macros",
         "@abseil-cpp//absl/status:status_matchers",
         "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "download",
+    srcs = ["download.cc"],
+    hdrs = ["download.h"],
+    deps = [
+        ":backend",
+        ":strided_copy",
+        "//ir:dtype",
+        "//ir:status_macros",
+        "//ir:tensor",
+        "@abseil-cpp//absl/status:statusor",
     ],
 )

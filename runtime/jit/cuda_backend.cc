@@ -24,8 +24,6 @@ namespace {
 
 static_assert(cuda::kFastAlignment == gpu::kAccessBytes);
 
-constexpr int kOldestComputeCapability = 80;
-
 // The share of its rated bandwidth that memory delivers.
 constexpr double kMemoryEfficiency = 0.9;
 
@@ -34,9 +32,7 @@ constexpr size_t kMaxParameters = 32764 / sizeof(int64_t);
 
 Target Describe(const cuda::Gpu& gpu) {
   Target target = Target::Hopper();
-  target.compute_capability =
-      10 * gpu.Attribute(cuda::kComputeCapabilityMajor) +
-      gpu.Attribute(cuda::kComputeCapabilityMinor);
+  target.compute_capability = gpu.compute_capability();
   target.cores = gpu.Attribute(cuda::kMultiprocessorCount);
   target.threads_per_core = gpu.Attribute(cuda::kMaxThreadsPerMultiprocessor);
   target.near_bytes = 4 * gpu.Attribute(cuda::kRegistersPerMultiprocessor);
@@ -147,11 +143,11 @@ class CudaBackend : public Backend {
     FERRITE_RETURN_IF_ERROR(CallCore([&](FerriteError* error) {
       return gpu_.Open(options_.device_index, error);
     }));
-    const int capability = target().compute_capability;
-    if (capability >= kOldestComputeCapability) return absl::OkStatus();
+    const int capability = gpu_.compute_capability();
+    if (capability >= cuda::kOldestComputeCapability) return absl::OkStatus();
     return absl::UnavailableError(
         absl::StrCat("the GPU is an sm_", capability, ", but Ferrite needs sm_",
-                     kOldestComputeCapability, " or later"));
+                     cuda::kOldestComputeCapability, " or later"));
   }
 
   DLDevice device() const override { return {kDLCUDA, options_.device_index}; }

@@ -51,7 +51,7 @@ def _protoc_impl(ctx):
             "--cpp_out=" + header.dirname.removesuffix("/ferrite/" + ctx.label.package),
             ctx.file.src.path,
         ],
-        inputs = [ctx.file.src],
+        inputs = [ctx.file.src] + ctx.files.imports,
         outputs = [header, source],
         mnemonic = "Protoc",
     )
@@ -60,6 +60,7 @@ def _protoc_impl(ctx):
 _protoc = rule(
     implementation = _protoc_impl,
     attrs = {
+        "imports": attr.label_list(allow_files = [".proto"]),
         "src": attr.label(allow_single_file = [".proto"]),
         "_protoc": attr.label(
             allow_files = True,
@@ -70,16 +71,24 @@ _protoc = rule(
     },
 )
 
-def ferrite_proto_library(name, src, **kwargs):
-    """The C++ classes of `src`, included as "ferrite/<package>/<stem>.pb.h"."""
-    _protoc(name = name + "_pb", src = src)
+def ferrite_proto_library(name, src, imports = [], deps = [], **kwargs):
+    """The C++ classes of `src`, included as "ferrite/<package>/<stem>.pb.h".
+
+    Args:
+      name: The library.
+      src: A .proto file.
+      imports: The .proto files that it imports.
+      deps: Their libraries.
+      **kwargs: Passed to the library.
+    """
+    _protoc(name = name + "_pb", src = src, imports = imports)
     native.cc_library(
         name = name,
         srcs = [name + "_pb"],
         copts = _COPTS,
         includes = [name + "_pb"],
         linkstatic = True,
-        deps = [Label("@protobuf//:protobuf")],
+        deps = deps + [Label("@protobuf//:protobuf")],
         **kwargs
     )
 

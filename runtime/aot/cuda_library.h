@@ -1,0 +1,45 @@
+// The constants that describe a CUDA library, and how they are loaded.
+
+#ifndef FERRITE_RUNTIME_AOT_CUDA_LIBRARY_H_
+#define FERRITE_RUNTIME_AOT_CUDA_LIBRARY_H_
+
+#include <memory>
+#include <span>
+
+#include "ferrite/runtime/aot/library.h"
+#include "ferrite/runtime/core/program.h"
+
+namespace ferrite::aot {
+
+struct CudaKernel {
+  const char* symbol = "";
+  int threads = 1;
+  int shared_bytes = 0;
+};
+
+struct CudaModule {
+  const void* image = nullptr;  // a cubin, or PTX that ends in a NUL
+  std::span<const CudaKernel> kernels;
+};
+
+// A plan depends on how much shared memory a GPU has, so each architecture has
+// a whole program of its own. For that reason too, a cubin serves only the very
+// architecture that it names. PTX serves that one and all later ones.
+struct CudaVariant {
+  const char* name = "";
+  int compute_capability = 0;
+  bool is_ptx = false;
+  const core::Program* program = nullptr;
+  CudaModule unaligned;
+  CudaModule aligned;
+};
+
+// `variants` go from best to worst. Their programs' constants all point into
+// `constants`, which is copied to the GPU.
+std::shared_ptr<const LoadedProgram> LoadCuda(
+    std::span<const CudaVariant* const> variants,
+    std::span<const unsigned char> constants, const LoadOptions& options);
+
+}  // namespace ferrite::aot
+
+#endif  // FERRITE_RUNTIME_AOT_CUDA_LIBRARY_H_

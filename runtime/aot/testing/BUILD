@@ -1,0 +1,112 @@
+load("//tools:defs.bzl", "ferrite_library")
+load("//tools/bazel:rules.bzl", "ferrite_cc_binary", "ferrite_cc_library", "ferrite_cc_test")
+
+# Generated libraries, used as a program would use them.
+package(default_testonly = True)
+
+ferrite_library(
+    name = "classify",
+    src = "classify.fir",
+    namespace = "models",
+    sizes = {"n": 65536},
+)
+
+ferrite_library(
+    name = "classify_cuda",
+    src = "classify.fir",
+    architectures = ["sm_90"],
+    device = "cuda",
+    namespace = "models",
+    sizes = {"n": 65536},
+)
+
+ferrite_library(
+    name = "tiny",
+    src = "tiny.fir",
+)
+
+ferrite_cc_library(
+    name = "problem",
+    hdrs = ["problem.h"],
+)
+
+ferrite_cc_test(
+    name = "cpu_test",
+    srcs = ["cpu_test.cc"],
+    linkopts = ["-Wl,--wrap=posix_memalign"],
+    deps = [
+        ":classify",
+        ":problem",
+        ":tiny",
+        "//codegen_cpu:isa",
+    ],
+)
+
+ferrite_cc_test(
+    name = "cuda_test",
+    srcs = ["cuda_test.cc"],
+    linkopts = ["-pthread"],
+    deps = [
+        ":classify_cuda",
+        ":problem",
+        "//runtime/cuda:gpu",
+    ],
+)
+
+STATIC = [
+    "-static",
+    "-s",
+]
+
+# It names its headers as it would in a folder from `ferrite compile`.
+cc_binary(
+    name = "example",
+    srcs = [
+        "example.cc",
+        "problem.h",
+    ],
+    includes = ["."],
+    linkopts = STATIC,
+    tags = ["manual"],
+    deps = [":classify"],
+)
+
+cc_binary(
+    name = "empty",
+    srcs = ["empty.cc"],
+    linkopts = STATIC,
+    tags = ["manual"],
+)
+
+sh_test(
+    name = "size_test",
+    size = "small",
+    srcs = ["size_test.sh"],
+    args = [
+        "$(rootpath :example)",
+        "$(rootpath :empty)",
+    ],
+    data = [
+        ":empty",
+        ":example",
+    ],
+    tags = ["static"],
+)
+
+sh_test(
+    name = "benchmark_test",
+    size = "small",
+    srcs = ["benchmark_test.sh"],
+    args = ["$(rootpath :classify_benchmark)"],
+    data = [":classify_benchmark"],
+)
+
+ferrite_cc_binary(
+    name = "call_benchmark",
+    srcs = ["call_benchmark.cc"],
+    deps = [
+        ":tiny",
+        "@google_benchmark//:benchmark",
+        "@google_benchmark//:benchmark_main",
+    ],
+)

@@ -1,0 +1,74 @@
+#!/usr/bin/env bash
+# Builds example.cc on a folder from `ferrite compile`, without Bazel, and runs
+# it.
+#
+#   check_folder.sh CHECK...
+#
+#   make      with Make and $CXX
+#   cmake     with CMake and $CXX
+#   tsan      under ThreadSanitizer
+#   aarch64   for NEON; needs Debian's g++-aarch64-linux-gnu and qemu-user
+#
+# $FERRITE is the command to use; by default, it is built from this checkout.
+set -euo pipefail
+
+here=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
+(($#)) || { echo "usage: $0 make|cmake|tsan|aarch64..." >&2; exit 2; }
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+ferrite() {
+  if [[ -n ${FERRITE-} ]]; then
+    command "$FERRITE" "$@"
+  else
+    (cd "$here/../../.." && ./bazelw run //tools:ferrite -- "$@")
+  fi
+}
+
+# with_make COMPILER FLAG...
+with_make() {
+  make -s -C "$folder" -f classify.mk CXX="$1" CXXFLAGS="${*:2}"
+  "$@" -std=c++20 -O1 -I "$folder" "$here/example.cc" "$folder/libclassify.a" \
+    -pthread -o "$folder/example"
+}
+
+with_cmake() {
+  cat >"$folder/CMakeLists.txt" <<'END'
+cmake_minimum_required(VERSION 3.16)
+project(example CXX)
+include(classify.cmake)
+add_executable(example "${EXAMPLE}")
+target_link_libraries(example PRIVATE classify)
+END
+  cmake -S "$folder" -B "$folder/build" -DEXAMPLE="$here/example.cc" >/dev/null
+  cmake --build "$folder/build" >/dev/null
+}
+
+for check in "$@"; do
+  echo "== $check"
+  folder=$(mktemp -d "$work/with space.XXXX")
+  ferrite compile "$here/classify.fir" -o "$folder" --namespace models \
+    --size n=65536
+  case $check in
+    make)
+      with_make "${CXX:-c++}"
+      "$folder/example"
+      ;;
+    cmake)
+      with_cmake
+      "$folder/build/example"
+      ;;
+    tsan)
+      with_make "${CXX:-c++}" -fsanitize=thread
+      "$folder/example"
+      ;;
+    aarch64)
+      AR=aarch64-linux-gnu-ar with_make aarch64-linux-gnu-g++
+      qemu-aarch64 -L /usr/aarch64-linux-gnu "$folder/example"
+      ;;
+    *)
+      echo "unknown check: $check" >&2
+      exit 2
+      ;;
+  esac
+done

@@ -1,0 +1,2 @@
+// What size_test.sh compares the example with.
+int main() {}

@@ -1,0 +1,214 @@
+#include "ferrite/runtime/dump/dump.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "ferrite/codegen_cpu/isa.h"
+#include "ferrite/ir/file_io.h"
+#include "ferrite/ir/proto/container.h"
+#include "ferrite/ir/proto/graph_proto.h"
+#include "ferrite/ir/status_macros.h"
+#include "ferrite/runtime/dump/dump.pb.h"
+
+namespace ferrite {
+namespace {
+
+using proto::Corrupt;
+using SizeList = google::protobuf::RepeatedPtrField<proto::Size>;
+
+constexpr proto::FileKind kDumpFile = {kDumpExtension, "\211FIRD\r\n\n", 1};
+
+template <typename Enum>
+struct Choice {
+  Enum value;
+  std::string_view name;
+};
+
+constexpr Choice<Device> kDevices[] = {{Device::kCpu, "cpu"},
+                                       {Device::kCuda, "cuda"}};
+constexpr Choice<ForcedReduction> kReductions[] = {
+    {ForcedReduction::kAuto, "auto"},
+    {ForcedReduction::kPersistent, "persistent"},
+    {ForcedReduction::kLooped, "looped"},
+    {ForcedReduction::kSplit, "split"}};
+constexpr Choice<ForcedLanes> kLanes[] = {
+    {ForcedLanes::kAuto, "auto"},
+    {ForcedLanes::kRowWise, "row-wise"},
+    {ForcedLanes::kColumnWise, "column-wise"}};
+
+template <typename Enum, size_t N>
+std::string_view NameOf(const Choice<Enum> (&choices)[N], Enum value) {
+  return std::ranges::find(choices, value, &Choice<Enum>::value)->name;
+}
+
+absl::Status UnknownOption(std::string_view name) {
+  return absl::InvalidArgumentError(absl::StrCat(
+      "the dump's options hold '", absl::CEscape(name), "', which is unknown"));
+}
+
+template <typename Enum, size_t N>
+absl::StatusOr<Enum> Choose(const Choice<Enum> (&choices)[N],
+                            std::string_view name) {
+  const auto* found = std::ranges::find(choices, name, &Choice<Enum>::name);
+  if (found == std::end(choices)) return UnknownOption(name);
+  return found->value;
+}
+
+void Write(const SizeBindings& sizes, SizeList& list) {
+  for (const auto& [name, value] : sizes) {
+    proto::Size& size = *list.Add();
+    size.set_name(name);
+    size.set_value(value);
+  }
+}
+
+void Write(const CompileOptions& options, proto::Options& message) {
+  message.set_device(NameOf(kDevices, options.device));
+  if (options.isa) message.set_isa(cpu::Name(*options.isa));
+  Write(options.schedule.size_hints, *message.mutable_size_hints());
+  message.set_unfused(!options.schedule.fuse);
+  message.set_reduction(NameOf(kReductions, options.schedule.reduction));
+  message.set_lanes(NameOf(kLanes, options.schedule.lanes));
+}
+
+void Write(std::span<const Tensor> tensors, proto::ContainerWriter& container,
+           proto::Tensors& message) {
+  for (const Tensor& tensor : tensors) {
+    *message.add_items() = ToProto(tensor, container);
+  }
+}
+
+SizeBindings ReadSizes(const SizeList& list) {
+  SizeBindings sizes;
+  for (const proto::Size& size : list) {
+    sizes[std::string(size.name())] = size.value();
+  }
+  return sizes;
+}
+
+absl::StatusOr<CompileOptions> ReadOptions(const proto::Options& message) {
+  CompileOptions options;
+  FERRITE_ASSIGN_OR_RETURN(options.device, Choose(kDevices, message.device()));
+  if (!message.isa().empty()) {
+    options.isa = cpu::IsaFromName(message.isa());
+    if (!options.isa) return UnknownOption(message.isa());
+  }
+  ScheduleOptions& schedule = options.schedule;
+  schedule.size_hints = ReadSizes(message.size_hints());
+  schedule.fuse = !message.unfused();
+  FERRITE_ASSIGN_OR_RETURN(schedule.reduction,
+                           Choose(kReductions, message.reduction()));
+  FERRITE_ASSIGN_OR_RETURN(schedule.lanes, Choose(kLanes, message.lanes()));
+  return options;
+}
+
+bool BindsEverySize(const SizeBindings& sizes, const Graph& graph) {
+  return sizes.size() == graph.sizes.size() &&
+         std::ranges::all_of(graph.sizes, [&](const std::string& name) {
+           return sizes.contains(name) && sizes.at(name) >= 0;
+         });
+}
+
+bool HasType(const Tensor& tensor, const TensorType& type,
+             const SizeBindings& sizes) {
+  const auto evaluate = [&](const Expr& size) { return size.Evaluate(sizes); };
+  return tensor.dtype() == type.dtype &&
+         std::ranges::equal(type.shape, tensor.shape(), {}, evaluate);
+}
+
+// `declared` is the inputs or the outputs of the dump's graph.
+template <typename Parameter>
+absl::StatusOr<std::vector<Tensor>> ReadTensors(
+    std::string_view role, const std::vector<Parameter>& declared,
+    const proto::Tensors& message, const proto::ContainerReader& container,
+    const Dump& dump) {
+  if (message.items_size() != std::ssize(declared)) {
+    return Corrupt(absl::StrCat("it has ", message.items_size(), " ", role,
+                                "s, but its graph has ", declared.size()));
+  }
+  std::vector<Tensor> tensors;
+  for (const Parameter& parameter : declared) {
+    const std::string what =
+        absl::StrCat(role, " '", absl::Utf8SafeCEscape(parameter.name), "'");
+    FERRITE_ASSIGN_OR_RETURN(
+        Tensor tensor,
+        FromProto(message.items(tensors.size()), container, what));
+    if (!HasType(tensor, dump.graph.type(parameter.value), dump.sizes)) {
+      return Corrupt(absl::StrCat(what, " does not have its declared type"));
+    }
+    tensors.push_back(std::move(tensor));
+  }
+  return tensors;
+}
+
+}  // namespace
+
+std::string SerializeDump(const Dump& dump) {
+  proto::ContainerWriter container;
+  proto::Dump header;
+  *header.mutable_graph() = ToProto(dump.graph, container);
+  Write(dump.options, *header.mutable_options());
+  Write(dump.sizes, *header.mutable_sizes());
+  header.set_misaligned(dump.misaligned);
+  Write(dump.inputs, container, *header.mutable_inputs());
+  if (dump.outputs) {
+    Write(*dump.outputs, container, *header.mutable_outputs());
+  } else if (!dump.fault.empty()) {
+    header.set_fault(dump.fault);
+  }
+  return container.Finish(kDumpFile, header.SerializeAsString());
+}
+
+absl::StatusOr<Dump> DeserializeDump(std::string_view file) {
+  FERRITE_ASSIGN_OR_RETURN(const proto::ContainerReader container,
+                           proto::ContainerReader::Open(kDumpFile, file));
+  proto::Dump header;
+  if (!header.ParseFromString(container.header())) {
+    return Corrupt("the header is not a dump");
+  }
+  Dump dump = {.sizes = ReadSizes(header.sizes()),
+               .misaligned = header.misaligned(),
+               .fault = std::string(header.fault())};
+  FERRITE_ASSIGN_OR_RETURN(dump.graph, FromProto(header.graph(), container));
+  FERRITE_ASSIGN_OR_RETURN(dump.options, ReadOptions(header.options()));
+  if (!BindsEverySize(dump.sizes, dump.graph)) {
+    return Corrupt("its sizes are not those of its graph");
+  }
+  FERRITE_ASSIGN_OR_RETURN(
+      dump.inputs, ReadTensors("input", dump.graph.inputs, header.inputs(),
+                               container, dump));
+  if (header.has_outputs()) {
+    FERRITE_ASSIGN_OR_RETURN(dump.outputs,
+                             ReadTensors("output", dump.graph.outputs,
+                                         header.outputs(), container, dump));
+  }
+  return dump;
+}
+
+absl::Status SaveDump(const Dump& dump, std::string_view path) {
+  return ReplaceFile(path, SerializeDump(dump));
+}
+
+absl::StatusOr<Dump> LoadDump(std::string_view path) {
+  FERRITE_ASSIGN_OR_RETURN(const std::string file, ReadFile(path));
+  absl::StatusOr<Dump> dump = DeserializeDump(file);
+  if (dump.ok()) return dump;
+  return absl::Status(dump.status().code(),
+                      absl::StrCat(path, ": ", dump.status().message()));
+}
+
+bool IsDumpPath(std::string_view path) {
+  return absl::EndsWithIgnoreCase(path, kDumpExtension);
+}
+
+}  // namespace ferrite

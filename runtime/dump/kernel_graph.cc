@@ -1,0 +1,85 @@
+#include "ferrite/runtime/dump/kernel_graph.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/interpreter/layout.h"
+#include "ferrite/ir/status_macros.h"
+
+namespace ferrite {
+namespace {
+
+// The axes of a tensor without gaps, from the outermost in memory.
+std::vector<int> OrderOf(const Extents& strides) {
+  std::vector<int> order(strides.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(
+      order, [&](int a, int b) { return strides[a] > strides[b]; });
+  return order;
+}
+
+}  // namespace
+
+std::string KernelLabel(const Plan& plan, int step) {
+  return absl::StrCat(
+      "kernel ", step, " (",
+      absl::Utf8SafeCEscape(absl::StrJoin(plan.steps[step].operators, ", ")),
+      ")");
+}
+
+int FinishingStep(const Plan& plan, int step) {
+  const Step& start = plan.steps[step];
+  if (!start.results.empty()) return step;
+  const auto finishes = [&](const Placement& result) {
+    return std::ranges::binary_search(start.nodes, result.value.node);
+  };
+  for (int later = step + 1; later < std::ssize(plan.steps); ++later) {
+    const Step& other = plan.steps[later];
+    if (std::ranges::any_of(other.results, finishes)) return later;
+    // Its value may be used up within the kernel that combines the parts.
+    if (other.nodes == start.nodes && !other.results.empty()) return later;
+  }
+  return step;
+}
+
+absl::StatusOr<Subgraph> KernelGraph(const Plan& plan, int step,
+                                     const SizeBindings& sizes) {
+  if (step < 0 || step >= std::ssize(plan.steps)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("there is no kernel ", step, ": the graph has ",
+                     plan.steps.size(), ", numbered from 0"));
+  }
+  const int last = FinishingStep(plan, step);
+  Boundary stored;
+  for (int earlier = 0; earlier < last; ++earlier) {
+    for (const Placement& result : plan.steps[earlier].results) {
+      stored.try_emplace(result.value, result.strides);
+    }
+  }
+  std::vector<GraphOutput> outputs;
+  for (const Placement& result : plan.steps[last].results) {
+    FERRITE_ASSIGN_OR_RETURN(const Extents strides,
+                             EvaluateSizes(result.strides, sizes));
+    outputs.push_back({NameOf(plan, result), result.value, OrderOf(strides)});
+  }
+  FERRITE_ASSIGN_OR_RETURN(
+      Subgraph part, ExtractSubgraph(*plan.graph, outputs, std::move(stored)));
+  absl::StrAppend(&part.graph.name, "_kernel", step);
+  return part;
+}
+
+std::string NameOf(const Plan& plan, const Placement& result) {
+  const Buffer& buffer = plan.buffers[result.buffer];
+  return buffer.kind == Buffer::Kind::kOutput
+             ? buffer.name
+             : NameOf(*plan.graph, result.value);
+}
+
+}  // namespace ferrite

@@ -1,0 +1,35 @@
+// The part of a graph that one kernel computes. Kernels are numbered in launch
+// order, as Plan::steps are.
+
+#ifndef FERRITE_RUNTIME_DUMP_KERNEL_GRAPH_H_
+#define FERRITE_RUNTIME_DUMP_KERNEL_GRAPH_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/runtime/dump/subgraph.h"
+#include "ferrite/scheduler/plan.h"
+
+namespace ferrite {
+
+// Such as "kernel 3 (mul, softmax)".
+std::string KernelLabel(const Plan& plan, int step);
+
+// The first half of a split reduction leaves no whole value, and nor does one
+// piece of a concatenation. For such a step, this is the one that finishes its
+// work; for any other, the step itself.
+int FinishingStep(const Plan& plan, int step);
+
+// The operations of Plan::graph that lead from what is in memory before a step
+// to the Step::results of its FinishingStep. Inputs and outputs have the layout
+// that they have in the plan, at `sizes`.
+absl::StatusOr<Subgraph> KernelGraph(const Plan& plan, int step,
+                                     const SizeBindings& sizes);
+
+// The name of the output that a result is, or else that of its value.
+std::string NameOf(const Plan& plan, const Placement& result);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_RUNTIME_DUMP_KERNEL_GRAPH_H_

@@ -1,0 +1,216 @@
+#include "ferrite/runtime/dump/recorder.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <mutex>
+#include <span>
+#include <string_view>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "ferrite/ir/file_io.h"
+#include "ferrite/ir/status_macros.h"
+#include "ferrite/runtime/core/context.h"
+#include "ferrite/runtime/core/failure.h"
+#include "ferrite/runtime/cuda/cuda_context.h"
+#include "ferrite/runtime/dump/dump.h"
+#include "ferrite/runtime/jit/digest.h"
+#include "ferrite/runtime/jit/download.h"
+#include "ferrite/runtime/status.h"
+
+namespace ferrite::jit {
+namespace {
+
+// Named by its contents, so that processes can share a folder, and running a
+// job again adds no files.
+std::string FileName(std::string_view graph_name, std::string_view contents) {
+  constexpr size_t kLongestStem = 64;
+  constexpr size_t kDigits = 12;
+  std::string stem(graph_name.substr(0, kLongestStem));
+  std::ranges::replace_if(
+      stem, [](char c) { return !absl::ascii_isalnum(c); }, '_');
+  return absl::StrCat(stem.empty() ? "graph" : stem, "-",
+                      Digest(contents).substr(0, kDigits), kDumpExtension);
+}
+
+// What the contexts of one program share.
+class Recorder : public LoadedKernels {
+ public:
+  Recorder(std::unique_ptr<LoadedKernels> kernels, const Backend& backend,
+           Dump blank, std::filesystem::path folder)
+      : kernels_(std::move(kernels)),
+        backend_(backend),
+        blank_(std::move(blank)),
+        folder_(std::move(folder)) {}
+
+  bool were_cached() const override { return kernels_->were_cached(); }
+
+  absl::StatusOr<std::unique_ptr<core::Context>> NewContext(
+      const core::Program& program) const override;
+
+  // True for the one call that is to be recorded with these sizes.
+  bool Claim(std::span<const int64_t> sizes) const {
+    const std::scoped_lock lock(mutex_);
+    const auto same = [&](const std::vector<int64_t>& other) {
+      return std::ranges::equal(sizes, other);
+    };
+    if (claimed_.size() == kMaxDumpsPerProgram ||
+        std::ranges::any_of(claimed_, same)) {
+      return false;
+    }
+    claimed_.emplace_back(sizes.begin(), sizes.end());
+    return true;
+  }
+
+  const Backend& backend() const { return backend_; }
+  // The graph and its options, without a call.
+  const Dump& blank() const { return blank_; }
+  const std::filesystem::path& folder() const { return folder_; }
+
+ private:
+  std::unique_ptr<LoadedKernels> kernels_;
+  const Backend& backend_;
+  Dump blank_;
+  std::filesystem::path folder_;
+
+  mutable std::mutex mutex_;
+  mutable std::vector<std::vector<int64_t>> claimed_;
+};
+
+// Binds each call in order to know its tensors, and has another context run it.
+class RecordingContext : public core::Context {
+ public:
+  RecordingContext(const core::Program& program, const Recorder& recorder,
+                   std::unique_ptr<core::Context> runner)
+      : Context(program),
+        program_(program),
+        recorder_(recorder),
+        runner_(std::move(runner)) {}
+
+  FerriteStatus Execute(const FerriteCall& call,
+                        std::span<const core::Launch> launches,
+                        FerriteError* error) override {
+    FERRITE_TRY(runner_->Bind(call, error));
+    const bool is_whole = launches.size() == program_.launches.size();
+    if (is_whole && recorder_.Claim(table().sizes())) {
+      return ToCStatus(RunAndRecord(call), error);
+    }
+    return runner_->Execute(call, launches, error);
+  }
+
+  FerriteStatus Synchronize(void* stream, FerriteError* error) override {
+    return runner_->Synchronize(stream, error);
+  }
+
+ private:
+  // Only the runner touches temporaries.
+  FerriteStatus OwnWorkspace(const FerriteCall&, int64_t, void** workspace,
+                             FerriteError*) override {
+    *workspace = nullptr;
+    return FERRITE_OK;
+  }
+
+  absl::Status RunAndRecord(const FerriteCall& call) {
+    // Earlier work on the stream may still be writing the inputs.
+    FERRITE_RETURN_IF_ERROR(CallCore(
+        [&](FerriteError* error) { return Synchronize(call.stream, error); }));
+    FERRITE_ASSIGN_OR_RETURN(Dump dump, Capture());
+    // Written before the call too, so that one which crashes leaves a dump.
+    FERRITE_ASSIGN_OR_RETURN(const std::string path, SaveUnfinished(dump));
+
+    absl::Status status = CallCore([&](FerriteError* error) {
+      FERRITE_TRY(runner_->Execute(call, program_.launches, error));
+      return Synchronize(call.stream, error);
+    });
+    if (absl::IsOutOfRange(status)) {
+      dump.fault = status.message();
+    } else {
+      FERRITE_RETURN_IF_ERROR(status);
+      FERRITE_ASSIGN_OR_RETURN(
+          dump.outputs,
+          Read(dump.graph.outputs, program_.outputs,
+               parameter_addresses().last(program_.outputs.size())));
+    }
+    status.Update(SaveDump(dump, path));
+    return status;
+  }
+
+  // All of a dump but its outcome.
+  absl::StatusOr<Dump> Capture() const {
+    Dump dump = recorder_.blank();
+    for (size_t i = 0; i < program_.size_names.size(); ++i) {
+      dump.sizes[dump.graph.sizes[i]] = table()[i];
+    }
+    dump.misaligned = std::ranges::any_of(parameter_addresses(), [](void* at) {
+      return reinterpret_cast<uintptr_t>(at) % cuda::kFastAlignment != 0;
+    });
+    FERRITE_ASSIGN_OR_RETURN(
+        dump.inputs,
+        Read(dump.graph.inputs, program_.inputs, parameter_addresses()));
+    return dump;
+  }
+
+  absl::StatusOr<std::string> SaveUnfinished(const Dump& dump) const {
+    const std::string contents = SerializeDump(dump);
+    std::string path = recorder_.folder() / FileName(dump.graph.name, contents);
+    FERRITE_RETURN_IF_ERROR(ReplaceFile(path, contents));
+    return path;
+  }
+
+  // `declared` is the inputs or the outputs of the graph.
+  template <typename Declared>
+  absl::StatusOr<std::vector<Tensor>> Read(
+      const std::vector<Declared>& declared,
+      std::span<const core::Parameter> parameters,
+      std::span<void* const> addresses) const {
+    std::vector<Tensor> tensors;
+    for (size_t i = 0; i < parameters.size(); ++i) {
+      const core::Parameter& parameter = parameters[i];
+      FERRITE_ASSIGN_OR_RETURN(
+          Tensor tensor,
+          DownloadTensor(recorder_.backend(), addresses[i],
+                         recorder_.blank().graph.type(declared[i].value).dtype,
+                         table().List(parameter.shape, parameter.rank),
+                         table().List(parameter.strides, parameter.rank)));
+      tensors.push_back(std::move(tensor));
+    }
+    return tensors;
+  }
+
+  const core::Program& program_;
+  const Recorder& recorder_;
+  std::unique_ptr<core::Context> runner_;
+};
+
+absl::StatusOr<std::unique_ptr<core::Context>> Recorder::NewContext(
+    const core::Program& program) const {
+  FERRITE_ASSIGN_OR_RETURN(auto runner, kernels_->NewContext(program));
+  return std::make_unique<RecordingContext>(program, *this, std::move(runner));
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<LoadedKernels>> RecordCalls(
+    std::unique_ptr<LoadedKernels> kernels, const Backend& backend,
+    const Graph& graph, const CompileOptions& options,
+    const std::string& folder) {
+  std::error_code error;
+  // Absolute, since the process may change its directory before it calls.
+  std::filesystem::path path = std::filesystem::absolute(folder, error);
+  if (!error) std::filesystem::create_directories(path, error);
+  if (error) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        folder, ": cannot make the directory for dumps: ", error.message()));
+  }
+  return std::make_unique<Recorder>(std::move(kernels), backend,
+                                    Dump{.graph = graph, .options = options},
+                                    std::move(path));
+}
+
+}  // namespace ferrite::jit

@@ -1,0 +1,125 @@
+#include <filesystem>
+#include <optional>
+#include <sstream>
+#include <string>
+#include <string_view>
+#include <system_error>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "ferrite/ir/file_io.h"
+#include "ferrite/ir/status_macros.h"
+#include "ferrite/tools/command_line.h"
+#include "ferrite/tools/compile/folder.h"
+#include "ferrite/tools/compile/generator.h"
+#include "ferrite/tools/job.h"
+#include "ferrite/tools/subcommands.h"
+
+namespace ferrite::cli {
+namespace {
+
+constexpr Flag kOutputFlag = {"--output", "DIR", "the folder to write to",
+                              "-o"};
+constexpr Flag kNameFlag = {"--name", "NAME",
+                            "of the files and class (default: the graph's)"};
+constexpr Flag kNamespaceFlag = {"--namespace", "A::B",
+                                 "of the class (default: the global one)"};
+constexpr Flag kCoresFlag = {"--cores", "N",
+                             "the CPU cores to plan for (default: 16)"};
+constexpr Flag kArchFlag = {
+    "--arch", "sm_NN", "a cubin to embed; may be repeated (default: 80, 90)"};
+constexpr Flag kNoRuntimeFlag = {"--no-runtime", "",
+                                 "leave out the runtime and the build files"};
+
+constexpr int kMaxCores = 4096;
+
+absl::Status ReadMachine(const CommandLine& line,
+                         aot::LibraryOptions& options) {
+  const bool is_cpu = options.device == Device::kCpu;
+  if (const Flag& other = is_cpu ? kArchFlag : kCoresFlag; line.Has(other)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(other.name, " needs --device ", is_cpu ? "cuda" : "cpu"));
+  }
+  if (const std::optional<std::string> text = line.Text(kCoresFlag)) {
+    if (!absl::SimpleAtoi(*text, &options.cores) || options.cores < 1 ||
+        options.cores > kMaxCores) {
+      return BadValue(kCoresFlag, absl::StrCat("1 to ", kMaxCores), *text);
+    }
+  }
+  if (line.Has(kArchFlag)) options.architectures.clear();
+  for (const std::string& text : line.All(kArchFlag)) {
+    std::string_view digits = text;
+    int capability = 0;
+    if (!absl::ConsumePrefix(&digits, "sm_") ||
+        !absl::SimpleAtoi(digits, &capability)) {
+      return BadValue(kArchFlag, "an architecture such as sm_90", text);
+    }
+    options.architectures.insert(capability);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status WriteFiles(const aot::Files& files,
+                        const std::filesystem::path& folder) {
+  for (const auto& [name, contents] : files) {
+    const std::filesystem::path path = folder / name;
+    std::error_code error;
+    std::filesystem::create_directories(path.parent_path(), error);
+    if (error) {
+      return absl::ErrnoToStatus(
+          error.value(),
+          absl::StrCat("cannot make ", Quote(path.parent_path().string())));
+    }
+    // A file that keeps its date is not built again.
+    if (const auto old = ReadFile(path.string());
+        old.ok() && *old == contents) {
+      continue;
+    }
+    FERRITE_RETURN_IF_ERROR(WriteFile(path.string(), contents));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Outcome> CompileLibrary(const CommandLine& line,
+                                       Console console) {
+  const std::string folder = line.Text(kOutputFlag).value_or("");
+  if (folder.empty()) return absl::InvalidArgumentError("compile needs -o DIR");
+  // The header states the sizes that were assumed, so builds can stay quiet.
+  std::ostringstream notes;
+  FERRITE_ASSIGN_OR_RETURN(const Job job,
+                           Job::Load(line, {console.out, notes}));
+  aot::LibraryOptions options = {.device = job.compile.device,
+                                 .schedule = job.compile.schedule};
+  FERRITE_RETURN_IF_ERROR(ReadMachine(line, options));
+  FERRITE_ASSIGN_OR_RETURN(
+      options.names,
+      aot::LibraryNames::Create(
+          line.Text(kNameFlag).value_or(aot::Identifier(job.graph.name)),
+          line.Text(kNamespaceFlag).value_or("")));
+  FERRITE_ASSIGN_OR_RETURN(aot::Files files,
+                           aot::GenerateLibrary(job.graph, options));
+  if (!line.Has(kNoRuntimeFlag)) aot::AddRuntimeAndBuildFiles(options, files);
+  FERRITE_RETURN_IF_ERROR(WriteFiles(files, folder));
+  return Outcome::kDone;
+}
+
+}  // namespace
+
+Subcommand CompileSubcommand() {
+  return {
+      .name = "compile",
+      .summary = "generate a C++ library that needs no compiler to run",
+      .details =
+          R"(Writes a folder that builds without Ferrite: NAME.h, the kernels, a small
+runtime, and NAME.cmake and NAME.mk. The library is tuned for the sizes given,
+and is right for any others. --device cuda needs NVRTC, but no GPU.)",
+      .flags = {kOutputFlag, kNameFlag, kNamespaceFlag, kDeviceFlag, kSizeFlag,
+                kCoresFlag, kArchFlag, kNoRuntimeFlag},
+      .run = CompileLibrary,
+  };
+}
+
+}  // namespace ferrite::cli

@@ -1,0 +1,151 @@
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "ferrite/codegen/source_writer.h"
+#include "ferrite/codegen_gpu/device_headers.h"
+#include "ferrite/codegen_gpu/generator.h"
+#include "ferrite/ir/status_macros.h"
+#include "ferrite/runtime/cuda/gpu.h"
+#include "ferrite/runtime/cuda/nvrtc.h"
+#include "ferrite/scheduler/schedule.h"
+#include "ferrite/tools/compile/program_writer.h"
+#include "ferrite/tools/compile/variants.h"
+
+namespace ferrite::aot {
+namespace {
+
+using Output = cuda::Nvrtc::Output;
+
+// PTX may meet any GPU, so it is planned for one with the least shared memory.
+constexpr int kSmallestGpu = 86;
+
+// One variant. Its name is also that of the namespace that holds it.
+struct CudaTarget {
+  std::string name;
+  Output output;
+  int compiled_for;
+  int planned_for;
+};
+
+absl::StatusOr<std::vector<CudaTarget>> Targets(const LibraryOptions& options) {
+  std::vector<CudaTarget> targets;
+  for (const int capability : options.architectures) {
+    if (capability < cuda::kOldestComputeCapability) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("Ferrite needs sm_", cuda::kOldestComputeCapability,
+                       " or later, not sm_", capability));
+    }
+    targets.push_back({absl::StrCat("sm_", capability), Output::kCubin,
+                       capability, capability});
+  }
+  targets.push_back(
+      {"ptx", Output::kPtx, cuda::kOldestComputeCapability, kSmallestGpu});
+  return targets;
+}
+
+// Returns the initialiser of a CudaModule.
+absl::StatusOr<std::string> WriteModule(const Plan& plan,
+                                        const CudaTarget& target, bool aligned,
+                                        const cuda::Nvrtc& nvrtc,
+                                        DataFile& data, SourceWriter& out) {
+  if (plan.kernels.empty()) return "{}";
+  const gpu::Source source = gpu::GenerateSource(plan, {aligned});
+  FERRITE_ASSIGN_OR_RETURN(
+      const std::string image,
+      nvrtc.Compile(source.text, gpu::DeviceHeaders(),
+                    gpu::CompilerFlags(target.compiled_for), target.output));
+  std::vector<std::string> kernels;
+  for (const gpu::Entry& entry : source.entries) {
+    kernels.push_back(absl::StrCat("{", Literal(entry.symbol), ", ",
+                                   entry.threads, ", ", entry.shared_bytes,
+                                   "}"));
+  }
+  return absl::StrCat(
+      "{", data.Add(image), ", ",
+      WriteArray("CudaKernel", aligned ? "kAligned" : "kUnaligned", kernels,
+                 out),
+      "}");
+}
+
+absl::Status WriteVariant(const Plan& plan, const CudaTarget& target,
+                          const cuda::Nvrtc& nvrtc, DataFile& data,
+                          SourceWriter& out) {
+  FERRITE_ASSIGN_OR_RETURN(const std::string unaligned,
+                           WriteModule(plan, target, false, nvrtc, data, out));
+  FERRITE_ASSIGN_OR_RETURN(const std::string aligned,
+                           WriteModule(plan, target, true, nvrtc, data, out));
+  out.Open("constexpr CudaVariant kVariant =");
+  out.Line(".name = ", Literal(target.name), ",");
+  out.Line(".compute_capability = ", target.compiled_for, ",");
+  out.Line(".is_ptx = ", target.output == Output::kPtx ? "true," : "false,");
+  out.Line(".program = &kProgram,");
+  out.Line(".unaligned = ", unaligned, ",");
+  out.Line(".aligned = ", aligned, ",");
+  out.Close(";");
+  return absl::OkStatus();
+}
+
+// Calls `write`, within the target's namespace.
+template <typename Write>
+absl::Status InNamespace(const CudaTarget& target, SourceWriter& out,
+                         Write write) {
+  out.Line("namespace ", target.name, " {");
+  FERRITE_RETURN_IF_ERROR(write());
+  out.Line("}  // namespace ", target.name);
+  out.Line();
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Variants> CudaVariants(const Graph& graph,
+                                      const LibraryOptions& options,
+                                      DataFile& data) {
+  FERRITE_ASSIGN_OR_RETURN(const auto targets, Targets(options));
+  FERRITE_ASSIGN_OR_RETURN(const cuda::Nvrtc nvrtc, cuda::Nvrtc::Load());
+  SourceWriter out;
+  out.Line("#include \"ferrite/runtime/aot/cuda_library.h\"");
+  out.Line();
+  out.Line(data.Declaration());
+  out.Line();
+  out.Line("namespace ferrite::aot::", options.names.id, " {");
+  out.Line();
+
+  // All programs come first, so that their constants are a prefix of the data.
+  std::vector<Plan> plans;
+  for (const CudaTarget& target : targets) {
+    Target machine = Target::Hopper();
+    machine.compute_capability = target.planned_for;
+    FERRITE_ASSIGN_OR_RETURN(plans.emplace_back(),
+                             Schedule(graph, machine, options.schedule));
+    FERRITE_RETURN_IF_ERROR(InNamespace(
+        target, out, [&] { return WriteProgram(plans.back(), data, out); }));
+  }
+  const int64_t constant_bytes = data.size();
+
+  Variants variants;
+  std::vector<std::string> addresses;
+  for (size_t i = 0; i < targets.size(); ++i) {
+    FERRITE_RETURN_IF_ERROR(InNamespace(targets[i], out, [&] {
+      return WriteVariant(plans[i], targets[i], nvrtc, data, out);
+    }));
+    variants.names.push_back(targets[i].name);
+    addresses.push_back(absl::StrCat("&", targets[i].name, "::kVariant"));
+  }
+  WriteArray("const CudaVariant*", "kVariants", addresses, out);
+  out.Line();
+  out.Open("static auto Load(const LoadOptions& options)");
+  out.Line("return LoadCuda(kVariants, {", data.symbol(), ", ", constant_bytes,
+           "}, options);");
+  out.Close();
+  out.Line();
+  out.Line("}  // namespace ferrite::aot::", options.names.id);
+  variants.loader = std::move(out).Finish();
+  return variants;
+}
+
+}  // namespace ferrite::aot

@@ -1,0 +1,271 @@
+#include "ferrite/tools/compile/interface_writer.h"
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/runtime/jit/core_program.h"
+#include "ferrite/tools/compile/program_writer.h"
+
+namespace ferrite::aot {
+namespace {
+
+using absl::StrAppend;
+using absl::StrCat;
+
+constexpr std::string_view kHeader = R"(// {banner}
+
+#ifndef FERRITE_GENERATED_{id}
+#define FERRITE_GENERATED_{id}
+
+#include <cstdint>
+
+#include "ferrite/runtime/aot/library.h"
+{open}
+// The graph {graph}, on {device}.
+//
+// An object serves one thread at a time; give each thread a copy. Copies share
+// the kernels and constants. library.h describes the other members.
+//
+// Variants: {variants}.
+{notes}class [[gnu::visibility("default")]] {class} : public ::ferrite::aot::Library {
+ public:
+  struct Inputs {
+{inputs}  };
+
+  // None may overlap another tensor.
+  struct Outputs {
+{outputs}  };
+
+  // If loading fails, status() and every call say why.
+  explicit {class}(const ::ferrite::aot::LoadOptions& options = {});
+
+  // Sets the shapes and strides of `outputs`, and finds how much workspace the
+  // call would use. It looks at no tensor's `data`.
+  ::ferrite::aot::Status Resolve(const Inputs& inputs, Outputs* outputs,
+                                 ::std::int64_t* workspace_bytes = nullptr);
+
+  // {run}
+  // It allocates only if it needs more workspace or threads than any call
+  // before, and `resources` does not supply them.
+  ::ferrite::aot::Status Run(const Inputs& inputs, const Outputs& outputs,
+                             const ::ferrite::aot::Resources& resources = {});
+
+  using Library::Resolve;
+  using Library::Run;
+};
+{close}
+#endif  // FERRITE_GENERATED_{id}
+)";
+
+constexpr std::string_view kSource = R"(// {banner}
+
+#include "{header}"
+
+#include <array>
+
+{loader}{open}
+{class}::{class}(const ::ferrite::aot::LoadOptions& options)
+    : Library(::ferrite::aot::{id}::Load(options)) {}
+
+::ferrite::aot::Status {class}::Resolve([[maybe_unused]] const Inputs& inputs,
+    [[maybe_unused]] Outputs* outputs, ::std::int64_t* workspace_bytes) {
+{inputs}  ::FerriteLayout layout;
+  const auto result = Resolve(MakeCall(read, sizes), &layout);
+  if (!result.ok()) return result;
+{layouts}  if (workspace_bytes != nullptr) *workspace_bytes = layout.workspace_bytes;
+  return result;
+}
+
+::ferrite::aot::Status {class}::Run([[maybe_unused]] const Inputs& inputs,
+    [[maybe_unused]] const Outputs& outputs,
+    const ::ferrite::aot::Resources& resources) {
+{inputs}{outputs}  return Run(MakeCall(read, sizes, written, resources));
+}
+{close})";
+
+// A member of Inputs or Outputs.
+struct Field {
+  std::string identifier;
+  std::string name;  // in the graph
+  TensorType type;
+  std::vector<Expr> strides;
+};
+
+struct Fields {
+  explicit Fields(const Graph& graph) {
+    Scope read, written;
+    for (const GraphInput& input : graph.inputs) {
+      inputs.push_back({read.Declare(input.name), input.name,
+                        graph.type(input.value), input.strides});
+    }
+    for (const std::string& size : graph.sizes) {
+      sizes.push_back({read.Declare(size), size});
+    }
+    for (const GraphOutput& output : graph.outputs) {
+      const TensorType& type = graph.type(output.value);
+      outputs.push_back({written.Declare(output.name), output.name, type,
+                         DenseStrides(type.shape, output.order)});
+    }
+  }
+
+  std::vector<Field> inputs;
+  std::vector<Field> sizes;
+  std::vector<Field> outputs;
+};
+
+std::string ElementType(DType type) {
+  switch (type) {
+    case DType::kBool:
+      return "bool";
+    case DType::kF16:
+      return "::ferrite::aot::Float16";
+    case DType::kBF16:
+      return "::ferrite::aot::BFloat16";
+    case DType::kF32:
+      return "float";
+    case DType::kF64:
+      return "double";
+    default:
+      return StrCat("::std::", IsUnsignedInteger(type) ? "u" : "", "int",
+                    8 * ByteSize(type), "_t");
+  }
+}
+
+std::string DeclareTensors(std::span<const Field> fields,
+                           std::string_view qualifier) {
+  std::string text;
+  for (const Field& field : fields) {
+    StrAppend(&text, "    // ");
+    if (field.identifier != field.name) {
+      StrAppend(&text, Literal(field.name), ": ");
+    }
+    StrAppend(&text, Escape(ToString(field.type)));
+    if (field.strides != DenseStrides(field.type.shape)) {
+      StrAppend(&text, ", with strides ", Escape(ToString(field.strides)));
+    }
+    StrAppend(&text, "\n    ::ferrite::aot::View<", qualifier,
+              ElementType(field.type.dtype), ", ", field.type.shape.size(),
+              "> ", field.identifier, " = {};\n");
+  }
+  return text;
+}
+
+std::string DeclareSizes(std::span<const Field> fields) {
+  if (fields.empty()) return "";
+  std::string text =
+      "\n    // Set a size only if the shapes and strides above do not give "
+      "it.\n";
+  for (const Field& field : fields) {
+    StrAppend(
+        &text, "    ::std::int64_t ", field.identifier,
+        " = FERRITE_INFER_SIZE;",
+        field.identifier == field.name ? "" : "  // " + Literal(field.name),
+        "\n");
+  }
+  return text;
+}
+
+std::string Notes(const Graph& graph, const SizeBindings& hints) {
+  std::string text;
+  if (!hints.empty()) {
+    StrAppend(&text, "// Tuned for ",
+              Escape(absl::StrJoin(hints, ", ", absl::PairFormatter(" = "))),
+              ", and right for other sizes too.\n");
+  }
+  for (const Requirement& requirement : graph.requirements) {
+    StrAppend(&text, "// Requires ", Escape(StrCat(requirement.expr)),
+              requirement.is_equality ? " == 0" : " >= 0", ".\n");
+  }
+  return text;
+}
+
+// Defines the array `name` of a DLTensor for each field of `parameter`.
+std::string DescribeTensors(std::string_view name, std::string_view parameter,
+                            std::span<const Field> fields) {
+  std::string text = StrCat("  const ::std::array<::DLTensor, ", fields.size(),
+                            "> ", name, " = {\n");
+  for (const Field& field : fields) {
+    StrAppend(&text, "      Describe(", parameter, ".", field.identifier, ", ",
+              Spell(jit::ToDLPack(field.type.dtype)), "),\n");
+  }
+  return text + "  };\n";
+}
+
+std::string GatherSizes(std::span<const Field> fields) {
+  std::string text = StrCat("  const ::std::array<::std::int64_t, ",
+                            fields.size(), "> sizes = {\n");
+  for (const Field& field : fields) {
+    StrAppend(&text, "      inputs.", field.identifier, ",\n");
+  }
+  return text + "  };\n";
+}
+
+std::string CopyLayouts(std::span<const Field> fields) {
+  std::string text;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    StrAppend(&text, "  CopyLayout(layout.outputs[", i, "], outputs->",
+              fields[i].identifier, ");\n");
+  }
+  return text;
+}
+
+using Replacements = std::vector<std::pair<std::string_view, std::string>>;
+
+// What is put in is never searched again, so a user's text may hold anything.
+std::string Fill(std::string_view form, const LibraryNames& names,
+                 Replacements replacements) {
+  const auto in_namespace = [&](std::string_view before,
+                                std::string_view after) {
+    return names.name_space.empty()
+               ? ""
+               : StrCat("\n", before, names.name_space, after, "\n");
+  };
+  replacements.insert(replacements.end(),
+                      {{"{banner}", std::string(kBanner)},
+                       {"{id}", names.id},
+                       {"{class}", names.class_name},
+                       {"{open}", in_namespace("namespace ", " {")},
+                       {"{close}", in_namespace("}  // namespace ", "")}});
+  return absl::StrReplaceAll(form, replacements);
+}
+
+}  // namespace
+
+std::string InterfaceHeader(const Graph& graph, const LibraryOptions& options,
+                            const Variants& variants) {
+  const Fields fields(graph);
+  const bool is_cpu = options.device == Device::kCpu;
+  return Fill(
+      kHeader, options.names,
+      {{"{graph}", Literal(graph.name)},
+       {"{device}", is_cpu ? "the CPU" : "a CUDA GPU, which holds all tensors"},
+       {"{variants}", absl::StrJoin(variants.names, ", ")},
+       {"{notes}", Notes(graph, options.schedule.size_hints)},
+       {"{inputs}",
+        DeclareTensors(fields.inputs, "const ") + DeclareSizes(fields.sizes)},
+       {"{outputs}", DeclareTensors(fields.outputs, "")},
+       {"{run}", is_cpu ? "Checks every tensor, and computes the outputs."
+                        : "Checks every tensor, and puts the kernels on the "
+                          "stream; see Synchronize."}});
+}
+
+std::string InterfaceSource(const Graph& graph, const LibraryOptions& options,
+                            const Variants& variants) {
+  const Fields fields(graph);
+  return Fill(
+      kSource, options.names,
+      {{"{header}", options.names.File(".h")},
+       {"{loader}", variants.loader},
+       {"{inputs}", DescribeTensors("read", "inputs", fields.inputs) +
+                        GatherSizes(fields.sizes)},
+       {"{outputs}", DescribeTensors("written", "outputs", fields.outputs)},
+       {"{layouts}", CopyLayouts(fields.outputs)}});
+}
+
+}  // namespace ferrite::aot

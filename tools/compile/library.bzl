@@ -1,0 +1,133 @@
+"""Compiles a graph ahead of time. Load this through //tools:defs.bzl."""
+
+def _generate_impl(ctx):
+    compiler = ctx.attr.exec_compiler or ctx.attr.target_compiler
+    args = ctx.actions.args()
+    args.add_all(["compile", ctx.file.src, "--no-runtime"])
+    args.add("--output", ctx.outputs.outs[0].dirname)
+    args.add_all(ctx.attr.flags)
+
+    # NVRTC is an input, so that no cache mixes the work of two releases.
+    nvrtc = ctx.files.nvrtc
+    ctx.actions.run(
+        executable = compiler[DefaultInfo].files_to_run,
+        arguments = [args],
+        env = {"CUDA_HOME": nvrtc[0].dirname + "/.."} if nvrtc else {},
+        inputs = [ctx.file.src] + nvrtc,
+        outputs = ctx.outputs.outs,
+        mnemonic = "FerriteCompile",
+        progress_message = "Compiling the graph %{input}",
+    )
+
+_generate = rule(
+    implementation = _generate_impl,
+    attrs = {
+        "exec_compiler": attr.label(cfg = "exec", executable = True),
+        "flags": attr.string_list(),
+        "nvrtc": attr.label(allow_files = True, cfg = "exec"),
+        "outs": attr.output_list(),
+        "src": attr.label(allow_single_file = [".fir", ".firb"], mandatory = True),
+        "target_compiler": attr.label(cfg = "target", executable = True),
+    },
+)
+
+def _compiler(in_target_configuration):
+    """Returns the command for exactly one of _generate's two attributes."""
+    command = Label("//tools:ferrite")
+    return select({
+        Label(":native_compiler"): command if in_target_configuration else None,
+        "//conditions:default": None if in_target_configuration else command,
+    })
+
+def _flags(name, device, namespace, sizes, cores, architectures):
+    flags = ["--name=" + name, "--device=" + device]
+    flags += ["--namespace=" + namespace] if namespace else []
+    flags += ["--size={}={}".format(size, value) for size, value in sizes.items()]
+    flags += ["--arch=" + architecture for architecture in architectures]
+    return flags + ([] if cores == None else ["--cores={}".format(cores)])
+
+def ferrite_library(
+        name,
+        src,
+        device = "cpu",
+        namespace = "",
+        sizes = {},
+        cores = None,
+        architectures = [],
+        visibility = None,
+        tags = [],
+        target_compatible_with = [],
+        **kwargs):
+    """Turns a graph into a cc_library with the header "<package>/<name>.h".
+
+    Also defines the binary `<name>_benchmark`, which wildcards leave out.
+
+    Args:
+      name: The library. Its class is this in CamelCase.
+      src: A .fir or .firb file.
+      device: "cpu" or "cuda".
+      namespace: The class's namespace, such as "models::vision".
+      sizes: Typical values of symbolic sizes, by name, to tune and benchmark for.
+      cores: For a CPU, the number of cores to plan for; 16 by default.
+      architectures: For CUDA, the cubins to embed; ["sm_80", "sm_90"] by default.
+      visibility: Of the library and its benchmark.
+      tags: For every target.
+      target_compatible_with: For every target. CUDA also needs the toolkit.
+      **kwargs: Other attributes that all rules have, such as `testonly`.
+    """
+    if device not in ["cpu", "cuda"]:
+        fail('device must be "cpu" or "cuda", not ' + repr(device))
+    is_cpu = device == "cpu"
+    if not is_cpu:
+        target_compatible_with = target_compatible_with + select({
+            Label("@cuda//:available"): [],
+            "//conditions:default": [Label("@platforms//:incompatible")],
+        })
+    common = dict(kwargs, target_compatible_with = target_compatible_with)
+    private = dict(common, tags = tags + ["manual"], visibility = ["//visibility:private"])
+
+    variants = [".avx512", ".avx2", ".baseline"] if is_cpu else []
+    sources = [name + variant + ".cc" for variant in [""] + variants]
+    others = [".h", ".flags", ".data.S", ".data.bin", ".benchmark.cc"]
+    _generate(
+        name = name + "_files",
+        src = src,
+        outs = sources + [name + suffix for suffix in others],
+        exec_compiler = _compiler(in_target_configuration = False),
+        flags = _flags(name, device, namespace, sizes, cores, architectures),
+        nvrtc = None if is_cpu else Label("@cuda//:nvrtc"),
+        target_compiler = _compiler(in_target_configuration = True),
+        **private
+    )
+    native.cc_library(
+        name = name + "_data",
+        srcs = [name + ".data.S"],
+        additional_compiler_inputs = [name + ".data.bin"],
+        copts = ["""'-DFERRITE_DATA_FILE="$(execpath {}.data.bin)"'""".format(name)],
+        linkstatic = True,
+        **private
+    )
+    native.cc_library(
+        name = name,
+        srcs = sources,
+        hdrs = [name + ".h"],
+        additional_compiler_inputs = [name + ".flags"],
+        copts = ["@$(execpath {}.flags)".format(name)],
+        implementation_deps = [
+            name + "_data",
+            Label("//runtime/aot:{}_library".format(device)),
+        ],
+        linkstatic = True,
+        tags = tags,
+        visibility = visibility,
+        deps = [Label("//runtime/aot:library")],
+        **common
+    )
+    native.cc_binary(
+        name = name + "_benchmark",
+        srcs = [name + ".benchmark.cc"],
+        tags = tags + ["manual"],
+        visibility = visibility,
+        deps = [name, Label("//runtime/aot:benchmark")],
+        **common
+    )

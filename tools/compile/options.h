@@ -1,0 +1,28 @@
+// All that a generated library depends on, besides its graph. Nothing is taken
+// from the machine that generates it.
+
+#ifndef FERRITE_TOOLS_COMPILE_OPTIONS_H_
+#define FERRITE_TOOLS_COMPILE_OPTIONS_H_
+
+#include <set>
+
+#include "ferrite/scheduler/options.h"
+#include "ferrite/scheduler/target.h"
+#include "ferrite/tools/compile/names.h"
+
+namespace ferrite::aot {
+
+struct LibraryOptions {
+  LibraryNames names;
+  Device device = Device::kCpu;
+  // Its hints must bind every size: they are also the benchmark's sizes.
+  ScheduleOptions schedule;
+  // CPU: how many cores long reductions are split for.
+  int cores = 16;
+  // CUDA: the compute capabilities that get a cubin.
+  std::set<int> architectures = {80, 90};
+};
+
+}  // namespace ferrite::aot
+
+#endif  // FERRITE_TOOLS_COMPILE_OPTIONS_H_

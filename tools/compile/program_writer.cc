@@ -1,0 +1,134 @@
+#include "ferrite/tools/compile/program_writer.h"
+
+#include <cstddef>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/tensor.h"
+#include "ferrite/runtime/core/program.h"
+#include "ferrite/runtime/jit/core_program.h"
+#include "ferrite/tools/compile/names.h"
+
+namespace ferrite::aot {
+namespace {
+
+// Each struct of the core is taken apart by a structured binding, so that a new
+// field breaks the build here instead of going missing from libraries.
+
+template <typename... Fields>
+std::string Braces(const Fields&... fields) {
+  return absl::StrCat("{", absl::StrJoin({absl::StrCat(fields)...}, ", "), "}");
+}
+
+std::string Bool(bool value) { return value ? "true" : "false"; }
+
+std::string Initializer(const char* text) { return Literal(text); }
+
+std::string Initializer(const core::SizeOp& op) {
+  const auto& [code, a, b, constant] = op;
+  return Braces(absl::StrCat("core::SizeOp::Code{", code, "}"), a, b, constant);
+}
+
+std::string Initializer(const core::SizeEquation& equation) {
+  const auto& [size, coefficient, rest, input, axis, is_stride] = equation;
+  return Braces(size, coefficient, rest, input, axis, Bool(is_stride));
+}
+
+std::string Initializer(const core::Requirement& requirement) {
+  const auto& [value, is_equality, description] = requirement;
+  return Braces(value, Bool(is_equality), Literal(description));
+}
+
+std::string Initializer(const core::Parameter& parameter) {
+  const auto& [name, type, dtype, rank, shape, strides, bytes] = parameter;
+  return Braces(Literal(name), Literal(type), Spell(dtype), rank, shape,
+                strides, bytes);
+}
+
+template <typename T>
+std::string WriteAll(std::string_view type, std::string_view name,
+                     std::span<const T> items, SourceWriter& out) {
+  std::vector<std::string> elements;
+  for (const T& item : items) elements.push_back(Initializer(item));
+  return WriteArray(type, name, elements, out);
+}
+
+// They are the last of the plan's buffers.
+std::string WriteBuffers(std::span<const core::InternalBuffer> buffers,
+                         const Plan& plan, DataFile& data, SourceWriter& out) {
+  const auto planned = std::span(plan.buffers).last(buffers.size());
+  std::vector<std::string> elements;
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    const auto& [constant, offset] = buffers[i];
+    std::string address = "nullptr";
+    if (planned[i].kind == Buffer::Kind::kConstant) {
+      const std::span<const std::byte> bytes = planned[i].data->bytes();
+      address = absl::StrCat(
+          "const_cast<unsigned char*>(",
+          data.Add({reinterpret_cast<const char*>(bytes.data()), bytes.size()}),
+          ")");
+    }
+    elements.push_back(Braces(address, offset));
+  }
+  return WriteArray("core::InternalBuffer", "kInternalBuffers", elements, out);
+}
+
+std::string WriteLaunches(std::span<const core::Launch> launches,
+                          SourceWriter& out) {
+  std::vector<std::string> elements;
+  for (const auto& [kernel, buffers, sizes, size_count, tiles, work] :
+       launches) {
+    const std::string name = absl::StrCat("kBuffers", elements.size());
+    out.Line("constexpr int32_t ", name, "[] = {", absl::StrJoin(buffers, ", "),
+             "};");
+    elements.push_back(Braces(kernel, name, sizes, size_count, tiles, work));
+  }
+  return WriteArray("core::Launch", "kLaunches", elements, out);
+}
+
+}  // namespace
+
+std::string Spell(DLDataType dtype) {
+  return Braces(int{dtype.code}, int{dtype.bits}, dtype.lanes);
+}
+
+std::string WriteArray(std::string_view type, std::string_view name,
+                       std::span<const std::string> elements,
+                       SourceWriter& out) {
+  if (elements.empty()) return "{}";
+  out.Open("constexpr ", type, " ", name, "[] =");
+  for (const std::string& element : elements) out.Line(element, ",");
+  out.Close(";");
+  return std::string(name);
+}
+
+absl::Status WriteProgram(const Plan& plan, DataFile& data, SourceWriter& out) {
+  // Only the linker will know where the constants lie.
+  const std::vector<void*> no_addresses(plan.buffers.size());
+  FERRITE_ASSIGN_OR_RETURN(const auto program,
+                           jit::CoreProgram::Create(plan, {}, no_addresses));
+  const auto& [device, size_names, size_ops, equations, equation_ops,
+               requirements, inputs, outputs, internal_buffers, workspace_bytes,
+               launches] = program->get();
+  const std::string fields[] = {
+      plan.target.device == Device::kCpu ? "{kDLCPU, 0}" : "{kDLCUDA, 0}",
+      WriteAll("const char*", "kSizeNames", size_names, out),
+      WriteAll("core::SizeOp", "kSizeOps", size_ops, out),
+      WriteAll("core::SizeEquation", "kEquations", equations, out),
+      absl::StrCat(equation_ops),
+      WriteAll("core::Requirement", "kRequirements", requirements, out),
+      WriteAll("core::Parameter", "kInputs", inputs, out),
+      WriteAll("core::Parameter", "kOutputs", outputs, out),
+      WriteBuffers(internal_buffers, plan, data, out),
+      absl::StrCat(workspace_bytes),
+      WriteLaunches(launches, out),
+  };
+  out.Open("constexpr core::Program kProgram =");
+  for (const std::string& field : fields) out.Line(field, ",");
+  out.Close(";");
+  return absl::OkStatus();
+}
+
+}  // namespace ferrite::aot
