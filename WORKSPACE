@@ -1,7 +1,5 @@
 workspace(name = "ferrite")
 
-load("//tools/bazel:deps.bzl", "ferrite_deps", "ferrite_offline_stubs")
+load("//tools/bazel:offline_deps.bzl", "ferrite_offline_deps")
 
-ferrite_offline_stubs()
-
-ferrite_deps()
+ferrite_offline_deps()

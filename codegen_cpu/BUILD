@@ -18,7 +18,7 @@ ferrite_embed(
     name = "kernel_headers",
     srcs = [
         "//codegen_cpu/support:headers",
-        "@highway//:headers",
+        "@highway//:hwy",
     ],
     function = "ferrite::cpu::KernelHeaders",
 )

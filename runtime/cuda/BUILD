@@ -72,12 +72,12 @@ ferrite_cc_test(
     name = "api_test",
     srcs = ["api_test.cc"],
     local_defines = select({
-        "@cuda//:available": ["FERRITE_HAVE_CUDA_TOOLKIT"],
+        "@ferrite_cuda//:available": ["FERRITE_HAVE_CUDA_TOOLKIT"],
         "//conditions:default": [],
     }),
     deps = [
         ":api",
-        "@cuda//:headers",
+        "@ferrite_cuda//:headers",
     ],
 )
 

@@ -31,7 +31,7 @@ ferrite_embed(
     testonly = True,
     srcs = [
         "embedded_file.h",
-        "@highway//:headers",
+        "@highway//:hwy",
     ],
     function = "ferrite::TestFiles",
     visibility = ["//visibility:private"],

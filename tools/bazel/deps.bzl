@@ -1,132 +1,68 @@
-"""Ferrite's dependencies, taken from the environment that ./bazelw creates.
+"""Ferrite's dependencies for a WORKSPACE, as pinned upstream releases.
 
-Labels are those of the upstream projects, and a repository that the calling
-WORKSPACE has already declared wins. Abseil and protobuf must match, so declare
-both or neither.
+MODULE.bazel names the same releases of the libraries. The digests are those of
+the Bazel Central Registry. See docs/embedding.md.
 """
 
+load("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")
 load("@bazel_tools//tools/build_defs/repo:utils.bzl", "maybe")
-load("//third_party:abseil.bzl", "abseil_alias_packages")
-
-def _prefix_repository_impl(ctx):
-    prefix = ctx.getenv("FERRITE_PREFIX")
-    if not prefix:
-        fail("FERRITE_PREFIX is not set: run Bazel through Ferrite's ./bazelw")
-    for link in ctx.attr.links:
-        if link.endswith("*"):
-            folder, _, stem = link[:-1].rpartition("/")
-            for entry in ctx.path(prefix + "/" + folder).readdir():
-                if entry.basename.startswith(stem):
-                    ctx.symlink(entry, folder + "/" + entry.basename)
-        else:
-            ctx.symlink(prefix + "/" + link, link)
-    ctx.symlink(ctx.attr.build_file, "BUILD")
-    for path, text in ctx.attr.files.items():
-        ctx.file(path, text)
-
-_prefix_repository = repository_rule(
-    implementation = _prefix_repository_impl,
-    attrs = {
-        "build_file": attr.label(mandatory = True),
-        "files": attr.string_dict(doc = "Further files, by path."),
-        "links": attr.string_list(doc = "Paths in the environment; may end in *."),
-    },
-)
-
-def _nvrtc_libraries(ctx, home):
-    """Returns NVRTC and its built-ins, under the names that are opened."""
-    for folder in [ctx.path(home + "/lib64"), ctx.path(home + "/lib")]:
-        libraries = [
-            path
-            for path in (folder.readdir() if folder.exists else [])
-            for stem, dots in [("libnvrtc.so.", 2), ("libnvrtc-builtins.so.", 3)]
-            if path.basename.startswith(stem) and path.basename.count(".") == dots
-        ]
-        if libraries:
-            return libraries
-    return []
-
-def _cuda_repository_impl(ctx):
-    home = ctx.getenv("CUDA_HOME") or "/usr/local/cuda"
-    headers = {name: ctx.path(home + "/include/" + name) for name in ["cuda.h", "nvrtc.h"]}
-    for path in headers.values():
-        ctx.watch(path)
-    found = all([path.exists for path in headers.values()])
-    if found:
-        for name, path in headers.items():
-            ctx.symlink(path, "include/" + name)
-        for library in _nvrtc_libraries(ctx, home):
-            ctx.symlink(library, "lib/" + library.basename)
-    ctx.template(
-        "BUILD",
-        Label("//third_party:cuda.BUILD"),
-        {"%{state}": "found" if found else "missing"},
-    )
-
-_cuda_repository = repository_rule(implementation = _cuda_repository_impl)
-
-_LINKS = {
-    "abseil-cpp": ["include/absl", "lib/libabsl_*"],
-    "dlpack": ["include/dlpack"],
-    "google_benchmark": ["include/benchmark", "lib/libbenchmark*"],
-    "googletest": ["include/gmock", "include/gtest", "lib/libgmock*", "lib/libgtest*"],
-    "highway": ["include/hwy", "lib/libhwy.*"],
-    "protobuf": [
-        "bin/protoc",
-        "include/google/protobuf",
-        "include/utf8_*",
-        "lib/libprotobuf.a",
-        "lib/libutf8_validity.a",
-    ],
-    "python": ["include/python3.11"],
-}
+load(":cuda.bzl", "cuda_repository")
 
 def ferrite_deps():
-    """Declares the repositories that Ferrite's BUILD files name."""
-    for name, links in _LINKS.items():
-        maybe(
-            _prefix_repository,
-            name = name,
-            build_file = Label("//third_party:{}.BUILD".format(name)),
-            files = abseil_alias_packages() if name == "abseil-cpp" else {},
-            links = links,
-        )
-    maybe(_cuda_repository, name = "cuda")
+    """Declares each repository that Ferrite needs and the WORKSPACE lacks.
 
-def _stub_repository_impl(ctx):
-    ctx.file(ctx.attr.path.rpartition("/")[0] + "/BUILD" if "/" in ctx.attr.path else "BUILD")
-    ctx.file(ctx.attr.path, "\n".join(ctx.attr.lines))
-
-_stub_repository = repository_rule(
-    implementation = _stub_repository_impl,
-    attrs = {"lines": attr.string_list(), "path": attr.string()},
-)
-
-def _forward_to_native(rules):
-    return ["def {0}(**kwargs): native.{0}(**kwargs)".format(rule) for rule in rules]
-
-def ferrite_offline_stubs():
-    """Stands in for the rule sets that Bazel itself would download.
-
-    A WORKSPACE that may use the network leaves this out.
+    Follow it with protobuf's own set-up, which declares Bazel's rule sets.
     """
     maybe(
-        _stub_repository,
+        http_archive,
+        name = "abseil-cpp",
+        sha256 = "4314e2a7cbac89cac25a2f2322870f343d81579756ceff7f431803c2c9090195",
+        strip_prefix = "abseil-cpp-20260107.1",
+        url = "https://github.com/abseil/abseil-cpp/releases/download/20260107.1/abseil-cpp-20260107.1.tar.gz",
+    )
+    maybe(
+        http_archive,
+        name = "com_google_protobuf",
+        sha256 = "692ea6352402599c72020d2487c8bace5c50439bac2029ed864b323e5e214e8b",
+        strip_prefix = "protobuf-33.5",
+        url = "https://github.com/protocolbuffers/protobuf/releases/download/v33.5/protobuf-33.5.bazel.tar.gz",
+    )
+    maybe(
+        http_archive,
+        name = "dlpack",
+        build_file = Label("//third_party:dlpack.BUILD"),
+        sha256 = "f3d567f885f6c142183afc91a58873b31d0e0b36faa2e45c232b98c74596404f",
+        strip_prefix = "dlpack-1.3",
+        url = "https://github.com/dmlc/dlpack/archive/refs/tags/v1.3.tar.gz",
+    )
+    maybe(
+        http_archive,
+        name = "google_benchmark",
+        sha256 = "9631341c82bac4a288bef951f8b26b41f69021794184ece969f8473977eaa340",
+        strip_prefix = "benchmark-1.9.5",
+        url = "https://github.com/google/benchmark/archive/refs/tags/v1.9.5.tar.gz",
+    )
+    maybe(
+        http_archive,
+        name = "googletest",
+        sha256 = "65fab701d9829d38cb77c14acdc431d2108bfdbf8979e40eb8ae567edf10b27c",
+        strip_prefix = "googletest-1.17.0",
+        url = "https://github.com/google/googletest/releases/download/v1.17.0/googletest-1.17.0.tar.gz",
+    )
+    maybe(
+        http_archive,
+        name = "highway",
+        sha256 = "36f672ab48ddb3c8555e9e89e16fe400cd7d16c6eb455a1a3d0c146a63ababdc",
+        strip_prefix = "highway-1.4.0",
+        url = "https://github.com/google/highway/releases/download/1.4.0/highway-1.4.0.tar.gz",
+    )
+
+    # Abseil needs a later release than protobuf would declare.
+    maybe(
+        http_archive,
         name = "rules_cc",
-        path = "cc/defs.bzl",
-        lines = _forward_to_native(
-            ["cc_binary", "cc_library", "cc_test", "cc_toolchain", "cc_toolchain_suite"],
-        ),
+        sha256 = "712d77868b3152dd618c4d64faaddefcc5965f90f5de6e6dd1d5ddcd0be82d42",
+        strip_prefix = "rules_cc-0.1.1",
+        url = "https://github.com/bazelbuild/rules_cc/releases/download/0.1.1/rules_cc-0.1.1.tar.gz",
     )
-    maybe(
-        _stub_repository,
-        name = "rules_python",
-        path = "python/defs.bzl",
-        lines = _forward_to_native(["py_binary", "py_library", "py_test"]),
-    )
-    maybe(
-        _stub_repository,
-        name = "bazel_skylib",
-        path = "bzl_library.bzl",
-        lines = ["def bzl_library(**kwargs): pass"],
-    )
+    maybe(cuda_repository, name = "ferrite_cuda")

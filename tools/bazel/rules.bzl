@@ -65,7 +65,7 @@ _protoc = rule(
         "_protoc": attr.label(
             allow_files = True,
             cfg = "exec",
-            default = "@protobuf//:protoc",
+            default = "//third_party:protoc",
             executable = True,
         ),
     },
@@ -88,7 +88,7 @@ def ferrite_proto_library(name, src, imports = [], deps = [], **kwargs):
         copts = _COPTS,
         includes = [name + "_pb"],
         linkstatic = True,
-        deps = deps + [Label("@protobuf//:protobuf")],
+        deps = deps + [Label("@com_google_protobuf//:protobuf")],
         **kwargs
     )
 
@@ -100,15 +100,21 @@ def _include_path(file):
         return "ferrite/" + path
     return path.removeprefix("include/")
 
+def _files_or_headers(target):
+    if CcInfo in target:
+        return target[CcInfo].compilation_context.headers
+    return target.files
+
 def _embed_impl(ctx):
+    files = depset(transitive = [_files_or_headers(src) for src in ctx.attr.srcs]).to_list()
     args = ctx.actions.args()
     args.add_all([ctx.attr.function, ctx.outputs.header, ctx.outputs.source])
-    for file in sorted(ctx.files.srcs, key = _include_path):
+    for file in sorted(files, key = _include_path):
         args.add(_include_path(file), file)
     ctx.actions.run(
         executable = ctx.executable._script,
         arguments = [args],
-        inputs = ctx.files.srcs,
+        inputs = files,
         outputs = [ctx.outputs.header, ctx.outputs.source],
         mnemonic = "Embed",
         use_default_shell_env = True,
@@ -141,7 +147,7 @@ def ferrite_embed(name, srcs, function, **kwargs):
 
     Args:
       name: The library and its header.
-      srcs: The files.
+      srcs: The files. A cc_library stands for its headers.
       function: A qualified name, such as "ferrite::cpu::KernelHeaders".
       **kwargs: Passed to the library.
     """

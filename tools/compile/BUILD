@@ -90,7 +90,7 @@ ferrite_embed(
         "//runtime/aot:sources",
         "//runtime/core:sources",
         "//runtime/cuda:launcher_sources",
-        "@dlpack//:headers",
+        "@dlpack",
     ],
     function = "ferrite::aot::RuntimeSources",
 )

@@ -80,7 +80,7 @@ def ferrite_library(
     is_cpu = device == "cpu"
     if not is_cpu:
         target_compatible_with = target_compatible_with + select({
-            Label("@cuda//:available"): [],
+            Label("@ferrite_cuda//:available"): [],
             "//conditions:default": [Label("@platforms//:incompatible")],
         })
     common = dict(kwargs, target_compatible_with = target_compatible_with)
@@ -95,7 +95,7 @@ def ferrite_library(
         outs = sources + [name + suffix for suffix in others],
         exec_compiler = _compiler(in_target_configuration = False),
         flags = _flags(name, device, namespace, sizes, cores, architectures),
-        nvrtc = None if is_cpu else Label("@cuda//:nvrtc"),
+        nvrtc = None if is_cpu else Label("@ferrite_cuda//:nvrtc"),
         target_compiler = _compiler(in_target_configuration = True),
         **private
     )

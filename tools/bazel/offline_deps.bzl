@@ -1,0 +1,104 @@
+"""Ferrite's dependencies, taken from the environment that ./bazelw creates.
+
+Labels are those of the upstream projects, so these stand in for ferrite_deps.
+"""
+
+load("@bazel_tools//tools/build_defs/repo:utils.bzl", "maybe")
+load("//third_party:abseil.bzl", "abseil_alias_packages")
+load(":cuda.bzl", "cuda_repository")
+
+def _prefix_repository_impl(ctx):
+    prefix = ctx.getenv("FERRITE_PREFIX")
+    if not prefix:
+        fail("FERRITE_PREFIX is not set: run Bazel through Ferrite's ./bazelw")
+    for link in ctx.attr.links:
+        if link.endswith("*"):
+            folder, _, stem = link[:-1].rpartition("/")
+            for entry in ctx.path(prefix + "/" + folder).readdir():
+                if entry.basename.startswith(stem):
+                    ctx.symlink(entry, folder + "/" + entry.basename)
+        else:
+            ctx.symlink(prefix + "/" + link, link)
+    ctx.symlink(ctx.attr.build_file, "BUILD")
+    for path, text in ctx.attr.files.items():
+        ctx.file(path, text)
+
+_prefix_repository = repository_rule(
+    implementation = _prefix_repository_impl,
+    attrs = {
+        "build_file": attr.label(mandatory = True),
+        "files": attr.string_dict(doc = "Further files, by path."),
+        "links": attr.string_list(doc = "Paths in the environment; may end in *."),
+    },
+)
+
+_LINKS = {
+    "abseil-cpp": ["include/absl", "lib/libabsl_*"],
+    "com_google_protobuf": [
+        "bin/protoc",
+        "include/google/protobuf",
+        "include/utf8_*",
+        "lib/libprotobuf.a",
+        "lib/libutf8_validity.a",
+    ],
+    "dlpack": ["include/dlpack"],
+    "google_benchmark": ["include/benchmark", "lib/libbenchmark*"],
+    "googletest": ["include/gmock", "include/gtest", "lib/libgmock*", "lib/libgtest*"],
+    "highway": ["include/hwy", "lib/libhwy.*"],
+    "python": ["include/python3.11"],
+}
+
+def _declare_libraries():
+    for name, links in _LINKS.items():
+        maybe(
+            _prefix_repository,
+            name = name,
+            build_file = Label("//third_party:{}.BUILD".format(name)),
+            files = abseil_alias_packages() if name == "abseil-cpp" else {},
+            links = links,
+        )
+
+def _stub_repository_impl(ctx):
+    ctx.file(ctx.attr.path.rpartition("/")[0] + "/BUILD" if "/" in ctx.attr.path else "BUILD")
+    ctx.file(ctx.attr.path, "\n".join(ctx.attr.lines))
+
+_stub_repository = repository_rule(
+    implementation = _stub_repository_impl,
+    attrs = {"lines": attr.string_list(), "path": attr.string()},
+)
+
+def _forward_to_native(rules):
+    return ["def {0}(**kwargs): native.{0}(**kwargs)".format(rule) for rule in rules]
+
+def _declare_rule_sets():
+    """Stands in for those that Bazel itself would download."""
+    maybe(
+        _stub_repository,
+        name = "rules_cc",
+        path = "cc/defs.bzl",
+        lines = _forward_to_native(
+            ["cc_binary", "cc_library", "cc_test", "cc_toolchain", "cc_toolchain_suite"],
+        ),
+    )
+    maybe(
+        _stub_repository,
+        name = "rules_python",
+        path = "python/defs.bzl",
+        lines = _forward_to_native(["py_binary", "py_library", "py_test"]),
+    )
+    maybe(
+        _stub_repository,
+        name = "bazel_skylib",
+        path = "bzl_library.bzl",
+        lines = ["def bzl_library(**kwargs): pass"],
+    )
+
+def ferrite_offline_deps():
+    """Declares all that Ferrite needs, with no download. It needs ./bazelw.
+
+    A repository that the WORKSPACE has already declared wins. Abseil and protobuf
+    must match, so declare both or neither.
+    """
+    _declare_rule_sets()
+    _declare_libraries()
+    maybe(cuda_repository, name = "ferrite_cuda")
