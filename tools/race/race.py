@@ -7,6 +7,7 @@ Times are medians of interleaved rounds, by the wall clock, as a caller of
 torch.compile sees them. `floor` is the time to move each input and output once at this
 machine's measured copy speed. The figure in brackets is the first call with empty
 caches. The last backend named is the subject: ratios above 1 mean that it is ahead.
+`ferrite-symbolic` compiles each program for any leading size.
 
 Exit status 1: the subject failed, was wrong, fell back, or missed --at-least or
 --worst.
@@ -32,7 +33,7 @@ for variable in ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "FERRITE_CACHE_D
 
 import torch  # noqa: E402
 from answers import checker  # noqa: E402
-from torch.utils._pytree import tree_leaves  # noqa: E402
+from torch.utils._pytree import tree_leaves, tree_map  # noqa: E402
 from workloads import WORKLOADS, Build, Function, Inputs, Maker  # noqa: E402
 
 BACKENDS: dict[str, dict[str, Any] | None] = {
@@ -42,6 +43,7 @@ BACKENDS: dict[str, dict[str, Any] | None] = {
     "inductor-graphs": {"mode": "reduce-overhead"},
     "ferrite": {"backend": "ferrite", "options": {"fallback": False}},
 }
+BACKENDS["ferrite-symbolic"] = BACKENDS["ferrite"]
 ROUNDS = 7
 ROUND_SECONDS = 0.03
 
@@ -69,11 +71,26 @@ class Copy:
         self.target.copy_(self.source)
 
 
-def compiled(backend: str, function: Function) -> Function:
+def compiled(backend: str, function: Function, inputs: Inputs) -> Function:
     if (how := BACKENDS[backend]) is None:
         return function
-    runner: Function = torch.compile(function, fullgraph=True, dynamic=False, **how)
-    return runner
+    if backend != "ferrite-symbolic":
+        runner: Function = torch.compile(function, fullgraph=True, dynamic=False, **how)
+        return runner
+    runner = torch.compile(function, fullgraph=True, **how)
+    aliases = with_symbolic_rows(inputs)
+    return lambda *_: runner(*aliases)
+
+
+def with_symbolic_rows(inputs: Inputs) -> Inputs:
+    """Views of `inputs` in which the leading size of the first is left open."""
+    aliases: Inputs = tree_map(torch.Tensor.detach, inputs)
+    first, *others = tree_leaves(aliases)
+    torch._dynamo.mark_dynamic(first, 0)  # an error, should the size get fixed
+    for tensor in others:
+        if tensor.shape[:1] == first.shape[:1]:
+            torch._dynamo.maybe_mark_dynamic(tensor, 0)
+    return aliases
 
 
 def wait() -> None:
@@ -108,7 +125,7 @@ def race(row: Row, build: Build, device: str, backends: list[str], copy: Copy) -
     torch.compiler.reset()
     torch.manual_seed(0)
     function, inputs = build(Maker(device))
-    runners = {backend: compiled(backend, function) for backend in backends}
+    runners = {backend: compiled(backend, function, inputs) for backend in backends}
 
     def attempt(step: Callable[[Function], float | None]) -> dict[str, Any]:
         """Takes each backend through `step`, and drops those that fail."""
@@ -158,7 +175,7 @@ def summarise(label: str, rows: list[Row], subject: str) -> None:
 
 def start(device: str, backends: list[str]) -> Copy:
     """Prepares the process, and pays each backend's one-time costs."""
-    if "ferrite" in backends:
+    if any(backend.startswith("ferrite") for backend in backends):
         __import__("ferrite")  # registers the backend, installed or not
     # Freed memory stays mapped, so that page faults are not what is timed.
     libc = ctypes.CDLL(None)
@@ -173,8 +190,8 @@ def start(device: str, backends: list[str]) -> Copy:
     print(f"{name}, torch {torch.__version__}, copy {bandwidth / 1e9:.0f} GB/s")
     for backend in backends:
         torch.compiler.reset()
-        probe = compiled(backend, lambda x: x.sin() + 1)
-        taken = seconds(probe, (torch.randn(99, device=device),))
+        inputs = (torch.randn(99, device=device),)
+        taken = seconds(compiled(backend, lambda x: x.sin() + 1, inputs), inputs)
         print(f"start-up of {backend}: {taken:.2f} s")
         if device == "cpu" and backend.startswith("inductor"):
             require_vector_inductor()
