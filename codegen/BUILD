@@ -31,6 +31,16 @@ ferrite_cc_library(
     ],
 )
 
+ferrite_cc_library(
+    name = "symbol",
+    srcs = ["symbol.cc"],
+    hdrs = ["symbol.h"],
+    deps = [
+        "//scheduler:plan",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
 ferrite_cc_test(
     name = "spelling_test",
     srcs = ["spelling_test.cc"],
@@ -40,5 +50,16 @@ ferrite_cc_test(
         "//ir:expr",
         "//ir:ops",
         "//ir:ranges",
+    ],
+)
+
+ferrite_cc_test(
+    name = "symbol_test",
+    srcs = ["symbol_test.cc"],
+    deps = [
+        ":symbol",
+        "//ir/text:parser",
+        "//scheduler:plan_testing",
+        "//scheduler:schedule",
     ],
 )

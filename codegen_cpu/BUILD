@@ -90,6 +90,7 @@ ferrite_cc_library(
         ":traffic",
         "//codegen:source_writer",
         "//codegen:spelling",
+        "//codegen:symbol",
         "//ir:expr",
         "//scheduler:cpu_tiling",
         "//scheduler:instruction",

@@ -13,6 +13,7 @@
 #include "absl/strings/str_join.h"
 #include "ferrite/codegen/source_writer.h"
 #include "ferrite/codegen/spelling.h"
+#include "ferrite/codegen/symbol.h"
 #include "ferrite/codegen_cpu/placement.h"
 #include "ferrite/codegen_cpu/scratch.h"
 #include "ferrite/codegen_cpu/statement_speller.h"
@@ -86,8 +87,7 @@ class KernelWriter {
       *text += spell_.Index(count);
     };
     out_.Line("for (Blocks<", counts.size(), "> block({",
-              absl::StrJoin(counts, ", ", spell), "}, first_tile * ",
-              tiling_.steps, ", end_tile * ", tiling_.steps, ");");
+              absl::StrJoin(counts, ", ", spell), "}, first_tile, end_tile);");
     out_.Open("     block.Valid(); block.Next())");
     for (int loop = 0; loop < counts.size(); ++loop) {
       if (loop != tiling_.vector_loop && loop != tiling_.cross_loop) {
@@ -249,7 +249,7 @@ Source GenerateSource(const Plan& plan, std::span<const int> kernels) {
   for (int position : kernels) {
     KernelWriter writer(plan.kernels[position], out);
     source.entry_points.push_back(
-        {absl::StrCat("ferrite_kernel_", position), writer.scratch_bytes()});
+        {KernelSymbol(plan, position), writer.scratch_bytes()});
     out.Line();
     writer.Write(source.entry_points.back().symbol);
   }

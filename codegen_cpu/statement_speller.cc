@@ -129,10 +129,13 @@ std::string StatementSpeller::Store(const Statement& store) const {
   if (store.lane_stride == 0) {
     return Substitute("StoreUniform($0, $1);", Address(store), value);
   }
+  if (Streams(kernel_, store)) {
+    const Expr& condition = kernel_.exceeds_cache;
+    return Substitute("Stream(at, $0, $1$2);", Address(store), value,
+                      condition == 1 ? "" : ", " + Index(condition) + " != 0");
+  }
   if (store.lane_stride == 1) {
-    return Substitute("$0(at, $1, $2);",
-                      Streams(kernel_, store) ? "Stream" : "Store",
-                      Address(store), value);
+    return Substitute("Store(at, $0, $1);", Address(store), value);
   }
   return Substitute("StoreStrided(at, $0, $1, $2);", Address(store),
                     Index(store.lane_stride), value);

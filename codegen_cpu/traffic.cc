@@ -177,8 +177,8 @@ std::vector<Prefetch> ChoosePrefetches(const Kernel& kernel) {
 bool Streams(const Kernel& kernel, const Statement& statement) {
   const LoopSet reduced = kernel.loops.reduced_set();
   const int bytes = ByteSize(statement.type);
-  return (getenv("NT") ? atoi(getenv("NT")) : kernel.exceeds_cache) &&
-         statement.opcode == Opcode::kStore && statement.lane_stride == 1 &&
+  return kernel.exceeds_cache != 0 && statement.opcode == Opcode::kStore &&
+         statement.lane_stride == 1 &&
          (statement.depends & reduced) == reduced &&
          !kernel.arguments[statement.buffer].read &&
          statement.alignment * bytes >= kStreamAlignment &&

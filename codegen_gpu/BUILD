@@ -24,6 +24,7 @@ ferrite_cc_library(
     deps = [
         "//codegen:source_writer",
         "//codegen:spelling",
+        "//codegen:symbol",
         "//ir:dtype",
         "//ir:expr",
         "//ir:ops",

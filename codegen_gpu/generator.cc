@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "ferrite/codegen/source_writer.h"
 #include "ferrite/codegen/spelling.h"
+#include "ferrite/codegen/symbol.h"
 #include "ferrite/codegen_gpu/coordinates.h"
 #include "ferrite/codegen_gpu/layout.h"
 #include "ferrite/codegen_gpu/statement_speller.h"
@@ -87,7 +88,9 @@ class KernelWriter {
   }
 
   void WriteDeclarations() {
-    out_.Line("using Index = ", TypeName(kernel_.index_type), ";");
+    const bool widens = kernel_.may_widen && !layout_.aligned;
+    out_.Line("using Index = ",
+              TypeName(widens ? DType::kI64 : kernel_.index_type), ";");
     out_.Line("constexpr int kSteps = ", kernel_.tiling.steps, ";");
     for (int i = 0; i < kernel_.size_count; ++i) {
       out_.Line("const Index ", SizeArgumentName(i), " = size", i, ";");
@@ -328,7 +331,7 @@ Source GenerateSource(const Plan& plan, const SourceOptions& options) {
     out.Line();
     source.entries.push_back(
         KernelWriter(kernel, options, out)
-            .Write(StrCat("ferrite_kernel", source.entries.size())));
+            .Write(KernelSymbol(plan, source.entries.size())));
   }
   out.Line();
   out.Line("}  // namespace ferrite::device");

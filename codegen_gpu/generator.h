@@ -34,6 +34,7 @@ inline constexpr int kAccessBytes = 16;
 struct SourceOptions {
   // Whether every input and output starts at a multiple of kAccessBytes. If
   // false, they need only their element's alignment. The results are the same.
+  // That general form also serves a Step that needs_wide_indices.
   bool aligned = true;
 };
 

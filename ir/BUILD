@@ -49,6 +49,7 @@ ferrite_cc_library(
         "ranges_simplify.cc",
     ],
     hdrs = ["ranges.h"],
+    visibility = ["//:__subpackages__"],
     deps = [":expr"],
 )
 
@@ -299,6 +300,7 @@ ferrite_cc_library(
         ":graph",
         ":invalid",
         ":operator",
+        ":registry",
         ":shape",
         ":status_macros",
         "@abseil-cpp//absl/status",

@@ -20,4 +20,11 @@ std::vector<int> Node::GetAxes(std::string_view key) const {
   return axes;
 }
 
+bool IsView(const Node& node) {
+  using enum Primitive;
+  const Primitive kind = node.primitive;
+  return kind == kReshape || kind == kPermute || kind == kBroadcast ||
+         kind == kWindow || kind == kStrided;
+}
+
 }  // namespace ferrite

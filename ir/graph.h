@@ -38,8 +38,9 @@ struct Value {
   int result = 0;
 };
 
-// An integer is a constant Expr.
-using Attribute = std::variant<Expr, double, bool, DType, std::vector<Expr>>;
+// An integer is a constant Expr, and a string is the name of a function.
+using Attribute = std::variant<Expr, double, bool, DType, std::vector<Expr>,
+                               std::string, std::vector<TensorType>>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
 
 // What a node does, written as in the text form. In a node, axes are never
@@ -84,6 +85,10 @@ enum class Primitive : uint8_t {
   // reduce_sum(x, axes) and the like, by Node::combiner. The axes ascend, and
   // stay in the results with extent 1.
   kReduce,
+  // call(x..., function, results): what an outside function makes of its
+  // operands. It must depend on them alone, as equal calls may be made once and
+  // unused ones never.
+  kCall,
   // An operator that is defined in terms of others; see composites/.
   kComposite,
 };
@@ -112,6 +117,9 @@ struct Node {
   // The composite that this node was expanded from, if any, such as "softmax".
   std::string origin;
 };
+
+// True for reshape, permute, broadcast, window and strided.
+bool IsView(const Node& node);
 
 struct GraphInput {
   std::string name;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <variant>
@@ -56,6 +57,16 @@ absl::Status Conform(const Parameter& parameter, Attribute& value) {
                     "a list of constant integers");
     case kSizes:
       return expect(list != nullptr, "a list of integers or sizes");
+    case kFunction: {
+      const auto* name = std::get_if<std::string>(&value);
+      return expect(name && name->find('\0') == std::string::npos,
+                    "the name of a function, such as @sort");
+    }
+    case kTensorTypes: {
+      const auto* types = std::get_if<std::vector<TensorType>>(&value);
+      return expect(types && !types->empty(),
+                    "a list of tensor types, such as [f32[n, 4]]");
+    }
   }
   return absl::OkStatus();
 }

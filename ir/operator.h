@@ -24,14 +24,16 @@ struct Results;
 // An attribute that an operator takes.
 struct Parameter {
   enum Kind : uint8_t {
-    kInt,     // a constant Expr
-    kSize,    // any Expr
-    kNumber,  // a double; an integer is converted
-    kBool,    // a bool
-    kScalar,  // an Expr, a double or a bool
-    kType,    // a DType
-    kInts,    // a list of kInt; a single one is made a list
-    kSizes,   // likewise, of kSize
+    kInt,          // a constant Expr
+    kSize,         // any Expr
+    kNumber,       // a double; an integer is converted
+    kBool,         // a bool
+    kScalar,       // an Expr, a double or a bool
+    kType,         // a DType
+    kInts,         // a list of kInt; a single one is made a list
+    kSizes,        // likewise, of kSize
+    kFunction,     // a name
+    kTensorTypes,  // a list of one or more
   };
 
   static Parameter Optional(std::string_view name, Kind kind) {

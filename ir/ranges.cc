@@ -220,17 +220,17 @@ std::optional<Expr> Ranges::UpperBound(const Expr& expr) const {
   return Prover(extents_, expr).Bound(expr, Side::kUpper);
 }
 
-std::optional<int64_t> Ranges::MaxMagnitude(const Expr& expr) const {
-  const auto of_atom = [&](const Atom& atom) -> std::optional<int64_t> {
-    if (atom.kind == Kind::kSymbol) return std::nullopt;
+std::optional<Expr> Ranges::MaxMagnitude(const Expr& expr) const {
+  const auto of_atom = [&](const Atom& atom) -> std::optional<Expr> {
+    if (atom.kind == Kind::kSymbol) return Expr::Symbol(atom.name);
     if (atom.kind == Kind::kVariable) {
       if (atom.id >= extents_.size()) return std::nullopt;
       return MaxMagnitude(extents_[atom.id]);
     }
-    const std::optional<int64_t> lhs = MaxMagnitude(atom.lhs);
-    const std::optional<int64_t> rhs = MaxMagnitude(atom.rhs);
+    const std::optional<Expr> lhs = MaxMagnitude(atom.lhs);
+    const std::optional<Expr> rhs = MaxMagnitude(atom.rhs);
     if (!lhs || !rhs) return std::nullopt;
-    return std::max(*lhs, *rhs);
+    return Max(*lhs, *rhs);
   };
   if (expr.overflowed() || expr.constant_term() == INT64_MIN) {
     return std::nullopt;
@@ -241,7 +241,7 @@ std::optional<int64_t> Ranges::MaxMagnitude(const Expr& expr) const {
   for (const Term& term : expr.terms()) {
     Expr product = std::abs(term.coefficient);
     for (const auto& factor : term.factors) {
-      const std::optional<int64_t> within = of_atom(*factor);
+      const std::optional<Expr> within = of_atom(*factor);
       if (!within) return std::nullopt;
       inner = Max(inner, *within);
       const std::optional<Expr> lower = LowerBound(FromAtom(factor));
@@ -251,7 +251,8 @@ std::optional<int64_t> Ranges::MaxMagnitude(const Expr& expr) const {
     }
     total += product;
   }
-  return Max(total, inner).AsConstant();
+  const Expr bound = Max(total, inner);
+  return bound.overflowed() ? std::nullopt : std::optional(bound);
 }
 
 }  // namespace ferrite

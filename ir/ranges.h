@@ -44,9 +44,9 @@ class Ranges {
   std::optional<Expr> LowerBound(const Expr& expr) const;
   std::optional<Expr> UpperBound(const Expr& expr) const;
 
-  // The largest magnitude of `expr` or of any partial result on the way to it,
-  // if there is a constant bound.
-  std::optional<int64_t> MaxMagnitude(const Expr& expr) const;
+  // A bound, free of variables, on the magnitude of `expr` and of any partial
+  // result on the way to it.
+  std::optional<Expr> MaxMagnitude(const Expr& expr) const;
 
  private:
   std::vector<Expr> extents_;

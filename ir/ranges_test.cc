@@ -75,7 +75,8 @@ TEST_F(RangesTest, SlicesOfSlicesGrowLinearly) {
 
 TEST_F(RangesTest, MagnitudeCoversPartialResults) {
   EXPECT_EQ(Ranges({100}).MaxMagnitude(Mod(1001 * i, 8)), 99099);
-  EXPECT_EQ(Ranges({n}).MaxMagnitude(i), std::nullopt);
+  EXPECT_EQ(Ranges({n}).MaxMagnitude(3 * i - n)->Evaluate({{"n", 10}}), 37);
+  EXPECT_EQ(Ranges().MaxMagnitude(i), std::nullopt);
 }
 
 // A random expression, with its value at each of a list of points worked out by

@@ -124,6 +124,10 @@ class Arguments {
 
   Attribute AnyAttribute(Parameter::Kind kind) {
     if (kind == Parameter::kType) return AnyType();
+    if (kind == Parameter::kFunction) return std::string("f");
+    if (kind == Parameter::kTensorTypes) {
+      return std::vector<TensorType>(Below(3), {AnyType(), {AnySize()}});
+    }
     if (kind == Parameter::kBool) return Below(2) == 0;
     if (kind == Parameter::kScalar && Below(2) == 0) return -0.5;
     if (kind != Parameter::kInts && kind != Parameter::kSizes) return AnySize();

@@ -5,6 +5,7 @@
 
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "ferrite/ir/dtype.h"
@@ -19,6 +20,11 @@ using Shape = std::vector<Expr>;
 
 struct TensorType {
   friend bool operator==(const TensorType&, const TensorType&) = default;
+
+  template <typename H>
+  friend H AbslHashValue(H state, const TensorType& type) {
+    return H::combine(std::move(state), type.dtype, type.shape);
+  }
 
   DType dtype = DType::kF32;
   Shape shape;

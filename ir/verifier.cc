@@ -14,6 +14,7 @@
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/invalid.h"
 #include "ferrite/ir/operator.h"
+#include "ferrite/ir/registry.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
 
@@ -39,6 +40,10 @@ absl::Status Compare(const Node& node, const Node& rebuilt) {
   }
   if (node.names.size() > node.results.size()) {
     return Invalid("it has more names than results");
+  }
+  // It goes into the names of kernels, so it must not be a user's text.
+  if (!node.origin.empty() && StandardRegistry().Find(node.origin) == nullptr) {
+    return Invalid("its origin is no operator");
   }
   return absl::OkStatus();
 }

@@ -90,6 +90,7 @@ ferrite_cc_library(
         "//runtime/jit:download",
         "//runtime/jit:executable",
         "//runtime/jit:strided_copy",
+        "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
@@ -154,5 +155,6 @@ cc_test(
         "-std=c11",
         "-pedantic",
     ],
+    visibility = ["//visibility:private"],
     deps = [":c_api_header"],
 )

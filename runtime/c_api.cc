@@ -10,6 +10,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "ferrite/ir/graph_file.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/text/parser.h"
@@ -68,6 +69,10 @@ absl::StatusOr<CompileOptions> Translate(const FerriteCompileOptions* given) {
   }
   if (given->cache_dir != nullptr) options.cache_dir = given->cache_dir;
   if (given->dump_dir != nullptr) options.dump_dir = given->dump_dir;
+  if (given->unfused != nullptr) {
+    options.schedule.unfused_operators = absl::StrSplit(
+        given->unfused, absl::ByAnyChar(", "), absl::SkipEmpty());
+  }
   if (given->isa != nullptr) {
     options.isa = cpu::IsaFromName(given->isa);
     if (!options.isa) {
@@ -87,16 +92,17 @@ FerriteProgram* Describe(const Program& program) {
           {tensor.name, tensor.type, tensor.dtype, tensor.rank});
     }
   }
-  result->info = {.name = program.plan().name.c_str(),
-                  .device = core.device,
-                  .inputs = result->tensors.data(),
-                  .outputs = result->tensors.data() + core.inputs.size(),
-                  .size_names = core.size_names.data(),
-                  .input_count = static_cast<int32_t>(core.inputs.size()),
-                  .output_count = static_cast<int32_t>(core.outputs.size()),
-                  .size_count = static_cast<int32_t>(core.size_names.size()),
-                  .step_count = static_cast<int32_t>(core.launches.size()),
-                  .summary = result->summary.c_str()};
+  result->info = {
+      .name = program.plan().name.c_str(),
+      .device = core.device,
+      .inputs = result->tensors.data(),
+      .outputs = result->tensors.data() + core.inputs.size(),
+      .size_names = core.size_names.data(),
+      .input_count = static_cast<int32_t>(core.inputs.size()),
+      .output_count = static_cast<int32_t>(core.outputs.size()),
+      .size_count = static_cast<int32_t>(core.size_names.size()),
+      .step_count = CountSteps(program.plan(), program.plan().size_hints),
+      .summary = result->summary.c_str()};
   return result;
 }
 

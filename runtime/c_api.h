@@ -61,6 +61,9 @@ typedef struct FerriteCompileOptions {
   const char* cache_dir;  // FERRITE_CACHE_DIR, or else ~/.cache/ferrite
   const char* isa;        // "baseline", "avx2" or "avx512"; the host's best
   const char* dump_dir;   // FERRITE_DUMP_DIR; if empty, no call is recorded
+  // Operators that get kernels of their own, such as "sum,exp", or "all". An
+  // unknown name leaves a warning in FerriteProgramInfo::summary.
+  const char* unfused;
 } FerriteCompileOptions;
 
 #define FERRITE_COMPILE_OPTIONS_INIT \
@@ -97,7 +100,7 @@ typedef struct FerriteProgramInfo {
   int32_t input_count;
   int32_t output_count;
   int32_t size_count;
-  int32_t step_count;   // kernel launches in a call
+  int32_t step_count;   // launches in a call, at the size hints
   const char* summary;  // of the plan, for people
 } FerriteProgramInfo;
 

@@ -84,6 +84,51 @@ static void TestCalls(void) {
   ferrite_thread_pool_destroy(pool);
 }
 
+// Multiplies a vector by the float that `state` points to.
+static FerriteStatus Scale(void* state,
+                           const FerriteFunctionArguments* arguments,
+                           FerriteError* error) {
+  (void)error;
+  const float* from = arguments->inputs[0].data;
+  float* to = arguments->outputs[0].data;
+  for (int64_t i = 0; i < arguments->inputs[0].shape[0]; ++i) {
+    to[i] = from[i] * *(float*)state;
+  }
+  return FERRITE_OK;
+}
+
+static void TestFunctionsAndUnfusedOperators(void) {
+  static const char kCaller[] =
+      "graph f(x: f32[2]) { return abs(call(x + 1, @scale, [f32[2]])) - 1 }";
+  FerriteError error = {""};
+  FerriteCompileOptions options = FERRITE_COMPILE_OPTIONS_INIT;
+  options.unfused = "abs, nonsense";
+  FerriteProgram* program = NULL;
+  FerriteContext* context = NULL;
+  CHECK(!ferrite_compile_text(kCaller, strlen(kCaller), &options, &program,
+                              &error));
+  CHECK(!ferrite_context_create(program, &context, &error));
+  const FerriteProgramInfo* info = ferrite_program_info(program);
+  CHECK(info->step_count == 4 && strstr(info->summary, "nonsense") != NULL);
+
+  float x[] = {1, 2}, y[2], factor = -10;
+  int64_t shape[] = {2};
+  const DLTensor input = {x, {kDLCPU, 0}, 1, {kDLFloat, 32, 1}, shape, NULL, 0};
+  const DLTensor output = {y, {kDLCPU, 0}, 1, input.dtype, shape, NULL, 0};
+  FerriteCall call = FERRITE_CALL_INIT;
+  call.inputs = &input;
+  call.outputs = &output;
+  call.input_count = call.output_count = 1;
+  CHECK_FAILS(ferrite_run(context, &call, &error), FERRITE_NOT_FOUND, "scale");
+  const FerriteFunction scale = {"scale", Scale, &factor};
+  call.functions = &scale;
+  call.function_count = 1;
+  CHECK(!ferrite_run(context, &call, &error));
+  CHECK(y[0] == 19 && y[1] == 29);
+  ferrite_context_destroy(context);
+  ferrite_program_destroy(program);
+}
+
 static void TestCompileErrors(void) {
   FerriteError error = {""};
   FerriteProgram* program = NULL;
@@ -113,6 +158,7 @@ static void TestCompileErrors(void) {
 
 int main(void) {
   TestCalls();
+  TestFunctionsAndUnfusedOperators();
   TestCompileErrors();
   return 0;
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "ferrite/ir/interpreter/layout.h"
 #include "ferrite/ir/status_macros.h"
@@ -134,6 +135,33 @@ struct PreparedCall::State {
         [&](FerriteError* error) { return context->Run(call, error); });
   }
 
+  absl::Status Bind(const FerriteCall& given) {
+    return CallCore(
+        [&](FerriteError* error) { return context->Bind(given, error); });
+  }
+
+  // Launches the steps [first, end) of the call that was last bound.
+  absl::Status LaunchSteps(const FerriteCall& bound, int first, int end) {
+    return CallCore([&](FerriteError* error) {
+      return context->Execute(
+          bound, program.launches.subspan(first, end - first), error);
+    });
+  }
+
+  absl::StatusOr<double> MeanSeconds(int repeats,
+                                     absl::FunctionRef<absl::Status()> launch) {
+    if (repeats < 1) {
+      return absl::InvalidArgumentError("timing needs at least one run");
+    }
+    const auto launch_all = [&](int) {
+      for (int i = 0; i < repeats; ++i) FERRITE_RETURN_IF_ERROR(launch());
+      return absl::OkStatus();
+    };
+    FERRITE_ASSIGN_OR_RETURN(const auto seconds, backend.Time(1, launch_all));
+    FERRITE_RETURN_IF_ERROR(Synchronize());
+    return seconds[0] / repeats;
+  }
+
   // Reads a step's result, in a call that was given `workspace`.
   absl::StatusOr<Tensor> Read(const Placement& result, void* workspace) const {
     const Plan& plan = owner.plan();
@@ -190,6 +218,8 @@ absl::StatusOr<PreparedCall> PreparedCall::Create(
   call.sizes = state->table.sizes().data();
   call.size_count = state->table.sizes().size();
   call.threads = options.threads;
+  call.functions = options.functions.data();
+  call.function_count = options.functions.size();
   return PreparedCall(std::move(state));
 }
 
@@ -224,59 +254,49 @@ absl::StatusOr<std::vector<Tensor>> PreparedCall::Outputs() const {
 }
 
 absl::StatusOr<double> PreparedCall::Time(int repeats) {
-  if (repeats < 1) {
-    return absl::InvalidArgumentError("timing needs at least one run");
-  }
-  const auto run_all = [&](int) {
-    for (int i = 0; i < repeats; ++i) FERRITE_RETURN_IF_ERROR(state_->Launch());
-    return absl::OkStatus();
-  };
-  FERRITE_ASSIGN_OR_RETURN(const auto seconds,
-                           state_->backend.Time(1, run_all));
-  FERRITE_RETURN_IF_ERROR(state_->Synchronize());
-  return seconds[0] / repeats;
+  return state_->MeanSeconds(repeats, [&] { return state_->Launch(); });
 }
 
 absl::StatusOr<std::vector<double>> PreparedCall::TimeSteps() {
-  core::Context& context = *state_->context;
   const FerriteCall& call = state_->call;
-  const auto launches = state_->program.launches;
-  FERRITE_RETURN_IF_ERROR(
-      CallCore([&](FerriteError* error) { return context.Bind(call, error); }));
-  const auto run_step = [&](int step) {
-    return CallCore([&](FerriteError* error) {
-      return context.Execute(call, launches.subspan(step, 1), error);
-    });
+  FERRITE_RETURN_IF_ERROR(state_->Bind(call));
+  const auto launch = [&](int step) {
+    return state_->LaunchSteps(call, step, step + 1);
   };
-  FERRITE_ASSIGN_OR_RETURN(auto seconds,
-                           state_->backend.Time(launches.size(), run_step));
+  FERRITE_ASSIGN_OR_RETURN(
+      auto seconds,
+      state_->backend.Time(state_->program.launches.size(), launch));
   FERRITE_RETURN_IF_ERROR(state_->Synchronize());
   return seconds;
 }
 
-absl::StatusOr<Trace> PreparedCall::TraceSteps() {
-  core::Context& context = *state_->context;
+absl::StatusOr<double> PreparedCall::TimeStep(int step, int repeats) {
+  const FerriteCall& call = state_->call;
+  FERRITE_RETURN_IF_ERROR(state_->Bind(call));
+  FERRITE_RETURN_IF_ERROR(state_->LaunchSteps(call, 0, step));
+  return state_->MeanSeconds(
+      repeats, [&] { return state_->LaunchSteps(call, step, step + 1); });
+}
+
+absl::StatusOr<Trace> PreparedCall::TraceSteps(int count) {
   FerriteCall call = state_->call;
   call.workspace_bytes = state_->table[state_->program.workspace_bytes];
   FERRITE_ASSIGN_OR_RETURN(const jit::Memory workspace,
                            state_->backend.Allocate(call.workspace_bytes));
   call.workspace = workspace.get();
-  FERRITE_RETURN_IF_ERROR(
-      CallCore([&](FerriteError* error) { return context.Bind(call, error); }));
+  FERRITE_RETURN_IF_ERROR(state_->Bind(call));
   Trace trace;
-  for (const Step& step : state_->owner.plan().steps) {
-    const auto launch =
-        state_->program.launches.subspan(trace.results.size(), 1);
-    const absl::Status status = CallCore([&](FerriteError* error) {
-      FERRITE_TRY(context.Execute(call, launch, error));
-      return context.Synchronize(call.stream, error);
-    });
+  for (int i = 0; i < count; ++i) {
+    const Step& step = state_->owner.plan().steps[i];
+    absl::Status status = state_->LaunchSteps(call, i, i + 1);
+    if (status.ok()) status = state_->Synchronize();
     if (absl::IsOutOfRange(status)) {
       trace.fault = status.message();
       break;
     }
     FERRITE_RETURN_IF_ERROR(status);
     std::vector<Tensor>& results = trace.results.emplace_back();
+    if (!step.RunsAt(state_->sizes)) continue;
     for (const Placement& result : step.results) {
       FERRITE_ASSIGN_OR_RETURN(Tensor tensor,
                                state_->Read(result, call.workspace));

@@ -29,12 +29,14 @@ struct RunOptions {
   int threads = 0;
   // Each input and output starts this many elements past an aligned address.
   int misalignment = 0;
+  // Those that the graph calls. They must outlive a PreparedCall.
+  std::span<const FerriteFunction> functions;
 };
 
 // What a run left in memory, step by step.
 struct Trace {
   // For each of Plan::steps that finished, row-major copies of its
-  // Step::results.
+  // Step::results; none if it was skipped.
   std::vector<std::vector<Tensor>> results;
   // If the next step met a bad index or divisor, the message.
   std::string fault;
@@ -71,8 +73,14 @@ class PreparedCall {
   // GPU's clock adds a few microseconds to each.
   absl::StatusOr<std::vector<double>> TimeSteps();
 
-  // Runs once, waiting for each step and copying what it stored.
-  absl::StatusOr<Trace> TraceSteps();
+  // Runs the steps before this one, and then times it as Time does a call. A
+  // step that updates a temporary in place reads its own results again.
+  // Precondition: the plan has such a step.
+  absl::StatusOr<double> TimeStep(int step, int repeats);
+
+  // Runs the first `count` steps, waiting for each and copying what it stored.
+  // Precondition: the plan has that many.
+  absl::StatusOr<Trace> TraceSteps(int count);
 
  private:
   struct State;

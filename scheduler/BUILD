@@ -137,6 +137,7 @@ ferrite_cc_library(
         ":context",
         ":dependence_graph",
         ":instruction",
+        ":isolation",
         ":loop_normalization",
         ":lowering",
         ":merge",
@@ -145,6 +146,7 @@ ferrite_cc_library(
         ":plan",
         ":stages",
         ":strategy",
+        ":variants",
         "//ir:status_macros",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
@@ -203,6 +205,31 @@ ferrite_cc_library(
         "//ir:ops",
         "//ir:scalar",
         "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "isolation",
+    srcs = ["isolation.cc"],
+    hdrs = ["isolation.h"],
+    deps = [
+        ":nest",
+        ":options",
+        "//ir:builder",
+        "//ir:graph",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_test(
+    name = "isolation_test",
+    srcs = ["isolation_test.cc"],
+    deps = [
+        ":options",
+        ":plan",
+        ":plan_testing",
         "@abseil-cpp//absl/strings",
     ],
 )
@@ -282,6 +309,7 @@ ferrite_cc_library(
         ":element_lowering",
         ":empty_rows",
         ":instruction",
+        ":isolation",
         ":kernel",
         ":loop_normalization",
         ":nest",
@@ -320,6 +348,8 @@ ferrite_cc_library(
         ":arrangement",
         ":context",
         ":instruction",
+        ":isolation",
+        ":lowering",
         ":nest",
         ":plan",
         "//ir:dtype",
@@ -457,25 +487,19 @@ ferrite_cc_library(
     srcs = ["schedule.cc"],
     hdrs = ["schedule.h"],
     deps = [
-        ":arrangement",
         ":context",
         ":fusion",
-        ":instruction",
-        ":kernel",
-        ":kernel_builder",
+        ":isolation",
         ":lowering",
         ":memory_plan",
-        ":nest",
         ":options",
         ":plan",
-        ":split",
-        ":stages",
-        ":strategy",
+        ":steps",
         ":target",
+        "//ir:expr",
         "//ir:graph",
         "//ir:status_macros",
         "//ir/passes:pipeline",
-        "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
     ],
@@ -495,6 +519,8 @@ ferrite_cc_library(
         ":nest",
         ":nest_builder",
         ":reductions",
+        ":stages",
+        ":strategy",
         "//ir:expr",
         "//ir:shape",
         "@abseil-cpp//absl/container:flat_hash_map",
@@ -516,12 +542,37 @@ ferrite_cc_library(
 )
 
 ferrite_cc_library(
+    name = "steps",
+    srcs = ["steps.cc"],
+    hdrs = ["steps.h"],
+    deps = [
+        ":arrangement",
+        ":context",
+        ":instruction",
+        ":isolation",
+        ":kernel",
+        ":kernel_builder",
+        ":lowering",
+        ":memory_plan",
+        ":nest",
+        ":plan",
+        ":split",
+        ":variants",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:graph",
+        "@abseil-cpp//absl/container:flat_hash_map",
+    ],
+)
+
+ferrite_cc_library(
     name = "storage",
     srcs = ["storage.cc"],
     hdrs = ["storage.h"],
     deps = [
         ":context",
         ":instruction",
+        ":isolation",
         "//ir:dtype",
         "//ir:expr",
         "//ir:graph",
@@ -580,6 +631,32 @@ ferrite_cc_library(
         ":instruction",
         ":kernel",
         "//ir:dtype",
+        "//ir:expr",
+    ],
+)
+
+ferrite_cc_library(
+    name = "variants",
+    srcs = ["variants.cc"],
+    hdrs = ["variants.h"],
+    deps = [
+        ":arrangement",
+        ":context",
+        ":nest",
+        ":plan",
+        ":strategy",
+        "//ir:expr",
+    ],
+)
+
+ferrite_cc_test(
+    name = "variants_test",
+    srcs = ["variants_test.cc"],
+    deps = [
+        ":kernel",
+        ":plan",
+        ":plan_testing",
+        ":target",
         "//ir:expr",
     ],
 )

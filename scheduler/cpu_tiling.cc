@@ -32,13 +32,9 @@ constexpr int64_t kMinColumns = 128;
 // A transposed block reads runs of `cross_tile` elements and writes runs of
 // `vector_tile`, and both should span several cache lines. One whose cross loop
 // is short does that at any size, and stays in the first-level cache.
-int Knob(const char* n, int d) {
-  auto* s = getenv(n);
-  return s ? atoi(s) : d;
-}
-const int64_t kCrossTile = Knob("CT", 256);
-const int64_t kTransposedColumns = Knob("VT", 128);
-const int64_t kNarrowBlockPoints = Knob("NB", 2048);
+constexpr int64_t kCrossTile = 256;
+constexpr int64_t kTransposedColumns = 128;
+constexpr int64_t kNarrowBlockPoints = 2048;
 
 int64_t DivideUp(int64_t a, int64_t b) { return a / b + (a % b != 0); }
 
@@ -77,7 +73,7 @@ int Lanes(const TilingRequest& request, const Target& target) {
         return access.contiguous && ByteSize(access.dtype) == 8;
       });
   const int cost = request.cost * (wide ? 2 : 1);
-  int parts = Knob("PARTS", cost > 400 ? 1 : cost > 120 || wide ? 2 : 4);
+  int parts = cost > 400 ? 1 : cost > 120 || wide ? 2 : 4;
   const int64_t extent = request.hints[request.vector_loop];
   while (parts > 1 && parts * RegisterLanes(target) > extent) parts /= 2;
   return parts * RegisterLanes(target);
@@ -183,11 +179,12 @@ Tiling CpuTiling(const TilingRequest& request, const Target& target) {
     tiling.vector_tile = BlockSize(request, request.vector_loop,
                                    tiling.vector_tile / 2, tiling.lanes);
   }
-  const double blocks = Blocks(request, tiling);
-  tiling.steps = std::clamp(std::ceil(blocks / worthwhile), 1.0, 1e6);
-  tiling.tiles =
-      CeilDiv(Product(CpuBlockCounts(request.loops, tiling)), tiling.steps);
+  tiling.tiles = Product(CpuBlockCounts(request.loops, tiling));
   return tiling;
+}
+
+bool CpuTilingServes(const Tiling& have, const Tiling& want) {
+  return have.lanes >= want.lanes && 4 * have.vector_tile >= want.vector_tile;
 }
 
 std::vector<Expr> CpuBlockCounts(const Loops& loops, const Tiling& tiling) {

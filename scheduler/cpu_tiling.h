@@ -2,14 +2,13 @@
 //
 // The parallel loops are cut into *blocks*. A block is one point of each of
 // them, except that it spans `vector_tile` points of a parallel vector loop
-// and `cross_tile` points of a parallel cross loop. Blocks are numbered in
-// row-major order, and a tile is `steps` consecutive blocks: enough work to be
-// worth handing to another thread.
+// and `cross_tile` points of a parallel cross loop. Each block is a tile, and
+// they are numbered in row-major order.
 //
 // `lanes` is one, two or four times the 32-bit lanes of a register, and divides
 // `vector_tile`. A column-wise block keeps `vector_tile` accumulators for each
 // reduction, so it reads memory in runs of that length. There is never a
-// `peel`, and the thread counts are 1.
+// `peel`, and `steps` and the thread counts are 1.
 
 #ifndef FERRITE_SCHEDULER_CPU_TILING_H_
 #define FERRITE_SCHEDULER_CPU_TILING_H_
@@ -33,6 +32,9 @@ bool CpuCanPersist(const TilingRequest& request, const Target& target);
 int64_t CpuSplitCount(const TilingRequest& request, const Target& target);
 
 Tiling CpuTiling(const TilingRequest& request, const Target& target);
+
+// True if `have` is about as good as `want` at the sizes that `want` is for.
+bool CpuTilingServes(const Tiling& have, const Tiling& want);
 
 // How many blocks lie along each parallel loop.
 std::vector<Expr> CpuBlockCounts(const Loops& loops, const Tiling& tiling);

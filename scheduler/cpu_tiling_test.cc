@@ -36,7 +36,7 @@ int64_t Tiles(const TilingRequest& request) {
 
 TEST(CpuTilingTest, SmallKernelsHaveOneTile) {
   EXPECT_EQ(Tiles(Request({100}, 1, 0)), 1);
-  EXPECT_EQ(Tiles(Request({8, 1024}, 1, 1)), 1);
+  EXPECT_EQ(Tiles(Request({1024, 8}, 1, 0)), 1);
 }
 
 TEST(CpuTilingTest, LargeKernelsHaveTilesForAllCores) {
@@ -70,7 +70,7 @@ TEST(CpuTilingTest, SymbolicExtentsGiveSymbolicTiles) {
   request.loops.extents[0] = Expr::Symbol("s0");
   const Tiling tiling = CpuTiling(request, kTarget);
   EXPECT_EQ(tiling.tiles.Evaluate({{"s0", 0}}), 0);
-  EXPECT_EQ(tiling.tiles.Evaluate({{"s0", 7 * tiling.steps + 1}}), 8);
+  EXPECT_EQ(tiling.tiles.Evaluate({{"s0", 8}}), 8);
 }
 
 TEST(CpuTilingTest, OnlyAFewLongRowsAreSplit) {

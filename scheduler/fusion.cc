@@ -19,6 +19,7 @@
 #include "ferrite/scheduler/context.h"
 #include "ferrite/scheduler/dependence_graph.h"
 #include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/isolation.h"
 #include "ferrite/scheduler/loop_normalization.h"
 #include "ferrite/scheduler/lowering.h"
 #include "ferrite/scheduler/merge.h"
@@ -27,6 +28,7 @@
 #include "ferrite/scheduler/plan.h"
 #include "ferrite/scheduler/stages.h"
 #include "ferrite/scheduler/strategy.h"
+#include "ferrite/scheduler/variants.h"
 
 namespace ferrite {
 namespace {
@@ -219,7 +221,9 @@ class Fuser {
       return Refuse(absl::StrCat("together they would go over each row ",
                                  sweeps, " times"));
     }
-    if (sweeps > 1 && DesiredSplit(Arrange(nest, context_), context_) > 1) {
+    // Rows that are few only at the hints are left to a variant.
+    if (sweeps > 1 && !MayHaveVariants(nest) &&
+        DesiredSplit(Arrange(nest, context_), context_) > 1) {
       return Refuse(absl::StrCat(
           "the loops ", ToString(nest.loops),
           " have too few rows to occupy the machine, so the reduction is "
@@ -246,6 +250,9 @@ class Fuser {
   }
 
   absl::StatusOr<Group> Union(int first, int second) {
+    FERRITE_RETURN_IF_ERROR(CheckIsolation(groups_[first].nest,
+                                           groups_[second].nest,
+                                           *program_.graph, context_.options));
     FERRITE_RETURN_IF_ERROR(CheckOrder(first, second));
     FERRITE_ASSIGN_OR_RETURN(
         Nest nest,

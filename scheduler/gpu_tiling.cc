@@ -389,6 +389,16 @@ Tiling GpuTiling(const TilingRequest& request, const Target& target) {
   return Tiler(request, target).tiling();
 }
 
+bool GpuTilingServes(const Tiling& have, const Tiling& want) {
+  const auto block = [](const Tiling& tiling) {
+    return tiling.parallel_threads * tiling.reduced_threads;
+  };
+  return have.lanes >= want.lanes && 2 * have.steps >= want.steps &&
+         2 * block(have) >= block(want) &&
+         have.reduced_threads <= 2 * want.reduced_threads &&
+         2 * have.reduced_threads >= want.reduced_threads;
+}
+
 GpuPieces CountGpuPieces(const Loops& loops, const Tiling& tiling) {
   GpuPieces pieces;
   for (int loop = 0; loop < loops.size(); ++loop) {

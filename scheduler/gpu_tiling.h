@@ -48,6 +48,9 @@ int64_t GpuSplitCount(const TilingRequest& request, const Target& target);
 // The result has no cross loop where its tiles would be too small to pay.
 Tiling GpuTiling(const TilingRequest& request, const Target& target);
 
+// True if `have` is about as good as `want` at the sizes that `want` is for.
+bool GpuTilingServes(const Tiling& have, const Tiling& want);
+
 // How many pieces each loop is cut into: vectors along the vector loop and
 // points along the others, but tiles for the parallel loops that a cross loop
 // makes into blocks.

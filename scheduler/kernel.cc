@@ -34,6 +34,13 @@ std::string Describe(const Tiling& tiling) {
   return text;
 }
 
+std::string DescribeCacheUse(const Kernel& kernel) {
+  const Expr& exceeds = kernel.exceeds_cache;
+  if (exceeds == 0) return "";
+  return absl::StrCat(", exceeds the cache",
+                      exceeds == 1 ? "" : absl::StrCat(" if ", exceeds));
+}
+
 // What the tiling adds to an instruction, apart from what follows from the
 // rest of the listing.
 std::string Annotate(const Statement& statement) {
@@ -69,11 +76,11 @@ std::string ToString(const Loops& loops) {
 }
 
 std::string ToString(const Kernel& kernel) {
-  std::string text =
-      absl::StrCat("loops ", ToString(kernel.loops), ", ", kernel.index_type,
-                   " indices", kernel.persistent ? ", persistent" : "",
-                   kernel.exceeds_cache ? ", exceeds the cache" : "", "\n",
-                   Describe(kernel.tiling), "\n");
+  std::string text = absl::StrCat(
+      "loops ", ToString(kernel.loops), ", ", kernel.index_type,
+      kernel.may_widen ? " or i64" : "", " indices",
+      kernel.persistent ? ", persistent" : "", DescribeCacheUse(kernel), "\n",
+      Describe(kernel.tiling), "\n");
   for (const Stage& stage : kernel.stages) {
     absl::StrAppend(&text, stage.sweep ? "sweep" : "row", "\n");
     for (int value = stage.begin; value < stage.end; ++value) {

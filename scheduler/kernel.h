@@ -75,7 +75,7 @@ struct Tiling {
   // cut into blocks.
   int64_t vector_tile = 1;
   int64_t cross_tile = 1;
-  // Blocks in a CPU's tile, or vectors that a GPU's thread has in flight.
+  // Vectors that a GPU's thread has in flight.
   int64_t steps = 1;
   // GPU threads in a block: how many take different rows, and how many share
   // one.
@@ -148,8 +148,11 @@ struct Kernel {
   // i32 if every index, partial result of one and loop counter fits, with room
   // for a tile's overhang; otherwise i64.
   DType index_type = DType::kI64;
-  // True if the kernel moves more data than the last-level cache holds.
-  bool exceeds_cache = false;
+  // True if i32 does only up to some sizes; see Step::needs_wide_indices.
+  bool may_widen = false;
+  // On a CPU, 1 if the kernel moves more data than the last-level cache holds;
+  // otherwise 0.
+  Expr exceeds_cache;
 
   Loops loops;
   Tiling tiling;

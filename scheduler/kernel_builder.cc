@@ -43,9 +43,10 @@ Expr SpanOf(const Buffer& buffer) {
   return span;
 }
 
-// Symbolic sizes are never known to fit.
-bool FitsIn32Bits(const Nest& nest, const Tiling& tiling,
-                  std::span<const Buffer> buffers) {
+// 1 at the sizes for which an index or a counter may need more than 32 bits;
+// otherwise 0.
+Expr Exceeds32Bits(const Nest& nest, const Tiling& tiling,
+                   std::span<const Buffer> buffers) {
   // Counters run past the end of a loop by less than this.
   constexpr int64_t kCounterRoom = int64_t{1} << 24;
   std::vector<Expr> extents = nest.loops.extents;
@@ -53,20 +54,25 @@ bool FitsIn32Bits(const Nest& nest, const Tiling& tiling,
   if (tiling.cross_loop != kNone) {
     extents[tiling.cross_loop] += tiling.cross_tile;
   }
-  const Ranges ranges(extents);
-  const auto fits = [&](const Expr& expr) {
-    const std::optional<int64_t> magnitude = ranges.MaxMagnitude(expr);
-    return magnitude &&
-           *magnitude <= std::numeric_limits<int32_t>::max() - kCounterRoom;
-  };
   const std::span<const Expr> loops = nest.loops.extents;
-  return fits(Product(loops.first(nest.loops.parallel))) &&
-         fits(Product(loops.subspan(nest.loops.parallel))) &&
-         std::ranges::all_of(nest.body, [&](const Instruction& instruction) {
-           return fits(instruction.index) &&
-                  (instruction.offset == kNone ||
-                   fits(SpanOf(buffers[instruction.buffer])));
-         });
+  std::vector<Expr> values = {Product(loops.first(nest.loops.parallel)),
+                              Product(loops.subspan(nest.loops.parallel))};
+  for (const Expr& extent : loops) Intern(values, extent);
+  for (const Instruction& instruction : nest.body) {
+    Intern(values, instruction.index);
+    if (instruction.offset != kNone) {
+      Intern(values, SpanOf(buffers[instruction.buffer]));
+    }
+  }
+  const Ranges ranges(extents);
+  Expr largest;
+  for (const Expr& value : values) {
+    largest =
+        Max(largest, ranges.MaxMagnitude(value).value_or(Expr::Overflow()));
+  }
+  const Expr exceeds = Indicator(
+      {{{largest, std::numeric_limits<int32_t>::max() - kCounterRoom}}});
+  return exceeds.overflowed() ? 1 : exceeds;
 }
 
 // Replaces the parts of indices that depend on sizes alone by arguments, which
@@ -96,13 +102,14 @@ class SizeBinder {
     return start > 0 ? Bind(index - start) + Argument(start) : Bind(index);
   }
 
-  std::vector<Expr> values() && { return std::move(values_); }
-
- private:
+  // Precondition: `value` is never negative.
   Expr Argument(const Expr& value) {
     return Expr::Symbol(SizeArgumentName(Intern(values_, value)));
   }
 
+  std::vector<Expr> values() && { return std::move(values_); }
+
+ private:
   // The address of an element of an empty tensor is never used, but it may be
   // computed, and a division by zero would trap.
   Expr Divisor(const Expr& divisor) {
@@ -124,6 +131,9 @@ void BindSizes(Kernel& kernel, Step& step) {
   Tiling& tiling = kernel.tiling;
   if (tiling.peel) tiling.peel = binder.Bind(*tiling.peel);
   tiling.tiles = binder.Bind(tiling.tiles);
+  if (!kernel.exceeds_cache.is_constant()) {
+    kernel.exceeds_cache = binder.Argument(kernel.exceeds_cache);
+  }
   step.sizes = std::move(binder).values();
   kernel.size_count = static_cast<int>(step.sizes.size());
 }
@@ -172,6 +182,12 @@ void CountWork(const Nest& nest, std::span<const Buffer> buffers,
   }
 }
 
+Expr ExceedsCache(const Expr& bytes, const Target& target) {
+  if (target.device != Device::kCpu) return 0;
+  const Expr exceeds = Indicator({{{bytes, target.cache_bytes + 1}}});
+  return exceeds.overflowed() ? 1 : exceeds;
+}
+
 }  // namespace
 
 Launch BuildKernel(const ArrangedNest& arranged,
@@ -179,20 +195,22 @@ Launch BuildKernel(const ArrangedNest& arranged,
                    const ScheduleContext& context) {
   const auto [nest, persistent, tiling] = ChooseStrategy(arranged, context);
   const Arrangement arrangement{tiling.vector_loop, tiling.cross_loop};
-  const DType offset_type =
-      FitsIn32Bits(nest, tiling, buffers) ? DType::kI32 : DType::kI64;
+  const Expr wide = Exceeds32Bits(nest, tiling, buffers);
+  const DType offset_type = wide == 0 ? DType::kI32 : DType::kI64;
+  // Scalar 64-bit arithmetic costs a CPU nothing extra.
+  const bool narrow =
+      context.target.device != Device::kCpu && context.AtHints(wide) == 0;
   StagedNest staged =
       FormStagesFor(ExpandIrregularIndices(nest, tiling, offset_type),
                     arrangement, persistent, context);
 
   Launch launch;
   CountWork(nest, buffers, context, launch.step);
+  if (narrow) launch.step.needs_wide_indices = wide;
   launch.kernel = {
-      // Scalar 64-bit arithmetic costs a CPU nothing extra.
-      .index_type =
-          context.target.device == Device::kCpu ? DType::kI64 : offset_type,
-      .exceeds_cache =
-          context.Hint(launch.step.bytes) > context.target.cache_bytes,
+      .index_type = narrow ? DType::kI32 : DType::kI64,
+      .may_widen = narrow && wide != 0,
+      .exceeds_cache = ExceedsCache(launch.step.bytes, context.target),
       .loops = nest.loops,
       .tiling = tiling,
       .persistent = persistent,

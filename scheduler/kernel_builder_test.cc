@@ -121,12 +121,22 @@ TEST(IndexTypeTest, IsNarrowOnlyWhereEverythingFits) {
   };
   EXPECT_EQ(type("graph f(x: u8[1000000000]) { return -x }"), DType::kI32);
   EXPECT_EQ(type("graph f(x: u8[3000000000]) { return -x }"), DType::kI64);
-  EXPECT_EQ(type("graph f(x: u8[n]) { return -x }"), DType::kI64);
   EXPECT_EQ(type("graph f(x: u8[4] strides [1000000000]) { return -x }"),
             DType::kI64);
   EXPECT_EQ(type(R"(graph f(t: u8[3000000000], i: i64[4]) {
                       return index_select(t, i) })"),
             DType::kI64);
+}
+
+TEST(IndexTypeTest, IsWidenedAtRunTimeForLargeSizes) {
+  const Plan plan =
+      PlanOf("graph f(x: u8[n] strides [s]) { return -x }", kTestGpu);
+  EXPECT_EQ(plan.kernels[0].index_type, DType::kI32);
+  EXPECT_TRUE(plan.kernels[0].may_widen);
+  const Expr& wide = plan.steps[0].needs_wide_indices;
+  EXPECT_EQ(wide.Evaluate({{"n", 1'000'000'000}, {"s", 1}}), 0);
+  EXPECT_EQ(wide.Evaluate({{"n", 3'000'000'000}, {"s", 0}}), 1);
+  EXPECT_EQ(wide.Evaluate({{"n", 4}, {"s", 1'000'000'000}}), 1);
 }
 
 TEST(LanesTest, AnOffsetIsFollowedThroughALongChainOfDiamonds) {

@@ -23,6 +23,7 @@
 #include "ferrite/scheduler/element_lowering.h"
 #include "ferrite/scheduler/empty_rows.h"
 #include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/isolation.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/loop_normalization.h"
 #include "ferrite/scheduler/nest.h"
@@ -57,7 +58,7 @@ Space SpaceOf(const Shape& shape, const std::vector<int>& reduced = {}) {
 class Lowering {
  public:
   Lowering(const Graph& graph, const ScheduleContext& context)
-      : graph_(graph), context_(context) {}
+      : graph_(graph), context_(context), program_{&graph} {}
 
   NestProgram Run() && {
     DeclareArguments();
@@ -107,6 +108,9 @@ class Lowering {
         break;
       case Primitive::kConcat:
         LowerConcat(id);
+        break;
+      case Primitive::kCall:
+        LowerCall(id);
         break;
       default: {
         const int buffer = BufferFor(value, value);
@@ -179,6 +183,44 @@ class Lowering {
     homes_[{id}] = buffer;
   }
 
+  // The buffer that `homes` gives for `value` if it is row-major; else kNone.
+  int RowMajor(const absl::flat_hash_map<Value, int>& homes,
+               Value value) const {
+    const auto home = homes.find(value);
+    if (home == homes.end()) return kNone;
+    const Buffer& buffer = program_.buffers[home->second];
+    return buffer.strides == DenseStrides(buffer.type.shape) ? home->second
+                                                             : kNone;
+  }
+
+  int AddRowMajor(Value value) {
+    const int buffer = program_.AddTemporary(graph_.type(value));
+    program_.contents[buffer] = value;
+    return buffer;
+  }
+
+  void LowerCall(int id) {
+    const Node& node = graph_.nodes[id];
+    Nest call{.nodes = {id}};
+    const auto pass = [&](Opcode opcode, int buffer) {
+      call.body.push_back({.opcode = opcode,
+                           .type = program_.buffers[buffer].type.dtype,
+                           .buffer = buffer});
+    };
+    for (const Value operand : node.operands) {
+      int buffer = RowMajor(homes_, operand);
+      if (buffer == kNone) Fill(operand, buffer = AddRowMajor(operand));
+      pass(Opcode::kLoad, buffer);
+    }
+    for (int result = 0; result < std::ssize(node.results); ++result) {
+      const int output = RowMajor(outputs_, {id, result});
+      homes_[{id, result}] =
+          output == kNone ? AddRowMajor({id, result}) : output;
+      pass(Opcode::kStore, homes_[{id, result}]);
+    }
+    program_.nests.push_back(std::move(call));
+  }
+
   void LowerReduction(int id) {
     const Node& node = graph_.nodes[id];
     const Value source = node.operands[0];
@@ -247,8 +289,12 @@ void RemoveUnread(NestProgram& program) {
   }
   for (size_t i = program.nests.size(); i-- > 0;) {
     Nest& nest = program.nests[i];
-    nest = WithoutStores(nest, [&](int buffer) { return !needed[buffer]; });
-    if (BuffersOf(nest, Opcode::kStore).empty()) nest.body.clear();
+    const auto is_unread = [&](int buffer) { return !needed[buffer]; };
+    if (std::ranges::all_of(BuffersOf(nest, Opcode::kStore), is_unread)) {
+      nest.body.clear();
+    } else if (CallOf(nest, *program.graph) == nullptr) {
+      nest = WithoutStores(nest, is_unread);
+    }
     for (int buffer : BuffersOf(nest, Opcode::kLoad)) needed[buffer] = true;
   }
   std::erase_if(program.nests,
@@ -268,6 +314,7 @@ absl::StatusOr<NestProgram> Lower(const Graph& graph,
   NestProgram program = Lowering(graph, context).Run();
   RemoveUnread(program);
   for (Nest& nest : program.nests) {
+    if (CallOf(nest, graph) != nullptr) continue;
     nest = GuardEmptyRows(NormalizeLoops(std::move(nest), context));
     if (HasOverflow(nest)) {
       return absl::InvalidArgumentError(

@@ -21,14 +21,16 @@ struct NestProgram {
   // Adds a buffer without gaps and returns its position.
   int AddTemporary(TensorType type, std::span<const int> order = {});
 
+  const Graph* graph = nullptr;
   std::vector<Buffer> buffers;  // laid out as Plan::buffers
   // For each buffer that a nest fills with a value of the graph, that value.
   std::map<int, Value> contents;
   std::vector<Nest> nests;  // in an order in which they can run
 };
 
-// `graph` has been through the graph passes. A temporary gets the layout of
-// what it is computed from, so that neither side is read against the grain.
+// `graph` has been through the graph passes, and must outlive the result. A
+// temporary gets the layout of what it is computed from, so that neither side
+// is read against the grain.
 absl::StatusOr<NestProgram> Lower(const Graph& graph,
                                   const ScheduleContext& context);
 

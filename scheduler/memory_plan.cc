@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <numeric>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -15,6 +16,8 @@
 #include "ferrite/scheduler/arrangement.h"
 #include "ferrite/scheduler/context.h"
 #include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/isolation.h"
+#include "ferrite/scheduler/lowering.h"
 #include "ferrite/scheduler/nest.h"
 #include "ferrite/scheduler/plan.h"
 
@@ -56,6 +59,23 @@ void RemoveUnusedBuffers(Plan& plan) {
     for (Placement& result : step.results)
       result.buffer = positions[result.buffer];
   }
+}
+
+// What only one variant uses takes no room while another runs.
+std::vector<Expr> BytesNeeded(const Plan& plan) {
+  std::vector<std::optional<Expr>> conditions(plan.buffers.size());
+  for (const Step& step : plan.steps) {
+    const Expr runs = Indicator(step.when);
+    for (int id : step.buffers) {
+      conditions[id] = conditions[id].value_or(runs) == runs ? runs : 1;
+    }
+  }
+  std::vector<Expr> bytes;
+  for (const Buffer& buffer : plan.buffers) {
+    bytes.push_back(conditions[bytes.size()].value_or(0) *
+                    Product(buffer.type.shape) * ByteSize(buffer.type.dtype));
+  }
+  return bytes;
 }
 
 // The workspace as a row of slots, each as large as its largest tenant. That
@@ -114,7 +134,8 @@ class Slots {
 }  // namespace
 
 std::vector<int> UpdateInPlace(std::span<ArrangedNest> nests,
-                               std::span<const Buffer> buffers) {
+                               const NestProgram& program) {
+  const std::vector<Buffer>& buffers = program.buffers;
   std::vector<size_t> last_use(buffers.size());
   std::vector<int> store_count(buffers.size());
   for (size_t i = 0; i < nests.size(); ++i) {
@@ -131,7 +152,9 @@ std::vector<int> UpdateInPlace(std::span<ArrangedNest> nests,
     for (Instruction& access : nest.body) {
       if (access.is_access()) access.buffer = names[access.buffer];
     }
-    if (nest.loops.has_reduced() || arrangement.cross_loop != kNone) continue;
+    if (CallOf(nest, *program.graph) != nullptr || nest.loops.has_reduced() ||
+        arrangement.cross_loop != kNone)
+      continue;
     for (Instruction& store : nest.body) {
       if (store.opcode != Opcode::kStore ||
           !IsTemporary(buffers[store.buffer]) ||
@@ -157,18 +180,21 @@ void PlanMemory(Plan& plan, const ScheduleContext& context) {
   for (size_t i = 0; i < plan.steps.size(); ++i) {
     for (int buffer : plan.steps[i].buffers) last_use[buffer] = i;
   }
+  const std::vector<Expr> bytes = BytesNeeded(plan);
   Slots slots(context);
   std::vector<int> homes(plan.buffers.size(), kNone);
   for (size_t i = 0; i < plan.steps.size(); ++i) {
     for (int id : plan.steps[i].buffers) {
-      const Buffer& buffer = plan.buffers[id];
-      if (IsTemporary(buffer) && homes[id] == kNone) {
-        homes[id] = slots.Take(Product(buffer.type.shape) *
-                               ByteSize(buffer.type.dtype));
+      if (IsTemporary(plan.buffers[id]) && homes[id] == kNone) {
+        homes[id] = slots.Take(bytes[id]);
       }
     }
     for (int id : plan.steps[i].buffers) {
-      if (homes[id] != kNone && last_use[id] == i) slots.Release(homes[id]);
+      // A call may name a buffer twice.
+      if (homes[id] != kNone && last_use[id] == i) {
+        slots.Release(homes[id]);
+        last_use[id] = plan.steps.size();
+      }
     }
   }
   const std::vector<Expr> offsets = slots.Offsets();

@@ -8,6 +8,7 @@
 
 #include "ferrite/scheduler/arrangement.h"
 #include "ferrite/scheduler/context.h"
+#include "ferrite/scheduler/lowering.h"
 #include "ferrite/scheduler/plan.h"
 
 namespace ferrite {
@@ -17,7 +18,7 @@ namespace ferrite {
 // dead buffer in all later nests. `nests` are in launch order.
 // Returns each buffer's new name.
 std::vector<int> UpdateInPlace(std::span<ArrangedNest> nests,
-                               std::span<const Buffer> buffers);
+                               const NestProgram& program);
 
 // Removes the temporaries and constants that no step uses, and sets each
 // temporary's offset and the size of the workspace. Temporaries whose lifetimes

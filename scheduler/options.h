@@ -5,6 +5,10 @@
 #define FERRITE_SCHEDULER_OPTIONS_H_
 
 #include <cstdint>
+#include <functional>
+#include <set>
+#include <string>
+#include <string_view>
 
 #include "ferrite/ir/expr.h"
 
@@ -12,6 +16,8 @@ namespace ferrite {
 
 // The value assumed for a size that has no hint.
 inline constexpr int64_t kDefaultSizeHint = 1024;
+
+inline constexpr std::string_view kAllOperators = "all";
 
 // Overrides for the cost model, so that small tests can reach every strategy.
 // Each applies to the kernels for which it is legal.
@@ -24,6 +30,11 @@ struct ScheduleOptions {
   SizeBindings size_hints;
   // If false, each stored value gets a kernel of its own.
   bool fuse = true;
+  // Operators, by their names in the text form, that share a kernel with no
+  // other; or kAllOperators, for an unfused baseline.
+  std::set<std::string, std::less<>> unfused_operators;
+  // If false, there are no variants for sizes that are far from their hints.
+  bool size_variants = true;
   ForcedReduction reduction = ForcedReduction::kAuto;
   ForcedLanes lanes = ForcedLanes::kAuto;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -31,10 +32,11 @@ std::string BufferLabel(const Plan& plan, int id) {
 std::string BufferList(const Plan& plan, const Step& step,
                        bool Argument::* use) {
   std::vector<std::string> labels;
-  for (size_t i = 0; i < step.buffers.size(); ++i) {
-    if (plan.kernels[step.kernel].arguments[i].*use) {
-      labels.push_back(BufferLabel(plan, step.buffers[i]));
-    }
+  for (int i = 0; i < std::ssize(step.buffers); ++i) {
+    const bool used =
+        step.call ? (i < step.call->operand_count) == (use == &Argument::read)
+                  : plan.kernels[step.kernel].arguments[i].*use;
+    if (used) labels.push_back(BufferLabel(plan, step.buffers[i]));
   }
   return labels.empty() ? "nothing" : absl::StrJoin(labels, ", ");
 }
@@ -64,17 +66,53 @@ Loops LoopsOf(const Kernel& kernel, const Step& step) {
   return loops;
 }
 
+std::string Action(const Plan& plan, const Step& step) {
+  if (step.call) {
+    return absl::StrCat("function \"",
+                        absl::Utf8SafeCEscape(step.call->function), "\"");
+  }
+  const Kernel& kernel = plan.kernels[step.kernel];
+  return absl::StrCat("kernel ", step.kernel, ": ", Strategy(kernel), ", over ",
+                      ToString(LoopsOf(kernel, step)));
+}
+
+bool HasUpperEnd(const SizeRange& range) {
+  return range.most != SizeRange().most;
+}
+
+void AppendRange(std::string* text, const SizeRange& range) {
+  if (!HasUpperEnd(range)) {
+    absl::StrAppend(text, range.size, " >= ", range.least);
+    return;
+  }
+  if (range.least > 0) absl::StrAppend(text, range.least, " <= ");
+  absl::StrAppend(text, range.size, " <= ", range.most);
+}
+
 }  // namespace
+
+Expr Indicator(std::span<const SizeRange> ranges) {
+  Expr margin = 1;
+  for (const SizeRange& range : ranges) {
+    if (range.least > 0) margin = Min(margin, range.size - range.least + 1);
+    if (HasUpperEnd(range)) margin = Min(margin, range.most - range.size + 1);
+  }
+  return Max(margin, 0);
+}
+
+int CountSteps(const Plan& plan, const SizeBindings& sizes) {
+  return std::ranges::count_if(
+      plan.steps, [&](const Step& step) { return step.RunsAt(sizes); });
+}
 
 std::string Summarize(const Plan& plan) {
   std::string text;
   for (size_t i = 0; i < plan.steps.size(); ++i) {
     const Step& step = plan.steps[i];
-    const Kernel& kernel = plan.kernels[step.kernel];
-    absl::StrAppend(&text, "step ", i, ": ",
+    absl::StrAppend(&text, "step ", i, step.when.empty() ? "" : ", if ",
+                    absl::StrJoin(step.when, " and ", AppendRange), ": ",
                     absl::StrJoin(step.operators, ", "), "\n");
-    absl::StrAppend(&text, "  kernel ", step.kernel, ": ", Strategy(kernel),
-                    ", over ", ToString(LoopsOf(kernel, step)), "\n");
+    absl::StrAppend(&text, "  ", Action(plan, step), "\n");
     absl::StrAppend(&text, "  reads ", BufferList(plan, step, &Argument::read),
                     "; writes ", BufferList(plan, step, &Argument::written),
                     "; ", step.bytes, " bytes\n");
@@ -83,6 +121,9 @@ std::string Summarize(const Plan& plan) {
   for (const Refusal& refusal : plan.refusals) {
     absl::StrAppend(&text, "steps ", refusal.first, " and ", refusal.second,
                     " are not fused: ", refusal.reason, "\n");
+  }
+  for (const std::string& warning : plan.warnings) {
+    absl::StrAppend(&text, "warning: ", warning, "\n");
   }
   return text;
 }

@@ -4,13 +4,17 @@
 #define FERRITE_SCHEDULER_PLAN_H_
 
 #include <cstdint>
+#include <limits>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/shape.h"
+#include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/target.h"
 
@@ -39,11 +43,41 @@ struct Placement {
   std::vector<Expr> strides;  // not the buffer's own, after an update in place
 };
 
-// One launch.
+// The condition `least <= size <= most`.
+struct SizeRange {
+  friend bool operator==(const SizeRange&, const SizeRange&) = default;
+
+  Expr size;
+  int64_t least = 0;
+  int64_t most = std::numeric_limits<int64_t>::max();
+};
+
+// 1 where all of `ranges` hold, and 0 elsewhere.
+Expr Indicator(std::span<const SizeRange> ranges);
+
+// A call to an outside function. The step's buffers are its operands and then
+// its results, and all are row-major.
+struct FunctionCall {
+  std::string function;  // a user's text
+  int operand_count = 0;
+};
+
+// One launch of a kernel, or one call.
 struct Step {
-  int kernel = 0;            // a position in Plan::kernels
+  bool RunsAt(const SizeBindings& values) const {
+    return Indicator(when).Evaluate(values) == 1;
+  }
+
+  int kernel = 0;  // a position in Plan::kernels; kNone for a call
+  std::optional<FunctionCall> call;
   std::vector<int> buffers;  // for each argument, a position in Plan::buffers
   std::vector<Expr> sizes;   // the values of the kernel's s0, s1, ...
+  // It is skipped unless all of these hold. Work whose best strategy depends on
+  // the sizes has several variants, of which exactly one runs.
+  std::vector<SizeRange> when;
+  // 1 at the sizes for which its kernel must be run with i64 indices, and not
+  // those of Kernel::index_type; otherwise 0.
+  Expr needs_wide_indices;
 
   // The nodes of Plan::graph that it computes, ascending. A cheap node may be
   // computed by several steps, and both steps of a split list the same ones.
@@ -70,6 +104,7 @@ struct Plan {
   std::shared_ptr<const Graph> graph;  // as the graph passes left it
   Target target;
   std::vector<std::string> sizes;         // as in the graph
+  SizeBindings size_hints;                // for all of them
   std::vector<Requirement> requirements;  // to be checked before any step
 
   // The graph's inputs in order, then its outputs in order, then the rest.
@@ -79,9 +114,13 @@ struct Plan {
   std::vector<Kernel> kernels;  // all different
   std::vector<Step> steps;      // in launch order
   std::vector<Refusal> refusals;
+  std::vector<std::string> warnings;  // about the options
 };
 
-// A few lines on each step, then the refusals.
+// How many steps a call with these sizes takes.
+int CountSteps(const Plan& plan, const SizeBindings& sizes);
+
+// A few lines on each step, then the refusals and the warnings.
 std::string Summarize(const Plan& plan);
 
 // The summary, followed by a listing of each kernel.

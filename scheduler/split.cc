@@ -1,7 +1,11 @@
 #include "ferrite/scheduler/split.h"
 
 #include <algorithm>
+#include <array>
+#include <cstddef>
 #include <cstdint>
+#include <iterator>
+#include <ranges>
 #include <span>
 #include <utility>
 #include <vector>
@@ -18,6 +22,8 @@
 #include "ferrite/scheduler/nest.h"
 #include "ferrite/scheduler/nest_builder.h"
 #include "ferrite/scheduler/reductions.h"
+#include "ferrite/scheduler/stages.h"
+#include "ferrite/scheduler/strategy.h"
 
 namespace ferrite {
 namespace {
@@ -25,13 +31,16 @@ namespace {
 // Parts of the vector loop start at a multiple of this, and so stay aligned.
 constexpr int64_t kPartAlignment = 128;
 
+// More parts than this for each core would only lengthen the second kernel.
+constexpr int64_t kMaxPartsPerCore = 16;
+
 int64_t DivideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 // The reduced loops before `loop` become parallel, and `loop` is cut into runs
 // of `length`.
 struct Cut {
   int loop;
-  int64_t length;
+  Expr length;
 };
 
 Cut ChooseCut(const ArrangedNest& whole, int64_t count,
@@ -41,11 +50,15 @@ Cut ChooseCut(const ArrangedNest& whole, int64_t count,
   while (loop + 1 < loops.size() && context.Hint(loops.extents[loop]) < count) {
     count = DivideUp(count, context.Hint(loops.extents[loop++]));
   }
-  int64_t length = DivideUp(context.Hint(loops.extents[loop]), count);
-  if (loop == whole.arrangement.vector_loop && length > kPartAlignment) {
-    length = DivideUp(length, kPartAlignment) * kPartAlignment;
-  }
-  return {loop, length};
+  const Expr& extent = loops.extents[loop];
+  const int64_t length = DivideUp(context.Hint(extent), count);
+  const bool aligns = loop == whole.arrangement.vector_loop &&
+                      (length > kPartAlignment || !extent.is_constant());
+  const int64_t unit = aligns ? kPartAlignment : 1;
+  // Far beyond its hint, a loop gets longer parts instead of more.
+  const int64_t most = std::max(count, kMaxPartsPerCore * context.target.cores);
+  return {loop,
+          unit * Max(DivideUp(length, unit), CeilDiv(extent, unit * most))};
 }
 
 class Splitter {
@@ -54,13 +67,13 @@ class Splitter {
       : nest_(whole.nest),
         loops_(nest_.loops),
         row_wise_(loops_.is_reduced(whole.arrangement.vector_loop)),
-        cut_(cut),
+        cut_(std::move(cut)),
         depends_(Dependences(nest_)),
         program_(program),
-        grid_(loops_.extents.begin(), loops_.extents.begin() + cut.loop) {
-    grid_.push_back(CeilDiv(loops_.extents[cut.loop], cut.length));
+        grid_(loops_.extents.begin(), loops_.extents.begin() + cut_.loop) {
+    grid_.push_back(CeilDiv(loops_.extents[cut_.loop], cut_.length));
     // The vector loop of a column-wise nest must stay the last parallel one.
-    for (int i = 0; i <= cut.loop; ++i) order_.push_back(i);
+    for (int i = 0; i <= cut_.loop; ++i) order_.push_back(i);
     if (!row_wise_) {
       std::ranges::rotate(order_, order_.begin() + loops_.parallel);
     }
@@ -167,15 +180,66 @@ class Splitter {
   absl::flat_hash_map<int, std::vector<int>> partials_;  // by reduction
 };
 
+// Returns a nest that ends after the first sweep of `nest`, and one that does
+// the rest, reading that sweep's results from temporaries.
+std::array<Nest, 2> SeparateFirstSweep(const Nest& nest, NestProgram& program) {
+  const std::vector<int> needed = SweepsNeeded(nest);
+  const Shape rows = ExtentsOf(nest.loops, ~nest.loops.reduced_set());
+  const Expr row = Dot(LoopVariables(nest.loops.parallel), DenseStrides(rows));
+  std::vector<int> homes(nest.body.size(), kNone);
+
+  Loops loops = nest.loops;
+  const bool still_reduces = std::ranges::any_of(
+      std::views::iota(size_t{0}, needed.size()), [&](size_t value) {
+        return nest.body[value].opcode == Opcode::kReduce && needed[value] > 1;
+      });
+  if (!still_reduces) loops.parallel = loops.size();
+  NestBuilder builder(loops);
+  builder.Append(nest, {}, [&](int value, Instruction copy) {
+    if (needed[value] > 1) return builder.Add(std::move(copy));
+    if (copy.has_effect()) return kNone;
+    // Results ignore this stand-in, but Append drops the users of kNone.
+    if (copy.opcode == Opcode::kReduce) return copy.operands[0];
+    if (copy.opcode != Opcode::kResult) return builder.Add(std::move(copy));
+    homes[value] = program.AddTemporary({copy.type, rows});
+    return builder.Load(copy.type, homes[value], row);
+  });
+  Nest rest = std::move(builder).Finish(nest.nodes);
+
+  const std::vector<int> read = BuffersOf(rest, Opcode::kLoad);
+  NestBuilder first(nest.loops);
+  first.Append(nest, {}, [&](int value, Instruction copy) {
+    if (needed[value] > 1) return kNone;
+    const int added = first.Add(std::move(copy));
+    if (std::ranges::binary_search(read, homes[value])) {
+      first.Store(homes[value], row, added);
+    }
+    return added;
+  });
+  return {std::move(first).Finish(nest.nodes), std::move(rest)};
+}
+
 }  // namespace
 
-SplitNests SplitReduction(const ArrangedNest& whole, int64_t count,
-                          NestProgram& program,
-                          const ScheduleContext& context) {
-  Splitter splitter(whole, ChooseCut(whole, count, context), program);
-  ArrangedNest parts = splitter.Parts();
-  return {std::move(parts),
-          Arrange(NormalizeLoops(splitter.Total(), context), context)};
+std::vector<ArrangedNest> ArrangeAndSplit(const Nest& nest,
+                                          NestProgram& program,
+                                          const ScheduleContext& context) {
+  ArrangedNest whole = Arrange(nest, context);
+  const int64_t count = DesiredSplit(whole, context);
+  if (count == 1) return {std::move(whole)};
+  if (CountSweeps(nest) <= 1) {
+    Splitter splitter(whole, ChooseCut(whole, count, context), program);
+    ArrangedNest parts = splitter.Parts();
+    return {std::move(parts),
+            Arrange(NormalizeLoops(splitter.Total(), context), context)};
+  }
+  std::vector<ArrangedNest> pieces;
+  for (Nest& half : SeparateFirstSweep(nest, program)) {
+    std::ranges::move(ArrangeAndSplit(NormalizeLoops(std::move(half), context),
+                                      program, context),
+                      std::back_inserter(pieces));
+  }
+  return pieces;
 }
 
 }  // namespace ferrite

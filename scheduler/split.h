@@ -8,28 +8,27 @@
 //   loops [4, 62] reducing [min(16128, 1000000 - 16128*i1)]
 //   loops [4] reducing [62]
 //
+// A nest with several sweeps first becomes one nest for each.
+//
 // The parts depend on the plan alone, so results do not depend on threads.
 
 #ifndef FERRITE_SCHEDULER_SPLIT_H_
 #define FERRITE_SCHEDULER_SPLIT_H_
 
-#include <cstdint>
+#include <vector>
 
 #include "ferrite/scheduler/arrangement.h"
 #include "ferrite/scheduler/context.h"
 #include "ferrite/scheduler/lowering.h"
+#include "ferrite/scheduler/nest.h"
 
 namespace ferrite {
 
-struct SplitNests {
-  ArrangedNest parts;
-  ArrangedNest total;
-};
-
-// Cuts each row of `whole`, which has one sweep, into about `count` parts. The
-// partial results get temporaries in `program`.
-SplitNests SplitReduction(const ArrangedNest& whole, int64_t count,
-                          NestProgram& program, const ScheduleContext& context);
+// The nests that do the work of `nest`, in order: just the one, unless a split
+// pays. What passes between them gets temporaries in `program`.
+std::vector<ArrangedNest> ArrangeAndSplit(const Nest& nest,
+                                          NestProgram& program,
+                                          const ScheduleContext& context);
 
 }  // namespace ferrite
 

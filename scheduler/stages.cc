@@ -213,6 +213,14 @@ StagedNest FormStages(const Nest& nest, const KeepPolicy& policy) {
   return Stager(nest, policy).Run();
 }
 
+std::vector<int> SweepsNeeded(const Nest& nest) {
+  Timing timing(nest);
+  for (size_t value = 0; value < nest.body.size(); ++value) {
+    timing.phase[value] += timing.swept[value];
+  }
+  return std::move(timing.phase);
+}
+
 int CountSweeps(const Nest& nest) { return Timing(nest).sweeps; }
 
 }  // namespace ferrite

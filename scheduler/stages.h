@@ -34,6 +34,9 @@ struct StagedNest {
 
 StagedNest FormStages(const Nest& nest, const KeepPolicy& policy);
 
+// For each instruction, how many sweeps it takes to have run it everywhere.
+std::vector<int> SweepsNeeded(const Nest& nest);
+
 int CountSweeps(const Nest& nest);
 
 }  // namespace ferrite

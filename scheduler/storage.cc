@@ -13,6 +13,7 @@
 #include "ferrite/ir/shape.h"
 #include "ferrite/scheduler/context.h"
 #include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/isolation.h"
 
 namespace ferrite {
 namespace {
@@ -133,12 +134,14 @@ class StorageChooser {
       stored_[i] = node.primitive == Primitive::kInput ||
                    node.primitive == Primitive::kConstant ||
                    node.primitive == Primitive::kReduce ||
+                   node.primitive == Primitive::kCall ||
                    (node.primitive == Primitive::kConcat &&
                     node.operands.size() > kMaxMaskedPieces);
     }
     for (const GraphOutput& output : graph_.outputs) {
       stored_[output.value.node] = true;
     }
+    StoreAroundUnfused(graph_, context_.options, stored_);
   }
 
   double Elements(Value value) const {

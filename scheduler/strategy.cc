@@ -30,6 +30,7 @@ struct TargetRules {
   bool (*can_persist)(const TilingRequest&, const Target&);
   int64_t (*split_count)(const TilingRequest&, const Target&);
   Tiling (*tile)(const TilingRequest&, const Target&);
+  bool (*serves)(const Tiling& have, const Tiling& want);
   // A CPU finds a row that it has just read in its cache; a GPU's caches are
   // shared by too many rows.
   bool keep_loads;
@@ -37,9 +38,9 @@ struct TargetRules {
 
 TargetRules RulesFor(const Target& target) {
   if (target.device == Device::kCpu) {
-    return {CpuCanPersist, CpuSplitCount, CpuTiling, false};
+    return {CpuCanPersist, CpuSplitCount, CpuTiling, CpuTilingServes, false};
   }
-  return {GpuCanPersist, GpuSplitCount, GpuTiling, true};
+  return {GpuCanPersist, GpuSplitCount, GpuTiling, GpuTilingServes, true};
 }
 
 bool IsAffineIn(const Expr& index, int loop) {
@@ -121,6 +122,13 @@ int64_t DesiredSplit(const ArrangedNest& arranged,
       .split_count(Describe(arranged.nest, WhenLooped(arranged),
                             /*persistent=*/false, context),
                    context.target);
+}
+
+bool Serves(const Strategy& have, const Strategy& want, const Target& target) {
+  return have.nest.loops.extents == want.nest.loops.extents &&
+         have.tiling.vector_loop == want.tiling.vector_loop &&
+         have.tiling.cross_loop == want.tiling.cross_loop &&
+         RulesFor(target).serves(have.tiling, want.tiling);
 }
 
 Strategy ChooseStrategy(const ArrangedNest& arranged,

@@ -11,11 +11,11 @@
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/nest.h"
 #include "ferrite/scheduler/stages.h"
+#include "ferrite/scheduler/target.h"
 
 namespace ferrite {
 
 // Into how many parts each row should be cut to occupy the machine; 1 for none.
-// Only a nest with a single sweep can in fact be split.
 int64_t DesiredSplit(const ArrangedNest& arranged,
                      const ScheduleContext& context);
 
@@ -28,6 +28,10 @@ struct Strategy {
 // Persistent if the target can keep the rows, and otherwise looped.
 Strategy ChooseStrategy(const ArrangedNest& arranged,
                         const ScheduleContext& context);
+
+// For two strategies of one nest, chosen at different sizes: true if `have` is
+// about as good as `want` at the sizes that `want` is for.
+bool Serves(const Strategy& have, const Strategy& want, const Target& target);
 
 // FormStages, keeping what `target` gains from keeping.
 StagedNest FormStagesFor(const Nest& nest, const Arrangement& arrangement,

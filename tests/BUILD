@@ -150,3 +150,39 @@ ferrite_cc_test(
         "@abseil-cpp//absl/strings",
     ],
 )
+
+ferrite_cc_test(
+    name = "sizes_test",
+    srcs = ["sizes_test.cc"],
+    deps = [
+        ":harness",
+        "//ir:expr",
+        "//ir:graph",
+        "//ir/interpreter:random_inputs",
+        "//ir/testing:random_program",
+        "//ir/text:parser",
+        "//runtime:jit",
+        "//scheduler:plan",
+        "//scheduler:schedule",
+        "@abseil-cpp//absl/status:status_matchers",
+    ],
+)
+
+ferrite_cc_test(
+    name = "functions_test",
+    srcs = ["functions_test.cc"],
+    deps = [
+        ":harness",
+        "//ir:graph",
+        "//ir:tensor",
+        "//ir/interpreter",
+        "//ir/text:parser",
+        "//runtime:jit",
+        "//runtime:prepared_call",
+        "//runtime/core:abi",
+        "//runtime/jit:backend",
+        "//runtime/jit:executable",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:status_matchers",
+    ],
+)

@@ -46,10 +46,12 @@ std::string Describe(const SizeBindings& sizes) {
 std::string Describe(const ScheduleOptions& options) {
   constexpr std::array kReductions = {"auto", "persistent", "looped", "split"};
   constexpr std::array kLanes = {"auto", "row-wise", "column-wise"};
-  return absl::StrCat("fuse=", options.fuse ? "true" : "false", " reduction=",
-                      kReductions[static_cast<int>(options.reduction)],
-                      " lanes=", kLanes[static_cast<int>(options.lanes)],
-                      " hints=", Describe(options.size_hints));
+  return absl::StrCat(
+      "fuse=", options.fuse ? "true" : "false",
+      " variants=", options.size_variants ? "true" : "false",
+      " reduction=", kReductions[static_cast<int>(options.reduction)],
+      " lanes=", kLanes[static_cast<int>(options.lanes)],
+      " hints=", Describe(options.size_hints));
 }
 
 absl::StatusOr<std::vector<Tensor>> RunOnce(const Program& program,
@@ -119,6 +121,7 @@ ScheduleOptions VariedOptions(int64_t index, const RandomProgram& program) {
   // The periods share no factor.
   ScheduleOptions options = {
       .fuse = index % 7 != 6,
+      .size_variants = index % 11 % 3 == 1,
       .reduction = static_cast<ForcedReduction>(index % 4),
       .lanes = static_cast<ForcedLanes>(index % 3)};
   if (index % 5 == 0) return options;

@@ -175,7 +175,7 @@ TEST(RandomPassesTest, ReachesEveryKindOfKernel) {
           std::ranges::count(kernel.stages, true, &Stage::sweep) > 1;
       counts["transposing"] += kernel.tiling.cross_loop != kNone;
       counts["peeled"] += kernel.tiling.peel.has_value();
-      counts["beyond the cache"] += kernel.exceeds_cache;
+      counts["beyond the cache"] += kernel.exceeds_cache != 0;
     }
   }
   EXPECT_THAT(counts, Each(Pair(_, Gt(0))));

@@ -14,7 +14,10 @@ ferrite_cc_library(
         "command.cc",
         "compile.cc",
         "convert.cc",
+        "cut.cc",
         "explain.cc",
+        "minimize.cc",
+        "replay.cc",
         "run.cc",
     ],
     hdrs = [
@@ -24,12 +27,16 @@ ferrite_cc_library(
     visibility = ["//:__subpackages__"],
     deps = [
         ":bench_report",
+        ":call_writer",
         ":command_line",
+        ":hints",
         ":job",
+        ":junit",
         ":npy",
+        ":text",
         "//codegen_cpu:generator",
+        "//codegen_cpu:isa",
         "//codegen_gpu:generator",
-        "//ir:dtype",
         "//ir:expr",
         "//ir:file_io",
         "//ir:graph",
@@ -38,17 +45,25 @@ ferrite_cc_library(
         "//ir:status_macros",
         "//ir:tensor",
         "//ir/interpreter",
+        "//ir/interpreter:agreement",
         "//ir/interpreter:compare",
         "//ir/interpreter:layout",
         "//ir/passes:pipeline",
         "//ir/text:printer",
         "//runtime:jit",
         "//runtime:prepared_call",
+        "//runtime/dump",
+        "//runtime/dump:child",
+        "//runtime/dump:kernel_graph",
+        "//runtime/dump:minimize",
+        "//runtime/dump:replay",
         "//scheduler:plan",
         "//scheduler:schedule",
         "//scheduler:target",
         "//tools/compile:folder",
         "//tools/compile:generator",
+        "//tools/picture:svg",
+        "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
@@ -64,6 +79,7 @@ ferrite_cc_library(
     deps = [
         ":command_line",
         ":job",
+        ":text",
         "//ir:expr",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:str_format",
@@ -75,6 +91,7 @@ ferrite_cc_library(
     srcs = ["command_line.cc"],
     hdrs = ["command_line.h"],
     deps = [
+        "//ir:status_macros",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
@@ -97,9 +114,12 @@ ferrite_cc_library(
         "//ir:shape",
         "//ir:status_macros",
         "//ir:tensor",
+        "//ir/interpreter:agreement",
         "//ir/interpreter:random_inputs",
         "//runtime:compile_options",
         "//runtime:prepared_call",
+        "//runtime/dump",
+        "//scheduler:plan",
         "//scheduler:target",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
@@ -139,12 +159,80 @@ ferrite_cc_library(
     ],
 )
 
+ferrite_cc_library(
+    name = "text",
+    srcs = ["text.cc"],
+    hdrs = ["text.h"],
+    visibility = ["//tools:__subpackages__"],
+    deps = [
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+)
+
+ferrite_cc_library(
+    name = "junit",
+    srcs = ["junit.cc"],
+    hdrs = ["junit.h"],
+    deps = [
+        ":text",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+)
+
+ferrite_cc_library(
+    name = "call_writer",
+    srcs = ["call_writer.cc"],
+    hdrs = ["call_writer.h"],
+    deps = [
+        ":command_line",
+        ":job",
+        "//ir:graph_file",
+        "//ir:status_macros",
+        "//ir/text:printer",
+        "//runtime/dump",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+ferrite_cc_library(
+    name = "command_testing",
+    testonly = True,
+    hdrs = ["command_testing.h"],
+    deps = [
+        ":command",
+        "//ir:file_io",
+        "//tools/bazel:test_main",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "hints",
+    srcs = ["hints.cc"],
+    hdrs = ["hints.h"],
+    deps = [
+        ":command_line",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:shape",
+        "//runtime/dump:kernel_graph",
+        "//scheduler:instruction",
+        "//scheduler:kernel",
+        "//scheduler:plan",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
 ferrite_cc_test(
     name = "command_test",
     size = "medium",
     srcs = ["command_test.cc"],
     deps = [
         ":command",
+        ":command_testing",
         ":npy",
         "//ir:dtype",
         "//ir:file_io",
@@ -153,7 +241,6 @@ ferrite_cc_test(
         "//ir/text:parser",
         "//runtime:jit",
         "//scheduler:target",
-        "@abseil-cpp//absl/strings",
     ],
 )
 
@@ -177,6 +264,45 @@ ferrite_cc_test(
         "//ir:shape",
         "//ir:tensor",
         "//ir/interpreter:compare",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_test(
+    name = "text_test",
+    srcs = ["text_test.cc"],
+    deps = [":text"],
+)
+
+ferrite_cc_test(
+    name = "replay_command_test",
+    size = "medium",
+    srcs = ["replay_command_test.cc"],
+    deps = [
+        ":command_testing",
+        "//ir:file_io",
+        "//runtime/dump",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+)
+
+ferrite_cc_test(
+    name = "hints_test",
+    srcs = ["hints_test.cc"],
+    deps = [
+        ":hints",
+        "//scheduler:plan_testing",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_test(
+    name = "estimates_test",
+    srcs = ["estimates_test.cc"],
+    deps = [
+        "//ir:expr",
+        "//scheduler:plan_testing",
         "@abseil-cpp//absl/strings",
     ],
 )

@@ -1,17 +1,21 @@
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <ostream>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
+#include "ferrite/ir/file_io.h"
 #include "ferrite/ir/interpreter/layout.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/tensor.h"
+#include "ferrite/runtime/dump/kernel_graph.h"
 #include "ferrite/runtime/jit.h"
 #include "ferrite/runtime/prepared_call.h"
 #include "ferrite/scheduler/plan.h"
@@ -25,6 +29,10 @@ namespace ferrite::cli {
 namespace {
 
 constexpr Flag kJsonFlag = {"--json", "", "print the report as JSON"};
+constexpr Flag kKernelFlag = {"--kernel", "N",
+                              "time this one alone, in launch order from 0"};
+constexpr Flag kTraceFlag = {"--trace", "FILE",
+                             "write every sample as a trace for Perfetto"};
 
 constexpr int kSamples = 15;
 constexpr double kSampleSeconds = 0.02;
@@ -36,81 +44,108 @@ double Median(std::vector<double> samples) {
   return samples[samples.size() / 2];
 }
 
-absl::StatusOr<double> TimeCall(PreparedCall& call) {
-  // Finding how many calls fill a sample also warms up the caches and clocks.
+// `time` gives the mean of so many runs.
+absl::Status Sample(absl::FunctionRef<absl::StatusOr<double>(int)> time,
+                    Timing& timing) {
+  // Finding how many runs fill a sample also warms up the caches and clocks.
   int repeats = 1;
   for (; repeats < (1 << 20); repeats *= 2) {
-    FERRITE_ASSIGN_OR_RETURN(const double seconds, call.Time(repeats));
+    FERRITE_ASSIGN_OR_RETURN(const double seconds, time(repeats));
     if (seconds * repeats >= kSampleSeconds / 2) break;
   }
-  std::vector<double> samples(kSamples);
-  for (double& sample : samples) {
-    FERRITE_ASSIGN_OR_RETURN(sample, call.Time(repeats));
+  timing.samples.resize(kSamples);
+  for (double& sample : timing.samples) {
+    FERRITE_ASSIGN_OR_RETURN(sample, time(repeats));
   }
-  return Median(std::move(samples));
+  timing.seconds = Median(timing.samples);
+  return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<Timing>> TimeKernels(const Plan& plan,
-                                                PreparedCall& call) {
-  std::vector<std::vector<double>> samples(plan.steps.size());
+// All of a step's timing but the time.
+absl::StatusOr<Timing> WorkOf(const Plan& plan, int position,
+                              const SizeBindings& sizes) {
+  const Step& step = plan.steps[position];
+  Timing timing = {.step = position, .operators = step.operators};
+  FERRITE_ASSIGN_OR_RETURN(timing.bytes, EvaluateSize(step.bytes, sizes));
+  FERRITE_ASSIGN_OR_RETURN(timing.operations,
+                           EvaluateSize(step.operations, sizes));
+  return timing;
+}
+
+absl::Status TimeOneKernel(const Plan& plan, int step, PreparedCall& call,
+                           BenchReport& report) {
+  FERRITE_RETURN_IF_ERROR(CheckKernelNumber(plan, step, call.sizes()));
+  FERRITE_ASSIGN_OR_RETURN(report.kernels.emplace_back(),
+                           WorkOf(plan, step, call.sizes()));
+  return Sample([&](int repeats) { return call.TimeStep(step, repeats); },
+                report.kernels.back());
+}
+
+absl::Status TimeWholeCalls(const Plan& plan, PreparedCall& call,
+                            BenchReport& report) {
+  Timing& total = report.total.emplace();
+  for (int step = 0; step < std::ssize(plan.steps); ++step) {
+    if (!plan.steps[step].RunsAt(call.sizes())) continue;
+    FERRITE_ASSIGN_OR_RETURN(Timing kernel, WorkOf(plan, step, call.sizes()));
+    total.bytes += kernel.bytes;
+    total.operations += kernel.operations;
+    report.kernels.push_back(std::move(kernel));
+  }
+  FERRITE_RETURN_IF_ERROR(
+      Sample([&](int repeats) { return call.Time(repeats); }, total));
   for (int round = 0; round < kSamples; ++round) {
     FERRITE_ASSIGN_OR_RETURN(const std::vector<double> seconds,
                              call.TimeSteps());
-    for (size_t i = 0; i < samples.size(); ++i) {
-      samples[i].push_back(seconds[i]);
+    for (Timing& kernel : report.kernels) {
+      kernel.samples.push_back(seconds[kernel.step]);
     }
   }
-  std::vector<Timing> timings;
-  for (size_t i = 0; i < samples.size(); ++i) {
-    const Step& step = plan.steps[i];
-    Timing timing = {step.operators, Median(std::move(samples[i]))};
-    FERRITE_ASSIGN_OR_RETURN(timing.bytes,
-                             EvaluateSize(step.bytes, call.sizes()));
-    FERRITE_ASSIGN_OR_RETURN(timing.operations,
-                             EvaluateSize(step.operations, call.sizes()));
-    timings.push_back(std::move(timing));
-  }
-  return timings;
+  // With one kernel, the time of a whole call is the better measurement.
+  if (report.kernels.size() == 1) report.kernels[0].samples = total.samples;
+  for (Timing& kernel : report.kernels) kernel.seconds = Median(kernel.samples);
+  return absl::OkStatus();
 }
 
-absl::Status TimeProgram(const Job& job, BenchReport& report) {
+absl::Status TimeProgram(const Job& job, std::optional<int> step,
+                         Console console, BenchReport& report) {
   FERRITE_ASSIGN_OR_RETURN(const std::vector<Tensor> inputs, job.Inputs());
   const absl::Time start = absl::Now();
   FERRITE_ASSIGN_OR_RETURN(const Program program,
                            Compile(job.graph, job.compile));
   report.compile_seconds = absl::ToDoubleSeconds(absl::Now() - start);
   report.cached = program.was_cached();
+  Warn(program.plan(), console);
 
   FERRITE_ASSIGN_OR_RETURN(PreparedCall call,
                            PreparedCall::Create(program, inputs, job.run));
   FERRITE_RETURN_IF_ERROR(call.Run());
-  FERRITE_ASSIGN_OR_RETURN(report.total.seconds, TimeCall(call));
-  FERRITE_ASSIGN_OR_RETURN(report.kernels, TimeKernels(program.plan(), call));
-  // With one kernel, the time of a whole call is the better measurement.
-  if (report.kernels.size() == 1) {
-    report.kernels[0].seconds = report.total.seconds;
-  }
-  return absl::OkStatus();
+  return step ? TimeOneKernel(program.plan(), *step, call, report)
+              : TimeWholeCalls(program.plan(), call, report);
 }
 
 absl::StatusOr<Outcome> Bench(const CommandLine& line, Console console) {
-  FERRITE_ASSIGN_OR_RETURN(const Job job, Job::Load(line, console));
+  FERRITE_ASSIGN_OR_RETURN(const std::optional<int> step,
+                           line.SmallInteger(kKernelFlag));
+  FERRITE_ASSIGN_OR_RETURN(Job job, Job::Load(line, console));
+  // A program that records its calls takes longer over each.
+  job.compile.dump_dir = "";
   BenchReport report = {
       .graph = job.graph.name,
       .device = job.compile.device == Device::kCpu ? "cpu" : "cuda",
       .sizes = job.run.sizes,
       .copy_bytes = kLeastCopyBytes,
   };
-  FERRITE_RETURN_IF_ERROR(TimeProgram(job, report));
+  FERRITE_RETURN_IF_ERROR(TimeProgram(job, step, console, report));
   for (const Timing& kernel : report.kernels) {
-    report.total.bytes += kernel.bytes;
-    report.total.operations += kernel.operations;
     report.copy_bytes = std::max(report.copy_bytes, kernel.bytes);
   }
   FERRITE_ASSIGN_OR_RETURN(
       report.copy_bytes_per_second,
       MeasureCopyBandwidth(job.compile, report.copy_bytes, job.run.threads));
   console.out << (line.Has(kJsonFlag) ? ToJson(report) : ToTable(report));
+  if (const std::optional<std::string> path = line.Text(kTraceFlag)) {
+    FERRITE_RETURN_IF_ERROR(WriteFile(*path, ToTrace(report)));
+  }
   return Outcome::kDone;
 }
 
@@ -125,8 +160,8 @@ Subcommand BenchSubcommand() {
 of a whole call. Traffic counts only the bytes that a kernel must move. The
 yardstick is a plain copy that moves as many as the largest kernel does, so
 that both fit the same caches.)",
-      .flags = {kInputFlag, kSizeFlag, kDeviceFlag, kJsonFlag, kSeedFlag,
-                kThreadsFlag},
+      .flags = {kInputFlag, kSizeFlag, kDeviceFlag, kKernelFlag, kJsonFlag,
+                kTraceFlag, kUnfusedFlag, kSeedFlag, kThreadsFlag},
       .run = Bench,
   };
 }

@@ -1,33 +1,21 @@
 #include "ferrite/tools/bench_report.h"
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
 #include "ferrite/tools/command_line.h"
 #include "ferrite/tools/job.h"
+#include "ferrite/tools/text.h"
 
 namespace ferrite::cli {
 namespace {
-
-// Three digits and a unit; each of `units` is 1000 times the one before.
-std::string WithUnit(double amount, std::initializer_list<const char*> units) {
-  const auto* unit = units.begin();
-  for (; amount >= 999.5 && unit + 1 != units.end(); ++unit) amount /= 1000;
-  return absl::StrFormat("%.3g %s", amount, *unit);
-}
-
-std::string FormatSeconds(double seconds) {
-  return WithUnit(seconds * 1e9, {"ns", "us", "ms", "s"});
-}
 
 struct Rates {
   Rates(const Timing& timing, const BenchReport& report)
@@ -53,14 +41,6 @@ std::string TableRow(std::string_view label, const Timing& timing,
                          Printable(absl::StrJoin(timing.operators, ", ")));
 }
 
-// A name need not be UTF-8, so what is not ASCII keeps its C escape.
-std::string JsonString(std::string_view text) {
-  return absl::StrCat("\"",
-                      absl::StrReplaceAll(absl::CEscape(text),
-                                          {{"\\", "\\\\"}, {"\"", "\\\""}}),
-                      "\"");
-}
-
 std::string JsonFields(const Timing& timing, const BenchReport& report) {
   const Rates rates(timing, report);
   return absl::StrFormat(
@@ -68,6 +48,16 @@ std::string JsonFields(const Timing& timing, const BenchReport& report) {
       R"("gflop_per_second": %g, "fraction_of_copy": %g)",
       timing.seconds, timing.bytes, timing.operations, rates.gigabytes,
       rates.gigaflops, rates.of_copy);
+}
+
+// A span of the one track in a trace. `fields` is the inside of a JSON object.
+std::string Span(std::string_view name, std::string_view category,
+                 int64_t start_ns, int64_t end_ns, std::string_view fields) {
+  return absl::StrFormat(
+      R"({"name": %s, "cat": "%s", "ph": "X", "pid": 1, "tid": 1, )"
+      R"("ts": %.3f, "dur": %.3f, "args": {%s}})",
+      JsonString(name), category, start_ns / 1e3, (end_ns - start_ns) / 1e3,
+      fields);
 }
 
 }  // namespace
@@ -81,10 +71,11 @@ std::string ToTable(const BenchReport& report) {
       report.cached ? "loaded from the cache" : "compiled",
       FormatSeconds(report.compile_seconds), FormatBytes(report.copy_bytes),
       report.copy_bytes_per_second / 1e9);
-  for (size_t i = 0; i < report.kernels.size(); ++i) {
-    text += TableRow(absl::StrCat(i), report.kernels[i], report);
+  for (const Timing& kernel : report.kernels) {
+    text += TableRow(absl::StrCat(kernel.step), kernel, report);
   }
-  return text + TableRow("total", report.total, report);
+  if (report.total) text += TableRow("total", *report.total, report);
+  return text;
 }
 
 std::string ToJson(const BenchReport& report) {
@@ -97,7 +88,8 @@ std::string ToJson(const BenchReport& report) {
     for (const std::string& name : kernel.operators) {
       operators.push_back(JsonString(name));
     }
-    kernels.push_back(absl::StrCat("\n    {\"operators\": [",
+    kernels.push_back(absl::StrCat("\n    {\"kernel\": ", kernel.step,
+                                   ", \"operators\": [",
                                    absl::StrJoin(operators, ", "), "], ",
                                    JsonFields(kernel, report), "}"));
   }
@@ -111,17 +103,43 @@ std::string ToJson(const BenchReport& report) {
   "copy": {"bytes": %d, "gb_per_second": %g},
   "kernels": [%s
   ],
-  "total": {%s}
+  "total": %s
 }
 )",
       JsonString(report.graph), JsonString(report.device),
       absl::StrJoin(sizes, ", "), report.compile_seconds, report.cached,
       report.copy_bytes, report.copy_bytes_per_second / 1e9,
-      absl::StrJoin(kernels, ","), JsonFields(report.total, report));
+      absl::StrJoin(kernels, ","),
+      report.total ? absl::StrCat("{", JsonFields(*report.total, report), "}")
+                   : "null");
 }
 
-std::string FormatBytes(int64_t bytes) {
-  return WithUnit(static_cast<double>(bytes), {"B", "kB", "MB", "GB", "TB"});
+std::string ToTrace(const BenchReport& report) {
+  std::vector<std::string> events = {absl::StrFormat(
+      R"({"name": "process_name", "ph": "M", "pid": 1, "args": {"name": %s}})",
+      JsonString(absl::StrCat(report.graph, " on ", report.device)))};
+  const size_t samples =
+      report.kernels.empty() ? 0 : report.kernels[0].samples.size();
+  // In whole nanoseconds, so that no rounding makes two spans overlap.
+  int64_t now = 0;
+  for (size_t sample = 0; sample < samples; ++sample) {
+    const int64_t start = now;
+    std::vector<std::string> launches;
+    for (Timing kernel : report.kernels) {
+      kernel.seconds = kernel.samples[sample];
+      const int64_t end = now + std::llround(kernel.seconds * 1e9);
+      const std::string name = absl::StrCat(
+          kernel.step, ": ", absl::StrJoin(kernel.operators, ", "));
+      launches.push_back(
+          Span(name, "kernel", now, end, JsonFields(kernel, report)));
+      now = end;
+    }
+    events.push_back(Span(report.graph, "call", start, now,
+                          absl::StrCat("\"sample\": ", sample)));
+    events.insert(events.end(), launches.begin(), launches.end());
+  }
+  return absl::StrCat("{\"displayTimeUnit\": \"ns\", \"traceEvents\": [\n",
+                      absl::StrJoin(events, ",\n"), "\n]}\n");
 }
 
 }  // namespace ferrite::cli

@@ -1,9 +1,10 @@
-// What `ferrite bench` measured, and the two ways to show it.
+// What `ferrite bench` measured, and the ways to show it.
 
 #ifndef FERRITE_TOOLS_BENCH_REPORT_H_
 #define FERRITE_TOOLS_BENCH_REPORT_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,8 +13,10 @@
 namespace ferrite::cli {
 
 struct Timing {
+  int step = 0;  // a position in Plan::steps
   std::vector<std::string> operators;
-  double seconds = 0;
+  std::vector<double> samples;  // in seconds; as many for each kernel
+  double seconds = 0;           // their median
   int64_t bytes = 0;
   int64_t operations = 0;
 };
@@ -27,14 +30,15 @@ struct BenchReport {
   int64_t copy_bytes = 0;
   double copy_bytes_per_second = 0;
   std::vector<Timing> kernels;  // in launch order
-  Timing total;                 // of whole calls
+  std::optional<Timing> total;  // of whole calls, unless one kernel ran alone
 };
 
 std::string ToTable(const BenchReport& report);
 std::string ToJson(const BenchReport& report);
 
-// Such as "12.3 MB".
-std::string FormatBytes(int64_t bytes);
+// In the Trace Event Format, which Perfetto and Chrome read. Only durations are
+// measured, so the samples are laid end to end.
+std::string ToTrace(const BenchReport& report);
 
 }  // namespace ferrite::cli
 

@@ -18,14 +18,16 @@ namespace ferrite::cli {
 namespace {
 
 std::vector<Subcommand> Subcommands() {
-  return {RunSubcommand(), BenchSubcommand(), ExplainSubcommand(),
-          CompileSubcommand(), ConvertSubcommand()};
+  return {RunSubcommand(),     BenchSubcommand(),   ExplainSubcommand(),
+          CompileSubcommand(), ConvertSubcommand(), ReplaySubcommand(),
+          CutSubcommand(),     MinimizeSubcommand()};
 }
 
 std::string Overview() {
   std::string text =
       "Usage: ferrite COMMAND GRAPH [OPTION]...\n\n"
-      "Compiles a tensor graph, a .fir or .firb file, into fused kernels.\n\n"
+      "Compiles a tensor graph into fused kernels. GRAPH is a .fir or .firb\n"
+      "file, or a .fird dump of a call.\n\n"
       "Commands:\n";
   for (const Subcommand& subcommand : Subcommands()) {
     absl::StrAppendFormat(&text, "  %-9s %s\n", subcommand.name,
@@ -68,7 +70,7 @@ absl::StatusOr<Outcome> Dispatch(std::span<const std::string> words,
 
 int RunCommand(std::span<const std::string> words, std::ostream& out,
                std::ostream& err) {
-  constexpr int kError = 2;
+  constexpr int kError = static_cast<int>(Outcome::kError);
   if (words.empty()) {
     err << Overview();
     return kError;

@@ -12,6 +12,9 @@ namespace ferrite::cli {
 // `words` are those after the program's name. Results go to `out`, and notes
 // and errors to `err`. Returns the exit status: 0 if done, 1 if results differ,
 // and 2 on any error.
+//
+// `replay` and `minimize` fork; runtime/dump/child.h says what that asks of the
+// caller.
 int RunCommand(std::span<const std::string> words, std::ostream& out,
                std::ostream& err);
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <span>
 #include <string>
@@ -16,13 +17,15 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "ferrite/ir/status_macros.h"
 
 namespace ferrite::cli {
 
 std::string Help(const Subcommand& subcommand) {
   std::string text =
-      absl::StrCat("Usage: ferrite ", subcommand.name, " GRAPH [OPTION]...\n\n",
-                   subcommand.details, "\n\nOptions:\n");
+      absl::StrCat("Usage: ferrite ", subcommand.name,
+                   subcommand.takes_many_graphs ? " GRAPH..." : " GRAPH",
+                   " [OPTION]...\n\n", subcommand.details, "\n\nOptions:\n");
   for (const Flag& flag : subcommand.flags) {
     const std::string usage =
         absl::StrCat(flag.short_name, flag.short_name.empty() ? "" : ", ",
@@ -39,7 +42,7 @@ absl::StatusOr<CommandLine> CommandLine::Parse(
         absl::StrCat(parts..., "; see 'ferrite ", subcommand.name, " --help'"));
   };
   CommandLine line;
-  std::vector<std::string> paths;
+  std::vector<std::string>& paths = line.graph_paths_;
   for (size_t i = 0; i < words.size(); ++i) {
     const std::string& word = words[i];
     if (!word.starts_with('-')) {
@@ -66,8 +69,9 @@ absl::StatusOr<CommandLine> CommandLine::Parse(
     }
   }
   if (paths.empty()) return misuse("no graph is given");
-  if (paths.size() > 1) return misuse("unexpected argument ", Quote(paths[1]));
-  line.graph_path_ = paths[0];
+  if (paths.size() > 1 && !subcommand.takes_many_graphs) {
+    return misuse("unexpected argument ", Quote(paths[1]));
+  }
   return line;
 }
 
@@ -80,6 +84,15 @@ std::span<const std::string> CommandLine::All(const Flag& flag) const {
 std::optional<std::string> CommandLine::Text(const Flag& flag) const {
   if (!Has(flag)) return std::nullopt;
   return All(flag).back();
+}
+
+absl::StatusOr<std::optional<int>> CommandLine::SmallInteger(
+    const Flag& flag) const {
+  FERRITE_ASSIGN_OR_RETURN(const std::optional<int64_t> value, Integer(flag));
+  if (value > std::numeric_limits<int>::max()) {
+    return BadValue(flag, "an integer below 2^31", *Text(flag));
+  }
+  return std::optional<int>(value);
 }
 
 absl::StatusOr<std::optional<int64_t>> CommandLine::Integer(

@@ -29,8 +29,8 @@ struct Console {
   std::ostream& err;
 };
 
-// The exit status, when there was no error.
-enum class Outcome : uint8_t { kDone = 0, kResultsDiffer = 1 };
+// The exit status. A subcommand gives kError if it has reported errors itself.
+enum class Outcome : uint8_t { kDone = 0, kResultsDiffer = 1, kError = 2 };
 
 class CommandLine;
 
@@ -39,30 +39,34 @@ struct Subcommand {
   std::string_view summary;  // one line
   std::string_view details;  // a paragraph, wrapped
   std::vector<Flag> flags;
+  bool takes_many_graphs = false;
   absl::StatusOr<Outcome> (*run)(const CommandLine& line, Console console);
 };
 
 std::string Help(const Subcommand& subcommand);
 
-// One graph's path and any flags, as "--flag value" or "--flag=value". Where a
-// flag holds one value, the last given counts.
+// The paths of graphs, and any flags, as "--flag value" or "--flag=value".
+// Where a flag holds one value, the last given counts.
 class CommandLine {
  public:
   static absl::StatusOr<CommandLine> Parse(const Subcommand& subcommand,
                                            std::span<const std::string> words);
 
-  const std::string& graph_path() const { return graph_path_; }
+  // There is at least one, and no more unless the subcommand takes many.
+  std::span<const std::string> graph_paths() const { return graph_paths_; }
+  const std::string& graph_path() const { return graph_paths_.front(); }
 
   bool Has(const Flag& flag) const { return !All(flag).empty(); }
   std::span<const std::string> All(const Flag& flag) const;
   std::optional<std::string> Text(const Flag& flag) const;
 
   // These fail on anything but a finite number that is not negative.
+  absl::StatusOr<std::optional<int>> SmallInteger(const Flag& flag) const;
   absl::StatusOr<std::optional<int64_t>> Integer(const Flag& flag) const;
   absl::StatusOr<std::optional<double>> Real(const Flag& flag) const;
 
  private:
-  std::string graph_path_;
+  std::vector<std::string> graph_paths_;
   std::map<std::string_view, std::vector<std::string>> values_;
 };
 

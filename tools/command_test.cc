@@ -2,14 +2,10 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <ostream>
-#include <sstream>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "absl/strings/str_split.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/file_io.h"
 #include "ferrite/ir/scalar.h"
@@ -17,6 +13,7 @@
 #include "ferrite/ir/text/parser.h"
 #include "ferrite/runtime/jit.h"
 #include "ferrite/scheduler/target.h"
+#include "ferrite/tools/command_testing.h"
 #include "ferrite/tools/npy.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -32,48 +29,13 @@ using ::testing::IsEmpty;
 using ::testing::StartsWith;
 using ::testing::UnorderedElementsAre;
 
-struct Result {
-  int status;
-  std::string out;
-  std::string err;
-};
-
-void PrintTo(const Result& result, std::ostream* stream) {
-  *stream << "status " << result.status << "\n" << result.out << result.err;
-}
-
-Result Ferrite(std::string_view line) {
-  const std::vector<std::string> words =
-      absl::StrSplit(line, ' ', absl::SkipEmpty());
-  std::ostringstream out, err;
-  const int status = RunCommand(words, out, err);
-  return {status, out.str(), err.str()};
-}
-
-auto Prints(const std::string& text) {
-  return FieldsAre(0, HasSubstr(text), testing::_);
-}
-
-// Each test works in an empty directory, with a graph and an input for it.
-class CommandTest : public testing::Test {
+// Each test starts with a graph and an input for it.
+class CommandTest : public InEmptyDirectory {
  protected:
   void SetUp() override {
-    const auto directory =
-        std::filesystem::path(testing::TempDir()) / "command";
-    std::filesystem::remove_all(directory);
-    std::filesystem::create_directories(directory);
-    std::filesystem::current_path(directory);
     Write("g.fir", "graph g(x: f32[n, 2 * m]) { y = exp(x) return y }");
     Write("x.npy", *SerializeNpy(*Tensor::Zeros(DType::kF32, {1, 2})));
   }
-  void TearDown() override { std::filesystem::current_path(start_); }
-
-  static void Write(std::string_view path, std::string_view contents) {
-    ASSERT_TRUE(WriteFile(path, contents).ok());
-  }
-
- private:
-  std::filesystem::path start_ = std::filesystem::current_path();
 };
 
 TEST_F(CommandTest, Helps) {
@@ -112,7 +74,15 @@ TEST_F(CommandTest, NamesTheMistake) {
       {"run g.fir --input x=odd.npy", "its file holds f32[1, 3]"},
       {"run g.fir --input x=x.npy --size n=2", "f32[n, 2*m] with n=2, but"},
       {"run g.fir --input x=x.npy -o g.fir", "cannot make the directory"},
-      {"explain g.fir --emit asm", "summary, ir, plan or source"},
+      {"explain g.fir --emit asm", "summary, ir, plan, source or svg"},
+      {"run g.txt", "g.txt: the name must end in .fir, .firb or .fird"},
+      {"bench g.fir --input x=x.npy --kernel 1", "there is no kernel 1"},
+      {"bench g.fir --kernel 4294967296", "an integer below 2^31"},
+      {"bench g.fir --input x=x.npy --trace no/t.json", "no/t.json"},
+      {"replay g.fir g.fir --device tpu", "takes cpu or cuda"},
+      {"cut g.fir", "needs --kernel N"},
+      {"cut g.fir --input x=x.npy --kernel 7", "there is no kernel 7"},
+      {"minimize g.fir -o small.txt", "small.txt: the name must end in"},
       {"convert g.fir", "needs -o FILE"},
       {"convert g.fir -o g.txt", "g.txt"},
   };
@@ -183,10 +153,30 @@ TEST_F(CommandTest, Explains) {
   EXPECT_THAT(Ferrite("explain g.fir --size n=10 --size m=50"),
               Prints("with m=50, n=10: 1 kernel, 8 kB of traffic"));
   EXPECT_TRUE(ParseGraph(Ferrite("explain g.fir --emit ir").out).ok());
+  EXPECT_THAT(Ferrite("explain g.fir --emit svg"), Prints(">y = exp</text>"));
+  Write("c.fir", "graph c(x: f32[512, 512]) { return sum(x, axis=0) }");
+  EXPECT_THAT(Ferrite("explain c.fir"), Prints("hint: step 0 reduces 'x'"));
   EXPECT_THAT(Ferrite("explain g.fir --emit plan"), Prints("load"));
   EXPECT_THAT(Ferrite("explain g.fir --emit source"), Prints("#include"));
   EXPECT_THAT(Ferrite("explain g.fir --emit source --device cuda"),
               Prints("FERRITE_KERNEL"));
+}
+
+TEST_F(CommandTest, KeepsOperatorsOutOfFusion) {
+  Write("u.fir", "graph u(x: f32[4]) { return abs(exp(-x)) }");
+  EXPECT_THAT(Ferrite("explain u.fir"), Prints("1 kernel,"));
+  EXPECT_THAT(Ferrite("explain u.fir --unfused abs"), Prints("2 kernels,"));
+  EXPECT_THAT(Ferrite("explain u.fir --unfused all"), Prints("3 kernels,"));
+  EXPECT_THAT(Ferrite("run u.fir --unfused abs,frob"),
+              FieldsAre(0, testing::_, ContainsRegex("warning: .*frob")));
+}
+
+TEST_F(CommandTest, CountsOnlyTheVariantThatRuns) {
+  Write("v.fir", "graph v(x: f32[n, m]) { return sum(x, axis=0) }");
+  const std::string graph = " v.fir --size n=4 --size m=4096";
+  EXPECT_THAT(Ferrite("explain" + graph), Prints("1 kernel, 81.9 kB"));
+  EXPECT_THAT(Ferrite("bench" + graph).out,
+              ContainsRegex("operators\n[^\n]* sum\n total .* 81.9 kB"));
 }
 
 TEST_F(CommandTest, Benches) {
@@ -196,6 +186,37 @@ TEST_F(CommandTest, Benches) {
   EXPECT_THAT(Ferrite(line + " --json").out,
               AllOf(StartsWith("{"), HasSubstr(R"({"m": 64, "n": 64})"),
                     HasSubstr(R"("bytes": 65536)")));
+}
+
+TEST_F(CommandTest, BenchesOneKernelAndTraces) {
+  Write("two.fir",
+        "graph two(x: f32[64, 64]) { return max(exp(sum(x, axis=1))) }");
+  EXPECT_THAT(Ferrite("bench two.fir --kernel 1").out,
+              ContainsRegex("operators\n +1 .* 260 B [^\n]*max\n$"));
+  EXPECT_THAT(Ferrite("bench two.fir --kernel 1 --json").out,
+              AllOf(HasSubstr(R"("kernel": 1)"), HasSubstr("\"total\": null")));
+  ASSERT_EQ(Ferrite("bench two.fir --trace t.json").status, 0);
+  EXPECT_THAT(*ReadFile("t.json"),
+              ContainsRegex(R"("two", "cat": "call".*"0: sum.*"1: .*max".*)"
+                            R"("bytes": 260.*"sample": 14)"));
+}
+
+TEST_F(CommandTest, TakesADumpForAGraph) {
+  const Result first =
+      Ferrite("run g.fir --size n=2 --size m=3 --seed 5 --dump d");
+  std::filesystem::rename(*std::filesystem::directory_iterator("d"), "g.fird");
+  EXPECT_THAT(Ferrite("run g.fird"), FieldsAre(0, first.out, ""));
+  EXPECT_THAT(Ferrite("explain g.fird"), Prints("with m=3, n=2"));
+  EXPECT_THAT(Ferrite("explain g.fird --emit ir"), Prints("exp(x)"));
+  EXPECT_THAT(Ferrite("bench g.fird"), Prints("on cpu with m=3, n=2"));
+  ASSERT_EQ(Ferrite("convert g.fird -o back.fir").status, 0);
+  EXPECT_THAT(*ReadFile("back.fir"), HasSubstr("exp(x)"));
+
+  Write("zeros.npy", *SerializeNpy(*Tensor::Zeros(DType::kF32, {2, 6})));
+  EXPECT_THAT(Ferrite("run g.fird --input x=zeros.npy"), Prints("{1, 1, "));
+  EXPECT_THAT(Ferrite("run g.fird --input x=x.npy").err,
+              HasSubstr("with m=3, n=2, but its file holds f32[1, 2]"));
+  EXPECT_THAT(Ferrite("run g.fird --size n=1").err, HasSubstr("its own sizes"));
 }
 
 TEST_F(CommandTest, ConvertsThereAndBack) {

@@ -10,6 +10,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "ferrite/codegen_cpu/isa.h"
 #include "ferrite/ir/file_io.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/tools/command_line.h"
@@ -29,6 +30,9 @@ constexpr Flag kNamespaceFlag = {"--namespace", "A::B",
                                  "of the class (default: the global one)"};
 constexpr Flag kCoresFlag = {"--cores", "N",
                              "the CPU cores to plan for (default: 16)"};
+constexpr Flag kIsasFlag = {
+    "--isa", "NAME",
+    "avx512, avx2 or baseline; may be repeated (default: all)"};
 constexpr Flag kArchFlag = {
     "--arch", "sm_NN", "a cubin to embed; may be repeated (default: 80, 90)"};
 constexpr Flag kNoRuntimeFlag = {"--no-runtime", "",
@@ -36,19 +40,23 @@ constexpr Flag kNoRuntimeFlag = {"--no-runtime", "",
 
 constexpr int kMaxCores = 4096;
 
-absl::Status ReadMachine(const CommandLine& line,
-                         aot::LibraryOptions& options) {
-  const bool is_cpu = options.device == Device::kCpu;
-  if (const Flag& other = is_cpu ? kArchFlag : kCoresFlag; line.Has(other)) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(other.name, " needs --device ", is_cpu ? "cuda" : "cpu"));
-  }
+absl::Status ReadCpu(const CommandLine& line, aot::LibraryOptions& options) {
   if (const std::optional<std::string> text = line.Text(kCoresFlag)) {
     if (!absl::SimpleAtoi(*text, &options.cores) || options.cores < 1 ||
         options.cores > kMaxCores) {
       return BadValue(kCoresFlag, absl::StrCat("1 to ", kMaxCores), *text);
     }
   }
+  if (line.Has(kIsasFlag)) options.isas.clear();
+  for (const std::string& text : line.All(kIsasFlag)) {
+    const std::optional<cpu::Isa> isa = cpu::IsaFromName(text);
+    if (!isa) return BadValue(kIsasFlag, "avx512, avx2 or baseline", text);
+    options.isas.insert(*isa);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadGpu(const CommandLine& line, aot::LibraryOptions& options) {
   if (line.Has(kArchFlag)) options.architectures.clear();
   for (const std::string& text : line.All(kArchFlag)) {
     std::string_view digits = text;
@@ -60,6 +68,18 @@ absl::Status ReadMachine(const CommandLine& line,
     options.architectures.insert(capability);
   }
   return absl::OkStatus();
+}
+
+absl::Status ReadMachine(const CommandLine& line,
+                         aot::LibraryOptions& options) {
+  const bool is_cpu = options.device == Device::kCpu;
+  for (const Flag* flag : {&kCoresFlag, &kIsasFlag, &kArchFlag}) {
+    if (line.Has(*flag) && is_cpu == (flag == &kArchFlag)) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          flag->name, " needs --device ", is_cpu ? "cuda" : "cpu"));
+    }
+  }
+  return is_cpu ? ReadCpu(line, options) : ReadGpu(line, options);
 }
 
 absl::Status WriteFiles(const aot::Files& files,
@@ -93,6 +113,8 @@ absl::StatusOr<Outcome> CompileLibrary(const CommandLine& line,
                            Job::Load(line, {console.out, notes}));
   aot::LibraryOptions options = {.device = job.compile.device,
                                  .schedule = job.compile.schedule};
+  // A dump's own hints may leave sizes out, but its call binds them all.
+  options.schedule.size_hints = job.run.sizes;
   FERRITE_RETURN_IF_ERROR(ReadMachine(line, options));
   FERRITE_ASSIGN_OR_RETURN(
       options.names,
@@ -117,7 +139,7 @@ Subcommand CompileSubcommand() {
 runtime, and NAME.cmake and NAME.mk. The library is tuned for the sizes given,
 and is right for any others. --device cuda needs NVRTC, but no GPU.)",
       .flags = {kOutputFlag, kNameFlag, kNamespaceFlag, kDeviceFlag, kSizeFlag,
-                kCoresFlag, kArchFlag, kNoRuntimeFlag},
+                kCoresFlag, kIsasFlag, kArchFlag, kNoRuntimeFlag},
       .run = CompileLibrary,
   };
 }

@@ -137,6 +137,14 @@ TEST_F(CompileTest, KeepsOneCopyOfAConstantOutOfTheSources) {
   }
 }
 
+TEST_F(CompileTest, WritesOnlyTheChosenInstructionSets) {
+  ASSERT_EQ(Compile("g.fir -o out --no-runtime --isa baseline --isa avx2"), "");
+  Files files = Read("out");
+  EXPECT_THAT(files["scale.h"], HasSubstr("Variants: avx2, baseline."));
+  EXPECT_TRUE(files.contains("scale.avx2.cc"));
+  EXPECT_FALSE(files.contains("scale.avx512.cc"));
+}
+
 TEST_F(CompileTest, RewritesOnlyWhatChanges) {
   ASSERT_EQ(Compile("g.fir -o out --size n=8"), "");
   const auto long_ago = fs::last_write_time("g.fir") - std::chrono::hours(1);
@@ -155,6 +163,8 @@ TEST_F(CompileTest, RejectsBadUsageAndWritesNothing) {
            {"g.fir -o out --name ../x", "a library's name"},
            {"g.fir -o out --namespace a.b", "a namespace"},
            {"g.fir -o out --cores 0", "--cores takes 1 to"},
+           {"g.fir -o out --isa neon", "avx512, avx2 or baseline"},
+           {"g.fir -o out --device cuda --isa avx2", "needs --device cpu"},
            {"g.fir -o out --arch sm_90", "--arch needs --device cuda"},
            {"g.fir -o out --device cuda --cores 2", "needs --device cpu"},
            {"g.fir -o out --device cuda --arch 90", "such as sm_90"},

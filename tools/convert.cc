@@ -7,6 +7,7 @@
 #include "ferrite/ir/graph_file.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/tools/command_line.h"
+#include "ferrite/tools/job.h"
 #include "ferrite/tools/subcommands.h"
 
 namespace ferrite::cli {
@@ -18,7 +19,7 @@ constexpr Flag kOutputFlag = {"--output", "FILE",
 absl::StatusOr<Outcome> Convert(const CommandLine& line, Console /*console*/) {
   const std::optional<std::string> path = line.Text(kOutputFlag);
   if (!path) return absl::InvalidArgumentError("convert needs -o FILE");
-  FERRITE_ASSIGN_OR_RETURN(const Graph graph, LoadGraph(line.graph_path()));
+  FERRITE_ASSIGN_OR_RETURN(const Graph graph, LoadAnyGraph(line.graph_path()));
   FERRITE_RETURN_IF_ERROR(SaveGraph(graph, *path));
   return Outcome::kDone;
 }
@@ -31,7 +32,7 @@ Subcommand ConvertSubcommand() {
       .summary = "convert between the text and binary forms",
       .details =
           "Writes GRAPH as text (.fir) or binary (.firb), as the "
-          "output's name says.",
+          "output's name says.\nOf a dump, it writes the graph alone.",
       .flags = {kOutputFlag},
       .run = Convert,
   };

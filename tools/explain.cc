@@ -12,7 +12,6 @@
 #include "ferrite/codegen_gpu/generator.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
-#include "ferrite/ir/graph_file.h"
 #include "ferrite/ir/interpreter/layout.h"
 #include "ferrite/ir/passes/pipeline.h"
 #include "ferrite/ir/shape.h"
@@ -22,16 +21,18 @@
 #include "ferrite/scheduler/plan.h"
 #include "ferrite/scheduler/schedule.h"
 #include "ferrite/scheduler/target.h"
-#include "ferrite/tools/bench_report.h"
 #include "ferrite/tools/command_line.h"
+#include "ferrite/tools/hints.h"
 #include "ferrite/tools/job.h"
+#include "ferrite/tools/picture/svg.h"
 #include "ferrite/tools/subcommands.h"
+#include "ferrite/tools/text.h"
 
 namespace ferrite::cli {
 namespace {
 
 constexpr Flag kEmitFlag = {"--emit", "STAGE",
-                            "summary (the default), ir, plan or source"};
+                            "summary (the default), ir, plan, source or svg"};
 
 std::string Interface(const Graph& graph) {
   std::string text;
@@ -60,15 +61,17 @@ std::string Interface(const Graph& graph) {
 absl::StatusOr<std::string> Totals(const Plan& plan,
                                    const SizeBindings& sizes) {
   Expr bytes;
-  for (const Step& step : plan.steps) bytes += step.bytes;
+  for (const Step& step : plan.steps) {
+    if (step.RunsAt(sizes)) bytes += step.bytes;
+  }
   FERRITE_ASSIGN_OR_RETURN(const int64_t traffic, EvaluateSize(bytes, sizes));
   FERRITE_ASSIGN_OR_RETURN(const int64_t workspace,
                            EvaluateSize(plan.workspace_bytes, sizes));
   return absl::StrCat("in all", sizes.empty() ? "" : ", with ",
-                      FormatSizes(sizes), ": ", plan.steps.size(),
-                      plan.steps.size() == 1 ? " kernel, " : " kernels, ",
+                      FormatSizes(sizes), ": ",
+                      FormatCount(CountSteps(plan, sizes), "kernel"), ", ",
                       FormatBytes(traffic), " of traffic, ",
-                      FormatBytes(workspace), " of workspace\n");
+                      FormatBytes(workspace), " of workspace");
 }
 
 absl::StatusOr<Plan> PlanFor(const Job& job, Console console) {
@@ -85,28 +88,35 @@ absl::StatusOr<Plan> PlanFor(const Job& job, Console console) {
 absl::StatusOr<std::string> Emit(std::string_view stage,
                                  const CommandLine& line, Console console) {
   if (stage == "ir") {
-    FERRITE_ASSIGN_OR_RETURN(const Graph graph, LoadGraph(line.graph_path()));
+    FERRITE_ASSIGN_OR_RETURN(const Graph graph,
+                             LoadAnyGraph(line.graph_path()));
     FERRITE_ASSIGN_OR_RETURN(const Graph prepared, Prepare(graph));
     return PrintGraph(prepared);
   }
   FERRITE_ASSIGN_OR_RETURN(const Job job, Job::Load(line, console));
   FERRITE_ASSIGN_OR_RETURN(const Plan plan, PlanFor(job, console));
   if (stage == "plan") return ToString(plan);
+  // The summary has the warnings in it.
+  if (stage != "summary") Warn(plan, console);
   if (stage == "source") {
     return plan.target.device == Device::kCpu ? cpu::GenerateSource(plan).text
                                               : gpu::GenerateSource(plan).text;
   }
   FERRITE_ASSIGN_OR_RETURN(const std::string totals,
                            Totals(plan, job.run.sizes));
-  return absl::StrCat(Interface(job.graph), "\n", Summarize(plan), "\n",
-                      totals);
+  if (stage == "svg") return picture::DrawSvg(plan, job.run.sizes, totals);
+  std::string text = absl::StrCat(Interface(job.graph), "\n", Summarize(plan));
+  for (const Hint& hint : FindHints(plan, job.run.sizes)) {
+    text += ToString(hint);
+  }
+  return absl::StrCat(text, "\n", totals, "\n");
 }
 
 absl::StatusOr<Outcome> Explain(const CommandLine& line, Console console) {
-  constexpr std::array kStages = {"summary", "ir", "plan", "source"};
+  constexpr std::array kStages = {"summary", "ir", "plan", "source", "svg"};
   const std::string stage = line.Text(kEmitFlag).value_or("summary");
   if (std::ranges::count(kStages, stage) == 0) {
-    return BadValue(kEmitFlag, "summary, ir, plan or source", stage);
+    return BadValue(kEmitFlag, "summary, ir, plan, source or svg", stage);
   }
   FERRITE_ASSIGN_OR_RETURN(const std::string text, Emit(stage, line, console));
   console.out << text;
@@ -122,11 +132,12 @@ Subcommand ExplainSubcommand() {
       .details =
           R"(Shows what GRAPH compiles to. It needs neither a C++ compiler nor a GPU.
 
-  summary  the inputs and outputs, the kernels, and why two did not fuse
+  summary  the inputs and outputs, the kernels, why two did not fuse, and hints
   ir       the graph as the scheduler gets it, in the text form
   plan     the summary, with each kernel's loops and instructions
-  source   the generated C++ or CUDA)",
-      .flags = {kEmitFlag, kSizeFlag, kDeviceFlag},
+  source   the generated C++ or CUDA
+  svg      a picture of the graph, with each kernel's operations grouped)",
+      .flags = {kEmitFlag, kSizeFlag, kDeviceFlag, kUnfusedFlag},
       .run = Explain,
   };
 }

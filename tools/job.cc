@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <ostream>
 #include <span>
@@ -13,9 +12,11 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
@@ -63,11 +64,20 @@ absl::StatusOr<Texts> Assignments(const CommandLine& line, const Flag& flag,
   return texts;
 }
 
-absl::StatusOr<Device> ReadDevice(const CommandLine& line) {
-  const std::string name = line.Text(kDeviceFlag).value_or("cpu");
+absl::StatusOr<std::optional<Device>> ReadDevice(const CommandLine& line) {
+  if (!line.Has(kDeviceFlag)) return std::nullopt;
+  const std::string name = *line.Text(kDeviceFlag);
   if (name == "cpu") return Device::kCpu;
   if (name == "cuda") return Device::kCuda;
   return BadValue(kDeviceFlag, "cpu or cuda", name);
+}
+
+void ReadUnfused(const CommandLine& line, ScheduleOptions& options) {
+  for (const std::string& list : line.All(kUnfusedFlag)) {
+    for (const auto name : absl::StrSplit(list, ',', absl::SkipEmpty())) {
+      options.unfused_operators.emplace(name);
+    }
+  }
 }
 
 absl::StatusOr<SizeBindings> ReadSizes(const CommandLine& line,
@@ -102,24 +112,25 @@ absl::StatusOr<std::vector<std::optional<Tensor>>> ReadInputs(
 
 // Binds the sizes that the given inputs imply, and returns expressions that are
 // zero if those inputs have their declared shapes.
-absl::StatusOr<std::vector<Expr>> MatchInputs(const Job& job,
-                                              SizeBindings& sizes) {
+absl::StatusOr<std::vector<Expr>> MatchInputs(
+    const Graph& graph, std::span<const std::optional<Tensor>> given,
+    SizeBindings& sizes) {
   std::vector<Expr> zeros;
-  for (size_t i = 0; i < job.given.size(); ++i) {
-    if (!job.given[i]) continue;
-    const TensorType& declared = job.graph.type(job.graph.inputs[i].value);
-    const TensorType actual = job.given[i]->type();
+  for (size_t i = 0; i < given.size(); ++i) {
+    if (!given[i]) continue;
+    const TensorType& declared = graph.type(graph.inputs[i].value);
+    const TensorType actual = given[i]->type();
     const SizeBindings before = sizes;
     bool fits = actual.dtype == declared.dtype &&
                 actual.shape.size() == declared.shape.size();
     for (size_t axis = 0; fits && axis < actual.shape.size(); ++axis) {
       zeros.push_back(declared.shape[axis] - actual.shape[axis]);
-      sizes = DeduceSizes(job.graph, zeros, std::move(sizes));
+      sizes = DeduceSizes(graph, zeros, std::move(sizes));
       fits = MayBeZero(zeros.back(), sizes);
     }
     if (!fits) {
       return absl::InvalidArgumentError(absl::StrCat(
-          "input ", Quote(job.graph.inputs[i].name), " must be ",
+          "input ", Quote(graph.inputs[i].name), " must be ",
           ToString(declared), before.empty() ? "" : " with ",
           FormatSizes(before), ", but its file holds ", ToString(actual)));
     }
@@ -131,7 +142,7 @@ absl::StatusOr<SizeBindings> ChooseSizes(const CommandLine& line,
                                          const Job& job, Console console) {
   FERRITE_ASSIGN_OR_RETURN(SizeBindings known, ReadSizes(line, job.graph));
   FERRITE_ASSIGN_OR_RETURN(const std::vector<Expr> zeros,
-                           MatchInputs(job, known));
+                           MatchInputs(job.graph, job.given, known));
   known = DeduceSizes(job.graph, zeros, std::move(known));
   FERRITE_ASSIGN_OR_RETURN(SizeBindings all,
                            CompleteSizes(job.graph, zeros, known));
@@ -144,30 +155,116 @@ absl::StatusOr<SizeBindings> ChooseSizes(const CommandLine& line,
   return all;
 }
 
-}  // namespace
-
-absl::StatusOr<Job> Job::Load(const CommandLine& line, Console console) {
-  Job job;
-  FERRITE_ASSIGN_OR_RETURN(job.compile.device, ReadDevice(line));
-  FERRITE_ASSIGN_OR_RETURN(const auto seed, line.Integer(kSeedFlag));
-  job.seed = seed.value_or(0);
-  FERRITE_ASSIGN_OR_RETURN(const auto threads, line.Integer(kThreadsFlag));
-  job.run.threads =
-      std::min<int64_t>(threads.value_or(0), std::numeric_limits<int>::max());
-  FERRITE_ASSIGN_OR_RETURN(job.graph, LoadGraph(line.graph_path()));
+absl::StatusOr<Job> JobOfGraph(const std::string& path, const CommandLine& line,
+                               Console console) {
+  FERRITE_ASSIGN_OR_RETURN(const Settings settings, Settings::Read(line));
+  Job job = {.compile = {.device = settings.device.value_or(Device::kCpu)},
+             .run = {.threads = settings.threads},
+             .seed = settings.seed};
+  FERRITE_ASSIGN_OR_RETURN(job.graph, LoadAnyGraph(path));
   FERRITE_ASSIGN_OR_RETURN(job.given, ReadInputs(line, job.graph));
   FERRITE_ASSIGN_OR_RETURN(job.run.sizes, ChooseSizes(line, job, console));
   job.compile.schedule.size_hints = job.run.sizes;
+  ReadUnfused(line, job.compile.schedule);
+  return job;
+}
+
+// Reads a dump, and changes it as the flags say.
+absl::StatusOr<Dump> AmendedDump(const std::string& path,
+                                 const CommandLine& line) {
+  FERRITE_ASSIGN_OR_RETURN(const Settings settings, Settings::Read(line));
+  FERRITE_ASSIGN_OR_RETURN(Dump dump, LoadDump(path));
+  dump.options.device = settings.device.value_or(dump.options.device);
+  ReadUnfused(line, dump.options.schedule);
+  if (line.Has(kSizeFlag)) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        path,
+        ": a dump has its own sizes; to use --size, convert it to .firb"));
+  }
+  FERRITE_ASSIGN_OR_RETURN(auto given, ReadInputs(line, dump.graph));
+  SizeBindings sizes = dump.sizes;
+  FERRITE_RETURN_IF_ERROR(MatchInputs(dump.graph, given, sizes).status());
+  for (size_t i = 0; i < given.size(); ++i) {
+    if (!given[i]) continue;
+    dump.inputs[i] = *std::move(given[i]);
+    dump.outputs.reset();
+    dump.fault.clear();
+  }
+  return dump;
+}
+
+}  // namespace
+
+absl::StatusOr<Settings> Settings::Read(const CommandLine& line) {
+  Settings settings;
+  FERRITE_ASSIGN_OR_RETURN(settings.device, ReadDevice(line));
+  FERRITE_ASSIGN_OR_RETURN(const auto seed, line.Integer(kSeedFlag));
+  settings.seed = seed.value_or(0);
+  FERRITE_ASSIGN_OR_RETURN(const auto threads, line.SmallInteger(kThreadsFlag));
+  settings.threads = threads.value_or(0);
+  FERRITE_ASSIGN_OR_RETURN(settings.tolerance.relative, line.Real(kRtolFlag));
+  FERRITE_ASSIGN_OR_RETURN(settings.tolerance.absolute, line.Real(kAtolFlag));
+  return settings;
+}
+
+absl::StatusOr<Job> Job::Load(const CommandLine& line, Console console) {
+  const std::string& path = line.graph_path();
+  if (!IsDumpPath(path)) return JobOfGraph(path, line, console);
+  FERRITE_ASSIGN_OR_RETURN(const Settings settings, Settings::Read(line));
+  FERRITE_ASSIGN_OR_RETURN(Dump dump, AmendedDump(path, line));
+  Job job = {.compile = OptionsForReplay(dump),
+             .run = {.sizes = dump.sizes,
+                     .threads = settings.threads,
+                     .misalignment = dump.misaligned ? 1 : 0}};
+  job.graph = std::move(dump.graph);
+  for (Tensor& input : dump.inputs) job.given.emplace_back(std::move(input));
   return job;
 }
 
 absl::StatusOr<std::vector<Tensor>> Job::Inputs() const {
-  FERRITE_ASSIGN_OR_RETURN(std::vector<Tensor> inputs,
-                           RandomInputs(graph, run.sizes, seed));
+  std::vector<Tensor> inputs;
+  if (std::ranges::all_of(given, &std::optional<Tensor>::has_value)) {
+    for (const std::optional<Tensor>& input : given) inputs.push_back(*input);
+    return inputs;
+  }
+  FERRITE_ASSIGN_OR_RETURN(inputs, RandomInputs(graph, run.sizes, seed));
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (given[i]) inputs[i] = *given[i];
   }
   return inputs;
+}
+
+absl::StatusOr<Dump> LoadCall(const std::string& path, const CommandLine& line,
+                              Console console) {
+  if (IsDumpPath(path)) return AmendedDump(path, line);
+  FERRITE_ASSIGN_OR_RETURN(Job job, JobOfGraph(path, line, console));
+  FERRITE_ASSIGN_OR_RETURN(std::vector<Tensor> inputs, job.Inputs());
+  return Dump{.graph = std::move(job.graph),
+              .options = job.compile,
+              .sizes = job.run.sizes,
+              .inputs = std::move(inputs)};
+}
+
+absl::StatusOr<Graph> LoadAnyGraph(const std::string& path) {
+  FERRITE_RETURN_IF_ERROR(CheckExtension(path));
+  if (!IsDumpPath(path)) return LoadGraph(path);
+  FERRITE_ASSIGN_OR_RETURN(Dump dump, LoadDump(path));
+  return std::move(dump.graph);
+}
+
+absl::Status CheckExtension(std::string_view path) {
+  if (absl::EndsWithIgnoreCase(path, ".fir") ||
+      absl::EndsWithIgnoreCase(path, ".firb") || IsDumpPath(path)) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat(path, ": the name must end in .fir, .firb or .fird"));
+}
+
+void Warn(const Plan& plan, Console console) {
+  for (const std::string& warning : plan.warnings) {
+    console.err << "ferrite: warning: " << warning << "\n";
+  }
 }
 
 std::string FormatSizes(const SizeBindings& sizes) {

@@ -6,20 +6,26 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
+#include "ferrite/ir/interpreter/agreement.h"
 #include "ferrite/ir/tensor.h"
 #include "ferrite/runtime/compile_options.h"
+#include "ferrite/runtime/dump/dump.h"
 #include "ferrite/runtime/prepared_call.h"
+#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/target.h"
 #include "ferrite/tools/command_line.h"
 
 namespace ferrite::cli {
 
-inline constexpr Flag kDeviceFlag = {"--device", "cpu|cuda",
-                                     "where to run (default: cpu)"};
+inline constexpr Flag kDeviceFlag = {
+    "--device", "cpu|cuda", "where to run (default: a dump's own, or cpu)"};
 inline constexpr Flag kSizeFlag = {"--size", "NAME=N",
                                    "the value of a size; may be repeated"};
 inline constexpr Flag kInputFlag = {
@@ -28,10 +34,27 @@ inline constexpr Flag kSeedFlag = {"--seed", "N",
                                    "for the inputs not given (default: 0)"};
 inline constexpr Flag kThreadsFlag = {
     "--threads", "N", "the most CPU threads to use (default: all)"};
+inline constexpr Flag kUnfusedFlag = {
+    "--unfused", "OP,...", "operators to keep out of fusion, or 'all'"};
+inline constexpr Flag kRtolFlag = {"--rtol", "X",
+                                   "the relative tolerance of a comparison"};
+inline constexpr Flag kAtolFlag = {"--atol", "X",
+                                   "the absolute tolerance of a comparison"};
 
-// A graph, with all that the flags above say about it.
+// What the flags above say, whatever the graph.
+struct Settings {
+  static absl::StatusOr<Settings> Read(const CommandLine& line);
+
+  std::optional<Device> device;
+  uint64_t seed = 0;
+  int threads = 0;
+  ToleranceOverrides tolerance;
+};
+
+// A graph, with all that the flags and its file say about a call of it.
 struct Job {
-  // Tells the user of each size that took a default.
+  // Tells the user of each size that took a default. A dump brings its own
+  // options, sizes and inputs.
   static absl::StatusOr<Job> Load(const CommandLine& line, Console console);
 
   // The given inputs, with random ones for the rest.
@@ -43,6 +66,20 @@ struct Job {
   std::vector<std::optional<Tensor>> given;
   uint64_t seed = 0;
 };
+
+// The same call as a dump. It has an outcome if the file records one, and no
+// input is replaced.
+absl::StatusOr<Dump> LoadCall(const std::string& path, const CommandLine& line,
+                              Console console);
+
+// The graph of a .fir, .firb or .fird file.
+absl::StatusOr<Graph> LoadAnyGraph(const std::string& path);
+
+// Fails unless `path` is named as one of those is.
+absl::Status CheckExtension(std::string_view path);
+
+// Tells the user what the scheduler had to say about the options.
+void Warn(const Plan& plan, Console console);
 
 // Such as "rows=512, columns=8".
 std::string FormatSizes(const SizeBindings& sizes);

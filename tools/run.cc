@@ -14,10 +14,9 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/graph.h"
+#include "ferrite/ir/interpreter/agreement.h"
 #include "ferrite/ir/interpreter/compare.h"
 #include "ferrite/ir/interpreter/interpreter.h"
 #include "ferrite/ir/shape.h"
@@ -37,24 +36,8 @@ constexpr Flag kOutputFlag = {"--output", "DIR",
                               "write each output to DIR/NAME.npy", "-o"};
 constexpr Flag kCheckFlag = {"--check", "",
                              "compare with the reference interpreter"};
-constexpr Flag kRtolFlag = {"--rtol", "X", "the relative tolerance of --check"};
-constexpr Flag kAtolFlag = {"--atol", "X", "the absolute tolerance of --check"};
-
-// What replaces parts of the default tolerance.
-struct Overrides {
-  std::optional<double> relative;
-  std::optional<double> absolute;
-};
-
-absl::StatusOr<Overrides> ReadOverrides(const CommandLine& line) {
-  Overrides overrides;
-  FERRITE_ASSIGN_OR_RETURN(overrides.relative, line.Real(kRtolFlag));
-  FERRITE_ASSIGN_OR_RETURN(overrides.absolute, line.Real(kAtolFlag));
-  if ((overrides.relative || overrides.absolute) && !line.Has(kCheckFlag)) {
-    return absl::InvalidArgumentError("--rtol and --atol need --check");
-  }
-  return overrides;
-}
+constexpr Flag kDumpFlag = {"--dump", "DIR",
+                            "record the call in DIR, for 'ferrite replay'"};
 
 std::string Preview(const Tensor& tensor) {
   constexpr int64_t kMostShown = 8;
@@ -106,39 +89,17 @@ absl::Status Save(const Graph& graph, std::span<const Tensor> outputs,
   return absl::OkStatus();
 }
 
-// Reports on one output, and returns whether it agrees.
-bool CheckOutput(const std::string& name, const Tensor& actual,
-                 const Tensor& expected, const Overrides& overrides,
-                 std::ostream& out) {
-  Tolerance tolerance = DefaultTolerance(expected);
-  tolerance.relative = overrides.relative.value_or(tolerance.relative);
-  tolerance.absolute = overrides.absolute.value_or(tolerance.absolute);
-  const Comparison comparison = Compare(actual, expected, tolerance);
-  out << "check " << Printable(name) << ": ";
-  if (comparison.agrees()) {
-    out << "ok";
-  } else {
-    out << comparison.mismatches << " of " << actual.size()
-        << " elements differ";
-  }
-  if (comparison.worst.empty()) {
-    out << ", exactly equal\n";
-    return true;
-  }
-  if (IsFloat(expected.dtype())) {
-    out << absl::StrFormat(" at rtol %.3g, atol %.3g", tolerance.relative,
-                           tolerance.absolute);
-  }
-  out << "; worst: " << comparison.worst << "\n";
-  return comparison.agrees();
-}
-
 absl::StatusOr<Outcome> Run(const CommandLine& line, Console console) {
-  FERRITE_ASSIGN_OR_RETURN(const Overrides overrides, ReadOverrides(line));
-  FERRITE_ASSIGN_OR_RETURN(const Job job, Job::Load(line, console));
+  FERRITE_ASSIGN_OR_RETURN(const Settings settings, Settings::Read(line));
+  if ((line.Has(kRtolFlag) || line.Has(kAtolFlag)) && !line.Has(kCheckFlag)) {
+    return absl::InvalidArgumentError("--rtol and --atol need --check");
+  }
+  FERRITE_ASSIGN_OR_RETURN(Job job, Job::Load(line, console));
+  if (line.Has(kDumpFlag)) job.compile.dump_dir = line.Text(kDumpFlag);
   FERRITE_ASSIGN_OR_RETURN(const std::vector<Tensor> inputs, job.Inputs());
   FERRITE_ASSIGN_OR_RETURN(const Program program,
                            Compile(job.graph, job.compile));
+  Warn(program.plan(), console);
   FERRITE_ASSIGN_OR_RETURN(const std::vector<Tensor> outputs,
                            RunOnTensors(program, inputs, job.run));
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -154,10 +115,11 @@ absl::StatusOr<Outcome> Run(const CommandLine& line, Console console) {
                            Interpret(job.graph, inputs, job.run.sizes));
   Outcome outcome = Outcome::kDone;
   for (size_t i = 0; i < outputs.size(); ++i) {
-    if (!CheckOutput(job.graph.outputs[i].name, outputs[i], expected[i],
-                     overrides, console.out)) {
-      outcome = Outcome::kResultsDiffer;
-    }
+    const Agreement check =
+        CheckAgreement(outputs[i], expected[i], settings.tolerance);
+    console.out << "check " << Printable(job.graph.outputs[i].name) << ": "
+                << check.description << "\n";
+    if (!check.agrees) outcome = Outcome::kResultsDiffer;
   }
   return outcome;
 }
@@ -177,7 +139,8 @@ atol + rtol * |expected|. By default rtol is 1e-10 for f64, 1e-4 for f32, 4e-3
 for f16 and 3.2e-2 for bf16, and atol is that times the output's median
 magnitude. The exit status is 1 if any element differs.)",
       .flags = {kInputFlag, kOutputFlag, kSizeFlag, kDeviceFlag, kCheckFlag,
-                kRtolFlag, kAtolFlag, kSeedFlag, kThreadsFlag},
+                kRtolFlag, kAtolFlag, kDumpFlag, kUnfusedFlag, kSeedFlag,
+                kThreadsFlag},
       .run = Run,
   };
 }

@@ -12,6 +12,9 @@ Subcommand BenchSubcommand();
 Subcommand ExplainSubcommand();
 Subcommand CompileSubcommand();
 Subcommand ConvertSubcommand();
+Subcommand ReplaySubcommand();
+Subcommand CutSubcommand();
+Subcommand MinimizeSubcommand();
 
 }  // namespace ferrite::cli
 

@@ -83,12 +83,14 @@ HWY_INLINE void FlushStreams() {
 // A Store that, where it can, goes around the caches, and so saves reading the
 // lines that it overwrites. Other threads see it after FlushStreams().
 template <class Span, class T, int N>
-HWY_INLINE void Stream(Span at, Stored<T>* to, const Pack<T, N>& x) {
+HWY_INLINE void Stream(Span at, Stored<T>* to, const Pack<T, N>& x,
+                       bool wanted = true) {
   constexpr size_t kNarrowest = 16;
   constexpr size_t kWidest = hn::MaxLanes(Tag<T>()) * sizeof(Stored<T>);
   if constexpr (!kIsPartial<Span> && !kIsBool<T> && kWidest >= kNarrowest) {
-    if (internal::TryToStream<kWidest, Span::kParts>(to, x)) return;
-    if (internal::TryToStream<kNarrowest, Span::kParts>(to, x)) return;
+    if (wanted && internal::TryToStream<kWidest, Span::kParts>(to, x)) return;
+    if (wanted && internal::TryToStream<kNarrowest, Span::kParts>(to, x))
+      return;
   }
   Store(at, to, x);
 }

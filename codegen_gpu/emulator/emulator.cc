@@ -148,6 +148,8 @@ absl::StatusOr<std::vector<Tensor>> Program::Run(
 
   uint32_t faults = 0;
   for (const Step& step : plan_.steps) {
+    if (step.call) return absl::UnimplementedError("cannot call a function");
+    if (!step.RunsAt(sizes)) continue;
     std::vector<uint64_t> arguments;
     for (int buffer : step.buffers) {
       arguments.push_back(reinterpret_cast<uint64_t>(addresses[buffer]));

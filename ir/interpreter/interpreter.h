@@ -24,7 +24,8 @@ namespace ferrite {
 //
 // Fails with InvalidArgument if an input has the wrong type or a requirement
 // does not hold, and with OutOfRange if any tensor that an output depends on
-// involves an index out of range or a zero integer divisor.
+// involves an index out of range or a zero integer divisor. A graph that calls
+// an outside function gives Unimplemented.
 absl::StatusOr<std::vector<Tensor>> Interpret(const Graph& graph,
                                               std::span<const Tensor> inputs,
                                               const SizeBindings& sizes = {});

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <variant>
@@ -11,6 +12,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
@@ -240,6 +242,10 @@ absl::StatusOr<Tensor> Evaluate(const Call& call) {
       return Concat(call);
     case Primitive::kGather:
       return Gather(call);
+    case Primitive::kCall:
+      return absl::UnimplementedError(absl::StrCat(
+          "the interpreter cannot call the outside function \"",
+          absl::Utf8SafeCEscape(call.node.Get<std::string>("function")), "\""));
     case Primitive::kInput:
     case Primitive::kReduce:
     case Primitive::kComposite:

@@ -68,11 +68,4 @@ std::vector<Value> CopyNode(Builder& builder, const Node& node) {
   return results;
 }
 
-bool IsView(const Node& node) {
-  using enum Primitive;
-  const Primitive kind = node.primitive;
-  return kind == kReshape || kind == kPermute || kind == kBroadcast ||
-         kind == kWindow || kind == kStrided;
-}
-
 }  // namespace ferrite

@@ -24,9 +24,6 @@ absl::StatusOr<Graph> Rewrite(const Graph& graph, RewriteRule rule);
 // The rule that changes nothing.
 std::vector<Value> CopyNode(Builder& builder, const Node& node);
 
-// reshape, permute, broadcast, window and strided.
-bool IsView(const Node& node);
-
 }  // namespace ferrite
 
 #endif  // FERRITE_IR_PASSES_REWRITE_H_

@@ -26,8 +26,9 @@ bool MovesData(const Node& node) {
          IsPointwise(node, PointwiseOp::kSelect);
 }
 
-bool Converts(const Node& node) {
-  return IsPointwise(node, PointwiseOp::kCast) ||
+bool TakesOperandsAsTheyAre(const Node& node) {
+  return node.primitive == Primitive::kCall ||
+         IsPointwise(node, PointwiseOp::kCast) ||
          IsPointwise(node, PointwiseOp::kBitcast);
 }
 
@@ -52,7 +53,8 @@ class Widener {
   std::vector<Value> Visit(Builder& builder, const Node& node) {
     const bool has_narrow = std::ranges::any_of(
         node.operands, [&](Value value) { return IsNarrow(builder, value); });
-    if (!has_narrow || Converts(node)) return CopyNode(builder, node);
+    if (!has_narrow || TakesOperandsAsTheyAre(node))
+      return CopyNode(builder, node);
     return MovesData(node) ? Move(builder, node) : Compute(builder, node);
   }
 

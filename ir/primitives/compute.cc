@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -158,6 +159,12 @@ absl::StatusOr<Results> Reduce(Call& call, const CombinerInfo& info) {
   return call.Add(std::move(node));
 }
 
+absl::StatusOr<Results> CallFunction(Call& call) {
+  Node node = call.AsNode(Primitive::kCall);
+  node.results = call.Get<std::vector<TensorType>>("results");
+  return call.Add(std::move(node));
+}
+
 }  // namespace
 
 void AddComputePrimitives(Registry& registry) {
@@ -171,6 +178,12 @@ void AddComputePrimitives(Registry& registry) {
        {{"value", kScalar}, {"dtype", kType}, {"shape", kSizes, Shape()}}});
   registry.AddPrimitive(
       {"iota", 0, 0, kAsWritten, Iota, {{"shape", kSizes}, {"axis", kInt, 0}}});
+  registry.AddPrimitive({"call",
+                         0,
+                         std::numeric_limits<int>::max(),
+                         kSeparate,
+                         CallFunction,
+                         {{"function", kFunction}, {"results", kTensorTypes}}});
   for (const PointwiseInfo& info : AllPointwiseOps()) {
     registry.AddPrimitive(PointwiseOperator(info));
   }

@@ -39,6 +39,16 @@ absl::StatusOr<DType> ReadDType(std::string_view name) {
       absl::StrCat("unknown element type '", absl::CEscape(name), "'"));
 }
 
+absl::StatusOr<Attribute> ReadTypes(const proto::TensorTypeList& message) {
+  std::vector<TensorType> types;
+  for (const proto::TensorType& item : message.items()) {
+    TensorType& type = types.emplace_back();
+    FERRITE_ASSIGN_OR_RETURN(type.dtype, ReadDType(item.dtype()));
+    FERRITE_ASSIGN_OR_RETURN(type.shape, FromProto(item.shape()));
+  }
+  return Attribute(std::move(types));
+}
+
 absl::StatusOr<Attribute> ReadAttribute(const proto::Attribute& message) {
   switch (message.kind_case()) {
     case proto::Attribute::kSize:
@@ -51,6 +61,10 @@ absl::StatusOr<Attribute> ReadAttribute(const proto::Attribute& message) {
       return ReadDType(message.dtype());
     case proto::Attribute::kList:
       return FromProto(message.list());
+    case proto::Attribute::kFunction:
+      return Attribute(std::string(message.function()));
+    case proto::Attribute::kTypes:
+      return ReadTypes(message.types());
     case proto::Attribute::KIND_NOT_SET:
       break;
   }

@@ -25,6 +25,14 @@ void Write(Value value, proto::Value& message) {
   message.set_result(value.result);
 }
 
+void Write(std::span<const TensorType> types, proto::TensorTypeList& message) {
+  for (const TensorType& type : types) {
+    proto::TensorType& item = *message.add_items();
+    item.set_dtype(Name(type.dtype));
+    *item.mutable_shape() = ToProto(type.shape);
+  }
+}
+
 void Write(const Attribute& attribute, proto::Attribute& message) {
   std::visit(
       absl::Overload{
@@ -34,6 +42,10 @@ void Write(const Attribute& attribute, proto::Attribute& message) {
           [&](DType dtype) { message.set_dtype(Name(dtype)); },
           [&](const std::vector<Expr>& list) {
             *message.mutable_list() = ToProto(list);
+          },
+          [&](const std::string& function) { message.set_function(function); },
+          [&](const std::vector<TensorType>& types) {
+            Write(types, *message.mutable_types());
           }},
       attribute);
 }

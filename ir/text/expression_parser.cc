@@ -75,6 +75,10 @@ std::string Describe(const Item& item) {
           [](bool) -> std::string { return "a bool"; },
           [](DType) -> std::string { return "a type"; },
           [](const std::vector<Expr>&) -> std::string { return "a list"; },
+          [](const std::string&) -> std::string { return "a function"; },
+          [](const std::vector<TensorType>&) -> std::string {
+            return "a list of types";
+          },
           [](const std::vector<Value>& values) {
             return absl::StrCat(values.size(), " results");
           }},
@@ -175,6 +179,8 @@ absl::StatusOr<Item> ExpressionParser::ParsePrimary() {
     lexer_.Next();
     return Item(*dtype);
   }
+  if (token.text == "@") return ParseFunctionName();
+  if (token.text == "[" && DTypeFromName(following)) return ParseTypeList();
   if (token.text == "[") return ParseList();
   if (!lexer_.Accept("(")) return lexer_.Expected("an expression");
   FERRITE_ASSIGN_OR_RETURN(Item item, Parse());
@@ -224,6 +230,22 @@ absl::StatusOr<Item> ExpressionParser::ParseConstant() {
   const Value value = builder_.Constant(*std::move(data));
   FERRITE_RETURN_IF_ERROR(CheckBuilder(start));
   return Item(value);
+}
+
+absl::StatusOr<Item> ExpressionParser::ParseFunctionName() {
+  lexer_.Next();
+  FERRITE_ASSIGN_OR_RETURN(const Token name,
+                           lexer_.ExpectName("a function's name"));
+  return Item(name.Name());
+}
+
+absl::StatusOr<Item> ExpressionParser::ParseTypeList() {
+  std::vector<TensorType> types;
+  FERRITE_RETURN_IF_ERROR(lexer_.Sequence("[", "]", [&]() -> absl::Status {
+    FERRITE_ASSIGN_OR_RETURN(types.emplace_back(), ParseType());
+    return absl::OkStatus();
+  }));
+  return Item(std::move(types));
 }
 
 absl::StatusOr<Item> ExpressionParser::ParseCall() {

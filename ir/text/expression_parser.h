@@ -24,8 +24,9 @@ namespace ferrite::text {
 
 // What an expression stands for: an operand, an attribute, or the several
 // results of a call.
-using Item = std::variant<Value, Expr, double, bool, DType, std::vector<Expr>,
-                          std::vector<Value>>;
+using Item =
+    std::variant<Value, Expr, double, bool, DType, std::vector<Expr>,
+                 std::string, std::vector<TensorType>, std::vector<Value>>;
 
 // For messages: "a tensor", "a list" and so on.
 std::string Describe(const Item& item);
@@ -61,6 +62,8 @@ class ExpressionParser {
   absl::StatusOr<Item> ParseNumber();
   absl::StatusOr<Item> ParseName();
   absl::StatusOr<Item> ParseConstant();
+  absl::StatusOr<Item> ParseFunctionName();
+  absl::StatusOr<Item> ParseTypeList();
   absl::StatusOr<Item> ParseCall();
   absl::Status ParseArgument(const Signature& signature, Arguments& arguments);
 

@@ -31,7 +31,7 @@ constexpr auto kKeywords = std::to_array<std::string_view>(
 constexpr auto kPunctuation = std::to_array<std::string_view>(
     {"**", "//", "<<", ">>", "<=", ">=", "==", "!=", "(", ")",
      "[",  "]",  "{",  "}",  ",",  ":",  "=",  "+",  "-", "*",
-     "/",  "%",  "&",  "|",  "^",  "~",  "<",  ">"});
+     "/",  "%",  "&",  "|",  "^",  "~",  "<",  ">",  "@"});
 
 struct Character {
   uint32_t code = 0;

@@ -85,6 +85,13 @@ std::string PrintType(const TensorType& type) {
   return absl::StrCat(type.dtype, PrintList(type.shape));
 }
 
+std::string PrintTypes(std::span<const TensorType> types) {
+  const auto append = [](std::string* out, const TensorType& type) {
+    *out += PrintType(type);
+  };
+  return absl::StrCat("[", absl::StrJoin(types, ", ", append), "]");
+}
+
 std::string PrintAttribute(const Attribute& attribute) {
   return std::visit(
       absl::Overload{
@@ -92,7 +99,11 @@ std::string PrintAttribute(const Attribute& attribute) {
           [](double real) { return text::PrintFloat(real); },
           [](bool flag) { return ToString(Scalar(flag)); },
           [](DType dtype) { return std::string(Name(dtype)); },
-          [](const std::vector<Expr>& list) { return PrintList(list); }},
+          [](const std::vector<Expr>& list) { return PrintList(list); },
+          [](const std::string& function) { return "@" + SpellName(function); },
+          [](const std::vector<TensorType>& types) {
+            return PrintTypes(types);
+          }},
       attribute);
 }
 

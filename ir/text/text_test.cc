@@ -53,6 +53,11 @@ constexpr std::string_view kPrintedGraphs[] = {
   return y
 }
 )",
+    R"(graph calls(x: f32[n]) {
+  a: f32[n], b: i64[] = call(x, function=@"a name", results=[f32[n], i64[]])
+  return a, b
+}
+)",
     R"(graph layouts(x: f32[n, 2*m + 1] strides [1, n], s: f64[]) {
   return x order [1, 0], again: x, s, s: s
 }

@@ -17,6 +17,7 @@ ferrite_cc_library(
     name = "library",
     srcs = ["library.cc"],
     hdrs = [
+        "description.h",
         "library.h",
         "loaded_program.h",
         "view.h",
@@ -67,15 +68,26 @@ ferrite_cc_library(
 )
 
 ferrite_cc_library(
+    name = "owned_call",
+    srcs = ["owned_call.cc"],
+    hdrs = ["owned_call.h"],
+    visibility = ["//tools/replay_test:__pkg__"],
+    deps = [
+        ":library",
+        "//runtime/core:cpu_context",
+        "//runtime/core:failure",
+        "//runtime/cuda:gpu",
+    ],
+)
+
+ferrite_cc_library(
     name = "benchmark",
     srcs = ["benchmark.cc"],
     hdrs = ["benchmark.h"],
     visibility = ["//visibility:public"],
     deps = [
         ":library",
-        "//runtime/core:cpu_context",
-        "//runtime/core:failure",
-        "//runtime/cuda:gpu",
+        ":owned_call",
         "@google_benchmark//:benchmark",
     ],
 )

@@ -7,15 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "ferrite/runtime/aot/library.h"
+#include "ferrite/runtime/aot/description.h"
 
 namespace ferrite::aot {
-
-// A generated class adds no state to its base.
-template <typename Generated>
-Library Load(const LoadOptions& options) {
-  return Generated(options);
-}
 
 struct Benchmark {
   struct Input {
@@ -32,10 +26,7 @@ struct Benchmark {
   int Main(int argc, char** argv) const;
 
   std::string name;
-  DLDeviceType device = kDLCPU;
-  Library (*load)(const LoadOptions&) = nullptr;
-  std::vector<std::string> variants;
-  std::vector<int64_t> sizes;
+  Description description;
   std::vector<Input> inputs;
   int32_t output_count = 0;
 };

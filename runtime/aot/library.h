@@ -48,6 +48,7 @@ struct Resources {
   void* stream = nullptr;
   void* workspace = nullptr;
   int64_t workspace_bytes = 0;
+  std::span<const FerriteFunction> functions = {};
 };
 
 class LoadedProgram;
@@ -114,7 +115,9 @@ class Library {
             .pool = resources.pool,
             .stream = resources.stream,
             .workspace = resources.workspace,
-            .workspace_bytes = resources.workspace_bytes};
+            .workspace_bytes = resources.workspace_bytes,
+            .functions = resources.functions.data(),
+            .function_count = static_cast<int32_t>(resources.functions.size())};
   }
 
  private:

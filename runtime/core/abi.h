@@ -18,7 +18,7 @@ typedef enum FerriteStatus {
   FERRITE_OK = 0,
   FERRITE_INVALID_ARGUMENT = 3,    // a bad graph, option or tensor
   FERRITE_DEADLINE_EXCEEDED = 4,   // the compiler took too long
-  FERRITE_NOT_FOUND = 5,           // no such file
+  FERRITE_NOT_FOUND = 5,           // no such file or function
   FERRITE_RESOURCE_EXHAUSTED = 8,  // out of memory, or past a device's limit
   FERRITE_OUT_OF_RANGE = 11,       // a kernel met a bad index or divisor
   FERRITE_UNIMPLEMENTED = 12,
@@ -43,6 +43,28 @@ typedef struct FerriteThreadPool {
   void (*run)(void* state, int32_t workers, FerriteTask* task, void* argument);
   void* state;
 } FerriteThreadPool;
+
+// What an outside function is given. The tensors are row-major, on the
+// program's device, and no output overlaps another tensor.
+typedef struct FerriteFunctionArguments {
+  size_t struct_size;
+  const DLTensor* inputs;
+  const DLTensor* outputs;
+  int32_t input_count;
+  int32_t output_count;
+  void*
+      stream;  // CUDA: where the inputs are being computed; enqueue work there
+} FerriteFunctionArguments;
+
+// A function that a graph calls by name, as in `call(x, @sort, [f32[n]])`. It
+// runs on the calling thread and fills all of its outputs. If it returns
+// anything but FERRITE_OK, the call stops with that status and its message.
+typedef struct FerriteFunction {
+  const char* name;
+  FerriteStatus (*run)(void* state, const FerriteFunctionArguments* arguments,
+                       FerriteError* error);
+  void* state;
+} FerriteFunction;
 
 // In FerriteCall::sizes, a size that is to be worked out from the inputs.
 #define FERRITE_INFER_SIZE (-1)
@@ -78,6 +100,10 @@ typedef struct FerriteCall {
   // FERRITE_WORKSPACE_ALIGNMENT. If null, the context keeps its own.
   void* workspace;
   int64_t workspace_bytes;
+
+  // Must include each function that the graph calls.
+  const FerriteFunction* functions;
+  int32_t function_count;
 } FerriteCall;
 
 #define FERRITE_CALL_INIT {.struct_size = sizeof(FerriteCall)}

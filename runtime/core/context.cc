@@ -1,6 +1,7 @@
 #include "ferrite/runtime/core/context.h"
 
 #include <algorithm>
+#include <string_view>
 
 #include "ferrite/runtime/core/arguments.h"
 #include "ferrite/runtime/core/dl_tensor.h"
@@ -12,21 +13,27 @@ Context::Context(const Program& program)
       table_(program),
       addresses_(program.inputs.size() + program.outputs.size() +
                  program.internal_buffers.size()),
+      functions_(program.calls.size()),
       output_bytes_(program.outputs.size()) {
-  const auto list = [&](Slot first) {
-    return const_cast<int64_t*>(table_.List(first, 0).data());
-  };
   for (const Parameter& output : program.outputs) {
-    outputs_.push_back({.device = program.device,
-                        .ndim = output.rank,
-                        .dtype = output.dtype,
-                        .shape = list(output.shape),
-                        .strides = list(output.strides)});
+    outputs_.push_back(Describe(output));
   }
+  for (const Call& call : program.calls) passed_.reserve(call.tensors.size());
   written_.reserve(program.outputs.size() + 1);
   for (const Launch& launch : program.launches) {
     gathered_.resize(std::max(gathered_.size(), launch.buffers.size()));
   }
+}
+
+DLTensor Context::Describe(const Parameter& parameter) const {
+  const auto list = [&](Slot first) {
+    return const_cast<int64_t*>(table_.List(first, 0).data());
+  };
+  return {.device = program_.device,
+          .ndim = parameter.rank,
+          .dtype = parameter.dtype,
+          .shape = list(parameter.shape),
+          .strides = list(parameter.strides)};
 }
 
 FerriteStatus Context::BindSizes(const FerriteCall& call, FerriteError* error) {
@@ -76,6 +83,7 @@ FerriteStatus Context::Bind(const FerriteCall& call, FerriteError* error) {
     }
   }
   FERRITE_TRY(BindWorkspace(call, error));
+  FERRITE_TRY(BindFunctions(call, error));
   return CheckOverlap(call, error);
 }
 
@@ -105,6 +113,54 @@ FerriteStatus Context::BindWorkspace(const FerriteCall& call,
                      : reinterpret_cast<void*>(base + table_[buffer.offset]);
   }
   return FERRITE_OK;
+}
+
+FerriteStatus Context::BindFunctions(const FerriteCall& call,
+                                     FerriteError* error) {
+  const std::span given(call.functions, call.functions == nullptr
+                                            ? 0
+                                            : std::max(call.function_count, 0));
+  for (size_t i = 0; i < functions_.size(); ++i) {
+    const std::string_view name = program_.calls[i].function;
+    const auto found = std::ranges::find_if(given, [&](const auto& function) {
+      return function.name != nullptr && function.run != nullptr &&
+             function.name == name;
+    });
+    if (found == given.end()) {
+      return Failure(FERRITE_NOT_FOUND, error)
+             << "the graph calls the function \"" << name
+             << "\", which the call does not supply";
+    }
+    functions_[i] = &*found;
+  }
+  return FERRITE_OK;
+}
+
+FerriteStatus Context::CallFunction(const Launch& launch,
+                                    const FerriteCall& call,
+                                    FerriteError* error) {
+  const auto& [name, tensors, input_count] = program_.calls[launch.kernel];
+  passed_.clear();
+  for (void* address : Gather(launch)) {
+    passed_.push_back(Describe(tensors[passed_.size()]));
+    passed_.back().data = address;
+  }
+  const FerriteFunctionArguments arguments = {
+      .struct_size = sizeof(arguments),
+      .inputs = passed_.data(),
+      .outputs = passed_.data() + input_count,
+      .input_count = input_count,
+      .output_count = static_cast<int32_t>(tensors.size()) - input_count,
+      .stream = call.stream};
+  FerriteError cause;
+  cause.message[0] = '\0';
+  const FerriteFunction& function = *functions_[launch.kernel];
+  const FerriteStatus status = function.run(function.state, &arguments, &cause);
+  if (status == FERRITE_OK) return FERRITE_OK;
+  cause.message[sizeof(cause.message) - 1] = '\0';
+  return Failure(status, error)
+         << "the function \"" << name << "\" failed"
+         << (cause.message[0] == '\0' ? "" : ": ") << cause.message;
 }
 
 // Sorts what is written, so that programs with hundreds of tensors do not pay

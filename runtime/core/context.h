@@ -58,6 +58,10 @@ class Context {
   // The addresses of a launch's buffers. They hold until the next Gather.
   std::span<void*> Gather(const Launch& launch);
 
+  // Makes the call that `launch` stands for.
+  FerriteStatus CallFunction(const Launch& launch, const FerriteCall& call,
+                             FerriteError* error);
+
   // The error for a word of fault bits, or OK if it is 0.
   static FerriteStatus FaultStatus(uint32_t faults, FerriteError* error);
 
@@ -70,19 +74,25 @@ class Context {
     const char* name = nullptr;
   };
 
+  // Complete but for `data`.
+  DLTensor Describe(const Parameter& parameter) const;
+
   FerriteStatus BindSizes(const FerriteCall& call, FerriteError* error);
   FerriteStatus BindWorkspace(const FerriteCall& call, FerriteError* error);
+  FerriteStatus BindFunctions(const FerriteCall& call, FerriteError* error);
   FerriteStatus CheckOverlap(const FerriteCall& call, FerriteError* error);
 
   const Program& program_;
   SizeTable table_;
-  std::vector<void*> addresses_;  // of every buffer
+  std::vector<void*> addresses_;                   // of every buffer
+  std::vector<const FerriteFunction*> functions_;  // for each of Program::calls
 
   // Room that calls reuse, so that they need not allocate.
   std::vector<DLTensor> outputs_;
   std::vector<int64_t> output_bytes_;
   std::vector<Region> written_;
   std::vector<void*> gathered_;
+  std::vector<DLTensor> passed_;
 };
 
 }  // namespace ferrite::core

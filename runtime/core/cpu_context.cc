@@ -24,6 +24,10 @@ CpuContext::CpuContext(const Program& program,
     scratch_stride_ = std::max(
         scratch_stride_, (kernel.scratch_bytes + kUnit - 1) / kUnit * kUnit);
   }
+  // So that not even a first call allocates, if it lends a workspace and
+  // threads. A failure here comes up again in Execute, which reports it.
+  static_cast<void>(scratch_.Reserve(
+      std::min(default_threads, kMaxThreads) * scratch_stride_, nullptr));
 }
 
 FerriteStatus CpuContext::OwnWorkspace(const FerriteCall&, int64_t bytes,
@@ -44,6 +48,10 @@ FerriteStatus CpuContext::Execute(const FerriteCall& call,
       std::min(call.threads > 0 ? call.threads : default_threads_, kMaxThreads);
   const FerriteThreadPool& pool = call.pool != nullptr ? *call.pool : own_pool_;
   for (const Launch& launch : launches) {
+    if (launch.is_call) {
+      FERRITE_TRY(CallFunction(launch, call, error));
+      continue;
+    }
     const int64_t tiles = table()[launch.tiles];
     if (tiles <= 0) continue;
     const int64_t workers = std::clamp<int64_t>(

@@ -73,14 +73,24 @@ struct InternalBuffer {
   Slot offset = 0;
 };
 
+// A call to an outside function.
+struct Call {
+  const char* function = "";
+  std::span<const Parameter> tensors;  // its inputs, then its outputs
+  int32_t input_count = 0;
+};
+
+// Runs a kernel, unless it has no tiles; or makes a call.
 struct Launch {
-  int32_t kernel = 0;
+  int32_t kernel = 0;  // or a position in Program::calls
+  bool is_call = false;
   // Positions in the list of inputs, then outputs, then internal buffers.
   std::span<const int32_t> buffers;
   Slot sizes = 0;
   int32_t size_count = 0;
   Slot tiles = 0;
   Slot work = 0;  // bytes moved plus operations
+  Slot needs_wide_indices = 0;
 };
 
 // What a kernel can report. Faults are or-ed into one word.
@@ -101,6 +111,7 @@ struct Program {
   std::span<const InternalBuffer> internal_buffers;
   Slot workspace_bytes = 0;
 
+  std::span<const Call> calls;
   std::span<const Launch> launches;
 };
 

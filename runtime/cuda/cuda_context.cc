@@ -45,13 +45,17 @@ FerriteStatus CudaContext::Execute(const FerriteCall& call,
       std::ranges::all_of(parameter_addresses(), [](void* address) {
         return reinterpret_cast<uintptr_t>(address) % kFastAlignment == 0;
       });
-  std::span<const Function> functions;
-  FERRITE_TRY(kernels_.Get(aligned, &functions, error));
-
   void* faults = faults_.get();
   for (const core::Launch& launch : launches) {
+    if (launch.is_call) {
+      FERRITE_TRY(CallFunction(launch, call, error));
+      continue;
+    }
     const int64_t blocks = table()[launch.tiles];
     if (blocks <= 0) continue;
+    std::span<const Function> functions;
+    FERRITE_TRY(kernels_.Get(aligned && table()[launch.needs_wide_indices] == 0,
+                             &functions, error));
     arguments_.clear();
     for (void*& address : Gather(launch)) {
       arguments_.push_back(static_cast<void*>(&address));

@@ -15,7 +15,7 @@
 namespace ferrite::cuda {
 
 // Kernels come in two variants. The faster needs every input and output at a
-// multiple of this many bytes.
+// multiple of this many bytes, and a launch that does not need wide indices.
 inline constexpr int kFastAlignment = 16;
 
 // Supplies a program's kernels, each of which takes its buffers, its sizes as

@@ -114,13 +114,14 @@ ferrite_cc_library(
     deps = [
         ":diagnosis",
         ":dump",
-        "//codegen_cpu:isa",
+        ":kernel_graph",
+        ":verdict",
         "//ir:status_macros",
         "//ir:tensor",
-        "//ir/interpreter",
         "//ir/interpreter:agreement",
         "//runtime:jit",
         "//runtime:prepared_call",
+        "//runtime/core:abi",
         "//scheduler:plan",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
@@ -142,6 +143,37 @@ ferrite_cc_library(
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+ferrite_cc_library(
+    name = "child",
+    srcs = ["child.cc"],
+    hdrs = ["child.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":dump",
+        ":replay",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "verdict",
+    srcs = ["verdict.cc"],
+    hdrs = ["verdict.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":dump",
+        "//ir:status_macros",
+        "//ir:tensor",
+        "//ir/interpreter",
+        "//ir/interpreter:agreement",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
     ],
 )
 

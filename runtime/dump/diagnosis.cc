@@ -107,7 +107,8 @@ absl::StatusOr<std::optional<Finding>> FindWrongKernel(
     const ToleranceOverrides& tolerance) {
   int step = 0;
   for (; step < std::ssize(trace.results); ++step) {
-    if (trace.results[step].empty()) continue;
+    // The interpreter has nothing to say about an outside function.
+    if (trace.results[step].empty() || plan.steps[step].call) continue;
     FERRITE_ASSIGN_OR_RETURN(const Dump kernel,
                              CutKernel(dump, plan, trace, step));
     FERRITE_ASSIGN_OR_RETURN(

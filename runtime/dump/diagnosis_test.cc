@@ -40,7 +40,8 @@ struct Call {
     trace.results.resize(first);
     for (int step = first; step < std::ssize(plan.steps); ++step) {
       std::vector<Tensor> results;
-      if (!plan.steps[step].results.empty()) {
+      if (!plan.steps[step].results.empty() &&
+          plan.steps[step].RunsAt(dump.sizes)) {
         const Dump kernel = CutKernel(dump, plan, trace, step).value();
         results = Interpret(kernel.graph, kernel.inputs, kernel.sizes).value();
       }
@@ -86,7 +87,7 @@ TEST(DiagnosisTest, TheKernelsOfAPlanMakeUpItsGraph) {
     }
     for (size_t step = 0; step < call.plan.steps.size(); ++step) {
       const std::vector<Placement>& results = call.plan.steps[step].results;
-      for (size_t i = 0; i < results.size(); ++i) {
+      for (size_t i = 0; i < call.trace.results[step].size(); ++i) {
         const size_t output = results[i].buffer - dump.inputs.size();
         if (output >= outputs.size()) continue;
         outputs[output] = call.trace.results[step][i];
@@ -112,9 +113,30 @@ TEST(DiagnosisTest, CutsOutOneKernel) {
 TEST(DiagnosisTest, ASplitReductionIsCutOutWhole) {
   const Call call = CallOf("graph f(x: f32[4096]) { return exp(sum(x)) }",
                            {.reduction = ForcedReduction::kSplit});
-  ASSERT_EQ(FinishingStep(call.plan, 0), 1);
+  ASSERT_EQ(FinishingStep(call.plan, 0, {}), 1);
   EXPECT_THAT(PrintGraph(CutKernel(call.dump, call.plan, call.trace, 0)->graph),
               MatchesRegex(".*reduce_sum.*exp.*"));
+}
+
+TEST(DiagnosisTest, CutsOutOnlyTheVariantThatRuns) {
+  Dump dump = {
+      .graph = *ParseGraph("graph f(x: f32[n, m]) { return sum(x, axis=0) }")};
+  int skipped = 0;
+  for (const int64_t rows : {1, 40000}) {
+    dump.sizes = {{"n", rows}, {"m", 2}};
+    dump.inputs = *RandomInputs(dump.graph, dump.sizes);
+    const Call call(dump);
+    for (int step = 0; step < std::ssize(call.plan.steps); ++step) {
+      const auto kernel = CutKernel(dump, call.plan, call.trace, step);
+      if (call.plan.steps[step].RunsAt(dump.sizes)) {
+        EXPECT_THAT(PrintGraph(kernel->graph), HasSubstr("reduce_sum(x"));
+      } else {
+        EXPECT_THAT(kernel, StatusIs(_, HasSubstr("for other sizes")));
+        ++skipped;
+      }
+    }
+  }
+  EXPECT_GT(skipped, 0);
 }
 
 TEST(DiagnosisTest, BlamesTheFirstWrongKernel) {

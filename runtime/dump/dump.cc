@@ -77,6 +77,10 @@ void Write(const CompileOptions& options, proto::Options& message) {
   if (options.isa) message.set_isa(cpu::Name(*options.isa));
   Write(options.schedule.size_hints, *message.mutable_size_hints());
   message.set_unfused(!options.schedule.fuse);
+  for (const std::string& name : options.schedule.unfused_operators) {
+    message.add_unfused_operators(name);
+  }
+  message.set_no_size_variants(!options.schedule.size_variants);
   message.set_reduction(NameOf(kReductions, options.schedule.reduction));
   message.set_lanes(NameOf(kLanes, options.schedule.lanes));
 }
@@ -106,6 +110,9 @@ absl::StatusOr<CompileOptions> ReadOptions(const proto::Options& message) {
   ScheduleOptions& schedule = options.schedule;
   schedule.size_hints = ReadSizes(message.size_hints());
   schedule.fuse = !message.unfused();
+  schedule.unfused_operators = {message.unfused_operators().begin(),
+                                message.unfused_operators().end()};
+  schedule.size_variants = !message.no_size_variants();
   FERRITE_ASSIGN_OR_RETURN(schedule.reduction,
                            Choose(kReductions, message.reduction()));
   FERRITE_ASSIGN_OR_RETURN(schedule.lanes, Choose(kLanes, message.lanes()));
@@ -152,6 +159,13 @@ absl::StatusOr<std::vector<Tensor>> ReadTensors(
 }
 
 }  // namespace
+
+CompileOptions OptionsForReplay(const Dump& dump) {
+  CompileOptions options = dump.options;
+  options.dump_dir = "";
+  if (options.isa && !cpu::HostSupports(*options.isa)) options.isa.reset();
+  return options;
+}
 
 std::string SerializeDump(const Dump& dump) {
   proto::ContainerWriter container;

@@ -39,6 +39,10 @@ struct Dump {
   std::string fault;
 };
 
+// The options with which to make a dump's call again here: it is not recorded
+// again, and an instruction set that this machine lacks gives way to its best.
+CompileOptions OptionsForReplay(const Dump& dump);
+
 // Equal dumps give equal bytes. The graph must be valid.
 std::string SerializeDump(const Dump& dump);
 

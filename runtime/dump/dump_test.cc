@@ -40,8 +40,12 @@ TEST(DumpTest, KeepsEverything) {
   Dump dump = Sample();
   dump.options.device = Device::kCuda;
   dump.options.isa = cpu::Isa::kAvx512;
-  dump.options.schedule = {
-      {{"n", 99}}, false, ForcedReduction::kSplit, ForcedLanes::kColumnWise};
+  dump.options.schedule = {.size_hints = {{"n", 99}},
+                           .fuse = false,
+                           .unfused_operators = {"exp"},
+                           .size_variants = false,
+                           .reduction = ForcedReduction::kSplit,
+                           .lanes = ForcedLanes::kColumnWise};
   dump.misaligned = true;
   const std::string path = testing::TempDir() + "/sample.fird";
   ASSERT_THAT(SaveDump(dump, path), IsOk());
@@ -52,6 +56,9 @@ TEST(DumpTest, KeepsEverything) {
   EXPECT_EQ(copy->options.isa, cpu::Isa::kAvx512);
   EXPECT_EQ(copy->options.schedule.size_hints.at("n"), 99);
   EXPECT_FALSE(copy->options.schedule.fuse);
+  EXPECT_EQ(copy->options.schedule.unfused_operators,
+            dump.options.schedule.unfused_operators);
+  EXPECT_FALSE(copy->options.schedule.size_variants);
   EXPECT_EQ(copy->options.schedule.reduction, ForcedReduction::kSplit);
   EXPECT_EQ(copy->options.schedule.lanes, ForcedLanes::kColumnWise);
   EXPECT_EQ(copy->sizes, dump.sizes);
@@ -94,6 +101,16 @@ TEST(DumpTest, NamesTheCause) {
               HasSubstr("output 'y' does not match its checksum"));
   file[8] = 2;
   EXPECT_THAT(ErrorOf(file), HasSubstr("version 2, from a newer Ferrite"));
+}
+
+TEST(DumpTest, KeepsTheOptionsThatChooseKernels) {
+  Dump dump = {.graph = *ParseGraph("graph f() { return iota(shape=[2]) }")};
+  dump.options.schedule = {.unfused_operators = {"exp", "sum"},
+                           .size_variants = false};
+  const ScheduleOptions copy =
+      DeserializeDump(SerializeDump(dump))->options.schedule;
+  EXPECT_EQ(copy.unfused_operators, dump.options.schedule.unfused_operators);
+  EXPECT_FALSE(copy.size_variants);
 }
 
 TEST(DumpTest, RefusesACallThatDoesNotSuitItsGraph) {

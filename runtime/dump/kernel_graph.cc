@@ -14,10 +14,8 @@
 #include "ferrite/ir/status_macros.h"
 
 namespace ferrite {
-namespace {
 
-// The axes of a tensor without gaps, from the outermost in memory.
-std::vector<int> OrderOf(const Extents& strides) {
+std::vector<int> AxisOrder(std::span<const int64_t> strides) {
   std::vector<int> order(strides.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(
@@ -25,7 +23,19 @@ std::vector<int> OrderOf(const Extents& strides) {
   return order;
 }
 
-}  // namespace
+absl::Status CheckKernelNumber(const Plan& plan, int step,
+                               const SizeBindings& sizes) {
+  if (step < 0 || step >= std::ssize(plan.steps)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("there is no kernel ", step, ": the graph has ",
+                     plan.steps.size(), ", numbered from 0"));
+  }
+  if (!plan.steps[step].RunsAt(sizes)) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "kernel ", step, " is a variant for other sizes, and does not run"));
+  }
+  return absl::OkStatus();
+}
 
 std::string KernelLabel(const Plan& plan, int step) {
   return absl::StrCat(
@@ -34,7 +44,7 @@ std::string KernelLabel(const Plan& plan, int step) {
       ")");
 }
 
-int FinishingStep(const Plan& plan, int step) {
+int FinishingStep(const Plan& plan, int step, const SizeBindings& sizes) {
   const Step& start = plan.steps[step];
   if (!start.results.empty()) return step;
   const auto finishes = [&](const Placement& result) {
@@ -42,6 +52,7 @@ int FinishingStep(const Plan& plan, int step) {
   };
   for (int later = step + 1; later < std::ssize(plan.steps); ++later) {
     const Step& other = plan.steps[later];
+    if (!other.RunsAt(sizes)) continue;
     if (std::ranges::any_of(other.results, finishes)) return later;
     // Its value may be used up within the kernel that combines the parts.
     if (other.nodes == start.nodes && !other.results.empty()) return later;
@@ -51,14 +62,11 @@ int FinishingStep(const Plan& plan, int step) {
 
 absl::StatusOr<Subgraph> KernelGraph(const Plan& plan, int step,
                                      const SizeBindings& sizes) {
-  if (step < 0 || step >= std::ssize(plan.steps)) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("there is no kernel ", step, ": the graph has ",
-                     plan.steps.size(), ", numbered from 0"));
-  }
-  const int last = FinishingStep(plan, step);
+  FERRITE_RETURN_IF_ERROR(CheckKernelNumber(plan, step, sizes));
+  const int last = FinishingStep(plan, step, sizes);
   Boundary stored;
   for (int earlier = 0; earlier < last; ++earlier) {
+    if (!plan.steps[earlier].RunsAt(sizes)) continue;
     for (const Placement& result : plan.steps[earlier].results) {
       stored.try_emplace(result.value, result.strides);
     }
@@ -67,7 +75,7 @@ absl::StatusOr<Subgraph> KernelGraph(const Plan& plan, int step,
   for (const Placement& result : plan.steps[last].results) {
     FERRITE_ASSIGN_OR_RETURN(const Extents strides,
                              EvaluateSizes(result.strides, sizes));
-    outputs.push_back({NameOf(plan, result), result.value, OrderOf(strides)});
+    outputs.push_back({NameOf(plan, result), result.value, AxisOrder(strides)});
   }
   FERRITE_ASSIGN_OR_RETURN(
       Subgraph part, ExtractSubgraph(*plan.graph, outputs, std::move(stored)));

@@ -45,6 +45,7 @@ absl::Status DoesNotApply() { return absl::FailedPreconditionError(""); }
 
 absl::StatusOr<std::vector<Tensor>> Evaluate(const Dump& dump,
                                              std::span<const Value> values) {
+  if (values.empty()) return std::vector<Tensor>();
   std::vector<GraphOutput> outputs;
   for (const Value value : values) outputs.push_back({"", value});
   FERRITE_ASSIGN_OR_RETURN(const Subgraph part,
@@ -135,7 +136,7 @@ absl::StatusOr<Dump> Bypass(const Dump& dump, std::span<const int> nodes) {
   return Restrict(dump, graph, graph.outputs);
 }
 
-// The hints stay, so the kernels are the same ones.
+// The hints stay, so the program need not be compiled again.
 absl::StatusOr<Dump> HalveSize(Dump dump, const std::string& size) {
   int64_t& value = dump.sizes.at(size);
   if (value <= 1) return DoesNotApply();

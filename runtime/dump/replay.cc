@@ -1,138 +1,105 @@
 #include "ferrite/runtime/dump/replay.h"
 
-#include <cstddef>
 #include <optional>
-#include <string_view>
-#include <utility>
+#include <string>
+#include <vector>
 
 #include "absl/status/status.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "ferrite/codegen_cpu/isa.h"
-#include "ferrite/ir/interpreter/interpreter.h"
 #include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/tensor.h"
 #include "ferrite/runtime/dump/diagnosis.h"
+#include "ferrite/runtime/dump/kernel_graph.h"
 #include "ferrite/runtime/jit.h"
+#include "ferrite/runtime/prepared_call.h"
+#include "ferrite/scheduler/plan.h"
 
 namespace ferrite {
 namespace {
 
-struct Reference {
-  std::string_view name;
-  std::vector<Tensor> outputs;  // unless there is a fault
-  std::string fault;
-};
-
-absl::StatusOr<Reference> FindReference(const Dump& dump,
-                                        const ReplayOptions& options) {
-  if (!options.against_interpreter && (dump.outputs || !dump.fault.empty())) {
-    return Reference{"the recorded call",
-                     dump.outputs.value_or(std::vector<Tensor>()), dump.fault};
-  }
-  Reference reference = {"the interpreter"};
-  auto outputs = Interpret(dump.graph, dump.inputs, dump.sizes);
-  if (absl::IsOutOfRange(outputs.status())) {
-    reference.fault = outputs.status().message();
-  } else {
-    FERRITE_ASSIGN_OR_RETURN(reference.outputs, std::move(outputs));
-  }
-  return reference;
+RunOptions RunOptionsOf(const Dump& dump, const ReplayOptions& options) {
+  return {.sizes = dump.sizes,
+          .threads = options.threads,
+          .misalignment = dump.misaligned ? 1 : 0,
+          .functions = options.functions};
 }
 
-Verdict Judge(const Graph& graph, const Rerun& run, const Reference& reference,
-              const ToleranceOverrides& tolerance) {
-  using enum Verdict::Kind;
-  const std::string agrees = absl::StrCat("agrees with ", reference.name);
-  const std::string differs = absl::StrCat("differs from ", reference.name);
-  const std::string expected_fault = absl::Utf8SafeCEscape(reference.fault);
-  if (!run.fault.empty() && !expected_fault.empty()) {
-    return {kAgrees, agrees, {"both fault: " + run.fault}};
-  }
-  if (!run.fault.empty()) {
-    return {kUnexpectedFault, differs, {"unexpected fault: " + run.fault}};
-  }
-  if (!expected_fault.empty()) {
-    return {kMissedFault, differs, {"expected a fault: " + expected_fault}};
-  }
-  Verdict verdict = {kOutputsDiffer, differs};
-  for (size_t i = 0; i < run.outputs.size(); ++i) {
-    const Agreement check =
-        CheckAgreement(run.outputs[i], reference.outputs[i], tolerance);
-    if (check.agrees) continue;
-    verdict.details.push_back(
-        absl::StrCat("output '", absl::Utf8SafeCEscape(graph.outputs[i].name),
-                     "': ", check.description));
-  }
-  return verdict.details.empty() ? Verdict{kAgrees, agrees} : verdict;
-}
-
-absl::StatusOr<std::string> Blame(const Dump& dump, const Rerun& run,
-                                  const ToleranceOverrides& tolerance) {
+absl::StatusOr<Trace> TraceCall(const Program& program, const Dump& dump,
+                                int steps, const ReplayOptions& options) {
   FERRITE_ASSIGN_OR_RETURN(
-      const std::optional<Finding> finding,
-      FindWrongKernel(dump, run.plan, run.trace, tolerance));
-  if (finding) return finding->description;
+      PreparedCall call,
+      PreparedCall::Create(program, dump.inputs, RunOptionsOf(dump, options)));
+  return call.TraceSteps(steps);
+}
+
+absl::StatusOr<Verdict> RunAndJudge(const Program& program, const Dump& dump,
+                                    const ReplayOptions& options) {
+  const absl::StatusOr<std::vector<Tensor>> outputs =
+      RunOnTensors(program, dump.inputs, RunOptionsOf(dump, options));
+  if (absl::IsOutOfRange(outputs.status())) {
+    return Judge(dump, {}, outputs.status().message(),
+                 options.against_interpreter, options.tolerance);
+  }
+  FERRITE_RETURN_IF_ERROR(outputs.status());
+  return Judge(dump, *outputs, "", options.against_interpreter,
+               options.tolerance);
+}
+
+// A difference stands even if the search for its cause fails.
+std::string Blame(const Dump& dump, const Plan& plan, const Trace& trace,
+                  const ToleranceOverrides& tolerance) {
+  const absl::StatusOr<std::optional<Finding>> finding =
+      FindWrongKernel(dump, plan, trace, tolerance);
+  if (!finding.ok()) {
+    return absl::StrCat("cannot check each kernel: ",
+                        finding.status().message());
+  }
+  if (*finding) return (*finding)->description;
   return "every kernel agrees with the interpreter on the tensors that it read";
 }
 
 }  // namespace
 
-absl::StatusOr<Rerun> RerunDump(const Dump& dump, Tracing tracing,
-                                int threads) {
-  CompileOptions options = dump.options;
-  options.dump_dir = "";
-  if (options.isa && !cpu::HostSupports(*options.isa)) options.isa.reset();
-  FERRITE_ASSIGN_OR_RETURN(const Program program, Compile(dump.graph, options));
-  FERRITE_ASSIGN_OR_RETURN(
-      PreparedCall call,
-      PreparedCall::Create(program, dump.inputs,
-                           {.sizes = dump.sizes,
-                            .threads = threads,
-                            .misalignment = dump.misaligned ? 1 : 0}));
-  Rerun run = {.plan = program.plan()};
-  if (tracing == Tracing::kOn) {
-    FERRITE_ASSIGN_OR_RETURN(run.trace, call.TraceSteps());
-    run.fault = run.trace.fault;
-  } else if (const absl::Status status = call.Run();
-             absl::IsOutOfRange(status)) {
-    run.fault = status.message();
-  } else {
-    FERRITE_RETURN_IF_ERROR(status);
-  }
-  if (run.fault.empty()) {
-    FERRITE_ASSIGN_OR_RETURN(run.outputs, call.Outputs());
-  }
-  return run;
-}
-
 absl::StatusOr<Verdict> Replay(const Dump& dump, const ReplayOptions& options) {
-  FERRITE_ASSIGN_OR_RETURN(Rerun run,
-                           RerunDump(dump, Tracing::kOff, options.threads));
-  FERRITE_ASSIGN_OR_RETURN(const Reference reference,
-                           FindReference(dump, options));
-  Verdict verdict = Judge(dump.graph, run, reference, options.tolerance);
+  FERRITE_ASSIGN_OR_RETURN(const Program program,
+                           Compile(dump.graph, OptionsForReplay(dump)));
+  FERRITE_ASSIGN_OR_RETURN(Verdict verdict,
+                           RunAndJudge(program, dump, options));
   const bool agrees = verdict.kind == Verdict::Kind::kAgrees;
   const bool blames = !agrees && options.find_kernel;
   if (!blames && options.nan_check == NanCheck::kOff) return verdict;
 
   // A trace holds every temporary at once, so it is taken only when needed.
-  FERRITE_ASSIGN_OR_RETURN(run, RerunDump(dump, Tracing::kOn, options.threads));
+  const Plan& plan = program.plan();
+  FERRITE_ASSIGN_OR_RETURN(
+      const Trace trace, TraceCall(program, dump, plan.steps.size(), options));
   if (blames) {
-    FERRITE_ASSIGN_OR_RETURN(verdict.details.emplace_back(),
-                             Blame(dump, run, options.tolerance));
+    verdict.details.push_back(Blame(dump, plan, trace, options.tolerance));
   }
   if (options.nan_check == NanCheck::kOff) return verdict;
-  FERRITE_ASSIGN_OR_RETURN(
-      const std::optional<Finding> nan,
-      FindNan(dump, run.plan, run.trace,
-              options.nan_check == NanCheck::kNanAndInfinity));
+  const bool or_infinity = options.nan_check == NanCheck::kNanAndInfinity;
+  FERRITE_ASSIGN_OR_RETURN(const std::optional<Finding> nan,
+                           FindNan(dump, plan, trace, or_infinity));
   if (!nan) return verdict;
   verdict.details.push_back(nan->description);
   if (agrees) {
     verdict.kind = Verdict::Kind::kStoresNan;
-    verdict.summary += ", but fails the NaN check";
+    verdict.summary +=
+        or_infinity ? ", but is not finite" : ", but stores a NaN";
   }
   return verdict;
+}
+
+absl::StatusOr<Dump> CutKernel(const Dump& dump, int step,
+                               const ReplayOptions& options) {
+  FERRITE_ASSIGN_OR_RETURN(const Program program,
+                           Compile(dump.graph, OptionsForReplay(dump)));
+  const Plan& plan = program.plan();
+  FERRITE_RETURN_IF_ERROR(CheckKernelNumber(plan, step, dump.sizes));
+  FERRITE_ASSIGN_OR_RETURN(
+      const Trace trace,
+      TraceCall(program, dump, FinishingStep(plan, step, dump.sizes), options));
+  return CutKernel(dump, plan, trace, step);
 }
 
 }  // namespace ferrite

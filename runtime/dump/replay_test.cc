@@ -90,6 +90,28 @@ TEST_P(ReplayTest, FindsAnInfinityInATemporary) {
                             R"(kernel 1 .* stores inf at \[0, 1, 0\] .*)"))));
 }
 
+TEST(ReplayOfACallTest, NeedsItsFunctions) {
+  Dump dump = {
+      .graph = *ParseGraph(
+          "graph f(x: i32[]) { return call(x, @answer, [i32[]]) + x }")};
+  dump.inputs = {*Tensor::Zeros(DType::kI32, {})};
+  dump.outputs = dump.inputs;
+  dump.outputs->at(0).Set(0, int64_t{42});
+  EXPECT_THAT(Replay(dump).status().message(), HasSubstr("answer"));
+
+  const FerriteFunction answer[] = {
+      {"answer",
+       [](void*, const FerriteFunctionArguments* call, FerriteError*) {
+         *static_cast<int32_t*>(call->outputs[0].data) = 42;
+         return FERRITE_OK;
+       }}};
+  EXPECT_EQ(Replay(dump, {.functions = answer})->kind, kAgrees);
+  dump.outputs = dump.inputs;
+  EXPECT_THAT(
+      Replay(dump, {.functions = answer})->details,
+      ElementsAre(HasSubstr("is 42"), HasSubstr("every kernel agrees")));
+}
+
 INSTANTIATE_TEST_SUITE_P(Devices, ReplayTest,
                          testing::Values(Device::kCpu, Device::kCuda),
                          [](const auto& test) {

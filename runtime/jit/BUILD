@@ -94,6 +94,7 @@ ferrite_cc_library(
         "//runtime:__subpackages__",
         "//tests:__pkg__",
         "//tools/compile:__pkg__",
+        "//tools/replay_test:__pkg__",
     ],
     deps = [
         ":size_assembler",
@@ -133,6 +134,10 @@ ferrite_cc_library(
     ],
     hdrs = ["backend.h"],
     linkopts = ["-ldl"],
+    visibility = [
+        "//runtime:__subpackages__",
+        "//tests:__pkg__",
+    ],
     deps = [
         ":cache",
         ":cxx_compiler",
@@ -169,6 +174,10 @@ ferrite_cc_library(
 ferrite_cc_library(
     name = "executable",
     hdrs = ["executable.h"],
+    visibility = [
+        "//runtime:__subpackages__",
+        "//tests:__pkg__",
+    ],
     deps = [
         ":backend",
         ":core_program",

@@ -85,7 +85,8 @@ CoreProgram::CoreProgram(const Plan& plan, DLDevice device,
     }
   }
   for (const Step& step : plan.steps) {
-    launches_.push_back(Translate(step, plan.kernels[step.kernel]));
+    launches_.push_back(step.call ? TranslateCall(step, plan)
+                                  : Translate(step, plan.kernels[step.kernel]));
   }
   const core::Slot workspace_bytes = assembler_.Emit(plan.workspace_bytes);
 
@@ -99,6 +100,7 @@ CoreProgram::CoreProgram(const Plan& plan, DLDevice device,
               .outputs = outputs_,
               .internal_buffers = internal_buffers_,
               .workspace_bytes = workspace_bytes,
+              .calls = calls_,
               .launches = launches_};
 }
 
@@ -142,14 +144,31 @@ core::Launch CoreProgram::Translate(const Step& step, const Kernel& kernel) {
   for (int i = 0; i < std::ssize(step.sizes); ++i) {
     arguments[SizeArgumentName(i)] = sizes + i;
   }
+  // A name that no size argument has.
+  arguments["runs"] = assembler_.Emit(Indicator(step.when));
+  const Expr tiles =
+      kernel.tiling.tiles * (step.when.empty() ? 1 : Expr::Symbol("runs"));
   const Expr work = step.bytes + step.operations;
   return {.kernel = step.kernel,
           .buffers = step.buffers,
           .sizes = sizes,
           .size_count = static_cast<int32_t>(step.sizes.size()),
-          .tiles = assembler_.Emit(kernel.tiling.tiles, arguments),
+          .tiles = assembler_.Emit(tiles, arguments),
           .work = assembler_.Emit(
-              work.overflowed() ? std::numeric_limits<int64_t>::max() : work)};
+              work.overflowed() ? std::numeric_limits<int64_t>::max() : work),
+          .needs_wide_indices = assembler_.Emit(step.needs_wide_indices)};
+}
+
+core::Launch CoreProgram::TranslateCall(const Step& step, const Plan& plan) {
+  std::vector<core::Parameter>& tensors = call_tensors_.emplace_back();
+  for (int buffer : step.buffers) {
+    tensors.push_back(Translate(plan.buffers[buffer]));
+  }
+  calls_.push_back(
+      {step.call->function.c_str(), tensors, step.call->operand_count});
+  return {.kernel = static_cast<int32_t>(calls_.size()) - 1,
+          .is_call = true,
+          .buffers = step.buffers};
 }
 
 const char* CoreProgram::Keep(std::string text) {

@@ -41,6 +41,7 @@ class CoreProgram {
   core::Requirement Translate(const Requirement& requirement);
   core::Parameter Translate(const Buffer& buffer);
   core::Launch Translate(const Step& step, const Kernel& kernel);
+  core::Launch TranslateCall(const Step& step, const Plan& plan);
   const char* Keep(std::string text);
 
   SizeAssembler assembler_;
@@ -51,6 +52,8 @@ class CoreProgram {
   std::vector<core::Parameter> inputs_;
   std::vector<core::Parameter> outputs_;
   std::vector<core::InternalBuffer> internal_buffers_;
+  std::deque<std::vector<core::Parameter>> call_tensors_;
+  std::vector<core::Call> calls_;
   std::vector<core::Launch> launches_;
   core::Program program_;
 };

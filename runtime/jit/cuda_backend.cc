@@ -157,7 +157,7 @@ class CudaBackend : public Backend {
       const Plan& plan) const override {
     for (const Step& step : plan.steps) {
       const size_t parameters = step.buffers.size() + step.sizes.size() + 1;
-      if (parameters > kMaxParameters) {
+      if (!step.call && parameters > kMaxParameters) {
         return absl::ResourceExhaustedError(
             absl::StrCat("a kernel needs ", parameters,
                          " parameters, but CUDA allows ", kMaxParameters));

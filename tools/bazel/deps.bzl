@@ -56,13 +56,4 @@ def ferrite_deps():
         strip_prefix = "highway-1.4.0",
         url = "https://github.com/google/highway/releases/download/1.4.0/highway-1.4.0.tar.gz",
     )
-
-    # Abseil needs a later release than protobuf would declare.
-    maybe(
-        http_archive,
-        name = "rules_cc",
-        sha256 = "712d77868b3152dd618c4d64faaddefcc5965f90f5de6e6dd1d5ddcd0be82d42",
-        strip_prefix = "rules_cc-0.1.1",
-        url = "https://github.com/bazelbuild/rules_cc/releases/download/0.1.1/rules_cc-0.1.1.tar.gz",
-    )
     maybe(cuda_repository, name = "ferrite_cuda")

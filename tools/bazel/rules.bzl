@@ -32,6 +32,7 @@ def ferrite_cc_test(name, copts = _TEST_COPTS, deps = [], size = "small", **kwar
         name = name,
         copts = _COPTS + copts,
         size = size,
+        visibility = ["//visibility:private"],
         deps = deps + [Label("//tools/bazel:test_main")],
         **kwargs
     )

@@ -31,6 +31,7 @@ ferrite_cc_library(
     ],
     deps = [
         ":names",
+        "//codegen_cpu:isa",
         "//scheduler:options",
         "//scheduler:target",
     ],

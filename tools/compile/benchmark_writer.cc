@@ -64,8 +64,7 @@ absl::StatusOr<std::string> DescribeInput(const TensorType& type,
 }  // namespace
 
 absl::StatusOr<std::string> BenchmarkSource(const Graph& graph,
-                                            const LibraryOptions& options,
-                                            const Variants& variants) {
+                                            const LibraryOptions& options) {
   const SizeBindings& sizes = options.schedule.size_hints;
   FERRITE_ASSIGN_OR_RETURN(const auto ranges, ValidRanges(graph, sizes));
   SourceWriter out;
@@ -77,18 +76,8 @@ absl::StatusOr<std::string> BenchmarkSource(const Graph& graph,
   out.Open("int main(int argc, char** argv)");
   out.Line("::ferrite::aot::Benchmark benchmark;");
   out.Line("benchmark.name = ", Literal(options.names.stem), ";");
-  out.Line("benchmark.device = ",
-           options.device == Device::kCpu ? "kDLCPU;" : "kDLCUDA;");
-  out.Line("benchmark.load = ::ferrite::aot::Load<",
-           options.names.QualifiedClass(), ">;");
-  for (const std::string& name : variants.names) {
-    out.Line("benchmark.variants.push_back(", Literal(name), ");");
-  }
-  for (const std::string& name : graph.sizes) {
-    FERRITE_ASSIGN_OR_RETURN(const int64_t value,
-                             EvaluateSize(Expr::Symbol(name), sizes));
-    out.Line("benchmark.sizes.push_back(", value, ");  // ", Literal(name));
-  }
+  out.Line("benchmark.description = ", options.names.QualifiedClass(),
+           "::kDescription;");
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
     const GraphInput& input = graph.inputs[i];
     FERRITE_ASSIGN_OR_RETURN(

@@ -8,14 +8,12 @@
 #include "absl/status/statusor.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/tools/compile/options.h"
-#include "ferrite/tools/compile/variants.h"
 
 namespace ferrite::aot {
 
 // NAME.benchmark.cc, which times each variant at the hinted sizes.
 absl::StatusOr<std::string> BenchmarkSource(const Graph& graph,
-                                            const LibraryOptions& options,
-                                            const Variants& variants);
+                                            const LibraryOptions& options);
 
 }  // namespace ferrite::aot
 

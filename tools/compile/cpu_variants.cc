@@ -1,3 +1,4 @@
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -77,26 +78,27 @@ absl::StatusOr<std::string> VariantSource(const Plan& plan,
   return std::move(out).Finish();
 }
 
-std::string Loader(const LibraryNames& names) {
+std::string Loader(std::span<const CpuTarget> targets,
+                   const LibraryNames& names) {
   SourceWriter out;
   out.Line(kRuntimeInclude);
   out.Line();
   out.Line("namespace ferrite::aot::", names.id, " {");
   out.Line();
-  for (const CpuTarget& target : kTargets) {
+  for (const CpuTarget& target : targets) {
     out.Line("extern const CpuVariant k", target.suffix, ";");
   }
   out.Line();
-  out.Open("constexpr const CpuVariant* kVariants[] =");
-  for (const CpuTarget& target : kTargets) {
+  out.Open("static auto Load(const LoadOptions& options)");
+  // Unlike an array, this may be empty, as it is on Arm without the baseline.
+  out.Open("const std::initializer_list<const CpuVariant*> variants =");
+  for (const CpuTarget& target : targets) {
     OpenGuard(target, out);
     out.Line("&k", target.suffix, ",");
     CloseGuard(target, out);
   }
   out.Close(";");
-  out.Line();
-  out.Open("static auto Load(const LoadOptions& options)");
-  out.Line("return LoadCpu(kVariants, options);");
+  out.Line("return LoadCpu(variants, options);");
   out.Close();
   out.Line();
   out.Line("}  // namespace ferrite::aot::", names.id);
@@ -108,14 +110,19 @@ std::string Loader(const LibraryNames& names) {
 absl::StatusOr<Variants> CpuVariants(const Graph& graph,
                                      const LibraryOptions& options,
                                      DataFile& data) {
-  Variants variants = {.loader = Loader(options.names)};
+  std::vector<CpuTarget> targets;
   for (const CpuTarget& target : kTargets) {
+    if (options.isas.contains(target.isa)) targets.push_back(target);
+  }
+  Variants variants = {.loader = Loader(targets, options.names)};
+  for (const CpuTarget& target : targets) {
     const Target machine =
         Target::Cpu(options.cores, cpu::VectorBytes(target.isa));
     FERRITE_ASSIGN_OR_RETURN(const Plan plan,
                              Schedule(graph, machine, options.schedule));
-    const std::string& name =
-        variants.names.emplace_back(cpu::Name(target.isa));
+    const std::string name(cpu::Name(target.isa));
+    variants.summaries.push_back(
+        {name, CountSteps(plan, options.schedule.size_hints)});
     FERRITE_ASSIGN_OR_RETURN(
         variants.files[options.names.File("." + name + ".cc")],
         VariantSource(plan, target, options.names, data));

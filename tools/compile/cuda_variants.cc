@@ -133,7 +133,8 @@ absl::StatusOr<Variants> CudaVariants(const Graph& graph,
     FERRITE_RETURN_IF_ERROR(InNamespace(targets[i], out, [&] {
       return WriteVariant(plans[i], targets[i], nvrtc, data, out);
     }));
-    variants.names.push_back(targets[i].name);
+    variants.summaries.push_back(
+        {targets[i].name, CountSteps(plans[i], options.schedule.size_hints)});
     addresses.push_back(absl::StrCat("&", targets[i].name, "::kVariant"));
   }
   WriteArray("const CudaVariant*", "kVariants", addresses, out);

@@ -39,7 +39,8 @@ find_package(benchmark QUIET)
 if(benchmark_FOUND)
   add_executable({name}_benchmark EXCLUDE_FROM_ALL
     "${CMAKE_CURRENT_LIST_DIR}/{name}.benchmark.cc"
-    "${CMAKE_CURRENT_LIST_DIR}/ferrite/runtime/aot/benchmark.cc")
+    "${CMAKE_CURRENT_LIST_DIR}/ferrite/runtime/aot/benchmark.cc"
+    "${CMAKE_CURRENT_LIST_DIR}/ferrite/runtime/aot/owned_call.cc")
   target_link_libraries({name}_benchmark PRIVATE {name} benchmark::benchmark)
 endif()
 )";
@@ -58,7 +59,8 @@ lib{name}.a: $(objects)
 	$(AR) qcs $@ $^
 
 # Needs Google Benchmark.
-{name}_benchmark: {name}.benchmark.cc ferrite/runtime/aot/benchmark.cc lib{name}.a
+{name}_benchmark: {name}.benchmark.cc ferrite/runtime/aot/benchmark.cc \
+  ferrite/runtime/aot/owned_call.cc lib{name}.a
 	$(CXX) $(CPPFLAGS) $(CXXFLAGS) @{name}.flags -I. $(LDFLAGS) $^ -o $@ \
 	  -lbenchmark -pthread -ldl
 
@@ -85,7 +87,8 @@ void AddKernelHeaders(Files& files) {
 
 bool IsLibrarySource(std::string_view path) {
   return (path.ends_with(".cc") || path.ends_with(".S")) &&
-         !path.ends_with(".benchmark.cc") && !path.ends_with("/benchmark.cc");
+         !path.ends_with(".benchmark.cc") && !path.ends_with("/benchmark.cc") &&
+         !path.ends_with("/owned_call.cc");
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ absl::StatusOr<Files> GenerateLibrary(const Graph& graph,
       absl::StrJoin(cpu::CompilerFlags(cpu::Isa::kBaseline), "\n") + "\n";
   std::move(data).MoveTo(files);
   FERRITE_ASSIGN_OR_RETURN(files[names.File(".benchmark.cc")],
-                           BenchmarkSource(graph, options, variants));
+                           BenchmarkSource(graph, options));
   return files;
 }
 

@@ -11,10 +11,10 @@
 
 namespace ferrite::aot {
 
-// The library's own files, which ../defs.bzl also lists:
+// The library's own files, which library.bzl also lists:
 //
 //   NAME.h, NAME.cc                    the class
-//   NAME.{avx512,avx2,baseline}.cc     a CPU library's kernels
+//   NAME.ISA.cc, for each ISA          a CPU library's kernels
 //   NAME.flags                         the compiler's flags for those sources
 //   NAME.data.S, NAME.data.bin         constants, and GPU code
 //   NAME.benchmark.cc                  a program that times it

@@ -25,6 +25,7 @@ constexpr std::string_view kHeader = R"(// {banner}
 
 #include <cstdint>
 
+#include "ferrite/runtime/aot/description.h"
 #include "ferrite/runtime/aot/library.h"
 {open}
 // The graph {graph}, on {device}.
@@ -42,6 +43,8 @@ constexpr std::string_view kHeader = R"(// {banner}
   struct Outputs {
 {outputs}  };
 
+  static const ::ferrite::aot::Description kDescription;
+
   // If loading fails, status() and every call say why.
   explicit {class}(const ::ferrite::aot::LoadOptions& options = {});
 
@@ -52,7 +55,8 @@ constexpr std::string_view kHeader = R"(// {banner}
 
   // {run}
   // It allocates only if it needs more workspace or threads than any call
-  // before, and `resources` does not supply them.
+  // before. It never does if `resources` lends both, and asks for no more
+  // threads than there are CPUs.
   ::ferrite::aot::Status Run(const Inputs& inputs, const Outputs& outputs,
                              const ::ferrite::aot::Resources& resources = {});
 
@@ -69,7 +73,20 @@ constexpr std::string_view kSource = R"(// {banner}
 
 #include <array>
 
-{loader}{open}
+{loader}
+namespace ferrite::aot::{id} {
+
+{tables}
+}  // namespace ferrite::aot::{id}
+{open}
+constinit const ::ferrite::aot::Description {class}::kDescription = {
+    {dl_device},
+    ::ferrite::aot::{id}::kSummaries,
+    ::ferrite::aot::{id}::kTunedSizes,
+    [](const ::ferrite::aot::LoadOptions& options) -> ::ferrite::aot::Library {
+      return {class}(options);
+    }};
+
 {class}::{class}(const ::ferrite::aot::LoadOptions& options)
     : Library(::ferrite::aot::{id}::Load(options)) {}
 
@@ -178,6 +195,11 @@ std::string Notes(const Graph& graph, const SizeBindings& hints) {
               Escape(absl::StrJoin(hints, ", ", absl::PairFormatter(" = "))),
               ", and right for other sizes too.\n");
   }
+  for (const Node& node : graph.nodes) {
+    if (node.primitive != Primitive::kCall) continue;
+    StrAppend(&text, "// Calls ", Literal(node.Get<std::string>("function")),
+              ", which Resources::functions must supply.\n");
+  }
   for (const Requirement& requirement : graph.requirements) {
     StrAppend(&text, "// Requires ", Escape(StrCat(requirement.expr)),
               requirement.is_equality ? " == 0" : " >= 0", ".\n");
@@ -215,6 +237,28 @@ std::string CopyLayouts(std::span<const Field> fields) {
   return text;
 }
 
+// Defines the arrays that a Description points to.
+std::string Tables(const Graph& graph, const SizeBindings& tuned,
+                   const Variants& variants) {
+  std::string text = "constexpr Description::Variant kSummaries[] = {\n";
+  for (const auto& [name, kernels] : variants.summaries) {
+    StrAppend(&text, "    {", Literal(name), ", ", kernels, "},\n");
+  }
+  StrAppend(&text, "};\nconstexpr ::std::array<::std::int64_t, ",
+            graph.sizes.size(), "> kTunedSizes = {\n");
+  for (const std::string& size : graph.sizes) {
+    StrAppend(&text, "    ", tuned.at(size), ",\n");
+  }
+  return text + "};\n";
+}
+
+std::string Names(const Variants& variants) {
+  return absl::StrJoin(variants.summaries, ", ",
+                       [](std::string* text, const Variants::Summary& variant) {
+                         *text += variant.name;
+                       });
+}
+
 using Replacements = std::vector<std::pair<std::string_view, std::string>>;
 
 // What is put in is never searched again, so a user's text may hold anything.
@@ -245,7 +289,7 @@ std::string InterfaceHeader(const Graph& graph, const LibraryOptions& options,
       kHeader, options.names,
       {{"{graph}", Literal(graph.name)},
        {"{device}", is_cpu ? "the CPU" : "a CUDA GPU, which holds all tensors"},
-       {"{variants}", absl::StrJoin(variants.names, ", ")},
+       {"{variants}", Names(variants)},
        {"{notes}", Notes(graph, options.schedule.size_hints)},
        {"{inputs}",
         DeclareTensors(fields.inputs, "const ") + DeclareSizes(fields.sizes)},
@@ -262,6 +306,8 @@ std::string InterfaceSource(const Graph& graph, const LibraryOptions& options,
       kSource, options.names,
       {{"{header}", options.names.File(".h")},
        {"{loader}", variants.loader},
+       {"{tables}", Tables(graph, options.schedule.size_hints, variants)},
+       {"{dl_device}", options.device == Device::kCpu ? "kDLCPU" : "kDLCUDA"},
        {"{inputs}", DescribeTensors("read", "inputs", fields.inputs) +
                         GatherSizes(fields.sizes)},
        {"{outputs}", DescribeTensors("written", "outputs", fields.outputs)},

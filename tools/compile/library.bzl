@@ -1,5 +1,7 @@
 """Compiles a graph ahead of time. Load this through //tools:defs.bzl."""
 
+_ISAS = ["avx512", "avx2", "baseline"]
+
 def _generate_impl(ctx):
     compiler = ctx.attr.exec_compiler or ctx.attr.target_compiler
     args = ctx.actions.args()
@@ -26,7 +28,7 @@ _generate = rule(
         "flags": attr.string_list(),
         "nvrtc": attr.label(allow_files = True, cfg = "exec"),
         "outs": attr.output_list(),
-        "src": attr.label(allow_single_file = [".fir", ".firb"], mandatory = True),
+        "src": attr.label(allow_single_file = [".fir", ".firb", ".fird"], mandatory = True),
         "target_compiler": attr.label(cfg = "target", executable = True),
     },
 )
@@ -39,10 +41,11 @@ def _compiler(in_target_configuration):
         "//conditions:default": None if in_target_configuration else command,
     })
 
-def _flags(name, device, namespace, sizes, cores, architectures):
+def _flags(name, device, namespace, sizes, cores, isas, architectures):
     flags = ["--name=" + name, "--device=" + device]
     flags += ["--namespace=" + namespace] if namespace else []
     flags += ["--size={}={}".format(size, value) for size, value in sizes.items()]
+    flags += ["--isa=" + isa for isa in isas]
     flags += ["--arch=" + architecture for architecture in architectures]
     return flags + ([] if cores == None else ["--cores={}".format(cores)])
 
@@ -53,6 +56,7 @@ def ferrite_library(
         namespace = "",
         sizes = {},
         cores = None,
+        isas = [],
         architectures = [],
         visibility = None,
         tags = [],
@@ -64,11 +68,12 @@ def ferrite_library(
 
     Args:
       name: The library. Its class is this in CamelCase.
-      src: A .fir or .firb file.
+      src: A .fir or .firb file, or a .fird dump, which also gives the sizes.
       device: "cpu" or "cuda".
       namespace: The class's namespace, such as "models::vision".
       sizes: Typical values of symbolic sizes, by name, to tune and benchmark for.
       cores: For a CPU, the number of cores to plan for; 16 by default.
+      isas: For a CPU, some of "avx512", "avx2" and "baseline"; all by default.
       architectures: For CUDA, the cubins to embed; ["sm_80", "sm_90"] by default.
       visibility: Of the library and its benchmark.
       tags: For every target.
@@ -86,15 +91,15 @@ def ferrite_library(
     common = dict(kwargs, target_compatible_with = target_compatible_with)
     private = dict(common, tags = tags + ["manual"], visibility = ["//visibility:private"])
 
-    variants = [".avx512", ".avx2", ".baseline"] if is_cpu else []
-    sources = [name + variant + ".cc" for variant in [""] + variants]
+    variants = (isas or _ISAS) if is_cpu else []
+    sources = [name + ".cc"] + ["{}.{}.cc".format(name, isa) for isa in variants]
     others = [".h", ".flags", ".data.S", ".data.bin", ".benchmark.cc"]
     _generate(
         name = name + "_files",
         src = src,
         outs = sources + [name + suffix for suffix in others],
         exec_compiler = _compiler(in_target_configuration = False),
-        flags = _flags(name, device, namespace, sizes, cores, architectures),
+        flags = _flags(name, device, namespace, sizes, cores, isas, architectures),
         nvrtc = None if is_cpu else Label("@ferrite_cuda//:nvrtc"),
         target_compiler = _compiler(in_target_configuration = True),
         **private

@@ -6,6 +6,7 @@
 
 #include <set>
 
+#include "ferrite/codegen_cpu/isa.h"
 #include "ferrite/scheduler/options.h"
 #include "ferrite/scheduler/target.h"
 #include "ferrite/tools/compile/names.h"
@@ -19,6 +20,8 @@ struct LibraryOptions {
   ScheduleOptions schedule;
   // CPU: how many cores long reductions are split for.
   int cores = 16;
+  // CPU: the instruction sets that get kernels.
+  std::set<cpu::Isa> isas = {cpu::kAllIsas.begin(), cpu::kAllIsas.end()};
   // CUDA: the compute capabilities that get a cubin.
   std::set<int> architectures = {80, 90};
 };

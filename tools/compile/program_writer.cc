@@ -75,15 +75,27 @@ std::string WriteBuffers(std::span<const core::InternalBuffer> buffers,
   return WriteArray("core::InternalBuffer", "kInternalBuffers", elements, out);
 }
 
+std::string WriteCalls(std::span<const core::Call> calls, SourceWriter& out) {
+  std::vector<std::string> elements;
+  for (const auto& [function, tensors, input_count] : calls) {
+    const std::string name = absl::StrCat("kTensors", elements.size());
+    elements.push_back(Braces(Literal(function),
+                              WriteAll("core::Parameter", name, tensors, out),
+                              input_count));
+  }
+  return WriteArray("core::Call", "kCalls", elements, out);
+}
+
 std::string WriteLaunches(std::span<const core::Launch> launches,
                           SourceWriter& out) {
   std::vector<std::string> elements;
-  for (const auto& [kernel, buffers, sizes, size_count, tiles, work] :
-       launches) {
+  for (const auto& [kernel, is_call, buffers, sizes, size_count, tiles, work,
+                    wide] : launches) {
     const std::string name = absl::StrCat("kBuffers", elements.size());
     out.Line("constexpr int32_t ", name, "[] = {", absl::StrJoin(buffers, ", "),
              "};");
-    elements.push_back(Braces(kernel, name, sizes, size_count, tiles, work));
+    elements.push_back(Braces(kernel, Bool(is_call), name, sizes, size_count,
+                              tiles, work, wide));
   }
   return WriteArray("core::Launch", "kLaunches", elements, out);
 }
@@ -111,7 +123,7 @@ absl::Status WriteProgram(const Plan& plan, DataFile& data, SourceWriter& out) {
                            jit::CoreProgram::Create(plan, {}, no_addresses));
   const auto& [device, size_names, size_ops, equations, equation_ops,
                requirements, inputs, outputs, internal_buffers, workspace_bytes,
-               launches] = program->get();
+               calls, launches] = program->get();
   const std::string fields[] = {
       plan.target.device == Device::kCpu ? "{kDLCPU, 0}" : "{kDLCUDA, 0}",
       WriteAll("const char*", "kSizeNames", size_names, out),
@@ -123,6 +135,7 @@ absl::Status WriteProgram(const Plan& plan, DataFile& data, SourceWriter& out) {
       WriteAll("core::Parameter", "kOutputs", outputs, out),
       WriteBuffers(internal_buffers, plan, data, out),
       absl::StrCat(workspace_bytes),
+      WriteCalls(calls, out),
       WriteLaunches(launches, out),
   };
   out.Open("constexpr core::Program kProgram =");

@@ -15,7 +15,13 @@
 namespace ferrite::aot {
 
 struct Variants {
-  std::vector<std::string> names;  // from best to worst
+  // As Description::Variant.
+  struct Summary {
+    std::string name;
+    int kernels = 0;
+  };
+
+  std::vector<Summary> summaries;  // from best to worst
   // The start of NAME.cc. It defines ferrite::aot::ID::Load, which takes
   // LoadOptions and returns a LoadedProgram.
   std::string loader;

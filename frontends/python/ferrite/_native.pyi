@@ -21,9 +21,19 @@ _Framework: TypeAlias = tuple[type, Callable[[int], object], Callable[[], int], 
 _Layout: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]  # shape and strides
 
 def compile(
-    source: bytes, is_path: bool, gpu: int, hints: tuple[tuple[str, int], ...], /
+    source: bytes,
+    is_path: bool,
+    gpu: int,
+    hints: tuple[tuple[str, int], ...],
+    dump_dir: bytes | None,
+    unfused: str,
+    /,
 ) -> _Program:
-    """Compiles .fir text or a file, without the GIL. `gpu` is -1 for the CPU."""
+    """Compiles .fir text or a file, without the GIL. `gpu` is -1 for the CPU.
+
+    If `dump_dir` is None, FERRITE_DUMP_DIR says where to record calls.
+    `unfused` is names of operators, with commas between them.
+    """
 
 def describe(program: _Program, /) -> _Description: ...
 def bind(

@@ -1,16 +1,17 @@
 """Graphs from files, as Python functions."""
 
 import operator
-import os
 import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
 from ferrite import _native
 from ferrite._dtypes import DTYPE_NAMES
+from ferrite._options import Path, encode_dump_dir, encode_path, split_names
 
 _INFER_SIZE = -1
 
@@ -34,12 +35,26 @@ class _Arrays(Protocol):
 class Program:
     """A compiled graph; see `load`. Many threads may call one at once."""
 
-    def __init__(self, path: str | os.PathLike[str], device: str = "cpu") -> None:
-        if b"\0" in (encoded := os.fsencode(path)):
-            raise ValueError("the path holds a null character")
+    def __init__(
+        self,
+        path: Path,
+        device: str = "cpu",
+        *,
+        dump_dir: Path | None = None,
+        unfused: str | Iterable[str] = (),
+    ) -> None:
         self._gpu = _gpu_number(device)
-        self._program = _native.compile(encoded, True, self._gpu, ())
+        self._program = _native.compile(
+            encode_path(path),
+            True,
+            self._gpu,
+            (),
+            encode_dump_dir(dump_dir),
+            ",".join(split_names("unfused", unfused)),
+        )
         self._description = _native.describe(self._program)
+        for warning in re.findall("^warning: (.*)", self.explain(), re.MULTILINE):
+            warnings.warn(warning, stacklevel=3)
         self._numpy = _NumPyArrays(self._program)
         self._torch: _Arrays | None = None
 
@@ -121,13 +136,21 @@ class Program:
         return self._torch
 
 
-def load(path: str | os.PathLike[str], device: str = "cpu") -> Program:
+def load(
+    path: Path,
+    device: str = "cpu",
+    *,
+    dump_dir: Path | None = None,
+    unfused: str | Iterable[str] = (),
+) -> Program:
     """Compiles a .fir or .firb file for "cpu", "cuda" or "cuda:N".
 
     The result takes NumPy or DLPack arrays, by position or by name, and returns a
-    tuple.
+    tuple. Calls are recorded in `dump_dir` for `ferrite replay`. It defaults to
+    FERRITE_DUMP_DIR, and "" records nothing. The operators named in `unfused`,
+    or "all", share a kernel with no other.
     """
-    return Program(path, device)
+    return Program(path, device, dump_dir=dump_dir, unfused=unfused)
 
 
 class _NumPyArrays:

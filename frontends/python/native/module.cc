@@ -44,9 +44,13 @@ PyObject* Compile(PyObject* /*module*/, PyObject* arguments) {
   Py_ssize_t length;
   int is_path, gpu;
   PyObject* pairs;
+  const char* dump_dir;
+  Py_ssize_t dump_dir_length;
+  const char* unfused;
   std::vector<FerriteSizeHint> hints;
-  if (!PyArg_ParseTuple(arguments, "y#piO!", &source, &length, &is_path, &gpu,
-                        &PyTuple_Type, &pairs) ||
+  if (!PyArg_ParseTuple(arguments, "y#piO!z#s", &source, &length, &is_path,
+                        &gpu, &PyTuple_Type, &pairs, &dump_dir,
+                        &dump_dir_length, &unfused) ||
       !ReadHints(pairs, hints)) {
     return nullptr;
   }
@@ -54,6 +58,8 @@ PyObject* Compile(PyObject* /*module*/, PyObject* arguments) {
   if (gpu >= 0) options.device = {kDLCUDA, gpu};
   options.size_hints = hints.data();
   options.size_hint_count = hints.size();
+  options.dump_dir = dump_dir;
+  options.unfused = unfused;
   FerriteProgram* program;
   if (!CheckWithoutGil([&](FerriteError* error) {
         return is_path ? ferrite_compile_file(source, &options, &program, error)

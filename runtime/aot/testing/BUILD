@@ -1,3 +1,4 @@
+load("@rules_shell//shell:sh_test.bzl", "sh_test")
 load("//tools:defs.bzl", "ferrite_library")
 load("//tools/bazel:rules.bzl", "ferrite_cc_binary", "ferrite_cc_library", "ferrite_cc_test")
 
@@ -23,6 +24,16 @@ ferrite_library(
 ferrite_library(
     name = "tiny",
     src = "tiny.fir",
+    isas = [
+        "avx2",
+        "baseline",
+    ],
+)
+
+ferrite_library(
+    name = "outside",
+    src = "outside.fir",
+    isas = ["baseline"],
 )
 
 ferrite_cc_library(
@@ -36,6 +47,7 @@ ferrite_cc_test(
     linkopts = ["-Wl,--wrap=posix_memalign"],
     deps = [
         ":classify",
+        ":outside",
         ":problem",
         ":tiny",
         "//codegen_cpu:isa",
@@ -99,6 +111,35 @@ sh_test(
     srcs = ["benchmark_test.sh"],
     args = ["$(rootpath :classify_benchmark)"],
     data = [":classify_benchmark"],
+)
+
+sh_test(
+    name = "same_files_test",
+    size = "small",
+    srcs = ["same_files_test.sh"],
+    args = [
+        "$(rootpath //tools:ferrite)",
+        "$(rootpaths //testdata:graphs)",
+    ],
+    data = [
+        "//testdata:graphs",
+        "//tools:ferrite",
+    ],
+)
+
+# Many threads on one program under ThreadSanitizer, built from a folder by Make.
+sh_test(
+    name = "tsan_test",
+    size = "medium",
+    srcs = ["check_folder.sh"],
+    args = ["tsan"],
+    data = [
+        "classify.fir",
+        "example.cc",
+        "problem.h",
+        "//tools:ferrite",
+    ],
+    env = {"FERRITE": "$(rootpath //tools:ferrite)"},
 )
 
 ferrite_cc_binary(

@@ -4,15 +4,17 @@
 #
 #   check_folder.sh CHECK...
 #
-#   make      with Make and $CXX
-#   cmake     with CMake and $CXX
-#   tsan      under ThreadSanitizer
+#   make      with Make
+#   cmake     with CMake
+#   tsan      with Make, under ThreadSanitizer; only the baseline kernels
 #   aarch64   for NEON; needs Debian's g++-aarch64-linux-gnu and qemu-user
 #
 # $FERRITE is the command to use; by default, it is built from this checkout.
+# The compiler is $CXX, or else $FERRITE_CXX, or else c++.
 set -euo pipefail
 
-here=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
+here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+export CXX=${CXX:-${FERRITE_CXX:-c++}}
 (($#)) || { echo "usage: $0 make|cmake|tsan|aarch64..." >&2; exit 2; }
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -47,11 +49,13 @@ END
 for check in "$@"; do
   echo "== $check"
   folder=$(mktemp -d "$work/with space.XXXX")
+  isas=()
+  [[ $check == tsan ]] && isas=(--isa baseline)
   ferrite compile "$here/classify.fir" -o "$folder" --namespace models \
-    --size n=65536
+    --size n=65536 "${isas[@]}"
   case $check in
     make)
-      with_make "${CXX:-c++}"
+      with_make "$CXX"
       "$folder/example"
       ;;
     cmake)
@@ -59,7 +63,7 @@ for check in "$@"; do
       "$folder/build/example"
       ;;
     tsan)
-      with_make "${CXX:-c++}" -fsanitize=thread
+      with_make "$CXX" -fsanitize=thread
       "$folder/example"
       ;;
     aarch64)

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <new>
@@ -10,6 +11,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "runtime/aot/testing/classify.h"
+#include "runtime/aot/testing/outside.h"
 #include "runtime/aot/testing/tiny.h"
 
 // The runtime allocates in these two ways. The linker wraps the second.
@@ -67,6 +69,16 @@ TEST(CpuLibraryTest, HasTheVariantsThatTheHostRuns) {
       EXPECT_EQ(problem.Errors(), 0) << classify.variant() << ", " << rows;
     }
   }
+}
+
+TEST(CpuLibraryTest, DescribesItself) {
+  EXPECT_THAT(Tiny::kDescription.variants,
+              ElementsAre(FieldsAre("avx2", 1), FieldsAre("baseline", 1)));
+  EXPECT_EQ(Classify::kDescription.tuned_sizes.front(), 65536);
+  EXPECT_EQ(Tiny::kDescription.load({.variant = "baseline"}).variant(),
+            "baseline");
+  EXPECT_THAT(Tiny({.variant = "avx512"}).status(),
+              Fails(FERRITE_UNAVAILABLE, "it has avx2 baseline"));
 }
 
 TEST(CpuLibraryTest, FailsEveryCallIfItDidNotLoad) {
@@ -174,6 +186,22 @@ TEST(CpuLibraryTest, AllocatesNothingOnceWarm) {
   EXPECT_EQ(count(large, FERRITE_OK), 0);
 }
 
+TEST(CpuLibraryTest, NeverAllocatesWithTheCallersResources) {
+  Classify classify;
+  Problem problem(kManyRows);
+  alignas(FERRITE_WORKSPACE_ALIGNMENT) char workspace[1 << 16];
+  const FerriteThreadPool pool = {[](void*, int32_t, FerriteTask* task,
+                                     void* argument) { task(argument, 0); }};
+  const int64_t before = allocations;
+  const Status status = Solve(classify, problem,
+                              {.pool = &pool,
+                               .workspace = workspace,
+                               .workspace_bytes = sizeof(workspace)});
+  EXPECT_EQ(allocations - before, 0);
+  ASSERT_THAT(status, IsOk());
+  EXPECT_EQ(problem.Errors(), 0);
+}
+
 TEST(CpuLibraryTest, GivesTheSameBitsOnManyThreadsAtOnce) {
   Classify shared;
   Problem alone(kManyRows);
@@ -188,6 +216,26 @@ TEST(CpuLibraryTest, GivesTheSameBitsOnManyThreadsAtOnce) {
       EXPECT_EQ(problem.total, alone.total);
     });
   }
+}
+
+TEST(CpuLibraryTest, CallsAnOutsideFunction) {
+  const FerriteFunction functions[] = {
+      {"sort", [](void*, const FerriteFunctionArguments* call, FerriteError*) {
+         const int64_t n = call->inputs[0].shape[0];
+         const auto* from = static_cast<const float*>(call->inputs[0].data);
+         auto* to = static_cast<float*>(call->outputs[0].data);
+         std::partial_sort_copy(from, from + n, to, to + n);
+         return FERRITE_OK;
+       }}};
+  const float x[] = {3, 1, 2};
+  float y[3] = {};
+  Outside outside;
+  EXPECT_THAT(outside.Run({.x = {x, {3}}}, {.y = {y, {3}}}),
+              Fails(FERRITE_NOT_FOUND, "the function \"sort\""));
+  ASSERT_THAT(
+      outside.Run({.x = {x, {3}}}, {.y = {y, {3}}}, {.functions = functions}),
+      IsOk());
+  EXPECT_THAT(y, ElementsAre(3, 5, 7));
 }
 
 TEST(CpuLibraryTest, KeepsNamesAsText) {

@@ -11,13 +11,15 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 
 from ferrite._errors import Unsupported
+from ferrite._options import Path, encode_dump_dir
 from ferrite._report import Fallback, Report
 from ferrite._torch.assemble import Assembler
+from ferrite._torch.forced import ForcedOperators
 from ferrite._torch.partition import partition
 from ferrite._torch.printer import PrintedRegion
 from ferrite._torch.regions import compile_regions, list_steps
 from ferrite._torch.sizes import Sizes
-from ferrite._torch.translate import translate
+from ferrite._torch.translate import FORCED, translate
 
 _LOG = logging.getLogger("ferrite")
 
@@ -35,6 +37,8 @@ _MODES = (
 class _Options:
     fallback: bool = True
     report: Callable[[Report], object] | None = None
+    dump_dir: Path | None = None
+    force_fallback: str | Sequence[str] = ()
 
 
 def compile_graph(
@@ -80,15 +84,17 @@ def _compile_aten_graph(
     module: fx.GraphModule, kind: str, options: _Options
 ) -> Callable[[list[Any]], Any]:
     sizes = Sizes(module.graph)
-    translations = translate(module, sizes)
+    translations = translate(module, sizes, ForcedOperators(options.force_fallback))
     fallbacks = tuple(t.fallback for t in translations.values() if t.fallback)
-    if fallbacks and not options.fallback:
+    unwanted = [fallback for fallback in fallbacks if fallback.reason != FORCED]
+    if unwanted and not options.fallback:
         # Raised from here, it would reach the user inside an exception of Dynamo's.
-        return partial(_refuse, fallbacks)
+        return partial(_refuse, unwanted)
 
     steps = list_steps(partition(translations), translations, sizes)
     regions = [step for step in steps if isinstance(step, PrintedRegion)]
-    compiled = dict(zip(regions, compile_regions(regions), strict=True))
+    dump_dir = encode_dump_dir(options.dump_dir)
+    compiled = dict(zip(regions, compile_regions(regions, dump_dir), strict=True))
     # Dynamo guards the user's tensors, but not what is saved for a backward graph.
     assembler = Assembler(module, translations, sizes, kind != "backward")
     for step in steps:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import fx
@@ -59,11 +60,14 @@ def list_steps(
     return steps[::-1]
 
 
-def compile_regions(regions: Sequence[PrintedRegion]) -> list[CompiledRegion]:
+def compile_regions(
+    regions: Sequence[PrintedRegion], dump_dir: bytes | None
+) -> list[CompiledRegion]:
     """Compiles identical regions once, and different ones in parallel."""
     distinct = {_key(region): region for region in regions}
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        programs = dict(zip(distinct, pool.map(_compile, distinct), strict=True))
+        results = pool.map(partial(_compile, dump_dir=dump_dir), distinct)
+        programs = dict(zip(distinct, results, strict=True))
     runs = {
         key: _native.bind(programs[key], framework(region.device))[1]
         for key, region in distinct.items()
@@ -92,11 +96,11 @@ def _key(region: PrintedRegion) -> _Key:
     return region.text, region.device, hints
 
 
-def _compile(key: _Key) -> "_native._Program":
+def _compile(key: _Key, dump_dir: bytes | None) -> "_native._Program":
     text, device, hints = key
     gpu = -1 if device.type == "cpu" else device.index
     try:
-        return _native.compile(text.encode(), False, gpu, hints)
+        return _native.compile(text.encode(), False, gpu, hints, dump_dir, "")
     except ValueError as error:
-        # The fault is in the text, which the user has never seen.
+        # The fault may be in the text, which the user has never seen.
         raise ValueError(f"{error}\nin this translation:\n{text}") from None

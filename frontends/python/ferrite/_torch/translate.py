@@ -22,9 +22,13 @@ from ferrite._report import Fallback
 from ferrite._torch import terms
 from ferrite._torch.decompositions import Operation, expand
 from ferrite._torch.floats import FLOAT_CONSUMERS, float_value
+from ferrite._torch.forced import ForcedOperators
 from ferrite._torch.rules import RULES
 from ferrite._torch.sizes import Sizes, is_strided
 from ferrite._torch.terms import Constant, Term, Value
+
+# The reason for a fallback that the user asked for.
+FORCED = "force_fallback asks for it"
 
 _MAX_RANK = 16
 # Larger constants are passed as inputs, which keeps the text short.
@@ -55,9 +59,11 @@ class Translation:
     fallback: Fallback | None = None
 
 
-def translate(module: fx.GraphModule, sizes: Sizes) -> dict[fx.Node, Translation]:
+def translate(
+    module: fx.GraphModule, sizes: Sizes, forced: ForcedOperators
+) -> dict[fx.Node, Translation]:
     """Returns the translation of every node, in the graph's order."""
-    translator = _Translator(module, sizes)
+    translator = _Translator(module, sizes, forced)
     for node in module.graph.nodes:
         translator.add(node)
     return translator.translations
@@ -73,10 +79,13 @@ def fake(node: fx.Node) -> Any:
 
 
 class _Translator:
-    def __init__(self, module: fx.GraphModule, sizes: Sizes) -> None:
+    def __init__(
+        self, module: fx.GraphModule, sizes: Sizes, forced: ForcedOperators
+    ) -> None:
         self.translations: dict[fx.Node, Translation] = {}
         self._module = module
         self._sizes = sizes
+        self._forced = forced
         self._addresses_storage = any(
             "as_strided" in operator_name(node) for node in module.graph.nodes
         )
@@ -103,6 +112,8 @@ class _Translator:
         if node.target is operator.getitem:
             return self._translate_getitem(node)
         if isinstance(node.target, OpOverload) and _tensors(fake(node)):
+            if operator_name(node) in self._forced:
+                raise Unsupported(FORCED)
             return self._translate_operation(node, node.target)
         raise Unsupported("no translation")
 

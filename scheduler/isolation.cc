@@ -1,0 +1,94 @@
+#include "ferrite/scheduler/isolation.h"
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "ferrite/ir/builder.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/scheduler/nest.h"
+#include "ferrite/scheduler/options.h"
+
+namespace ferrite {
+namespace {
+
+bool IsUnfused(const Node& node, const ScheduleOptions& options) {
+  return options.unfused_operators.contains(kAllOperators) ||
+         options.unfused_operators.contains(OperatorOf(node));
+}
+
+// The parts of a composite still fuse with each other.
+bool MustBeApart(const Node& a, const Node& b, const ScheduleOptions& options) {
+  return DoesWork(a) && DoesWork(b) &&
+         (IsUnfused(a, options) || IsUnfused(b, options)) &&
+         (a.origin.empty() || a.origin != b.origin);
+}
+
+}  // namespace
+
+const std::string& OperatorOf(const Node& node) {
+  return node.origin.empty() ? node.op : node.origin;
+}
+
+bool DoesWork(const Node& node) {
+  return node.primitive == Primitive::kCall ||
+         (!node.operands.empty() && !IsView(node));
+}
+
+const Node* CallOf(const Nest& nest, const Graph& graph) {
+  if (nest.nodes.size() != 1) return nullptr;
+  const Node& node = graph.nodes[nest.nodes[0]];
+  return node.primitive == Primitive::kCall ? &node : nullptr;
+}
+
+void StoreAroundUnfused(const Graph& graph, const ScheduleOptions& options,
+                        std::vector<bool>& stored) {
+  if (options.unfused_operators.empty()) return;
+  for (const Node& user : graph.nodes) {
+    for (Value source : user.operands) {
+      while (IsView(graph.nodes[source.node])) {
+        source = graph.nodes[source.node].operands[0];
+      }
+      if (MustBeApart(graph.nodes[source.node], user, options)) {
+        stored[source.node] = true;
+      }
+    }
+  }
+}
+
+absl::Status CheckIsolation(const Nest& first, const Nest& second,
+                            const Graph& graph,
+                            const ScheduleOptions& options) {
+  if (CallOf(first, graph) != nullptr || CallOf(second, graph) != nullptr) {
+    return absl::FailedPreconditionError(
+        "one is a call to an outside function");
+  }
+  if (options.unfused_operators.empty()) return absl::OkStatus();
+  for (const int i : first.nodes) {
+    for (const int j : second.nodes) {
+      const Node& a = graph.nodes[i];
+      const Node& b = graph.nodes[j];
+      if (i == j || !MustBeApart(a, b, options)) continue;
+      return absl::FailedPreconditionError(
+          absl::StrCat("the options keep ",
+                       OperatorOf(IsUnfused(a, options) ? a : b), " unfused"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+std::vector<std::string> WarnOfUnknownOperators(
+    const ScheduleOptions& options) {
+  std::vector<std::string> warnings;
+  for (const std::string& name : options.unfused_operators) {
+    if (name == kAllOperators || FindSignature(name) != nullptr) continue;
+    warnings.push_back(absl::StrCat("there is no operator \"",
+                                    absl::Utf8SafeCEscape(name),
+                                    "\" to keep unfused"));
+  }
+  return warnings;
+}
+
+}  // namespace ferrite

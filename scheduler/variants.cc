@@ -1,0 +1,273 @@
+#include "ferrite/scheduler/variants.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <limits>
+#include <set>
+#include <span>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/arrangement.h"
+#include "ferrite/scheduler/context.h"
+#include "ferrite/scheduler/nest.h"
+#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/strategy.h"
+
+namespace ferrite {
+namespace {
+
+constexpr int64_t kUnbounded = std::numeric_limits<int64_t>::max();
+
+// The lengths of rows, in bands over which one strategy does well.
+struct Band {
+  int64_t least;
+  int64_t most;
+  int64_t typical;
+};
+constexpr Band kBands[] = {{0, 64, 32},
+                           {65, 2048, 1024},
+                           {2049, 16384, 8192},
+                           {16385, kUnbounded, 1 << 17}};
+
+// Enough work to occupy any machine.
+constexpr int64_t kBusyPoints = 1 << 25;
+// With less, the number of launches counts for more than their tiling.
+constexpr double kFewPoints = 1 << 19;
+// Each costs compilation time.
+constexpr size_t kMaxStrategies = 5;
+
+using Symbols = std::set<std::string>;
+
+Symbols SymbolsOf(const Expr& expr) {
+  Symbols symbols;
+  expr.ForEachLeaf([&](const Atom& leaf) { symbols.insert(leaf.name); });
+  return symbols;
+}
+
+// What is best at some sizes.
+struct Probe {
+  ScheduleContext context;
+  bool is_small = false;
+  bool splits = false;
+  Strategy strategy;
+};
+
+// The sizes for which one probe stands, in a band of lengths.
+struct Cell {
+  int band = 0;
+  Probe probe;
+  bool is_hinted = false;
+  int chosen = 0;  // among the strategies
+};
+
+class VariantChooser {
+ public:
+  VariantChooser(const Nest& nest, const ScheduleContext& context)
+      : nest_(nest), context_(context) {
+    // Without a reduction, the innermost loop is the row.
+    const std::span<const Expr> extents = nest.loops.extents;
+    const size_t outer =
+        nest.loops.has_reduced() ? nest.loops.parallel : extents.size() - 1;
+    rows_ = Product(extents.first(outer));
+    length_ = Product(extents.subspan(outer));
+    length_symbols_ = SymbolsOf(length_);
+    std::ranges::set_difference(
+        SymbolsOf(rows_), length_symbols_,
+        std::inserter(row_symbols_, row_symbols_.end()));
+  }
+
+  std::vector<Variant> Choose() && {
+    if (length_symbols_.empty()) {
+      AddBand({0, kUnbounded, context_.Hint(length_)});
+    } else {
+      for (const Band& band : kBands) AddBand(band);
+    }
+    AssignStrategies();
+    return Describe();
+  }
+
+ private:
+  // Moves `symbols` by one factor, until `size` is at or just above `goal`.
+  static ScheduleContext Reach(ScheduleContext context, const Symbols& symbols,
+                               const Expr& size, int64_t goal) {
+    const ScheduleContext start = context;
+    for (int power = -40; power <= 40 && !symbols.empty(); ++power) {
+      for (const std::string& name : symbols) {
+        context.options.size_hints[name] = static_cast<int64_t>(std::clamp(
+            std::ldexp(start.Hint(Expr::Symbol(name)), power), 2.0, 0x1p40));
+      }
+      if (context.Hint(size) >= goal) break;
+    }
+    return context;
+  }
+
+  Probe Try(const ScheduleContext& context) const {
+    const ArrangedNest arranged = Arrange(nest_, context);
+    return {context, context.Count(nest_.loops.extents) < kFewPoints,
+            DesiredSplit(arranged, context) > 1,
+            ChooseStrategy(arranged, context)};
+  }
+
+  Probe TryRows(const ScheduleContext& context, int64_t rows) const {
+    return Try(Reach(context, row_symbols_, rows_, rows));
+  }
+
+  int64_t Rows(const Probe& probe) const { return probe.context.Hint(rows_); }
+
+  bool Suits(const Probe& have, const Probe& want) const {
+    return have.splits == want.splits &&
+           (want.is_small ||
+            Serves(have.strategy, want.strategy, context_.target));
+  }
+
+  // Adds the band's cells, from few rows to many.
+  void AddBand(const Band& band) {
+    const int index = static_cast<int>(bands_.size());
+    bands_.push_back(band);
+    const int64_t hint = context_.Hint(length_);
+    const bool has_hint = band.least <= hint && hint <= band.most;
+    // The last band has no end, so it must also do for a great deal of work.
+    const int64_t length =
+        band.most == kUnbounded && row_symbols_.empty()
+            ? std::max(band.typical, kBusyPoints / context_.Hint(rows_))
+            : band.typical;
+    const ScheduleContext typical =
+        Reach(context_, length_symbols_, length_, length);
+    const auto first = std::ssize(cells_);
+    if (has_hint) cells_.push_back({index, Try(context_), true});
+    if (!row_symbols_.empty()) {
+      const ScheduleContext& base = has_hint ? context_ : typical;
+      cells_.push_back({index, TryRows(base, 1)});
+      cells_.push_back(
+          {index, TryRows(base, kBusyPoints / base.Hint(length_))});
+    } else if (!has_hint || cells_.back().probe.is_small) {
+      if (has_hint && band.most != kUnbounded) return;
+      if (has_hint) cells_.pop_back();
+      cells_.push_back({index, Try(typical), has_hint});
+    }
+    std::stable_sort(cells_.begin() + first, cells_.end(),
+                     [&](const Cell& a, const Cell& b) {
+                       return Rows(a.probe) < Rows(b.probe);
+                     });
+  }
+
+  // Cells with more at stake choose first: the hinted one, those that would
+  // leave the machine idle, and then the others, with the small ones last.
+  void AssignStrategies() {
+    std::vector<Cell*> order;
+    for (Cell& cell : cells_) order.insert(order.begin(), &cell);
+    std::ranges::stable_sort(order, {}, [](const Cell* cell) {
+      if (cell->is_hinted && !cell->probe.is_small) return 0;
+      if (cell->probe.splits) return 1;
+      return cell->probe.is_small ? (cell->is_hinted ? 3 : 4) : 2;
+    });
+    for (Cell* cell : order) cell->chosen = Assign(cell->probe);
+  }
+
+  int Assign(const Probe& want) {
+    // Of those that will do, the one for the nearest length of rows is best.
+    const auto distance = [&](const Probe* have) {
+      return std::tuple(!Suits(*have, want), have->splits != want.splits,
+                        std::abs(std::log2(have->context.Hint(length_)) -
+                                 std::log2(want.context.Hint(length_))));
+    };
+    const auto best = std::ranges::min_element(strategies_, {}, distance);
+    if (best != strategies_.end() &&
+        (Suits(**best, want) || strategies_.size() == kMaxStrategies)) {
+      return static_cast<int>(best - strategies_.begin());
+    }
+    strategies_.push_back(&want);
+    return static_cast<int>(strategies_.size()) - 1;
+  }
+
+  // The fewest rows, to within a factor of two, for which the strategy of
+  // `above` does as well as that of `below`.
+  int64_t Boundary(const Cell& below, const Cell& above) const {
+    const Probe& strategy = *strategies_[above.chosen];
+    int64_t low = Rows(below.probe);
+    int64_t high = Rows(above.probe);
+    while (high > 2 * low) {
+      const auto middle =
+          std::llround(std::sqrt(static_cast<double>(low) * high));
+      const bool suits = Suits(strategy, TryRows(above.probe.context, middle));
+      (suits ? high : low) = middle;
+    }
+    return high;
+  }
+
+  // A band's runs of rows, each with its strategy.
+  using Runs = std::vector<std::pair<SizeRange, int>>;
+
+  Runs RunsOf(int band) const {
+    Runs runs;
+    const Cell* last = nullptr;
+    for (const Cell& cell : cells_) {
+      if (cell.band != band) continue;
+      if (last == nullptr) {
+        runs.emplace_back(SizeRange{rows_}, cell.chosen);
+      } else if (cell.chosen != runs.back().second &&
+                 Rows(cell.probe) > Rows(last->probe)) {
+        const int64_t boundary = Boundary(*last, cell);
+        runs.back().first.most = boundary - 1;
+        runs.emplace_back(SizeRange{rows_, boundary}, cell.chosen);
+      }
+      last = &cell;
+    }
+    return runs;
+  }
+
+  std::vector<Variant> Describe() const {
+    std::vector<std::pair<SizeRange, Runs>> groups;
+    for (int band = 0; band < std::ssize(bands_); ++band) {
+      Runs runs = RunsOf(band);
+      if (groups.empty() || groups.back().second != runs) {
+        groups.emplace_back(SizeRange{length_, bands_[band].least},
+                            std::move(runs));
+      }
+      groups.back().first.most = bands_[band].most;
+    }
+    std::vector<Variant> variants;
+    for (const auto& [lengths, runs] : groups) {
+      for (const auto& [rows, chosen] : runs) {
+        Variant& variant = variants.emplace_back();
+        variant.hints = strategies_[chosen]->context.options.size_hints;
+        if (groups.size() > 1) variant.when.push_back(lengths);
+        if (runs.size() > 1) variant.when.push_back(rows);
+      }
+    }
+    return variants;
+  }
+
+  const Nest& nest_;
+  const ScheduleContext& context_;
+  Expr rows_;
+  Expr length_;
+  Symbols length_symbols_;
+  Symbols row_symbols_;  // those that the length does not have
+  std::vector<Band> bands_;
+  std::vector<Cell> cells_;
+  std::vector<const Probe*> strategies_;
+};
+
+}  // namespace
+
+bool MayHaveVariants(const Nest& nest) {
+  return !std::ranges::all_of(nest.loops.extents, &Expr::is_constant);
+}
+
+std::vector<Variant> ChooseVariants(const Nest& nest,
+                                    const ScheduleContext& context) {
+  if (!context.options.size_variants || !MayHaveVariants(nest)) {
+    return {{.hints = context.options.size_hints}};
+  }
+  return VariantChooser(nest, context).Choose();
+}
+
+}  // namespace ferrite

@@ -1,0 +1,123 @@
+#include "ferrite/runtime/dump/replay.h"
+
+#include <algorithm>
+#include <optional>
+#include <ostream>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "ferrite/ir/file_io.h"
+#include "ferrite/ir/status_macros.h"
+#include "ferrite/runtime/dump/child.h"
+#include "ferrite/runtime/dump/dump.h"
+#include "ferrite/tools/command_line.h"
+#include "ferrite/tools/job.h"
+#include "ferrite/tools/junit.h"
+#include "ferrite/tools/subcommands.h"
+
+namespace ferrite::cli {
+namespace {
+
+using enum TestCase::Result;
+
+constexpr Flag kCheckFlag = {
+    "--check", "", "compare with the interpreter, not the recorded outputs"};
+constexpr Flag kCheckNanFlag = {"--check-nan", "",
+                                "also fail if a kernel stores a NaN"};
+constexpr Flag kCheckFiniteFlag = {"--check-finite", "",
+                                   "the same for a NaN or an infinity"};
+constexpr Flag kJunitFlag = {"--junit", "FILE",
+                             "write the results as JUnit XML"};
+
+absl::StatusOr<ReplayOptions> ReadOptions(const CommandLine& line) {
+  FERRITE_ASSIGN_OR_RETURN(const Settings settings, Settings::Read(line));
+  ReplayOptions options = {.against_interpreter = line.Has(kCheckFlag),
+                           .tolerance = settings.tolerance,
+                           .threads = settings.threads};
+  if (line.Has(kCheckNanFlag)) options.nan_check = NanCheck::kNan;
+  if (line.Has(kCheckFiniteFlag)) options.nan_check = NanCheck::kNanAndInfinity;
+  return options;
+}
+
+TestCase ReplayFile(const std::string& path, const CommandLine& line,
+                    const ReplayOptions& options, Console console) {
+  const absl::Time start = absl::Now();
+  const absl::StatusOr<Dump> dump = LoadCall(path, line, console);
+  const absl::StatusOr<Verdict> verdict =
+      dump.ok() ? ReplayInChild(*dump, options) : dump.status();
+  TestCase test = {.name = path,
+                   .seconds = absl::ToDoubleSeconds(absl::Now() - start)};
+  if (verdict.ok()) {
+    test.result = verdict->kind == Verdict::Kind::kAgrees ? kPassed : kFailed;
+    test.message = verdict->summary;
+    test.details = absl::StrJoin(verdict->details, "\n");
+  } else {
+    test.result = kError;
+    test.message = "cannot be replayed";
+    test.details = absl::StripPrefix(verdict.status().message(), path + ": ");
+  }
+  return test;
+}
+
+void Show(const TestCase& test, std::ostream& out) {
+  constexpr const char* kLabels[] = {"ok    ", "FAIL  ", "ERROR "};
+  out << kLabels[static_cast<int>(test.result)] << Printable(test.name) << ": "
+      << test.message << "\n";
+  for (const std::string_view detail :
+       absl::StrSplit(test.details, '\n', absl::SkipEmpty())) {
+    out << "      " << detail << "\n";
+  }
+  out.flush();
+}
+
+absl::StatusOr<Outcome> ReplayFiles(const CommandLine& line, Console console) {
+  FERRITE_ASSIGN_OR_RETURN(const ReplayOptions options, ReadOptions(line));
+  std::vector<TestCase> tests;
+  for (const std::string& path : line.graph_paths()) {
+    tests.push_back(ReplayFile(path, line, options, console));
+    Show(tests.back(), console.out);
+  }
+  const auto count = [&](TestCase::Result result) {
+    return std::ranges::count(tests, result, &TestCase::result);
+  };
+  if (tests.size() > 1) {
+    console.out << count(kPassed) << " passed, " << count(kFailed)
+                << " failed, " << count(kError) << " could not be replayed\n";
+  }
+  if (const std::optional<std::string> path = line.Text(kJunitFlag)) {
+    FERRITE_RETURN_IF_ERROR(WriteFile(*path, ToJunit("ferrite.replay", tests)));
+  }
+  if (count(kError) > 0) return Outcome::kError;
+  return count(kFailed) > 0 ? Outcome::kResultsDiffer : Outcome::kDone;
+}
+
+}  // namespace
+
+Subcommand ReplaySubcommand() {
+  return {
+      .name = "replay",
+      .summary = "make recorded calls again, and find the kernel that differs",
+      .details =
+          R"(Runs each GRAPH, and compares what it gives with the outputs that it records,
+or else with the interpreter's. If they differ, it names the first wrong kernel
+and the worst element. Tolerances are as for 'ferrite run'.
+
+The exit status is 2 if any file cannot be replayed, or else 1 if any differs,
+crashes or fails a check.)",
+      .flags = {kDeviceFlag, kCheckFlag, kRtolFlag, kAtolFlag, kCheckNanFlag,
+                kCheckFiniteFlag, kJunitFlag, kSizeFlag, kSeedFlag,
+                kThreadsFlag},
+      .takes_many_graphs = true,
+      .run = ReplayFiles,
+  };
+}
+
+}  // namespace ferrite::cli

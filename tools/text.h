@@ -1,0 +1,28 @@
+// Quantities for people, and users' names for other programs.
+
+#ifndef FERRITE_TOOLS_TEXT_H_
+#define FERRITE_TOOLS_TEXT_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace ferrite::cli {
+
+// Such as "12.3 MB", "45.6 us" and "2 kernels".
+std::string FormatBytes(int64_t bytes);
+std::string FormatSeconds(double seconds);
+std::string FormatCount(int64_t count, std::string_view noun);
+
+// A JSON string, with its quotes. A name need not be UTF-8, so what is not
+// printable ASCII keeps its C escape.
+std::string JsonString(std::string_view text);
+
+// Any bytes, as the text of an XML element or of a quoted attribute. What XML
+// cannot hold, such as most control characters and all that is not UTF-8,
+// becomes U+FFFD.
+std::string EscapeXml(std::string_view text);
+
+}  // namespace ferrite::cli
+
+#endif  // FERRITE_TOOLS_TEXT_H_
