@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "ferrite/ir/dtype.h"
@@ -117,9 +118,14 @@ double Blocks(const TilingRequest& request, const Tiling& tiling) {
   return blocks;
 }
 
-bool FillsMachine(double blocks, const Target& target) {
-  return blocks >= kTilesPerCore * target.cores ||
-         std::fmod(blocks, target.cores) == 0;
+// Fewer blocks do if they are dealt evenly, which a hint cannot promise.
+bool FillsMachine(double blocks, const TilingRequest& request,
+                  const Target& target) {
+  const bool is_certain = std::ranges::all_of(
+      std::span(request.loops.extents).first(request.loops.parallel),
+      &Expr::is_constant);
+  return blocks >= kTilesPerCore * target.cores || target.cores == 1 ||
+         (is_certain && std::fmod(blocks, target.cores) == 0);
 }
 
 // A tiling with the largest blocks that are good for the caches.
@@ -160,7 +166,7 @@ bool CpuCanPersist(const TilingRequest& request, const Target& target) {
 
 int64_t CpuSplitCount(const TilingRequest& request, const Target& target) {
   const double blocks = Blocks(request, LargestBlocks(request, target));
-  if (FillsMachine(blocks, target)) return 1;
+  if (FillsMachine(blocks, request, target)) return 1;
   // The second kernel has to pay for its launch and for reading the parts.
   const double worthwhile =
       std::min(Microseconds(request, target) / blocks / (2 * kTileMicroseconds),
@@ -175,7 +181,7 @@ Tiling CpuTiling(const TilingRequest& request, const Target& target) {
   // Narrower blocks are better than idle cores.
   while (tiling.vector_tile >= 2 * kMinColumns &&
          Blocks(request, tiling) * 2 <= worthwhile &&
-         !FillsMachine(Blocks(request, tiling), target)) {
+         !FillsMachine(Blocks(request, tiling), request, target)) {
     tiling.vector_tile = BlockSize(request, request.vector_loop,
                                    tiling.vector_tile / 2, tiling.lanes);
   }

@@ -41,8 +41,9 @@ TEST(FusionTest, TheseAreOneKernelWithNoTemporary) {
        }) {
     for (const Target& target : {kTestCpu, kTestGpu}) {
       const Plan plan = PlanOf(text, target, {.size_hints = {{"n", 4096}}});
-      EXPECT_EQ(plan.steps.size(), 1) << text << "\n" << Summarize(plan);
-      EXPECT_EQ(plan.workspace_bytes, 0) << text;
+      EXPECT_EQ(CountSteps(plan, plan.size_hints), 1) << text << "\n"
+                                                      << Summarize(plan);
+      EXPECT_EQ(plan.workspace_bytes.Evaluate(plan.size_hints), 0) << text;
     }
   }
 }

@@ -156,8 +156,9 @@ void CountWork(const Nest& nest, std::span<const Buffer> buffers,
                const ScheduleContext& context, Step& step) {
   const std::vector<LoopSet> depends = Dependences(nest);
   const auto points = [&](int value) {
-    const Expr count = Product(ExtentsOf(nest.loops, depends[value]));
-    return nest.loops.ranges().UpperBound(count).value_or(0);
+    // The first part of a split row is as long as any.
+    return Product(ExtentsOf(nest.loops, depends[value]))
+        .Substitute(std::vector<Expr>(nest.loops.size()));
   };
   for (Opcode opcode : {Opcode::kLoad, Opcode::kStore}) {
     for (int id : BuffersOf(nest, opcode)) {
@@ -198,8 +199,7 @@ Launch BuildKernel(const ArrangedNest& arranged,
   const Expr wide = Exceeds32Bits(nest, tiling, buffers);
   const DType offset_type = wide == 0 ? DType::kI32 : DType::kI64;
   // Scalar 64-bit arithmetic costs a CPU nothing extra.
-  const bool narrow =
-      context.target.device != Device::kCpu && context.AtHints(wide) == 0;
+  const bool narrow = context.target.device != Device::kCpu && wide != 1;
   StagedNest staged =
       FormStagesFor(ExpandIrregularIndices(nest, tiling, offset_type),
                     arrangement, persistent, context);

@@ -37,6 +37,7 @@ TEST(MemoryPlanTest, BuffersOfOneStepNeverOverlap) {
              4 * *Product(plan.buffers[id].type.shape).Evaluate(sizes);
     };
     for (const Step& step : plan.steps) {
+      if (!step.RunsAt(sizes)) continue;
       for (int a : step.buffers) {
         if (plan.buffers[a].kind != Buffer::Kind::kTemporary) continue;
         EXPECT_EQ(begin(a) % kBufferAlignment, 0);

@@ -38,6 +38,7 @@ constexpr Band kBands[] = {{0, 64, 32},
 
 // Enough work to occupy any machine.
 constexpr int64_t kBusyPoints = 1 << 25;
+constexpr int64_t kBusyRowsPerCore = 4;
 // With less, the number of launches counts for more than their tiling.
 constexpr double kFewPoints = 1 << 19;
 // Each costs compilation time.
@@ -144,9 +145,10 @@ class VariantChooser {
     if (has_hint) cells_.push_back({index, Try(context_), true});
     if (!row_symbols_.empty()) {
       const ScheduleContext& base = has_hint ? context_ : typical;
+      const int64_t many = std::max(kBusyPoints / base.Hint(length_),
+                                    kBusyRowsPerCore * context_.target.cores);
       cells_.push_back({index, TryRows(base, 1)});
-      cells_.push_back(
-          {index, TryRows(base, kBusyPoints / base.Hint(length_))});
+      cells_.push_back({index, TryRows(base, many)});
     } else if (!has_hint || cells_.back().probe.is_small) {
       if (has_hint && band.most != kUnbounded) return;
       if (has_hint) cells_.pop_back();

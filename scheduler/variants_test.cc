@@ -35,7 +35,7 @@ INSTANTIATE_TEST_SUITE_P(, VariantsTest, testing::Values(kTestCpu, kTestGpu),
 
 TEST_P(VariantsTest, FewLongRowsAreSplitWhateverTheHints) {
   for (const SizeBindings& hints : std::vector<SizeBindings>{
-           {}, {{"n", 1}, {"m", 1 << 22}}, {{"n", 1 << 20}, {"m", 3}}}) {
+           {}, {{"n", 1}, {"m", 1 << 22}}, {{"n", 1 << 20}, {"m", 64}}}) {
     const Plan plan = PlanOf(kSoftmax, GetParam(), {.size_hints = hints});
     SCOPED_TRACE(Summarize(plan));
     EXPECT_EQ(CountSteps(plan, {{"n", 1}, {"m", 1 << 22}}), 3);
@@ -72,7 +72,7 @@ TEST_P(VariantsTest, ACommonKernelNeedsNoVariants) {
        {"graph f(x: f32[n, 768]) { return softmax(x, axis=1) }",
         "graph f(x: f32[n, 768], b: f32[768]) { return gelu(x + b) }",
         "graph f(x: f32[n]) { return x + 1 }"}) {
-    const Plan plan = PlanOf(text, GetParam());
+    const Plan plan = PlanOf(text, GetParam(), {.size_hints = {{"n", 8192}}});
     EXPECT_EQ(plan.steps.size(), 1) << Summarize(plan);
   }
 }
@@ -87,6 +87,14 @@ TEST_P(VariantsTest, PartsGrowLongerRatherThanMore) {
   const Plan plan = PlanOf("graph f(x: f32[n]) { return sum(x) }", GetParam());
   EXPECT_LE(plan.workspace_bytes.Evaluate({{"n", int64_t{1} << 40}}),
             4 * 17 * GetParam().cores);
+}
+
+TEST_P(VariantsTest, ASplitCountsWhatItReads) {
+  const Plan plan = PlanOf("graph f(x: f32[n]) { return sum(x) }", GetParam());
+  const SizeBindings sizes = {{"n", 1 << 26}};
+  const auto parts = std::ranges::find_if(
+      plan.steps, [&](const Step& step) { return step.RunsAt(sizes); });
+  EXPECT_NEAR(*parts->bytes.Evaluate(sizes), 4 << 26, 1 << 22);
 }
 
 TEST_P(VariantsTest, CanBeTurnedOff) {

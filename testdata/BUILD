@@ -42,10 +42,11 @@ SIZES = {
     },
 }
 
-# Each is one kernel, but for the reductions that are split over the machine.
+# Each is one kernel, unless it reduces twice or is split over the machine.
 KERNELS = {graph: 1 for graph in GRAPHS} | {
     "channel_moments.fir": 2,
     "clip_by_norm.fir": 3,
+    "cross_entropy.fir": 2,
 }
 
 # //tests:graph_files_test runs the other instruction sets, through the JIT.

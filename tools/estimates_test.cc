@@ -46,11 +46,11 @@ TEST(EstimatesTest, CountWhatMustMoveAndBeComputed) {
 
 TEST(EstimatesTest, AnUpdateInPlaceCountsTwice) {
   const Plan plan =
-      PlanOf("graph f(a: f32[64, 32]) { return exp(sum(a, axis=1)) }", kTestCpu,
-             {.fuse = false});
-  const Step& last = plan.steps.back();
-  ASSERT_EQ(last.buffers.size(), 1);
-  EXPECT_EQ(last.bytes, 2 * 64 * 4);
+      PlanOf("graph f(a: f32[64, 32]) { return max(exp(sum(a, axis=1))) }",
+             kTestCpu, {.unfused_operators = {"all"}});
+  const Step& update = plan.steps.at(1);
+  ASSERT_EQ(update.buffers.size(), 1);
+  EXPECT_EQ(update.bytes, 2 * 64 * 4);
 }
 
 }  // namespace
