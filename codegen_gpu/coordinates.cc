@@ -46,7 +46,13 @@ class Locator {
     if (!kernel_.loops.has_reduced()) return;
     const int across = tiling_.parallel_threads;
     const int down = tiling_.reduced_threads;
-    if (kernel_.is_row_wise()) {
+    if (const int cluster = tiling_.cluster_blocks; cluster > 1) {
+      Define("member", StrFormat("BlockIndex() %% %d * %d + ThreadIndex()",
+                                 cluster, down));
+      WriteCounter("row", StrCat("BlockIndex() / ", cluster), 0,
+                   pieces_.parallel);
+      out_.Line("const WholeLanes<1> rows = {true};");
+    } else if (kernel_.is_row_wise()) {
       Define("member", StrCat("ThreadIndex() % ", down));
       const std::string exists = WriteCounter(
           "row",
@@ -75,7 +81,7 @@ class Locator {
       const std::string exists =
           WriteCounter("at",
                        StrFormat("(batch * kSteps + step) * %d + member",
-                                 tiling_.reduced_threads),
+                                 GpuRowThreads(tiling_)),
                        kernel_.loops.parallel, pieces_.reduced);
       if (kernel_.is_row_wise()) {
         DefineLanes("live", exists);

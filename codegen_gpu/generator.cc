@@ -37,8 +37,11 @@ class KernelWriter {
 
   Entry Write(std::string symbol) {
     out_.Line("FERRITE_KERNEL(", LaunchBounds(), ")");
+    const int cluster = kernel_.tiling.cluster_blocks;
+    if (cluster > 1) out_.Line("FERRITE_CLUSTER(", cluster, ")");
     out_.Open(symbol, "(", Parameters(), ")");
     WriteDeclarations();
+    if (cluster > 1) OpenMailboxes();
     WriteThreadCoordinates(kernel_, out_);
     if (kernel_.loops.has_reduced()) {
       MoveTiles(Opcode::kLoad);
@@ -49,7 +52,7 @@ class KernelWriter {
     }
     MoveTiles(Opcode::kStore);
     out_.Close();
-    return {std::move(symbol), layout_.threads, layout_.shared_bytes};
+    return {std::move(symbol), layout_.threads, layout_.shared_bytes, cluster};
   }
 
  private:
@@ -111,6 +114,17 @@ class KernelWriter {
     }
   }
 
+  // The wait for the other blocks comes only before the first merge, by which
+  // time they have long been ready.
+  void OpenMailboxes() {
+    for (const auto& [position, offset] : layout_.mailboxes) {
+      out_.Line("const ClusterExchange<", spell_.CombinerType(position), ", ",
+                kernel_.tiling.cluster_blocks, ", ", kMailboxBytes, "> mailbox",
+                position, "(", offset, ");");
+    }
+    if (!layout_.mailboxes.empty()) out_.Line("ArriveAtCluster();");
+  }
+
   // Fills the tiles that are loaded, or drains those that are stored.
   void MoveTiles(Opcode direction) {
     std::vector<std::string> lines;
@@ -151,13 +165,10 @@ class KernelWriter {
     const bool shared = kernel_.tiling.reduced_threads > 1;
     for (int position = stage.begin; position < stage.end; ++position) {
       const Statement& statement = kernel_.body[position];
-      if (statement.opcode != Opcode::kStore || !shared) {
-        out_.Line(spell_.Line(position, "rows"));
-        continue;
-      }
-      // The other threads must have read what is updated in place.
-      if (kernel_.arguments[statement.buffer].read) out_.Line("Barrier();");
-      out_.Line(spell_.Line(position, "Where(rows, member == 0)"));
+      out_.Line(
+          spell_.Line(position, statement.opcode == Opcode::kStore && shared
+                                    ? "Where(rows, member == 0)"
+                                    : "rows"));
     }
   }
 
@@ -208,6 +219,19 @@ class KernelWriter {
     out_.Line("Barrier();");
     for (int position : reductions) {
       out_.Line(ValueName(position), " = exchange", position, ".Collect();");
+    }
+    if (kernel_.tiling.cluster_blocks > 1) WriteClusterMerges(reductions);
+  }
+
+  void WriteClusterMerges(std::span<const int> reductions) {
+    if (reductions[0] == layout_.mailboxes.begin()->first) {
+      out_.Line("WaitForCluster();");
+    }
+    for (int position : reductions) {
+      out_.Line("mailbox", position, ".Publish(", ValueName(position), ");");
+    }
+    for (int position : reductions) {
+      out_.Line(ValueName(position), " = mailbox", position, ".Collect();");
     }
   }
 

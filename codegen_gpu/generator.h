@@ -44,6 +44,8 @@ struct Entry {
   int threads = 1;  // in a block, along x
   // Dynamic shared memory. Above 48 KiB, the function's limit must be raised.
   int shared_bytes = 0;
+  // The source declares this, so a launch need not.
+  int cluster_blocks = 1;
 };
 
 struct Source {

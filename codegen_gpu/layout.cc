@@ -121,6 +121,14 @@ void PlaceStashes(const Kernel& kernel, Layout& layout) {
   layout.stash_of = std::move(stash_of);
 }
 
+void PlaceMailboxes(const Kernel& kernel, Layout& layout) {
+  for (int position = 0; position < kernel.body.size(); ++position) {
+    if (kernel.body[position].opcode != Opcode::kReduce) continue;
+    layout.mailboxes[position] = Aligned(layout.shared_bytes);
+    layout.shared_bytes = layout.mailboxes[position] + kMailboxBytes;
+  }
+}
+
 }  // namespace
 
 // Sees through the minimum that ends the last part of a split row.
@@ -138,7 +146,7 @@ Layout::Layout(const Kernel& kernel, bool aligned)
       threads(kernel.tiling.parallel_threads * kernel.tiling.reduced_threads) {
   const Tiling& tiling = kernel.tiling;
   const Expr vectors = Product(CountGpuPieces(kernel.loops, tiling).reduced);
-  batches = CeilDiv(vectors, tiling.reduced_threads * tiling.steps);
+  batches = CeilDiv(vectors, GpuRowThreads(tiling) * tiling.steps);
 
   for (int position = 0; position < kernel.body.size(); ++position) {
     if (kernel.body[position].transposed && tiling.cross_loop != kNone) {
@@ -146,6 +154,7 @@ Layout::Layout(const Kernel& kernel, bool aligned)
     }
   }
   PlaceStashes(kernel, *this);
+  if (tiling.cluster_blocks > 1) PlaceMailboxes(kernel, *this);
 }
 
 }  // namespace ferrite::gpu

@@ -30,6 +30,9 @@ struct Stash {
   int offset = 0;  // in bytes
 };
 
+// Room for the partial results of a cluster; see device/cluster.h.
+inline constexpr int kMailboxBytes = 208;
+
 struct Layout {
   // `aligned` is as in SourceOptions.
   Layout(const Kernel& kernel, bool aligned);
@@ -50,6 +53,9 @@ struct Layout {
   std::map<int, int> stash_of;
   // For how many steps of a thread, from the start of its row, they have room.
   int stash_steps = 0;
+
+  // In a cluster, the offset of each reduction's mailbox, by its statement.
+  std::map<int, int> mailboxes;
 
   int shared_bytes = 0;
 };

@@ -174,6 +174,7 @@ ferrite_cc_library(
     deps = [
         ":instruction",
         ":kernel",
+        ":options",
         ":target",
         ":tiling_request",
         "//ir:dtype",
@@ -630,6 +631,7 @@ ferrite_cc_library(
     deps = [
         ":instruction",
         ":kernel",
+        ":options",
         "//ir:dtype",
         "//ir:expr",
     ],

@@ -10,6 +10,7 @@
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/options.h"
 #include "ferrite/scheduler/target.h"
 #include "ferrite/scheduler/tiling_request.h"
 
@@ -31,6 +32,11 @@ constexpr int64_t kKeptRegisterBytes = 256;
 // In a shorter loop, the partial vectors at both ends cost more than narrow
 // accesses do.
 constexpr int64_t kMinPeeledExtent = 512;
+// The largest cluster that every GPU with clusters can run.
+constexpr int64_t kMaxCluster = 8;
+// A block neither loads nor stores while it waits for its row's result, so a
+// multiprocessor needs several, and their stashes must be small.
+constexpr int64_t kClusterStashBytes = 32 << 10;
 // The rest is for padding.
 constexpr int64_t kTileBytes = kGpuTransposeBytes * 7 / 8;
 
@@ -104,9 +110,10 @@ class Tiler {
     if (tiling_.cross_loop != kNone) return 1;
     const int64_t blocks =
         IsRowWise() ? rows_ : DivideUp(ParallelVectors(), ColumnThreads());
-    if (blocks >= 2 * target_.cores) return 1;
     // A multiprocessor can draw about 1.5 times its share of the bandwidth.
-    const double share = std::min(1.0, 1.5 * blocks / target_.cores);
+    const double share =
+        std::min(1.0, 1.5 * blocks * tiling_.cluster_blocks / target_.cores);
+    if (blocks * tiling_.cluster_blocks >= 2 * target_.cores) return 1;
     const double split_time = bytes_ / target_.bytes_per_microsecond;
     if (split_time / share < split_time * 1.05 + target_.launch_microseconds) {
       return 1;
@@ -158,8 +165,9 @@ class Tiler {
     }
     const int64_t per_block =
         crossed ? 1 : tiling_.parallel_threads * (reduces ? 1 : tiling_.steps);
-    tiling_.tiles = CeilDiv(
-        Product(CountGpuPieces(request_.loops, tiling_).parallel), per_block);
+    const Expr pieces =
+        Product(CountGpuPieces(request_.loops, tiling_).parallel);
+    tiling_.tiles = CeilDiv(pieces, per_block) * tiling_.cluster_blocks;
   }
 
   // The widest vectors that make each heavy access one aligned instruction, so
@@ -283,14 +291,33 @@ class Tiler {
     return true;
   }
 
+  // Several blocks share a row if its stash would crowd a multiprocessor, or if
+  // the rows are too few to occupy all of them.
+  int64_t ClusterBlocks() const {
+    if (target_.compute_capability < 90 || request_.persistent) return 1;
+    if (request_.forced != ForcedReduction::kAuto) {
+      // Odd, as a cluster of any size must work.
+      return request_.forced == ForcedReduction::kClustered ? 3 : 1;
+    }
+    const int64_t for_room =
+        DivideUp(RowVectors() * StashedVectorBytes(), kClusterStashBytes);
+    const int64_t for_work = std::min(DivideUp(2 * target_.cores, rows_),
+                                      RowVectors() / (kBlock * BatchSteps()));
+    return std::clamp<int64_t>(std::max(for_room, for_work), 1, kMaxCluster);
+  }
+
   void TileRows() {
-    const int64_t vectors = RowVectors();
+    const int64_t cluster = tiling_.cluster_blocks = ClusterBlocks();
+    const int64_t vectors = DivideUp(RowVectors(), cluster);  // in a block
     const int64_t batch = BatchSteps();
     // With few rows, latency counts for more than work does.
-    const int64_t spare = std::min(vectors, MachineThreads() / 2 / rows_);
-    // The threads of a row should take at least a sector between them.
-    const int64_t least =
-        std::max(spare, std::min<int64_t>(vectors, 16 / tiling_.lanes));
+    const int64_t spare =
+        std::min(vectors, MachineThreads() / 2 / (rows_ * cluster));
+    // The threads of a row should take at least a sector between them, and a
+    // block of a cluster has no other row.
+    const int64_t least = std::max(
+        spare, cluster > 1 ? 2 * kWarp
+                           : std::min<int64_t>(vectors, 16 / tiling_.lanes));
     const auto whole = [&](int64_t threads) {
       threads = std::min(std::max(threads, least), kMaxBlock);
       return threads <= kWarp ? PowerAbove(threads) : RoundUp(threads, kWarp);
@@ -301,7 +328,7 @@ class Tiler {
     if (request_.persistent) {
       tiling_.steps = DivideUp(vectors, threads);
     } else {
-      threads = whole(std::min(PowerBelow(threads), LoopedThreads()));
+      threads = whole(std::min(PowerBelow(threads), LoopedThreads(vectors)));
       // Batches of equal length, and of about the best one.
       const int64_t steps = DivideUp(vectors, threads);
       const int64_t batches = std::max<int64_t>((steps + batch / 3) / batch, 1);
@@ -321,11 +348,11 @@ class Tiler {
     return LoadedBytes() * tiling_.lanes;
   }
 
-  // The threads for a row that takes several batches. The few stashes that fit
-  // on a multiprocessor must bring enough threads between them.
-  int64_t LoopedThreads() const {
-    const int64_t stash =
-        std::max<int64_t>(RowVectors() * StashedVectorBytes(), 1);
+  // The threads for a block whose `vectors` take several batches. The few
+  // stashes that fit on a multiprocessor must bring enough threads between
+  // them.
+  int64_t LoopedThreads(int64_t vectors) const {
+    const int64_t stash = std::max<int64_t>(vectors * StashedVectorBytes(), 1);
     return std::max(kMaxBlock / PowerBelow(SharedBytes(target_) / stash),
                     kBlock);
   }
@@ -395,8 +422,8 @@ bool GpuTilingServes(const Tiling& have, const Tiling& want) {
   };
   return have.lanes >= want.lanes && 2 * have.steps >= want.steps &&
          2 * block(have) >= block(want) &&
-         have.reduced_threads <= 2 * want.reduced_threads &&
-         2 * have.reduced_threads >= want.reduced_threads;
+         GpuRowThreads(have) <= 2 * GpuRowThreads(want) &&
+         2 * GpuRowThreads(have) >= GpuRowThreads(want);
 }
 
 GpuPieces CountGpuPieces(const Loops& loops, const Tiling& tiling) {

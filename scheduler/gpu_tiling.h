@@ -16,7 +16,9 @@
 // A sweep runs as many batches as it takes to cover the row. In a persistent
 // kernel that is one, and the row stays in registers. A looped row-wise kernel
 // with several sweeps stashes what it loads in shared memory, as far along the
-// row as stash_bytes reach.
+// row as stash_bytes reach. From compute capability 9.0 on, such a kernel may
+// give each row a cluster of cluster_blocks blocks, whose threads then act as
+// one block's would, with a stash in each.
 //
 // With a cross loop, a block takes vector_tile by cross_tile points instead, at
 // one point of the other parallel loops. A column-wise kernel then has one
@@ -50,6 +52,11 @@ Tiling GpuTiling(const TilingRequest& request, const Target& target);
 
 // True if `have` is about as good as `want` at the sizes that `want` is for.
 bool GpuTilingServes(const Tiling& have, const Tiling& want);
+
+// How many threads share a row.
+inline int GpuRowThreads(const Tiling& tiling) {
+  return tiling.reduced_threads * tiling.cluster_blocks;
+}
 
 // How many pieces each loop is cut into: vectors along the vector loop and
 // points along the others, but tiles for the parallel loops that a cross loop

@@ -30,6 +30,7 @@ std::string Describe(const Tiling& tiling) {
   add("steps", tiling.steps);
   add("parallel threads", tiling.parallel_threads);
   add("reduced threads", tiling.reduced_threads);
+  add("cluster blocks", tiling.cluster_blocks);
   if (tiling.stash_bytes > 0) add("stash bytes", tiling.stash_bytes);
   return text;
 }

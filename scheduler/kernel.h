@@ -81,6 +81,8 @@ struct Tiling {
   // one.
   int parallel_threads = 1;
   int reduced_threads = 1;
+  // GPU blocks that share a row, as a cluster. Each is a tile.
+  int cluster_blocks = 1;
   // The shared memory in which a looped GPU kernel may hold the start of its
   // rows, so that later sweeps need not load it again.
   int64_t stash_bytes = 0;
@@ -129,8 +131,8 @@ struct Stage {
 };
 
 // A buffer that a kernel uses. One that is written overlaps no other. One that
-// is both read and written is updated in place: each point loads its own
-// element, and stores it later in the same stage.
+// is both read and written is updated in place, by a pointwise kernel: each
+// point loads its own element, and stores it later.
 struct Argument {
   DType dtype = DType::kF32;
   bool read = false;

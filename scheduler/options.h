@@ -21,7 +21,13 @@ inline constexpr std::string_view kAllOperators = "all";
 
 // Overrides for the cost model, so that small tests can reach every strategy.
 // Each applies to the kernels for which it is legal.
-enum class ForcedReduction : uint8_t { kAuto, kPersistent, kLooped, kSplit };
+enum class ForcedReduction : uint8_t {
+  kAuto,
+  kPersistent,
+  kLooped,
+  kSplit,
+  kClustered,  // looped, with several GPU blocks to a row
+};
 enum class ForcedLanes : uint8_t { kAuto, kRowWise, kColumnWise };
 
 struct ScheduleOptions {

@@ -58,7 +58,8 @@ TilingRequest Describe(const Nest& nest, const Arrangement& arrangement,
                         .persistent = persistent,
                         .sweeps = CountSweeps(nest),
                         .kept_bytes = staged.kept_bytes,
-                        .can_peel = true};
+                        .can_peel = true,
+                        .forced = context.options.reduction};
   for (const Expr& extent : nest.loops.extents) {
     request.hints.push_back(context.Hint(extent));
   }
@@ -94,8 +95,9 @@ Arrangement WhenLooped(const ArrangedNest& arranged) {
 }
 
 bool MayPersist(const Loops& loops, const ScheduleContext& context) {
-  return loops.has_reduced() &&
-         context.options.reduction != ForcedReduction::kLooped &&
+  const ForcedReduction forced = context.options.reduction;
+  return loops.has_reduced() && forced != ForcedReduction::kLooped &&
+         forced != ForcedReduction::kClustered &&
          std::ranges::all_of(ExtentsOf(loops, loops.reduced_set()),
                              &Expr::is_constant);
 }

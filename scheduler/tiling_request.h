@@ -11,6 +11,7 @@
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/options.h"
 
 namespace ferrite {
 
@@ -43,6 +44,7 @@ struct TilingRequest {
   // True if no index divides the vector variable or takes its remainder, so
   // that vectors may start anywhere.
   bool can_peel = false;
+  ForcedReduction forced = ForcedReduction::kAuto;
 };
 
 }  // namespace ferrite

@@ -122,7 +122,7 @@ ScheduleOptions VariedOptions(int64_t index, const RandomProgram& program) {
   ScheduleOptions options = {
       .fuse = index % 7 != 6,
       .size_variants = index % 11 % 3 == 1,
-      .reduction = static_cast<ForcedReduction>(index % 4),
+      .reduction = static_cast<ForcedReduction>(index % 13 % 5),
       .lanes = static_cast<ForcedLanes>(index % 3)};
   if (index % 5 == 0) return options;
   options.size_hints = program.calls[0].sizes;

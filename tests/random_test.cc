@@ -171,6 +171,7 @@ TEST(RandomPassesTest, ReachesEveryKindOfKernel) {
       counts["looped"] += reduces && !kernel.persistent;
       counts["split"] +=
           std::ranges::any_of(kernel.loops.extents, &Expr::HasVariables);
+      counts["clustered"] += kernel.tiling.cluster_blocks > 1;
       counts["several sweeps"] +=
           std::ranges::count(kernel.stages, true, &Stage::sweep) > 1;
       counts["transposing"] += kernel.tiling.cross_loop != kNone;

@@ -5,6 +5,7 @@
 
 // IWYU pragma: begin_exports
 #include "ferrite/codegen_gpu/device/arithmetic.h"
+#include "ferrite/codegen_gpu/device/cluster.h"
 #include "ferrite/codegen_gpu/device/combiners.h"
 #include "ferrite/codegen_gpu/device/machine.h"
 #include "ferrite/codegen_gpu/device/math.h"

@@ -12,6 +12,8 @@
 // blocks should fit on a multiprocessor.
 #define FERRITE_KERNEL(...) \
   extern "C" __global__ void __launch_bounds__(__VA_ARGS__)
+// Follows FERRITE_KERNEL if each `blocks` neighbours form a cluster.
+#define FERRITE_CLUSTER(blocks) __cluster_dims__(blocks, 1, 1)
 // Declares a variable that the threads of a block share.
 #define FERRITE_SHARED __shared__
 
@@ -37,6 +39,56 @@ FERRITE_INLINE void Barrier() { __syncthreads(); }
 // not returned must take part.
 FERRITE_INLINE U32 ShuffleWord(U32 word, int source) {
   return __shfl_sync(~0U, word, source);
+}
+
+// The two halves of a barrier for all threads of a cluster. It orders nothing
+// but the calls of ExpectMail before it.
+FERRITE_INLINE void ArriveAtCluster() {
+  asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
+}
+FERRITE_INLINE void WaitForCluster() {
+  asm volatile("barrier.cluster.wait;" ::: "memory");
+}
+
+FERRITE_INLINE U32 SharedAddress(const void* pointer) {
+  return __cvta_generic_to_shared(pointer);
+}
+
+// Makes `barrier`, in shared memory, count `bytes` of mail.
+FERRITE_INLINE void ExpectMail(U64* barrier, U32 bytes) {
+  asm volatile(
+      "mbarrier.init.shared::cta.b64 [%0], 1;"
+      "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
+      "fence.mbarrier_init.release.cluster;" ::"r"(SharedAddress(barrier)),
+      "r"(bytes)
+      : "memory");
+}
+
+// Stores `word` in the cluster's block `rank`, at its counterpart of `slot`,
+// and has its counterpart of `barrier` count that.
+FERRITE_INLINE void SendMail(int rank, U64* barrier, U32* slot, U32 word) {
+  asm volatile(
+      "{ .reg .b32 counter, slot;"
+      "mapa.shared::cluster.u32 counter, %1, %0;"
+      "mapa.shared::cluster.u32 slot, %2, %0;"
+      "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32"
+      " [slot], %3, [counter]; }" ::"r"(rank),
+      "r"(SharedAddress(barrier)), "r"(SharedAddress(slot)), "r"(word)
+      : "memory");
+}
+
+// Returns when all the mail that `barrier` expects can be read.
+FERRITE_INLINE void WaitForMail(U64* barrier) {
+  for (U32 done = 0; done == 0;) {
+    asm volatile(
+        "{ .reg .pred done;"
+        "mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64"
+        " done, [%1], 0;"
+        "selp.u32 %0, 1, 0, done; }"
+        : "=r"(done)
+        : "r"(SharedAddress(barrier))
+        : "memory");
+  }
 }
 
 FERRITE_INLINE void AtomicOr(U32* word, U32 bits) { atomicOr(word, bits); }

@@ -57,6 +57,17 @@ FERRITE_INLINE void MergeInWarp(Combiner& combiner) {
   }
 }
 
+// Every warp merges all the partials, at most 32, which saves a broadcast.
+template <typename Combiner, int kCount>
+FERRITE_INLINE Combiner
+MergePartials(const Words<Combiner> (&partials)[kCount]) {
+  constexpr int kGroup = PowerOfTwoAbove(kCount);
+  const int mine = ThreadIndex() % kGroup;
+  Combiner combiner = mine < kCount ? partials[mine].Restore() : Combiner();
+  MergeInWarp<kGroup>(combiner);
+  return combiner;
+}
+
 // Merges across a block of kWarps warps that share one row: Publish, Barrier,
 // Collect. Several reductions can share the barrier. Lives in shared memory,
 // and serves once.
@@ -69,14 +80,7 @@ struct RowExchange {
     }
   }
 
-  // Every warp merges all the partials, which saves a broadcast.
-  FERRITE_INLINE Combiner Collect() const {
-    constexpr int kGroup = PowerOfTwoAbove(kWarps);
-    const int warp = ThreadIndex() % kGroup;
-    Combiner combiner = warp < kWarps ? partials[warp].Restore() : Combiner();
-    MergeInWarp<kGroup>(combiner);
-    return combiner;
-  }
+  FERRITE_INLINE Combiner Collect() const { return MergePartials(partials); }
 
   Words<Combiner> partials[kWarps];
 };

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <deque>
 #include <memory>
 #include <span>
 #include <vector>
@@ -25,7 +26,7 @@ constexpr uint8_t kPoison = 0xff;
 
 class Coroutine final : public Thread {
  public:
-  enum class State : uint8_t { kAtBarrier, kAtShuffle, kReturned };
+  enum class State : uint8_t { kAtBarrier, kAtShuffle, kAtCluster, kReturned };
 
   void Start(EntryPoint kernel, const uint64_t* arguments) {
     kernel_ = kernel;
@@ -43,6 +44,8 @@ class Coroutine final : public Thread {
   }
 
   void Barrier() override { Wait(State::kAtBarrier); }
+
+  void WaitForCluster() override { Wait(State::kAtCluster); }
 
   uint32_t Shuffle(uint32_t word, int source) override {
     offered = word;
@@ -85,7 +88,7 @@ absl::Status RunToBarrier(std::span<Coroutine> warp) {
   for (;;) {
     for (Coroutine& thread : warp) thread.Resume();
     if (!AnyIs(warp, kAtShuffle)) return absl::OkStatus();
-    if (AnyIs(warp, kAtBarrier)) {
+    if (AnyIs(warp, kAtBarrier) || AnyIs(warp, kAtCluster)) {
       return absl::InternalError("a warp is at both a barrier and a shuffle");
     }
     for (Coroutine& thread : warp) {
@@ -97,6 +100,20 @@ absl::Status RunToBarrier(std::span<Coroutine> warp) {
       thread.received = warp[thread.partner].offered;
     }
   }
+}
+
+// Runs until the block ends or waits for its cluster.
+absl::Status RunBlock(std::span<Coroutine> block) {
+  do {
+    for (size_t first = 0; first < block.size(); first += kWarp) {
+      FERRITE_RETURN_IF_ERROR(RunToBarrier(
+          block.subspan(first, std::min<size_t>(kWarp, block.size() - first))));
+    }
+    if (AnyIs(block, kAtBarrier) && AnyIs(block, kAtCluster)) {
+      return absl::InternalError("a block is at two kinds of barrier");
+    }
+  } while (AnyIs(block, kAtBarrier));
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -116,22 +133,32 @@ FencedMemory::~FencedMemory() { munmap(mapping_, mapping_bytes_); }
 
 absl::Status RunGrid(EntryPoint kernel, const Entry& entry, int64_t blocks,
                      std::span<const uint64_t> arguments) {
-  const FencedMemory shared(entry.shared_bytes, FencedMemory::Side::kEnd);
-  std::vector<Coroutine> threads(entry.threads);
-  for (int block = 0; block < blocks; ++block) {
-    std::memset(shared.data(), kPoison, entry.shared_bytes);
-    for (int index = 0; index < entry.threads; ++index) {
-      threads[index].index = index;
-      threads[index].block = block;
-      threads[index].shared_memory = shared.data();
+  const int cluster = entry.cluster_blocks;
+  std::deque<FencedMemory> memories;
+  std::vector<uint8_t*> shared(cluster);
+  for (uint8_t*& memory : shared) {
+    memory = memories.emplace_back(entry.shared_bytes, FencedMemory::Side::kEnd)
+                 .data();
+  }
+  std::vector<Coroutine> threads(cluster * entry.threads);
+  for (int first = 0; first < blocks; first += cluster) {
+    for (uint8_t* memory : shared) {
+      std::memset(memory, kPoison, entry.shared_bytes);
+    }
+    for (int index = 0; index < threads.size(); ++index) {
+      const int rank = index / entry.threads;
+      threads[index].index = index % entry.threads;
+      threads[index].block = first + rank;
+      threads[index].shared_memory = shared[rank];
+      threads[index].cluster_memory = shared.data();
       threads[index].Start(kernel, arguments.data());
     }
-    while (AnyIs(threads, kAtBarrier)) {
-      for (int first = 0; first < entry.threads; first += kWarp) {
-        FERRITE_RETURN_IF_ERROR(RunToBarrier(std::span(threads).subspan(
-            first, std::min(kWarp, entry.threads - first))));
+    do {
+      for (int rank = 0; rank < cluster; ++rank) {
+        FERRITE_RETURN_IF_ERROR(RunBlock(
+            std::span(threads).subspan(rank * entry.threads, entry.threads)));
       }
-    }
+    } while (AnyIs(threads, kAtCluster));
   }
   return absl::OkStatus();
 }

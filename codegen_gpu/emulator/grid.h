@@ -32,8 +32,8 @@ class FencedMemory {
   uint8_t* data_;
 };
 
-// Each warp runs as far ahead of the next as barriers allow, so that a missing
-// one shows. Fails if a warp's threads disagree on what to wait for.
+// Each warp and block runs as far ahead of the next as barriers allow, so that
+// a missing one shows. Fails if a warp's threads disagree on what to wait for.
 absl::Status RunGrid(EntryPoint kernel, const Entry& entry, int64_t blocks,
                      std::span<const uint64_t> arguments);
 

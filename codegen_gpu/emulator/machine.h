@@ -12,7 +12,8 @@
 #include "ferrite/codegen_gpu/emulator/thread.h"
 
 #define FERRITE_KERNEL(...) static void
-// Blocks run one after another.
+#define FERRITE_CLUSTER(blocks)
+// Blocks run one after another, each until it ends or waits for its cluster.
 #define FERRITE_SHARED static
 
 // Defines an emulator::EntryPoint for a kernel, named with the prefix "run_".
@@ -51,6 +52,29 @@ inline U32 ShuffleWord(U32 word, int source) {
   word = self->Shuffle(word, source);
   running = self;
   return word;
+}
+
+inline void ArriveAtCluster() {}
+inline void WaitForCluster() {
+  gpu::emulator::Thread* self = running;
+  self->WaitForCluster();
+  running = self;
+}
+
+// A barrier holds the number of bytes that are still to come.
+inline void ExpectMail(U64* barrier, U32 bytes) { *barrier = bytes; }
+inline void SendMail(int rank, U64* barrier, U32* slot, U32 word) {
+  const auto remote = [&]<typename T>(T* local) {
+    return reinterpret_cast<T*>(
+        running->cluster_memory[rank] +
+        (reinterpret_cast<U8*>(local) - SharedMemory()));
+  };
+  *remote(slot) = word;
+  *remote(barrier) -= sizeof(word);
+}
+inline void WaitForMail(U64* barrier) {
+  WaitForCluster();
+  if (*barrier != 0) __builtin_trap();  // A GPU would wait for ever.
 }
 
 inline void AtomicOr(U32* word, U32 bits) { *word |= bits; }

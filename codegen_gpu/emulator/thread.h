@@ -11,11 +11,13 @@ class Thread {
  public:
   // As in device/machine.h. Other threads run before these return.
   virtual void Barrier() = 0;
+  virtual void WaitForCluster() = 0;
   virtual uint32_t Shuffle(uint32_t word, int source) = 0;
 
   int index = 0;
   int block = 0;
   uint8_t* shared_memory = nullptr;
+  uint8_t* const* cluster_memory = nullptr;  // that of each block, by rank
 
  protected:
   ~Thread() = default;

@@ -40,7 +40,8 @@ constexpr Choice<ForcedReduction> kReductions[] = {
     {ForcedReduction::kAuto, "auto"},
     {ForcedReduction::kPersistent, "persistent"},
     {ForcedReduction::kLooped, "looped"},
-    {ForcedReduction::kSplit, "split"}};
+    {ForcedReduction::kSplit, "split"},
+    {ForcedReduction::kClustered, "clustered"}};
 constexpr Choice<ForcedLanes> kLanes[] = {
     {ForcedLanes::kAuto, "auto"},
     {ForcedLanes::kRowWise, "row-wise"},
