@@ -1,4 +1,3 @@
-load("@rules_shell//shell:sh_test.bzl", "sh_test")
 load("//tools:defs.bzl", "ferrite_library")
 load("//tools/bazel:rules.bzl", "ferrite_cc_binary", "ferrite_cc_library", "ferrite_cc_test")
 

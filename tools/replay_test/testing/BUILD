@@ -1,4 +1,3 @@
-load("@rules_shell//shell:sh_test.bzl", "sh_test")
 load("//tools:defs.bzl", "ferrite_replay_test")
 
 # ferrite_replay_test as Bazel would run it, passing and failing.
