@@ -26,6 +26,7 @@ ferrite_cc_library(
         "//ir:ops",
         "//ir:ranges",
         "//ir:scalar",
+        "//ir:scalar_function",
         "//scheduler:instruction",
         "@abseil-cpp//absl/strings",
     ],

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstdlib>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,7 @@
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/ranges.h"
 #include "ferrite/ir/scalar.h"
+#include "ferrite/ir/scalar_function.h"
 #include "ferrite/scheduler/instruction.h"
 
 namespace ferrite {
@@ -62,6 +64,12 @@ std::string SpellAtom(const Atom& atom, const Ranges& ranges) {
       break;
   }
   return call("IndexMax");
+}
+
+std::string SpellValues(std::span<const int> values) {
+  return absl::StrJoin(values, ", ", [](std::string* out, int value) {
+    *out += ValueName(value);
+  });
 }
 
 }  // namespace
@@ -119,11 +127,39 @@ std::string SpellPointwise(const Instruction& pointwise) {
       pointwise.op == PointwiseOp::kBitcast) {
     absl::StrAppend(&text, "<", TypeName(pointwise.type), ">");
   }
-  const auto spell = [](std::string* out, int value) {
-    *out += ValueName(value);
+  return absl::StrCat(text, "(", SpellValues(pointwise.operands), ")");
+}
+
+std::string SpellCombine(const Instruction& scan, std::string_view attributes) {
+  const ScalarFunction& function = *scan.combine;
+  std::string text = absl::StrCat("[](const auto& earlier, const auto& later) ",
+                                  attributes, attributes.empty() ? "{" : " {");
+  int value = 0;
+  const auto define = [&](const std::string& expression) {
+    absl::StrAppend(&text, " const auto ", ValueName(value++), " = ",
+                    expression, ";");
   };
-  return absl::StrCat(text, "(", absl::StrJoin(pointwise.operands, ", ", spell),
+  for (const std::string_view tuple : {"earlier", "later"}) {
+    for (size_t part = 0; part < function.results.size(); ++part) {
+      define(absl::StrCat("Get<", part, ">(", tuple, ")"));
+    }
+  }
+  for (const ScalarFunction::Step& step : function.steps) {
+    define((step.op ? SpellPointwise : SpellConstant)(AsInstruction(step)));
+  }
+  return absl::StrCat(text, " return MakeTuple(", SpellValues(function.results),
+                      "); }");
+}
+
+std::string TupleName(int scan) { return absl::StrCat("t", scan); }
+
+std::string SpellPrefix(const Instruction& prefix) {
+  return absl::StrCat("Get<", prefix.bits, ">(", TupleName(prefix.operands[0]),
                       ")");
+}
+
+std::string SpellMoreOperands(const Instruction& instruction) {
+  return ", " + SpellValues(instruction.operands);
 }
 
 }  // namespace ferrite

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
@@ -39,6 +40,18 @@ std::string SpellConstant(const Instruction& constant);
 // For a kPointwise: its name in the text form, in camel case, applied to its
 // operands, as in `FloorDiv(v1, v2)`, `Maximum(v1, v2)` and `Cast<F32>(v3)`.
 std::string SpellPointwise(const Instruction& pointwise);
+
+// For a kScan: a lambda that makes a Tuple from two, with `attributes` after
+// its parameters.
+std::string SpellCombine(const Instruction& scan, std::string_view attributes);
+
+// For a kScan: the name of its Tuple at the current point. For a kPrefix: its
+// part of that.
+std::string TupleName(int scan);
+std::string SpellPrefix(const Instruction& prefix);
+
+// ", v1, v2".
+std::string SpellMoreOperands(const Instruction& instruction);
 
 }  // namespace ferrite
 

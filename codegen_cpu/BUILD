@@ -72,6 +72,7 @@ ferrite_cc_library(
         "//codegen:spelling",
         "//ir:dtype",
         "//ir:expr",
+        "//ir:ops",
         "//ir:ranges",
         "//scheduler:instruction",
         "//scheduler:kernel",

@@ -48,9 +48,13 @@ class KernelWriter {
     out_.Open("    int64_t first_tile, int64_t end_tile, void* memory)");
     WriteDeclarations();
     OpenBlockLoop();
+    if (kernel_.loops.has_strip()) OpenStrip();
     WriteOffsetsAhead();
     WriteTransposes(Opcode::kLoad);
-    for (int stage = 0; stage < nests_.size(); ++stage) WriteStage(stage);
+    for (int stage = 0; stage < nests_.size(); ++stage) {
+      if (kernel_.stages[stage].closes_strip) out_.Close();
+      WriteStage(stage);
+    }
     WriteTransposes(Opcode::kStore);
     out_.Close();
     if (std::ranges::any_of(kernel_.body, [&](const Statement& statement) {
@@ -150,21 +154,29 @@ class KernelWriter {
     }
   }
 
+  void OpenStrip() {
+    StartReductions({.end = static_cast<int>(kernel_.body.size())},
+                    Scope::kColumn);
+    const int loop = kernel_.loops.parallel - 1;
+    OpenScalarLoop(loop, "0", Extent(loop));
+  }
+
   void WriteStage(int stage) {
     const StageNest& nest = nests_[stage];
-    StartReductions(nest);
+    StartReductions(kernel_.stages[stage], Scope::kRow);
     for (int value : nest.levels.front()) out_.Line(spell_.Spell(value, false));
-    if (nest.loops.empty() || nest.levels.back().empty()) return;
+    if (std::ranges::all_of(std::span(nest.levels).subspan(1),
+                            &std::vector<int>::empty))
+      return;
     const int scalar_loops = nest.loops.size() - 1;
     for (int depth = 0; depth < scalar_loops; ++depth) {
       const int loop = nest.loops[depth];
-      const std::string i = LoopName(loop);
-      out_.Open("for (int64_t ", i, " = ", Begin(loop), "; ", i, " < ",
-                End(loop), "; ++", i, ")");
+      OpenScalarLoop(loop, Begin(loop), End(loop));
       for (int value : nest.levels[depth + 1]) {
         out_.Line(spell_.Spell(value, false));
       }
     }
+    StartReductions(kernel_.stages[stage], Scope::kGroup);
     OpenVectorLoop();
     WritePrefetches(stage);
     for (int value : nest.carried) out_.Line(spell_.Restore(value));
@@ -173,19 +185,39 @@ class KernelWriter {
       if (IsCarried(value)) out_.Line(spell_.Save(value));
     }
     CloseVectorLoop();
+    SaveGroupResults(kernel_.stages[stage]);
     for (int depth = 0; depth < scalar_loops; ++depth) out_.Close();
   }
 
-  void StartReductions(const StageNest& nest) {
-    std::vector<std::string> lines;
-    for (int value : nest.levels.back()) {
-      if (kernel_.body[value].opcode != Opcode::kReduce) continue;
-      lines.push_back(spell_.StartReduction(value));
+  void StartReductions(const Stage& stage, Scope scope) {
+    std::vector<int> values;
+    for (int value = stage.begin; value < stage.end; ++value) {
+      const Statement& statement = kernel_.body[value];
+      if (statement.combines() && statement.scope == scope)
+        values.push_back(value);
     }
-    if (lines.empty()) return;
-    if (!kernel_.is_row_wise()) OpenVectorLoop();
-    for (const std::string& line : lines) out_.Line(line);
-    if (!kernel_.is_row_wise()) CloseVectorLoop();
+    if (values.empty()) return;
+    const bool for_each_lane = !kernel_.CombinesLanes(kernel_.body[values[0]]);
+    if (for_each_lane) OpenVectorLoop();
+    for (int value : values) out_.Line(spell_.StartReduction(value));
+    if (for_each_lane) CloseVectorLoop();
+  }
+
+  void SaveGroupResults(const Stage& stage) {
+    for (const auto& [value, array] : scratch_.arrays()) {
+      const Statement& result = kernel_.body[value];
+      if (IsGroupResult(result) && stage.begin <= result.operands[0] &&
+          result.operands[0] < stage.end) {
+        out_.Line(spell_.SaveGroupResult(value));
+      }
+    }
+  }
+
+  void OpenScalarLoop(int loop, const std::string& begin,
+                      const std::string& end) {
+    const std::string i = LoopName(loop);
+    out_.Open("for (int64_t ", i, " = ", begin, "; ", i, " < ", end, "; ++", i,
+              ")");
   }
 
   void OpenVectorLoop() {

@@ -14,7 +14,7 @@ LoopSet Only(int loop) { return LoopSet{1} << loop; }
 std::vector<int> StageLoops(const Kernel& kernel, const Stage& stage) {
   const Tiling& tiling = kernel.tiling;
   std::vector<int> loops;
-  if (stage.sweep) {
+  if (stage.sweep || stage.closes_strip) {
     for (int i = kernel.loops.parallel; i < kernel.loops.size(); ++i) {
       loops.push_back(i);
     }
@@ -28,16 +28,21 @@ std::vector<int> StageLoops(const Kernel& kernel, const Stage& stage) {
 // The loops that each statement must be inside of, if its stage has them.
 std::vector<LoopSet> EnclosingLoops(const Kernel& kernel) {
   constexpr LoopSet kAll = ~LoopSet{0};
+  const bool has_groups =
+      std::ranges::count(kernel.body, Scope::kGroup, &Statement::scope) > 0;
   std::vector<LoopSet> enclosing;
   for (const Statement& statement : kernel.body) {
     LoopSet loops = statement.depends;
     statement.ForEachInput([&](int input) { loops |= enclosing[input]; });
     if (statement.varies) loops |= Only(kernel.tiling.vector_loop);
-    if (statement.has_effect() || statement.opcode == Opcode::kReduce ||
+    // What is done for each group need not be repeated within it.
+    const bool per_group =
+        has_groups && (loops & Only(kernel.tiling.vector_loop)) == 0;
+    if ((statement.has_effect() && !per_group) || statement.combines() ||
         statement.opcode == Opcode::kKeep) {
       loops = kAll;
     } else if (statement.opcode == Opcode::kResult) {
-      loops = ~kernel.loops.reduced_set();
+      loops = statement.depends;
     }
     enclosing.push_back(loops);
   }

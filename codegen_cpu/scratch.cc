@@ -25,11 +25,23 @@ int64_t RoundUp(int64_t value, int64_t multiple) {
 
 // The most points of `loop` that a block has.
 int64_t PointsInBlock(const Kernel& kernel, int loop) {
+  if (kernel.loops.has_strip()) return kernel.loops.strip_width;
   if (kernel.loops.is_reduced(loop)) {
     return kernel.loops.extents[loop].constant_term();
   }
   return loop == kernel.tiling.vector_loop ? kernel.tiling.vector_tile
                                            : kernel.tiling.cross_tile;
+}
+
+int AccumulatorBytes(const Kernel& kernel, const Statement& statement) {
+  if (statement.opcode == Opcode::kReduce) {
+    return kAccumulatorValues * std::max(ByteSize(statement.type), 4);
+  }
+  int bytes = 0;
+  for (const int operand : statement.operands) {
+    bytes += 2 * std::max(ByteSize(kernel.body[operand].type), 4);
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -43,8 +55,10 @@ Scratch::Scratch(const Kernel& kernel, std::span<const StageNest> nests)
       Allocate(value, bytes, kernel.loops.reduced_set());
     } else if (statement.transposed && Owner(value) == value) {
       Allocate(value, bytes, LoopSet{1} << kernel.tiling.cross_loop);
-    } else if (statement.opcode == Opcode::kReduce && !kernel.is_row_wise()) {
-      Allocate(value, kAccumulatorValues * std::max(bytes, 4), 0);
+    } else if (statement.combines() && !kernel.CombinesLanes(statement)) {
+      Allocate(value, AccumulatorBytes(kernel, statement), 0);
+    } else if (IsGroupResult(statement) && Owner(value) == value) {
+      Allocate(value, bytes, kernel.loops.reduced_set());
     }
   }
   for (const StageNest& nest : nests) {
@@ -57,6 +71,11 @@ Scratch::Scratch(const Kernel& kernel, std::span<const StageNest> nests)
 
 int Scratch::Owner(int value) const {
   const Statement& statement = kernel_.body[value];
+  if (IsGroupResult(statement)) {
+    return std::find(kernel_.body.begin(), kernel_.body.end(),
+                     static_cast<const Instruction&>(statement)) -
+           kernel_.body.begin();
+  }
   if (!statement.transposed || statement.opcode != Opcode::kLoad) return value;
   const auto first = std::ranges::find_if(kernel_.body, [&](const auto& other) {
     return other.transposed && other.opcode == Opcode::kLoad &&
@@ -74,6 +93,7 @@ void Scratch::Allocate(int value, int element_bytes, LoopSet loops) {
   if (loops != 0 && elements * element_bytes % kConflictBytes == 0) {
     elements += kLineBytes / element_bytes;
   }
+  if (IsGroupResult(kernel_.body[value])) elements = 1;
   for (int loop = kernel_.loops.size() - 1; loop >= 0; --loop) {
     if (loop == tiling.vector_loop || !(loops >> loop & 1)) continue;
     array.outer.insert(array.outer.begin(), {loop, elements});

@@ -9,12 +9,14 @@
 #include <vector>
 
 #include "ferrite/codegen_cpu/placement.h"
+#include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
 
 namespace ferrite::cpu {
 
 // An array with an element for each point of some loops within a block. The
-// vector loop is its last dimension, and is padded to whole vectors.
+// vector loop is its last dimension, and is padded to whole vectors; the
+// results of groups lack that one.
 struct ScratchArray {
   struct Dimension {
     int loop = 0;
@@ -26,10 +28,16 @@ struct ScratchArray {
   std::vector<Dimension> outer;  // the dimensions before the vector loop's
 };
 
+inline bool IsGroupResult(const Statement& statement) {
+  return statement.opcode == Opcode::kResult &&
+         statement.scope == Scope::kGroup;
+}
+
 class Scratch {
  public:
-  // Gives an array to each kKeep, transposed access, column-wise reduction and
-  // value that `nests` carry between stages.
+  // Gives an array to each kKeep, transposed access, accumulator with a result
+  // for each lane, result of groups, and value that `nests` carry between
+  // stages.
   Scratch(const Kernel& kernel, std::span<const StageNest> nests);
 
   int64_t bytes() const { return bytes_; }
@@ -38,7 +46,8 @@ class Scratch {
   const std::map<int, ScratchArray>& arrays() const { return arrays_; }
 
   // The statement whose array `value` uses. That is `value` itself, except that
-  // transposed loads of the same elements share the array of the first.
+  // transposed loads of the same elements share the array of the first, and so
+  // do equal results of groups.
   int Owner(int value) const;
 
  private:

@@ -13,6 +13,7 @@
 #include "ferrite/codegen_cpu/traffic.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
+#include "ferrite/ir/ops.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
 
@@ -26,6 +27,13 @@ std::string ArrayName(int value) { return StrCat("a", value); }
 
 std::string Define(int value, const std::string& expression) {
   return Substitute("const auto $0 = $1;", ValueName(value), expression);
+}
+
+std::string AccumulatorName(const Statement& statement) {
+  if (statement.opcode == Opcode::kReduce)
+    return CombinerName(statement.combiner);
+  const bool adds = statement.combine->AsOperation() == PointwiseOp::kAdd;
+  return adds && IsFloat(statement.type) ? "RunningSum" : "Scan";
 }
 
 }  // namespace
@@ -49,14 +57,15 @@ std::string StatementSpeller::Spell(int value, bool in_vector_loop) const {
       return Substitute("faults |= Check($0, $1, $2);",
                         in_vector_loop ? "at" : "Whole<1>()",
                         ValueName(statement.operands[0]), statement.bits);
-    case Opcode::kReduce: {
-      std::string operands;
-      for (int operand : statement.operands) {
-        absl::StrAppend(&operands, ", ", ValueName(operand));
-      }
+    case Opcode::kReduce:
       return Substitute("$0.Feed$1(at$2);", Accumulator(value),
-                        statement.ascending ? "Ascending" : "", operands);
-    }
+                        statement.ascending ? "Ascending" : "",
+                        SpellMoreOperands(statement));
+    case Opcode::kScan:
+      return Substitute("const auto $0 = $1.Feed(at, $2$3);", TupleName(value),
+                        Accumulator(value),
+                        SpellCombine(statement, "FERRITE_LAMBDA"),
+                        SpellMoreOperands(statement));
     default:
       return Define(value, Value(value));
   }
@@ -88,8 +97,11 @@ std::string StatementSpeller::Value(int value) const {
     case Opcode::kRecall:
       return LoadScratch(statement.operands[0]);
     case Opcode::kResult:
-      return StrCat(Accumulator(statement.operands[0]),
-                    statement.bits == 0 ? ".First()" : ".Second()");
+      if (!IsGroupResult(statement)) return Result(statement);
+      return Substitute("LoadUniform<$0>($1)", TypeName(statement.type),
+                        ScratchAddress(scratch_.Owner(value)));
+    case Opcode::kPrefix:
+      return SpellPrefix(statement);
     default:
       return SpellPointwise(statement);
   }
@@ -173,9 +185,9 @@ std::string StatementSpeller::WithinBlock(int loop) const {
 std::string StatementSpeller::DeclareArray(int value) const {
   const Statement& statement = kernel_.body[value];
   const ScratchArray& array = scratch_.arrays().at(value);
-  if (statement.opcode == Opcode::kReduce) {
+  if (statement.combines()) {
     return Substitute("const Accumulators<$0, $1, $2> $3(scratch + $4);",
-                      array.element_bytes, CombinerName(statement.combiner),
+                      array.element_bytes, AccumulatorName(statement),
                       CombinerTypes(statement), ValueName(value), array.offset);
   }
   return Substitute(
@@ -189,7 +201,9 @@ std::string StatementSpeller::ScratchAddress(int value) const {
     absl::StrAppend(&index, stride, " * ", WithinBlock(loop), " + ");
   }
   return Substitute("&$0[$1$2]", ArrayName(value), index,
-                    WithinBlock(kernel_.tiling.vector_loop));
+                    IsGroupResult(kernel_.body[value])
+                        ? "0"
+                        : WithinBlock(kernel_.tiling.vector_loop));
 }
 
 std::string StatementSpeller::LoadScratch(int value) const {
@@ -246,17 +260,26 @@ std::string StatementSpeller::CombinerTypes(const Statement& reduce) const {
 }
 
 std::string StatementSpeller::Accumulator(int reduce) const {
-  if (kernel_.is_row_wise()) return ValueName(reduce);
+  if (kernel_.CombinesLanes(kernel_.body[reduce])) return ValueName(reduce);
   return Substitute("$0.At(at, $1)", ValueName(reduce),
                     WithinBlock(kernel_.tiling.vector_loop));
 }
 
+std::string StatementSpeller::Result(const Statement& result) const {
+  return StrCat(Accumulator(result.operands[0]),
+                result.bits == 0 ? ".First()" : ".Second()");
+}
+
+std::string StatementSpeller::SaveGroupResult(int value) const {
+  return Substitute("StoreUniform($0, $1);", ScratchAddress(value),
+                    Result(kernel_.body[value]));
+}
+
 std::string StatementSpeller::StartReduction(int value) const {
   const Statement& reduce = kernel_.body[value];
-  if (kernel_.is_row_wise()) {
-    return Substitute("$0<OneRow<kParts>, $1> $2;",
-                      CombinerName(reduce.combiner), CombinerTypes(reduce),
-                      ValueName(value));
+  if (kernel_.CombinesLanes(reduce)) {
+    return Substitute("$0<OneRow<kParts>, $1> $2;", AccumulatorName(reduce),
+                      CombinerTypes(reduce), ValueName(value));
   }
   return Substitute("$0.Reset(at, $1);", ValueName(value),
                     WithinBlock(kernel_.tiling.vector_loop));

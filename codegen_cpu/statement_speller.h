@@ -33,8 +33,12 @@ class StatementSpeller {
   // Declares the scratch array of `value`.
   std::string DeclareArray(int value) const;
 
-  // Declares a row-wise kReduce, or resets a column-wise one at the span.
+  // Declares the accumulator of a kReduce or a kScan that combines lanes, or
+  // resets that of any other at the span.
   std::string StartReduction(int value) const;
+
+  // Puts the kResult `value` of the group that has just ended in its array.
+  std::string SaveGroupResult(int value) const;
 
   // Put a value that is carried between stages in its array, and get it back.
   std::string Save(int value) const;
@@ -56,6 +60,7 @@ class StatementSpeller {
   std::string ScratchAddress(int value) const;
 
   std::string Accumulator(int reduce) const;
+  std::string Result(const Statement& result) const;
   std::string CombinerTypes(const Statement& reduce) const;
 
   const Kernel& kernel_;

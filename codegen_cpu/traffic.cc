@@ -157,7 +157,7 @@ std::vector<Prefetch> ChoosePrefetches(const Kernel& kernel) {
   std::vector<Prefetch> prefetches;
   if (kernel.tiling.tiles == 1) return prefetches;
   for (int stage = 0; stage < kernel.stages.size(); ++stage) {
-    const auto [sweep, begin, end] = kernel.stages[stage];
+    const auto [sweep, begin, end, closes_strip] = kernel.stages[stage];
     if (!sweep && kernel.loops.has_reduced()) continue;
     for (int value = begin; value < end; ++value) {
       const Statement& access = kernel.body[value];

@@ -84,7 +84,9 @@ class Locator {
                                  GpuRowThreads(tiling_)),
                        kernel_.loops.parallel, pieces_.reduced);
       if (kernel_.is_row_wise()) {
-        DefineLanes("live", exists);
+        DefineLanes("live", kernel_.loops.has_strip()
+                                ? StrCat(exists, " && rows.any()")
+                                : exists);
       } else {
         out_.Line("const auto live = Where(rows, ", exists, ");");
       }
@@ -181,6 +183,19 @@ class Locator {
 
 void WriteThreadCoordinates(const Kernel& kernel, SourceWriter& out) {
   Locator(kernel, out).WriteThread();
+}
+
+// All strips take as many turns as the first, so that a warp stays together.
+void OpenStrip(const Kernel& kernel, SourceWriter& out) {
+  const Loops& loops = kernel.loops;
+  const Expr& height = loops.extents[loops.parallel - 1];
+  const std::string row = LoopName(loops.parallel - 1);
+  const Expr most = height.Substitute(std::vector<Expr>(loops.size()));
+  out.Line("FERRITE_NO_UNROLL");
+  out.Open("for (Index ", row, " = 0; ", row, " < ",
+           SpellIndex(most, loops.ranges()), "; ++", row, ")");
+  out.Line("const WholeLanes<1> rows = {", row, " < ",
+           SpellIndex(height, loops.ranges()), "};");
 }
 
 void WriteStepCoordinates(const Kernel& kernel, SourceWriter& out) {

@@ -19,6 +19,9 @@ void WriteThreadCoordinates(const Kernel& kernel, SourceWriter& out);
 // other loop variables, at the vector's first lane, and the `live` lanes.
 void WriteStepCoordinates(const Kernel& kernel, SourceWriter& out);
 
+// Opens the loop over a strip, in which `rows` says whether the row exists.
+void OpenStrip(const Kernel& kernel, SourceWriter& out);
+
 }  // namespace ferrite::gpu
 
 #endif  // FERRITE_CODEGEN_GPU_COORDINATES_H_

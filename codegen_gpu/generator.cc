@@ -3,6 +3,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -63,6 +64,14 @@ class KernelWriter {
     for (int position = stage.begin; position < stage.end; ++position) {
       if (kernel_.body[position].opcode == opcode) found.push_back(position);
     }
+    return found;
+  }
+
+  std::vector<int> Reductions(Scope scope, const Stage& stage) const {
+    std::vector<int> found = Find(Opcode::kReduce, stage);
+    std::erase_if(found, [&](int position) {
+      return kernel_.body[position].scope != scope;
+    });
     return found;
   }
 
@@ -150,8 +159,16 @@ class KernelWriter {
   }
 
   void WriteStages() {
+    if (kernel_.loops.has_strip()) {
+      DeclareCombiners(Reductions(Scope::kColumn, Whole()), "[kSteps]");
+      OpenStrip(kernel_, out_);
+    }
     for (const Stage& stage : kernel_.stages) {
-      if (stage.sweep) {
+      if (stage.closes_strip) {
+        out_.Close();
+        out_.Line("constexpr Index batch = 0;");
+        WriteBatch(stage);
+      } else if (stage.sweep) {
         WriteSweep(stage);
         swept_ = true;
       } else {
@@ -172,11 +189,21 @@ class KernelWriter {
     }
   }
 
-  void WriteSweep(const Stage& stage) {
-    const std::vector<int> reductions = Find(Opcode::kReduce, stage);
-    for (int position : reductions) {
-      out_.Line(spell_.CombinerType(position), " ", ValueName(position), ";");
+  void DeclareCombiners(std::span<const int> positions,
+                        std::string_view count = "") {
+    for (int position : positions) {
+      out_.Line(spell_.CombinerType(position), " ", ValueName(position), count,
+                ";");
     }
+  }
+
+  void WriteSweep(const Stage& stage) {
+    const std::vector<int> reductions = Reductions(Scope::kRow, stage);
+    const std::vector<int> groups = Reductions(Scope::kGroup, stage);
+    const std::vector<int> scans = Find(Opcode::kScan, stage);
+    DeclareCombiners(reductions);
+    DeclareCombiners(groups, "[kSteps]");
+    DeclareCombiners(scans);
     for (int position : Find(Opcode::kKeep, stage)) {
       out_.Line(spell_.PackedType(position), " ", ValueName(position),
                 "[kSteps];");
@@ -188,7 +215,7 @@ class KernelWriter {
     } else {
       out_.Line("FERRITE_NO_UNROLL");
       // The end of the row is the part most likely to be still in a cache.
-      if (swept_ && reductions.empty()) {
+      if (swept_ && reductions.empty() && scans.empty()) {
         out_.Open("for (Index batch = ", batches, "; batch-- > 0;)");
       } else {
         out_.Open("for (Index batch = 0; batch < ", batches, "; ++batch)");
@@ -196,19 +223,36 @@ class KernelWriter {
     }
     WriteBatch(stage);
     out_.Close();
+    WriteGroupMerges(groups);
     WriteMerges(reductions);
+  }
+
+  void WriteGroupMerges(std::span<const int> groups) {
+    for (int position : groups) {
+      out_.Line("FERRITE_UNROLL");
+      out_.Line(
+          "for (auto& group : ", ValueName(position), ") MergeInWarp<",
+          kernel_.loops.extents.back().constant_term() / kernel_.tiling.lanes,
+          ">(group);");
+    }
   }
 
   void WriteMerges(std::span<const int> reductions) {
     const int threads = kernel_.tiling.reduced_threads;
     if (threads == 1 || reductions.empty()) return;
     const bool across_warps = kernel_.is_row_wise() && threads > kWarp;
+    // An exchange is free again after the barrier of the strip's next row.
+    const bool repeats = kernel_.loops.has_strip();
+    const std::string turn =
+        repeats ? StrCat("[", LoopName(kernel_.loops.parallel - 1), " % 2]")
+                : "";
     for (int position : reductions) {
       const std::string name = ValueName(position);
       if (across_warps) {
         out_.Line("FERRITE_SHARED RowExchange<decltype(", name, "), ",
-                  threads / kWarp, "> exchange", position, ";");
-        out_.Line("exchange", position, ".Publish(", name, ");");
+                  threads / kWarp, "> exchange", position,
+                  repeats ? "[2];" : ";");
+        out_.Line("exchange", position, turn, ".Publish(", name, ");");
       } else if (kernel_.is_row_wise()) {
         out_.Line("MergeInWarp<", threads, ">(", name, ");");
       } else {
@@ -218,7 +262,8 @@ class KernelWriter {
     if (!across_warps) return;
     out_.Line("Barrier();");
     for (int position : reductions) {
-      out_.Line(ValueName(position), " = exchange", position, ".Collect();");
+      out_.Line(ValueName(position), " = exchange", position, turn,
+                ".Collect();");
     }
     if (kernel_.tiling.cluster_blocks > 1) WriteClusterMerges(reductions);
   }
@@ -255,8 +300,13 @@ class KernelWriter {
     std::set<int> needed = InputsOf(stage, roots, /*opaque=*/early);
     needed.merge(roots);
     OpenSteps();
-    out_.Line("if (!live.any()) continue;");
+    // A scan along a row needs all of its threads, live or not.
+    const bool all_take_part =
+        kernel_.is_row_wise() && !Find(Opcode::kScan, stage).empty();
+    if (!all_take_part) out_.Line("if (!live.any()) continue;");
     for (int position : needed) {
+      if (all_take_part && kernel_.body[position].opcode == Opcode::kReduce)
+        out_.Line("if (live.any())");
       WriteInBatch(position, early);
       if (const auto line = spell_.FillStash(position)) out_.Line(*line);
     }
@@ -302,6 +352,7 @@ class KernelWriter {
       if (invariants_.contains(position)) continue;
       const Statement& statement = kernel_.body[position];
       bool waits = statement.opcode == Opcode::kRecall ||
+                   statement.opcode == Opcode::kScan ||
                    layout_.tile_of.contains(position);
       statement.ForEachInput([&](int input) { waits |= late.contains(input); });
       // What all rows read is in the first-level cache, and must not take

@@ -147,6 +147,7 @@ Layout::Layout(const Kernel& kernel, bool aligned)
   const Tiling& tiling = kernel.tiling;
   const Expr vectors = Product(CountGpuPieces(kernel.loops, tiling).reduced);
   batches = CeilDiv(vectors, GpuRowThreads(tiling) * tiling.steps);
+  if (kernel.loops.has_strip()) batches = 1;
 
   for (int position = 0; position < kernel.body.size(); ++position) {
     if (kernel.body[position].transposed && tiling.cross_loop != kNone) {

@@ -53,6 +53,10 @@ std::string StatementSpeller::Line(int position, std::string_view live) const {
                        ValueName(statement.operands[0]));
     case Opcode::kReduce:
       return Reduce(statement, position, live);
+    case Opcode::kScan:
+      return StrFormat("const auto %s = %s.Feed(%s%s);", TupleName(position),
+                       ValueName(position), SpellCombine(statement, ""),
+                       SpellMoreOperands(statement));
     case Opcode::kKeep:
       return StrFormat("%s[step] = Compact<%d>(%s);", ValueName(position),
                        LaneCount(kernel_, statement),
@@ -82,8 +86,10 @@ std::string StatementSpeller::Value(int position, std::string_view live) const {
       }
       return StrCat("Unpack(", Load(position, live), ")");
     case Opcode::kResult:
-      return StrCat(ValueName(statement.operands[0]),
+      return StrCat(Accumulator(statement.operands[0]),
                     statement.bits == 0 ? ".First()" : ".Second()");
+    case Opcode::kPrefix:
+      return SpellPrefix(statement);
     case Opcode::kRecall:
       return StrCat("Unpack(", ValueName(statement.operands[0]), "[step])");
     default:
@@ -158,9 +164,19 @@ std::string StatementSpeller::PackedType(int position) const {
 
 std::string StatementSpeller::CombinerType(int position) const {
   const Statement& reduce = kernel_.body[position];
+  if (reduce.opcode == Opcode::kScan) {
+    const Tiling& tiling = kernel_.tiling;
+    std::string type =
+        kernel_.is_row_wise()
+            ? StrCat("RowScan<", tiling.lanes, ", ", tiling.reduced_threads)
+            : StrCat("ColumnScan<", tiling.lanes);
+    for (const int operand : reduce.operands)
+      absl::StrAppend(&type, ", ", TypeName(kernel_.body[operand].type));
+    return StrCat(type, ">");
+  }
   std::string type =
       StrCat(CombinerName(reduce.combiner), "<", TypeName(reduce.type), ", ",
-             kernel_.is_row_wise() ? 1 : LaneCount(kernel_, reduce));
+             kernel_.CombinesLanes(reduce) ? 1 : LaneCount(kernel_, reduce));
   if (IsArgCombiner(reduce.combiner)) {
     absl::StrAppend(&type, ", ",
                     TypeName(kernel_.body[reduce.operands[1]].type),
@@ -169,15 +185,19 @@ std::string StatementSpeller::CombinerType(int position) const {
   return StrCat(type, ">");
 }
 
+// Groups and columns have one for each step.
+std::string StatementSpeller::Accumulator(int reduce) const {
+  return StrCat(ValueName(reduce),
+                kernel_.body[reduce].scope == Scope::kRow ? "" : "[step]");
+}
+
 std::string StatementSpeller::Reduce(const Statement& reduce, int position,
                                      std::string_view live) const {
-  std::string line = ValueName(position);
-  line += kernel_.is_row_wise() ? StrCat(".AddLanes(", live, ", ") : ".Add(";
-  line += ValueName(reduce.operands[0]);
-  if (IsArgCombiner(reduce.combiner)) {
-    absl::StrAppend(&line, ", ", ValueName(reduce.operands[1]));
+  const std::string operands = SpellMoreOperands(reduce);
+  if (kernel_.CombinesLanes(reduce)) {
+    return StrCat(Accumulator(position), ".AddLanes(", live, operands, ");");
   }
-  return StrCat(line, ");");
+  return StrCat(Accumulator(position), ".Add(", operands.substr(2), ");");
 }
 
 std::string StatementSpeller::DeclareStash(int number) const {

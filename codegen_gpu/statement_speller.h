@@ -33,7 +33,7 @@ class StatementSpeller {
   std::string Load(int position, std::string_view live) const;
   std::string PackedType(int position) const;
 
-  // For a kReduce.
+  // For a kReduce or a kScan.
   std::string CombinerType(int position) const;
 
   // The definition of stash `number`, and for the load that fills one, the line
@@ -50,6 +50,7 @@ class StatementSpeller {
  private:
   std::string Value(int position, std::string_view live) const;
   std::string Store(int position, std::string_view live) const;
+  std::string Accumulator(int reduce) const;
   std::string Reduce(const Statement& reduce, int position,
                      std::string_view live) const;
   std::string Access(const Statement& access, std::string_view contiguous,

@@ -73,6 +73,7 @@ ferrite_cc_library(
         ":expr",
         ":ops",
         ":scalar",
+        ":scalar_function",
         ":shape",
     ],
 )
@@ -203,6 +204,7 @@ ferrite_cc_library(
         ":expr",
         ":graph",
         ":invalid",
+        ":scalar_function",
         ":status_macros",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
@@ -352,6 +354,60 @@ ferrite_cc_test(
         ":registry",
         ":shape",
         "//ir/passes:pipeline",
+        "@abseil-cpp//absl/status:status_matchers",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "scalar_function",
+    srcs = ["scalar_function.cc"],
+    hdrs = ["scalar_function.h"],
+    deps = [
+        ":dtype",
+        ":invalid",
+        ":ops",
+        ":scalar",
+        ":status_macros",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "subgraph",
+    srcs = ["subgraph.cc"],
+    hdrs = ["subgraph.h"],
+    deps = [
+        ":builder",
+        ":expr",
+        ":graph",
+        ":invalid",
+        ":operand",
+        ":ops",
+        ":scalar",
+        ":scalar_function",
+        ":status_macros",
+        ":tensor",
+        "//ir/passes:pipeline",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_test(
+    name = "subgraph_test",
+    srcs = ["subgraph_test.cc"],
+    deps = [
+        ":builder",
+        ":graph",
+        ":scalar_function",
+        ":subgraph",
+        "//ir/interpreter",
+        "//ir/proto:serialize",
+        "//ir/text:parser",
+        "//ir/text:printer",
         "@abseil-cpp//absl/status:status_matchers",
         "@abseil-cpp//absl/strings",
     ],

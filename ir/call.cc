@@ -100,6 +100,17 @@ std::pair<Var, Var> Call::PairOp(std::string_view op,
           Var(emitter_, ResultOrPlaceholder(results, 1))};
 }
 
+Results Call::TupleOp(std::string_view op, std::vector<Operand> operands,
+                      Attributes attributes) {
+  const int count = operands.size();
+  const std::vector<Value> values =
+      emitter_.Emit(op, std::move(operands), std::move(attributes));
+  Results results = {};
+  for (int i = 0; i < count; ++i)
+    results.vars.emplace_back(emitter_, ResultOrPlaceholder(values, i));
+  return results;
+}
+
 Node Call::AsNode(Primitive primitive) const {
   Node node;
   node.primitive = primitive;

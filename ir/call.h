@@ -123,11 +123,14 @@ class Call {
   absl::StatusOr<std::vector<int>> GetAxes(std::string_view key,
                                            int rank) const;
 
-  // Applies another operator, which has one result, or two.
+  // Applies another operator, which has one result, or two, or as many as it
+  // has operands.
   Var Op(std::string_view op, std::vector<Operand> operands,
          Attributes attributes = {});
   std::pair<Var, Var> PairOp(std::string_view op, std::vector<Operand> operands,
                              Attributes attributes = {});
+  Results TupleOp(std::string_view op, std::vector<Operand> operands,
+                  Attributes attributes = {});
 
   // For primitives: the call as it now stands, as a node without results, and
   // the way to add that node once it has them.

@@ -1,5 +1,6 @@
 #include "ferrite/ir/dtype.h"
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -75,6 +76,12 @@ bool IsInteger(DType type) {
 
 DType ComputeType(DType type) {
   return IsFloat(type) && ByteSize(type) < 4 ? DType::kF32 : type;
+}
+
+DType BitsType(DType type) {
+  return *std::ranges::find_if(kAllDTypes, [&](DType other) {
+    return IsUnsignedInteger(other) && ByteSize(other) == ByteSize(type);
+  });
 }
 
 std::optional<DType> Promote(DType a, DType b) {

@@ -49,6 +49,9 @@ bool IsInteger(DType type);
 // types f16 and bf16, and `type` itself for the others.
 DType ComputeType(DType type);
 
+// The unsigned integer type of the same size.
+DType BitsType(DType type);
+
 // The common type of two tensors, as in PyTorch: i32 with f16 gives f16, f16
 // with bf16 gives f32, u8 with i8 gives i16. There is none for u64 with a
 // signed integer.

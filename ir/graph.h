@@ -19,6 +19,7 @@
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/scalar.h"
+#include "ferrite/ir/scalar_function.h"
 #include "ferrite/ir/shape.h"
 
 namespace ferrite {
@@ -38,9 +39,10 @@ struct Value {
   int result = 0;
 };
 
-// An integer is a constant Expr, and a string is the name of a function.
-using Attribute = std::variant<Expr, double, bool, DType, std::vector<Expr>,
-                               std::string, std::vector<TensorType>>;
+// An integer is a constant Expr, and a string names an outside function.
+using Attribute =
+    std::variant<Expr, double, bool, DType, std::vector<Expr>, std::string,
+                 std::vector<TensorType>, ScalarFunction>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
 
 // What a node does, written as in the text form. In a node, axes are never
@@ -85,6 +87,11 @@ enum class Primitive : uint8_t {
   // reduce_sum(x, axes) and the like, by Node::combiner. The axes ascend, and
   // stay in the results with extent 1.
   kReduce,
+  // scan(x..., axis, combine): operands of one shape, and a result like each.
+  // Together, the results at a position along `axis` are the tuples of the
+  // operands up to that position, combined in order but grouped in any way. So
+  // `combine` must be associative, and need not commute.
+  kScan,
   // call(x..., function, results): what an outside function makes of its
   // operands. It must depend on them alone, as equal calls may be made once and
   // unused ones never.

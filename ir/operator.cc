@@ -15,6 +15,7 @@
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/invalid.h"
+#include "ferrite/ir/scalar_function.h"
 #include "ferrite/ir/status_macros.h"
 
 namespace ferrite {
@@ -62,6 +63,9 @@ absl::Status Conform(const Parameter& parameter, Attribute& value) {
       return expect(name && name->find('\0') == std::string::npos,
                     "the name of a function, such as @sort");
     }
+    case kCombiner:
+      return expect(std::holds_alternative<ScalarFunction>(value),
+                    "a graph of scalars");
     case kTensorTypes: {
       const auto* types = std::get_if<std::vector<TensorType>>(&value);
       return expect(types && !types->empty(),

@@ -34,6 +34,7 @@ struct Parameter {
     kSizes,        // likewise, of kSize
     kFunction,     // a name
     kTensorTypes,  // a list of one or more
+    kCombiner,     // a ScalarFunction
   };
 
   static Parameter Optional(std::string_view name, Kind kind) {

@@ -17,6 +17,7 @@ const Registry& StandardRegistry() {
     AddMathComposites(*registry);
     AddActivationComposites(*registry);
     AddReductionComposites(*registry);
+    AddScanComposites(*registry);
     AddNormalizationComposites(*registry);
     AddLookupComposites(*registry);
     return registry;

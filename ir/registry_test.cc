@@ -128,6 +128,8 @@ class Arguments {
     if (kind == Parameter::kTensorTypes) {
       return std::vector<TensorType>(Below(3), {AnyType(), {AnySize()}});
     }
+    if (kind == Parameter::kCombiner)
+      return ScalarFunction::Of(PointwiseOp::kMax, AnyType());
     if (kind == Parameter::kBool) return Below(2) == 0;
     if (kind == Parameter::kScalar && Below(2) == 0) return -0.5;
     if (kind != Parameter::kInts && kind != Parameter::kSizes) return AnySize();

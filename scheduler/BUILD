@@ -1,4 +1,4 @@
-load("//tools/bazel:rules.bzl", "ferrite_cc_library", "ferrite_cc_test")
+load("//tools/bazel:rules.bzl", "ferrite_cc_binary", "ferrite_cc_library", "ferrite_cc_test")
 
 package(default_visibility = ["//scheduler:clients"])
 
@@ -143,9 +143,11 @@ ferrite_cc_library(
         ":merge",
         ":nest",
         ":nest_builder",
+        ":options",
         ":plan",
         ":stages",
         ":strategy",
+        ":strips",
         ":variants",
         "//ir:status_macros",
         "@abseil-cpp//absl/status",
@@ -205,6 +207,7 @@ ferrite_cc_library(
         "//ir:expr",
         "//ir:ops",
         "//ir:scalar",
+        "//ir:scalar_function",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/strings",
     ],
@@ -322,6 +325,7 @@ ferrite_cc_library(
         "//ir:expr",
         "//ir:graph",
         "//ir:ops",
+        "//ir:scalar_function",
         "//ir:shape",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/status",
@@ -384,6 +388,7 @@ ferrite_cc_library(
         ":loop_normalization",
         ":nest",
         ":nest_builder",
+        ":stages",
         "//ir:expr",
         "//ir:shape",
         "//ir:status_macros",
@@ -420,6 +425,7 @@ ferrite_cc_library(
         "//ir:ops",
         "//ir:ranges",
         "//ir:scalar",
+        "//ir:scalar_function",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/functional:function_ref",
     ],
@@ -479,6 +485,7 @@ ferrite_cc_library(
         "//ir:expr",
         "//ir:ops",
         "//ir:scalar",
+        "//ir:scalar_function",
         "@abseil-cpp//absl/container:flat_hash_map",
     ],
 )
@@ -519,9 +526,11 @@ ferrite_cc_library(
         ":lowering",
         ":nest",
         ":nest_builder",
+        ":parts",
         ":reductions",
         ":stages",
         ":strategy",
+        ":strips",
         "//ir:expr",
         "//ir:shape",
         "@abseil-cpp//absl/container:flat_hash_map",
@@ -600,7 +609,9 @@ ferrite_cc_library(
         ":stages",
         ":target",
         ":tiling_request",
+        "//ir:dtype",
         "//ir:expr",
+        "//ir:ops",
     ],
 )
 
@@ -678,5 +689,64 @@ ferrite_cc_library(
         "//ir:ops",
         "//ir:ranges",
         "//ir:shape",
+    ],
+)
+
+ferrite_cc_library(
+    name = "parts",
+    srcs = ["parts.cc"],
+    hdrs = ["parts.h"],
+    deps = [
+        ":arrangement",
+        ":context",
+        ":instruction",
+        ":kernel",
+        ":loop_normalization",
+        ":lowering",
+        ":nest",
+        ":nest_builder",
+        ":reductions",
+        "//ir:expr",
+        "//ir:ops",
+        "//ir:shape",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/functional:function_ref",
+    ],
+)
+
+ferrite_cc_library(
+    name = "strips",
+    srcs = ["strips.cc"],
+    hdrs = ["strips.h"],
+    deps = [
+        ":arrangement",
+        ":context",
+        ":instruction",
+        ":kernel",
+        ":lowering",
+        ":nest",
+        ":nest_builder",
+        ":parts",
+        ":reductions",
+        ":stages",
+        ":strategy",
+        "//ir:expr",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/status",
+    ],
+)
+
+ferrite_cc_binary(
+    name = "schedule_benchmark",
+    testonly = True,
+    srcs = ["schedule_benchmark.cc"],
+    deps = [
+        ":schedule",
+        ":target",
+        "//ir:builder",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:graph",
+        "@google_benchmark//:benchmark_main",
     ],
 )

@@ -35,6 +35,11 @@ constexpr int64_t kMaxTransposedRow = 32;
 // Setting up transposes is not worth it for less.
 constexpr double kMinTransposedBytes = 512;
 
+// Strips leave partial results for a second kernel, and the rows of each wait
+// for one another, which takes about as long as a few launches.
+constexpr double kStripPenalty = 1.1;
+constexpr double kStripLaunches = 5;
+
 Reach ReachOf(const Nest& nest, const AccessPattern& access,
               const Arrangement& arrangement) {
   const int64_t stride = access.strides[arrangement.vector_loop];
@@ -55,6 +60,7 @@ class Chooser {
       : nest_(nest),
         loops_(nest.loops),
         context_(context),
+        form_(FormOf(nest)),
         accesses_(AccessPatterns(nest, context)),
         rows_(context.Count(std::span(loops_.extents).first(loops_.parallel))),
         row_(context.Count(ExtentsOf(loops_, loops_.reduced_set()))) {
@@ -73,6 +79,8 @@ class Chooser {
 
  private:
   bool IsAllowed(int vector) const {
+    if (form_ == Form::kGrouped || form_ == Form::kMixed)
+      return vector == loops_.size() - 1;
     const ForcedLanes forced = context_.options.lanes;
     if (forced == ForcedLanes::kAuto || !loops_.has_reduced() ||
         loops_.parallel == 0) {
@@ -132,6 +140,7 @@ class Chooser {
   const Nest& nest_;
   const Loops& loops_;
   const ScheduleContext& context_;
+  Form form_;
   std::vector<AccessPattern> accesses_;
   double rows_;
   double row_;  // points in a row
@@ -178,9 +187,11 @@ ArrangedNest Arrange(const Nest& nest, const ScheduleContext& context) {
 }
 
 double EstimateMicroseconds(const Nest& nest, const ScheduleContext& context) {
-  return context.target.launch_microseconds +
-         (Chooser(nest, context).traffic() /
-          context.target.bytes_per_microsecond);
+  const Target& target = context.target;
+  const double moving =
+      Chooser(nest, context).traffic() / target.bytes_per_microsecond;
+  if (FormOf(nest) != Form::kMixed) return target.launch_microseconds + moving;
+  return kStripLaunches * target.launch_microseconds + kStripPenalty * moving;
 }
 
 std::vector<Reach> ReachOfAccesses(const Nest& nest,

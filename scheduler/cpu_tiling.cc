@@ -29,6 +29,8 @@ constexpr int64_t kFirstLevelBytes = 16 << 10;
 // shorter than the minimum defeat the hardware's prefetcher.
 constexpr int64_t kMaxColumns = 1024;
 constexpr int64_t kMinColumns = 128;
+// In a strip, each run of columns also ends by combining its lanes.
+constexpr int64_t kStripColumns = 4096;
 
 // A transposed block reads runs of `cross_tile` elements and writes runs of
 // `vector_tile`, and both should span several cache lines. One whose cross loop
@@ -153,8 +155,9 @@ bool CpuCanPersist(const TilingRequest& request, const Target& target) {
     // Fetching what was kept, even from the next cache, beats computing it
     // again. With nothing kept, the gain is only a simpler combiner, and the
     // price an extra sweep.
-    return row_bytes <=
-           (request.kept_bytes > 0 ? 2 * target.near_bytes : kFirstLevelBytes);
+    return row_bytes <= (request.kept_bytes > 0 || request.has_groups
+                             ? 2 * target.near_bytes
+                             : kFirstLevelBytes);
   }
   // Column-wise rows are worked on many at a time.
   const int64_t rows =
@@ -193,9 +196,13 @@ bool CpuTilingServes(const Tiling& have, const Tiling& want) {
   return have.lanes >= want.lanes && 4 * have.vector_tile >= want.vector_tile;
 }
 
+StripShape CpuStrips(int64_t /*columns*/, const Target& target) {
+  return {.width = kStripColumns, .most_strips = kTilesPerCore * target.cores};
+}
+
 std::vector<Expr> CpuBlockCounts(const Loops& loops, const Tiling& tiling) {
   std::vector<Expr> counts;
-  for (int loop = 0; loop < loops.parallel; ++loop) {
+  for (int loop = 0; loop < loops.tiled(); ++loop) {
     const int64_t size = loop == tiling.vector_loop  ? tiling.vector_tile
                          : loop == tiling.cross_loop ? tiling.cross_tile
                                                      : 1;

@@ -36,7 +36,9 @@ Tiling CpuTiling(const TilingRequest& request, const Target& target);
 // True if `have` is about as good as `want` at the sizes that `want` is for.
 bool CpuTilingServes(const Tiling& have, const Tiling& want);
 
-// How many blocks lie along each parallel loop.
+StripShape CpuStrips(int64_t columns, const Target& target);
+
+// How many blocks lie along each parallel loop but a strip.
 std::vector<Expr> CpuBlockCounts(const Loops& loops, const Tiling& tiling);
 
 }  // namespace ferrite

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -25,9 +26,11 @@
 #include "ferrite/scheduler/merge.h"
 #include "ferrite/scheduler/nest.h"
 #include "ferrite/scheduler/nest_builder.h"
+#include "ferrite/scheduler/options.h"
 #include "ferrite/scheduler/plan.h"
 #include "ferrite/scheduler/stages.h"
 #include "ferrite/scheduler/strategy.h"
+#include "ferrite/scheduler/strips.h"
 #include "ferrite/scheduler/variants.h"
 
 namespace ferrite {
@@ -83,6 +86,11 @@ struct Group {
   int version = 0;  // unique to this group in this state
 };
 
+struct Failure {
+  std::string reason;
+  bool of_reductions = false;  // both groups are
+};
+
 class Fuser {
  public:
   Fuser(NestProgram& program, const ScheduleContext& context)
@@ -99,11 +107,12 @@ class Fuser {
   }
 
   std::vector<Refusal> Run() && {
-    // One merge can remove the detour that blocked another.
-    for (bool progress = true; progress;) {
-      progress = false;
-      for (const Candidate& candidate : candidates_) progress |= Try(candidate);
-    }
+    // Groups and columns restrict what else can join, so they come last.
+    MergeAll();
+    across_scopes_ = true;
+    std::erase_if(refused_,
+                  [](const auto& entry) { return entry.second.of_reductions; });
+    MergeAll();
     std::vector<int> positions(groups_.size());
     program_.nests.clear();
     for (int group : graph_.Order()) {
@@ -115,7 +124,7 @@ class Fuser {
       const auto [first, second] = GroupsOf(candidate);
       if (first == second) continue;
       reasons[{positions[first], positions[second]}] =
-          refused_[Versions(first, second)];
+          refused_[Versions(first, second)].reason;
     }
     std::vector<Refusal> refusals;
     for (auto& [pair, reason] : reasons) {
@@ -167,6 +176,14 @@ class Fuser {
     return std::minmax(groups_[first].version, groups_[second].version);
   }
 
+  // One merge can remove the detour that blocked another.
+  void MergeAll() {
+    for (bool progress = true; progress;) {
+      progress = false;
+      for (const Candidate& candidate : candidates_) progress |= Try(candidate);
+    }
+  }
+
   bool Try(const Candidate& candidate) {
     const auto [first, second] = GroupsOf(candidate);
     if (first == second || refused_.contains(Versions(first, second))) {
@@ -174,7 +191,10 @@ class Fuser {
     }
     absl::StatusOr<Group> merged = Union(first, second);
     if (!merged.ok()) {
-      refused_[Versions(first, second)] = merged.status().message();
+      refused_[Versions(first, second)] = {
+          std::string(merged.status().message()),
+          groups_[first].nest.loops.has_reduced() &&
+              groups_[second].nest.loops.has_reduced()};
       return false;
     }
     groups_[first] = *std::move(merged);
@@ -216,6 +236,12 @@ class Fuser {
                                  nest.body.size(), " instructions and ",
                                  buffers, " buffers"));
     }
+    const Form form = FormOf(nest);
+    if (form == Form::kMixed) FERRITE_RETURN_IF_ERROR(CheckStrips(nest));
+    if ((form == Form::kMixed || form == Form::kGrouped) &&
+        !FitsNearMemory(nest, context_)) {
+      return Refuse("together, a row of theirs does not fit in near memory");
+    }
     const int sweeps = CountSweeps(nest);
     if (sweeps > kMaxSweeps) {
       return Refuse(absl::StrCat("together they would go over each row ",
@@ -254,19 +280,43 @@ class Fuser {
                                            groups_[second].nest,
                                            *program_.graph, context_.options));
     FERRITE_RETURN_IF_ERROR(CheckOrder(first, second));
-    FERRITE_ASSIGN_OR_RETURN(
-        Nest nest,
-        MergeNests(groups_[first].nest, groups_[second].nest, context_));
+    const Nest& a = groups_[first].nest;
+    const Nest& b = groups_[second].nest;
+    absl::StatusOr<Group> best =
+        Judge(MergeNests(a, b, context_), first, second);
+    if (best.ok() || !across_scopes_) return best;
+    for (const Scope scope : {Scope::kGroup, Scope::kColumn}) {
+      for (const Guest order : {Guest::kSecond, Guest::kFirst}) {
+        auto merged = MergeInScope(a, b, order, scope, context_);
+        if (!merged) continue;
+        absl::StatusOr<Group> next = Judge(*std::move(merged), first, second);
+        if (!best.ok() ||
+            (next.ok() && next->microseconds < best->microseconds))
+          best = std::move(next);
+      }
+    }
+    return best;
+  }
+
+  absl::StatusOr<Group> Judge(absl::StatusOr<Nest> merged, int first,
+                              int second) {
+    FERRITE_RETURN_IF_ERROR(merged.status());
+    const auto is_private = [&](int buffer) {
+      return IsPrivate(buffer, first, second);
+    };
     // Without the private stores, more loops may join.
-    nest = NormalizeLoops(
-        WithoutStores(
-            nest, [&](int buffer) { return IsPrivate(buffer, first, second); }),
-        context_);
-    FERRITE_RETURN_IF_ERROR(CheckRunnable(nest));
-    const double together = EstimateMicroseconds(nest, context_);
-    FERRITE_RETURN_IF_ERROR(
-        CheckGain(groups_[first], groups_[second], together));
-    return Group{std::move(nest), together, next_version_++};
+    if (std::ranges::any_of(BuffersOf(*merged, Opcode::kStore), is_private)) {
+      merged = NormalizeLoops(WithoutStores(*merged, is_private), context_);
+    }
+    FERRITE_RETURN_IF_ERROR(CheckRunnable(*merged));
+    const double together = EstimateMicroseconds(*merged, context_);
+    // Tests force strategies on tensors that are too small to gain from them.
+    if (!across_scopes_ ||
+        context_.options.reduction == ForcedReduction::kAuto) {
+      FERRITE_RETURN_IF_ERROR(
+          CheckGain(groups_[first], groups_[second], together));
+    }
+    return Group{*std::move(merged), together, next_version_++};
   }
 
   NestProgram& program_;
@@ -277,7 +327,8 @@ class Fuser {
   std::vector<std::vector<Use>> readers_;
   std::vector<std::vector<Use>> writers_;
   std::vector<Candidate> candidates_;
-  std::map<std::pair<int, int>, std::string> refused_;  // by versions
+  std::map<std::pair<int, int>, Failure> refused_;  // by versions
+  bool across_scopes_ = false;
   int next_version_ = 0;
 };
 

@@ -37,6 +37,8 @@ constexpr int64_t kMaxCluster = 8;
 // A block neither loads nor stores while it waits for its row's result, so a
 // multiprocessor needs several, and their stashes must be small.
 constexpr int64_t kClusterStashBytes = 32 << 10;
+// About one batch for one warp, which then needs no barrier.
+constexpr int64_t kStripColumns = 1024;
 // The rest is for padding.
 constexpr int64_t kTileBytes = kGpuTransposeBytes * 7 / 8;
 
@@ -80,7 +82,7 @@ class Tiler {
       : request_(request),
         target_(target),
         extent_(request.hints[request.vector_loop]),
-        rows_(HintProduct(request, 0, request.loops.parallel)),
+        rows_(HintProduct(request, 0, request.loops.tiled())),
         row_points_(HintProduct(request, request.loops.parallel,
                                 request.loops.size())) {
     double most = 0;
@@ -108,16 +110,14 @@ class Tiler {
 
   int64_t SplitCount() const {
     if (tiling_.cross_loop != kNone) return 1;
+    if (request_.scans && !IsRowWise()) return ColumnScanParts();
     const int64_t blocks =
         IsRowWise() ? rows_ : DivideUp(ParallelVectors(), ColumnThreads());
     // A multiprocessor can draw about 1.5 times its share of the bandwidth.
     const double share =
         std::min(1.0, 1.5 * blocks * tiling_.cluster_blocks / target_.cores);
     if (blocks * tiling_.cluster_blocks >= 2 * target_.cores) return 1;
-    const double split_time = bytes_ / target_.bytes_per_microsecond;
-    if (split_time / share < split_time * 1.05 + target_.launch_microseconds) {
-      return 1;
-    }
+    if (Microseconds() / share < SplitMicroseconds()) return 1;
     // Each part should have at least two batches to do. Columns leave many
     // partial results to a block, so they get no more than can run at once.
     const int64_t resident = MachineThreads() / kBlock;
@@ -132,6 +132,21 @@ class Tiler {
   }
   int64_t MachineThreads() const {
     return target_.cores * target_.threads_per_core;
+  }
+  double Microseconds() const { return bytes_ / target_.bytes_per_microsecond; }
+  // A split scan reads its input twice, in three kernels.
+  double SplitMicroseconds() const {
+    return Microseconds() * (request_.scans ? 1.5 : 1.05) +
+           target_.launch_microseconds * (request_.scans ? 2 : 1);
+  }
+  int64_t ColumnScanParts() const {
+    const int64_t wanted = MachineThreads() / 2 / ParallelVectors();
+    if (Microseconds() * wanted / 2 < SplitMicroseconds()) return 1;
+    return std::clamp<int64_t>(row_points_ / (2 * kMaxSteps), 1, wanted);
+  }
+  bool IsOneBatch() const {
+    return request_.persistent || request_.has_groups ||
+           request_.loops.has_strip();
   }
   int64_t LoopVectors() const {
     // Symbolic rows are peeled in case they are odd; the hint says if they are.
@@ -198,7 +213,9 @@ class Tiler {
       // the kernel checks at run time.
       while (!aligned(0, extent_ % lanes == 0)) lanes /= 2;
     }
-    tiling_.lanes = lanes;
+    tiling_.lanes = request_.has_groups
+                        ? std::clamp(lanes, extent_ / kWarp, extent_)
+                        : lanes;
   }
 
   // At each point, leaving out what comes from a cache.
@@ -294,7 +311,8 @@ class Tiler {
   // Several blocks share a row if its stash would crowd a multiprocessor, or if
   // the rows are too few to occupy all of them.
   int64_t ClusterBlocks() const {
-    if (target_.compute_capability < 90 || request_.persistent) return 1;
+    if (target_.compute_capability < 90 || IsOneBatch() || request_.scans)
+      return 1;
     if (request_.forced != ForcedReduction::kAuto) {
       // Odd, as a cluster of any size must work.
       return request_.forced == ForcedReduction::kClustered ? 3 : 1;
@@ -306,6 +324,17 @@ class Tiler {
     return std::clamp<int64_t>(std::max(for_room, for_work), 1, kMaxCluster);
   }
 
+  int64_t LeastRowThreads(int64_t vectors) const {
+    // A block of a cluster has no other row.
+    if (tiling_.cluster_blocks > 1) return 2 * kWarp;
+    // A scan shuffles within its loop, which a warp must leave together.
+    if (request_.scans && request_.loops.extents.back().HasVariables())
+      return kWarp;
+    // They should take at least a sector between them.
+    return std::max(std::min<int64_t>(vectors, 16 / tiling_.lanes),
+                    request_.has_groups ? LoopVectors() : 1);
+  }
+
   void TileRows() {
     const int64_t cluster = tiling_.cluster_blocks = ClusterBlocks();
     const int64_t vectors = DivideUp(RowVectors(), cluster);  // in a block
@@ -313,11 +342,7 @@ class Tiler {
     // With few rows, latency counts for more than work does.
     const int64_t spare =
         std::min(vectors, MachineThreads() / 2 / (rows_ * cluster));
-    // The threads of a row should take at least a sector between them, and a
-    // block of a cluster has no other row.
-    const int64_t least = std::max(
-        spare, cluster > 1 ? 2 * kWarp
-                           : std::min<int64_t>(vectors, 16 / tiling_.lanes));
+    const int64_t least = std::max(spare, LeastRowThreads(vectors));
     const auto whole = [&](int64_t threads) {
       threads = std::min(std::max(threads, least), kMaxBlock);
       return threads <= kWarp ? PowerAbove(threads) : RoundUp(threads, kWarp);
@@ -325,7 +350,7 @@ class Tiler {
 
     int64_t threads =
         whole(DivideUp(vectors, std::min(batch, RegisterSteps())));
-    if (request_.persistent) {
+    if (IsOneBatch()) {
       tiling_.steps = DivideUp(vectors, threads);
     } else {
       threads = whole(std::min(PowerBelow(threads), LoopedThreads(vectors)));
@@ -344,7 +369,7 @@ class Tiler {
   }
 
   int64_t StashedVectorBytes() const {
-    if (request_.persistent || request_.sweeps < 2) return 0;
+    if (IsOneBatch() || request_.sweeps < 2) return 0;
     return LoadedBytes() * tiling_.lanes;
   }
 
@@ -365,10 +390,14 @@ class Tiler {
   void TileColumns() {
     const int64_t vectors = ParallelVectors();
     const int64_t batch = request_.persistent ? RegisterSteps() : BatchSteps();
+    // Threads come first: a small kernel needs all of them.
+    const auto spread = static_cast<int64_t>(std::clamp<double>(
+        2.0 * vectors * row_points_ / MachineThreads(), 4, 2 * kMaxSteps));
     int64_t across = ColumnThreads();
     // Narrower blocks, down to a sector or so, make more of them and leave more
     // threads for each column.
-    const int64_t wanted = DivideUp(row_points_, batch);
+    const int64_t wanted =
+        request_.scans ? 1 : DivideUp(row_points_, std::min(batch, spread));
     const auto narrow = [&] {
       if (wanted * across <= kBlock) return false;
       if (request_.persistent && across > 8) return true;
@@ -426,9 +455,16 @@ bool GpuTilingServes(const Tiling& have, const Tiling& want) {
          2 * GpuRowThreads(have) >= GpuRowThreads(want);
 }
 
+StripShape GpuStrips(int64_t columns, const Target& target) {
+  // Enough for every thread of the machine to have a vector.
+  const int64_t points = target.cores * target.threads_per_core * 8;
+  return {.width = kStripColumns, .most_strips = DivideUp(points, columns)};
+}
+
 GpuPieces CountGpuPieces(const Loops& loops, const Tiling& tiling) {
   GpuPieces pieces;
   for (int loop = 0; loop < loops.size(); ++loop) {
+    if (loop >= loops.tiled() && !loops.is_reduced(loop)) continue;
     Expr count = loops.extents[loop];
     if (loop == tiling.vector_loop && tiling.cross_loop != kNone) {
       count = CeilDiv(count, tiling.vector_tile);

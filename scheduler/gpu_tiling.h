@@ -20,6 +20,10 @@
 // give each row a cluster of cluster_blocks blocks, whose threads then act as
 // one block's would, with a stash in each.
 //
+// A kernel with groups or a strip always has one batch. The threads of a group
+// are within a warp, and a block takes parallel_threads strips. A column-wise
+// scan has one thread to a row.
+//
 // With a cross loop, a block takes vector_tile by cross_tile points instead, at
 // one point of the other parallel loops. A column-wise kernel then has one
 // thread to a row, and its cross_tile is the whole reduced loop.
@@ -53,6 +57,8 @@ Tiling GpuTiling(const TilingRequest& request, const Target& target);
 // True if `have` is about as good as `want` at the sizes that `want` is for.
 bool GpuTilingServes(const Tiling& have, const Tiling& want);
 
+StripShape GpuStrips(int64_t columns, const Target& target);
+
 // How many threads share a row.
 inline int GpuRowThreads(const Tiling& tiling) {
   return tiling.reduced_threads * tiling.cluster_blocks;
@@ -60,7 +66,7 @@ inline int GpuRowThreads(const Tiling& tiling) {
 
 // How many pieces each loop is cut into: vectors along the vector loop and
 // points along the others, but tiles for the parallel loops that a cross loop
-// makes into blocks.
+// makes into blocks. A strip is left out.
 struct GpuPieces {
   std::vector<Expr> parallel;
   std::vector<Expr> reduced;

@@ -1,12 +1,15 @@
 #include "ferrite/scheduler/instruction.h"
 
+#include <span>
 #include <string>
+#include <string_view>
 
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/scalar.h"
+#include "ferrite/ir/scalar_function.h"
 
 namespace ferrite {
 namespace {
@@ -17,10 +20,30 @@ std::string Address(const Instruction& access) {
   return text + "]";
 }
 
+std::string Names(std::span<const int> values) {
+  return absl::StrJoin(values, ", ", [](std::string* out, int value) {
+    absl::StrAppend(out, "v", value);
+  });
+}
+
+// Its values are numbered apart from the body's.
+std::string Describe(const ScalarFunction& function) {
+  std::string text = "{";
+  int value = function.parameters.size();
+  for (const ScalarFunction::Step& step : function.steps) {
+    absl::StrAppend(&text, "v", value++, " = ", ToString(AsInstruction(step)),
+                    "; ");
+  }
+  return absl::StrCat(text, Names(function.results), "}");
+}
+
+std::string_view Describe(Scope scope) {
+  if (scope == Scope::kRow) return "";
+  return scope == Scope::kGroup ? " by group" : " by column";
+}
+
 std::string Operation(const Instruction& instruction) {
-  const std::string operands = absl::StrJoin(
-      instruction.operands, ", ",
-      [](std::string* out, int value) { absl::StrAppend(out, "v", value); });
+  const std::string operands = Names(instruction.operands);
   switch (instruction.opcode) {
     case Opcode::kConstant:
       // The decimal form hides the sign and payload of a NaN.
@@ -43,7 +66,13 @@ std::string Operation(const Instruction& instruction) {
     case Opcode::kCheck:
       return absl::StrCat("fault ", instruction.bits, " if ", operands);
     case Opcode::kReduce:
-      return absl::StrCat(Info(instruction.combiner).name, " ", operands);
+      return absl::StrCat(Info(instruction.combiner).name, " ", operands,
+                          Describe(instruction.scope));
+    case Opcode::kScan:
+      return absl::StrCat("scan ", operands, " with ",
+                          Describe(*instruction.combine));
+    case Opcode::kPrefix:
+      return absl::StrCat("prefix ", instruction.bits, " of ", operands);
     case Opcode::kResult:
       return absl::StrCat("result ", instruction.bits, " of ", operands);
     case Opcode::kKeep:
@@ -66,6 +95,14 @@ void Instruction::UpdateInputs(absl::FunctionRef<int(int)> replacement) {
   for (int& operand : operands) operand = replacement(operand);
   if (offset != kNone) offset = replacement(offset);
   if (mask != kNone) mask = replacement(mask);
+}
+
+Instruction AsInstruction(const ScalarFunction::Step& step) {
+  return {.opcode = step.op ? Opcode::kPointwise : Opcode::kConstant,
+          .type = step.type,
+          .op = step.op.value_or(Instruction().op),
+          .operands = step.operands,
+          .bits = step.bits};
 }
 
 std::string ToString(const Instruction& instruction) {

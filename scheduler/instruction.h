@@ -9,6 +9,7 @@
 #define FERRITE_SCHEDULER_INSTRUCTION_H_
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -17,6 +18,7 @@
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/ops.h"
+#include "ferrite/ir/scalar_function.h"
 
 namespace ferrite {
 
@@ -43,20 +45,33 @@ enum class Opcode : uint8_t {
   kStore,
   // Reports the fault `bits` wherever the bool operands[0] is true.
   kCheck,
-  // Combines operands[0] over all reduced loops with `combiner`. It has no
-  // value; kResult reads it. `type` is the operand's: a 32-bit or 64-bit type,
-  // or bool. For kArgMax and kArgMin, operands[1] is the point's i32 or i64
-  // position, never negative; if every input is the combiner's identity, the
-  // resulting position may also be 0.
+  // Combines operands[0] over the loops of `scope` with `combiner`. It has no
+  // value; kResult reads it. `type` is the operand's, and is not f16 or bf16.
+  // For kArgMax and kArgMin, operands[1] is the point's i32 or i64 position,
+  // never negative; if every input is the combiner's identity, the resulting
+  // position may also be 0.
   kReduce,
-  // Result number `bits` of the kReduce operands[0]. A position has the type
-  // that it went in with.
+  // Result number `bits` of the kReduce operands[0], whose `scope` it has. A
+  // position has the type that it went in with.
   kResult,
+  // Combines the tuples of its operands with `combine`, in order along the only
+  // reduced loop. It has no value; kPrefix reads it.
+  kScan,
+  // Part `bits` of what the kScan operands[0] has made of this point and all
+  // before it.
+  kPrefix,
   // Holds the value of operands[0] at each point in near memory, for later
   // sweeps. It has no value; kRecall reads it.
   kKeep,
   // What the kKeep operands[0] holds for this point.
   kRecall,
+};
+
+// The loops over which a reduction combines.
+enum class Scope : uint8_t {
+  kRow,     // all reduced loops
+  kGroup,   // the last of several reduced loops, which have constant extents
+  kColumn,  // the last parallel loop; there is one reduced loop
 };
 
 // What a kCheck can report. Faults are or-ed into one word.
@@ -70,6 +85,9 @@ struct Instruction {
   bool is_access() const {
     return opcode == Opcode::kLoad || opcode == Opcode::kStore;
   }
+  bool combines() const {
+    return opcode == Opcode::kReduce || opcode == Opcode::kScan;
+  }
   bool has_effect() const {
     return opcode == Opcode::kStore || opcode == Opcode::kCheck;
   }
@@ -79,13 +97,16 @@ struct Instruction {
   template <typename H>
   friend H AbslHashValue(H state, const Instruction& i) {
     return H::combine(std::move(state), i.opcode, i.type, i.op, i.combiner,
-                      i.operands, i.bits, i.buffer, i.index, i.offset, i.mask);
+                      i.scope, i.combine, i.operands, i.bits, i.buffer, i.index,
+                      i.offset, i.mask);
   }
 
   Opcode opcode = Opcode::kConstant;
   DType type = DType::kF32;  // of the value produced, stored, kept or combined
   PointwiseOp op = PointwiseOp::kCast;
   Combiner combiner = Combiner::kSum;
+  Scope scope = Scope::kRow;
+  std::shared_ptr<const ScalarFunction> combine;
   std::vector<int> operands;
   uint64_t bits = 0;
   int buffer = kNone;
@@ -93,6 +114,9 @@ struct Instruction {
   int offset = kNone;
   int mask = kNone;
 };
+
+// `step` as a kConstant or a kPointwise, with its own numbering of operands.
+Instruction AsInstruction(const ScalarFunction::Step& step);
 
 // Such as "f32 load b0[8*i0 + i1] if v3", with value n written as vn.
 std::string ToString(const Instruction& instruction);

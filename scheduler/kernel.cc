@@ -69,6 +69,9 @@ std::string SizeArgumentName(int position) {
 std::string ToString(const Loops& loops) {
   const std::span<const Expr> extents = loops.extents;
   std::string text = ToString(extents.first(loops.parallel));
+  if (loops.has_strip()) {
+    absl::StrAppend(&text, " in strips up to ", loops.strip_width, " wide,");
+  }
   if (loops.has_reduced()) {
     absl::StrAppend(&text, " reducing ",
                     ToString(extents.subspan(loops.parallel)));
@@ -83,7 +86,9 @@ std::string ToString(const Kernel& kernel) {
       kernel.persistent ? ", persistent" : "", DescribeCacheUse(kernel), "\n",
       Describe(kernel.tiling), "\n");
   for (const Stage& stage : kernel.stages) {
-    absl::StrAppend(&text, stage.sweep ? "sweep" : "row", "\n");
+    text += stage.sweep          ? "sweep\n"
+            : stage.closes_strip ? "columns\n"
+                                 : "row\n";
     for (int value = stage.begin; value < stage.end; ++value) {
       const Statement& statement = kernel.body[value];
       absl::StrAppend(

@@ -16,7 +16,9 @@
 //               own row, and reductions never combine lanes
 //
 // A split reduction needs nothing more: it is two such kernels, and in the
-// first, a reduced loop's extent may depend on a parallel loop.
+// first, a reduced loop's extent may depend on a parallel loop. Nor does a
+// scan, which carries its state along a sweep. A row-wise kernel may also
+// reduce groups within its rows, or the columns of a strip of rows; see Scope.
 
 #ifndef FERRITE_SCHEDULER_KERNEL_H_
 #define FERRITE_SCHEDULER_KERNEL_H_
@@ -44,6 +46,9 @@ struct Loops {
   LoopSet reduced_set() const {
     return (LoopSet{1} << size()) - (LoopSet{1} << parallel);
   }
+  bool has_strip() const { return strip_width > 0; }
+  // The parallel loops that are shared out among tiles.
+  int tiled() const { return parallel - has_strip(); }
   Ranges ranges() const { return Ranges(extents); }
 
   // Outermost first. A symbolic extent may turn out to be 0. The extent of the
@@ -52,6 +57,10 @@ struct Loops {
   // How many of the loops, from the first, are parallel. In a Kernel, at
   // least one.
   int parallel = 0;
+  // If not 0, the last parallel loop is a *strip*: a tile takes its rows one
+  // after another, and its extent may use earlier variables. The only reduced
+  // loop then has at most this many points.
+  int64_t strip_width = 0;
 };
 
 // How the iteration space is shared out. Each target's meaning of the counts is
@@ -123,11 +132,15 @@ struct Statement : Instruction {
 
 // The statements body[begin, end). A stage that is not a sweep leaves its
 // values to all later stages. A sweep leaves only reductions, whose kResults
-// open the next stage, and kKeeps.
+// open the next stage, and kKeeps. The kResults of groups are in the sweeps
+// that use them.
 struct Stage {
   bool sweep = false;
   int begin = 0;
   int end = 0;
+  // True for the last stage of a kernel with a strip. It runs once the strip is
+  // done, for each column, and stores the results of the columns.
+  bool closes_strip = false;
 };
 
 // A buffer that a kernel uses. One that is written overlaps no other. One that
@@ -141,6 +154,10 @@ struct Argument {
 
 struct Kernel {
   bool is_row_wise() const { return loops.is_reduced(tiling.vector_loop); }
+  // For a reduction or a scan: false if each lane has a result of its own.
+  bool CombinesLanes(const Instruction& combining) const {
+    return is_row_wise() && combining.scope != Scope::kColumn;
+  }
 
   // Statement::buffer is a position in this list.
   std::vector<Argument> arguments;
@@ -159,8 +176,8 @@ struct Kernel {
   Loops loops;
   Tiling tiling;
   // True if rows stay in near memory between sweeps. The reduced extents are
-  // then constants, and no combiner is kMoments or kSoftmax, which become two
-  // plain sweeps. Only a persistent kernel has kKeeps.
+  // then constants, and no row's combiner is kMoments or kSoftmax, which become
+  // two plain sweeps. Only a persistent kernel has kKeeps.
   bool persistent = false;
 
   std::vector<Statement> body;

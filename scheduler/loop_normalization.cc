@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <numeric>
 #include <optional>
 #include <span>
@@ -21,6 +22,11 @@ namespace {
 
 // Leaves room in a LoopSet for the loops that splitting a reduction adds.
 constexpr int kMaxLoops = 40;
+
+// The loops from this one on may not be cut, moved or joined.
+int FirstPinned(const Nest& nest) {
+  return nest.loops.size() - (FormOf(nest) != Form::kPlain);
+}
 
 // `nest` with `loop` replaced by loops of `extents`, in row-major order.
 Nest ReplaceLoop(const Nest& nest, int loop, const std::vector<Expr>& extents) {
@@ -99,7 +105,8 @@ std::optional<Nest> CutOneLoop(const Nest& nest) {
   const int divisions = FindDivisions(nest, cuts);
   for (const auto& [loop, inner] : cuts) {
     const std::optional<Expr> outer = ExactDiv(nest.loops.extents[loop], inner);
-    if (!outer || *outer == 1 || inner == 1) continue;
+    if (!outer || *outer == 1 || inner == 1 || loop >= FirstPinned(nest))
+      continue;
     Nest cut = ReplaceLoop(nest, loop, {*outer, inner});
     std::vector<Cut> further;
     if (!HasOverflow(cut) && FindDivisions(cut, further) < divisions) {
@@ -114,7 +121,9 @@ Nest SortLoops(const Nest& nest, const ScheduleContext& context) {
   std::vector<int> order(nest.loops.size());
   std::iota(order.begin(), order.end(), 0);
   SortByStride(accesses, std::span(order).first(nest.loops.parallel));
-  SortByStride(accesses, std::span(order).subspan(nest.loops.parallel));
+  SortByStride(
+      accesses,
+      std::span(order).first(FirstPinned(nest)).subspan(nest.loops.parallel));
   return ReorderLoops(nest, order);
 }
 
@@ -132,7 +141,7 @@ bool CanJoin(const Nest& nest, int outer) {
 }
 
 Nest JoinLoops(Nest nest) {
-  for (int outer = nest.loops.size() - 1; outer-- > 0;) {
+  for (int outer = FirstPinned(nest) - 1; outer-- > 0;) {
     if (!CanJoin(nest, outer)) continue;
     nest.loops.extents[outer + 1] *= nest.loops.extents[outer];
     nest = ReplaceLoop(nest, outer, {});
@@ -153,7 +162,14 @@ Nest ReorderLoops(const Nest& nest, std::span<const int> order) {
   return Remap(nest, std::move(loops), variables);
 }
 
+Nest CutLastLoop(const Nest& nest, int64_t inner) {
+  const Expr outer = FloorDiv(nest.loops.extents.back(), inner);
+  return outer == 1 ? nest
+                    : ReplaceLoop(nest, nest.loops.size() - 1, {outer, inner});
+}
+
 Nest NormalizeLoops(Nest nest, const ScheduleContext& context) {
+  if (FormOf(nest) == Form::kMixed) return nest;
   // Joining first lets a cut fall where no original axis ended.
   nest = JoinLoops(DropUnitLoops(std::move(nest)));
   while (nest.loops.size() < kMaxLoops) {

@@ -10,6 +10,7 @@
 #ifndef FERRITE_SCHEDULER_LOOP_NORMALIZATION_H_
 #define FERRITE_SCHEDULER_LOOP_NORMALIZATION_H_
 
+#include <cstdint>
 #include <span>
 
 #include "ferrite/scheduler/context.h"
@@ -24,6 +25,9 @@ Nest NormalizeLoops(Nest nest, const ScheduleContext& context);
 
 // Makes loop `order[i]` the i-th. Parallel loops must stay first.
 Nest ReorderLoops(const Nest& nest, std::span<const int> order);
+
+// Cuts the last loop into runs of `inner`, which divides its extent.
+Nest CutLastLoop(const Nest& nest, int64_t inner);
 
 }  // namespace ferrite
 

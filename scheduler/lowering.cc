@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <numeric>
 #include <span>
 #include <utility>
@@ -17,6 +18,7 @@
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/ops.h"
+#include "ferrite/ir/scalar_function.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/scheduler/access_pattern.h"
 #include "ferrite/scheduler/context.h"
@@ -105,6 +107,9 @@ class Lowering {
       }
       case Primitive::kReduce:
         LowerReduction(id);
+        break;
+      case Primitive::kScan:
+        LowerScan(id);
         break;
       case Primitive::kConcat:
         LowerConcat(id);
@@ -254,6 +259,41 @@ class Lowering {
       const Buffer& buffer = program_.buffers[buffers[i]];
       builder.Store(buffers[i], Dot(output, buffer.strides),
                     builder.Cast(results[i], buffer.type.dtype));
+    }
+    std::vector<int> nodes = elements.nodes();
+    nodes.push_back(id);
+    Emit(std::move(builder), std::move(nodes));
+  }
+
+  void LowerScan(int id) {
+    const Node& node = graph_.nodes[id];
+    std::vector<int> buffers;
+    for (int result = 0; result < std::ssize(node.results); ++result) {
+      buffers.push_back(homes_[{id, result}] =
+                            BufferFor({id, result}, node.operands[0]));
+    }
+    const Shape& shape = node.results[0].shape;
+    if (IsEmpty(shape)) return;
+
+    const int axis = node.GetInt("axis");
+    const bool loops = shape[axis] != 1;
+    const Space space = loops ? SpaceOf(shape, {axis}) : SpaceOf(shape);
+    NestBuilder builder(space.loops);
+    ElementLowering elements = Elements(builder);
+    std::vector<int> values;
+    for (const Value operand : node.operands) {
+      values.push_back(elements.Element(operand, space.coordinates));
+    }
+    if (loops) {
+      values = builder.Scan(
+          std::make_shared<ScalarFunction>(node.Get<ScalarFunction>("combine")),
+          std::move(values));
+    }
+    for (size_t i = 0; i < buffers.size(); ++i) {
+      builder.Store(
+          buffers[i],
+          Dot(space.coordinates, program_.buffers[buffers[i]].strides),
+          values[i]);
     }
     std::vector<int> nodes = elements.nodes();
     nodes.push_back(id);

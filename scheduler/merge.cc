@@ -1,6 +1,7 @@
 #include "ferrite/scheduler/merge.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
@@ -25,12 +26,15 @@
 #include "ferrite/scheduler/loop_normalization.h"
 #include "ferrite/scheduler/nest.h"
 #include "ferrite/scheduler/nest_builder.h"
+#include "ferrite/scheduler/stages.h"
 
 namespace ferrite {
 namespace {
 
 // How many shared accesses are tried as the guide for lining loops up.
 constexpr size_t kMaxGuides = 4;
+// A warp of a GPU can hold this many points in one step.
+constexpr int64_t kMaxGroup = 512;
 
 // Loops [begin, end) of one nest.
 struct LoopRun {
@@ -49,28 +53,35 @@ Expr Points(const Loops& loops, LoopRun run) {
       std::span(loops.extents).subspan(run.begin, run.end - run.begin));
 }
 
-absl::StatusOr<std::vector<Pairing>> PairLoops(const Loops& host,
-                                               const Loops& guest) {
-  const LoopRun rows{0, host.parallel};
-  const LoopRun guest_rows{0, guest.parallel};
-  std::vector<std::vector<Pairing>> options;
+// One way to lay all of the guest's loops over the host's.
+using Overlay = std::vector<Pairing>;
+
+bool Fits(const Overlay& overlay, const Loops& host, const Loops& guest) {
+  return std::ranges::all_of(overlay, [&](const Pairing& pairing) {
+    return Points(host, pairing.host) == Points(guest, pairing.guest);
+  });
+}
+
+// A pointwise guest runs wherever the host has a value for each of its points.
+std::vector<Overlay> Overlays(const Nest& host, const Loops& guest) {
+  const int parallel = host.loops.parallel, all = host.loops.size();
+  const LoopRun points{0, guest.parallel};
   if (guest.has_reduced()) {
-    options = {
-        {{rows, guest_rows},
-         {{host.parallel, host.size()}, {guest.parallel, guest.size()}}}};
-  } else {
-    options = {{{rows, guest_rows}}, {{{0, host.size()}, guest_rows}}};
+    return {{{{0, parallel}, points},
+             {{parallel, all}, {guest.parallel, guest.size()}}}};
   }
-  for (const std::vector<Pairing>& pairings : options) {
-    if (std::ranges::all_of(pairings, [&](const Pairing& pairing) {
-          return Points(host, pairing.host) == Points(guest, pairing.guest);
-        })) {
-      return pairings;
-    }
-  }
+  std::vector<Overlay> overlays = {{{{0, parallel}, points}}};
+  if (parallel < all) overlays.push_back({{{0, all}, points}});
+  const Form form = FormOf(host);
+  if (form == Form::kGrouped) overlays.push_back({{{0, all - 1}, points}});
+  if (form == Form::kMixed) overlays.push_back({{{parallel, all}, points}});
+  return overlays;
+}
+
+absl::Status DifferInSize(const Nest& host, const Nest& guest) {
   return absl::FailedPreconditionError(
-      absl::StrCat("their loops differ in size: ", ToString(host), " against ",
-                   ToString(guest)));
+      absl::StrCat("their loops differ in size: ", ToString(host.loops),
+                   " against ", ToString(guest.loops)));
 }
 
 // The strides of one buffer along the loops of each nest.
@@ -179,33 +190,111 @@ bool HasRegularStores(const Nest& nest) {
   });
 }
 
+// The guest's reductions get `scope`, unless that is kRow.
+absl::StatusOr<Nest> Merge(const Nest& host, const Nest& guest, Guest order,
+                           const Overlay& overlay, Scope scope,
+                           const ScheduleContext& context) {
+  const bool joins_sweep =
+      scope == Scope::kRow && overlay[0].host.end > host.loops.parallel;
+  const bool is_pinned = FormOf(guest) != Form::kPlain;
+  const char* reason =
+      "the second reads elements that the first writes in other iterations";
+  for (const Guide& guide : FindGuides(host, guest, context)) {
+    const std::vector<Expr> variables =
+        LayOver(host.loops, guest.loops, overlay, guide);
+    if (is_pinned && variables.back() != Expr::Variable(host.loops.size() - 1))
+      continue;
+    Nest laid = Remap(guest, host.loops, variables);
+    if (joins_sweep) laid = GuardEmptyRows(std::move(laid));
+    for (Instruction& instruction : laid.body) {
+      if (scope != Scope::kRow && (instruction.opcode == Opcode::kReduce ||
+                                   instruction.opcode == Opcode::kResult)) {
+        instruction.scope = scope;
+      }
+    }
+    std::optional<Nest> merged = order == Guest::kSecond
+                                     ? Concatenate(host, laid)
+                                     : Concatenate(laid, host);
+    if (!merged) continue;
+    merged = NormalizeLoops(*std::move(merged), context);
+    if (!HasOverflow(*merged) && HasRegularStores(*merged))
+      return *std::move(merged);
+    reason = "their loops cannot be cut into common factors";
+  }
+  return absl::FailedPreconditionError(reason);
+}
+
+// True if the rows of `host` can be cut into groups of `size`.
+bool CanGroup(const Nest& host, int64_t size) {
+  const Loops& loops = host.loops;
+  const Expr row = Points(loops, {loops.parallel, loops.size()});
+  if (size < 2 || size > kMaxGroup || !std::has_single_bit<uint64_t>(size) ||
+      row.AsConstant() <= size)
+    return false;
+  const int64_t last = loops.extents.back().constant_term();
+  const Form form = FormOf(host);
+  return form == Form::kPlain ? last % size == 0
+                              : form == Form::kGrouped && last == size;
+}
+
+bool CanMix(const Nest& host, const Nest& guest) {
+  const Form form = FormOf(host);
+  return host.loops.parallel == 1 && host.loops.size() == 2 &&
+         (form == Form::kPlain || form == Form::kMixed) &&
+         CountSweeps(guest) == 1;
+}
+
 }  // namespace
 
 absl::StatusOr<Nest> MergeNests(const Nest& first, const Nest& second,
                                 const ScheduleContext& context) {
-  const bool first_hosts =
-      first.loops.has_reduced() || !second.loops.has_reduced();
+  const auto claim = [](const Nest& nest) {
+    return std::pair(FormOf(nest) != Form::kPlain, nest.loops.has_reduced());
+  };
+  const bool first_hosts = claim(first) >= claim(second);
   const Nest& host = first_hosts ? first : second;
   const Nest& guest = first_hosts ? second : first;
-  FERRITE_ASSIGN_OR_RETURN(const std::vector<Pairing> pairings,
-                           PairLoops(host.loops, guest.loops));
-  const bool joins_sweep = pairings[0].host.end > host.loops.parallel;
-  const char* reason =
-      "the second reads elements that the first writes in other iterations";
-  for (const Guide& guide : FindGuides(host, guest, context)) {
-    Nest laid = Remap(guest, host.loops,
-                      LayOver(host.loops, guest.loops, pairings, guide));
-    if (joins_sweep) laid = GuardEmptyRows(std::move(laid));
-    std::optional<Nest> merged =
-        first_hosts ? Concatenate(host, laid) : Concatenate(laid, host);
-    if (!merged) continue;
-    merged = NormalizeLoops(*std::move(merged), context);
-    if (!HasOverflow(*merged) && HasRegularStores(*merged)) {
-      return *std::move(merged);
-    }
-    reason = "their loops cannot be cut into common factors";
+  if (FormOf(guest) != Form::kPlain &&
+      (FormOf(guest) != FormOf(host) ||
+       guest.loops.extents.back() != host.loops.extents.back())) {
+    return absl::FailedPreconditionError(
+        "they scan, group or mix their loops in different ways");
   }
-  return absl::FailedPreconditionError(reason);
+  std::optional<absl::Status> refusal;
+  for (const Overlay& overlay : Overlays(host, guest.loops)) {
+    if (!Fits(overlay, host.loops, guest.loops)) continue;
+    absl::StatusOr<Nest> merged =
+        Merge(host, guest, first_hosts ? Guest::kSecond : Guest::kFirst,
+              overlay, Scope::kRow, context);
+    if (merged.ok()) return merged;
+    refusal = merged.status();
+  }
+  return refusal ? *refusal : DifferInSize(host, guest);
+}
+
+std::optional<absl::StatusOr<Nest>> MergeInScope(
+    const Nest& first, const Nest& second, Guest order, Scope scope,
+    const ScheduleContext& context) {
+  const Nest& host = order == Guest::kSecond ? first : second;
+  const Nest& guest = order == Guest::kSecond ? second : first;
+  if (!host.loops.has_reduced() || !guest.loops.has_reduced() ||
+      FormOf(guest) != Form::kPlain)
+    return std::nullopt;
+  const LoopRun rows{0, guest.loops.parallel};
+  const LoopRun row{guest.loops.parallel, guest.loops.size()};
+  if (scope == Scope::kColumn) {
+    const Overlay overlay = {{{0, 1}, row}, {{1, 2}, rows}};
+    if (!CanMix(host, guest) || !Fits(overlay, host.loops, guest.loops))
+      return std::nullopt;
+    return Merge(host, guest, order, overlay, scope, context);
+  }
+  const int64_t group = Points(guest.loops, row).AsConstant().value_or(0);
+  if (!CanGroup(host, group)) return std::nullopt;
+  const Nest cut = CutLastLoop(host, group);
+  const int last = cut.loops.size() - 1;
+  const Overlay overlay = {{{0, last}, rows}, {{last, last + 1}, row}};
+  if (!Fits(overlay, cut.loops, guest.loops)) return std::nullopt;
+  return Merge(cut, guest, order, overlay, scope, context);
 }
 
 }  // namespace ferrite

@@ -9,8 +9,12 @@
 #ifndef FERRITE_SCHEDULER_MERGE_H_
 #define FERRITE_SCHEDULER_MERGE_H_
 
+#include <cstdint>
+#include <optional>
+
 #include "absl/status/statusor.h"
 #include "ferrite/scheduler/context.h"
+#include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/nest.h"
 
 namespace ferrite {
@@ -20,6 +24,15 @@ namespace ferrite {
 // the reason, phrased for a user.
 absl::StatusOr<Nest> MergeNests(const Nest& first, const Nest& second,
                                 const ScheduleContext& context);
+
+enum class Guest : uint8_t { kFirst, kSecond };
+
+// The same for two reductions over different loops: those of the guest, which
+// `order` names, become reductions of the other's groups or columns. Empty if
+// the loops are not related in that way.
+std::optional<absl::StatusOr<Nest>> MergeInScope(
+    const Nest& first, const Nest& second, Guest order, Scope scope,
+    const ScheduleContext& context);
 
 }  // namespace ferrite
 

@@ -12,6 +12,26 @@
 #include "ferrite/scheduler/kernel.h"
 
 namespace ferrite {
+namespace {
+
+// Combining across lanes takes several rounds, each with a shuffle.
+constexpr int kScanRounds = 4;
+
+LoopSet LoopsOf(Scope scope, const Loops& loops) {
+  if (scope == Scope::kRow) return loops.reduced_set();
+  return Only((scope == Scope::kGroup ? loops.size() : loops.parallel) - 1);
+}
+
+}  // namespace
+
+Form FormOf(const Nest& nest) {
+  for (const Instruction& instruction : nest.body) {
+    if (instruction.opcode == Opcode::kScan) return Form::kScanning;
+    if (instruction.scope == Scope::kGroup) return Form::kGrouped;
+    if (instruction.scope == Scope::kColumn) return Form::kMixed;
+  }
+  return Form::kPlain;
+}
 
 LoopSet VariablesOf(const Expr& index) {
   LoopSet set = 0;
@@ -54,19 +74,31 @@ Expr Coefficient(const Expr& index, int loop) {
 }
 
 std::vector<LoopSet> Dependences(const Nest& nest) {
+  const LoopSet all = Only(nest.loops.size()) - 1;
   std::vector<LoopSet> depends;
+  depends.reserve(nest.body.size());
   for (const Instruction& instruction : nest.body) {
     LoopSet set = VariablesOf(instruction.index);
     instruction.ForEachInput([&](int input) { set |= depends[input]; });
-    if (instruction.opcode == Opcode::kReduce ||
-        instruction.opcode == Opcode::kKeep) {
-      set = Only(nest.loops.size()) - 1;
+    if (instruction.combines() || instruction.opcode == Opcode::kKeep) {
+      set = all;
     } else if (instruction.opcode == Opcode::kResult) {
-      set = Only(nest.loops.parallel) - 1;
+      set = all & ~LoopsOf(instruction.scope, nest.loops);
     }
     depends.push_back(set);
   }
   return depends;
+}
+
+std::vector<bool> FollowsColumns(const Nest& nest) {
+  std::vector<bool> follows;
+  for (const Instruction& instruction : nest.body) {
+    bool found = instruction.opcode == Opcode::kResult &&
+                 instruction.scope == Scope::kColumn;
+    instruction.ForEachInput([&](int input) { found |= follows[input]; });
+    follows.push_back(found);
+  }
+  return follows;
 }
 
 std::vector<int> BuffersOf(const Nest& nest, Opcode opcode) {
@@ -83,7 +115,14 @@ int CostOf(const Instruction& instruction) {
   switch (instruction.opcode) {
     case Opcode::kConstant:
     case Opcode::kResult:
+    case Opcode::kPrefix:
       return 0;
+    case Opcode::kScan: {
+      int cost = 2 * std::ssize(instruction.operands);
+      for (const auto& step : instruction.combine->steps)
+        cost += CostOf(AsInstruction(step));
+      return kScanRounds * cost;
+    }
     case Opcode::kPointwise:
       return Info(instruction.op).cost;
     case Opcode::kReduce:

@@ -7,6 +7,7 @@
 #ifndef FERRITE_SCHEDULER_NEST_H_
 #define FERRITE_SCHEDULER_NEST_H_
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,16 @@ struct Nest {
 
 inline LoopSet Only(int loop) { return LoopSet{1} << loop; }
 
+// What a nest does besides reducing whole rows; never two of these. In all but
+// a plain nest, the last loop has a meaning, and must stay as it is.
+enum class Form : uint8_t {
+  kPlain,
+  kScanning,
+  kGrouped,  // some reduction has Scope::kGroup
+  kMixed,    // some has Scope::kColumn
+};
+Form FormOf(const Nest& nest);
+
 // The variables that occur in `index`.
 LoopSet VariablesOf(const Expr& index);
 
@@ -39,9 +50,12 @@ bool IsAffine(const Expr& index);
 // What a step along `loop` adds to `index`, which is affine in that loop.
 Expr Coefficient(const Expr& index, int loop);
 
-// For each instruction, the loops on which it depends. A reduction or a
-// kept value depends on all of them, and a result on all that are parallel.
+// For each instruction, the loops on which it depends. A reduction, a scan or a
+// kept value depends on all of them, and a result on all outside its scope.
 std::vector<LoopSet> Dependences(const Nest& nest);
+
+// For each instruction, whether it needs the result of a column's reduction.
+std::vector<bool> FollowsColumns(const Nest& nest);
 
 // The buffers that instructions with `opcode` use, ascending and each once.
 std::vector<int> BuffersOf(const Nest& nest, Opcode opcode);

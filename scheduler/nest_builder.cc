@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <utility>
@@ -14,6 +15,7 @@
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/scalar.h"
+#include "ferrite/ir/scalar_function.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/nest.h"
@@ -168,8 +170,37 @@ int NestBuilder::Result(int reduction, int number) {
   return Add(
       {.opcode = Opcode::kResult,
        .type = is_position ? body_[source.operands[1]].type : source.type,
+       .scope = source.scope,
        .operands = {reduction},
        .bits = static_cast<uint64_t>(number)});
+}
+
+std::vector<int> NestBuilder::Scan(
+    std::shared_ptr<const ScalarFunction> combine, std::vector<int> operands) {
+  const int scan = Add({.opcode = Opcode::kScan,
+                        .type = body_[operands[0]].type,
+                        .combine = std::move(combine),
+                        .operands = operands});
+  for (size_t part = 0; part < operands.size(); ++part) {
+    operands[part] = Add({.opcode = Opcode::kPrefix,
+                          .type = body_[operands[part]].type,
+                          .operands = {scan},
+                          .bits = part});
+  }
+  return operands;
+}
+
+std::vector<int> NestBuilder::Inline(const ScalarFunction& function,
+                                     std::vector<int> arguments) {
+  std::vector<int> values = std::move(arguments);
+  for (const ScalarFunction::Step& step : function.steps) {
+    Instruction instruction = AsInstruction(step);
+    instruction.UpdateInputs([&](int input) { return values[input]; });
+    values.push_back(Add(std::move(instruction)));
+  }
+  std::vector<int> results;
+  for (const int result : function.results) results.push_back(values[result]);
+  return results;
 }
 
 int NestBuilder::Both(int a, int b) {

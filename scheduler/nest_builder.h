@@ -5,6 +5,7 @@
 #ifndef FERRITE_SCHEDULER_NEST_BUILDER_H_
 #define FERRITE_SCHEDULER_NEST_BUILDER_H_
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -16,6 +17,7 @@
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/ranges.h"
 #include "ferrite/ir/scalar.h"
+#include "ferrite/ir/scalar_function.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/nest.h"
@@ -47,6 +49,12 @@ class NestBuilder {
   int Store(int buffer, Expr index, int value);
   int Reduce(Combiner combiner, std::vector<int> operands);
   int Result(int reduction, int number);
+
+  // These return a value for each part of a tuple.
+  std::vector<int> Scan(std::shared_ptr<const ScalarFunction> combine,
+                        std::vector<int> operands);
+  std::vector<int> Inline(const ScalarFunction& function,
+                          std::vector<int> arguments);
 
   // The conjunction of two masks, of which either may be kNone, for true.
   int Both(int a, int b);

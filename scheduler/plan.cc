@@ -49,6 +49,13 @@ std::string Strategy(const Kernel& kernel) {
                         kernel.persistent ? "persistent" : "looped", ", ",
                         sweeps, sweeps == 1 ? " sweep" : " sweeps");
   }
+  if (std::ranges::count(kernel.body, Opcode::kScan, &Statement::opcode) > 0)
+    text += ", scanning";
+  if (std::ranges::count(kernel.body, Scope::kGroup, &Statement::scope) > 0)
+    text += ", with groups";
+  if (kernel.tiling.cluster_blocks > 1) {
+    absl::StrAppend(&text, ", in clusters of ", kernel.tiling.cluster_blocks);
+  }
   return kernel.tiling.cross_loop == kNone ? text : text + ", transposing";
 }
 

@@ -2,13 +2,16 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/scalar.h"
+#include "ferrite/ir/scalar_function.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/nest.h"
 #include "ferrite/scheduler/nest_builder.h"
@@ -99,6 +102,34 @@ bool HasTwoSweepForm(Combiner combiner) {
   return combiner == Combiner::kMoments || combiner == Combiner::kSoftmax;
 }
 
+std::optional<Combiner> AsCombiner(const ScalarFunction& function) {
+  const std::optional<Op> op = function.AsOperation();
+  if (op == Op::kAdd) return Combiner::kSum;
+  if (op == Op::kMul) return Combiner::kProduct;
+  if (op == Op::kMax) return Combiner::kMax;
+  if (op == Op::kMin) return Combiner::kMin;
+  return std::nullopt;
+}
+
+// What `value` is at the one point of the row where `chosen` holds.
+int Extract(NestBuilder& builder, int value, int chosen) {
+  const DType type = builder[value].type;
+  if (type == DType::kBool) {
+    return Plain(builder, Combiner::kMax, builder.Both(value, chosen));
+  }
+  const auto bitcast = [&](int operand, DType to) {
+    return builder.Add({.opcode = Opcode::kPointwise,
+                        .type = to,
+                        .op = Op::kBitcast,
+                        .operands = {operand}});
+  };
+  const DType bits = BitsType(type);
+  const int alone = builder.Apply(
+      Op::kSelect,
+      {chosen, bitcast(value, bits), builder.Constant(int64_t{0}, bits)});
+  return bitcast(Plain(builder, Combiner::kSum, alone), type);
+}
+
 }  // namespace
 
 Results ResultsOf(NestBuilder& builder, int reduction) {
@@ -165,11 +196,24 @@ Results ReduceParts(NestBuilder& builder, Combiner combiner, Results part,
           builder.Apply(Op::kSelect, {any, merged[1], empty[1]})};
 }
 
+std::vector<int> TotalsOfScan(NestBuilder& builder, const Instruction& scan) {
+  if (const std::optional<Combiner> combiner = AsCombiner(*scan.combine)) {
+    return {Plain(builder, *combiner, scan.operands[0])};
+  }
+  const Loops& loops = builder.loops();
+  const int is_last = builder.NonNegative(Expr::Variable(loops.size() - 1) + 1 -
+                                          loops.extents.back());
+  std::vector<int> totals = builder.Scan(scan.combine, scan.operands);
+  for (int& total : totals) total = Extract(builder, total, is_last);
+  return totals;
+}
+
 Nest ExpandToTwoSweeps(const Nest& nest) {
   NestBuilder builder(nest.loops);
   absl::flat_hash_map<int, Results> expanded;  // by the old reduction
   builder.Append(nest, {}, [&](int position, Instruction copy) {
-    if (copy.opcode == Opcode::kReduce && HasTwoSweepForm(copy.combiner)) {
+    if (copy.opcode == Opcode::kReduce && copy.scope == Scope::kRow &&
+        HasTwoSweepForm(copy.combiner)) {
       expanded[position] = TwoSweeps(builder, copy.combiner, copy.operands[0]);
     } else if (copy.opcode == Opcode::kResult) {
       const auto found = expanded.find(nest.body[position].operands[0]);

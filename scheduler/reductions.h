@@ -5,10 +5,12 @@
 #define FERRITE_SCHEDULER_REDUCTIONS_H_
 
 #include <array>
+#include <vector>
 
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/ops.h"
+#include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/nest.h"
 #include "ferrite/scheduler/nest_builder.h"
 
@@ -29,8 +31,12 @@ Results ReduceOne(NestBuilder& builder, Combiner combiner, int input);
 Results ReduceParts(NestBuilder& builder, Combiner combiner, Results part,
                     const Expr& part_count, const Expr& row_count);
 
-// Replaces each kMoments and kSoftmax by two plain reductions, of which the
-// second needs the first. That is cheaper when the row is at hand, and lets
+// The results of the kScan `scan`, which is not yet in `builder`, at the end of
+// a row that is not empty.
+std::vector<int> TotalsOfScan(NestBuilder& builder, const Instruction& scan);
+
+// Replaces each row's kMoments and kSoftmax by two plain reductions, of which
+// the second needs the first. That is cheaper when the row is at hand, and lets
 // softmax share its exponentials with what follows.
 Nest ExpandToTwoSweeps(const Nest& nest);
 

@@ -1,16 +1,8 @@
-// Splits a reduction whose rows are too few to occupy the machine:
+// Turns a nest into several where one kernel would not do it well.
 //
-//   loops [4] reducing [1000000]
-//
-// becomes one nest that stores a partial result for each part of a row, and one
-// that combines those and does the work that follows for each row:
-//
-//   loops [4, 62] reducing [min(16128, 1000000 - 16128*i1)]
-//   loops [4] reducing [62]
-//
-// A nest with several sweeps first becomes one nest for each.
-//
-// The parts depend on the plan alone, so results do not depend on threads.
+// Rows that are too few to occupy the machine are cut into parts (parts.h). A
+// nest with several sweeps first becomes one nest for each. A mixed nest is
+// always cut into strips (strips.h).
 
 #ifndef FERRITE_SCHEDULER_SPLIT_H_
 #define FERRITE_SCHEDULER_SPLIT_H_

@@ -20,20 +20,23 @@ constexpr int kWorthKeeping = 8;
 
 // When each instruction can first run.
 struct Timing {
-  explicit Timing(const Nest& nest) : depends(Dependences(nest)) {
+  explicit Timing(const Nest& nest)
+      : depends(Dependences(nest)), closing(FollowsColumns(nest)) {
     for (size_t value = 0; value < nest.body.size(); ++value) {
       const Instruction& instruction = nest.body[value];
       int latest = 0;
       instruction.ForEachInput(
           [&](int input) { latest = std::max(latest, phase[input]); });
       phase.push_back(latest + (instruction.opcode == Opcode::kResult));
-      swept.push_back((depends[value] & nest.loops.reduced_set()) != 0);
+      swept.push_back((depends[value] & nest.loops.reduced_set()) != 0 &&
+                      !closing[value]);
       if (swept.back()) sweeps = std::max(sweeps, phase.back() + 1);
     }
   }
 
   std::vector<LoopSet> depends;
-  std::vector<int> phase;  // how many sweeps must have finished
+  std::vector<bool> closing;  // runs only once a strip is done
+  std::vector<int> phase;     // how many sweeps must have finished
   std::vector<bool> swept;
   int sweeps = 0;
 };
@@ -61,6 +64,8 @@ class Stager {
       EmitRow(phase);
       if (phase < timing_.sweeps) EmitSweep(phase);
     }
+    for (int value : InEmissionOrder(timing_.closing)) Copy(value);
+    CloseStage({.closes_strip = true});
     return std::move(staged_);
   }
 
@@ -93,13 +98,14 @@ class Stager {
     }
     if (life.first == kNone) life.first = sweep;
     computed_[sweep][value] = true;
+    if (body_[value].opcode == Opcode::kResult) return;  // of a group
     body_[value].ForEachInput([&](int input) { Need(input, sweep); });
   }
 
   void Measure(int value, absl::flat_hash_set<int>& seen,
                Recomputation& total) const {
     if (!timing_.swept[value] || lives_[value].is_kept() ||
-        !seen.insert(value).second) {
+        body_[value].opcode == Opcode::kResult || !seen.insert(value).second) {
       return;
     }
     const Instruction& instruction = body_[value];
@@ -116,7 +122,7 @@ class Stager {
 
   // Where loads are kept, a value stands in for them if it is no larger.
   bool ShouldKeep(int value) const {
-    if (!policy_.enabled ||
+    if (!policy_.enabled || body_[value].opcode == Opcode::kScan ||
         (timing_.depends[value] & Only(policy_.vector_loop)) == 0) {
       return false;
     }
@@ -153,19 +159,20 @@ class Stager {
     return values;
   }
 
-  void CloseStage(bool sweep) {
-    const int begin = staged_.stages.empty() ? 0 : staged_.stages.back().end;
-    const int end = static_cast<int>(staged_.nest.body.size());
-    if (begin < end) staged_.stages.push_back({sweep, begin, end});
+  void CloseStage(Stage stage) {
+    stage.begin = staged_.stages.empty() ? 0 : staged_.stages.back().end;
+    stage.end = static_cast<int>(staged_.nest.body.size());
+    if (stage.begin < stage.end) staged_.stages.push_back(stage);
   }
 
   void EmitRow(int phase) {
     std::vector<bool> members(body_.size());
     for (size_t value = 0; value < body_.size(); ++value) {
-      members[value] = !timing_.swept[value] && timing_.phase[value] == phase;
+      members[value] = !timing_.swept[value] && !timing_.closing[value] &&
+                       timing_.phase[value] == phase;
     }
     for (int value : InEmissionOrder(members)) Copy(value);
-    CloseStage(/*sweep=*/false);
+    CloseStage({.sweep = false});
   }
 
   void EmitSweep(int sweep) {
@@ -191,7 +198,7 @@ class Stager {
       }
     }
     staged_.kept_bytes = std::max(staged_.kept_bytes, kept_bytes);
-    CloseStage(/*sweep=*/true);
+    CloseStage({.sweep = true});
   }
 
   const std::vector<Instruction>& body_;

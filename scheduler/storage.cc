@@ -134,6 +134,7 @@ class StorageChooser {
       stored_[i] = node.primitive == Primitive::kInput ||
                    node.primitive == Primitive::kConstant ||
                    node.primitive == Primitive::kReduce ||
+                   node.primitive == Primitive::kScan ||
                    node.primitive == Primitive::kCall ||
                    (node.primitive == Primitive::kConcat &&
                     node.operands.size() > kMaxMaskedPieces);

@@ -14,8 +14,8 @@
 
 namespace ferrite {
 
-// For each node, whether its results are in memory. Inputs, constants, calls
-// and reductions always are. `graph` has no composites.
+// For each node, whether its results are in memory. Inputs, constants, calls,
+// reductions and scans always are. `graph` has no composites.
 std::vector<bool> ChooseStoredNodes(const Graph& graph,
                                     const ScheduleContext& context);
 

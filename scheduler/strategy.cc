@@ -5,7 +5,9 @@
 #include <utility>
 #include <vector>
 
+#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
+#include "ferrite/ir/ops.h"
 #include "ferrite/scheduler/access_pattern.h"
 #include "ferrite/scheduler/arrangement.h"
 #include "ferrite/scheduler/context.h"
@@ -25,12 +27,15 @@ namespace {
 
 // How many parts a split has when it is forced: few, and leaving a short one.
 constexpr int64_t kForcedSplit = 3;
+constexpr StripShape kForcedStrips = {
+    .width = 48, .most_strips = 5, .least_height = 3};
 
 struct TargetRules {
   bool (*can_persist)(const TilingRequest&, const Target&);
   int64_t (*split_count)(const TilingRequest&, const Target&);
   Tiling (*tile)(const TilingRequest&, const Target&);
   bool (*serves)(const Tiling& have, const Tiling& want);
+  StripShape (*strips)(int64_t columns, const Target&);
   // A CPU finds a row that it has just read in its cache; a GPU's caches are
   // shared by too many rows.
   bool keep_loads;
@@ -38,9 +43,11 @@ struct TargetRules {
 
 TargetRules RulesFor(const Target& target) {
   if (target.device == Device::kCpu) {
-    return {CpuCanPersist, CpuSplitCount, CpuTiling, CpuTilingServes, false};
+    return {CpuCanPersist,   CpuSplitCount, CpuTiling,
+            CpuTilingServes, CpuStrips,     false};
   }
-  return {GpuCanPersist, GpuSplitCount, GpuTiling, GpuTilingServes, true};
+  return {GpuCanPersist,   GpuSplitCount, GpuTiling,
+          GpuTilingServes, GpuStrips,     true};
 }
 
 bool IsAffineIn(const Expr& index, int loop) {
@@ -48,21 +55,38 @@ bool IsAffineIn(const Expr& index, int loop) {
       index, [&](const Expr& term) { return term.HasVariable(loop); }));
 }
 
+int ColumnStateBytes(const Nest& nest) {
+  int bytes = 0;
+  for (const Instruction& instruction : nest.body) {
+    if (instruction.opcode == Opcode::kReduce &&
+        instruction.scope == Scope::kColumn) {
+      bytes += Info(instruction.combiner).results *
+               std::max(ByteSize(instruction.type), 4);
+    }
+  }
+  return bytes;
+}
+
 TilingRequest Describe(const Nest& nest, const Arrangement& arrangement,
                        bool persistent, const ScheduleContext& context) {
   const StagedNest staged =
       FormStagesFor(nest, arrangement, persistent, context);
-  TilingRequest request{.loops = nest.loops,
-                        .vector_loop = arrangement.vector_loop,
-                        .cross_loop = arrangement.cross_loop,
-                        .persistent = persistent,
-                        .sweeps = CountSweeps(nest),
-                        .kept_bytes = staged.kept_bytes,
-                        .can_peel = true,
-                        .forced = context.options.reduction};
+  const Form form = FormOf(nest);
+  TilingRequest request{
+      .loops = nest.loops,
+      .vector_loop = arrangement.vector_loop,
+      .cross_loop = arrangement.cross_loop,
+      .persistent = persistent,
+      .sweeps = CountSweeps(nest),
+      .scans = form == Form::kScanning,
+      .has_groups = form == Form::kGrouped,
+      .kept_bytes = staged.kept_bytes + ColumnStateBytes(nest),
+      .can_peel = form == Form::kPlain,
+      .forced = context.options.reduction};
   for (const Expr& extent : nest.loops.extents) {
     request.hints.push_back(context.Hint(extent));
   }
+  if (nest.loops.has_strip()) request.hints.back() = nest.loops.strip_width;
   const std::vector<Reach> reach = ReachOfAccesses(nest, arrangement, context);
   for (const AccessPattern& access : AccessPatterns(nest, context)) {
     const Instruction& instruction = nest.body[access.value];
@@ -116,7 +140,10 @@ StagedNest FormStagesFor(const Nest& nest, const Arrangement& arrangement,
 int64_t DesiredSplit(const ArrangedNest& arranged,
                      const ScheduleContext& context) {
   const ForcedReduction forced = context.options.reduction;
-  if (!arranged.nest.loops.has_reduced()) return 1;
+  const Form form = FormOf(arranged.nest);
+  if (!arranged.nest.loops.has_reduced() || form == Form::kGrouped ||
+      form == Form::kMixed)
+    return 1;
   if (forced != ForcedReduction::kAuto) {
     return forced == ForcedReduction::kSplit ? kForcedSplit : 1;
   }
@@ -124,6 +151,21 @@ int64_t DesiredSplit(const ArrangedNest& arranged,
       .split_count(Describe(arranged.nest, WhenLooped(arranged),
                             /*persistent=*/false, context),
                    context.target);
+}
+
+StripShape DesiredStrips(int64_t columns, const ScheduleContext& context) {
+  if (context.options.reduction == ForcedReduction::kSplit)
+    return kForcedStrips;
+  return RulesFor(context.target).strips(columns, context.target);
+}
+
+bool FitsNearMemory(const Nest& nest, const ScheduleContext& context) {
+  if (FormOf(nest) == Form::kMixed && CountSweeps(nest) == 1) return true;
+  return RulesFor(context.target)
+      .can_persist(
+          Describe(ExpandToTwoSweeps(nest), {nest.loops.size() - 1, kNone},
+                   /*persistent=*/true, context),
+          context.target);
 }
 
 bool Serves(const Strategy& have, const Strategy& want, const Target& target) {

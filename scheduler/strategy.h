@@ -12,12 +12,18 @@
 #include "ferrite/scheduler/nest.h"
 #include "ferrite/scheduler/stages.h"
 #include "ferrite/scheduler/target.h"
+#include "ferrite/scheduler/tiling_request.h"
 
 namespace ferrite {
 
 // Into how many parts each row should be cut to occupy the machine; 1 for none.
 int64_t DesiredSplit(const ArrangedNest& arranged,
                      const ScheduleContext& context);
+
+StripShape DesiredStrips(int64_t columns, const ScheduleContext& context);
+
+// For a grouped or a mixed nest: true if what it must hold fits in near memory.
+bool FitsNearMemory(const Nest& nest, const ScheduleContext& context);
 
 struct Strategy {
   Nest nest;  // in two-sweep form, if persistent

@@ -37,7 +37,9 @@ struct TilingRequest {
 
   bool persistent = false;
   int sweeps = 0;
-  // The bytes that each point keeps between sweeps.
+  bool scans = false;
+  bool has_groups = false;
+  // The bytes that each point keeps between sweeps, or along a strip.
   int kept_bytes = 0;
   // Roughly how many machine instructions each point takes.
   int cost = 0;
@@ -45,6 +47,14 @@ struct TilingRequest {
   // that vectors may start anywhere.
   bool can_peel = false;
   ForcedReduction forced = ForcedReduction::kAuto;
+};
+
+// How the rows of a mixed nest are best cut.
+struct StripShape {
+  int64_t width = 0;  // for rows that can be cut
+  int64_t most_strips = 0;
+  // In lower strips, the partial results would be much of the traffic.
+  int64_t least_height = 32;
 };
 
 }  // namespace ferrite

@@ -39,6 +39,7 @@ constexpr Band kBands[] = {{0, 64, 32},
 // Enough work to occupy any machine.
 constexpr int64_t kBusyPoints = 1 << 25;
 constexpr int64_t kBusyRowsPerCore = 4;
+constexpr int64_t kLongRow = 1 << 22;
 // With less, the number of launches counts for more than their tiling.
 constexpr double kFewPoints = 1 << 19;
 // Each costs compilation time.
@@ -147,7 +148,13 @@ class VariantChooser {
       const ScheduleContext& base = has_hint ? context_ : typical;
       const int64_t many = std::max(kBusyPoints / base.Hint(length_),
                                     kBusyRowsPerCore * context_.target.cores);
-      cells_.push_back({index, TryRows(base, 1)});
+      // In the last band, a few rows may be of any length.
+      const bool is_endless =
+          band.most == kUnbounded && !length_symbols_.empty();
+      cells_.push_back({index, TryRows(is_endless ? Reach(base, length_symbols_,
+                                                          length_, kLongRow)
+                                                  : base,
+                                       1)});
       cells_.push_back({index, TryRows(base, many)});
     } else if (!has_hint || cells_.back().probe.is_small) {
       if (has_hint && band.most != kUnbounded) return;
@@ -266,7 +273,8 @@ bool MayHaveVariants(const Nest& nest) {
 
 std::vector<Variant> ChooseVariants(const Nest& nest,
                                     const ScheduleContext& context) {
-  if (!context.options.size_variants || !MayHaveVariants(nest)) {
+  if (!context.options.size_variants || !MayHaveVariants(nest) ||
+      FormOf(nest) == Form::kMixed) {
     return {{.hints = context.options.size_hints}};
   }
   return VariantChooser(nest, context).Choose();

@@ -194,14 +194,15 @@ std::vector<Statement> AnalyzeLanes(const Nest& nest, const Tiling& tiling,
         !view.HasUniformSign(statement.index)) {
       statement.lane_stride = *view.Stride(statement.index);
     }
-    statement.varies = statement.lane_stride != 0 ||
-                       opcode == Opcode::kReduce || opcode == Opcode::kKeep;
+    statement.varies = statement.lane_stride != 0 || statement.combines() ||
+                       opcode == Opcode::kKeep;
     statement.ForEachInput(
         [&](int input) { statement.varies |= body[input].varies; });
     if (opcode == Opcode::kResult) {
-      statement.varies = !nest.loops.is_reduced(tiling.vector_loop);
+      statement.varies = (statement.depends & Only(tiling.vector_loop)) != 0;
     } else if (opcode == Opcode::kReduce && statement.operands.size() == 2) {
       statement.ascending =
+          statement.scope == Scope::kRow &&
           IsAscending(body[statement.operands[1]], nest.loops);
     } else if (statement.is_access()) {
       statement.transposed = reach[value] == Reach::kTransposed;

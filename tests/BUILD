@@ -186,3 +186,24 @@ ferrite_cc_test(
         "@abseil-cpp//absl/status:status_matchers",
     ],
 )
+
+ferrite_cc_test(
+    name = "strategies_test",
+    size = "medium",
+    srcs = ["strategies_test.cc"],
+    deps = [
+        ":harness",
+        "//ir:expr",
+        "//ir:graph",
+        "//ir/interpreter:random_inputs",
+        "//ir/testing:random_program",
+        "//ir/text:parser",
+        "//runtime:jit",
+        "//scheduler:options",
+        "//scheduler:plan",
+        "//scheduler:schedule",
+        "//scheduler:target",
+        "@abseil-cpp//absl/status:status_matchers",
+        "@abseil-cpp//absl/strings",
+    ],
+)

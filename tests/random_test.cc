@@ -172,6 +172,11 @@ TEST(RandomPassesTest, ReachesEveryKindOfKernel) {
       counts["split"] +=
           std::ranges::any_of(kernel.loops.extents, &Expr::HasVariables);
       counts["clustered"] += kernel.tiling.cluster_blocks > 1;
+      counts["scanning"] +=
+          std::ranges::count(kernel.body, Opcode::kScan, &Statement::opcode);
+      counts["grouped"] +=
+          std::ranges::count(kernel.body, Scope::kGroup, &Statement::scope);
+      counts["in strips"] += kernel.loops.has_strip();
       counts["several sweeps"] +=
           std::ranges::count(kernel.stages, true, &Stage::sweep) > 1;
       counts["transposing"] += kernel.tiling.cross_loop != kNone;

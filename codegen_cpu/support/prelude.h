@@ -21,6 +21,7 @@
 #include "ferrite/codegen_cpu/support/pack-inl.h"
 #include "ferrite/codegen_cpu/support/reduce-inl.h"
 #include "ferrite/codegen_cpu/support/reduction_layout-inl.h"
+#include "ferrite/codegen_cpu/support/scan-inl.h"
 #include "ferrite/codegen_cpu/support/span-inl.h"
 #include "ferrite/codegen_cpu/support/transpose-inl.h"
 #include "ferrite/codegen_cpu/support/trigonometry-inl.h"

@@ -66,6 +66,7 @@ template <int N>
 struct OneRow {
   static constexpr int kParts = N;
   static constexpr int kRowParts = 1;
+  static constexpr bool kSharesRow = true;
 
   // How many inputs the span gives each row.
   template <class Span>
@@ -103,6 +104,7 @@ template <int N>
 struct RowPerLane {
   static constexpr int kParts = N;
   static constexpr int kRowParts = N;
+  static constexpr bool kSharesRow = false;
 
   template <class Span>
   static int Count(Span) {

@@ -12,6 +12,7 @@
 #include "ferrite/codegen_gpu/device/memory.h"
 #include "ferrite/codegen_gpu/device/pack.h"
 #include "ferrite/codegen_gpu/device/reduce.h"
+#include "ferrite/codegen_gpu/device/scan.h"
 #include "ferrite/codegen_gpu/device/tile.h"
 #include "ferrite/codegen_gpu/device/types.h"
 // IWYU pragma: end_exports

@@ -70,7 +70,7 @@ MergePartials(const Words<Combiner> (&partials)[kCount]) {
 
 // Merges across a block of kWarps warps that share one row: Publish, Barrier,
 // Collect. Several reductions can share the barrier. Lives in shared memory,
-// and serves once.
+// and serves again only after a further barrier.
 template <typename Combiner, int kWarps>
 struct RowExchange {
   FERRITE_INLINE void Publish(Combiner combiner) {

@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python=3.11
+  - matplotlib-base=3.11.2
   - numpy=2.4.6
   - pip=26.2.1
   - pytest=9.1.1

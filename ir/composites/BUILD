@@ -11,6 +11,7 @@ ferrite_cc_library(
         "normalization.cc",
         "pointwise.cc",
         "reductions.cc",
+        "scans.cc",
         "views.cc",
     ],
     hdrs = [
@@ -26,7 +27,9 @@ ferrite_cc_library(
         "//ir:invalid",
         "//ir:operand",
         "//ir:operator",
+        "//ir:ops",
         "//ir:ranges",
+        "//ir:scalar_function",
         "//ir:shape",
         "//ir:status_macros",
         "@abseil-cpp//absl/status",

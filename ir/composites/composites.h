@@ -15,6 +15,7 @@ void AddPointwiseComposites(Registry& registry);
 void AddMathComposites(Registry& registry);
 void AddActivationComposites(Registry& registry);
 void AddReductionComposites(Registry& registry);
+void AddScanComposites(Registry& registry);
 void AddNormalizationComposites(Registry& registry);
 void AddLookupComposites(Registry& registry);
 

@@ -76,11 +76,13 @@ ferrite_cc_library(
         "node.cc",
         "pointwise.cc",
         "reduce.cc",
+        "scan.cc",
     ],
     hdrs = [
         "node.h",
         "pointwise.h",
         "reduce.h",
+        "scan.h",
     ],
     visibility = [
         "//codegen_cpu/support:__pkg__",
@@ -93,6 +95,7 @@ ferrite_cc_library(
         "//ir:graph",
         "//ir:ops",
         "//ir:scalar",
+        "//ir:scalar_function",
         "//ir:status_macros",
         "//ir:tensor",
         "@abseil-cpp//absl/numeric:int128",

@@ -20,8 +20,10 @@
 #include "ferrite/ir/interpreter/layout.h"
 #include "ferrite/ir/interpreter/pointwise.h"
 #include "ferrite/ir/interpreter/reduce.h"
+#include "ferrite/ir/interpreter/scan.h"
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/scalar.h"
+#include "ferrite/ir/scalar_function.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/tensor.h"
 
@@ -248,6 +250,7 @@ absl::StatusOr<Tensor> Evaluate(const Call& call) {
           absl::Utf8SafeCEscape(call.node.Get<std::string>("function")), "\""));
     case Primitive::kInput:
     case Primitive::kReduce:
+    case Primitive::kScan:
     case Primitive::kComposite:
       break;
   }
@@ -261,6 +264,10 @@ absl::StatusOr<std::vector<Tensor>> EvaluateNode(
     const SizeBindings& sizes) {
   if (node.primitive == Primitive::kReduce) {
     return Reduce(node.combiner, *operands[0], node.GetAxes("axes"));
+  }
+  if (node.primitive == Primitive::kScan) {
+    return Scan(node.Get<ScalarFunction>("combine"), operands,
+                node.GetInt("axis"));
   }
   FERRITE_ASSIGN_OR_RETURN(Extents shape,
                            EvaluateSizes(node.results[0].shape, sizes));

@@ -76,6 +76,8 @@ class Demands {
       Demand(node.operands[0], range);
     } else if (node.primitive == Primitive::kPointwise) {
       PassBackThroughPointwise(node, range);
+    } else if (node.primitive == Primitive::kScan) {
+      for (const Value operand : node.operands) Demand(operand, {0, 0});
     } else if (node.primitive != Primitive::kReduce ||
                !IsArgCombiner(node.combiner)) {
       for (const Value operand : node.operands) Demand(operand, range);

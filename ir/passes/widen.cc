@@ -28,6 +28,7 @@ bool MovesData(const Node& node) {
 
 bool TakesOperandsAsTheyAre(const Node& node) {
   return node.primitive == Primitive::kCall ||
+         node.primitive == Primitive::kScan ||
          IsPointwise(node, PointwiseOp::kCast) ||
          IsPointwise(node, PointwiseOp::kBitcast);
 }

@@ -18,6 +18,7 @@ ferrite_cc_library(
         "//ir:operator",
         "//ir:ops",
         "//ir:ranges",
+        "//ir:scalar_function",
         "//ir:shape",
         "//ir:status_macros",
         "@abseil-cpp//absl/status",

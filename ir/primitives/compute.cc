@@ -18,6 +18,7 @@
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/primitives/primitives.h"
 #include "ferrite/ir/promotion.h"
+#include "ferrite/ir/scalar_function.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
 
@@ -159,6 +160,23 @@ absl::StatusOr<Results> Reduce(Call& call, const CombinerInfo& info) {
   return call.Add(std::move(node));
 }
 
+absl::StatusOr<Results> Scan(Call& call) {
+  const Shape shape = call[0].shape();
+  FERRITE_ASSIGN_OR_RETURN(call.attributes()["axis"],
+                           call.GetAxis("axis", shape.size()));
+  std::vector<DType> dtypes;
+  for (int i = 0; i < call.operand_count(); ++i) {
+    dtypes.push_back(call[i].dtype());
+    call.operands()[i] = call[i].Broadcast(shape);
+  }
+  FERRITE_RETURN_IF_ERROR(call.status());
+  FERRITE_RETURN_IF_ERROR(
+      CheckCombiner(call.Get<ScalarFunction>("combine"), dtypes));
+  Node node = call.AsNode(Primitive::kScan);
+  for (const DType dtype : dtypes) node.results.push_back({dtype, shape});
+  return call.Add(std::move(node));
+}
+
 absl::StatusOr<Results> CallFunction(Call& call) {
   Node node = call.AsNode(Primitive::kCall);
   node.results = call.Get<std::vector<TensorType>>("results");
@@ -184,6 +202,12 @@ void AddComputePrimitives(Registry& registry) {
                          kSeparate,
                          CallFunction,
                          {{"function", kFunction}, {"results", kTensorTypes}}});
+  registry.AddPrimitive({"scan",
+                         1,
+                         kMaxCombinedValues,
+                         kSeparate,
+                         Scan,
+                         {{"axis", kInt}, {"combine", kCombiner}}});
   for (const PointwiseInfo& info : AllPointwiseOps()) {
     registry.AddPrimitive(PointwiseOperator(info));
   }

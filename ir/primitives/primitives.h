@@ -8,7 +8,7 @@
 
 namespace ferrite {
 
-// splat, iota, call, and all of ops.h.
+// splat, iota, scan, call, and all of ops.h.
 void AddComputePrimitives(Registry& registry);
 
 // Views, pad, concat and gather.

@@ -19,6 +19,8 @@ ferrite_cc_library(
         "//ir:dtype",
         "//ir:expr",
         "//ir:graph",
+        "//ir:ops",
+        "//ir:scalar_function",
         "//ir:shape",
         "//ir:status_macros",
         "//ir:tensor",

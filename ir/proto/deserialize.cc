@@ -19,11 +19,13 @@
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
+#include "ferrite/ir/ops.h"
 #include "ferrite/ir/proto/container.h"
 #include "ferrite/ir/proto/expr_proto.h"
 #include "ferrite/ir/proto/graph.pb.h"
 #include "ferrite/ir/proto/graph_proto.h"
 #include "ferrite/ir/proto/serialize.h"
+#include "ferrite/ir/scalar_function.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/tensor.h"
@@ -49,6 +51,28 @@ absl::StatusOr<Attribute> ReadTypes(const proto::TensorTypeList& message) {
   return Attribute(std::move(types));
 }
 
+absl::StatusOr<Attribute> ReadCombiner(const proto::ScalarFunction& message) {
+  ScalarFunction function{
+      .results = {message.results().begin(), message.results().end()}};
+  for (const auto& name : message.parameters()) {
+    FERRITE_ASSIGN_OR_RETURN(function.parameters.emplace_back(),
+                             ReadDType(name));
+  }
+  for (const proto::ScalarFunction::Step& item : message.steps()) {
+    const std::optional<PointwiseOp> op = PointwiseOpFromName(item.op());
+    if (!op && !item.op().empty()) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "unknown operation '", absl::CEscape(item.op()), "' in a combiner"));
+    }
+    FERRITE_ASSIGN_OR_RETURN(const DType type, ReadDType(item.dtype()));
+    function.steps.push_back({op,
+                              type,
+                              {item.operands().begin(), item.operands().end()},
+                              item.bits()});
+  }
+  return Attribute(std::move(function));
+}
+
 absl::StatusOr<Attribute> ReadAttribute(const proto::Attribute& message) {
   switch (message.kind_case()) {
     case proto::Attribute::kSize:
@@ -65,6 +89,8 @@ absl::StatusOr<Attribute> ReadAttribute(const proto::Attribute& message) {
       return Attribute(std::string(message.function()));
     case proto::Attribute::kTypes:
       return ReadTypes(message.types());
+    case proto::Attribute::kCombiner:
+      return ReadCombiner(message.combiner());
     case proto::Attribute::KIND_NOT_SET:
       break;
   }

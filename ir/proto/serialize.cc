@@ -10,10 +10,12 @@
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
+#include "ferrite/ir/ops.h"
 #include "ferrite/ir/proto/container.h"
 #include "ferrite/ir/proto/expr_proto.h"
 #include "ferrite/ir/proto/graph.pb.h"
 #include "ferrite/ir/proto/graph_proto.h"
+#include "ferrite/ir/scalar_function.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/tensor.h"
 
@@ -33,6 +35,20 @@ void Write(std::span<const TensorType> types, proto::TensorTypeList& message) {
   }
 }
 
+void Write(const ScalarFunction& function, proto::ScalarFunction& message) {
+  for (const DType type : function.parameters)
+    message.add_parameters(Name(type));
+  for (const ScalarFunction::Step& step : function.steps) {
+    proto::ScalarFunction::Step& item = *message.add_steps();
+    if (step.op) item.set_op(Info(*step.op).name);
+    item.set_dtype(Name(step.type));
+    item.mutable_operands()->Assign(step.operands.begin(), step.operands.end());
+    item.set_bits(step.bits);
+  }
+  message.mutable_results()->Assign(function.results.begin(),
+                                    function.results.end());
+}
+
 void Write(const Attribute& attribute, proto::Attribute& message) {
   std::visit(
       absl::Overload{
@@ -46,6 +62,9 @@ void Write(const Attribute& attribute, proto::Attribute& message) {
           [&](const std::string& function) { message.set_function(function); },
           [&](const std::vector<TensorType>& types) {
             Write(types, *message.mutable_types());
+          },
+          [&](const ScalarFunction& function) {
+            Write(function, *message.mutable_combiner());
           }},
       attribute);
 }

@@ -25,6 +25,7 @@
 #include "ferrite/ir/testing/interval.h"
 #include "ferrite/ir/testing/pointwise_bounds.h"
 #include "ferrite/ir/testing/reduce_bounds.h"
+#include "ferrite/ir/testing/scan_bounds.h"
 
 namespace ferrite {
 namespace {
@@ -122,6 +123,8 @@ Results BoundNode(const Node& node, Operands operands,
     ForgetUnknownLookups(operands.subspan(1), results[0]);
   } else if (node.primitive == Primitive::kReduce) {
     FERRITE_RETURN_IF_ERROR(BoundRows(node, *operands[0], results));
+  } else if (node.primitive == Primitive::kScan) {
+    BoundScan(node, operands, results);
   }
   return results;
 }

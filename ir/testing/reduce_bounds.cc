@@ -40,30 +40,10 @@ Real Quantum(double value) {
   return std::ldexp(Real{1}, exponent + std::countr_zero(digits));
 }
 
-// Each of the n - 1 additions errs by at most `roundoff` times the greatest
-// partial sum, and by nothing if all partial sums are few multiples of a
-// quantum.
-Interval Sum(Row row, const FloatLimits& limits) {
-  Interval sum = Interval::Point(-0.0L);
-  Real positive = 0, negative = 0, quantum = Interval::kInfinity;
-  for (const Interval& x : row) {
-    sum = {sum.low + x.low, sum.high + x.high};
-    const Interval finite = {std::isfinite(x.low) ? x.low : 0,
-                             std::isfinite(x.high) ? x.high : 0};
-    positive += std::max({finite.low, finite.high, Real{0}});
-    negative -= std::min({finite.low, finite.high, Real{0}});
-    if (x.low != x.high) quantum = 0;
-    if (quantum > 0 && finite.low != 0) {
-      quantum = std::min(quantum, Quantum(static_cast<double>(x.low)));
-    }
-  }
-  const Real partial = std::max(positive, negative);
-  if (partial > limits.greatest / 2) return Interval::Anything();
-  const Real error = partial * limits.roundoff <= quantum
-                         ? 0
-                         : row.size() * limits.roundoff * partial;
-  // Adding the error turns a -0 into +0, as starting from +0 would.
-  return Between(sum.low - error, sum.high + error);
+Interval Sum(Row row, DType type) {
+  SumBound sum(type);
+  for (const Interval& x : row) sum.Add(x);
+  return sum.Get();
 }
 
 Interval Multiply(const Interval& a, const Interval& b) {
@@ -178,6 +158,34 @@ Interval SumOfExponentials(Row row, const Interval& greatest,
 
 }  // namespace
 
+void SumBound::Add(const Interval& x) {
+  ++count_;
+  is_unknown_ |= x.is_anything();
+  sum_ = {sum_.low + x.low, sum_.high + x.high};
+  const Interval finite = {std::isfinite(x.low) ? x.low : 0,
+                           std::isfinite(x.high) ? x.high : 0};
+  positive_ += std::max({finite.low, finite.high, Real{0}});
+  negative_ -= std::min({finite.low, finite.high, Real{0}});
+  if (x.low != x.high) quantum_ = 0;
+  if (quantum_ > 0 && finite.low != 0) {
+    quantum_ = std::min(quantum_, Quantum(static_cast<double>(x.low)));
+  }
+}
+
+// Each of the n - 1 additions errs by at most `roundoff` times the greatest
+// partial sum, and by nothing if all partial sums are few multiples of a
+// quantum.
+Interval SumBound::Get() const {
+  const FloatLimits limits(type_);
+  const Real partial = std::max(positive_, negative_);
+  if (is_unknown_ || partial > limits.greatest / 2) return Interval::Anything();
+  const Real error = partial * limits.roundoff <= quantum_
+                         ? 0
+                         : count_ * limits.roundoff * partial;
+  // Adding the error turns a -0 into +0, as starting from +0 would.
+  return Between(sum_.low - error, sum_.high + error);
+}
+
 std::array<BitRange, 2> BoundReduction(Combiner combiner, DType type,
                                        std::span<const Interval> row) {
   if (std::ranges::any_of(row, &Interval::is_anything)) {
@@ -187,7 +195,7 @@ std::array<BitRange, 2> BoundReduction(Combiner combiner, DType type,
   const FloatLimits limits(type);
   switch (combiner) {
     case Combiner::kSum:
-      return {Sum(row, limits).ToBits(type)};
+      return {Sum(row, type).ToBits(type)};
     case Combiner::kProduct:
       return {Product(row, limits).ToBits(type)};
     case Combiner::kMax:

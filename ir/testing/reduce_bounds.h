@@ -4,6 +4,7 @@
 #define FERRITE_IR_TESTING_REDUCE_BOUNDS_H_
 
 #include <array>
+#include <cstdint>
 #include <span>
 
 #include "ferrite/ir/dtype.h"
@@ -11,6 +12,24 @@
 #include "ferrite/ir/testing/interval.h"
 
 namespace ferrite {
+
+// Every sum of the floats added so far, in any order.
+class SumBound {
+ public:
+  explicit SumBound(DType type) : type_(type) {}
+
+  void Add(const Interval& x);
+  Interval Get() const;
+
+ private:
+  DType type_;
+  int64_t count_ = 0;
+  bool is_unknown_ = false;
+  Interval sum_ = Interval::Point(-0.0L);
+  Interval::Real positive_ = 0;
+  Interval::Real negative_ = 0;
+  Interval::Real quantum_ = Interval::kInfinity;  // divides every term
+};
 
 // The ranges of the results of `combiner` on a row of floats, which must not be
 // empty.

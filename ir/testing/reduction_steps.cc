@@ -1,3 +1,4 @@
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -6,6 +7,7 @@
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/ops.h"
+#include "ferrite/ir/scalar_function.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/testing/random_steps.h"
 #include "ferrite/ir/testing/sketch.h"
@@ -109,11 +111,63 @@ Value CrossEntropy(Sketch& s, Value x) {
                  {"ignore_index", Expr(s.Pick({-100, 1}))}});
 }
 
+// Composes the maps h -> a * h + b, which is exact on integers and does not
+// commute.
+ScalarFunction Affine(DType type) {
+  auto f = ScalarFunction::OfTwo(std::array{type, type});
+  f.results = {
+      f.Apply(PointwiseOp::kMul, {0, 2}),
+      f.Apply(PointwiseOp::kAdd, {f.Apply(PointwiseOp::kMul, {1, 2}), 3})};
+  return f;
+}
+
+Value Scan(Sketch& s, Value x) {
+  if (s.rank(x) == 0) return x;
+  const int64_t axis =
+      s.Chance(50) ? s.rank(x) - 1 : s.Between(0, s.rank(x) - 1);
+  if (s.Chance(65)) {
+    const char* op = s.Pick({"cumsum", "cumsum", "cummax", "cummin"});
+    return KeepSome(s, s.Apply(op, {x}, {{"axis", Expr(axis)}}));
+  }
+  x = s.Coerce(x, Domain::kInteger);
+  const bool reduces = s.Chance(40) && s.Least(s.shape(x)[axis]) > 0;
+  return KeepSome(
+      s, s.Apply(reduces ? "reduce" : "scan", {TameFactors(s, x), x},
+                 {{"axis", Expr(axis)}, {"combine", Affine(s.dtype(x))}}));
+}
+
+// Statistics of both the rows and the columns of a matrix.
+Value BothWays(Sketch& s, Value x) {
+  if (s.rank(x) < 2) return x;
+  const Shape shape = s.shape(x);
+  x = s.Call("reshape", {x},
+             {{"shape", Shape{Product(std::span(shape).first(shape.size() - 1)),
+                              shape.back()}}});
+  const Value of_rows = ReduceOver(s, x, {1});
+  if (s.Chance(50)) x = Blend(s, x, of_rows);
+  s.Keep(s.Chance(50) ? x : of_rows);
+  return ReduceOver(s, x, {0});
+}
+
+// A statistic of each row, and then one of each group within a row.
+Value InGroups(Sketch& s, Value /*x*/) {
+  const int64_t groups = s.Pick({2, 3, 9});
+  const int64_t group = s.Pick({4, 8, 32, 64, 128});
+  const Expr rows = s.PickExtent(1024 / group);
+  Value x = s.Input({s.PickType(), {rows, groups * group}});
+  x = Blend(s, x, ReduceOver(s, x, {1}));
+  x = s.Call("reshape", {x}, {{"shape", Shape{rows, groups, group}}});
+  const Value of_groups = ReduceOver(s, x, {2});
+  if (s.Chance(50)) s.Keep(of_groups);
+  return s.Chance(70) ? Blend(s, x, of_groups) : of_groups;
+}
+
 }  // namespace
 
 RandomStep PickReductionStep(Sketch& sketch) {
   return sketch.Pick({Reduce, Reduce, Reduce, Normalise, Normalise, Normalise,
-                      Summarise, Summarise, Softmax, Norm, CrossEntropy});
+                      Summarise, Summarise, Softmax, Norm, CrossEntropy, Scan,
+                      Scan, Scan, BothWays, BothWays, InGroups});
 }
 
 }  // namespace ferrite

@@ -79,6 +79,7 @@ std::string Describe(const Item& item) {
           [](const std::vector<TensorType>&) -> std::string {
             return "a list of types";
           },
+          [](const ScalarFunction&) -> std::string { return "a graph"; },
           [](const std::vector<Value>& values) {
             return absl::StrCat(values.size(), " results");
           }},
@@ -179,6 +180,7 @@ absl::StatusOr<Item> ExpressionParser::ParsePrimary() {
     lexer_.Next();
     return Item(*dtype);
   }
+  if (token.text == "graph") return parse_subgraph_();
   if (token.text == "@") return ParseFunctionName();
   if (token.text == "[" && DTypeFromName(following)) return ParseTypeList();
   if (token.text == "[") return ParseList();

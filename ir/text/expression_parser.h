@@ -4,8 +4,10 @@
 #ifndef FERRITE_IR_TEXT_EXPRESSION_PARSER_H_
 #define FERRITE_IR_TEXT_EXPRESSION_PARSER_H_
 
+#include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -16,6 +18,7 @@
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
+#include "ferrite/ir/scalar_function.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/text/infix.h"
 #include "ferrite/ir/text/lexer.h"
@@ -24,18 +27,24 @@ namespace ferrite::text {
 
 // What an expression stands for: an operand, an attribute, or the several
 // results of a call.
-using Item =
-    std::variant<Value, Expr, double, bool, DType, std::vector<Expr>,
-                 std::string, std::vector<TensorType>, std::vector<Value>>;
+using Item = std::variant<Value, Expr, double, bool, DType, std::vector<Expr>,
+                          std::string, std::vector<TensorType>, ScalarFunction,
+                          std::vector<Value>>;
 
 // For messages: "a tensor", "a list" and so on.
 std::string Describe(const Item& item);
 
 class ExpressionParser {
  public:
-  // Both must outlive this.
-  ExpressionParser(Lexer& lexer, Builder& builder)
-      : lexer_(lexer), builder_(builder) {}
+  // Reads a graph that stands within an expression, from its keyword on.
+  using SubgraphParser = std::function<absl::StatusOr<ScalarFunction>()>;
+
+  // The first two must outlive this.
+  ExpressionParser(Lexer& lexer, Builder& builder,
+                   SubgraphParser parse_subgraph)
+      : lexer_(lexer),
+        builder_(builder),
+        parse_subgraph_(std::move(parse_subgraph)) {}
 
   // Reads up to the first operator that binds more loosely than `loosest`.
   absl::StatusOr<Item> Parse(Precedence loosest = Precedence::kComparison);
@@ -73,6 +82,7 @@ class ExpressionParser {
 
   Lexer& lexer_;
   Builder& builder_;
+  SubgraphParser parse_subgraph_;
   absl::flat_hash_map<std::string, Item> scope_;
   bool declares_sizes_ = false;
   int depth_ = 0;

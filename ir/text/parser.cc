@@ -16,8 +16,10 @@
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
+#include "ferrite/ir/scalar_function.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/subgraph.h"
 #include "ferrite/ir/text/expression_parser.h"
 #include "ferrite/ir/text/infix.h"
 #include "ferrite/ir/text/lexer.h"
@@ -35,8 +37,8 @@ struct Target {
 // Reads all that follows `graph NAME`.
 class GraphParser {
  public:
-  GraphParser(Lexer& lexer, std::string name)
-      : lexer_(lexer), builder_(std::move(name)) {}
+  GraphParser(Lexer& lexer, std::string name, bool is_nested)
+      : lexer_(lexer), builder_(std::move(name)), is_nested_(is_nested) {}
 
   absl::StatusOr<Graph> Parse() &&;
 
@@ -49,10 +51,13 @@ class GraphParser {
   absl::Status ParseOutput();
   absl::StatusOr<Value> ParseReturned();
   absl::StatusOr<std::vector<int>> ParseOrder();
+  absl::StatusOr<ScalarFunction> ParseSubgraph();
 
   Lexer& lexer_;
   Builder builder_;
-  ExpressionParser expressions_{lexer_, builder_};
+  bool is_nested_;
+  ExpressionParser expressions_{lexer_, builder_,
+                                [this] { return ParseSubgraph(); }};
   absl::flat_hash_set<Value> named_;
   absl::flat_hash_set<std::string> output_names_;
 };
@@ -75,7 +80,7 @@ absl::StatusOr<Graph> GraphParser::Parse() && {
   }
   const Token& close = lexer_.Peek();
   FERRITE_RETURN_IF_ERROR(lexer_.Expect("}"));
-  if (lexer_.Peek().kind != Token::Kind::kEnd) {
+  if (!is_nested_ && lexer_.Peek().kind != Token::Kind::kEnd) {
     return lexer_.Expected("nothing after the graph");
   }
 
@@ -245,6 +250,18 @@ absl::StatusOr<std::vector<int>> GraphParser::ParseOrder() {
   return order;
 }
 
+absl::StatusOr<ScalarFunction> GraphParser::ParseSubgraph() {
+  const Token& start = lexer_.Next();
+  if (is_nested_) return lexer_.Error(start, "a combiner cannot hold a graph");
+  if (lexer_.Peek().is_name()) lexer_.Next();
+  FERRITE_ASSIGN_OR_RETURN(
+      const Graph graph,
+      GraphParser(lexer_, "combine", /*is_nested=*/true).Parse());
+  absl::StatusOr<ScalarFunction> function = ToScalarFunction(graph);
+  if (!function.ok()) return lexer_.Error(start, function.status().message());
+  return function;
+}
+
 }  // namespace
 }  // namespace text
 
@@ -253,7 +270,7 @@ absl::StatusOr<Graph> ParseGraph(std::string_view text) {
   FERRITE_RETURN_IF_ERROR(lexer.Expect("graph"));
   FERRITE_ASSIGN_OR_RETURN(const text::Token name,
                            lexer.ExpectName("the graph's name"));
-  return text::GraphParser(lexer, name.Name()).Parse();
+  return text::GraphParser(lexer, name.Name(), /*is_nested=*/false).Parse();
 }
 
 }  // namespace ferrite

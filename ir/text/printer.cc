@@ -16,11 +16,14 @@
 #include "absl/functional/overload.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/scalar.h"
+#include "ferrite/ir/scalar_function.h"
 #include "ferrite/ir/shape.h"
+#include "ferrite/ir/subgraph.h"
 #include "ferrite/ir/tensor.h"
 #include "ferrite/ir/text/lexer.h"
 #include "ferrite/ir/text/literal.h"
@@ -103,6 +106,11 @@ std::string PrintAttribute(const Attribute& attribute) {
           [](const std::string& function) { return "@" + SpellName(function); },
           [](const std::vector<TensorType>& types) {
             return PrintTypes(types);
+          },
+          [](const ScalarFunction& function) {
+            std::string text = PrintGraph(ToGraph(function));
+            text.pop_back();
+            return absl::StrReplaceAll(text, {{"\n", "\n  "}});
           }},
       attribute);
 }

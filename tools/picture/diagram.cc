@@ -47,7 +47,10 @@ std::string OperatorOf(const Node& node) {
 }
 
 Box::Kind KindOf(const Node& node) {
-  if (node.primitive == Primitive::kReduce) return kReduction;
+  if (node.primitive == Primitive::kReduce ||
+      node.primitive == Primitive::kScan) {
+    return kReduction;
+  }
   return node.primitive == Primitive::kPointwise ? kPointwise : kMovement;
 }
 

@@ -93,9 +93,9 @@ def test_random_numbers_come_in_eagers_order(compiled):
 
 
 def test_an_operator_stays_whole_if_its_expansion_would_not_compile(compiled):
-    subject = compiled(lambda x: x.cumsum(0).lerp(x.cfloat().real, 0.5), fallback=True)
+    subject = compiled(lambda x: x.sort()[0].lerp(x.cfloat().real, 0.5), fallback=True)
     subject.check(torch.randn(6))
-    assert subject.fallbacks == ["aten.cumsum", "aten._to_copy"]
+    assert subject.fallbacks == ["aten.sort", "aten._to_copy"]
     assert "complex64" in subject.reports[0].fallbacks[1].reason
 
 
@@ -136,8 +136,8 @@ def test_a_kernel_that_breaks_its_promise_of_strides(compiled):
 
 
 def test_without_fallback_the_operator_is_named(compiled):
-    with pytest.raises(ferrite.Unsupported, match=r"aten\.mm.*aten\.cumsum"):
-        compiled(lambda x: (x @ x).cumsum(0)).fast(torch.ones(2, 2))
+    with pytest.raises(ferrite.Unsupported, match=r"aten\.mm.*aten\.sort"):
+        compiled(lambda x: (x @ x).sort()[0]).fast(torch.ones(2, 2))
 
 
 def test_the_logger_tells_what_happened(caplog):

@@ -189,7 +189,7 @@ TEST(CpuLibraryTest, AllocatesNothingOnceWarm) {
 TEST(CpuLibraryTest, NeverAllocatesWithTheCallersResources) {
   Classify classify;
   Problem problem(kManyRows);
-  alignas(FERRITE_WORKSPACE_ALIGNMENT) char workspace[1 << 16];
+  alignas(FERRITE_WORKSPACE_ALIGNMENT) static char workspace[1 << 22];
   const FerriteThreadPool pool = {[](void*, int32_t, FerriteTask* task,
                                      void* argument) { task(argument, 0); }};
   const int64_t before = allocations;

@@ -18,8 +18,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from ferrite._errors import Unsupported
 
-# A list, because some definitions are only specifications: cumsum's takes
-# quadratic time, and a convolution's or a pooling's loses to the library.
+# A list, because some definitions are only specifications: a convolution's or
+# a pooling's loses to the library.
 _WORTH_EXPANDING = frozenset(
     f"aten.{name}"
     for name in """

@@ -13,7 +13,16 @@ from torch import fx
 
 from ferrite._torch import terms
 from ferrite._torch.sizes import Sizes, Variable
-from ferrite._torch.terms import TYPE_NAMES, Attribute, Call, Constant, Result, Term
+from ferrite._torch.terms import (
+    TYPE_NAMES,
+    Attribute,
+    Call,
+    Combiner,
+    Constant,
+    Parameter,
+    Result,
+    Term,
+)
 from ferrite._torch.translate import Role, Translation, fake, operator_name
 
 _SPELLINGS: dict[Callable[[int, int], int], str] = {
@@ -107,6 +116,15 @@ class _Printer:
         body = "".join(f"  {line}\n" for line in self._lines)
         return f"graph region({header}) {{\n{body}  return {', '.join(results)}\n}}\n"
 
+    def combiner(self, combiner: Combiner) -> str:
+        self._names = {x: f"p{i}" for i, x in enumerate(combiner.parameters)}
+        header = ", ".join(
+            f"{self._names[x]}: {self._type(x.dtype, ())}" for x in combiner.parameters
+        )
+        results = ", ".join(map(self._name, combiner.results))
+        body = "".join(f"    {line}\n" for line in self._lines)
+        return f"graph ({header}) {{\n{body}    return {results}\n  }}"
+
     def _name(self, term: Term) -> str:
         if term not in self._names:
             self._names[term] = self._write(term)
@@ -119,6 +137,8 @@ class _Printer:
                 strides = f" strides {self._literal(x.stride())}" if x.ndim else ""
                 self.inputs[term] = f"{name}: {self._type(x.dtype, x.shape)}{strides}"
                 return name
+            case Parameter():
+                raise AssertionError("a parameter is outside its combiner")
             case Result():
                 return f"{self._name(term.call)}_{term.index}"
             case Constant():
@@ -150,6 +170,8 @@ class _Printer:
             return repr(value)
         if isinstance(value, torch.dtype):
             return TYPE_NAMES[value]
+        if isinstance(value, Combiner):
+            return _Printer(self._sizes).combiner(value)
         if isinstance(value, Sequence):
             return f"[{', '.join(map(self._literal, value))}]"
         return self._sizes.fold(

@@ -15,7 +15,7 @@ TYPE_NAMES = {getattr(torch, long): short for short, long in DTYPE_NAMES.items()
 # As in PyTorch's own annotations, an `int` may be a SymInt.
 Number: TypeAlias = bool | int | float
 Size: TypeAlias = int | torch.SymInt | sympy.Expr
-Attribute: TypeAlias = Number | torch.dtype | Sequence[int]
+Attribute: TypeAlias = "Number | torch.dtype | Sequence[int] | Combiner"
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +45,23 @@ class Constant:
     elements: tuple[Number, ...]
 
 
+@dataclass(frozen=True, eq=False)
+class Parameter:
+    """A scalar that a combiner takes."""
+
+    dtype: torch.dtype
+
+
+@dataclass(frozen=True, eq=False)
+class Combiner:
+    """A graph of scalars, whose results mention nothing but its parameters."""
+
+    parameters: tuple[Parameter, ...]
+    results: tuple["Term", ...]
+
+
 # A node stands for the tensor that it computes in the ATen graph.
-Term: TypeAlias = Call | Result | Constant | fx.Node
+Term: TypeAlias = Call | Result | Constant | Parameter | fx.Node
 
 
 @dataclass(frozen=True, eq=False)

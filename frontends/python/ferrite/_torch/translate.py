@@ -20,6 +20,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from ferrite._errors import Unsupported
 from ferrite._report import Fallback
 from ferrite._torch import terms
+from ferrite._torch.combiners import translate_scan
 from ferrite._torch.decompositions import Operation, expand
 from ferrite._torch.floats import FLOAT_CONSUMERS, float_value
 from ferrite._torch.forced import ForcedOperators
@@ -111,11 +112,22 @@ class _Translator:
                 return Translation(Role.SIZE, sources)
         if node.target is operator.getitem:
             return self._translate_getitem(node)
-        if isinstance(node.target, OpOverload) and _tensors(fake(node)):
-            if operator_name(node) in self._forced:
-                raise Unsupported(FORCED)
-            return self._translate_operation(node, node.target)
-        raise Unsupported("no translation")
+        is_scan = operator_name(node) == "associative_scan"
+        if not (is_scan or isinstance(node.target, OpOverload)) or not _tensors(
+            fake(node)
+        ):
+            raise Unsupported("no translation")
+        if operator_name(node) in self._forced:
+            raise Unsupported(FORCED)
+        return self._place(node, self._scan_terms(node) if is_scan else _terms(node))
+
+    def _scan_terms(self, node: fx.Node) -> Sequence[Term]:
+        arguments: Any = node.args
+        combiner, operands, captured = arguments
+        for operand in operands:
+            _check_supported(fake(operand))
+        module = operator.attrgetter(combiner.target)(self._module)
+        return translate_scan(module, operands, captured, _apply)
 
     def _translate_getitem(self, node: fx.Node) -> Translation:
         whole, index = node.args
@@ -127,15 +139,7 @@ class _Translator:
         role = Role.VIEW if parent.role is Role.VIEW else Role.RESULT
         return Translation(role, [whole], [parent.terms[index]], parent.is_literal)
 
-    def _translate_operation(self, node: fx.Node, op: OpOverload) -> Translation:
-        # Each operand gets a tensor of its own, by which its term is found.
-        operands = {n: _distinct(fake(n)) for n in node.all_input_nodes}
-        known: dict[Tensor, Term] = {
-            x: n for n, x in operands.items() if isinstance(x, Tensor)
-        }
-        args, kwargs = fx.map_arg((node.args, node.kwargs), operands.__getitem__)
-        results = _apply(Operation(op, args, kwargs, fake(node)), known)
-
+    def _place(self, node: fx.Node, results: Sequence[Term]) -> Translation:
         leaves = list(terms.leaves(results))
         reads = [leaf for leaf in leaves if isinstance(leaf, fx.Node)]
         self._check_layouts(node, reads)
@@ -175,6 +179,17 @@ class _Translator:
             for x in results:
                 if not self._sizes.is_dense(x) or x.storage_offset() != 0:
                     raise Unsupported("as_strided may read around its result")
+
+
+def _terms(node: fx.Node) -> list[Term]:
+    assert isinstance(node.target, OpOverload)
+    # Each operand gets a tensor of its own, by which its term is found.
+    operands = {n: _distinct(fake(n)) for n in node.all_input_nodes}
+    known: dict[Tensor, Term] = {
+        x: n for n, x in operands.items() if isinstance(x, Tensor)
+    }
+    args, kwargs = fx.map_arg((node.args, node.kwargs), operands.__getitem__)
+    return _apply(Operation(node.target, args, kwargs, fake(node)), known)
 
 
 def _apply(operation: Operation, known: dict[Tensor, Term]) -> list[Term]:

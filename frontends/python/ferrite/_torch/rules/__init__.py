@@ -8,11 +8,12 @@ One rule serves all overloads of its operator.
 
 from collections.abc import Callable, Mapping, Sequence
 
-from ferrite._torch.rules import movement, pointwise, reductions
+from ferrite._torch.rules import movement, pointwise, reductions, scans
 from ferrite._torch.terms import Term
 
 RULES: Mapping[str, Callable[..., Term | Sequence[Term]]] = {
     **pointwise.RULES,
     **movement.RULES,
     **reductions.RULES,
+    **scans.RULES,
 }

@@ -1,0 +1,237 @@
+#include "ferrite/scheduler/parts.h"
+
+#include <algorithm>
+#include <iterator>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/ops.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/scheduler/arrangement.h"
+#include "ferrite/scheduler/context.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/loop_normalization.h"
+#include "ferrite/scheduler/lowering.h"
+#include "ferrite/scheduler/nest.h"
+#include "ferrite/scheduler/nest_builder.h"
+#include "ferrite/scheduler/reductions.h"
+
+namespace ferrite {
+namespace {
+
+class Splitter {
+ public:
+  Splitter(const ArrangedNest& whole, RowCut cut, NestProgram& program)
+      : nest_(whole.nest),
+        loops_(nest_.loops),
+        row_wise_(loops_.is_reduced(whole.arrangement.vector_loop)),
+        cut_(std::move(cut)),
+        depends_(Dependences(nest_)),
+        program_(program),
+        grid_(loops_.extents.begin(), loops_.extents.begin() + cut_.loop) {
+    grid_.push_back(CeilDiv(loops_.extents[cut_.loop], cut_.length));
+    // The vector loop of a column-wise nest must stay the last parallel one,
+    // and so must the rows of a mixed one.
+    for (int i = 0; i <= cut_.loop; ++i) order_.push_back(i);
+    if (!row_wise_ || FormOf(nest_) == Form::kMixed) {
+      std::ranges::rotate(order_, order_.begin() + loops_.parallel);
+    }
+  }
+
+  // Stores the totals of the kScan `scan` over each part. Carries() must have
+  // been called for all earlier ones.
+  ArrangedNest ScanTotals(int scan) {
+    return OverParts([&](NestBuilder& builder, int value, Instruction copy) {
+      if (value == scan)
+        StorePartials(builder, scan, TotalsOfScan(builder, copy));
+      return value >= scan || copy.has_effect()
+                 ? kNone
+                 : AddInPart(builder, value, std::move(copy));
+    });
+  }
+
+  // Scans those totals.
+  Nest Carries(int scan) {
+    const Expr address = Address(LoopVariables(cut_.loop + 1));
+    NestBuilder builder({grid_, loops_.parallel});
+    for (const int prefix : builder.Scan(
+             nest_.body[scan].combine, LoadPartials(builder, scan, address))) {
+      carries_[scan].push_back(
+          program_.AddTemporary({builder[prefix].type, grid_}, order_));
+      builder.Store(carries_[scan].back(), address, prefix);
+    }
+    return std::move(builder).Finish(nest_.nodes);
+  }
+
+  ArrangedNest Parts() {
+    return OverParts([&](NestBuilder& builder, int value, Instruction copy) {
+      const bool ends_row = copy.opcode == Opcode::kResult || copy.has_effect();
+      if (ends_row && !IsSwept(value)) return kNone;
+      const bool reduces_row =
+          copy.opcode == Opcode::kReduce && copy.scope == Scope::kRow;
+      const int added = AddInPart(builder, value, std::move(copy));
+      if (reduces_row) StorePartials(builder, value, ResultsOf(builder, added));
+      return added;
+    });
+  }
+
+  // Its loops are the grid of partial results, in the original order.
+  Nest Total() const {
+    const std::vector<Expr> point = LoopVariables(cut_.loop + 1);
+    std::vector<Expr> variables = LoopVariables(loops_.parallel);
+    variables.resize(loops_.size());
+    NestBuilder builder({grid_, loops_.parallel});
+    builder.Append(nest_, variables, [&](int value, Instruction copy) {
+      const bool is_result = copy.opcode == Opcode::kResult;
+      if ((is_result || copy.has_effect()) && IsSwept(value)) return kNone;
+      if (!is_result) return builder.Add(std::move(copy));
+      return Combine(builder, nest_.body[value].operands[0], point)[copy.bits];
+    });
+    return std::move(builder).Finish(nest_.nodes);
+  }
+
+ private:
+  bool IsSwept(int value) const {
+    return (depends_[value] & loops_.reduced_set()) != 0;
+  }
+
+  Expr PartLength(const Expr& part) const {
+    const Expr& extent = loops_.extents[cut_.loop];
+    if (ExactDiv(extent, cut_.length)) return cut_.length;
+    return Min(cut_.length, extent - (part * cut_.length));
+  }
+
+  Expr Address(std::span<const Expr> point) const {
+    return Dot(point, DenseStrides(grid_, order_));
+  }
+
+  // A part's place in the grid, from the variables of a nest over parts.
+  std::vector<Expr> PartPoint() const {
+    std::vector<Expr> point(grid_.size());
+    for (int i = 0; i <= cut_.loop; ++i) point[order_[i]] = Expr::Variable(i);
+    return point;
+  }
+
+  // The nest, as `rewrite` leaves it, with a row for each part.
+  ArrangedNest OverParts(
+      absl::FunctionRef<int(NestBuilder&, int value, Instruction)> rewrite) {
+    const std::vector<Expr> point = PartPoint();
+    Loops loops{loops_.extents, cut_.loop + 1};
+    loops.extents.insert(loops.extents.begin(), 0);
+    for (int i = 0; i < loops.parallel; ++i)
+      loops.extents[i] = grid_[order_[i]];
+    loops.extents[loops.parallel] = PartLength(point.back());
+
+    std::vector<Expr> variables = point;
+    variables.back() =
+        (point.back() * cut_.length) + Expr::Variable(loops.parallel);
+    for (int loop = cut_.loop + 1; loop < loops_.size(); ++loop) {
+      variables.push_back(Expr::Variable(loop + 1));
+    }
+    NestBuilder builder(loops);
+    builder.Append(nest_, variables, [&](int value, Instruction copy) {
+      return rewrite(builder, value, std::move(copy));
+    });
+    return {std::move(builder).Finish(nest_.nodes),
+            {(row_wise_ ? loops.size() : loops.parallel) - 1, kNone}};
+  }
+
+  // Copies an instruction. A prefix gets what the earlier parts carry in.
+  int AddInPart(NestBuilder& builder, int value, Instruction copy) const {
+    if (copy.opcode != Opcode::kPrefix) return builder.Add(std::move(copy));
+    const Instruction scan = builder[copy.operands[0]];
+    std::vector<Expr> before = PartPoint();
+    before.back() += -1;
+    const int has_carry = builder.NonNegative(before.back());
+    std::vector<int> arguments;
+    for (const int buffer : carries_.at(nest_.body[value].operands[0])) {
+      arguments.push_back(
+          builder.Add({.opcode = Opcode::kLoad,
+                       .type = program_.buffers[buffer].type.dtype,
+                       .buffer = buffer,
+                       .index = Address(before),
+                       .mask = has_carry}));
+    }
+    const std::vector<int> own = builder.Scan(scan.combine, scan.operands);
+    arguments.insert(arguments.end(), own.begin(), own.end());
+    const std::vector<int> whole =
+        builder.Inline(*scan.combine, std::move(arguments));
+    return builder.Apply(PointwiseOp::kSelect,
+                         {has_carry, whole[copy.bits], own[copy.bits]});
+  }
+
+  void StorePartials(NestBuilder& builder, int value,
+                     std::span<const int> results) {
+    for (const int result : results) {
+      if (result == kNone) continue;
+      const int buffer =
+          program_.AddTemporary({builder[result].type, grid_}, order_);
+      builder.Store(buffer, Address(PartPoint()), result);
+      partials_[value].push_back(buffer);
+    }
+  }
+
+  std::vector<int> LoadPartials(NestBuilder& builder, int value,
+                                const Expr& address) const {
+    std::vector<int> loads;
+    for (const int buffer : partials_.at(value)) {
+      loads.push_back(
+          builder.Load(program_.buffers[buffer].type.dtype, buffer, address));
+    }
+    return loads;
+  }
+
+  Results Combine(NestBuilder& builder, int reduction,
+                  std::span<const Expr> point) const {
+    Results part = {kNone, kNone};
+    std::ranges::copy(LoadPartials(builder, reduction, Address(point)),
+                      part.begin());
+    const std::span<const Expr> extents = loops_.extents;
+    return ReduceParts(
+        builder, nest_.body[reduction].combiner, part,
+        PartLength(point.back()) * Product(extents.subspan(cut_.loop + 1)),
+        Product(extents.subspan(loops_.parallel)));
+  }
+
+  const Nest& nest_;
+  const Loops& loops_;
+  const bool row_wise_;
+  const RowCut cut_;
+  const std::vector<LoopSet> depends_;
+  NestProgram& program_;
+  // The partial results form a tensor of shape `grid_`, laid out in `order_`,
+  // which is also the order of the first nest's parallel loops.
+  Shape grid_;
+  std::vector<int> order_;
+  // The buffers of each reduction or scan.
+  absl::flat_hash_map<int, std::vector<int>> partials_;
+  absl::flat_hash_map<int, std::vector<int>> carries_;
+};
+
+}  // namespace
+
+std::vector<ArrangedNest> CutIntoParts(const ArrangedNest& whole, RowCut cut,
+                                       NestProgram& program,
+                                       const ScheduleContext& context) {
+  Splitter splitter(whole, std::move(cut), program);
+  std::vector<ArrangedNest> nests;
+  const auto add = [&](Nest nest) {
+    if (nest.body.empty()) return;
+    nests.push_back(Arrange(NormalizeLoops(std::move(nest), context), context));
+  };
+  for (int value = 0; value < std::ssize(whole.nest.body); ++value) {
+    if (whole.nest.body[value].opcode != Opcode::kScan) continue;
+    nests.push_back(splitter.ScanTotals(value));
+    add(splitter.Carries(value));
+  }
+  nests.push_back(splitter.Parts());
+  add(splitter.Total());
+  return nests;
+}
+
+}  // namespace ferrite

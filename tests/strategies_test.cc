@@ -1,0 +1,148 @@
+// Scans, groups within rows, and rows with columns, against the interpreter.
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status_matchers.h"
+#include "absl/strings/str_cat.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/interpreter/random_inputs.h"
+#include "ferrite/ir/testing/random_program.h"
+#include "ferrite/ir/text/parser.h"
+#include "ferrite/runtime/jit.h"
+#include "ferrite/scheduler/options.h"
+#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/schedule.h"
+#include "ferrite/scheduler/target.h"
+#include "ferrite/tests/harness.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+
+namespace ferrite {
+namespace {
+
+using ::absl_testing::IsOk;
+using ::testing::HasSubstr;
+
+struct Case {
+  std::string_view inputs;
+  std::string_view body;
+  std::string_view mark;  // in the plan
+  std::vector<SizeBindings> sizes = {{}};
+};
+
+constexpr std::string_view kAffine = R"(
+  affine = graph (a: i64[], b: i16[], c: i64[], d: i16[]) {
+    return a * c, cast(c, i16) * b + d
+  }
+)";
+
+const Case kScans[] = {
+    {"x: f32[5, n], k: i8[5, n]",
+     "v, i = cummax(x) return cumsum(x * 2) + 1, cumsum(k > 0, dtype=bool), v, "
+     "i, max(cumsum(cumsum(k)), axis=1)",
+     "scanning",
+     {{{"n", 4099}}, {{"n", 1}}, {{"n", 33}}}},
+    {"x: f64[n, 37], k: u8[n, 37]",
+     "v, i = cummin(k, axis=0) return cumsum(x, axis=0), cumprod(k | 1, "
+     "axis=0, dtype=u8), v, i",
+     "column-wise",
+     {{{"n", 300}}, {{"n", 0}}, {{"n", 1}}}},
+    {"a: i64[3, 1500], b: i16[3, 1500]",
+     R"(p, h = scan(a | 1, b, axis=1, combine=affine)
+        _, last = reduce(a | 1, b, axis=1, combine=affine)
+        return p, h, last)",
+     "scanning"},
+    {"x: bf16[4, 700], y: f32[300, 6]", "return cumsum(softmax(x)), cumsum(y)",
+     "scanning"},
+};
+
+const Case kGroups[] = {
+    {"x: bf16[n, 1024], w: bf16[1024]",
+     R"(groups = reshape(cast(rms_norm(x, w), f32), [n, 8, 128])
+        scale = maximum(max(abs(groups), axis=2, keepdim=true), 1e-6) / 448
+        return cast(groups / scale, bf16), scale)",
+     "with groups",
+     {{{"n", 37}}, {{"n", 0}}}},
+    {"x: f64[9, 96]",
+     R"(groups = reshape(x - max(x, axis=1, keepdim=true), [9, 3, 32])
+        v, m = var_mean(groups, axis=2)
+        return v, m, argmin(groups, axis=2), softmax(groups), any(groups > -1, axis=2))",
+     "with groups"},
+};
+
+const Case kStrips[] = {
+    {"g: bf16[n, 1024], x: bf16[n, 1024], w: bf16[1024]",
+     R"(normal = cast(x, f32) - mean(cast(x, f32), axis=1, keepdim=true)
+        scaled = cast(g, f32) * w
+        dx = scaled - normal * mean(scaled * normal, axis=1, keepdim=true)
+        return cast(dx, bf16), sum(g * normal, axis=0), sum(g, axis=0))",
+     "in strips",
+     {{{"n", 203}}, {{"n", 0}}, {{"n", 1}}}},
+    {"x: f32[n, m]",
+     R"(v, a = var_mean(x, axis=0)
+        return sum(x, axis=1), logsumexp(x, axis=1), v, a, logsumexp(x, axis=0))",
+     "in strips",
+     {{{"n", 70}, {"m", 4500}}, {{"n", 0}, {"m", 3}}, {{"n", 3}, {"m", 0}}}},
+    {"k: i8[301, 22]",
+     "return argmax(k, axis=0), argmin(k, axis=1), all(k > -99, axis=0)",
+     "in strips"},
+};
+
+template <typename Check>
+void ForEachCase(std::span<const Case> cases, const Target& target,
+                 Check check) {
+  for (const Case& test : cases) {
+    const Graph graph = ParseGraph(absl::StrCat("graph f(", test.inputs, ") {",
+                                                kAffine, test.body, "}"))
+                            .value();
+    std::vector<Arguments> calls;
+    for (const SizeBindings& sizes : test.sizes)
+      calls.push_back({RandomInputs(graph, sizes).value(), sizes});
+    for (const ForcedReduction forced :
+         {ForcedReduction::kPersistent, ForcedReduction::kSplit}) {
+      const ScheduleOptions options = {.size_hints = test.sizes[0],
+                                       .size_variants = false,
+                                       .reduction = forced};
+      const std::string plan =
+          Summarize(Schedule(graph, target, options).value());
+      SCOPED_TRACE(plan);
+      EXPECT_THAT(plan, HasSubstr(test.mark));
+      EXPECT_THAT(check(graph, calls, options), IsOk());
+    }
+  }
+}
+
+class StrategiesTest : public BackendTest {
+ protected:
+  void Check(std::span<const Case> cases) {
+    ForEachCase(cases, DetectTarget(Options()).value(),
+                [&](const auto& graph, const auto& calls, const auto& options) {
+                  return CheckProgram(graph, calls, Options(options));
+                });
+  }
+};
+FERRITE_ON_EVERY_BACKEND(StrategiesTest);
+
+TEST_P(StrategiesTest, Scans) { Check(kScans); }
+TEST_P(StrategiesTest, GroupsWithinRows) { Check(kGroups); }
+TEST_P(StrategiesTest, RowsAndColumnsTogether) { Check(kStrips); }
+
+void Emulate(std::span<const Case> cases) {
+  ForEachCase(cases, Target::Hopper(),
+              [](const auto& graph, const auto& calls, const auto& options) {
+                return CheckOnEmulatedGpu(graph, calls, options,
+                                          /*aligned=*/true);
+              });
+}
+
+TEST(EmulatedStrategiesTest, Scans) { Emulate(kScans); }
+TEST(EmulatedStrategiesTest, GroupsWithinRows) { Emulate(kGroups); }
+TEST(EmulatedStrategiesTest, RowsAndColumnsTogether) { Emulate(kStrips); }
+
+}  // namespace
+
+}  // namespace ferrite
