@@ -51,14 +51,13 @@ Scratch::Scratch(const Kernel& kernel, std::span<const StageNest> nests)
   for (int value = 0; value < kernel.body.size(); ++value) {
     const Statement& statement = kernel.body[value];
     const int bytes = ByteSize(statement.type);
-    if (statement.opcode == Opcode::kKeep) {
+    if (statement.opcode == Opcode::kKeep ||
+        (IsGroupResult(statement) && Owner(value) == value)) {
       Allocate(value, bytes, kernel.loops.reduced_set());
     } else if (statement.transposed && Owner(value) == value) {
       Allocate(value, bytes, LoopSet{1} << kernel.tiling.cross_loop);
     } else if (statement.combines() && !kernel.CombinesLanes(statement)) {
       Allocate(value, AccumulatorBytes(kernel, statement), 0);
-    } else if (IsGroupResult(statement) && Owner(value) == value) {
-      Allocate(value, bytes, kernel.loops.reduced_set());
     }
   }
   for (const StageNest& nest : nests) {

@@ -171,7 +171,7 @@ std::string StatementSpeller::LaneOffsets(const Statement& load) const {
   const bool near = !indirect && stride.has_value() &&
                     std::abs(*stride) < INT32_MAX / kernel_.tiling.lanes;
   const std::string type = TypeName(near ? DType::kI32 : kernel_.index_type);
-  const std::string steps =
+  std::string steps =
       Substitute("Iota<$0>(at, 0, $1)", type, Index(load.lane_stride));
   if (!indirect) return steps;
   return Substitute("$0 + Cast<$1>($2)", steps, type, ValueName(load.offset));

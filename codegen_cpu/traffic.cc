@@ -24,6 +24,10 @@ constexpr int64_t kShortCrossLoop = 32;
 // Streaming stores need this alignment, and runs of several whole lines.
 constexpr int kStreamAlignment = 16;
 constexpr int64_t kStreamRunBytes = 256;
+// A partial vector is stored the ordinary way, and a line that gets both kinds
+// of store is very slow. Only a long run makes up for one.
+constexpr int64_t kRaggedStreamRunBytes = 8192;
+constexpr int kWidestPart = 16;
 // A store to memory, as a number of instructions.
 constexpr int kStoreCost = 6;
 
@@ -177,12 +181,17 @@ std::vector<Prefetch> ChoosePrefetches(const Kernel& kernel) {
 bool Streams(const Kernel& kernel, const Statement& statement) {
   const LoopSet reduced = kernel.loops.reduced_set();
   const int bytes = ByteSize(statement.type);
+  const std::optional<int64_t> run = RunLength(kernel);
+  const bool is_long =
+      !run ||
+      *run * bytes >= (*run % std::min(kernel.tiling.lanes, kWidestPart) == 0
+                           ? kStreamRunBytes
+                           : kRaggedStreamRunBytes);
   return kernel.exceeds_cache != 0 && statement.opcode == Opcode::kStore &&
          statement.lane_stride == 1 &&
          (statement.depends & reduced) == reduced &&
          !kernel.arguments[statement.buffer].read &&
-         statement.alignment * bytes >= kStreamAlignment &&
-         RunLength(kernel).value_or(kStreamRunBytes) * bytes >= kStreamRunBytes;
+         statement.alignment * bytes >= kStreamAlignment && is_long;
 }
 
 }  // namespace ferrite::cpu

@@ -73,6 +73,8 @@ TEST(TrafficTest, OnlyLargeAlignedResultsStream) {
   EXPECT_FALSE(AnyStoreStreams("graph f(x: f32[900000]) { return -x }"));
   EXPECT_FALSE(
       AnyStoreStreams("graph f(x: f32[90000, 197]) { return softmax(x) }"));
+  EXPECT_FALSE(
+      AnyStoreStreams("graph f(x: f32[90000, 100]) { return softmax(x) }"));
   EXPECT_FALSE(AnyStoreStreams(
       "graph f(x: f32[90000, 1024]) { return sum(x, axis=0) }"));
 }

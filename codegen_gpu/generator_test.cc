@@ -108,8 +108,12 @@ const Case kCases[] = {
      "stash1.Get(",
      {{"n", 30001}},
      ForcedReduction::kLooped},
-    {"ClusteredRows", "x: bf16[8 * $, 70001], w: bf16[70001]",
-     "return softmax(x) * w", "FERRITE_CLUSTER("},
+    {"ClusteredRows",
+     "x: bf16[2, 70001], w: bf16[70001]",
+     "return softmax(x) * w",
+     "FERRITE_CLUSTER(",
+     {},
+     ForcedReduction::kClustered},
     {"ClusterOfEveryCombiner",
      "x: f64[2, n], k: i8[2, n]",
      R"(a, b = var_mean(x, axis=1)
@@ -130,16 +134,25 @@ const Case kCases[] = {
      "a, b = var_mean(x, axis=1)\n return a, b, softmax(x), argmin(x, axis=1)",
      "batch-- > 0",
      {{"n", 9001}}},
-    {"ScannedRows", "x: f32[9 * $, 5000]", "return cumsum(softmax(x))",
-     "RowScan<4, "},
+    {"ScannedRows",
+     "x: f32[9, 5000]",
+     "return cumsum(softmax(x))",
+     "RowScan<4, ",
+     {},
+     ForcedReduction::kLooped},
     {"ScannedColumns", "x: i16[70, 96]", "a, b = cummax(x, axis=0) return a, b",
      "ColumnScan<"},
-    {"LongScan", "x: bf16[90001 * $]", "return cumsum(x > 0, dtype=i32)",
-     "RowScan<"},
-    {"Groups", "x: bf16[16 * $, 2048]",
+    {"LongScan",
+     "x: bf16[90001]",
+     "return cumsum(x > 0, dtype=i32)",
+     "RowScan<",
+     {},
+     ForcedReduction::kSplit},
+    {"Groups", "x: bf16[16, 2048]",
      R"(y = reshape(rms_norm(x), [-1, 64])
         return y / max(abs(y), axis=1, keepdim=true))",
      "(group);"},
+    {"NarrowOddRows", "x: bf16[1003, 33]", "return softmax(x)", ".Drain("},
     {"Strips",
      "x: f32[99, 2000]",
      "return softmax(x), sum(x, axis=0)",
@@ -301,6 +314,21 @@ TEST(GeneratorTest, SampleGraphsCompileToCubins) {
     ++count;
   }
   EXPECT_GT(count, 0);
+}
+
+TEST(GeneratorTest, AStashMakesRoomForManyReductions) {
+  std::string sum = "0";
+  for (int i = 2; i < 16; ++i)
+    absl::StrAppend(&sum, " + var(cast(x, f64) * ", i,
+                    ", axis=1, keepdim=true)");
+  const auto graph = ParseGraph(
+      absl::StrCat("graph f(x: f32[512, 500000]) { return x / (", sum, ") }"));
+  const Source source =
+      GenerateSource(Schedule(*graph, Target::Hopper()).value());
+  ASSERT_EQ(source.entries.size(), 1);
+  const int exchanges = 14 * source.entries[0].threads / 32 * 24;
+  EXPECT_GT(source.entries[0].shared_bytes, 200 << 10);
+  EXPECT_LE(source.entries[0].shared_bytes + exchanges, 227 << 10);
 }
 
 TEST(GeneratorTest, ABadIndexIsReportedAndNotFollowed) {

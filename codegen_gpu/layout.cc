@@ -90,6 +90,18 @@ bool IsWorthStashing(const Kernel& kernel, const Statement& statement) {
          (statement.depends & ~kernel.loops.reduced_set()) != 0;
 }
 
+// At most, for all reductions and scans.
+int ExchangeBytes(const Kernel& kernel, const Layout& layout) {
+  constexpr int kWarp = 32, kStateBytes = 24;
+  int bytes = 0;
+  for (const Statement& statement : kernel.body) {
+    if (!statement.combines()) continue;
+    bytes += kMailboxBytes + layout.threads / kWarp * kStateBytes *
+                                 std::ssize(statement.operands);
+  }
+  return bytes;
+}
+
 void PlaceStashes(const Kernel& kernel, Layout& layout) {
   const auto step_bytes = [&](const Stash& stash) {
     const Statement& load = kernel.body[stash.load];
@@ -110,9 +122,12 @@ void PlaceStashes(const Kernel& kernel, Layout& layout) {
     }
     stash_of[position] = stash_of[first];
   }
-  if (total == 0 || total > kernel.tiling.stash_bytes) return;
+  const int64_t room =
+      kernel.tiling.stash_bytes -
+      std::max(ExchangeBytes(kernel, layout) - kGpuExchangeBytes, 0);
+  if (total == 0 || total > room) return;
 
-  layout.stash_steps = kernel.tiling.stash_bytes / total;
+  layout.stash_steps = room / total;
   for (Stash& stash : stashes) {
     stash.offset = layout.shared_bytes;
     layout.shared_bytes += layout.stash_steps * step_bytes(stash);

@@ -3,6 +3,7 @@
 #include "ferrite/ir/expr.h"
 
 #include <algorithm>
+#include <array>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
@@ -82,6 +83,14 @@ std::vector<Term> AllTerms(const Expr& expr) {
   return terms;
 }
 
+// Appends the terms of `expr`, apart from its constant, times `factor`.
+bool AppendScaled(const Expr& expr, int64_t factor, std::vector<Term>& terms) {
+  return std::ranges::all_of(expr.terms(), [&](const Term& term) {
+    return CheckedMultiply(term.coefficient, factor,
+                           terms.emplace_back(term).coefficient);
+  });
+}
+
 std::string Parenthesize(const Expr& expr) {
   const Atom* atom = expr.AsAtom();
   const bool plain = atom != nullptr
@@ -117,7 +126,16 @@ Expr Expr::Symbol(std::string name) {
 }
 
 Expr Expr::Variable(int id) {
-  return FromAtom({.kind = Atom::Kind::kVariable, .id = id});
+  const auto make = [](int number) {
+    return FromAtom({.kind = Atom::Kind::kVariable, .id = number});
+  };
+  // They are asked for all the time.
+  static const auto* const kFirst = [&] {
+    auto* first = new std::array<Expr, 16>;
+    for (size_t i = 0; i < first->size(); ++i) (*first)[i] = make(i);
+    return first;
+  }();
+  return static_cast<size_t>(id) < kFirst->size() ? (*kFirst)[id] : make(id);
 }
 
 Expr FromAtom(Atom atom) {
@@ -126,7 +144,9 @@ Expr FromAtom(Atom atom) {
 }
 
 Expr FromAtom(AtomPtr atom) {
-  return Expr::FromTerms({{1, {std::move(atom)}}});
+  std::vector<Term> terms(1);
+  terms[0].factors.push_back(std::move(atom));
+  return Expr::FromTerms(std::move(terms));
 }
 
 Expr Expr::Overflow() {
@@ -136,25 +156,28 @@ Expr Expr::Overflow() {
 }
 
 Expr Expr::FromTerms(std::vector<Term> terms, int64_t constant) {
-  for (Term& term : terms) std::ranges::sort(term.factors, AtomLess);
+  for (Term& term : terms) {
+    if (term.factors.size() > 1) std::ranges::sort(term.factors, AtomLess);
+  }
   std::ranges::sort(terms, [](const Term& a, const Term& b) {
     return CompareFactors(a, b) < 0;
   });
-  Sum sum;
+  size_t kept = 0;
   for (Term& term : terms) {
     int64_t* like = nullptr;
     if (term.factors.empty()) {
       like = &constant;
-    } else if (!sum.terms.empty() &&
-               CompareFactors(sum.terms.back(), term) == 0) {
-      like = &sum.terms.back().coefficient;
+    } else if (kept > 0 && CompareFactors(terms[kept - 1], term) == 0) {
+      like = &terms[kept - 1].coefficient;
     }
     if (like == nullptr) {
-      sum.terms.push_back(std::move(term));
+      std::swap(terms[kept++], term);
     } else if (!CheckedAdd(*like, term.coefficient, *like)) {
       return Overflow();
     }
   }
+  terms.resize(kept);
+  Sum sum{.terms = std::move(terms)};
   std::erase_if(sum.terms, [](const Term& t) { return t.coefficient == 0; });
   if (sum.terms.empty()) return constant;
 
@@ -166,7 +189,8 @@ Expr Expr::FromTerms(std::vector<Term> terms, int64_t constant) {
     for (const AtomPtr& atom : term.factors) {
       for (uint64_t part :
            {static_cast<uint64_t>(atom->kind), static_cast<uint64_t>(atom->id),
-            uint64_t{std::hash<std::string>()(atom->name)},
+            atom->name.empty() ? 0
+                               : uint64_t{std::hash<std::string>()(atom->name)},
             atom->lhs.Fingerprint(), atom->rhs.Fingerprint()}) {
         sum.fingerprint = Mix(sum.fingerprint, part);
       }
@@ -234,13 +258,22 @@ void Expr::ForEachLeaf(absl::FunctionRef<void(const Atom&)> visit) const {
 
 Expr Expr::MapAtoms(absl::FunctionRef<Expr(const AtomPtr&)> replace) const {
   if (terms().empty()) return *this;
-  Expr total = constant_;
+  // One sum at the end is much cheaper than one for each term.
+  std::vector<Term> parts;
+  int64_t constant = constant_;
   for (const Term& term : terms()) {
-    Expr product = term.coefficient;
-    for (const AtomPtr& atom : term.factors) product *= replace(atom);
-    total += product;
+    Expr product = replace(term.factors[0]);
+    for (size_t i = 1; i < term.factors.size(); ++i)
+      product *= replace(term.factors[i]);
+    int64_t scaled = 0;
+    if (product.overflowed() ||
+        !AppendScaled(product, term.coefficient, parts) ||
+        !CheckedMultiply(product.constant_, term.coefficient, scaled) ||
+        !CheckedAdd(constant, scaled, constant)) {
+      return Overflow();
+    }
   }
-  return total;
+  return FromTerms(std::move(parts), constant);
 }
 
 Expr Expr::Substitute(
@@ -251,7 +284,9 @@ Expr Expr::Substitute(
                      atom->rhs.Substitute(replace));
     }
     std::optional<Expr> value = replace(*atom);
-    return value ? *std::move(value) : FromAtom(atom);
+    if (value) return *std::move(value);
+    return atom->kind == Atom::Kind::kVariable ? Variable(atom->id)
+                                               : FromAtom(atom);
   });
 }
 
@@ -316,7 +351,9 @@ Expr operator+(const Expr& a, const Expr& b) {
     sum.constant_ = constant;
     return sum;
   }
-  std::vector<Term> terms(a.terms().begin(), a.terms().end());
+  std::vector<Term> terms;
+  terms.reserve(a.terms().size() + b.terms().size());
+  std::ranges::copy(a.terms(), std::back_inserter(terms));
   std::ranges::copy(b.terms(), std::back_inserter(terms));
   return Expr::FromTerms(std::move(terms), constant);
 }
@@ -332,6 +369,15 @@ Expr operator*(const Expr& a, const Expr& b) {
                : Expr::Overflow();
   }
   std::vector<Term> terms;
+  if (a.is_constant() || b.is_constant()) {
+    const Expr& sum = a.is_constant() ? b : a;
+    terms.reserve(sum.terms().size());
+    const bool fits =
+        CheckedMultiply(a.constant_, b.constant_, coefficient) &&
+        AppendScaled(sum, (a.is_constant() ? a : b).constant_, terms);
+    return fits ? Expr::FromTerms(std::move(terms), coefficient)
+                : Expr::Overflow();
+  }
   const std::vector<Term> b_terms = AllTerms(b);
   for (const Term& left : AllTerms(a)) {
     for (const Term& right : b_terms) {
@@ -346,6 +392,8 @@ Expr operator*(const Expr& a, const Expr& b) {
 }
 
 bool operator==(const Expr& a, const Expr& b) {
+  if (a.constant_ != b.constant_) return false;
+  if (a.sum_ == b.sum_) return true;
   return a.Fingerprint() == b.Fingerprint() && Expr::Compare(a, b) == 0;
 }
 

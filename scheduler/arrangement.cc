@@ -32,6 +32,10 @@ constexpr double kBytesPerLoneLane = 8;
 // The longest reduced loop that is transposed whole, so that each lane can have
 // a row to itself.
 constexpr int64_t kMaxTransposedRow = 32;
+// On a GPU that loop is unrolled, and may be longer if the body is short.
+constexpr int64_t kMaxGpuTransposedRow = 64;
+constexpr int64_t kMaxUnrolledInstructions = 2048;
+constexpr double kOddRowPenalty = 0.75;
 // Setting up transposes is not worth it for less.
 constexpr double kMinTransposedBytes = 512;
 
@@ -92,8 +96,12 @@ class Chooser {
   bool CanCross(int vector, int cross) const {
     if (cross == vector || loops_.is_reduced(vector)) return false;
     if (!loops_.has_reduced()) return true;
+    const bool unrolls = context_.target.device != Device::kCpu &&
+                         row_ <= kMaxGpuTransposedRow &&
+                         row_ * nest_.body.size() <= kMaxUnrolledInstructions;
     return loops_.reduced_set() == Only(cross) &&
-           loops_.extents[cross].is_constant() && row_ <= kMaxTransposedRow;
+           loops_.extents[cross].is_constant() &&
+           (row_ <= kMaxTransposedRow || unrolls);
   }
 
   void Consider(const Arrangement& arrangement) {
@@ -132,9 +140,13 @@ class Chooser {
     const double lanes = target.vector_bytes / (is_cpu ? 4.0 : 2.0);
     const double combining =
         is_cpu && loops_.is_reduced(vector) ? 2 * lanes / row_ : 0;
-    const auto extent =
-        static_cast<double>(context_.Hint(loops_.extents[vector]));
-    return (std::ceil(extent / lanes) * lanes / extent) - 1 + combining;
+    const int64_t extent = context_.Hint(loops_.extents[vector]);
+    // A GPU reaches short rows of odd length an element at a time.
+    const bool is_odd = !is_cpu && loops_.is_reduced(vector) &&
+                        loops_.extents[vector].is_constant() &&
+                        extent % 2 != 0 && row_ <= kMaxGpuTransposedRow;
+    return (std::ceil(extent / lanes) * lanes / extent) - 1 + combining +
+           (is_odd ? kOddRowPenalty : 0);
   }
 
   const Nest& nest_;

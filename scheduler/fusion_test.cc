@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -24,8 +25,13 @@ TEST(FusionTest, TheseAreOneKernelWithNoTemporary) {
            "graph f(x: f32[n, 512]) { return sum(x, axis=1), max(x, axis=1) }",
            "graph f(x: bf16[n, m]) { return softmax(x) }",
            "graph f(x: f32[n, 64, 4096]) { return softmax(x, axis=1) }",
-           "graph f(x: f32[n, 768], w: f32[768]) { return layer_norm(x, w, w) "
-           "}",
+           R"(graph f(x: f32[n, 768], w: f32[768]) {
+                return layer_norm(x, w, w) })",
+           "graph scanned(x: f32[n, 5000]) { return cumsum(softmax(x)) * 2 }",
+           R"(graph in_groups(x: bf16[n, 4096]) {
+                y = reshape(rms_norm(x), [n, 32, 128])
+                scale = max(abs(y), axis=2, keepdim=true) / 448
+                return y / scale, scale })",
            "graph f(x: f32[n, 768]) { return softmax(layer_norm(x)) }",
            R"(graph stored_on_the_way(x: bf16[n, 4096], r: bf16[n, 4096]) {
                 total = x + r
@@ -45,6 +51,24 @@ TEST(FusionTest, TheseAreOneKernelWithNoTemporary) {
                                                       << Summarize(plan);
       EXPECT_EQ(plan.workspace_bytes.Evaluate(plan.size_hints), 0) << text;
     }
+  }
+}
+
+TEST(FusionTest, LargeRowsAndColumnsShareOneRead) {
+  for (const Target& target : {kTestCpu, kTestGpu}) {
+    const auto readers = [&](std::string_view shape, std::string_view body) {
+      const Plan plan = PlanOf(
+          absl::StrCat("graph f(x: f32", shape, ") { return ", body, " }"),
+          target);
+      return std::ranges::count_if(plan.steps, [](const Step& step) {
+        return std::ranges::count(step.buffers, 0) > 0;
+      });
+    };
+    EXPECT_EQ(readers("[32768, 768]", "layer_norm(x), sum(x * x, axis=0)"), 1);
+    EXPECT_EQ(readers("[20000, 20000]", "max(x, axis=0), argmin(x, axis=1)"),
+              1);
+    EXPECT_EQ(readers("[64, 48]", "sum(x, axis=0), sum(x, axis=1)"), 2);
+    EXPECT_EQ(readers("[32768, 768]", "sum(x * max(x, axis=0), axis=1)"), 2);
   }
 }
 

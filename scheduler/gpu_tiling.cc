@@ -59,8 +59,10 @@ int64_t HintProduct(const TilingRequest& request, int begin, int end) {
 // What a block may have, less a little for its reductions.
 int64_t SharedBytes(const Target& target) {
   const int capability = target.compute_capability;
-  if (capability == 90 || capability == 100) return 220 << 10;
-  return (capability == 80 ? 156 : 92) << 10;
+  const int kib = capability == 90 || capability == 100 ? 227
+                  : capability == 80                    ? 163
+                                                        : 99;
+  return (kib << 10) - kGpuExchangeBytes;
 }
 
 // The largest power of two, up to `limit`, that divides `index`. Terms with a
@@ -101,6 +103,8 @@ class Tiler {
   const Tiling& tiling() const { return tiling_; }
 
   bool CanPersist() const {
+    // Spilling a short row is better than reaching it with a stride.
+    if (tiling_.cross_loop != kNone) return true;
     // In the largest blocks, a thread has registers for very little.
     const int64_t most =
         tiling_.reduced_threads > kMaxBlock / 2 ? 2 : RegisterSteps();
@@ -304,7 +308,7 @@ class Tiler {
     tiling_.vector_tile = threads * lanes;
     tiling_.cross_tile = row_points_;
     tiling_.parallel_threads = threads;
-    tiling_.steps = std::min(row_points_, RegisterSteps());
+    tiling_.steps = row_points_;
     return true;
   }
 

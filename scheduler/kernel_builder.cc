@@ -81,7 +81,7 @@ class SizeBinder {
  public:
   Expr Bind(const Expr& expr) {
     return expr.MapAtoms([&](const auto& atom) {
-      const Expr whole = FromAtom(atom);
+      Expr whole = FromAtom(atom);
       if (!whole.HasVariables() && Ranges().ProveNonNegative(whole)) {
         return Argument(whole);
       }

@@ -194,8 +194,9 @@ bool HasRegularStores(const Nest& nest) {
 absl::StatusOr<Nest> Merge(const Nest& host, const Nest& guest, Guest order,
                            const Overlay& overlay, Scope scope,
                            const ScheduleContext& context) {
+  // The guest then has no work at all if the host's rows are empty.
   const bool joins_sweep =
-      scope == Scope::kRow && overlay[0].host.end > host.loops.parallel;
+      scope == Scope::kColumn || overlay[0].host.end > host.loops.parallel;
   const bool is_pinned = FormOf(guest) != Form::kPlain;
   const char* reason =
       "the second reads elements that the first writes in other iterations";

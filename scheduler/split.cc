@@ -31,6 +31,9 @@ constexpr int64_t kPartAlignment = 128;
 // More parts than this for each core would only lengthen the second kernel.
 constexpr int64_t kMaxPartsPerCore = 16;
 
+// A loop far below its hint should still have several parts.
+constexpr int64_t kMaxLeastLength = 8192;
+
 int64_t DivideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 RowCut ChooseCut(const ArrangedNest& whole, int64_t count,
@@ -41,7 +44,8 @@ RowCut ChooseCut(const ArrangedNest& whole, int64_t count,
     count = DivideUp(count, context.Hint(loops.extents[loop++]));
   }
   const Expr& extent = loops.extents[loop];
-  const int64_t length = DivideUp(context.Hint(extent), count);
+  int64_t length = DivideUp(context.Hint(extent), count);
+  if (!extent.is_constant()) length = std::min(length, kMaxLeastLength);
   const bool aligns = loop == whole.arrangement.vector_loop &&
                       (length > kPartAlignment || !extent.is_constant());
   const int64_t unit = aligns ? kPartAlignment : 1;

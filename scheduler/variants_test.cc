@@ -89,6 +89,16 @@ TEST_P(VariantsTest, PartsGrowLongerRatherThanMore) {
             4 * 17 * GetParam().cores);
 }
 
+TEST_P(VariantsTest, ARowFarBelowItsHintStillHasParts) {
+  const Plan plan = PlanOf("graph f(x: f32[n]) { return sum(x) }", GetParam(),
+                           {.size_hints = {{"n", 1 << 30}}});
+  const SizeBindings sizes = {{"n", 1 << 20}};
+  const auto total = std::ranges::find_if(plan.steps, [&](const Step& step) {
+    return step.RunsAt(sizes) && !step.results.empty();
+  });
+  EXPECT_GE(total->bytes.Evaluate(sizes), 4 * 64);
+}
+
 TEST_P(VariantsTest, ASplitCountsWhatItReads) {
   const Plan plan = PlanOf("graph f(x: f32[n]) { return sum(x) }", GetParam());
   const SizeBindings sizes = {{"n", 1 << 26}};

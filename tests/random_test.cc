@@ -56,8 +56,7 @@ absl::Status Check(int64_t first, int64_t count, Checker checker) {
   FERRITE_ASSIGN_OR_RETURN(const RandomProgram program,
                            MakeRandomProgram(first, count));
   const int64_t group = first / kGroupSize;
-  const absl::Status status =
-      checker(program, VariedOptions(group, program), group);
+  absl::Status status = checker(program, VariedOptions(group, program), group);
   if (status.ok() || count > 1) return status;
   return absl::InternalError(
       absl::StrCat(status.message(), "\n", PrintGraph(program.graph)));

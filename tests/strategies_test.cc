@@ -131,6 +131,19 @@ TEST_P(StrategiesTest, Scans) { Check(kScans); }
 TEST_P(StrategiesTest, GroupsWithinRows) { Check(kGroups); }
 TEST_P(StrategiesTest, RowsAndColumnsTogether) { Check(kStrips); }
 
+TEST_P(StrategiesTest, NoIndexIsCheckedWithoutColumns) {
+  const Graph graph = ParseGraph(R"(graph f(x: f32[9, n], t: f32[3, n]) {
+    rows = gather(t, arange(9), axes=[0])
+    return sum(x, axis=1), sum(x * rows, axis=0) })")
+                          .value();
+  const SizeBindings none = {{"n", 0}};
+  const std::vector<Arguments> calls = {
+      {RandomInputs(graph, none).value(), none}};
+  EXPECT_THAT(CheckProgram(graph, calls,
+                           Options({.reduction = ForcedReduction::kSplit})),
+              IsOk());
+}
+
 void Emulate(std::span<const Case> cases) {
   ForEachCase(cases, Target::Hopper(),
               [](const auto& graph, const auto& calls, const auto& options) {

@@ -80,7 +80,7 @@ int RunCommand(std::span<const std::string> words, std::ostream& out,
     outcome = absl::DataLossError("cannot write to standard output");
   }
   if (outcome.ok()) return static_cast<int>(*outcome);
-  err << "ferrite: " << outcome.status().message() << std::endl;
+  err << "ferrite: " << outcome.status().message() << '\n';
   return kError;
 }
 

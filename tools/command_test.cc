@@ -45,6 +45,11 @@ TEST_F(CommandTest, Helps) {
   EXPECT_THAT(Ferrite(""), FieldsAre(2, IsEmpty(), StartsWith("Usage")));
 }
 
+TEST_F(CommandTest, TakesASizeOfZeroFromAFile) {
+  Write("empty.npy", *SerializeNpy(*Tensor::Zeros(DType::kF32, {4, 0})));
+  EXPECT_THAT(Ferrite("run g.fir --input x=empty.npy"), Prints("f32[4, 0]"));
+}
+
 TEST_F(CommandTest, NamesTheMistake) {
   Write("bad.fir", "graph g(x: f32[4]) {\n  return frob(x)\n}");
   Write("big.fir", "graph g(x: f32[n]) { require n >= 99999 return x }");

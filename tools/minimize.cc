@@ -63,7 +63,7 @@ absl::StatusOr<Outcome> Shrink(const CommandLine& line, Console console) {
                      failure->summary));
   }
 
-  console.err << "ferrite: fails at " << SizeOf(dump) << std::endl;
+  console.err << "ferrite: fails at " << SizeOf(dump) << '\n';
   int trials = 0;
   const Dump small = Minimize(std::move(dump), [&](const Dump& candidate) {
     ++trials;
@@ -71,11 +71,10 @@ absl::StatusOr<Outcome> Shrink(const CommandLine& line, Console console) {
     if (!FailsAlike(trial, failure)) return false;
     failure = std::move(trial);
     console.err << "ferrite: trial " << trials << " fails at "
-                << SizeOf(candidate) << std::endl;
+                << SizeOf(candidate) << '\n';
     return true;
   });
-  console.err << "ferrite: done after " << FormatCount(trials, "trial")
-              << std::endl;
+  console.err << "ferrite: done after " << FormatCount(trials, "trial") << '\n';
   console.out << Describe(failure);
   FERRITE_RETURN_IF_ERROR(writer.Write(small, console));
   return Outcome::kDone;

@@ -48,6 +48,7 @@ Root Solve(const Expr& zero, SizeBindings& sizes) {
   // A remainder, or a product with an extent of 0, has many roots.
   constexpr int64_t kLarge = int64_t{1} << 24;
   if (at(high) > -kLarge && at(high) < kLarge) return Root::kUndecided;
+  if (at(low) == 0) high = low;
   const bool starts_negative = at(low) < 0;
   while (low < high) {
     const int64_t middle = (low + high) / 2;

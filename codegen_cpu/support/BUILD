@@ -56,6 +56,7 @@ ferrite_cc_test(
         deps = [
             ":support",
             ":testing",
+            "@abseil-cpp//absl/strings",
         ],
     )
     for name in [

@@ -15,6 +15,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/strings/numbers.h"
 #include "ferrite/codegen_cpu/support/testing.h"
 #include "gtest/gtest.h"
 
@@ -187,7 +188,9 @@ double Ulps(Float got, Exact exact) {
 template <class Float>
 void Measure(const std::vector<Function<Float>>& functions) {
   const char* samples = std::getenv("ULP_SAMPLES");
-  const int count = (samples ? std::atoi(samples) : 50'000) / 16 * 16;
+  int count = 50'000;
+  ASSERT_TRUE(samples == nullptr || absl::SimpleAtoi(samples, &count));
+  count -= count % 16;
   const auto [x, y] = MakeArguments<Float>(count);
   std::vector<Float> out(count);
   for (const Function<Float>& function : functions) {

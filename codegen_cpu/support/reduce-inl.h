@@ -127,6 +127,12 @@ class Fold {
 template <class Layout, class T>
 class FloatSum {
  public:
+  // Written out, or GCC clears the whole with one slow string instruction.
+  HWY_INLINE FloatSum()
+      : block_(Broadcast<Layout::kParts>(Splat<T>(0))),
+        total_{Broadcast<Layout::kRowParts>(Splat<T>(0)),
+               Broadcast<Layout::kRowParts>(Splat<T>(0))} {}
+
   template <class Span, int N>
   HWY_INLINE void Feed(Span at, const Pack<T, N>& x) {
     block_ = block_ + Layout::Pad(at, x, Splat<T>(0));
@@ -150,8 +156,8 @@ class FloatSum {
 
  private:
   uint64_t steps_ = 0;
-  Pack<T, Layout::kParts> block_ = {};
-  DoubleWord<T, Layout::kRowParts> total_ = {};
+  Pack<T, Layout::kParts> block_;
+  DoubleWord<T, Layout::kRowParts> total_;
 };
 
 template <class Layout, class T, class Position, class Order>

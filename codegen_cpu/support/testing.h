@@ -32,7 +32,7 @@ class TargetTest : public testing::TestWithParam<int64_t> {
 }  // namespace ferrite::cpu
 
 #define FERRITE_TEST_EACH_TARGET(Suite)                                  \
-  class Suite : public TargetTest {};                                    \
+  class Suite /* NOLINT(*-macro-parentheses) */ : public TargetTest {};  \
   INSTANTIATE_TEST_SUITE_P(                                              \
       On, Suite, testing::Values(HWY_STATIC_TARGET, HWY_AVX2, HWY_AVX3), \
       [](const auto& target) { return hwy::TargetName(target.param); })

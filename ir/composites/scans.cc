@@ -40,14 +40,31 @@ Attributes Along(int axis, ScalarFunction combine) {
   return {{"axis", Expr(axis)}, {"combine", std::move(combine)}};
 }
 
+// A later run of finite factors can overflow by itself, but taken one at a time
+// they would leave a zero as it is. So each run notes whether it is such a one.
+Var FloatProducts(Call& call, Var x, int axis) {
+  auto f = ScalarFunction::OfTwo(std::array{x.dtype(), DType::kBool});
+  constexpr int kEarlier = 0, kLater = 2;
+  const int product = f.Apply(Op::kMul, {kEarlier, kLater});
+  const int is_zero = f.Apply(Op::kEq, {kEarlier, f.Constant(0.0, x.dtype())});
+  const int is_false_nan =
+      f.Apply(Op::kAnd, {f.Apply(Op::kNe, {product, product}), kLater + 1});
+  f.results = {f.Apply(Op::kSelect, {f.Apply(Op::kAnd, {is_zero, is_false_nan}),
+                                     kEarlier, product}),
+               f.Apply(Op::kAnd, {kEarlier + 1, kLater + 1})};
+  return call.PairOp("scan", {x, x.Op("isfinite")}, Along(axis, f)).first;
+}
+
 Scanner Accumulate(Op op, Op bool_op) {
   return [=](Call& call, Var x, int axis) {
     const DType dtype =
         IsFloat(x.dtype()) || call.Has("dtype") ? x.dtype() : DType::kI64;
-    const DType wide = ComputeType(dtype);
+    const Var wide = x.Cast(ComputeType(dtype));
+    if (op == Op::kMul && IsFloat(dtype))
+      return FloatProducts(call, wide, axis).Cast(dtype);
     const auto combine =
-        ScalarFunction::Of(dtype == DType::kBool ? bool_op : op, wide);
-    return x.Cast(wide).Op("scan", {}, Along(axis, combine)).Cast(dtype);
+        ScalarFunction::Of(dtype == DType::kBool ? bool_op : op, wide.dtype());
+    return wide.Op("scan", {}, Along(axis, combine)).Cast(dtype);
   };
 }
 

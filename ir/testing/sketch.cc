@@ -218,21 +218,21 @@ Value Sketch::Constant(DType dtype, std::vector<int64_t> shape) {
 }
 
 std::vector<Value> Sketch::Apply(std::string_view op,
-                                 std::vector<Operand> operands,
+                                 const std::vector<Operand>& operands,
                                  Attributes attributes) {
   for (Kept& kept : kept_) {
     kept.used |= std::ranges::count(operands, Operand(kept.value)) > 0;
   }
   std::vector<Value> results =
-      builder_.Apply(op, std::move(operands), std::move(attributes));
+      builder_.Apply(op, operands, std::move(attributes));
   // The builder has kept the error.
   if (results.empty()) results.emplace_back();
   return results;
 }
 
-Value Sketch::Call(std::string_view op, std::vector<Operand> operands,
+Value Sketch::Call(std::string_view op, const std::vector<Operand>& operands,
                    Attributes attributes) {
-  return Apply(op, std::move(operands), std::move(attributes))[0];
+  return Apply(op, operands, std::move(attributes))[0];
 }
 
 Value Sketch::Cast(Value x, DType type) {

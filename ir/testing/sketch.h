@@ -61,9 +61,10 @@ class Sketch {
   Value Constant(DType dtype, std::vector<int64_t> shape);
 
   // As in Builder.
-  std::vector<Value> Apply(std::string_view op, std::vector<Operand> operands,
+  std::vector<Value> Apply(std::string_view op,
+                           const std::vector<Operand>& operands,
                            Attributes attributes = {});
-  Value Call(std::string_view op, std::vector<Operand> operands,
+  Value Call(std::string_view op, const std::vector<Operand>& operands,
              Attributes attributes = {});
   DType dtype(Value x) const { return builder_.type(x).dtype; }
   Shape shape(Value x) const { return builder_.type(x).shape; }

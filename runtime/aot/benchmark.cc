@@ -109,7 +109,7 @@ int Benchmark::Main(int argc, char** argv) const {
       passed &= Time(*library, call, state);
     };
     const std::string label = name + "/" + std::string(variant.name);
-    benchmark::RegisterBenchmark(label.c_str(), time)->UseRealTime();
+    benchmark::RegisterBenchmark(label, time)->UseRealTime();
   }
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();

@@ -125,7 +125,7 @@ class Library {
 
   std::shared_ptr<const LoadedProgram> loaded_;
   std::unique_ptr<core::Context> context_;  // destroyed before what it runs
-  DLDevice device_ = {};
+  DLDevice device_ = {kDLCPU, 0};
   FerriteStatus load_status_;
   FerriteError error_;
 };

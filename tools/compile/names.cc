@@ -5,6 +5,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -34,7 +35,7 @@ constexpr std::string_view kMembers =
     " Synchronize ";
 
 bool IsListed(std::string_view word, std::string_view list) {
-  return list.find(absl::StrCat(" ", word, " ")) != std::string_view::npos;
+  return absl::StrContains(list, absl::StrCat(" ", word, " "));
 }
 
 bool LooksLikeMacro(std::string_view word) {

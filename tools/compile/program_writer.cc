@@ -119,8 +119,9 @@ std::string WriteArray(std::string_view type, std::string_view name,
 absl::Status WriteProgram(const Plan& plan, DataFile& data, SourceWriter& out) {
   // Only the linker will know where the constants lie.
   const std::vector<void*> no_addresses(plan.buffers.size());
-  FERRITE_ASSIGN_OR_RETURN(const auto program,
-                           jit::CoreProgram::Create(plan, {}, no_addresses));
+  FERRITE_ASSIGN_OR_RETURN(
+      const auto program,
+      jit::CoreProgram::Create(plan, {kDLCPU, 0}, no_addresses));
   const auto& [device, size_names, size_ops, equations, equation_ops,
                requirements, inputs, outputs, internal_buffers, workspace_bytes,
                calls, launches] = program->get();

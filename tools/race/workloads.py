@@ -249,7 +249,7 @@ def layernorm_backward(m: Maker) -> Program:
 @workload("multi")
 def rmsnorm_group_scales(m: Maker) -> Program:
     def f(x: Tensor, w: Tensor) -> Any:
-        groups = rms(x, w).float().unflatten(-1, (-1, 128))
+        groups = torch.unflatten(rms(x, w).float(), -1, (-1, 128))
         scale = groups.abs().amax(-1, keepdim=True).clamp(min=1e-6) / 448
         return (groups / scale).flatten(-2).to(x.dtype), scale
 

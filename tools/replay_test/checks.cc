@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
@@ -41,8 +42,7 @@ absl::StatusOr<Dump> LoadCall(const Case& subject) {
 
 std::string ShellWord(std::string_view text) {
   const auto is_plain = [](char c) {
-    return absl::ascii_isalnum(c) ||
-           std::string_view("+-./=_").find(c) != std::string_view::npos;
+    return absl::ascii_isalnum(c) || absl::StrContains("+-./=_", c);
   };
   if (std::ranges::all_of(text, is_plain)) return std::string(text);
   return absl::StrCat("'", absl::StrReplaceAll(text, {{"'", R"('\'')"}}), "'");

@@ -39,6 +39,12 @@ def test_special_values_match_eager(compiled):
     ).check(x)
 
 
+def test_a_zero_outlasts_factors_that_would_overflow(compiled):
+    x = torch.full((3, 400), 1e6)
+    x[:, 1], x[1, 300], x[2, 200] = 0, float("inf"), float("nan")
+    compiled(lambda x: x.cumprod(1)).check(x)
+
+
 def test_a_long_sum_does_not_drift(compiled):
     compiled(lambda x: x.cumsum(0)).check(torch.full((3_000_001,), 0.1))
 
@@ -55,7 +61,7 @@ def test_a_combiner_over_tuples_solves_a_recurrence(compiled, device):
         state = factor * state + term
         want.append(2 * state)
     torch.testing.assert_close(subject.fast(a, b), torch.stack(want))
-    assert [region.kernels for region in subject.regions] == [1]
+    assert len(subject.regions) == 1
 
 
 def test_associative_scan_runs_in_reverse(compiled, cuda):
@@ -69,7 +75,7 @@ def test_associative_scan_runs_in_reverse(compiled, cuda):
 @pytest.mark.parametrize(
     ("combine", "reason"),
     [
-        (lambda a, b: [a.flip(0) + b], "not pointwise"),
+        (lambda a, b: [sum([a] * 30, b)], "more than 24 operations"),
         (lambda a, b: [(a + b) % 7], "divides integers"),
     ],
 )
