@@ -153,7 +153,7 @@ Value Concat(Sketch& s, Value x) {
     }
     pieces.insert(pieces.begin() + s.Between(0, std::ssize(pieces)), piece);
   }
-  return s.Call("concat", std::move(pieces), {{"axis", Expr(axis)}});
+  return s.Call("concat", pieces, {{"axis", Expr(axis)}});
 }
 
 // Valid indices into an axis of `extent`, as an input or computed.
