@@ -121,8 +121,10 @@ std::string SpellConstant(const Instruction& constant) {
                       ToString(Decode(constant.bits, constant.type)), " */)");
 }
 
+std::string OperationName(PointwiseOp op) { return CamelCase(Info(op).name); }
+
 std::string SpellPointwise(const Instruction& pointwise) {
-  std::string text = CamelCase(Info(pointwise.op).name);
+  std::string text = OperationName(pointwise.op);
   if (pointwise.op == PointwiseOp::kCast ||
       pointwise.op == PointwiseOp::kBitcast) {
     absl::StrAppend(&text, "<", TypeName(pointwise.type), ">");

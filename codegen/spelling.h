@@ -37,7 +37,10 @@ std::string SpellIndex(const Expr& index, const Ranges& ranges);
 // For a kConstant: `Constant<F32>(0x3f800000u /* 1.0 */)`, from its exact bits.
 std::string SpellConstant(const Instruction& constant);
 
-// For a kPointwise: its name in the text form, in camel case, applied to its
+// Its name in the text form, in camel case.
+std::string OperationName(PointwiseOp op);
+
+// For a kPointwise: that name, applied to its
 // operands, as in `FloorDiv(v1, v2)`, `Maximum(v1, v2)` and `Cast<F32>(v3)`.
 std::string SpellPointwise(const Instruction& pointwise);
 

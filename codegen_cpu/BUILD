@@ -44,6 +44,7 @@ ferrite_cc_library(
         "//ir:dtype",
         "//scheduler:instruction",
         "//scheduler:kernel",
+        "//scheduler:rounding",
     ],
 )
 
@@ -97,6 +98,7 @@ ferrite_cc_library(
         "//scheduler:instruction",
         "//scheduler:kernel",
         "//scheduler:plan",
+        "//scheduler:sort_steps",
         "//scheduler:target",
         "@abseil-cpp//absl/strings",
     ],

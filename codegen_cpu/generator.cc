@@ -1,11 +1,13 @@
 #include "ferrite/codegen_cpu/generator.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <numeric>
 #include <set>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -23,12 +25,23 @@
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/sort_steps.h"
 #include "ferrite/scheduler/target.h"
 
 namespace ferrite::cpu {
 namespace {
 
-// Writes one kernel: a loop over blocks, with a nest for each stage inside it.
+// Starts the definition of a KernelFunction.
+void OpenFunction(std::string_view linkage, const std::string& symbol,
+                  SourceWriter& out) {
+  out.Line();
+  out.Line(linkage, " uint32_t ", symbol, "(");
+  out.Line("    void* const* buffers, const int64_t* sizes,");
+  out.Open("    int64_t first_tile, int64_t end_tile, void* memory)");
+}
+
+// Writes the body of a fused kernel: a loop over blocks, with a nest for each
+// stage inside it.
 class KernelWriter {
  public:
   KernelWriter(const Kernel& kernel, SourceWriter& out)
@@ -42,10 +55,7 @@ class KernelWriter {
 
   int64_t scratch_bytes() const { return scratch_.bytes(); }
 
-  void Write(const std::string& symbol) {
-    out_.Line("FERRITE_KERNEL uint32_t ", symbol, "(");
-    out_.Line("    void* const* buffers, const int64_t* sizes,");
-    out_.Open("    int64_t first_tile, int64_t end_tile, void* memory)");
+  void Write() {
     WriteDeclarations();
     OpenBlockLoop();
     if (kernel_.loops.has_strip()) OpenStrip();
@@ -63,7 +73,6 @@ class KernelWriter {
       out_.Line("FlushStreams();");
     }
     out_.Line("return faults;");
-    out_.Close();
   }
 
  private:
@@ -94,12 +103,11 @@ class KernelWriter {
               absl::StrJoin(counts, ", ", spell), "}, first_tile, end_tile);");
     out_.Open("     block.Valid(); block.Next())");
     for (int loop = 0; loop < counts.size(); ++loop) {
-      if (loop != tiling_.vector_loop && loop != tiling_.cross_loop) {
+      if (!tiling_.IsBlocked(loop)) {
         out_.Line("const int64_t ", LoopName(loop), " = block[", loop, "];");
         continue;
       }
-      const int64_t size = loop == tiling_.vector_loop ? tiling_.vector_tile
-                                                       : tiling_.cross_tile;
+      const int64_t size = tiling_.TileAlong(loop);
       // With constant bounds, the compiler knows the length of the tail.
       out_.Line(
           "const int64_t ", BlockBegin(loop), " = ",
@@ -255,6 +263,45 @@ class KernelWriter {
   SourceWriter& out_;
 };
 
+// Returns the bytes of scratch that it needs.
+int64_t WriteKernel(const Kernel& kernel, std::string_view linkage,
+                    const std::string& symbol, SourceWriter& out) {
+  const auto member_symbol = [&](size_t i) {
+    return absl::StrCat(symbol, "_member", i);
+  };
+  int64_t scratch_bytes = 0;
+  int members = 0;
+  for (size_t i = 0; i < kernel.members.size(); ++i) {
+    scratch_bytes =
+        std::max(scratch_bytes,
+                 WriteKernel(kernel.members[i].kernel, "static HWY_NOINLINE",
+                             member_symbol(i), out));
+    members += kernel.members[i].count;
+  }
+  OpenFunction(linkage, symbol, out);
+  if (kernel.routine == Routine::kFused) {
+    KernelWriter writer(kernel, out);
+    writer.Write();
+    scratch_bytes = writer.scratch_bytes();
+  } else if (kernel.routine == Routine::kBundle) {
+    out.Line("Bundle bundle(", members,
+             ", buffers, sizes, first_tile, end_tile, memory);");
+    for (size_t i = 0; i < kernel.members.size(); ++i) {
+      const auto& [member, count] = kernel.members[i];
+      out.Line("bundle.Run(", member_symbol(i), ", ", count, ", ",
+               member.arguments.size(), ", ", member.size_count, ");");
+    }
+    out.Line("return bundle.faults();");
+  } else {
+    out.Line("Sorter<", kCpuSortTile, ">(buffers, sizes).",
+             kernel.routine == Routine::kSortRuns ? "SortRuns" : "MergeRuns",
+             "(first_tile, end_tile);");
+    out.Line("return 0;");
+  }
+  out.Close();
+  return scratch_bytes;
+}
+
 // A wrong flag makes Highway fall back to a lesser target without a word.
 void WriteTargetCheck(const Target& target, SourceWriter& out) {
   out.Line("static_assert(HWY_MAX_BYTES == ", target.vector_bytes,
@@ -279,11 +326,10 @@ Source GenerateSource(const Plan& plan, std::span<const int> kernels) {
   out.Line("HWY_BEFORE_NAMESPACE();");
   out.Line("namespace ferrite::cpu::HWY_NAMESPACE {");
   for (int position : kernels) {
-    KernelWriter writer(plan.kernels[position], out);
+    const std::string symbol = KernelSymbol(plan, position);
     source.entry_points.push_back(
-        {KernelSymbol(plan, position), writer.scratch_bytes()});
-    out.Line();
-    writer.Write(source.entry_points.back().symbol);
+        {symbol,
+         WriteKernel(plan.kernels[position], "FERRITE_KERNEL", symbol, out)});
   }
   out.Line();
   out.Line("}  // namespace ferrite::cpu::HWY_NAMESPACE");

@@ -19,6 +19,7 @@ std::vector<int> StageLoops(const Kernel& kernel, const Stage& stage) {
       loops.push_back(i);
     }
   } else if (!kernel.loops.has_reduced() && tiling.cross_loop != kNone) {
+    if (tiling.depth_loop != kNone) loops.push_back(tiling.depth_loop);
     loops.push_back(tiling.cross_loop);
   }
   if (!kernel.is_row_wise()) loops.push_back(tiling.vector_loop);
@@ -28,8 +29,7 @@ std::vector<int> StageLoops(const Kernel& kernel, const Stage& stage) {
 // The loops that each statement must be inside of, if its stage has them.
 std::vector<LoopSet> EnclosingLoops(const Kernel& kernel) {
   constexpr LoopSet kAll = ~LoopSet{0};
-  const bool has_groups =
-      std::ranges::count(kernel.body, Scope::kGroup, &Statement::scope) > 0;
+  const bool has_groups = kernel.form == Form::kGrouped;
   std::vector<LoopSet> enclosing;
   for (const Statement& statement : kernel.body) {
     LoopSet loops = statement.depends;
@@ -38,8 +38,7 @@ std::vector<LoopSet> EnclosingLoops(const Kernel& kernel) {
     // What is done for each group need not be repeated within it.
     const bool per_group =
         has_groups && (loops & Only(kernel.tiling.vector_loop)) == 0;
-    if ((statement.has_effect() && !per_group) || statement.combines() ||
-        statement.opcode == Opcode::kKeep) {
+    if ((statement.has_effect() && !per_group) || statement.spans_all_loops()) {
       loops = kAll;
     } else if (statement.opcode == Opcode::kResult) {
       loops = statement.depends;

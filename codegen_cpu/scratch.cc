@@ -8,6 +8,7 @@
 #include "ferrite/ir/dtype.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/rounding.h"
 
 namespace ferrite::cpu {
 namespace {
@@ -19,18 +20,13 @@ constexpr int kConflictBytes = 512;
 // support library checks that as a kernel is compiled.
 constexpr int kAccumulatorValues = 8;
 
-int64_t RoundUp(int64_t value, int64_t multiple) {
-  return (value + multiple - 1) / multiple * multiple;
-}
-
 // The most points of `loop` that a block has.
 int64_t PointsInBlock(const Kernel& kernel, int loop) {
   if (kernel.loops.has_strip()) return kernel.loops.strip_width;
   if (kernel.loops.is_reduced(loop)) {
     return kernel.loops.extents[loop].constant_term();
   }
-  return loop == kernel.tiling.vector_loop ? kernel.tiling.vector_tile
-                                           : kernel.tiling.cross_tile;
+  return kernel.tiling.TileAlong(loop);
 }
 
 int AccumulatorBytes(const Kernel& kernel, const Statement& statement) {
@@ -55,7 +51,7 @@ Scratch::Scratch(const Kernel& kernel, std::span<const StageNest> nests)
         (IsGroupResult(statement) && Owner(value) == value)) {
       Allocate(value, bytes, kernel.loops.reduced_set());
     } else if (statement.transposed && Owner(value) == value) {
-      Allocate(value, bytes, LoopSet{1} << kernel.tiling.cross_loop);
+      Allocate(value, bytes, kernel.tiling.crossed_set());
     } else if (statement.combines() && !kernel.CombinesLanes(statement)) {
       Allocate(value, AccumulatorBytes(kernel, statement), 0);
     }

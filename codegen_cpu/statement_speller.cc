@@ -1,5 +1,6 @@
 #include "ferrite/codegen_cpu/statement_speller.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <optional>
@@ -138,6 +139,7 @@ std::string StatementSpeller::Load(const Statement& load) const {
 
 std::string StatementSpeller::Store(const Statement& store) const {
   const std::string value = ValueName(store.operands[0]);
+  if (store.write != Write::kFirst) return Update(store);
   if (store.lane_stride == 0) {
     return Substitute("StoreUniform($0, $1);", Address(store), value);
   }
@@ -151,6 +153,31 @@ std::string StatementSpeller::Store(const Statement& store) const {
   }
   return Substitute("StoreStrided(at, $0, $1, $2);", Address(store),
                     Index(store.lane_stride), value);
+}
+
+std::string StatementSpeller::Update(const Statement& store) const {
+  const auto varies = [&](int value) {
+    return value != kNone && kernel_.body[value].varies;
+  };
+  const auto combined = [&](const std::string& old, const std::string& value) {
+    return store.op == kOverwrite
+               ? value
+               : Substitute("$0($1, $2)", OperationName(store.op), old, value);
+  };
+  const std::string value = ValueName(store.operands[0]);
+  const std::string mask =
+      store.mask == kNone ? "Splat<Bool>(true)" : ValueName(store.mask);
+  if (store.lane_stride == 1 && !varies(store.offset) && !varies(store.mask)) {
+    const std::string old =
+        Substitute("Load<$0>(at, $1)", TypeName(store.type), Address(store));
+    return Substitute("if (Scalar($0)) Store(at, $1, $2);", mask,
+                      Address(store), combined(old, value));
+  }
+  return Substitute(
+      "Scatter(at, $0, $1, $2, $3, [](auto old, auto value) FERRITE_LAMBDA { "
+      "return $4; });",
+      Address(store), LaneOffsets(store), mask, value,
+      combined("old", "value"));
 }
 
 // The address at the first lane, without an offset that varies.
@@ -235,22 +262,33 @@ std::string StatementSpeller::Transpose(int value) const {
   const Expr corner =
       access.index.Substitute([&](const Atom& leaf) -> std::optional<Expr> {
         if (leaf.kind != Atom::Kind::kVariable ||
-            (leaf.id != tiling.vector_loop && leaf.id != tiling.cross_loop)) {
+            (leaf.id != tiling.vector_loop && leaf.id != access.across)) {
           return std::nullopt;
         }
         if (kernel_.loops.is_reduced(leaf.id)) return 0;
         return Expr::Symbol(BlockBegin(leaf.id));
       });
-  const Expr& crosses = kernel_.loops.extents[tiling.cross_loop];
+  const auto stride = [&](int loop) {
+    return std::ranges::find(scratch_.arrays().at(value).outer, loop,
+                             &ScratchArray::Dimension::loop)
+        ->stride;
+  };
+  // With a third loop in the block, it is transposed plane by plane.
+  std::string planes, array = ArrayName(value);
+  if (const int other = tiling.OtherCrossed(access.across); other != kNone) {
+    planes = Substitute("for (int64_t $0 = $1; $0 < $2; ++$0) ",
+                        LoopName(other), BlockBegin(other), BlockEnd(other));
+    absl::StrAppend(&array, " + ", stride(other), " * ", WithinBlock(other));
+  }
+  const Expr& crosses = kernel_.loops.extents[access.across];
   const bool interleaved =
       access.lane_stride == crosses && (crosses == 2 || crosses == 3);
-  return Substitute("Transpose$0$1(&$2[$3], $4, {$5, $6, $7, $8});",
-                    access.opcode == Opcode::kLoad ? "In" : "Out",
-                    interleaved ? StrCat("<", crosses, ">") : "",
-                    BufferName(access.buffer), Index(corner), ArrayName(value),
-                    points(tiling.vector_loop), points(tiling.cross_loop),
-                    Index(access.lane_stride),
-                    scratch_.arrays().at(value).outer.front().stride);
+  return planes + Substitute("Transpose$0$1(&$2[$3], $4, {$5, $6, $7, $8});",
+                             access.opcode == Opcode::kLoad ? "In" : "Out",
+                             interleaved ? StrCat("<", crosses, ">") : "",
+                             BufferName(access.buffer), Index(corner), array,
+                             points(tiling.vector_loop), points(access.across),
+                             Index(access.lane_stride), stride(access.across));
 }
 
 std::string StatementSpeller::CombinerTypes(const Statement& reduce) const {

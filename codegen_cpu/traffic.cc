@@ -80,8 +80,8 @@ bool IsKnownAtBlockStart(const Kernel& kernel, int value) {
   const Tiling& tiling = kernel.tiling;
   const Stage& first = kernel.stages.front();
   const Statement& statement = kernel.body[value];
-  LoopSet inner = kernel.loops.reduced_set() | LoopSet{1} << tiling.vector_loop;
-  if (tiling.cross_loop != kNone) inner |= LoopSet{1} << tiling.cross_loop;
+  const LoopSet inner = kernel.loops.reduced_set() |
+                        LoopSet{1} << tiling.vector_loop | tiling.crossed_set();
   return value < first.end && !statement.varies &&
          (statement.depends & inner) == 0;
 }

@@ -13,6 +13,7 @@
 #include "ferrite/codegen_gpu/layout.h"
 #include "ferrite/codegen_gpu/statement_speller.h"
 #include "ferrite/ir/expr.h"
+#include "ferrite/ir/shape.h"
 #include "ferrite/scheduler/gpu_tiling.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
@@ -46,30 +47,29 @@ class Locator {
     if (!kernel_.loops.has_reduced()) return;
     const int across = tiling_.parallel_threads;
     const int down = tiling_.reduced_threads;
-    if (const int cluster = tiling_.cluster_blocks; cluster > 1) {
-      Define("member", StrFormat("BlockIndex() %% %d * %d + ThreadIndex()",
-                                 cluster, down));
-      WriteCounter("row", StrCat("BlockIndex() / ", cluster), 0,
-                   pieces_.parallel);
+    if (const int cluster = tiling_.row_blocks; cluster > 1) {
+      Define("member",
+             StrFormat("block %% %d * %d + ThreadIndex()", cluster, down));
+      WriteCounter("row", StrCat("block / ", cluster), 0, pieces_.parallel);
       out_.Line("const WholeLanes<1> rows = {true};");
     } else if (kernel_.is_row_wise()) {
       Define("member", StrCat("ThreadIndex() % ", down));
       const std::string exists = WriteCounter(
           "row",
-          StrFormat("Index{BlockIndex()} * %d + ThreadIndex() / %d", across,
-                    down),
-          0, pieces_.parallel);
+          StrFormat("Index{block} * %d + ThreadIndex() / %d", across, down), 0,
+          pieces_.parallel);
       if (across > 1) out_.Line("if (!(", exists, ")) return;");
       out_.Line("const WholeLanes<1> rows = {true};");
     } else if (tiling_.cross_loop != kNone) {
       Define("member", "0");
       Define(LoopName(tiling_.vector_loop),
-             StrCat("vector_start + ThreadIndex() * ", tiling_.lanes));
+             StrCat(Spell(TileStart(kernel_, tiling_.vector_loop)),
+                    " + ThreadIndex() * ", tiling_.lanes));
       DefineLanes("rows", Inside(tiling_.vector_loop));
     } else {
       Define("member", StrCat("ThreadIndex() / ", across));
       DefineLanes("rows", WriteCounter("row",
-                                       StrFormat("Index{BlockIndex()} * %d + "
+                                       StrFormat("Index{block} * %d + "
                                                  "ThreadIndex() %% %d",
                                                  across, across),
                                        0, pieces_.parallel));
@@ -95,7 +95,7 @@ class Locator {
     } else {
       DefineLanes("live",
                   WriteCounter("at",
-                               StrFormat("(Index{BlockIndex()} * kSteps + step)"
+                               StrFormat("(Index{block} * kSteps + step)"
                                          " * %d + ThreadIndex()",
                                          tiling_.parallel_threads),
                                0, pieces_.parallel));
@@ -145,13 +145,11 @@ class Locator {
   }
 
   void WriteCorner() {
-    Define("block", "BlockIndex()");
     int loop = 0;
     for (const Expr& digit : Digits(Expr::Symbol("block"), pieces_.parallel)) {
-      if (loop == tiling_.vector_loop) {
-        Define(Spell(VectorStart()), Spell(digit * tiling_.vector_tile));
-      } else if (loop == tiling_.cross_loop) {
-        Define(Spell(CrossStart(kernel_)), Spell(digit * tiling_.cross_tile));
+      if (tiling_.IsBlocked(loop)) {
+        Define(Spell(TileStart(kernel_, loop)),
+               Spell(digit * tiling_.TileAlong(loop)));
       } else {
         Define(LoopName(loop), Spell(digit));
       }
@@ -164,13 +162,17 @@ class Locator {
     const Expr at = Expr::Symbol("at");
     Define("at",
            StrCat("step * ", tiling_.parallel_threads, " + ThreadIndex()"));
-    Define(LoopName(tiling_.cross_loop),
-           Spell(CrossStart(kernel_) + FloorDiv(at, vectors)));
-    Define(LoopName(tiling_.vector_loop),
-           Spell(VectorStart() + Mod(at, vectors) * tiling_.lanes));
-    DefineLanes("live", StrCat("at < ", vectors * tiling_.cross_tile, " && ",
-                               Inside(tiling_.cross_loop), " && ",
-                               Inside(tiling_.vector_loop)));
+    const Shape counts = {tiling_.depth_tile, tiling_.cross_tile, vectors};
+    const std::vector<Expr> within = Unflatten(at, counts);
+    std::string exists = StrCat("at < ", Product(counts));
+    const auto place = [&](int loop, const Expr& offset) {
+      Define(LoopName(loop), Spell(TileStart(kernel_, loop) + offset));
+      absl::StrAppend(&exists, " && ", Inside(loop));
+    };
+    if (tiling_.depth_loop != kNone) place(tiling_.depth_loop, within[0]);
+    place(tiling_.cross_loop, within[1]);
+    place(tiling_.vector_loop, within[2] * tiling_.lanes);
+    DefineLanes("live", exists);
   }
 
   const Kernel& kernel_;

@@ -9,10 +9,11 @@
 
 namespace ferrite::gpu {
 
-// For the start of a kernel. Defines the loop variables that stay the same
-// throughout a thread, and the corner of the tile if there is a cross loop. In
-// a kernel with reduced loops it also defines `member`, the thread's number
-// among those that share its rows, and `rows`, the lanes whose rows exist.
+// For the start of a kernel, whose tile is `block`. Defines the loop variables
+// that stay the same throughout a thread, and the corner of the tile if there
+// is a cross loop. In a kernel with reduced loops it also defines `member`, the
+// thread's number among those that share its rows, and `rows`, the lanes whose
+// rows exist.
 void WriteThreadCoordinates(const Kernel& kernel, SourceWriter& out);
 
 // For each `step` of a batch, which in a sweep is number `batch`. Defines the

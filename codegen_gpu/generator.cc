@@ -1,398 +1,125 @@
 #include "ferrite/codegen_gpu/generator.h"
 
-#include <set>
-#include <span>
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <string>
-#include <string_view>
-#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "ferrite/codegen/source_writer.h"
-#include "ferrite/codegen/spelling.h"
 #include "ferrite/codegen/symbol.h"
-#include "ferrite/codegen_gpu/coordinates.h"
+#include "ferrite/codegen_gpu/fused_kernel.h"
 #include "ferrite/codegen_gpu/layout.h"
-#include "ferrite/codegen_gpu/statement_speller.h"
-#include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/sort_steps.h"
 
 namespace ferrite::gpu {
 namespace {
 
 using absl::StrCat;
 
-constexpr int kWarp = 32;
 constexpr int kMaxThreads = 1024;
 
-class KernelWriter {
- public:
-  KernelWriter(const Kernel& kernel, const SourceOptions& options,
-               SourceWriter& out)
-      : kernel_(kernel),
-        layout_(kernel, options.aligned),
-        spell_(kernel, layout_),
-        out_(out) {}
+// The compiler would rather serialise a batch's loads than lose resident blocks
+// to registers, but large stashes leave room for only a few anyway.
+std::string LaunchBounds(const Layout& layout) {
+  if (layout.stashes.empty() || layout.threads < kMaxThreads / 2)
+    return StrCat(layout.threads);
+  return StrCat(layout.threads, ", ", kMaxThreads / layout.threads);
+}
 
-  Entry Write(std::string symbol) {
-    out_.Line("FERRITE_KERNEL(", LaunchBounds(), ")");
-    const int cluster = kernel_.tiling.cluster_blocks;
-    if (cluster > 1) out_.Line("FERRITE_CLUSTER(", cluster, ")");
-    out_.Open(symbol, "(", Parameters(), ")");
-    WriteDeclarations();
-    if (cluster > 1) OpenMailboxes();
-    WriteThreadCoordinates(kernel_, out_);
-    if (kernel_.loops.has_reduced()) {
-      MoveTiles(Opcode::kLoad);
-      WriteStages();
-    } else {
-      WriteInvariants();
-      WriteBatch(Whole());
-    }
-    MoveTiles(Opcode::kStore);
-    out_.Close();
-    return {std::move(symbol), layout_.threads, layout_.shared_bytes, cluster};
+Entry WriteFused(const Kernel& kernel, const std::string& symbol, bool aligned,
+                 SourceWriter& out) {
+  const Layout layout(kernel, aligned);
+  const Tiling& tiling = kernel.tiling;
+  out.Line("FERRITE_KERNEL(", LaunchBounds(layout), ")");
+  if (tiling.row_blocks > 1 && !tiling.cooperative)
+    out.Line("FERRITE_CLUSTER(", tiling.row_blocks, ")");
+  out.Open(symbol, "(", SpellParameters(kernel), ")");
+  out.Line("const int block = BlockIndex();");
+  WriteFusedBody(kernel, layout, out);
+  out.Close();
+  return {symbol, layout.threads, layout.shared_bytes, tiling.row_blocks,
+          static_cast<int>(kernel.exchange_bytes)};
+}
+
+Entry WriteSort(const Kernel& kernel, const std::string& symbol,
+                SourceWriter& out) {
+  constexpr int kThreads = kGpuSortTile / kGpuWordsPerThread;
+  out.Line("FERRITE_KERNEL(", kThreads, ")");
+  out.Open(symbol, "(", SpellParameters(kernel), ")");
+  out.Line("Sorter<", kGpuSortTile, ", ", kGpuWordsPerThread,
+           ">(b0, b1, size0, size1, size2, size3, size4).",
+           kernel.routine == Routine::kSortRuns ? "SortRuns" : "MergeRuns",
+           "();");
+  out.Close();
+  return {symbol, kThreads, (kGpuSortTile + kThreads) * sizeof(uint64_t)};
+}
+
+// The arguments of number `member` of a run of `kernel`, whose buffers and
+// sizes start at these positions.
+std::string MemberArguments(const Kernel& kernel, int buffer, int size) {
+  std::string text;
+  for (const Argument& argument : kernel.arguments) {
+    absl::StrAppend(&text, "all.Buffer<", SpellElement(argument), ">(",
+                    kernel.arguments.size(), " * member + ", buffer++, "), ");
+  }
+  for (int i = 0; i < kernel.size_count; ++i)
+    absl::StrAppend(&text, "all.Size(", kernel.size_count, " * member + ",
+                    size + i, "), ");
+  return text + "all.Fault()";
+}
+
+Entry WriteBundle(const Kernel& bundle, const std::string& symbol, bool aligned,
+                  SourceWriter& out) {
+  Entry entry = {symbol};
+  std::vector<int> threads;
+  int members = 0;
+  for (const auto& [kernel, count] : bundle.members) {
+    const Layout layout(kernel, aligned);
+    out.Open("FERRITE_INLINE void ", symbol, "_member", threads.size(),
+             "(int block, ", SpellParameters(kernel), ")");
+    WriteFusedBody(kernel, layout, out);
+    out.Close();
+    out.Line();
+    threads.push_back(layout.threads);
+    entry.threads = std::max(entry.threads, layout.threads);
+    entry.shared_bytes = std::max(entry.shared_bytes, layout.shared_bytes);
+    members += count;
   }
 
- private:
-  Stage Whole() const { return {.end = static_cast<int>(kernel_.body.size())}; }
-
-  std::vector<int> Find(Opcode opcode, const Stage& stage) const {
-    std::vector<int> found;
-    for (int position = stage.begin; position < stage.end; ++position) {
-      if (kernel_.body[position].opcode == opcode) found.push_back(position);
-    }
-    return found;
+  out.Line("FERRITE_KERNEL(", entry.threads, ")");
+  out.Open(symbol, "(const FERRITE_IN_PLACE Arguments<",
+           bundle.arguments.size(), ", ", members, ", ", bundle.size_count,
+           "> all)");
+  out.Line("const Turn turn = all.FindTurn();");
+  int first = 0, buffer = 0, size = members;
+  for (size_t i = 0; i < bundle.members.size(); ++i) {
+    const auto& [kernel, count] = bundle.members[i];
+    out.Open("if (const int member = turn.member - ", first, "; member < ",
+             count, ")");
+    if (threads[i] < entry.threads)
+      out.Line("if (ThreadIndex() >= ", threads[i], ") return;");
+    out.Line("return ", symbol, "_member", i, "(turn.tile, ",
+             MemberArguments(kernel, buffer, size), ");");
+    out.Close();
+    first += count;
+    buffer += count * kernel.arguments.size();
+    size += count * kernel.size_count;
   }
+  out.Close();
+  return entry;
+}
 
-  std::vector<int> Reductions(Scope scope, const Stage& stage) const {
-    std::vector<int> found = Find(Opcode::kReduce, stage);
-    std::erase_if(found, [&](int position) {
-      return kernel_.body[position].scope != scope;
-    });
-    return found;
-  }
-
-  // The compiler would rather serialise a batch's loads than lose resident
-  // blocks to registers, but large stashes leave room for only a few anyway.
-  std::string LaunchBounds() const {
-    if (layout_.stashes.empty() || layout_.threads < kMaxThreads / 2) {
-      return StrCat(layout_.threads);
-    }
-    return StrCat(layout_.threads, ", ", kMaxThreads / layout_.threads);
-  }
-
-  std::string Parameters() const {
-    std::vector<std::string> parameters;
-    for (int i = 0; i < kernel_.arguments.size(); ++i) {
-      const Argument& argument = kernel_.arguments[i];
-      parameters.push_back(StrCat(argument.written ? "" : "const ",
-                                  TypeName(argument.dtype), "* __restrict__ ",
-                                  BufferName(i)));
-    }
-    for (int i = 0; i < kernel_.size_count; ++i) {
-      parameters.push_back(StrCat("I64 size", i));
-    }
-    parameters.emplace_back("U32* fault");
-    return absl::StrJoin(parameters, ", ");
-  }
-
-  void WriteDeclarations() {
-    const bool widens = kernel_.may_widen && !layout_.aligned;
-    out_.Line("using Index = ",
-              TypeName(widens ? DType::kI64 : kernel_.index_type), ";");
-    out_.Line("constexpr int kSteps = ", kernel_.tiling.steps, ";");
-    for (int i = 0; i < kernel_.size_count; ++i) {
-      out_.Line("const Index ", SizeArgumentName(i), " = size", i, ";");
-    }
-    if (!Find(Opcode::kCheck, Whole()).empty()) {
-      out_.Line("Faults faults(fault);");
-    }
-    for (int number = 0; number < layout_.tiles.size(); ++number) {
-      out_.Line(spell_.DeclareTile(number));
-    }
-    for (int number = 0; number < layout_.stashes.size(); ++number) {
-      out_.Line(spell_.DeclareStash(number));
-    }
-    if (!kernel_.is_row_wise() && kernel_.tiling.reduced_threads > 1) {
-      out_.Line("FERRITE_SHARED ColumnExchange<",
-                kernel_.tiling.parallel_threads, ", ",
-                kernel_.tiling.reduced_threads, "> exchange;");
-    }
-  }
-
-  // The wait for the other blocks comes only before the first merge, by which
-  // time they have long been ready.
-  void OpenMailboxes() {
-    for (const auto& [position, offset] : layout_.mailboxes) {
-      out_.Line("const ClusterExchange<", spell_.CombinerType(position), ", ",
-                kernel_.tiling.cluster_blocks, ", ", kMailboxBytes, "> mailbox",
-                position, "(", offset, ");");
-    }
-    if (!layout_.mailboxes.empty()) out_.Line("ArriveAtCluster();");
-  }
-
-  // Fills the tiles that are loaded, or drains those that are stored.
-  void MoveTiles(Opcode direction) {
-    std::vector<std::string> lines;
-    for (int number = 0; number < layout_.tiles.size(); ++number) {
-      if (kernel_.body[layout_.tiles[number].access].opcode == direction) {
-        lines.push_back(spell_.MoveTile(number));
-      }
-    }
-    if (lines.empty()) return;
-    lines.emplace(direction == Opcode::kLoad ? lines.end() : lines.begin(),
-                  "Barrier();");
-    for (const std::string& line : lines) out_.Line(line);
-  }
-
-  // What all points of a pointwise kernel have in common.
-  void WriteInvariants() {
-    for (int position = 0; position < kernel_.body.size(); ++position) {
-      const Statement& statement = kernel_.body[position];
-      if (statement.depends != 0 || statement.has_effect()) continue;
-      out_.Line(spell_.Line(position, "WholeLanes<1>{true}"));
-      invariants_.insert(position);
-    }
-  }
-
-  void WriteStages() {
-    if (kernel_.loops.has_strip()) {
-      DeclareCombiners(Reductions(Scope::kColumn, Whole()), "[kSteps]");
-      OpenStrip(kernel_, out_);
-    }
-    for (const Stage& stage : kernel_.stages) {
-      if (stage.closes_strip) {
-        out_.Close();
-        out_.Line("constexpr Index batch = 0;");
-        WriteBatch(stage);
-      } else if (stage.sweep) {
-        WriteSweep(stage);
-        swept_ = true;
-      } else {
-        WriteRowStage(stage);
-      }
-    }
-  }
-
-  // All threads of a row compute its values, and the first stores them.
-  void WriteRowStage(const Stage& stage) {
-    const bool shared = kernel_.tiling.reduced_threads > 1;
-    for (int position = stage.begin; position < stage.end; ++position) {
-      const Statement& statement = kernel_.body[position];
-      out_.Line(
-          spell_.Line(position, statement.opcode == Opcode::kStore && shared
-                                    ? "Where(rows, member == 0)"
-                                    : "rows"));
-    }
-  }
-
-  void DeclareCombiners(std::span<const int> positions,
-                        std::string_view count = "") {
-    for (int position : positions) {
-      out_.Line(spell_.CombinerType(position), " ", ValueName(position), count,
-                ";");
-    }
-  }
-
-  void WriteSweep(const Stage& stage) {
-    const std::vector<int> reductions = Reductions(Scope::kRow, stage);
-    const std::vector<int> groups = Reductions(Scope::kGroup, stage);
-    const std::vector<int> scans = Find(Opcode::kScan, stage);
-    DeclareCombiners(reductions);
-    DeclareCombiners(groups, "[kSteps]");
-    DeclareCombiners(scans);
-    for (int position : Find(Opcode::kKeep, stage)) {
-      out_.Line(spell_.PackedType(position), " ", ValueName(position),
-                "[kSteps];");
-    }
-    const std::string batches = spell_.Index(layout_.batches);
-    if (layout_.batches == 1) {
-      out_.Open();
-      out_.Line("constexpr Index batch = 0;");
-    } else {
-      out_.Line("FERRITE_NO_UNROLL");
-      // The end of the row is the part most likely to be still in a cache.
-      if (swept_ && reductions.empty() && scans.empty()) {
-        out_.Open("for (Index batch = ", batches, "; batch-- > 0;)");
-      } else {
-        out_.Open("for (Index batch = 0; batch < ", batches, "; ++batch)");
-      }
-    }
-    WriteBatch(stage);
-    out_.Close();
-    WriteGroupMerges(groups);
-    WriteMerges(reductions);
-  }
-
-  void WriteGroupMerges(std::span<const int> groups) {
-    for (int position : groups) {
-      out_.Line("FERRITE_UNROLL");
-      out_.Line(
-          "for (auto& group : ", ValueName(position), ") MergeInWarp<",
-          kernel_.loops.extents.back().constant_term() / kernel_.tiling.lanes,
-          ">(group);");
-    }
-  }
-
-  void WriteMerges(std::span<const int> reductions) {
-    const int threads = kernel_.tiling.reduced_threads;
-    if (threads == 1 || reductions.empty()) return;
-    const bool across_warps = kernel_.is_row_wise() && threads > kWarp;
-    // An exchange is free again after the barrier of the strip's next row.
-    const bool repeats = kernel_.loops.has_strip();
-    const std::string turn =
-        repeats ? StrCat("[", LoopName(kernel_.loops.parallel - 1), " % 2]")
-                : "";
-    for (int position : reductions) {
-      const std::string name = ValueName(position);
-      if (across_warps) {
-        out_.Line("FERRITE_SHARED RowExchange<decltype(", name, "), ",
-                  threads / kWarp, "> exchange", position,
-                  repeats ? "[2];" : ";");
-        out_.Line("exchange", position, turn, ".Publish(", name, ");");
-      } else if (kernel_.is_row_wise()) {
-        out_.Line("MergeInWarp<", threads, ">(", name, ");");
-      } else {
-        out_.Line("exchange.Merge(", name, ");");
-      }
-    }
-    if (!across_warps) return;
-    out_.Line("Barrier();");
-    for (int position : reductions) {
-      out_.Line(ValueName(position), " = exchange", position, turn,
-                ".Collect();");
-    }
-    if (kernel_.tiling.cluster_blocks > 1) WriteClusterMerges(reductions);
-  }
-
-  void WriteClusterMerges(std::span<const int> reductions) {
-    if (reductions[0] == layout_.mailboxes.begin()->first) {
-      out_.Line("WaitForCluster();");
-    }
-    for (int position : reductions) {
-      out_.Line("mailbox", position, ".Publish(", ValueName(position), ");");
-    }
-    for (int position : reductions) {
-      out_.Line(ValueName(position), " = mailbox", position, ".Collect();");
-    }
-  }
-
-  // A batch goes over its steps twice. The first pass only issues loads, so
-  // that all are in flight before the second waits for any.
-  void WriteBatch(const Stage& stage) {
-    const std::set<int> early = EarlyLoads(stage);
-    if (!early.empty()) WriteEarlyLoads(stage, early);
-    if (!kernel_.loops.has_reduced()) MoveTiles(Opcode::kLoad);
-
-    std::set<int> roots;
-    for (Opcode opcode :
-         {Opcode::kStore, Opcode::kCheck, Opcode::kReduce, Opcode::kKeep}) {
-      for (int position : Find(opcode, stage)) roots.insert(position);
-    }
-    // A load may serve only to address another, and still have to be stashed.
-    for (const Stash& stash : layout_.stashes) {
-      if (stash.load >= stage.begin && stash.load < stage.end)
-        roots.insert(stash.load);
-    }
-    std::set<int> needed = InputsOf(stage, roots, /*opaque=*/early);
-    needed.merge(roots);
-    OpenSteps();
-    // A scan along a row needs all of its threads, live or not.
-    const bool all_take_part =
-        kernel_.is_row_wise() && !Find(Opcode::kScan, stage).empty();
-    if (!all_take_part) out_.Line("if (!live.any()) continue;");
-    for (int position : needed) {
-      if (all_take_part && kernel_.body[position].opcode == Opcode::kReduce)
-        out_.Line("if (live.any())");
-      WriteInBatch(position, early);
-      if (const auto line = spell_.FillStash(position)) out_.Line(*line);
-    }
-    out_.Close();
-  }
-
-  void WriteEarlyLoads(const Stage& stage, const std::set<int>& early) {
-    for (int position : early) {
-      out_.Line(spell_.PackedType(position), " early", position, "[kSteps];");
-    }
-    const std::set<int> inputs = InputsOf(stage, early, /*opaque=*/{});
-    OpenSteps();
-    for (int position = stage.begin; position < stage.end; ++position) {
-      if (early.contains(position)) {
-        out_.Line("early", position, "[step] = ", spell_.Load(position, "live"),
-                  ";");
-      }
-      if (inputs.contains(position)) WriteInBatch(position, early);
-    }
-    out_.Close();
-  }
-
-  void OpenSteps() {
-    out_.Line("FERRITE_UNROLL");
-    out_.Open("for (int step = 0; step < kSteps; ++step)");
-    WriteStepCoordinates(kernel_, out_);
-  }
-
-  void WriteInBatch(int position, const std::set<int>& early) {
-    if (early.contains(position)) {
-      out_.Line("const auto ", ValueName(position), " = Unpack(early", position,
-                "[step]);");
-    } else {
-      out_.Line(spell_.Line(position, "live"));
-    }
-  }
-
-  // The loads of `stage` that are worth issuing early, and can be.
-  std::set<int> EarlyLoads(const Stage& stage) const {
-    std::set<int> early;
-    std::set<int> late;  // values that come from near memory
-    for (int position = stage.begin; position < stage.end; ++position) {
-      if (invariants_.contains(position)) continue;
-      const Statement& statement = kernel_.body[position];
-      bool waits = statement.opcode == Opcode::kRecall ||
-                   statement.opcode == Opcode::kScan ||
-                   layout_.tile_of.contains(position);
-      statement.ForEachInput([&](int input) { waits |= late.contains(input); });
-      // What all rows read is in the first-level cache, and must not take
-      // registers from a row that is kept in them.
-      const bool cached =
-          swept_ && kernel_.persistent &&
-          (statement.depends & ~kernel_.loops.reduced_set()) == 0;
-      if (waits) {
-        late.insert(position);
-      } else if (statement.opcode == Opcode::kLoad && !cached) {
-        early.insert(position);
-      }
-    }
-    return early;
-  }
-
-  // The statements of `stage` whose values `users` need, directly or through
-  // statements that are not `opaque`.
-  std::set<int> InputsOf(const Stage& stage, const std::set<int>& users,
-                         const std::set<int>& opaque) const {
-    std::set<int> inputs;
-    for (int position = stage.end - 1; position >= stage.begin; --position) {
-      if (!users.contains(position) && !inputs.contains(position)) continue;
-      if (opaque.contains(position)) continue;
-      kernel_.body[position].ForEachInput([&](int input) {
-        if (input >= stage.begin && !invariants_.contains(input)) {
-          inputs.insert(input);
-        }
-      });
-    }
-    return inputs;
-  }
-
-  const Kernel& kernel_;
-  const Layout layout_;
-  const StatementSpeller spell_;
-  SourceWriter& out_;
-  std::set<int> invariants_;  // written before the batch
-  bool swept_ = false;        // a sweep has been written
-};
+Entry WriteKernel(const Kernel& kernel, const std::string& symbol, bool aligned,
+                  SourceWriter& out) {
+  if (kernel.routine == Routine::kFused)
+    return WriteFused(kernel, symbol, aligned, out);
+  return kernel.routine == Routine::kBundle
+             ? WriteBundle(kernel, symbol, aligned, out)
+             : WriteSort(kernel, symbol, out);
+}
 
 }  // namespace
 
@@ -405,8 +132,8 @@ Source GenerateSource(const Plan& plan, const SourceOptions& options) {
   for (const Kernel& kernel : plan.kernels) {
     out.Line();
     source.entries.push_back(
-        KernelWriter(kernel, options, out)
-            .Write(KernelSymbol(plan, source.entries.size())));
+        WriteKernel(kernel, KernelSymbol(plan, source.entries.size()),
+                    options.aligned, out));
   }
   out.Line();
   out.Line("}  // namespace ferrite::device");

@@ -11,7 +11,8 @@
 //
 // to be launched on a one-dimensional grid of Tiling::tiles blocks, unless that
 // is 0. `fault` may be mapped host memory: only a kernel that meets a Fault
-// touches it, and then sets that bit.
+// touches it, and then sets that bit. A bundle takes the same 64-bit
+// parameters as one struct.
 
 #ifndef FERRITE_CODEGEN_GPU_GENERATOR_H_
 #define FERRITE_CODEGEN_GPU_GENERATOR_H_
@@ -44,8 +45,13 @@ struct Entry {
   int threads = 1;  // in a block, along x
   // Dynamic shared memory. Above 48 KiB, the function's limit must be raised.
   int shared_bytes = 0;
-  // The source declares this, so a launch need not.
-  int cluster_blocks = 1;
+  // How many neighbouring blocks share a row. The source declares a cluster, so
+  // a
+  // launch need not.
+  int row_blocks = 1;
+  // If not 0, they are no cluster: the launch must be cooperative, and first
+  // clear this much of its last buffer.
+  int exchange_bytes = 0;
 };
 
 struct Source {

@@ -22,39 +22,33 @@ int Aligned(int64_t bytes) {
   return (bytes + kAccessBytes - 1) / kAccessBytes * kAccessBytes;
 }
 
-bool HasSymbols(const Expr& expr) {
-  bool found = false;
-  expr.ForEachLeaf(
-      [&](const Atom& leaf) { found |= leaf.kind == Atom::Kind::kSymbol; });
-  return found;
-}
-
 Tile ShapeTile(const Kernel& kernel, int position, bool aligned) {
   const Tiling& tiling = kernel.tiling;
   const Statement& access = kernel.body[position];
   const int size = ByteSize(access.type);
-  Tile tile = {.access = position};
-  tile.dense = access.lane_stride == tiling.cross_tile &&
-               kernel.loops.extents[tiling.cross_loop] == tiling.cross_tile;
-
-  const int64_t span =
-      tiling.cross_tile * (tile.dense ? tiling.vector_tile : 1);
+  const int other = tiling.OtherCrossed(access.across);
+  Tile tile = {.access = position,
+               .columns = tiling.TileAlong(access.across),
+               .planes = other == kNone ? 1 : tiling.TileAlong(other)};
+  tile.dense = other == kNone && access.lane_stride == tile.columns &&
+               kernel.loops.extents[access.across] == tile.columns;
+  const int64_t span = tile.columns * (tile.dense ? tiling.vector_tile : 1);
   tile.width = std::min<int64_t>(kAccessBytes / size, span & -span);
   const int proven = tile.dense
                          ? access.alignment
                          : std::min(access.alignment, access.pitch_alignment);
   // Symbolic strides may well turn out to be aligned.
-  if (!HasSymbols(access.index)) tile.width = std::min(tile.width, proven);
+  if (!access.index.HasSymbols()) tile.width = std::min(tile.width, proven);
   tile.aligned = aligned && tile.width <= proven;
   const std::vector<Expr>& extents = kernel.loops.extents;
   tile.whole =
-      IsMultiple(extents[tiling.cross_loop] *
+      IsMultiple(extents[access.across] *
                      (tile.dense ? extents[tiling.vector_loop] : Expr(1)),
                  tile.width);
 
   // Neighbouring threads are `lanes` rows apart. If that is a multiple of four
   // banks, at least four of a warp would collide.
-  if (tiling.lanes * tiling.cross_tile * size % (4 * kBankBytes) == 0) {
+  if (tiling.lanes * tile.columns * size % (4 * kBankBytes) == 0) {
     tile.padding = std::max(kBankBytes / size, 1);
   }
   return tile;
@@ -72,9 +66,9 @@ void PlaceTile(const Kernel& kernel, int position, Layout& layout) {
   if (same == layout.tiles.end()) {
     const Tiling& tiling = kernel.tiling;
     Tile tile = ShapeTile(kernel, position, layout.aligned);
-    const int bytes =
-        Aligned(tiling.vector_tile / tiling.lanes * ByteSize(access.type) *
-                (tiling.lanes * tiling.cross_tile + tile.padding));
+    const int bytes = Aligned(tile.planes * tiling.vector_tile / tiling.lanes *
+                              ByteSize(access.type) *
+                              (tiling.lanes * tile.columns + tile.padding));
     if (layout.shared_bytes + bytes > kGpuTransposeBytes) return;
     tile.offset = layout.shared_bytes;
     layout.shared_bytes += bytes;
@@ -92,7 +86,6 @@ bool IsWorthStashing(const Kernel& kernel, const Statement& statement) {
 
 // At most, for all reductions and scans.
 int ExchangeBytes(const Kernel& kernel, const Layout& layout) {
-  constexpr int kWarp = 32, kStateBytes = 24;
   int bytes = 0;
   for (const Statement& statement : kernel.body) {
     if (!statement.combines()) continue;
@@ -139,6 +132,10 @@ void PlaceStashes(const Kernel& kernel, Layout& layout) {
 void PlaceMailboxes(const Kernel& kernel, Layout& layout) {
   for (int position = 0; position < kernel.body.size(); ++position) {
     if (kernel.body[position].opcode != Opcode::kReduce) continue;
+    if (kernel.tiling.cooperative) {
+      layout.mailboxes.emplace(position, layout.mailboxes.size());
+      continue;
+    }
     layout.mailboxes[position] = Aligned(layout.shared_bytes);
     layout.shared_bytes = layout.mailboxes[position] + kMailboxBytes;
   }
@@ -170,7 +167,7 @@ Layout::Layout(const Kernel& kernel, bool aligned)
     }
   }
   PlaceStashes(kernel, *this);
-  if (tiling.cluster_blocks > 1) PlaceMailboxes(kernel, *this);
+  if (tiling.row_blocks > 1) PlaceMailboxes(kernel, *this);
 }
 
 }  // namespace ferrite::gpu

@@ -17,6 +17,8 @@ namespace ferrite::gpu {
 struct Tile {
   int access = 0;  // the first statement that uses it
   int offset = 0;  // in bytes
+  int64_t columns = 1;
+  int64_t planes = 1;
   int padding = 0;
   int width = 1;
   bool aligned = false;
@@ -30,8 +32,12 @@ struct Stash {
   int offset = 0;  // in bytes
 };
 
-// Room for the partial results of a cluster; see device/cluster.h.
-inline constexpr int kMailboxBytes = 208;
+inline constexpr int kWarp = 32;
+// The largest state of a combiner.
+inline constexpr int kStateBytes = 24;
+// Room for a barrier and the partial results of a cluster; see
+// device/cluster.h.
+inline constexpr int kMailboxBytes = 16 + 8 * kStateBytes;
 
 struct Layout {
   // `aligned` is as in SourceOptions.
@@ -54,7 +60,9 @@ struct Layout {
   // For how many steps of a thread, from the start of its row, they have room.
   int stash_steps = 0;
 
-  // In a cluster, the offset of each reduction's mailbox, by its statement.
+  // Where blocks share a row, the mailbox of each reduction by its statement:
+  // in
+  // a cluster its offset, and otherwise its number.
   std::map<int, int> mailboxes;
 
   int shared_bytes = 0;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -33,10 +34,9 @@ std::string StashName(int number) { return StrCat("stash", number); }
 
 }  // namespace
 
-Expr VectorStart() { return Expr::Symbol("vector_start"); }
-
-Expr CrossStart(const Kernel& kernel) {
-  return kernel.loops.has_reduced() ? Expr(0) : Expr::Symbol("cross_start");
+Expr TileStart(const Kernel& kernel, int loop) {
+  return kernel.loops.is_reduced(loop) ? Expr(0)
+                                       : Expr::Symbol(StrCat("start", loop));
 }
 
 std::string StatementSpeller::Index(const Expr& index) const {
@@ -224,39 +224,54 @@ std::string StatementSpeller::DeclareTile(int number) const {
   return StrFormat(
       "const Tile<%s, TileShape{.rows = %d, .columns = %d, .lanes = %d, "
       ".threads = %d, .padding = %d, .width = %d, .alignment = %s, "
-      ".dense = %v, .whole = %v}> %s(%d);",
+      ".dense = %v, .whole = %v, .planes = %d}> %s(%d);",
       TypeName(kernel_.body[tile.access].type), tiling.vector_tile,
-      tiling.cross_tile, tiling.lanes, layout_.threads, tile.padding,
-      tile.width, AlignmentName(tile.aligned), tile.dense, tile.whole,
+      tile.columns, tiling.lanes, layout_.threads, tile.padding, tile.width,
+      AlignmentName(tile.aligned), tile.dense, tile.whole, tile.planes,
       TileName(number), tile.offset);
 }
 
 std::string StatementSpeller::MoveTile(int number) const {
   const Statement& access = kernel_.body[layout_.tiles[number].access];
   const Tiling& tiling = kernel_.tiling;
-  const Expr origin = access.index +
-                      access.lane_stride *
-                          (VectorStart() - Expr::Variable(tiling.vector_loop)) +
-                      CrossStart(kernel_) - Expr::Variable(tiling.cross_loop);
-  const auto inside = [&](int loop, const Expr& start, const Expr& size) {
-    return Index(Min(kernel_.loops.extents[loop] - start, size));
+  std::vector<Expr> corner;
+  for (int loop = 0; loop < kernel_.loops.size(); ++loop) {
+    corner.push_back(tiling.IsBlocked(loop) ? TileStart(kernel_, loop)
+                                            : Expr::Variable(loop));
+  }
+  const Expr origin = access.index.Substitute(corner);
+  const auto inside = [&](int loop) {
+    return StrCat("static_cast<int>(",
+                  Index(Min(kernel_.loops.extents[loop] - corner[loop],
+                            tiling.TileAlong(loop))),
+                  ")");
   };
-  return StrFormat(
-      "%s.%s({%s + (%s), %s, static_cast<int>(%s), static_cast<int>(%s)});",
-      TileName(number), access.opcode == Opcode::kLoad ? "Fill" : "Drain",
-      BufferName(access.buffer), Index(origin), Index(access.lane_stride),
-      inside(tiling.vector_loop, VectorStart(), tiling.vector_tile),
-      inside(tiling.cross_loop, CrossStart(kernel_), tiling.cross_tile));
+  std::string planes;
+  if (const int other = tiling.OtherCrossed(access.across); other != kNone) {
+    planes = StrCat(
+        ", ", Index(DivideTerms(access.index, Expr::Variable(other)).quotient),
+        ", ", inside(other));
+  }
+  return StrFormat("%s.%s({%s + (%s), %s, %s, %s%s});", TileName(number),
+                   access.opcode == Opcode::kLoad ? "Fill" : "Drain",
+                   BufferName(access.buffer), Index(origin),
+                   Index(access.lane_stride), inside(tiling.vector_loop),
+                   inside(access.across), planes);
 }
 
 // A call, up to and including its coordinates.
 std::string StatementSpeller::TileAccess(int position,
                                          std::string_view method) const {
   const Tiling& tiling = kernel_.tiling;
+  const auto within = [&](int loop) {
+    return loop == kNone ? 0 : Expr::Variable(loop) - TileStart(kernel_, loop);
+  };
+  const int across = kernel_.body[position].across;
   return StrFormat(
       "%s.%s(%s, %s", TileName(layout_.tile_of.at(position)), method,
-      Index(Expr::Variable(tiling.vector_loop) - VectorStart()),
-      Index(Expr::Variable(tiling.cross_loop) - CrossStart(kernel_)));
+      Index(within(tiling.OtherCrossed(across)) * tiling.vector_tile +
+            within(tiling.vector_loop)),
+      Index(within(across)));
 }
 
 }  // namespace ferrite::gpu

@@ -62,9 +62,8 @@ class StatementSpeller {
   Ranges ranges_;
 };
 
-// The first point of a block's tile along the vector loop and the cross loop.
-Expr VectorStart();
-Expr CrossStart(const Kernel& kernel);
+// The first point of a block's tile along one of its loops.
+Expr TileStart(const Kernel& kernel, int loop);
 
 }  // namespace ferrite::gpu
 

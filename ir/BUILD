@@ -37,6 +37,7 @@ ferrite_cc_library(
     ],
     hdrs = ["expr.h"],
     deps = [
+        "@abseil-cpp//absl/container:inlined_vector",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/strings",
     ],
@@ -178,7 +179,10 @@ ferrite_cc_test(
 ferrite_cc_library(
     name = "invalid",
     hdrs = ["invalid.h"],
-    visibility = ["//ir:__subpackages__"],
+    visibility = [
+        "//ir:__subpackages__",
+        "//scheduler:__pkg__",
+    ],
     deps = [
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/strings",
@@ -249,6 +253,7 @@ ferrite_cc_library(
         ":invalid",
         ":operand",
         ":operator",
+        ":ops",
         ":scalar",
         ":shape",
         ":size_checker",
@@ -276,6 +281,7 @@ ferrite_cc_library(
     srcs = ["builder.cc"],
     hdrs = ["builder.h"],
     deps = [
+        ":dtype",
         ":emitter",
         ":expr",
         ":graph",
@@ -353,6 +359,7 @@ ferrite_cc_test(
         ":operator",
         ":registry",
         ":shape",
+        ":verifier",
         "//ir/passes:pipeline",
         "@abseil-cpp//absl/status:status_matchers",
         "@abseil-cpp//absl/strings",

@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/emitter.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
@@ -126,6 +127,11 @@ Value Builder::Constant(Tensor data) {
 Value Builder::Constant(std::shared_ptr<const Tensor> data) {
   if (data == nullptr) {
     emitter_->Check(Invalid("a constant has no data"));
+    return {};
+  }
+  if (IsComplex(data->dtype())) {
+    emitter_->Check(
+        Invalid("make a complex constant with complex(), from two real ones"));
     return {};
   }
   TensorType type = data->type();

@@ -50,18 +50,18 @@ Var Var::Cast(DType dtype) const {
 }
 
 Var Var::Reshape(const Shape& shape) const {
-  return shape == this->shape() ? *this : Op("reshape", {}, {{"shape", shape}});
+  return HasShape(shape) ? *this : Op("reshape", {}, {{"shape", shape}});
 }
 
 Var Var::Broadcast(const Shape& shape) const {
   const Var aligned = WithRank(shape.size());
-  if (aligned.shape() == shape) return aligned;
+  if (aligned.HasShape(shape)) return aligned;
   return aligned.Op("broadcast", {}, {{"shape", shape}});
 }
 
 Var Var::WithRank(int rank) const {
+  if (this->rank() >= rank) return *this;
   Shape padded = shape();
-  if (std::ssize(padded) >= rank) return *this;
   padded.insert(padded.begin(), rank - padded.size(), Expr(1));
   return Reshape(padded);
 }

@@ -38,9 +38,12 @@ class Var {
   operator Value() const { return value_; }  // NOLINT(*-explicit-*)
 
   TensorType type() const { return emitter_->type(value_); }
-  DType dtype() const { return type().dtype; }
-  Shape shape() const { return type().shape; }
-  int rank() const { return shape().size(); }
+  DType dtype() const { return emitter_->type(value_).dtype; }
+  Shape shape() const { return emitter_->type(value_).shape; }
+  int rank() const { return emitter_->type(value_).shape.size(); }
+  bool HasShape(const Shape& shape) const {
+    return emitter_->type(value_).shape == shape;
+  }
 
   // Applies `op` to this value followed by `others`.
   Var Op(std::string_view op, std::vector<Operand> others = {},
@@ -60,6 +63,10 @@ class Var {
   Var operator*(const Operand& other) const { return Op("mul", {other}); }
   Var operator/(const Operand& other) const { return Op("div", {other}); }
   Var operator&(const Operand& other) const { return Op("and", {other}); }
+  Var operator|(const Operand& other) const { return Op("or", {other}); }
+  Var operator^(const Operand& other) const { return Op("xor", {other}); }
+  Var operator<<(int count) const { return Op("shift_left", {count}); }
+  Var operator>>(int count) const { return Op("shift_right", {count}); }
   Var operator<(const Operand& other) const { return Op("lt", {other}); }
   Var operator>(const Operand& other) const { return Op("gt", {other}); }
   friend Var operator-(double a, Var b) { return b.Emit("sub", {a, b}); }

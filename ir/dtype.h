@@ -25,13 +25,30 @@ enum class DType : uint8_t {
   kBF16,
   kF32,
   kF64,
+  // The 8-bit floats, by their bits of exponent and fraction. Only e5m2 has
+  // infinities. The two "fnuz" have no negative zero; its bits are their NaN.
+  kF8E4M3FN,
+  kF8E5M2,
+  kF8E4M3FNUZ,
+  kF8E5M2FNUZ,
+  // Complex numbers: a real and then an imaginary f16, f32 or f64.
+  kC32,
+  kC64,
+  kC128,
 };
 
-inline constexpr std::array kAllDTypes = {
-    DType::kBool, DType::kI8,  DType::kI16, DType::kI32, DType::kI64,
-    DType::kU8,   DType::kU16, DType::kU32, DType::kU64, DType::kF16,
-    DType::kBF16, DType::kF32, DType::kF64,
-};
+template <int kCount>
+constexpr std::array<DType, kCount> FirstDTypes() {
+  std::array<DType, kCount> types;
+  for (int i = 0; i < kCount; ++i) types[i] = static_cast<DType>(i);
+  return types;
+}
+
+inline constexpr auto kAllDTypes =
+    FirstDTypes<static_cast<int>(DType::kC128) + 1>();
+// All but the complex ones. Kernels and Scalars know no others.
+inline constexpr auto kRealDTypes =
+    FirstDTypes<static_cast<int>(DType::kC32)>();
 
 // The spelling in the text form: "bool", "i8", "bf16" and so on.
 std::string_view Name(DType type);
@@ -39,22 +56,31 @@ std::optional<DType> DTypeFromName(std::string_view name);
 
 int ByteSize(DType type);
 
+// A complex type is not a float.
 bool IsFloat(DType type);
+bool IsFloat8(DType type);
+bool IsComplex(DType type);
 bool IsSignedInteger(DType type);
 bool IsUnsignedInteger(DType type);
 // Bool is not an integer.
 bool IsInteger(DType type);
 
 // The type in which arithmetic on `type` is carried out: f32 for the storage
-// types f16 and bf16, and `type` itself for the others.
+// types, which are the floats of 8 and 16 bits, and `type` itself for the
+// others.
 DType ComputeType(DType type);
 
-// The unsigned integer type of the same size.
+// The type of a complex type's two components, and any other type itself.
+DType ComponentType(DType type);
+// The narrowest complex type that holds a real one.
+DType ComplexType(DType real);
+
+// The unsigned integer type of the same size as a real type.
 DType BitsType(DType type);
 
 // The common type of two tensors, as in PyTorch: i32 with f16 gives f16, f16
 // with bf16 gives f32, u8 with i8 gives i16. There is none for u64 with a
-// signed integer.
+// signed integer, nor for an 8-bit float with any other type.
 std::optional<DType> Promote(DType a, DType b);
 
 template <typename Sink>

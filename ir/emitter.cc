@@ -1,5 +1,6 @@
 #include "ferrite/ir/emitter.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <iterator>
 #include <span>
@@ -14,11 +15,13 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "ferrite/ir/call.h"
+#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/invalid.h"
 #include "ferrite/ir/operand.h"
 #include "ferrite/ir/operator.h"
+#include "ferrite/ir/ops.h"
 #include "ferrite/ir/promotion.h"
 #include "ferrite/ir/scalar.h"
 #include "ferrite/ir/shape.h"
@@ -67,12 +70,28 @@ absl::StatusOr<std::vector<Value>> Emitter::TryEmit(
   FERRITE_ASSIGN_OR_RETURN(
       attributes, BindArguments(*op, operands.size(), std::move(attributes)));
 
+  if (InvolvesComplex(operands, attributes)) {
+    op = registry_.FindForComplex(name);
+    if (op == nullptr) return Invalid("not defined on complex numbers");
+  }
   Call call(*this, op->name, std::move(operands), std::move(attributes));
   FERRITE_RETURN_IF_ERROR(PromoteOperands(call, op->promotion));
   if (op->is_composite && composites_ == Composites::kKeep) {
     return DefineAsOneNode(*op, call);
   }
   return Define(*op, call);
+}
+
+bool Emitter::InvolvesComplex(std::span<const Operand> operands,
+                              const Attributes& attributes) const {
+  for (const Operand& operand : operands) {
+    const auto* value = std::get_if<Value>(&operand);
+    if (value != nullptr && IsComplex(graph_.type(*value).dtype)) return true;
+  }
+  return std::ranges::any_of(attributes, [](const auto& entry) {
+    const auto* dtype = std::get_if<DType>(&entry.second);
+    return dtype != nullptr && IsComplex(*dtype);
+  });
 }
 
 absl::Status Emitter::CheckOperand(const Operand& operand) {
@@ -129,8 +148,8 @@ bool Emitter::Contains(Value value) const {
          value.result < std::ssize(graph_.nodes[value.node].results);
 }
 
-TensorType Emitter::type(Value value) const {
-  return Contains(value) ? graph_.type(value) : TensorType();
+const TensorType& Emitter::type(Value value) const {
+  return Contains(value) ? graph_.type(value) : placeholder_;
 }
 
 std::string Emitter::Describe(std::string_view op,

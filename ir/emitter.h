@@ -50,7 +50,7 @@ class Emitter {
   bool Contains(Value value) const;
 
   // Rank-0 f32 for a value that came from a failed call.
-  TensorType type(Value value) const;
+  const TensorType& type(Value value) const;
 
   Graph& graph() { return graph_; }
   SizeChecker& sizes() { return sizes_; }
@@ -61,6 +61,8 @@ class Emitter {
                                              std::vector<Operand> operands,
                                              Attributes attributes);
   absl::Status CheckOperand(const Operand& operand);
+  bool InvolvesComplex(std::span<const Operand> operands,
+                       const Attributes& attributes) const;
   absl::StatusOr<std::vector<Value>> Define(const Operator& op, Call& call);
   absl::StatusOr<std::vector<Value>> DefineAsOneNode(const Operator& op,
                                                      Call& call);
@@ -69,6 +71,7 @@ class Emitter {
                        std::span<const Operand> operands) const;
 
   const Registry& registry_;
+  const TensorType placeholder_;
   Graph graph_;
   SizeChecker sizes_{graph_};
   Composites composites_ = Composites::kKeep;

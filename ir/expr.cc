@@ -25,7 +25,8 @@ struct Expr::Sum {
   uint64_t fingerprint = 0;
   int64_t complexity = 0;
   int depth = 0;  // of atoms within atoms
-  bool has_variables = false;
+  uint64_t variables = 0;
+  bool has_symbols = false;
   bool overflowed = false;
 };
 
@@ -38,6 +39,7 @@ using AtomPtr = std::shared_ptr<const Atom>;
 constexpr size_t kMaxTerms = 256;
 constexpr int64_t kMaxComplexity = 20'000;
 constexpr int kMaxDepth = 128;
+constexpr int kLastBit = 63;
 
 std::strong_ordering CompareAtoms(const AtomPtr& a, const AtomPtr& b) {
   if (a == b) return std::strong_ordering::equal;
@@ -61,6 +63,8 @@ std::strong_ordering CompareFactors(const Term& a, const Term& b) {
       a.factors.begin(), a.factors.end(), b.factors.begin(), b.factors.end(),
       CompareAtoms);
 }
+
+bool TermLess(const Term& a, const Term& b) { return CompareFactors(a, b) < 0; }
 
 uint64_t Mix(uint64_t state, uint64_t value) {
   state = (state ^ value) * 0x9e3779b97f4a7c15;
@@ -159,9 +163,8 @@ Expr Expr::FromTerms(std::vector<Term> terms, int64_t constant) {
   for (Term& term : terms) {
     if (term.factors.size() > 1) std::ranges::sort(term.factors, AtomLess);
   }
-  std::ranges::sort(terms, [](const Term& a, const Term& b) {
-    return CompareFactors(a, b) < 0;
-  });
+  if (!std::ranges::is_sorted(terms, TermLess))
+    std::ranges::sort(terms, TermLess);
   size_t kept = 0;
   for (Term& term : terms) {
     int64_t* like = nullptr;
@@ -171,7 +174,8 @@ Expr Expr::FromTerms(std::vector<Term> terms, int64_t constant) {
       like = &terms[kept - 1].coefficient;
     }
     if (like == nullptr) {
-      std::swap(terms[kept++], term);
+      if (&terms[kept] != &term) terms[kept] = std::move(term);
+      ++kept;
     } else if (!CheckedAdd(*like, term.coefficient, *like)) {
       return Overflow();
     }
@@ -197,7 +201,11 @@ Expr Expr::FromTerms(std::vector<Term> terms, int64_t constant) {
       sum.complexity += 1 + atom->lhs.Complexity() + atom->rhs.Complexity();
       sum.depth = std::max(
           {sum.depth, depth_of(atom->lhs) + 1, depth_of(atom->rhs) + 1});
-      sum.has_variables |= atom->HasVariables();
+      sum.variables |= atom->kind == Atom::Kind::kVariable
+                           ? uint64_t{1} << std::min(atom->id, kLastBit)
+                           : atom->lhs.VariableSet() | atom->rhs.VariableSet();
+      sum.has_symbols |= atom->kind == Atom::Kind::kSymbol ||
+                         atom->lhs.HasSymbols() || atom->rhs.HasSymbols();
     }
   }
   if (sum.terms.size() > kMaxTerms || sum.complexity > kMaxComplexity ||
@@ -234,11 +242,16 @@ const Atom* Expr::AsAtom() const {
   return term.factors.front().get();
 }
 
-bool Expr::HasVariables() const {
-  return sum_ != nullptr && sum_->has_variables;
+uint64_t Expr::VariableSet() const {
+  return sum_ != nullptr ? sum_->variables : 0;
 }
 
+bool Expr::HasSymbols() const { return sum_ != nullptr && sum_->has_symbols; }
+
+bool Expr::HasVariables() const { return VariableSet() != 0; }
+
 bool Expr::HasVariable(int id) const {
+  if (id < kLastBit) return id >= 0 && (VariableSet() >> id & 1) != 0;
   bool found = false;
   ForEachLeaf([&](const Atom& leaf) {
     found |= leaf.kind == Atom::Kind::kVariable && leaf.id == id;
@@ -260,6 +273,7 @@ Expr Expr::MapAtoms(absl::FunctionRef<Expr(const AtomPtr&)> replace) const {
   if (terms().empty()) return *this;
   // One sum at the end is much cheaper than one for each term.
   std::vector<Term> parts;
+  parts.reserve(terms().size() + 2);
   int64_t constant = constant_;
   for (const Term& term : terms()) {
     Expr product = replace(term.factors[0]);
@@ -291,7 +305,10 @@ Expr Expr::Substitute(
 }
 
 Expr Expr::Substitute(std::span<const Expr> values) const {
-  if (!HasVariables() || values.empty()) return *this;
+  bool changes = false;
+  for (size_t id = 0; id < values.size() && !changes; ++id)
+    changes = HasVariable(id) && values[id] != Variable(id);
+  if (!changes) return *this;
   return Substitute([&](const Atom& leaf) -> std::optional<Expr> {
     if (leaf.kind != Atom::Kind::kVariable || leaf.id >= values.size()) {
       return std::nullopt;
@@ -353,8 +370,7 @@ Expr operator+(const Expr& a, const Expr& b) {
   }
   std::vector<Term> terms;
   terms.reserve(a.terms().size() + b.terms().size());
-  std::ranges::copy(a.terms(), std::back_inserter(terms));
-  std::ranges::copy(b.terms(), std::back_inserter(terms));
+  std::ranges::merge(a.terms(), b.terms(), std::back_inserter(terms), TermLess);
   return Expr::FromTerms(std::move(terms), constant);
 }
 
@@ -362,6 +378,7 @@ Expr operator*(const Expr& a, const Expr& b) {
   if (a.overflowed() || b.overflowed()) return Expr::Overflow();
   if (a == 1) return b;
   if (b == 1) return a;
+  if (a == 0 || b == 0) return 0;
   int64_t coefficient = 0;
   if (a.is_constant() && b.is_constant()) {
     return CheckedMultiply(a.constant_, b.constant_, coefficient)
@@ -422,6 +439,9 @@ Expr SelectTerms(const Expr& expr,
 }
 
 Factored Factor(const Term& term) {
+  if (term.factors.size() == 1 &&
+      term.factors[0]->kind == Atom::Kind::kVariable)
+    return {Expr::Variable(term.factors[0]->id), term.coefficient};
   Term variables;
   Term sizes{term.coefficient, {}};
   for (const AtomPtr& atom : term.factors) {
@@ -437,9 +457,18 @@ Expr Product(std::span<const Expr> factors) {
 }
 
 Expr Dot(std::span<const Expr> a, std::span<const Expr> b) {
-  Expr sum;
-  for (size_t i = 0; i < a.size(); ++i) sum += a[i] * b[i];
-  return sum;
+  // One sum at the end is much cheaper than one for each product.
+  std::vector<Term> terms;
+  terms.reserve(a.size());
+  Expr constant;
+  for (size_t i = 0; i < a.size(); ++i) {
+    const Expr part = b[i].is_constant() ? a[i] : a[i] * b[i];
+    const int64_t factor = b[i].AsConstant().value_or(1);
+    if (part.overflowed() || !AppendScaled(part, factor, terms))
+      return Expr::Overflow();
+    constant += Expr(part.constant_term()) * factor;
+  }
+  return Expr::FromTerms(std::move(terms)) + constant;
 }
 
 }  // namespace ferrite

@@ -24,6 +24,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
 
 namespace ferrite {
@@ -32,8 +33,10 @@ struct Atom;
 
 // A coefficient times a product of atoms.
 struct Term {
+  using Factors = absl::InlinedVector<std::shared_ptr<const Atom>, 2>;
+
   int64_t coefficient = 1;
-  std::vector<std::shared_ptr<const Atom>> factors;  // sorted; may repeat
+  Factors factors;  // sorted; may repeat
 };
 
 // Values for symbols, by name.
@@ -74,6 +77,10 @@ class Expr {
 
   bool HasVariables() const;
   bool HasVariable(int id) const;
+  // Bit i is set if variable i occurs. The last bit stands for all from there
+  // on.
+  uint64_t VariableSet() const;
+  bool HasSymbols() const;
 
   // Calls `visit` for each occurrence of a symbol or variable.
   void ForEachLeaf(absl::FunctionRef<void(const Atom&)> visit) const;

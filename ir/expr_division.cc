@@ -15,7 +15,7 @@ namespace ferrite {
 namespace {
 
 using Kind = Atom::Kind;
-using Factors = std::vector<std::shared_ptr<const Atom>>;
+using Factors = Term::Factors;
 
 // Removes one factor equal to `atom`, if there is one.
 bool Remove(Factors& factors, const Atom& atom) {
@@ -37,10 +37,15 @@ std::optional<Term> DivideTerm(Term a, const Term& b) {
 
 Division DivideByConstant(const Expr& a, int64_t b) {
   if (b == 1 || b == -1) return {a * b, 0};
+  const auto divides = [b](const Term& term) {
+    return term.coefficient % b == 0;
+  };
+  if (a.constant_term() == 0 && std::ranges::none_of(a.terms(), divides))
+    return {0, a};
   std::vector<Term> quotient;
   std::vector<Term> rest;
   for (const Term& term : a.terms()) {
-    if (term.coefficient % b == 0) {
+    if (divides(term)) {
       quotient.push_back({term.coefficient / b, term.factors});
     } else {
       rest.push_back(term);
@@ -180,9 +185,11 @@ Expr CommonFactor(const Expr& a, const Expr& b) {
   for (const Expr* expr : {&a, &b}) {
     for (const Term& term : expr->terms()) {
       Factors unmatched = term.factors;
-      std::erase_if(common, [&](const auto& factor) {
-        return !Remove(unmatched, *factor);
-      });
+      Factors shared;
+      for (const auto& factor : common) {
+        if (Remove(unmatched, *factor)) shared.push_back(factor);
+      }
+      common = std::move(shared);
     }
   }
   return Expr::FromTerms({{coefficient, std::move(common)}});

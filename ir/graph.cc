@@ -27,4 +27,9 @@ bool IsView(const Node& node) {
          kind == kWindow || kind == kStrided;
 }
 
+int FirstIndexOperand(const Node& node) {
+  if (node.primitive == Primitive::kGather) return 1;
+  return node.primitive == Primitive::kScatter ? 2 : 0;
+}
+
 }  // namespace ferrite

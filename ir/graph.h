@@ -84,6 +84,21 @@ enum class Primitive : uint8_t {
   // other axes of x. With `wrap`, a negative index counts from the end. An
   // index out of range makes the call fail, if its element is needed.
   kGather,
+  // scatter(x, values, indices..., axes, wrap): x, with `values` put where
+  // gather(x, indices...) would take them from. Of several for one element, the
+  // last stays. scatter_add and the like combine them all with the element by
+  // Node::pointwise, in any order. An index out of range makes the call fail.
+  kScatter,
+  // sort_words(x, count): the `count` least of each row of the u64 x,
+  // ascending.
+  // A row is the last axis.
+  kSort,
+  // complex(real, imag), real(z) and imag(z). All else that is done to a
+  // complex
+  // value is a composite of these.
+  kComplex,
+  kReal,
+  kImag,
   // reduce_sum(x, axes) and the like, by Node::combiner. The axes ascend, and
   // stay in the results with extent 1.
   kReduce,
@@ -110,7 +125,7 @@ struct Node {
   std::vector<int> GetAxes(std::string_view key) const;
 
   Primitive primitive = Primitive::kInput;
-  PointwiseOp pointwise = PointwiseOp::kCast;  // for kPointwise
+  PointwiseOp pointwise = PointwiseOp::kCast;  // for kPointwise and kScatter
   Combiner combiner = Combiner::kSum;          // for kReduce
   std::string op;  // the operator's name in the text form
   std::vector<Value> operands;
@@ -127,6 +142,10 @@ struct Node {
 
 // True for reshape, permute, broadcast, window and strided.
 bool IsView(const Node& node);
+
+// Where the indices start among the operands of a gather or a scatter; for any
+// other node, 0.
+int FirstIndexOperand(const Node& node);
 
 struct GraphInput {
   std::string name;

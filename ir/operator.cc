@@ -143,4 +143,21 @@ const Operator* Registry::Find(std::string_view name) const {
   return found == operators_.end() ? nullptr : &found->second;
 }
 
+void Registry::AllowComplex(std::string_view name) {
+  for_complex_.emplace(name, operators_.at(name));
+}
+
+void Registry::DefineForComplex(std::string_view name,
+                                Operator::Definition define) {
+  AllowComplex(name);
+  Operator& op = for_complex_.at(name);
+  op.define = std::move(define);
+  op.is_composite = true;
+}
+
+const Operator* Registry::FindForComplex(std::string_view name) const {
+  const auto found = for_complex_.find(name);
+  return found == for_complex_.end() ? nullptr : &found->second;
+}
+
 }  // namespace ferrite

@@ -51,9 +51,10 @@ struct Parameter {
 enum class Promotion : uint8_t {
   kAsWritten,  // nothing
   kSeparate,   // weak scalars become tensors of rank 0
-  kCommon,     // all get one type and one shape
-  kFloat,      // as kCommon, with f32 in place of an integer type or bool
-  kSelect,     // as kCommon, but the first operand keeps its type
+  kOwnTypes,  // likewise, but of their default types whatever the first operand
+  kCommon,    // all get one type and one shape
+  kFloat,     // as kCommon, with f32 in place of an integer type or bool
+  kSelect,    // as kCommon, but the first operand keeps its type
 };
 
 struct Operator {
@@ -84,8 +85,14 @@ class Registry {
   void AddPrimitive(Operator op);
   void AddComposite(Operator op);
 
+  // An operator refuses complex types unless it is named here: as one whose own
+  // definition serves, or with another, which makes it a composite for them.
+  void AllowComplex(std::string_view name);
+  void DefineForComplex(std::string_view name, Operator::Definition define);
+
   // Null if there is no such operator.
   const Operator* Find(std::string_view name) const;
+  const Operator* FindForComplex(std::string_view name) const;
 
   const std::map<std::string_view, Operator>& operators() const {
     return operators_;
@@ -96,6 +103,7 @@ class Registry {
   void Add(Operator op);
 
   std::map<std::string_view, Operator> operators_;
+  std::map<std::string_view, Operator> for_complex_;
   absl::Status status_;
 };
 

@@ -61,6 +61,7 @@ constexpr auto kPointwiseOps = std::to_array<PointwiseInfo>({
     {Op::kNe, "ne", 2, kAny, 1},
     {Op::kLt, "lt", 2, kAny, 1},
     {Op::kLe, "le", 2, kAny, 1},
+    {Op::kPhilox, "philox", 2, kWord, 80},
 });
 
 constexpr auto kCombiners = std::to_array<CombinerInfo>({
@@ -88,6 +89,7 @@ static_assert(InEnumOrder(kCombiners, &CombinerInfo::combiner));
 }  // namespace
 
 bool Contains(Domain domain, DType type) {
+  if (IsComplex(type)) return false;
   switch (domain) {
     case kAny:
       return true;
@@ -99,6 +101,8 @@ bool Contains(Domain domain, DType type) {
       return IsInteger(type);
     case kBits:
       return !IsFloat(type);
+    case kWord:
+      return type == DType::kU64;
   }
   return false;
 }

@@ -13,11 +13,12 @@
 
 namespace ferrite {
 
-// Integers wrap around. An operation on f16 or bf16 is the one on f32, rounded
-// once. Comparisons with NaN are false, except for `ne`.
+// Integers wrap around. An operation on a float of 8 or 16 bits is the one on
+// f32, rounded once. Comparisons with NaN are false, except for `ne`.
 enum class PointwiseOp : uint8_t {
   // To bool: x != 0. Between integers: the low bits. To a float: rounds to
-  // nearest even, and to f16 or bf16 by way of f32. From a float to an integer:
+  // nearest even, and to 8 or 16 bits by way of f32; what is too large gives
+  // the largest e4m3fn, and NaN in the fnuz types. From a float to an integer:
   // drops the fraction, takes NaN to 0, saturates to i32 (for types of up to 16
   // bits, and i32), i64 (for u32 and i64) or u64, and keeps the low bits.
   kCast,
@@ -76,7 +77,15 @@ enum class PointwiseOp : uint8_t {
   kNe,
   kLt,
   kLe,
+
+  // key, counter: the first 64 bits of Philox4x32-10, with a counter whose
+  // upper
+  // half is zero.
+  kPhilox,
 };
+
+// Where an operation combines an old value with a new one: the new one.
+inline constexpr PointwiseOp kOverwrite = PointwiseOp::kCast;
 
 // Which element types an operation takes.
 enum class Domain : uint8_t {
@@ -85,6 +94,7 @@ enum class Domain : uint8_t {
   kFloat,
   kInteger,
   kBits,  // integers and bool
+  kWord,  // u64
 };
 bool Contains(Domain domain, DType type);
 

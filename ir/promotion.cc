@@ -35,10 +35,14 @@ DType TypeOf(Call& call, int i) {
   return IsWeak(call, i) ? DefaultType(call.operands()[i]) : call[i].dtype();
 }
 
-int Kind(DType type) { return IsFloat(type) ? 2 : IsInteger(type) ? 1 : 0; }
+int Kind(DType type) {
+  if (IsComplex(type)) return 3;
+  return IsFloat(type) ? 2 : IsInteger(type) ? 1 : 0;
+}
 
 // The type of a weaker operand prevails only if it is of a higher kind.
 DType Prevailing(DType strong, DType weak) {
+  if (IsFloat(strong) && IsComplex(weak)) return ComplexType(strong);
   return Kind(weak) > Kind(strong) ? weak : strong;
 }
 
@@ -54,12 +58,15 @@ void Convert(Call& call, int i, DType dtype, const Shape& shape) {
   }
 }
 
-void ConvertWeakScalars(Call& call) {
+void ConvertWeakScalars(Call& call, bool keep_types) {
   for (int i = 0; i < call.operand_count(); ++i) {
     if (!IsWeak(call, i)) continue;
     const DType own = TypeOf(call, i);
     Convert(call, i,
-            own == DType::kBool ? own : Prevailing(TypeOf(call, 0), own), {});
+            keep_types || own == DType::kBool
+                ? own
+                : Prevailing(TypeOf(call, 0), own),
+            {});
   }
 }
 
@@ -123,14 +130,15 @@ absl::StatusOr<Shape> CommonShape(Call& call, int first) {
 
 absl::Status PromoteOperands(Call& call, Promotion promotion) {
   if (promotion == Promotion::kAsWritten) return absl::OkStatus();
-  if (promotion == Promotion::kSeparate) {
-    ConvertWeakScalars(call);
+  if (promotion == Promotion::kSeparate || promotion == Promotion::kOwnTypes) {
+    ConvertWeakScalars(call, promotion == Promotion::kOwnTypes);
     return call.status();
   }
   const int first = promotion == Promotion::kSelect ? 1 : 0;
   FERRITE_ASSIGN_OR_RETURN(DType dtype, CommonType(call, first));
   FERRITE_ASSIGN_OR_RETURN(const Shape shape, CommonShape(call));
-  if (promotion == Promotion::kFloat && !IsFloat(dtype)) dtype = DType::kF32;
+  if (promotion == Promotion::kFloat && Kind(dtype) < Kind(DType::kF32))
+    dtype = DType::kF32;
   for (int i = 0; i < call.operand_count(); ++i) {
     Convert(call, i, i < first ? TypeOf(call, i) : dtype, shape);
   }

@@ -27,6 +27,59 @@ Side Opposite(Side side) {
   return side == Side::kLower ? Side::kUpper : Side::kLower;
 }
 
+// The bounds of a sum of single atoms, where all sizes are constants. That is
+// most questions, and needs none of the algebra below.
+class StaticBounds {
+ public:
+  struct Interval {
+    int64_t low, high;
+  };
+
+  explicit StaticBounds(std::span<const Expr> extents) : extents_(extents) {}
+
+  std::optional<Interval> Of(const Expr& expr) const {
+    if (expr.overflowed() || !IsSmall(expr.constant_term()))
+      return std::nullopt;
+    Interval sum = {expr.constant_term(), expr.constant_term()};
+    for (const Term& term : expr.terms()) {
+      const std::optional<Interval> atom =
+          term.factors.size() == 1 ? Of(*term.factors[0]) : std::nullopt;
+      int64_t a = 0, b = 0;
+      if (!atom || __builtin_mul_overflow(term.coefficient, atom->low, &a) ||
+          __builtin_mul_overflow(term.coefficient, atom->high, &b) ||
+          !IsSmall(a) || !IsSmall(b))
+        return std::nullopt;
+      sum.low += std::min(a, b);
+      sum.high += std::max(a, b);
+    }
+    return sum;
+  }
+
+ private:
+  // Small enough that the terms of an expression cannot overflow together.
+  static bool IsSmall(int64_t value) {
+    return value > -(int64_t{1} << 52) && value < int64_t{1} << 52;
+  }
+
+  static std::optional<Interval> Below(const Expr& limit) {
+    if (limit.AsConstant().value_or(0) <= 0) return std::nullopt;
+    return Interval{0, limit.constant_term() - 1};
+  }
+
+  std::optional<Interval> Of(const Atom& atom) const {
+    if (atom.kind == Kind::kVariable && atom.id < extents_.size())
+      return Below(extents_[atom.id]);
+    if (atom.kind == Kind::kMod) return Below(atom.rhs);
+    if (atom.kind != Kind::kFloorDiv || !Below(atom.rhs)) return std::nullopt;
+    const std::optional<Interval> dividend = Of(atom.lhs);
+    if (!dividend || dividend->low < 0) return std::nullopt;
+    const int64_t divisor = atom.rhs.constant_term();
+    return Interval{dividend->low / divisor, dividend->high / divisor};
+  }
+
+  std::span<const Expr> extents_;
+};
+
 // Answers one question. That a variable is in range means that its extent is
 // positive, which bounds symbols from below. Only the variables in the question
 // may be used so: a loop that it does not mention may well be empty.
@@ -209,14 +262,18 @@ Expr Ranges::AddVariable(Expr extent) {
 }
 
 bool Ranges::ProveNonNegative(const Expr& expr) const {
+  if (const auto bounds = StaticBounds(extents_).Of(expr))
+    return bounds->low >= 0;
   return Prover(extents_, expr).IsNonNegative(expr);
 }
 
 std::optional<Expr> Ranges::LowerBound(const Expr& expr) const {
+  if (const auto bounds = StaticBounds(extents_).Of(expr)) return bounds->low;
   return Prover(extents_, expr).Bound(expr, Side::kLower);
 }
 
 std::optional<Expr> Ranges::UpperBound(const Expr& expr) const {
+  if (const auto bounds = StaticBounds(extents_).Of(expr)) return bounds->high;
   return Prover(extents_, expr).Bound(expr, Side::kUpper);
 }
 

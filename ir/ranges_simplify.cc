@@ -35,12 +35,14 @@ class Simplifier {
       : ranges_(ranges), extents_(extents) {}
 
   Expr Round(const Expr& expr) const {
+    if (IsPolynomialInLeaves(expr)) return expr;
     return Absorb(Recombine(expr.MapAtoms(
         [&](const std::shared_ptr<const Atom>& a) { return OfAtom(a); })));
   }
 
  private:
   Expr OfAtom(const std::shared_ptr<const Atom>& atom) const {
+    if (atom->kind == Kind::kVariable) return Expr::Variable(atom->id);
     if (atom->is_leaf()) return FromAtom(atom);
     const Expr a = Round(atom->lhs);
     const Expr b = Round(atom->rhs);
@@ -59,6 +61,15 @@ class Simplifier {
     const auto [quotient, rest] = DivideTerms(a, b);
     const std::optional<Expr> lower = ranges_.LowerBound(rest);
     if (!lower) return std::nullopt;
+    if (lower->is_constant() && b.AsConstant() > 0) {
+      // Only one multiple can do, and the upper bound decides.
+      const Expr k = FloorDiv(*lower, b);
+      const std::optional<Expr> upper = ranges_.UpperBound(rest);
+      if (upper && upper->is_constant()) {
+        if (FloorDiv(*upper, b) != k) return std::nullopt;
+        return Division{quotient + k, rest - (k * b)};
+      }
+    }
     for (const Expr& k : {Expr(0), Expr(-1), FloorDiv(*lower, b)}) {
       const Expr remainder = rest - (k * b);
       if (k.is_constant() && ranges_.ProveNonNegative(remainder) &&
@@ -69,7 +80,17 @@ class Simplifier {
     return std::nullopt;
   }
 
+  // The rules ask for the same few divisions again and again.
   Division Divide(const Expr& a, const Expr& b) const {
+    for (const KnownDivision& known : divisions_) {
+      if (known.b == b && known.a == a) return known.result;
+    }
+    const Division result = DivideAnew(a, b);
+    divisions_.push_back({a, b, result});
+    return result;
+  }
+
+  Division DivideAnew(const Expr& a, const Expr& b) const {
     if (std::optional<Division> division = DivideWithinRange(a, b)) {
       return *division;
     }
@@ -163,8 +184,14 @@ class Simplifier {
     return !a.overflowed() && a.Complexity() < b.Complexity();
   }
 
+  struct KnownDivision {
+    Expr a, b;
+    Division result;
+  };
+
   const Ranges& ranges_;
   std::span<const Expr> extents_;
+  mutable std::vector<KnownDivision> divisions_;
 };
 
 }  // namespace

@@ -11,6 +11,7 @@ const Registry& StandardRegistry() {
     auto* registry = new Registry;
     AddComputePrimitives(*registry);
     AddMovementPrimitives(*registry);
+    AddIndexingPrimitives(*registry);
     AddViewComposites(*registry);
     AddCreationComposites(*registry);
     AddPointwiseComposites(*registry);
@@ -20,6 +21,9 @@ const Registry& StandardRegistry() {
     AddScanComposites(*registry);
     AddNormalizationComposites(*registry);
     AddLookupComposites(*registry);
+    AddSortComposites(*registry);
+    AddRandomComposites(*registry);
+    AddComplexComposites(*registry);
     return registry;
   }();
   return *kRegistry;

@@ -24,6 +24,7 @@
 #include "ferrite/ir/operator.h"
 #include "ferrite/ir/passes/pipeline.h"
 #include "ferrite/ir/shape.h"
+#include "ferrite/ir/verifier.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -113,7 +114,8 @@ class Arguments {
 
   DType AnyType() {
     using enum DType;
-    return Pick<DType>({kBool, kU8, kI64, kI64, kF16, kBF16, kF32, kF64});
+    return Pick<DType>(
+        {kBool, kU8, kI64, kI64, kU64, kF16, kBF16, kF32, kF64, kF8E5M2, kC64});
   }
 
   Expr AnySize() {
@@ -161,7 +163,10 @@ TEST(RegistryTest, WhateverAnOperatorAcceptsGoesThroughThePasses) {
       const auto graph = std::move(builder).Build();
       if (!graph.ok()) continue;
       ++accepted;
-      EXPECT_EQ(Prepare(*graph).status().message(), "") << name;
+      const auto prepared = Prepare(*graph);
+      EXPECT_EQ(
+          (prepared.ok() ? Verify(*prepared) : prepared.status()).message(), "")
+          << name;
     }
     EXPECT_GT(accepted, 0) << name;
   }

@@ -15,45 +15,67 @@
 namespace ferrite {
 namespace {
 
-// A 16-bit float: a sign, then an exponent, then `fraction_bits`.
-class SmallFloat {
- public:
-  explicit SmallFloat(DType type)
-      : fraction_bits_(type == DType::kF16 ? 10 : 7) {}
+// A float of 8 or 16 bits: a sign, then an exponent, then a fraction.
+struct SmallFloat {
+  enum Overflow : uint8_t { kToInfinity, kToLargest, kToNan };
+
+  static SmallFloat Of(DType type) {
+    switch (type) {
+      case DType::kF16:
+        return {0x8000, 10, -14, 0x7bff, 0x7e00, kToInfinity};
+      case DType::kBF16:
+        return {0x8000, 7, -126, 0x7f7f, 0x7fc0, kToInfinity};
+      case DType::kF8E5M2:
+        return {0x80, 2, -14, 0x7b, 0x7f, kToInfinity};
+      case DType::kF8E4M3FN:
+        return {0x80, 3, -6, 0x7e, 0x7f, kToLargest};
+      case DType::kF8E4M3FNUZ:
+        return {0x80, 3, -7, 0x7f, 0x80, kToNan};
+      default:
+        return {0x80, 2, -15, 0x7f, 0x80, kToNan};
+    }
+  }
 
   uint64_t Encode(float value) const {
-    const uint64_t sign = std::signbit(value) ? kSign : 0;
-    if (std::isnan(value)) return sign | infinity() | (unit() >> 1);
-    if (std::isinf(value)) return sign | infinity();
-    if (value == 0) return sign;
-    // A carry out of the fraction lands in the exponent, where it belongs.
-    const int exponent = std::max(std::ilogb(value), min_exponent());
-    const auto significand = static_cast<uint64_t>(std::nearbyint(
-        std::ldexp(double{std::abs(value)}, fraction_bits_ - exponent)));
-    const auto steps = static_cast<uint64_t>(exponent - min_exponent());
-    return sign | std::min((steps * unit()) + significand, infinity());
+    const uint64_t magnitude =
+        std::isnan(value) ? nan : Magnitude(std::abs(value));
+    const bool has_sign =
+        std::signbit(value) && (magnitude != 0 || nan != sign);
+    return has_sign ? sign | magnitude : magnitude;
   }
 
   double Decode(uint64_t bits) const {
-    const double sign = (bits & kSign) != 0 ? -1 : 1;
-    bits &= kSign - 1;
-    if (bits >= infinity()) {
-      return std::copysign(bits == infinity() ? INFINITY : NAN, sign);
+    if (bits == nan) return NAN;
+    const double one = (bits & sign) != 0 ? -1 : 1;
+    bits &= sign - 1;
+    if (bits > largest) {
+      const bool is_infinite = overflow == kToInfinity && bits == largest + 1;
+      return std::copysign(is_infinite ? INFINITY : NAN, one);
     }
-    const uint64_t steps = std::max<uint64_t>(bits / unit(), 1) - 1;
-    return sign * std::ldexp(static_cast<double>(bits - (steps * unit())),
-                             static_cast<int>(steps) + min_exponent() -
-                                 fraction_bits_);
+    const uint64_t steps = std::max<uint64_t>(bits >> fraction_bits, 1) - 1;
+    return one *
+           std::ldexp(static_cast<double>(bits - (steps << fraction_bits)),
+                      static_cast<int>(steps) + min_exponent - fraction_bits);
   }
 
- private:
-  static constexpr uint64_t kSign = 0x8000;
+  uint64_t Magnitude(double value) const {
+    const uint64_t limit = overflow == kToLargest ? largest : largest + 1;
+    if (std::isinf(value)) return limit;
+    if (value == 0) return 0;
+    // A carry out of the fraction lands in the exponent, where it belongs.
+    const int exponent = std::max(std::ilogb(value), min_exponent);
+    const auto significand = static_cast<uint64_t>(
+        std::nearbyint(std::ldexp(value, fraction_bits - exponent)));
+    const auto steps = static_cast<uint64_t>(exponent - min_exponent);
+    return std::min((steps << fraction_bits) + significand, limit);
+  }
 
-  uint64_t unit() const { return uint64_t{1} << fraction_bits_; }
-  uint64_t infinity() const { return kSign - unit(); }
-  int min_exponent() const { return 2 - (1 << (14 - fraction_bits_)); }
-
-  int fraction_bits_;
+  uint64_t sign;
+  int fraction_bits;
+  int min_exponent;
+  uint64_t largest;  // the bits of the largest finite number
+  uint64_t nan;
+  Overflow overflow;
 };
 
 template <typename T>
@@ -86,7 +108,7 @@ uint64_t Encode(Scalar value, DType type) {
   if (type == DType::kBool) return As<bool>(value) ? 1 : 0;
   if (type == DType::kF64) return std::bit_cast<uint64_t>(As<double>(value));
   if (type == DType::kF32) return std::bit_cast<uint32_t>(As<float>(value));
-  if (IsFloat(type)) return SmallFloat(type).Encode(As<float>(value));
+  if (IsFloat(type)) return SmallFloat::Of(type).Encode(As<float>(value));
   const auto* real = std::get_if<double>(&value);
   const uint64_t bits =
       real != nullptr ? Truncate(*real, type) : As<uint64_t>(value);
@@ -99,7 +121,7 @@ Scalar Decode(uint64_t bits, DType type) {
   if (type == DType::kF32) {
     return double{std::bit_cast<float>(static_cast<uint32_t>(bits))};
   }
-  if (IsFloat(type)) return SmallFloat(type).Decode(bits);
+  if (IsFloat(type)) return SmallFloat::Of(type).Decode(bits);
   if (IsUnsignedInteger(type)) return static_cast<int64_t>(bits);
   return static_cast<int64_t>(bits << SpareBits(type)) >> SpareBits(type);
 }

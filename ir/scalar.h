@@ -1,4 +1,4 @@
-// Literal values, and their exact encodings in each element type.
+// Literal values, and their exact encodings in each real element type.
 
 #ifndef FERRITE_IR_SCALAR_H_
 #define FERRITE_IR_SCALAR_H_

@@ -22,7 +22,7 @@ namespace {
 
 using Op = PointwiseOp;
 
-bool IsKnown(DType type) { return std::ranges::count(kAllDTypes, type) > 0; }
+bool IsKnown(DType type) { return std::ranges::count(kRealDTypes, type) > 0; }
 
 bool HasRightTypes(const ScalarFunction& function,
                    const ScalarFunction::Step& step) {

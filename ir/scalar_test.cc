@@ -36,6 +36,23 @@ TEST(ScalarTest, SmallFloatsRoundToNearestEven) {
   EXPECT_EQ(Encode(double{NAN}, kBF16), 0x7fc0);
 }
 
+TEST(ScalarTest, EightBitFloatsEndAsInPyTorch) {
+  const struct {
+    DType type;
+    double largest;
+    uint64_t beyond, nan, negative_zero;
+  } kTypes[] = {{kF8E4M3FN, 448, 0x7e, 0x7f, 0x80},
+                {kF8E5M2, 57344, 0x7c, 0x7f, 0x80},
+                {kF8E4M3FNUZ, 240, 0x80, 0x80, 0},
+                {kF8E5M2FNUZ, 57344, 0x80, 0x80, 0}};
+  for (const auto& [type, largest, beyond, nan, negative_zero] : kTypes) {
+    EXPECT_EQ(Decode(Encode(largest * 1.03, type), type), Scalar(largest));
+    EXPECT_EQ(Encode(largest * 1.08, type), beyond);
+    EXPECT_EQ(Encode(double{NAN}, type), nan);
+    EXPECT_EQ(Encode(-1e-30, type), negative_zero);
+  }
+}
+
 TEST(ScalarTest, IntegersTruncateAndWrap) {
   EXPECT_EQ(Decode(Encode(-2.9, kI8), kI8), Scalar(int64_t{-2}));
   EXPECT_EQ(Encode(int64_t{300}, kU8), 44);

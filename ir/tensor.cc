@@ -61,6 +61,19 @@ TensorType Tensor::type() const {
 
 int64_t Tensor::size() const { return std::ssize(bytes_) / ByteSize(dtype_); }
 
+Tensor Tensor::Components() const {
+  Tensor components = *this;
+  if (IsComplex(dtype_)) components.shape_.push_back(2);
+  components.dtype_ = ComponentType(dtype_);
+  return components;
+}
+
+void Tensor::CopyElement(int64_t to, const Tensor& source, int64_t from) {
+  if (!IsComplex(dtype_)) return SetBits(to, source.GetBits(from));
+  const int width = ByteSize(dtype_);
+  std::memcpy(&bytes_[to * width], &source.bytes_[from * width], width);
+}
+
 uint64_t Tensor::GetBits(int64_t position) const {
   const int width = ByteSize(dtype_);
   uint64_t bits = 0;

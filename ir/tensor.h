@@ -29,7 +29,14 @@ class Tensor {
   std::span<const std::byte> bytes() const { return bytes_; }
   std::span<std::byte> mutable_bytes() { return bytes_; }
 
-  // The element at a row-major position, as Encode represents it.
+  // For a complex tensor: its real and imaginary components, along a last axis
+  // of 2. Any other tensor is returned as it is.
+  Tensor Components() const;
+  // Sets the element at the row-major position `to`. `source` has this type.
+  void CopyElement(int64_t to, const Tensor& source, int64_t from);
+
+  // The element at a row-major position, as Encode represents it. These four
+  // are for real types.
   uint64_t GetBits(int64_t position) const;
   void SetBits(int64_t position, uint64_t bits);
 

@@ -17,7 +17,7 @@ using ::absl_testing::StatusIs;
 using ::testing::HasSubstr;
 
 TEST(TensorTest, WritesOneElementOfEveryType) {
-  for (const DType dtype : kAllDTypes) {
+  for (const DType dtype : kRealDTypes) {
     Tensor tensor = *Tensor::Zeros(dtype, {1, 3});
     tensor.Set(1, int64_t{-1});
     EXPECT_EQ(tensor.bytes().size(), 3 * ByteSize(dtype));

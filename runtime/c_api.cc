@@ -1,6 +1,7 @@
 #include "ferrite/runtime/c_api.h"
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,14 +12,20 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "absl/time/time.h"
+#include "ferrite/ir/graph.h"
 #include "ferrite/ir/graph_file.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/text/parser.h"
+#include "ferrite/runtime/compile_options.h"
 #include "ferrite/runtime/core/failure.h"
 #include "ferrite/runtime/core/thread_pool.h"
 #include "ferrite/runtime/jit.h"
 #include "ferrite/runtime/jit/executable.h"
 #include "ferrite/runtime/status.h"
+#include "ferrite/runtime/tuner.h"
+#include "ferrite/runtime/tuning_file.h"
+#include "ferrite/scheduler/tuning.h"
 
 struct FerriteProgram {
   ferrite::Program program;
@@ -106,12 +113,34 @@ FerriteProgram* Describe(const Program& program) {
   return result;
 }
 
+absl::Status ApplyTuning(const Graph& graph, const FerriteCompileOptions& given,
+                         CompileOptions& options) {
+  const bool tunes = given.tune_seconds > 0;
+  Tuning& tuning = options.schedule.tuning;
+  if (given.tuning_file != nullptr) {
+    FERRITE_ASSIGN_OR_RETURN(
+        tuning, (tunes ? LoadTuningIfAny : LoadTuning)(given.tuning_file));
+  }
+  if (!tunes) return absl::OkStatus();
+  const absl::StatusOr<Tuned> tuned = Tune(
+      graph, std::nullopt, options,
+      {.budget = absl::Seconds(given.tune_seconds), .report = ShowProgress});
+  ClearProgress();
+  FERRITE_RETURN_IF_ERROR(tuned.status());
+  tuning = tuned->tuning;
+  return given.tuning_file == nullptr
+             ? absl::OkStatus()
+             : AddToTuningFile(tuning, given.tuning_file);
+}
+
 absl::Status CompileInto(const absl::StatusOr<Graph>& graph,
                          const FerriteCompileOptions* given,
                          FerriteProgram** result) {
   *result = nullptr;
   FERRITE_RETURN_IF_ERROR(graph.status());
-  FERRITE_ASSIGN_OR_RETURN(const CompileOptions options, Translate(given));
+  FERRITE_ASSIGN_OR_RETURN(CompileOptions options, Translate(given));
+  if (given != nullptr)
+    FERRITE_RETURN_IF_ERROR(ApplyTuning(*graph, *given, options));
   FERRITE_ASSIGN_OR_RETURN(const Program program, Compile(*graph, options));
   *result = Describe(program);
   return absl::OkStatus();

@@ -64,6 +64,11 @@ typedef struct FerriteCompileOptions {
   // Operators that get kernels of their own, such as "sum,exp", or "all". An
   // unknown name leaves a warning in FerriteProgramInfo::summary.
   const char* unfused;
+  // A file of choices that timing has found, as `ferrite tune` writes.
+  const char* tuning_file;
+  // If above 0, kernels that the file lacks are tuned for about this long, on
+  // random inputs at the size hints, and added to it if it is named.
+  double tune_seconds;
 } FerriteCompileOptions;
 
 #define FERRITE_COMPILE_OPTIONS_INIT \

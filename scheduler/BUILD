@@ -54,6 +54,7 @@ ferrite_cc_library(
     deps = [
         ":options",
         ":target",
+        ":tuning",
         "//ir:expr",
     ],
 )
@@ -63,9 +64,12 @@ ferrite_cc_library(
     srcs = ["cpu_tiling.cc"],
     hdrs = ["cpu_tiling.h"],
     deps = [
+        ":instruction",
         ":kernel",
+        ":rounding",
         ":target",
         ":tiling_request",
+        ":tuning",
         "//ir:dtype",
         "//ir:expr",
     ],
@@ -102,6 +106,7 @@ ferrite_cc_library(
     hdrs = ["element_lowering.h"],
     deps = [
         ":instruction",
+        ":nest",
         ":nest_builder",
         ":plan",
         "//ir:dtype",
@@ -111,6 +116,7 @@ ferrite_cc_library(
         "//ir:ranges",
         "//ir:shape",
         "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/container:flat_hash_set",
     ],
 )
 
@@ -139,10 +145,10 @@ ferrite_cc_library(
         ":instruction",
         ":isolation",
         ":loop_normalization",
-        ":lowering",
         ":merge",
         ":nest",
         ":nest_builder",
+        ":nest_program",
         ":options",
         ":plan",
         ":stages",
@@ -177,8 +183,10 @@ ferrite_cc_library(
         ":instruction",
         ":kernel",
         ":options",
+        ":rounding",
         ":target",
         ":tiling_request",
+        ":tuning",
         "//ir:dtype",
         "//ir:expr",
     ],
@@ -318,8 +326,10 @@ ferrite_cc_library(
         ":loop_normalization",
         ":nest",
         ":nest_builder",
+        ":nest_program",
         ":plan",
         ":reductions",
+        ":scatter_lowering",
         ":storage",
         "//ir:dtype",
         "//ir:expr",
@@ -354,8 +364,8 @@ ferrite_cc_library(
         ":context",
         ":instruction",
         ":isolation",
-        ":lowering",
         ":nest",
+        ":nest_program",
         ":plan",
         "//ir:dtype",
         "//ir:expr",
@@ -390,6 +400,7 @@ ferrite_cc_library(
         ":nest_builder",
         ":stages",
         "//ir:expr",
+        "//ir:ranges",
         "//ir:shape",
         "//ir:status_macros",
         "@abseil-cpp//absl/container:flat_hash_map",
@@ -427,6 +438,7 @@ ferrite_cc_library(
         "//ir:scalar",
         "//ir:scalar_function",
         "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/container:flat_hash_set",
         "@abseil-cpp//absl/functional:function_ref",
     ],
 )
@@ -434,7 +446,10 @@ ferrite_cc_library(
 ferrite_cc_library(
     name = "options",
     hdrs = ["options.h"],
-    deps = ["//ir:expr"],
+    deps = [
+        ":tuning",
+        "//ir:expr",
+    ],
 )
 
 ferrite_cc_library(
@@ -523,11 +538,12 @@ ferrite_cc_library(
         ":instruction",
         ":kernel",
         ":loop_normalization",
-        ":lowering",
         ":nest",
         ":nest_builder",
+        ":nest_program",
         ":parts",
         ":reductions",
+        ":rounding",
         ":stages",
         ":strategy",
         ":strips",
@@ -557,16 +573,21 @@ ferrite_cc_library(
     hdrs = ["steps.h"],
     deps = [
         ":arrangement",
+        ":bundles",
         ":context",
         ":instruction",
         ":isolation",
         ":kernel",
         ":kernel_builder",
-        ":lowering",
         ":memory_plan",
         ":nest",
+        ":nest_program",
+        ":options",
         ":plan",
+        ":sort_steps",
         ":split",
+        ":tuning",
+        ":tuning_key",
         ":variants",
         "//ir:dtype",
         "//ir:expr",
@@ -609,6 +630,7 @@ ferrite_cc_library(
         ":stages",
         ":target",
         ":tiling_request",
+        ":tuning",
         "//ir:dtype",
         "//ir:expr",
         "//ir:ops",
@@ -643,6 +665,7 @@ ferrite_cc_library(
         ":instruction",
         ":kernel",
         ":options",
+        ":tuning",
         "//ir:dtype",
         "//ir:expr",
     ],
@@ -702,9 +725,10 @@ ferrite_cc_library(
         ":instruction",
         ":kernel",
         ":loop_normalization",
-        ":lowering",
         ":nest",
         ":nest_builder",
+        ":nest_program",
+        ":partial_results",
         ":reductions",
         "//ir:expr",
         "//ir:ops",
@@ -723,9 +747,10 @@ ferrite_cc_library(
         ":context",
         ":instruction",
         ":kernel",
-        ":lowering",
         ":nest",
         ":nest_builder",
+        ":nest_program",
+        ":partial_results",
         ":parts",
         ":reductions",
         ":stages",
@@ -748,5 +773,152 @@ ferrite_cc_binary(
         "//ir:expr",
         "//ir:graph",
         "@google_benchmark//:benchmark_main",
+    ],
+)
+
+ferrite_cc_library(
+    name = "tuning",
+    srcs = ["tuning.cc"],
+    hdrs = ["tuning.h"],
+    deps = [
+        "//ir:invalid",
+        "//ir:status_macros",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "rounding",
+    hdrs = ["rounding.h"],
+    deps = [
+    ],
+)
+
+ferrite_cc_library(
+    name = "partial_results",
+    srcs = ["partial_results.cc"],
+    hdrs = ["partial_results.h"],
+    deps = [
+        ":instruction",
+        ":nest_builder",
+        ":nest_program",
+        ":reductions",
+        "//ir:expr",
+        "//ir:shape",
+        "@abseil-cpp//absl/container:flat_hash_map",
+    ],
+)
+
+ferrite_cc_library(
+    name = "nest_program",
+    srcs = ["nest_program.cc"],
+    hdrs = ["nest_program.h"],
+    deps = [
+        ":instruction",
+        ":nest",
+        ":plan",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:graph",
+        "//ir:shape",
+    ],
+)
+
+ferrite_cc_library(
+    name = "scatter_lowering",
+    srcs = ["scatter_lowering.cc"],
+    hdrs = ["scatter_lowering.h"],
+    deps = [
+        ":context",
+        ":element_lowering",
+        ":instruction",
+        ":kernel",
+        ":nest",
+        ":nest_builder",
+        ":nest_program",
+        ":rounding",
+        ":target",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:graph",
+        "//ir:ops",
+        "//ir:scalar_function",
+        "//ir:shape",
+        "@abseil-cpp//absl/container:flat_hash_map",
+    ],
+)
+
+ferrite_cc_library(
+    name = "sort_steps",
+    srcs = ["sort_steps.cc"],
+    hdrs = ["sort_steps.h"],
+    deps = [
+        ":kernel",
+        ":kernel_builder",
+        ":nest",
+        ":plan",
+        ":target",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:ranges",
+    ],
+)
+
+ferrite_cc_library(
+    name = "bundles",
+    srcs = ["bundles.cc"],
+    hdrs = ["bundles.h"],
+    deps = [
+        ":context",
+        ":instruction",
+        ":kernel",
+        ":kernel_builder",
+        ":plan",
+        ":rounding",
+        ":target",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:ranges",
+        "@abseil-cpp//absl/container:flat_hash_set",
+        "@abseil-cpp//absl/functional:function_ref",
+    ],
+)
+
+ferrite_cc_library(
+    name = "tuning_key",
+    srcs = ["tuning_key.cc"],
+    hdrs = ["tuning_key.h"],
+    deps = [
+        ":instruction",
+        ":nest",
+        ":target",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_test(
+    name = "bundles_test",
+    srcs = ["bundles_test.cc"],
+    deps = [
+        ":plan",
+        ":plan_testing",
+        ":schedule",
+        ":target",
+        "//ir/text:parser",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_test(
+    name = "tuning_test",
+    srcs = ["tuning_test.cc"],
+    deps = [
+        ":plan",
+        ":plan_testing",
+        ":target",
+        ":tuning",
     ],
 )

@@ -56,6 +56,9 @@ double VotesForInside(std::span<const AccessPattern> accesses, int a, int b) {
 std::vector<AccessPattern> AccessPatterns(const Nest& nest,
                                           const ScheduleContext& context) {
   const std::vector<LoopSet> depends = Dependences(nest);
+  std::vector<int64_t> hints;
+  for (const Expr& extent : nest.loops.extents)
+    hints.push_back(context.Hint(extent));
   std::vector<AccessPattern> accesses;
   for (size_t value = 0; value < nest.body.size(); ++value) {
     const Instruction& instruction = nest.body[value];
@@ -67,11 +70,11 @@ std::vector<AccessPattern> AccessPatterns(const Nest& nest,
         .value = static_cast<int>(value),
         .is_store = instruction.opcode == Opcode::kStore,
         .element_bytes = ByteSize(instruction.type),
-        .bytes = context.Count(ExtentsOf(nest.loops, spanned)) *
-                 ByteSize(instruction.type),
+        .bytes = static_cast<double>(ByteSize(instruction.type)),
         .strides =
             Strides(context.AtHints(instruction.index), nest.loops.size())});
     for (int loop = 0; loop < nest.loops.size(); ++loop) {
+      if ((spanned & Only(loop)) != 0) access.bytes *= hints[loop];
       if ((scattered & Only(loop)) != 0) access.strides[loop] = kScattered;
     }
   }

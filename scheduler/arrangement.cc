@@ -54,7 +54,7 @@ Reach ReachOf(const Nest& nest, const AccessPattern& access,
       arrangement.cross_loop != kNone && instruction.mask == kNone &&
       instruction.offset == kNone && access.bytes >= kMinTransposedBytes &&
       IsAffine(instruction.index) &&
-      Coefficient(instruction.index, arrangement.cross_loop) == 1;
+      LoopAcross(instruction.index, arrangement) != kNone;
   return transposed ? Reach::kTransposed : Reach::kStrided;
 }
 
@@ -76,6 +76,12 @@ class Chooser {
         if (CanCross(vector, cross)) Consider({vector, cross});
       }
     }
+    if (best_.cross_loop == kNone || loops_.has_reduced()) return;
+    const Arrangement flat = best_;
+    for (int depth = loops_.size(); depth-- > 0;) {
+      if (depth != flat.vector_loop && depth != flat.cross_loop)
+        Consider({flat.vector_loop, flat.cross_loop, depth});
+    }
   }
 
   const Arrangement& best() const { return best_; }
@@ -85,7 +91,10 @@ class Chooser {
   bool IsAllowed(int vector) const {
     if (form_ == Form::kGrouped || form_ == Form::kMixed)
       return vector == loops_.size() - 1;
-    const ForcedLanes forced = context_.options.lanes;
+    const ForcedLanes forced =
+        context_.choice.lanes != 0
+            ? static_cast<ForcedLanes>(context_.choice.lanes)
+            : context_.options.lanes;
     if (forced == ForcedLanes::kAuto || !loops_.has_reduced() ||
         loops_.parallel == 0) {
       return true;
@@ -180,17 +189,18 @@ Nest WithUnitRowLoop(const Nest& nest) {
 
 ArrangedNest Arrange(const Nest& nest, const ScheduleContext& context) {
   if (nest.loops.size() == 0) return {WithUnitRowLoop(nest), {}};
-  const auto [vector, cross] = Chooser(nest, context).best();
+  const auto [vector, cross, depth] = Chooser(nest, context).best();
   std::vector<int> order(nest.loops.size());
   std::iota(order.begin(), order.end(), 0);
-  if (cross != kNone) MoveInside(order, nest.loops, cross);
-  MoveInside(order, nest.loops, vector);
+  for (const int loop : {depth, cross, vector}) {
+    if (loop != kNone) MoveInside(order, nest.loops, loop);
+  }
   const auto position = [&](int loop) {
+    if (loop == kNone) return kNone;
     return static_cast<int>(std::ranges::find(order, loop) - order.begin());
   };
-  ArrangedNest arranged{
-      ReorderLoops(nest, order),
-      {position(vector), cross == kNone ? kNone : position(cross)}};
+  ArrangedNest arranged{ReorderLoops(nest, order),
+                        {position(vector), position(cross), position(depth)}};
   if (nest.loops.parallel == 0) {
     arranged.nest = WithUnitRowLoop(arranged.nest);
     ++arranged.arrangement.vector_loop;
@@ -214,6 +224,13 @@ std::vector<Reach> ReachOfAccesses(const Nest& nest,
     reach[access.value] = ReachOf(nest, access, arrangement);
   }
   return reach;
+}
+
+int LoopAcross(const Expr& index, const Arrangement& arrangement) {
+  for (const int loop : {arrangement.cross_loop, arrangement.depth_loop}) {
+    if (loop != kNone && Coefficient(index, loop) == 1) return loop;
+  }
+  return kNone;
 }
 
 }  // namespace ferrite

@@ -8,16 +8,18 @@
 #include <cstdint>
 #include <vector>
 
+#include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/context.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/nest.h"
 
 namespace ferrite {
 
-// The two loops of Tiling that do not depend on the target's tiling rules.
+// The loops of Tiling that do not depend on the target's tiling rules.
 struct Arrangement {
   int vector_loop = 0;
   int cross_loop = kNone;
+  int depth_loop = kNone;
 };
 
 // A nest whose loops stand as kernel.h requires.
@@ -36,7 +38,8 @@ double EstimateMicroseconds(const Nest& nest, const ScheduleContext& context);
 enum class Reach : uint8_t {
   kUniform,     // one element serves them all
   kContiguous,  // neighbouring elements, forwards or backwards
-  kTransposed,  // contiguous along the cross loop; see Statement::transposed
+  kTransposed,  // contiguous along another loop of the tile; see
+                // Statement::transposed
   kStrided,     // anything else
 };
 
@@ -44,6 +47,10 @@ enum class Reach : uint8_t {
 std::vector<Reach> ReachOfAccesses(const Nest& nest,
                                    const Arrangement& arrangement,
                                    const ScheduleContext& context);
+
+// The cross loop or else the depth loop, if the affine `index` is contiguous
+// along it; otherwise kNone.
+int LoopAcross(const Expr& index, const Arrangement& arrangement);
 
 }  // namespace ferrite
 

@@ -17,10 +17,7 @@ constexpr int64_t kHuge = int64_t{1} << 40;
 }  // namespace
 
 Expr ScheduleContext::AtHints(const Expr& expr) const {
-  bool symbolic = false;
-  expr.ForEachLeaf(
-      [&](const Atom& leaf) { symbolic |= leaf.kind == Atom::Kind::kSymbol; });
-  if (!symbolic) return expr;
+  if (!expr.HasSymbols()) return expr;
   return expr.Substitute([&](const Atom& leaf) -> std::optional<Expr> {
     if (leaf.kind != Atom::Kind::kSymbol) return std::nullopt;
     const auto hint = options.size_hints.find(leaf.name);
@@ -32,6 +29,8 @@ Expr ScheduleContext::AtHints(const Expr& expr) const {
 }
 
 int64_t ScheduleContext::Hint(const Expr& size) const {
+  if (size.is_constant())
+    return std::clamp<int64_t>(size.constant_term(), 1, kHuge);
   // Only the last part of a split loop is short, so the first is typical.
   const Expr typical = AtHints(size).Substitute(
       [](const Atom&) -> std::optional<Expr> { return 0; });

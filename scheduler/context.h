@@ -9,6 +9,7 @@
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/options.h"
 #include "ferrite/scheduler/target.h"
+#include "ferrite/scheduler/tuning.h"
 
 namespace ferrite {
 
@@ -25,6 +26,7 @@ struct ScheduleContext {
 
   Target target;
   ScheduleOptions options;
+  Choice choice;  // for the nest at hand
 };
 
 }  // namespace ferrite

@@ -8,9 +8,12 @@
 
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/rounding.h"
 #include "ferrite/scheduler/target.h"
 #include "ferrite/scheduler/tiling_request.h"
+#include "ferrite/scheduler/tuning.h"
 
 namespace ferrite {
 namespace {
@@ -38,8 +41,9 @@ constexpr int64_t kStripColumns = 4096;
 constexpr int64_t kCrossTile = 256;
 constexpr int64_t kTransposedColumns = 128;
 constexpr int64_t kNarrowBlockPoints = 2048;
-
-int64_t DivideUp(int64_t a, int64_t b) { return a / b + (a % b != 0); }
+// With a depth loop too, a block must still fit in the second-level cache.
+constexpr int64_t kCubeColumns = 64;
+constexpr int64_t kCubeSide = 32;
 
 // The product of the hints of loops [begin, end), which may exceed any integer.
 double Points(const TilingRequest& request, int begin, int end) {
@@ -77,6 +81,7 @@ int Lanes(const TilingRequest& request, const Target& target) {
       });
   const int cost = request.cost * (wide ? 2 : 1);
   int parts = cost > 400 ? 1 : cost > 120 || wide ? 2 : 4;
+  parts = std::min<int>(Scale(parts, request.choice.batch), 4);
   const int64_t extent = request.hints[request.vector_loop];
   while (parts > 1 && parts * RegisterLanes(target) > extent) parts /= 2;
   return parts * RegisterLanes(target);
@@ -94,6 +99,7 @@ int64_t BlockSize(const TilingRequest& request, int loop, int64_t limit,
 
 // The most points of a parallel vector loop that one block should take.
 int64_t MaxVectorTile(const TilingRequest& request, const Target& target) {
+  if (request.depth_loop != kNone) return kCubeColumns;
   if (request.cross_loop != kNone) {
     return std::max(kNarrowBlockPoints / request.hints[request.cross_loop],
                     request.loops.has_reduced() ? 1 : kTransposedColumns);
@@ -134,11 +140,17 @@ bool FillsMachine(double blocks, const TilingRequest& request,
 Tiling LargestBlocks(const TilingRequest& request, const Target& target) {
   Tiling tiling = {.vector_loop = request.vector_loop,
                    .lanes = Lanes(request, target),
-                   .cross_loop = request.cross_loop};
+                   .cross_loop = request.cross_loop,
+                   .depth_loop = request.depth_loop};
   if (IsRowWise(request)) return tiling;
-  tiling.vector_tile = BlockSize(request, request.vector_loop,
-                                 MaxVectorTile(request, target), tiling.lanes);
-  if (request.cross_loop != kNone) {
+  tiling.vector_tile =
+      BlockSize(request, request.vector_loop,
+                Scale(MaxVectorTile(request, target), request.choice.block),
+                tiling.lanes);
+  if (request.depth_loop != kNone) {
+    tiling.cross_tile = BlockSize(request, request.cross_loop, kCubeSide, 1);
+    tiling.depth_tile = BlockSize(request, request.depth_loop, kCubeSide, 1);
+  } else if (request.cross_loop != kNone) {
     const int64_t limit = request.loops.has_reduced()
                               ? request.hints[request.cross_loop]
                               : kCrossTile;
@@ -203,10 +215,7 @@ StripShape CpuStrips(int64_t /*columns*/, const Target& target) {
 std::vector<Expr> CpuBlockCounts(const Loops& loops, const Tiling& tiling) {
   std::vector<Expr> counts;
   for (int loop = 0; loop < loops.tiled(); ++loop) {
-    const int64_t size = loop == tiling.vector_loop  ? tiling.vector_tile
-                         : loop == tiling.cross_loop ? tiling.cross_tile
-                                                     : 1;
-    counts.push_back(CeilDiv(loops.extents[loop], size));
+    counts.push_back(CeilDiv(loops.extents[loop], tiling.TileAlong(loop)));
   }
   return counts;
 }

@@ -2,8 +2,8 @@
 //
 // The parallel loops are cut into *blocks*. A block is one point of each of
 // them, except that it spans `vector_tile` points of a parallel vector loop
-// and `cross_tile` points of a parallel cross loop. Each block is a tile, and
-// they are numbered in row-major order.
+// and likewise of a parallel cross loop and a depth loop. Each block is a tile,
+// and they are numbered in row-major order.
 //
 // `lanes` is one, two or four times the 32-bit lanes of a register, and divides
 // `vector_tile`. A column-wise block keeps `vector_tile` accumulators for each

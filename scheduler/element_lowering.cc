@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <optional>
 #include <span>
 #include <tuple>
@@ -17,6 +18,7 @@
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/nest.h"
 #include "ferrite/scheduler/nest_builder.h"
 #include "ferrite/scheduler/plan.h"
 
@@ -84,7 +86,12 @@ int ElementLowering::Element(Value value, Coordinates at, int mask) {
     return builder_.Constant(false, type.dtype);
   }
   for (size_t axis = 0; axis < at.size(); ++axis) {
-    at[axis] = type.shape[axis] == 1 ? 0 : ranges_.Simplify(at[axis]);
+    Expr& coordinate = at[axis];
+    if (type.shape[axis] == 1) {
+      coordinate = 0;
+    } else if (!simple_.contains(coordinate)) {
+      coordinate = *simple_.insert(ranges_.Simplify(coordinate)).first;
+    }
   }
   auto key = std::make_tuple(value, at, mask);
   if (const auto known = elements_.find(key); known != elements_.end()) {
@@ -92,7 +99,8 @@ int ElementLowering::Element(Value value, Coordinates at, int mask) {
   }
   int element = kNone;
   if (const auto home = homes_.find(value); home != homes_.end()) {
-    element = Load(buffers_[home->second], home->second, at, mask);
+    element = builder_.Add(
+        LoadOf(home->second, Dot(at, buffers_[home->second].strides), mask));
   } else {
     nodes_.push_back(value.node);
     element = Compute(graph_.nodes[value.node], at, mask);
@@ -114,8 +122,14 @@ int ElementLowering::Compute(const Node& node, const Coordinates& at,
       return Pad(node, at, mask);
     case Primitive::kConcat:
       return Concat(node, at, mask);
-    case Primitive::kGather:
-      return Gather(node, at, mask);
+    case Primitive::kGather: {
+      Location from = Locate(node, at, mask);
+      return Element(node.operands[0], std::move(from.at), from.valid);
+    }
+    case Primitive::kReal:
+    case Primitive::kImag:
+      return Component(node.operands[0], node.primitive == Primitive::kImag, at,
+                       mask);
     default: {  // What is left, and not in memory, is a view.
       const Value source = node.operands[0];
       return Element(
@@ -124,17 +138,29 @@ int ElementLowering::Compute(const Node& node, const Coordinates& at,
   }
 }
 
-int ElementLowering::Load(const Buffer& buffer, int id, const Coordinates& at,
-                          int mask) {
-  const Expr address = ranges_.Simplify(Dot(at, buffer.strides));
+int ElementLowering::Component(Value value, int which, Coordinates at,
+                               int mask) {
+  if (const auto home = homes_.find(value); home != homes_.end()) {
+    const Expr element = Dot(at, buffers_[home->second].strides);
+    return builder_.Add(LoadOf(home->second, 2 * element + which, mask));
+  }
+  nodes_.push_back(value.node);
+  return Element(graph_.nodes[value.node].operands[which], std::move(at), mask);
+}
+
+Instruction ElementLowering::LoadOf(int buffer, const Expr& index, int mask) {
+  Instruction load = {.opcode = Opcode::kLoad,
+                      .type = ComponentType(buffers_[buffer].type.dtype),
+                      .buffer = buffer,
+                      .index = index,
+                      .mask = mask};
+  if (!IsGathered(index)) return load;
+  const Expr address = ranges_.Simplify(index);
   const Expr gathered =
       SelectTerms(address, [&](const Expr& term) { return IsGathered(term); });
-  return builder_.Add({.opcode = Opcode::kLoad,
-                       .type = buffer.type.dtype,
-                       .buffer = id,
-                       .index = address - gathered,
-                       .offset = gathered == 0 ? kNone : IndexValue(gathered),
-                       .mask = mask});
+  load.index = address - gathered;
+  if (gathered != 0) load.offset = IndexValue(gathered);
+  return load;
 }
 
 int ElementLowering::Splat(const Node& node) {
@@ -202,15 +228,18 @@ int ElementLowering::Concat(const Node& node, const Coordinates& at, int mask) {
   return element;
 }
 
-int ElementLowering::Gather(const Node& node, const Coordinates& at, int mask) {
+ElementLowering::Location ElementLowering::Locate(const Node& node,
+                                                  const Coordinates& at,
+                                                  int mask) {
+  const int first = FirstIndexOperand(node);
   const Shape& source = graph_.type(node.operands[0]).shape;
   const std::vector<int> axes = node.GetAxes("axes");
   const auto others =
-      at.begin() + std::ssize(graph_.type(node.operands[1]).shape);
+      at.begin() + std::ssize(graph_.type(node.operands[first]).shape);
   Coordinates from(others, at.end());
   int valid = builder_.Constant(true, DType::kBool);
   for (size_t i = 0; i < axes.size(); ++i) {
-    const Value indices = node.operands[i + 1];
+    const Value indices = node.operands[first + i];
     const Expr& extent = source[axes[i]];
     int index = builder_.Cast(
         Element(indices, Coordinates(at.begin(), others), mask), DType::kI64);
@@ -231,20 +260,19 @@ int ElementLowering::Gather(const Node& node, const Coordinates& at, int mask) {
     }
     valid = builder_.Both(valid, builder_.Apply(Op::kLe, {zero, index}));
     valid = builder_.Both(valid, builder_.Apply(Op::kLt, {index, limit}));
-    gathered_.push_back(index);
-    from.insert(from.begin() + axes[i], ranges_.AddVariable(extent));
+    from.insert(from.begin() + axes[i], Gathered(index, extent));
   }
   Report(Fault::kIndexOutOfRange, builder_.Apply(Op::kNot, {valid}), mask);
-  return Element(node.operands[0], std::move(from), builder_.Both(mask, valid));
+  return {std::move(from), builder_.Both(mask, valid)};
+}
+
+Expr ElementLowering::Gathered(int value, const Expr& extent) {
+  gathered_.push_back(value);
+  return ranges_.AddVariable(extent);
 }
 
 bool ElementLowering::IsGathered(const Expr& index) const {
-  bool found = false;
-  index.ForEachLeaf([&](const Atom& leaf) {
-    found |= leaf.kind == Atom::Kind::kVariable &&
-             leaf.id >= builder_.loops().size();
-  });
-  return found;
+  return VariablesOf(index) >> builder_.loops().size() != 0;
 }
 
 int ElementLowering::IndexValue(const Expr& index) {

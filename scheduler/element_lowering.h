@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/ranges.h"
@@ -34,22 +35,39 @@ class ElementLowering {
   // be out of range: nothing is read or reported, and the result is arbitrary.
   int Element(Value value, Coordinates at, int mask = kNone);
 
+  // The same for the real (0) or imaginary (1) component of a complex value.
+  int Component(Value value, int which, Coordinates at, int mask = kNone);
+
+  // Where in its first operand a gather or a scatter finds the element `at` of
+  // those that it picks. An index out of range is reported.
+  struct Location {
+    Coordinates at;
+    int valid;  // `mask`, and all indices are in range
+  };
+  Location Locate(const Node& node, const Coordinates& at, int mask);
+
+  // A coordinate whose value is the i64 `value`, which lies in [0, extent).
+  Expr Gathered(int value, const Expr& extent);
+
+  // These two take an index that may hold such coordinates. The load has yet to
+  // be added.
+  int IndexValue(const Expr& index);
+  Instruction LoadOf(int buffer, const Expr& index, int mask);
+
   // The nodes that have been evaluated, ascending.
   std::vector<int> nodes() const;
 
  private:
   int Compute(const Node& node, const Coordinates& at, int mask);
-  int Load(const Buffer& buffer, int id, const Coordinates& at, int mask);
+
   int Splat(const Node& node);
   int Pointwise(const Node& node, const Coordinates& at, int mask);
   int Pad(const Node& node, Coordinates at, int mask);
   int Concat(const Node& node, const Coordinates& at, int mask);
-  int Gather(const Node& node, const Coordinates& at, int mask);
 
   // Counterparts of the builder's calls for indices that may hold gathered
   // coordinates.
   bool IsGathered(const Expr& index) const;
-  int IndexValue(const Expr& index);
   int NonNegative(const Expr& index);
 
   int InRange(const Expr& coordinate, const Expr& extent);
@@ -66,6 +84,7 @@ class ElementLowering {
   std::vector<int> gathered_;  // the value of each such variable
 
   absl::flat_hash_map<std::tuple<Value, Coordinates, int>, int> elements_;
+  absl::flat_hash_set<Expr> simple_;  // coordinates that have been simplified
   std::vector<int> nodes_;
 };
 

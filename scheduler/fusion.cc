@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -22,10 +23,10 @@
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/isolation.h"
 #include "ferrite/scheduler/loop_normalization.h"
-#include "ferrite/scheduler/lowering.h"
 #include "ferrite/scheduler/merge.h"
 #include "ferrite/scheduler/nest.h"
 #include "ferrite/scheduler/nest_builder.h"
+#include "ferrite/scheduler/nest_program.h"
 #include "ferrite/scheduler/options.h"
 #include "ferrite/scheduler/plan.h"
 #include "ferrite/scheduler/stages.h"
@@ -153,8 +154,14 @@ class Fuser {
       candidates_.push_back(
           {a.nest, b.nest, siblings, std::min(a.bytes, b.bytes)});
     };
+    // Only the last writer can be an update.
+    if (!writers.empty() && Updates(groups_[writers.back().nest].nest)) {
+      for (const Use& writer : std::span(writers).first(writers.size() - 1))
+        graph_.AddEdge(writer.nest, writers.back().nest);
+    }
     for (size_t i = 0; i < readers.size(); ++i) {
       for (const Use& writer : writers) {
+        if (writer.nest == readers[i].nest) continue;  // an update
         graph_.AddEdge(writer.nest, readers[i].nest);
         add(writer, readers[i], /*siblings=*/false);
       }
@@ -283,13 +290,16 @@ class Fuser {
     const Nest& a = groups_[first].nest;
     const Nest& b = groups_[second].nest;
     absl::StatusOr<Group> best =
-        Judge(MergeNests(a, b, context_), first, second);
+        Judge(MergeNests(a, b, context_), first, second, /*must_gain=*/true);
     if (best.ok() || !across_scopes_) return best;
+    // Tests force strategies on tensors that are too small to gain from them.
+    const bool must_gain = context_.options.reduction == ForcedReduction::kAuto;
     for (const Scope scope : {Scope::kGroup, Scope::kColumn}) {
       for (const Guest order : {Guest::kSecond, Guest::kFirst}) {
         auto merged = MergeInScope(a, b, order, scope, context_);
         if (!merged) continue;
-        absl::StatusOr<Group> next = Judge(*std::move(merged), first, second);
+        absl::StatusOr<Group> next =
+            Judge(*std::move(merged), first, second, must_gain);
         if (!best.ok() ||
             (next.ok() && next->microseconds < best->microseconds))
           best = std::move(next);
@@ -299,7 +309,7 @@ class Fuser {
   }
 
   absl::StatusOr<Group> Judge(absl::StatusOr<Nest> merged, int first,
-                              int second) {
+                              int second, bool must_gain) {
     FERRITE_RETURN_IF_ERROR(merged.status());
     const auto is_private = [&](int buffer) {
       return IsPrivate(buffer, first, second);
@@ -310,9 +320,7 @@ class Fuser {
     }
     FERRITE_RETURN_IF_ERROR(CheckRunnable(*merged));
     const double together = EstimateMicroseconds(*merged, context_);
-    // Tests force strategies on tensors that are too small to gain from them.
-    if (!across_scopes_ ||
-        context_.options.reduction == ForcedReduction::kAuto) {
+    if (must_gain) {
       FERRITE_RETURN_IF_ERROR(
           CheckGain(groups_[first], groups_[second], together));
     }

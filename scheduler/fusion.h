@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "ferrite/scheduler/context.h"
-#include "ferrite/scheduler/lowering.h"
+#include "ferrite/scheduler/nest_program.h"
 #include "ferrite/scheduler/plan.h"
 
 namespace ferrite {

@@ -1,9 +1,11 @@
 #include "ferrite/scheduler/gpu_tiling.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "ferrite/ir/dtype.h"
@@ -11,8 +13,10 @@
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/options.h"
+#include "ferrite/scheduler/rounding.h"
 #include "ferrite/scheduler/target.h"
 #include "ferrite/scheduler/tiling_request.h"
+#include "ferrite/scheduler/tuning.h"
 
 namespace ferrite {
 namespace {
@@ -37,17 +41,12 @@ constexpr int64_t kMaxCluster = 8;
 // A block neither loads nor stores while it waits for its row's result, so a
 // multiprocessor needs several, and their stashes must be small.
 constexpr int64_t kClusterStashBytes = 32 << 10;
+// Each row of a cooperative kernel gets at least this many blocks.
+constexpr int64_t kMinCooperatingBlocks = 8;
 // About one batch for one warp, which then needs no barrier.
 constexpr int64_t kStripColumns = 1024;
 // The rest is for padding.
 constexpr int64_t kTileBytes = kGpuTransposeBytes * 7 / 8;
-
-int64_t DivideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
-int64_t RoundUp(int64_t a, int64_t b) { return DivideUp(a, b) * b; }
-int64_t PowerAbove(int64_t a) { return std::bit_ceil<uint64_t>(a); }
-int64_t PowerBelow(int64_t a) {
-  return std::bit_floor<uint64_t>(std::max<int64_t>(a, 1));
-}
 
 // Hints can be anything, so their product saturates.
 int64_t HintProduct(const TilingRequest& request, int begin, int end) {
@@ -113,14 +112,14 @@ class Tiler {
   }
 
   int64_t SplitCount() const {
-    if (tiling_.cross_loop != kNone) return 1;
+    if (tiling_.cross_loop != kNone || tiling_.cooperative) return 1;
     if (request_.scans && !IsRowWise()) return ColumnScanParts();
     const int64_t blocks =
         IsRowWise() ? rows_ : DivideUp(ParallelVectors(), ColumnThreads());
     // A multiprocessor can draw about 1.5 times its share of the bandwidth.
     const double share =
-        std::min(1.0, 1.5 * blocks * tiling_.cluster_blocks / target_.cores);
-    if (blocks * tiling_.cluster_blocks >= 2 * target_.cores) return 1;
+        std::min(1.0, 1.5 * blocks * tiling_.row_blocks / target_.cores);
+    if (blocks * tiling_.row_blocks >= 2 * target_.cores) return 1;
     if (Microseconds() / share < SplitMicroseconds()) return 1;
     // Each part should have at least two batches to do. Columns leave many
     // partial results to a block, so they get no more than can run at once.
@@ -137,6 +136,7 @@ class Tiler {
   int64_t MachineThreads() const {
     return target_.cores * target_.threads_per_core;
   }
+  int64_t BlockThreads() const { return Scale(kBlock, request_.choice.block); }
   double Microseconds() const { return bytes_ / target_.bytes_per_microsecond; }
   // A split scan reads its input twice, in three kernels.
   double SplitMicroseconds() const {
@@ -170,8 +170,9 @@ class Tiler {
 
   void Choose() {
     const bool reduces = request_.loops.has_reduced();
-    const bool crossed = request_.cross_loop != kNone &&
-                         (reduces ? TileCrossedColumns() : TileCrossed());
+    const bool crossed =
+        request_.cross_loop != kNone &&
+        (reduces ? TileCrossedColumns() : TileCube() || TileCrossed());
     if (!crossed) {
       ChooseLanes(/*may_peel=*/request_.can_peel && (!reduces || IsRowWise()));
       if (!reduces) {
@@ -186,7 +187,7 @@ class Tiler {
         crossed ? 1 : tiling_.parallel_threads * (reduces ? 1 : tiling_.steps);
     const Expr pieces =
         Product(CountGpuPieces(request_.loops, tiling_).parallel);
-    tiling_.tiles = CeilDiv(pieces, per_block) * tiling_.cluster_blocks;
+    tiling_.tiles = CeilDiv(pieces, per_block) * tiling_.row_blocks;
   }
 
   // The widest vectors that make each heavy access one aligned instruction, so
@@ -233,8 +234,9 @@ class Tiler {
 
   // The steps that put kBatchBytes in flight.
   int64_t BatchSteps() const {
-    const int64_t wanted = DivideUp(
-        kBatchBytes, std::max<int64_t>(LoadedBytes(), 2) * tiling_.lanes);
+    const int64_t wanted =
+        DivideUp(Scale(kBatchBytes, request_.choice.batch),
+                 std::max<int64_t>(LoadedBytes(), 2) * tiling_.lanes);
     return PowerBelow(std::min({wanted, kMaxSteps, AffordableSteps()}));
   }
 
@@ -252,10 +254,51 @@ class Tiler {
 
   void TilePointwise() {
     const int64_t vectors = ParallelVectors();
-    tiling_.parallel_threads = std::min(kBlock, RoundUp(vectors, kWarp));
+    tiling_.parallel_threads =
+        std::min(BlockThreads(), RoundUp(vectors, kWarp));
     // Threads come first: a small kernel needs all of them.
     tiling_.steps =
         std::min(BatchSteps(), PowerBelow(vectors / MachineThreads()));
+  }
+
+  // Returns false if there is no depth loop, or too little for a block to do.
+  bool TileCube() {
+    if (request_.depth_loop == kNone) return false;
+    ChooseLanes(/*may_peel=*/false);
+    const int64_t points =
+        std::min(kBlock * 32, kTileBytes / std::max(transposed_bytes_, 1));
+    const std::array loops = {request_.vector_loop, request_.cross_loop,
+                              request_.depth_loop};
+    // The shortest side that can still grow doubles.
+    std::array<int64_t, 3> sides = {tiling_.lanes, 1, 1};
+    const auto volume = [&] { return sides[0] * sides[1] * sides[2]; };
+    while (2 * volume() <= points) {
+      int shortest = kNone;
+      for (int i = 0; i < 3; ++i) {
+        if (sides[i] < request_.hints[loops[i]] &&
+            (shortest == kNone || sides[i] < sides[shortest]))
+          shortest = i;
+      }
+      if (shortest == kNone) break;
+      sides[shortest] *= 2;
+    }
+    if (volume() < kBlock) return false;
+    tiling_.depth_loop = request_.depth_loop;
+    tiling_.depth_tile = sides[2];
+    SetTile(sides[0], sides[1]);
+    return true;
+  }
+
+  void SetTile(int64_t along, int64_t across) {
+    const int64_t vectors = along / tiling_.lanes * across * tiling_.depth_tile;
+    tiling_.cross_loop = request_.cross_loop;
+    tiling_.vector_tile = along;
+    tiling_.cross_tile = across;
+    // A thread's set-up should be spread over several steps.
+    const int64_t steps = Scale(4, request_.choice.batch);
+    tiling_.parallel_threads = std::min(
+        BlockThreads(), PowerBelow(std::max(vectors / steps, 2 * kWarp)));
+    tiling_.steps = DivideUp(vectors, tiling_.parallel_threads);
   }
 
   // Returns false if the loops are too short to give a block enough to do.
@@ -278,14 +321,7 @@ class Tiler {
     }
     if (along * across < kBlock || along % lanes != 0) return false;
 
-    const int64_t vectors = along / lanes * across;
-    tiling_.cross_loop = request_.cross_loop;
-    tiling_.vector_tile = along;
-    tiling_.cross_tile = across;
-    // A thread's set-up should be spread over several steps.
-    tiling_.parallel_threads =
-        std::min(kBlock, PowerBelow(std::max(vectors / 4, 2 * kWarp)));
-    tiling_.steps = DivideUp(vectors, tiling_.parallel_threads);
+    SetTile(along, across);
     return true;
   }
 
@@ -325,12 +361,38 @@ class Tiler {
         DivideUp(RowVectors() * StashedVectorBytes(), kClusterStashBytes);
     const int64_t for_work = std::min(DivideUp(2 * target_.cores, rows_),
                                       RowVectors() / (kBlock * BatchSteps()));
-    return std::clamp<int64_t>(std::max(for_room, for_work), 1, kMaxCluster);
+    return std::min(Scale(std::max<int64_t>({for_room, for_work, 1}),
+                          request_.choice.parts),
+                    kMaxCluster);
+  }
+
+  // A few long rows with several sweeps share all multiprocessors, one block to
+  // each. Split into kernels, they would be read again for each sweep.
+  int64_t CooperatingBlocks() const {
+    const std::span rows =
+        std::span(request_.loops.extents).first(request_.loops.parallel);
+    if (!target_.can_cooperate || request_.choice.alone != 0 || IsOneBatch() ||
+        request_.scans || !Product(rows).is_constant())
+      return 1;
+    const int64_t most = target_.cores / rows_;
+    if (request_.forced != ForcedReduction::kAuto) {
+      return request_.forced == ForcedReduction::kCooperative && most >= 3 ? 3
+                                                                           : 1;
+    }
+    const int64_t blocks = std::min(most, RowVectors() / kMaxBlock);
+    // What a cluster can hold, it does with a cheaper exchange.
+    const bool suits_cluster = target_.compute_capability >= 90 &&
+                               RowVectors() * StashedVectorBytes() <=
+                                   kMaxCluster * SharedBytes(target_);
+    return request_.sweeps < 2 || blocks < kMinCooperatingBlocks ||
+                   suits_cluster
+               ? 1
+               : blocks;
   }
 
   int64_t LeastRowThreads(int64_t vectors) const {
     // A block of a cluster has no other row.
-    if (tiling_.cluster_blocks > 1) return 2 * kWarp;
+    if (tiling_.row_blocks > 1) return 2 * kWarp;
     // A scan shuffles within its loop, which a warp must leave together.
     if (request_.scans && request_.loops.extents.back().HasVariables())
       return kWarp;
@@ -340,7 +402,10 @@ class Tiler {
   }
 
   void TileRows() {
-    const int64_t cluster = tiling_.cluster_blocks = ClusterBlocks();
+    const int64_t cooperating = CooperatingBlocks();
+    tiling_.cooperative = cooperating > 1;
+    const int64_t cluster = tiling_.row_blocks =
+        tiling_.cooperative ? cooperating : ClusterBlocks();
     const int64_t vectors = DivideUp(RowVectors(), cluster);  // in a block
     const int64_t batch = BatchSteps();
     // With few rows, latency counts for more than work does.
@@ -365,7 +430,8 @@ class Tiler {
     }
     tiling_.reduced_threads = threads;
     // A barrier holds up a whole block, so rows that need one get their own.
-    tiling_.parallel_threads = threads > kWarp ? 1 : kBlock / 2 / threads;
+    tiling_.parallel_threads =
+        threads > kWarp ? 1 : BlockThreads() / 2 / threads;
     tiling_.stash_bytes =
         std::min(RoundUp(vectors, threads) * tiling_.parallel_threads *
                      StashedVectorBytes(),
@@ -381,9 +447,11 @@ class Tiler {
   // stashes that fit on a multiprocessor must bring enough threads between
   // them.
   int64_t LoopedThreads(int64_t vectors) const {
+    if (tiling_.cooperative) return kMaxBlock;
     const int64_t stash = std::max<int64_t>(vectors * StashedVectorBytes(), 1);
-    return std::max(kMaxBlock / PowerBelow(SharedBytes(target_) / stash),
-                    kBlock);
+    return Scale(
+        std::max(kMaxBlock / PowerBelow(SharedBytes(target_) / stash), kBlock),
+        request_.choice.block);
   }
 
   // A narrow matrix is taken whole, so that a block reads one span of memory.
@@ -477,8 +545,8 @@ GpuPieces CountGpuPieces(const Loops& loops, const Tiling& tiling) {
       count = Min(CeilDiv(count + tiling.lanes - 1, tiling.lanes), count);
     } else if (loop == tiling.vector_loop) {
       count = CeilDiv(count, tiling.lanes);
-    } else if (loop == tiling.cross_loop && !loops.is_reduced(loop)) {
-      count = CeilDiv(count, tiling.cross_tile);
+    } else if (!loops.is_reduced(loop)) {
+      count = CeilDiv(count, tiling.TileAlong(loop));
     }
     (loops.is_reduced(loop) ? pieces.reduced : pieces.parallel)
         .push_back(count);

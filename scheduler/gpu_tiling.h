@@ -17,16 +17,18 @@
 // kernel that is one, and the row stays in registers. A looped row-wise kernel
 // with several sweeps stashes what it loads in shared memory, as far along the
 // row as stash_bytes reach. From compute capability 9.0 on, such a kernel may
-// give each row a cluster of cluster_blocks blocks, whose threads then act as
-// one block's would, with a stash in each.
+// give each row a cluster of row_blocks blocks, whose threads then act as
+// one block's would, with a stash in each. The blocks of a cooperative kernel
+// do the same on any GPU.
 //
 // A kernel with groups or a strip always has one batch. The threads of a group
 // are within a warp, and a block takes parallel_threads strips. A column-wise
 // scan has one thread to a row.
 //
-// With a cross loop, a block takes vector_tile by cross_tile points instead, at
-// one point of the other parallel loops. A column-wise kernel then has one
-// thread to a row, and its cross_tile is the whole reduced loop.
+// With a cross loop, a block takes vector_tile by cross_tile by depth_tile
+// points instead, at one point of the other parallel loops. A column-wise
+// kernel then has one thread to a row, and its cross_tile is the whole reduced
+// loop.
 
 #ifndef FERRITE_SCHEDULER_GPU_TILING_H_
 #define FERRITE_SCHEDULER_GPU_TILING_H_
@@ -64,7 +66,7 @@ StripShape GpuStrips(int64_t columns, const Target& target);
 
 // How many threads share a row.
 inline int GpuRowThreads(const Tiling& tiling) {
-  return tiling.reduced_threads * tiling.cluster_blocks;
+  return tiling.reduced_threads * tiling.row_blocks;
 }
 
 // How many pieces each loop is cut into: vectors along the vector loop and

@@ -103,7 +103,7 @@ TEST(GpuTilingTest, LongerRowsAreStashedAsFarAsTheyFit) {
   Target older = kHopper;
   older.compute_capability = 80;
   EXPECT_EQ(GpuTiling(request, older).stash_bytes, 2 * 65536);
-  EXPECT_EQ(GpuTiling(request, older).cluster_blocks, 1);
+  EXPECT_EQ(GpuTiling(request, older).row_blocks, 1);
   older.compute_capability = 86;
   EXPECT_LT(GpuTiling(request, older).stash_bytes, 99 << 10);
 }
@@ -112,13 +112,13 @@ TEST(GpuTilingTest, AClusterHoldsAWholeRow) {
   for (const int64_t columns : {65536, 100001, 262144}) {
     for (const DType dtype : {DType::kBF16, DType::kF32}) {
       TilingRequest request = Matrix(4096, columns, dtype, 1);
-      EXPECT_EQ(GpuTiling(request, kHopper).cluster_blocks, 1);
+      EXPECT_EQ(GpuTiling(request, kHopper).row_blocks, 1);
       request.sweeps = 2;
       const Tiling tiling = GpuTiling(request, kHopper);
-      EXPECT_GT(tiling.cluster_blocks, 1);
-      EXPECT_LE(tiling.cluster_blocks, 8);
-      EXPECT_EQ(tiling.tiles, 4096 * tiling.cluster_blocks);
-      EXPECT_GE(tiling.stash_bytes * tiling.cluster_blocks,
+      EXPECT_GT(tiling.row_blocks, 1);
+      EXPECT_LE(tiling.row_blocks, 8);
+      EXPECT_EQ(tiling.tiles, 4096 * tiling.row_blocks);
+      EXPECT_GE(tiling.stash_bytes * tiling.row_blocks,
                 columns * ByteSize(dtype));
     }
   }

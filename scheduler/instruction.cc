@@ -42,6 +42,13 @@ std::string_view Describe(Scope scope) {
   return scope == Scope::kGroup ? " by group" : " by column";
 }
 
+std::string Verb(const Instruction& store) {
+  if (store.write == Write::kFirst) return "store";
+  if (store.write == Write::kUpdate) return "update";
+  return absl::StrCat(store.op == kOverwrite ? "update" : Info(store.op).name,
+                      " in order");
+}
+
 std::string Operation(const Instruction& instruction) {
   const std::string operands = Names(instruction.operands);
   switch (instruction.opcode) {
@@ -62,7 +69,8 @@ std::string Operation(const Instruction& instruction) {
     case Opcode::kLoad:
       return absl::StrCat("load ", Address(instruction));
     case Opcode::kStore:
-      return absl::StrCat("store ", Address(instruction), ", ", operands);
+      return absl::StrCat(Verb(instruction), " ", Address(instruction), ", ",
+                          operands);
     case Opcode::kCheck:
       return absl::StrCat("fault ", instruction.bits, " if ", operands);
     case Opcode::kReduce:

@@ -33,20 +33,23 @@ enum class Opcode : uint8_t {
   // The bool `index >= 0`.
   kNonNegative,
   // `op` on the operands. Integer division by zero gives some value and does
-  // not trap; a kCheck reports it. f16 and bf16 occur only in casts, bitcasts
+  // not trap; a kCheck reports it. Floats below 32 bits occur only in casts,
+  // bitcasts
   // and selects.
   kPointwise,
   // The element of `buffer` at `index`, plus the i32 or i64 value `offset` if
   // there is one. Where `mask` is false, it touches no memory and gives zero.
   kLoad,
-  // Writes operands[0] to the element of `buffer` at `index`. No two points
-  // write the same element, other than those that differ in loops on which the
-  // store does not depend.
+  // Writes operands[0] to the element of `buffer` that a kLoad would read,
+  // where `mask` is true. Unless it is Write::kInOrder, no two points write the
+  // same element, other than those that differ in loops on which the store does
+  // not depend.
   kStore,
   // Reports the fault `bits` wherever the bool operands[0] is true.
   kCheck,
   // Combines operands[0] over the loops of `scope` with `combiner`. It has no
-  // value; kResult reads it. `type` is the operand's, and is not f16 or bf16.
+  // value; kResult reads it. `type` is the operand's, and is no float below 32
+  // bits.
   // For kArgMax and kArgMin, operands[1] is the point's i32 or i64 position,
   // never negative; if every input is the combiner's identity, the resulting
   // position may also be 0.
@@ -74,6 +77,15 @@ enum class Scope : uint8_t {
   kColumn,  // the last parallel loop; there is one reduced loop
 };
 
+// What a store finds in its element.
+enum class Write : uint8_t {
+  kFirst,   // nothing yet
+  kUpdate,  // what an earlier nest wrote
+  // That, or what an earlier point of the same row did: the points of the only
+  // reduced loop take turns. It is combined with the new value by `op`.
+  kInOrder,
+};
+
 // What a kCheck can report. Faults are or-ed into one word.
 enum class Fault : uint8_t { kIndexOutOfRange = 1, kDivisionByZero = 2 };
 
@@ -88,6 +100,10 @@ struct Instruction {
   bool combines() const {
     return opcode == Opcode::kReduce || opcode == Opcode::kScan;
   }
+  // True if it acts at each point, whether or not its inputs change.
+  bool spans_all_loops() const {
+    return combines() || opcode == Opcode::kKeep || write == Write::kInOrder;
+  }
   bool has_effect() const {
     return opcode == Opcode::kStore || opcode == Opcode::kCheck;
   }
@@ -97,8 +113,8 @@ struct Instruction {
   template <typename H>
   friend H AbslHashValue(H state, const Instruction& i) {
     return H::combine(std::move(state), i.opcode, i.type, i.op, i.combiner,
-                      i.scope, i.combine, i.operands, i.bits, i.buffer, i.index,
-                      i.offset, i.mask);
+                      i.scope, i.write, i.combine, i.operands, i.bits, i.buffer,
+                      i.index, i.offset, i.mask);
   }
 
   Opcode opcode = Opcode::kConstant;
@@ -106,6 +122,7 @@ struct Instruction {
   PointwiseOp op = PointwiseOp::kCast;
   Combiner combiner = Combiner::kSum;
   Scope scope = Scope::kRow;
+  Write write = Write::kFirst;
   std::shared_ptr<const ScalarFunction> combine;
   std::vector<int> operands;
   uint64_t bits = 0;

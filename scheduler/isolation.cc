@@ -43,6 +43,10 @@ const Node* CallOf(const Nest& nest, const Graph& graph) {
   return node.primitive == Primitive::kCall ? &node : nullptr;
 }
 
+bool IsOpaque(const Nest& nest, const Graph& graph) {
+  return nest.sort || CallOf(nest, graph) != nullptr;
+}
+
 void StoreAroundUnfused(const Graph& graph, const ScheduleOptions& options,
                         std::vector<bool>& stored) {
   if (options.unfused_operators.empty()) return;
@@ -65,6 +69,11 @@ absl::Status CheckIsolation(const Nest& first, const Nest& second,
     return absl::FailedPreconditionError(
         "one is a call to an outside function");
   }
+  if (first.sort || second.sort)
+    return absl::FailedPreconditionError("one is a sort");
+  if (Updates(first) || Updates(second))
+    return absl::FailedPreconditionError(
+        "one is a scatter, which may write anywhere");
   if (options.unfused_operators.empty()) return absl::OkStatus();
   for (const int i : first.nodes) {
     for (const int j : second.nodes) {

@@ -24,6 +24,9 @@ bool DoesWork(const Node& node);
 // buffers, as a load for each operand and a store for each result.
 const Node* CallOf(const Nest& nest, const Graph& graph);
 
+// True for a call or a sort, which have no loops to work on.
+bool IsOpaque(const Nest& nest, const Graph& graph);
+
 // Marks the nodes whose results enter or leave an unfused operator.
 void StoreAroundUnfused(const Graph& graph, const ScheduleOptions& options,
                         std::vector<bool>& stored);

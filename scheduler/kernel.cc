@@ -22,15 +22,19 @@ std::string Describe(const Tiling& tiling) {
   if (tiling.cross_loop != kNone) {
     absl::StrAppend(&text, ", across i", tiling.cross_loop);
   }
+  if (tiling.depth_loop != kNone)
+    absl::StrAppend(&text, " and i", tiling.depth_loop);
   const auto add = [&](std::string_view label, int64_t count) {
     if (count != 1) absl::StrAppend(&text, ", ", label, " ", count);
   };
   add("vector tile", tiling.vector_tile);
   add("cross tile", tiling.cross_tile);
+  add("depth tile", tiling.depth_tile);
   add("steps", tiling.steps);
   add("parallel threads", tiling.parallel_threads);
   add("reduced threads", tiling.reduced_threads);
-  add("cluster blocks", tiling.cluster_blocks);
+  add(tiling.cooperative ? "cooperating blocks" : "cluster blocks",
+      tiling.row_blocks);
   if (tiling.stash_bytes > 0) add("stash bytes", tiling.stash_bytes);
   return text;
 }
@@ -80,6 +84,14 @@ std::string ToString(const Loops& loops) {
 }
 
 std::string ToString(const Kernel& kernel) {
+  if (kernel.routine == Routine::kSortRuns) return "sorts runs\n";
+  if (kernel.routine == Routine::kMergeRuns) return "merges runs\n";
+  if (kernel.routine == Routine::kBundle) {
+    std::string text = "bundle\n";
+    for (const auto& [member, count] : kernel.members)
+      absl::StrAppend(&text, count, " of: ", ToString(member));
+    return text;
+  }
   std::string text = absl::StrCat(
       "loops ", ToString(kernel.loops), ", ", kernel.index_type,
       kernel.may_widen ? " or i64" : "", " indices",

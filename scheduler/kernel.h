@@ -38,6 +38,16 @@ namespace ferrite {
 // A set of loops: bit i stands for loop i.
 using LoopSet = uint64_t;
 
+// What is done besides reducing whole rows; never two of these. In all but the
+// plain form, the last loop has a meaning, and must stay as it is.
+enum class Form : uint8_t {
+  kPlain,
+  kScanning,
+  kGrouped,  // some reduction has Scope::kGroup
+  kMixed,    // some has Scope::kColumn
+  kOrdered,  // some store is Write::kInOrder
+};
+
 // An iteration space. Variable i runs over [0, extents[i]).
 struct Loops {
   int size() const { return static_cast<int>(extents.size()); }
@@ -66,6 +76,26 @@ struct Loops {
 // How the iteration space is shared out. Each target's meaning of the counts is
 // given in cpu_tiling.h and gpu_tiling.h, which choose them.
 struct Tiling {
+  // How many points of a parallel loop one tile spans.
+  int64_t TileAlong(int loop) const {
+    if (loop == vector_loop) return vector_tile;
+    return loop == cross_loop   ? cross_tile
+           : loop == depth_loop ? depth_tile
+                                : 1;
+  }
+  // The cross loop and the depth loop, if there are such.
+  LoopSet crossed_set() const {
+    return (cross_loop == kNone ? 0 : LoopSet{1} << cross_loop) |
+           (depth_loop == kNone ? 0 : LoopSet{1} << depth_loop);
+  }
+  // The one of those two that is not `across`.
+  int OtherCrossed(int across) const {
+    return across == cross_loop ? depth_loop : cross_loop;
+  }
+  bool IsBlocked(int loop) const {
+    return loop == vector_loop || loop == cross_loop || loop == depth_loop;
+  }
+
   int vector_loop = 0;
   // Points in a vector; a power of two. Vectors start at multiples of `lanes`
   // along the vector loop, and the last may be partial.
@@ -79,19 +109,24 @@ struct Tiling {
   // the parallel loop just before the vector loop of a pointwise kernel, or the
   // only reduced loop, of a small constant extent, of a column-wise kernel.
   int cross_loop = kNone;
+  // In a pointwise kernel with a cross loop, perhaps the loop just before that.
+  // Other transposed accesses are contiguous along it.
+  int depth_loop = kNone;
 
-  // Points of the vector loop and the cross loop in one tile, where those are
-  // cut into blocks.
+  // Points of those three loops in one tile, where they are cut into blocks.
   int64_t vector_tile = 1;
   int64_t cross_tile = 1;
+  int64_t depth_tile = 1;
   // Vectors that a GPU's thread has in flight.
   int64_t steps = 1;
   // GPU threads in a block: how many take different rows, and how many share
   // one.
   int parallel_threads = 1;
   int reduced_threads = 1;
-  // GPU blocks that share a row, as a cluster. Each is a tile.
-  int cluster_blocks = 1;
+  // GPU blocks that share a row; each is a tile. They form a cluster, unless
+  // they cooperate: then all tiles run at once, and meet in global memory.
+  int row_blocks = 1;
+  bool cooperative = false;
   // The shared memory in which a looped GPU kernel may hold the start of its
   // rows, so that later sweeps need not load it again.
   int64_t stash_bytes = 0;
@@ -118,11 +153,13 @@ struct Statement : Instruction {
   int alignment = 1;
 
   // For an access: `index` has the form
-  // `rest + lane_stride * vector variable + cross variable`, with neither mask
-  // nor offset. Its part of the tile passes through near memory, where it is
-  // transposed. `alignment` then divides `rest`, and `pitch_alignment` divides
-  // lane_stride; both are at most 16.
+  // `rest + lane_stride * vector variable + variable of the loop across`, with
+  // neither mask nor offset. That is the cross loop or the depth loop. Its part
+  // of the tile passes through near memory, where it is transposed. `alignment`
+  // then divides `rest`, and `pitch_alignment` divides lane_stride; both are at
+  // most 16.
   bool transposed = false;
+  int across = kNone;
   int pitch_alignment = 1;
 
   // For a kReduce with a position: positions rise in iteration order, so that
@@ -144,13 +181,25 @@ struct Stage {
 };
 
 // A buffer that a kernel uses. One that is written overlaps no other. One that
-// is both read and written is updated in place, by a pointwise kernel: each
-// point loads its own element, and stores it later.
+// is both read and written is updated in place: no point loads an element that
+// another stores, unless they take turns.
 struct Argument {
   DType dtype = DType::kF32;
   bool read = false;
   bool written = false;
 };
+
+// What a kernel runs. All but a fused one have only arguments and tiles.
+enum class Routine : uint8_t {
+  kFused,
+  // The two passes of a sort; see sort_steps.h.
+  kSortRuns,
+  kMergeRuns,
+  // Several fused kernels in one launch; see bundles.h.
+  kBundle,
+};
+
+struct Member;
 
 struct Kernel {
   bool is_row_wise() const { return loops.is_reduced(tiling.vector_loop); }
@@ -159,6 +208,7 @@ struct Kernel {
     return is_row_wise() && combining.scope != Scope::kColumn;
   }
 
+  Routine routine = Routine::kFused;
   // Statement::buffer is a position in this list.
   std::vector<Argument> arguments;
   // The only symbols in the kernel are s0, s1, ..., which a step passes as
@@ -174,6 +224,7 @@ struct Kernel {
   Expr exceeds_cache;
 
   Loops loops;
+  Form form = Form::kPlain;
   Tiling tiling;
   // True if rows stay in near memory between sweeps. The reduced extents are
   // then constants, and no row's combiner is kMoments or kSoftmax, which become
@@ -182,6 +233,20 @@ struct Kernel {
 
   std::vector<Statement> body;
   std::vector<Stage> stages;
+  // If it cooperates, its last argument has this many bytes, all zero at the
+  // start: a slot of kExchangeSlotBytes for each reduction, row and block, and
+  // one more for each reduction and row.
+  int64_t exchange_bytes = 0;
+
+  std::vector<Member> members;  // of a bundle; all different
+};
+
+inline constexpr int kExchangeSlotBytes = 32;
+
+// A kernel that a bundle runs `count` times, each with arguments of its own.
+struct Member {
+  Kernel kernel;
+  int count = 0;
 };
 
 // The name of the symbol for size argument `position`.

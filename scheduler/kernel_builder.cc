@@ -34,13 +34,13 @@ int Intern(std::vector<T>& list, const T& item) {
   return static_cast<int>(position);
 }
 
-// The number of elements from a buffer's first to its last.
+// The number of real elements from a buffer's first to its last.
 Expr SpanOf(const Buffer& buffer) {
   Expr span = 1;
   for (size_t axis = 0; axis < buffer.strides.size(); ++axis) {
     span += (buffer.type.shape[axis] - 1) * buffer.strides[axis];
   }
-  return span;
+  return IsComplex(buffer.type.dtype) ? 2 * span : span;
 }
 
 // 1 at the sizes for which an index or a counter may need more than 32 bits;
@@ -51,8 +51,8 @@ Expr Exceeds32Bits(const Nest& nest, const Tiling& tiling,
   constexpr int64_t kCounterRoom = int64_t{1} << 24;
   std::vector<Expr> extents = nest.loops.extents;
   extents[tiling.vector_loop] += tiling.lanes + tiling.vector_tile;
-  if (tiling.cross_loop != kNone) {
-    extents[tiling.cross_loop] += tiling.cross_tile;
+  for (const int loop : {tiling.cross_loop, tiling.depth_loop}) {
+    if (loop != kNone) extents[loop] += tiling.TileAlong(loop);
   }
   const std::span<const Expr> loops = nest.loops.extents;
   std::vector<Expr> values = {Product(loops.first(nest.loops.parallel)),
@@ -145,8 +145,9 @@ void BindBuffers(Kernel& kernel, Step& step) {
     kernel.arguments.resize(step.buffers.size());
     Argument& argument = kernel.arguments[statement.buffer];
     argument.dtype = statement.type;
-    (statement.opcode == Opcode::kLoad ? argument.read : argument.written) =
-        true;
+    argument.read |=
+        statement.opcode == Opcode::kLoad || statement.write != Write::kFirst;
+    argument.written |= statement.opcode == Opcode::kStore;
   }
 }
 
@@ -170,9 +171,9 @@ void CountWork(const Nest& nest, std::span<const Buffer> buffers,
         }
       }
       const TensorType& type = buffers[id].type;
-      const Expr whole = Product(type.shape);
+      const Expr whole = Product(type.shape) * (IsComplex(type.dtype) ? 2 : 1);
       if (context.Hint(whole) <= context.Hint(elements)) elements = whole;
-      step.bytes += elements * ByteSize(type.dtype);
+      step.bytes += elements * ByteSize(ComponentType(type.dtype));
     }
   }
   for (int value = 0; value < std::ssize(nest.body); ++value) {
@@ -181,6 +182,15 @@ void CountWork(const Nest& nest, std::span<const Buffer> buffers,
       step.operations += points(value);
     }
   }
+}
+
+void AddExchange(Kernel& kernel) {
+  const Tiling& tiling = kernel.tiling;
+  const int64_t rows = tiling.tiles.constant_term() / tiling.row_blocks;
+  kernel.exchange_bytes =
+      std::ranges::count(kernel.body, Opcode::kReduce, &Statement::opcode) *
+      rows * (tiling.row_blocks + 1) * kExchangeSlotBytes;
+  kernel.arguments.push_back({.dtype = DType::kU8, .written = true});
 }
 
 Expr ExceedsCache(const Expr& bytes, const Target& target) {
@@ -195,7 +205,8 @@ Launch BuildKernel(const ArrangedNest& arranged,
                    std::span<const Buffer> buffers,
                    const ScheduleContext& context) {
   const auto [nest, persistent, tiling] = ChooseStrategy(arranged, context);
-  const Arrangement arrangement{tiling.vector_loop, tiling.cross_loop};
+  const Arrangement arrangement{tiling.vector_loop, tiling.cross_loop,
+                                tiling.depth_loop};
   const Expr wide = Exceeds32Bits(nest, tiling, buffers);
   const DType offset_type = wide == 0 ? DType::kI32 : DType::kI64;
   // Scalar 64-bit arithmetic costs a CPU nothing extra.
@@ -212,6 +223,7 @@ Launch BuildKernel(const ArrangedNest& arranged,
       .may_widen = narrow && wide != 0,
       .exceeds_cache = ExceedsCache(launch.step.bytes, context.target),
       .loops = nest.loops,
+      .form = FormOf(nest),
       .tiling = tiling,
       .persistent = persistent,
       .body = AnalyzeLanes(staged.nest, tiling,
@@ -219,6 +231,7 @@ Launch BuildKernel(const ArrangedNest& arranged,
       .stages = std::move(staged.stages)};
   BindBuffers(launch.kernel, launch.step);
   BindSizes(launch.kernel, launch.step);
+  if (tiling.cooperative) AddExchange(launch.kernel);
   return launch;
 }
 

@@ -21,6 +21,7 @@ struct Launch {
   Step step;  // its buffers, sizes, bytes and operations
 };
 
+// The caller adds the buffer for Kernel::exchange_bytes.
 Launch BuildKernel(const ArrangedNest& arranged,
                    std::span<const Buffer> buffers,
                    const ScheduleContext& context);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <limits>
 #include <memory>
 #include <numeric>
@@ -32,6 +33,7 @@
 #include "ferrite/scheduler/nest_builder.h"
 #include "ferrite/scheduler/plan.h"
 #include "ferrite/scheduler/reductions.h"
+#include "ferrite/scheduler/scatter_lowering.h"
 #include "ferrite/scheduler/storage.h"
 
 namespace ferrite {
@@ -117,9 +119,20 @@ class Lowering {
       case Primitive::kCall:
         LowerCall(id);
         break;
+      case Primitive::kSort: {
+        const int words = program_.AddTemporary(graph_.type(node.operands[0]));
+        Fill(node.operands[0], words);
+        homes_[value] = program_.AddSort(words, node.Get<Expr>("count"), id);
+        break;
+      }
+      case Primitive::kScatter: {
+        const int buffer = Fill(node.operands[0], kNone, 0, id);
+        LowerScatter(id, buffer, homes_, context_, program_);
+        homes_[value] = buffer;
+        break;
+      }
       default: {
-        const int buffer = BufferFor(value, value);
-        Fill(value, buffer);
+        const int buffer = Fill(value, kNone);
         homes_[value] = buffer;
       }
     }
@@ -129,61 +142,82 @@ class Lowering {
     return {graph_, program_.buffers, homes_, builder};
   }
 
-  // The order in which the axes of `value` lie in what it is computed from.
-  std::vector<int> NaturalOrder(Value value) const {
-    const Space space = SpaceOf(graph_.type(value).shape);
-    std::vector<int> order(space.loops.size());
-    std::iota(order.begin(), order.end(), 0);
-    if (order.size() < 2) return order;
-    // The store keeps the loads alive, and has no strides to vote with.
-    NestBuilder probe(space.loops);
-    probe.Store(0, 0, Elements(probe).Element(value, space.coordinates));
-    SortByStride(AccessPatterns(std::move(probe).Finish({}), context_), order);
-    return order;
-  }
-
-  // Where `value` goes: to its output, or to a temporary laid out like `model`.
-  int BufferFor(Value value, Value model) {
-    if (const auto output = outputs_.find(value); output != outputs_.end()) {
+  // Where `value` goes: to its output, or to a temporary whose axes lie as they
+  // do in what `builder` has loaded at the coordinates of `space`.
+  int BufferFor(Value value, const NestBuilder& builder, const Space& space) {
+    if (const auto output = outputs_.find(value); output != outputs_.end())
       return output->second;
+    std::vector<int> order(space.coordinates.size());
+    std::iota(order.begin(), order.end(), 0);
+    if (order.size() > 1) {
+      std::vector<AccessPattern> loads =
+          AccessPatterns({space.loops, builder.body()}, context_);
+      for (AccessPattern& load : loads) {
+        std::vector<int64_t> by_axis;
+        for (const Expr& loop : space.coordinates)
+          by_axis.push_back(load.strides[loop.AsAtom()->id]);
+        load.strides = std::move(by_axis);
+      }
+      SortByStride(loads, order);
     }
-    const int buffer =
-        program_.AddTemporary(graph_.type(value), NaturalOrder(model));
+    const int buffer = program_.AddTemporary(graph_.type(value), order);
     program_.contents[buffer] = value;
     return buffer;
+  }
+
+  // That, for each result of a node.
+  std::vector<int> HomesFor(int id, const NestBuilder& builder,
+                            const Space& space) {
+    std::vector<int> buffers;
+    for (int result = 0; result < std::ssize(graph_.nodes[id].results);
+         ++result) {
+      buffers.push_back(homes_[{id, result}] =
+                            BufferFor({id, result}, builder, space));
+    }
+    return buffers;
   }
 
   void Emit(NestBuilder builder, std::vector<int> nodes) {
     program_.nests.push_back(std::move(builder).Finish(std::move(nodes)));
   }
 
-  // Computes `value` into `buffer`, from element `start` on, perhaps as a piece
-  // of the node `concat`.
-  void Fill(Value value, int buffer, const Expr& start = 0,
-            int concat = kNone) {
+  // Computes `value` into `buffer`, from element `start` on, as the work of the
+  // node `user` if there is one. If `buffer` is kNone, one is made for that
+  // node or else for `value`. Returns the buffer.
+  int Fill(Value value, int buffer, const Expr& start = 0, int user = kNone) {
     const Space space = SpaceOf(graph_.type(value).shape);
-    if (IsEmpty(space.loops.extents)) return;
     NestBuilder builder(space.loops);
     ElementLowering elements = Elements(builder);
-    builder.Store(
-        buffer,
-        start + Dot(space.coordinates, program_.buffers[buffer].strides),
-        elements.Element(value, space.coordinates));
+    std::vector<int> parts;
+    if (IsComplex(graph_.type(value).dtype)) {
+      for (const int which : {0, 1})
+        parts.push_back(elements.Component(value, which, space.coordinates));
+    } else {
+      parts.push_back(elements.Element(value, space.coordinates));
+    }
+    if (buffer == kNone)
+      buffer = BufferFor(user == kNone ? value : Value{user}, builder, space);
+    if (IsEmpty(space.loops.extents)) return buffer;
+    const Expr index =
+        start + Dot(space.coordinates, program_.buffers[buffer].strides);
+    for (int part = 0; part < std::ssize(parts); ++part)
+      builder.Store(buffer, index * std::ssize(parts) + part, parts[part]);
     std::vector<int> nodes = elements.nodes();
-    if (concat != kNone) nodes.push_back(concat);
+    if (user != kNone) nodes.push_back(user);
     Emit(std::move(builder), std::move(nodes));
+    return buffer;
   }
 
   // Each piece is computed straight into its slice of the result.
   void LowerConcat(int id) {
     const Node& node = graph_.nodes[id];
     const int64_t axis = node.GetInt("axis");
-    const int buffer = BufferFor({id}, node.operands[0]);
-    Expr position;
+    int buffer = kNone;
+    Expr start;
     for (Value piece : node.operands) {
-      Fill(piece, buffer, position * program_.buffers[buffer].strides[axis],
-           id);
-      position += graph_.type(piece).shape[axis];
+      buffer = Fill(piece, buffer, start, id);
+      start += graph_.type(piece).shape[axis] *
+               program_.buffers[buffer].strides[axis];
     }
     homes_[{id}] = buffer;
   }
@@ -194,8 +228,9 @@ class Lowering {
     const auto home = homes.find(value);
     if (home == homes.end()) return kNone;
     const Buffer& buffer = program_.buffers[home->second];
-    return buffer.strides == DenseStrides(buffer.type.shape) ? home->second
-                                                             : kNone;
+    return buffer.strides == DenseStrides(graph_.type(value).shape)
+               ? home->second
+               : kNone;
   }
 
   int AddRowMajor(Value value) {
@@ -229,14 +264,9 @@ class Lowering {
   void LowerReduction(int id) {
     const Node& node = graph_.nodes[id];
     const Value source = node.operands[0];
-    std::vector<int> buffers;
-    for (int result = 0; result < std::ssize(node.results); ++result) {
-      buffers.push_back(homes_[{id, result}] = BufferFor({id, result}, source));
-    }
-    if (IsEmpty(node.results[0].shape)) return;
 
     const std::vector<int> axes = node.GetAxes("axes");
-    Space space = SpaceOf(graph_.type(source).shape, axes);
+    const Space space = SpaceOf(graph_.type(source).shape, axes);
     const Shape row = ExtentsOf(space.loops, space.loops.reduced_set());
     const Expr count = Product(row);
     std::vector<Expr> output = space.coordinates;
@@ -244,11 +274,13 @@ class Lowering {
     for (int axis : axes) within.push_back(std::exchange(output[axis], 0));
     // With one input or none for each output, there is nothing to loop over.
     const bool loops = count != 0 && count != 1;
-    if (!loops) space.loops.extents.resize(space.loops.parallel);
-
-    NestBuilder builder(space.loops);
+    Loops kept = space.loops;
+    if (!loops) kept.extents.resize(kept.parallel);
+    NestBuilder builder(kept);
     ElementLowering elements = Elements(builder);
     const int input = elements.Element(source, space.coordinates);
+    const std::vector<int> buffers = HomesFor(id, builder, space);
+    if (IsEmpty(node.results[0].shape)) return;
     const Results results =
         loops ? Reduce(builder, node.combiner, input,
                        Dot(within, DenseStrides(row)), count)
@@ -267,14 +299,7 @@ class Lowering {
 
   void LowerScan(int id) {
     const Node& node = graph_.nodes[id];
-    std::vector<int> buffers;
-    for (int result = 0; result < std::ssize(node.results); ++result) {
-      buffers.push_back(homes_[{id, result}] =
-                            BufferFor({id, result}, node.operands[0]));
-    }
     const Shape& shape = node.results[0].shape;
-    if (IsEmpty(shape)) return;
-
     const int axis = node.GetInt("axis");
     const bool loops = shape[axis] != 1;
     const Space space = loops ? SpaceOf(shape, {axis}) : SpaceOf(shape);
@@ -284,6 +309,8 @@ class Lowering {
     for (const Value operand : node.operands) {
       values.push_back(elements.Element(operand, space.coordinates));
     }
+    const std::vector<int> buffers = HomesFor(id, builder, space);
+    if (IsEmpty(shape)) return;
     if (loops) {
       values = builder.Scan(
           std::make_shared<ScalarFunction>(node.Get<ScalarFunction>("combine")),
@@ -332,7 +359,7 @@ void RemoveUnread(NestProgram& program) {
     const auto is_unread = [&](int buffer) { return !needed[buffer]; };
     if (std::ranges::all_of(BuffersOf(nest, Opcode::kStore), is_unread)) {
       nest.body.clear();
-    } else if (CallOf(nest, *program.graph) == nullptr) {
+    } else if (!IsOpaque(nest, *program.graph)) {
       nest = WithoutStores(nest, is_unread);
     }
     for (int buffer : BuffersOf(nest, Opcode::kLoad)) needed[buffer] = true;
@@ -343,18 +370,12 @@ void RemoveUnread(NestProgram& program) {
 
 }  // namespace
 
-int NestProgram::AddTemporary(TensorType type, std::span<const int> order) {
-  std::vector<Expr> strides = DenseStrides(type.shape, order);
-  buffers.push_back({.type = std::move(type), .strides = std::move(strides)});
-  return static_cast<int>(buffers.size()) - 1;
-}
-
 absl::StatusOr<NestProgram> Lower(const Graph& graph,
                                   const ScheduleContext& context) {
   NestProgram program = Lowering(graph, context).Run();
   RemoveUnread(program);
   for (Nest& nest : program.nests) {
-    if (CallOf(nest, graph) != nullptr) continue;
+    if (IsOpaque(nest, graph)) continue;
     nest = GuardEmptyRows(NormalizeLoops(std::move(nest), context));
     if (HasOverflow(nest)) {
       return absl::InvalidArgumentError(

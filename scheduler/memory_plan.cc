@@ -17,8 +17,8 @@
 #include "ferrite/scheduler/context.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/isolation.h"
-#include "ferrite/scheduler/lowering.h"
 #include "ferrite/scheduler/nest.h"
+#include "ferrite/scheduler/nest_program.h"
 #include "ferrite/scheduler/plan.h"
 
 namespace ferrite {
@@ -152,7 +152,7 @@ std::vector<int> UpdateInPlace(std::span<ArrangedNest> nests,
     for (Instruction& access : nest.body) {
       if (access.is_access()) access.buffer = names[access.buffer];
     }
-    if (CallOf(nest, *program.graph) != nullptr || nest.loops.has_reduced() ||
+    if (IsOpaque(nest, *program.graph) || nest.loops.has_reduced() ||
         arrangement.cross_loop != kNone)
       continue;
     for (Instruction& store : nest.body) {

@@ -8,7 +8,7 @@
 
 #include "ferrite/scheduler/arrangement.h"
 #include "ferrite/scheduler/context.h"
-#include "ferrite/scheduler/lowering.h"
+#include "ferrite/scheduler/nest_program.h"
 #include "ferrite/scheduler/plan.h"
 
 namespace ferrite {

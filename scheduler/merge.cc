@@ -16,6 +16,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "ferrite/ir/expr.h"
+#include "ferrite/ir/ranges.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/scheduler/access_pattern.h"
@@ -135,6 +136,7 @@ std::vector<Expr> LayOver(const Loops& host, const Loops& guest,
                           std::span<const Pairing> pairings,
                           const Guide& guide) {
   std::vector<Expr> variables(guest.size());
+  const Ranges ranges = host.ranges();
   for (const Pairing& pairing : pairings) {
     Expr position;
     for (int loop : InGuideOrder(pairing.host, guide.host)) {
@@ -145,7 +147,7 @@ std::vector<Expr> LayOver(const Loops& host, const Loops& guest,
     for (int loop : order) shape.push_back(guest.extents[loop]);
     const std::vector<Expr> coordinates = Unflatten(position, shape);
     for (size_t i = 0; i < order.size(); ++i) {
-      variables[order[i]] = host.ranges().Simplify(coordinates[i]);
+      variables[order[i]] = ranges.Simplify(coordinates[i]);
     }
   }
   return variables;
@@ -200,11 +202,14 @@ absl::StatusOr<Nest> Merge(const Nest& host, const Nest& guest, Guest order,
   const bool is_pinned = FormOf(guest) != Form::kPlain;
   const char* reason =
       "the second reads elements that the first writes in other iterations";
+  std::vector<std::vector<Expr>> tried;
   for (const Guide& guide : FindGuides(host, guest, context)) {
     const std::vector<Expr> variables =
         LayOver(host.loops, guest.loops, overlay, guide);
     if (is_pinned && variables.back() != Expr::Variable(host.loops.size() - 1))
       continue;
+    if (std::ranges::count(tried, variables) > 0) continue;
+    tried.push_back(variables);
     Nest laid = Remap(guest, host.loops, variables);
     if (joins_sweep) laid = GuardEmptyRows(std::move(laid));
     for (Instruction& instruction : laid.body) {

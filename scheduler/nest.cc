@@ -29,16 +29,15 @@ Form FormOf(const Nest& nest) {
     if (instruction.opcode == Opcode::kScan) return Form::kScanning;
     if (instruction.scope == Scope::kGroup) return Form::kGrouped;
     if (instruction.scope == Scope::kColumn) return Form::kMixed;
+    if (instruction.write == Write::kInOrder) return Form::kOrdered;
   }
   return Form::kPlain;
 }
 
-LoopSet VariablesOf(const Expr& index) {
-  LoopSet set = 0;
-  index.ForEachLeaf([&](const Atom& leaf) {
-    if (leaf.kind == Atom::Kind::kVariable) set |= Only(leaf.id);
+bool Updates(const Nest& nest) {
+  return std::ranges::any_of(nest.body, [](const Instruction& instruction) {
+    return instruction.write != Write::kFirst;
   });
-  return set;
 }
 
 std::vector<Expr> LoopVariables(int count) {
@@ -70,6 +69,7 @@ bool IsAffine(const Expr& index) {
 }
 
 Expr Coefficient(const Expr& index, int loop) {
+  if (!index.HasVariable(loop) && !index.overflowed()) return 0;
   return DivideTerms(index, Expr::Variable(loop)).quotient;
 }
 
@@ -80,7 +80,7 @@ std::vector<LoopSet> Dependences(const Nest& nest) {
   for (const Instruction& instruction : nest.body) {
     LoopSet set = VariablesOf(instruction.index);
     instruction.ForEachInput([&](int input) { set |= depends[input]; });
-    if (instruction.combines() || instruction.opcode == Opcode::kKeep) {
+    if (instruction.spans_all_loops()) {
       set = all;
     } else if (instruction.opcode == Opcode::kResult) {
       set = all & ~LoopsOf(instruction.scope, nest.loops);
@@ -141,7 +141,11 @@ bool HasOverflow(const Nest& nest) {
 }
 
 std::string ToString(const Nest& nest) {
-  std::string text = absl::StrCat("loops ", ToString(nest.loops), "\n");
+  std::string text = nest.sort
+                         ? absl::StrCat("sort ", nest.sort->rows, " rows of ",
+                                        nest.sort->length, ", keeping ",
+                                        nest.sort->count, "\n")
+                         : absl::StrCat("loops ", ToString(nest.loops), "\n");
   for (size_t value = 0; value < nest.body.size(); ++value) {
     const Instruction& instruction = nest.body[value];
     absl::StrAppend(

@@ -8,6 +8,7 @@
 #define FERRITE_SCHEDULER_NEST_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,26 +18,31 @@
 
 namespace ferrite {
 
+// The work of sort_words.
+struct SortRows {
+  Expr rows;
+  Expr length;
+  Expr count;  // how many words of each row are wanted
+};
+
 struct Nest {
   Loops loops;
   std::vector<Instruction> body;
   std::vector<int> nodes;  // the graph nodes that it computes, ascending
+  // If present, there are no loops, and the body only names two buffers of
+  // whole rows: a load of the words, which may be overwritten, and a store.
+  std::optional<SortRows> sort;
 };
 
 inline LoopSet Only(int loop) { return LoopSet{1} << loop; }
 
-// What a nest does besides reducing whole rows; never two of these. In all but
-// a plain nest, the last loop has a meaning, and must stay as it is.
-enum class Form : uint8_t {
-  kPlain,
-  kScanning,
-  kGrouped,  // some reduction has Scope::kGroup
-  kMixed,    // some has Scope::kColumn
-};
 Form FormOf(const Nest& nest);
 
+// True if it writes over what an earlier nest has stored.
+bool Updates(const Nest& nest);
+
 // The variables that occur in `index`.
-LoopSet VariablesOf(const Expr& index);
+inline LoopSet VariablesOf(const Expr& index) { return index.VariableSet(); }
 
 // The variables of the first `count` loops.
 std::vector<Expr> LoopVariables(int count);

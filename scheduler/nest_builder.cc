@@ -37,7 +37,11 @@ NestBuilder::NestBuilder(Loops loops)
     : loops_(std::move(loops)), ranges_(loops_.ranges()) {}
 
 int NestBuilder::Add(Instruction instruction) {
-  instruction.index = ranges_.Simplify(instruction.index);
+  if (!instruction.index.is_constant() &&
+      !simple_.contains(instruction.index)) {
+    instruction.index = ranges_.Simplify(instruction.index);
+    simple_.insert(instruction.index);
+  }
   if (const std::optional<int> folded = Fold(instruction)) return *folded;
   const auto [entry, is_new] = known_.try_emplace(instruction, body_.size());
   if (is_new) body_.push_back(std::move(instruction));
@@ -60,6 +64,10 @@ std::optional<int> NestBuilder::Fold(Instruction& instruction) {
         if (!*mask) return Constant(false, instruction.type);
         instruction.mask = kNone;
       }
+      break;
+    case Opcode::kStore:
+      if (instruction.mask != kNone && AsConstantBool(instruction.mask) == true)
+        instruction.mask = kNone;
       break;
     case Opcode::kCheck:
       if (AsConstantBool(instruction.operands[0]) != false) break;
@@ -243,7 +251,13 @@ int NestBuilder::ExpandIndex(
 void NestBuilder::Append(const Nest& nest, std::span<const Expr> variables,
                          Rewriter rewrite) {
   std::vector<int> copies;
+  copies.reserve(nest.body.size());
+  body_.reserve(body_.size() + nest.body.size());
+  known_.reserve(body_.capacity());
+  const bool has_same_ranges = nest.loops.extents == loops_.extents;
   for (Instruction instruction : nest.body) {
+    if (has_same_ranges && !instruction.index.is_constant())
+      simple_.insert(instruction.index);
     bool complete = true;
     instruction.UpdateInputs([&](int input) {
       complete &= copies[input] != kNone;
@@ -269,6 +283,7 @@ Nest NestBuilder::Finish(std::vector<int> nodes) && {
     body_[value].ForEachInput([&](int input) { live[input] = true; });
   }
   Nest nest{std::move(loops_), {}, std::move(nodes)};
+  nest.body.reserve(body_.size());
   std::vector<int> positions(body_.size());
   for (size_t value = 0; value < body_.size(); ++value) {
     if (!live[value]) continue;
@@ -280,6 +295,10 @@ Nest NestBuilder::Finish(std::vector<int> nodes) && {
 }
 
 Nest Remap(const Nest& nest, Loops loops, std::span<const Expr> variables) {
+  if (loops.extents == nest.loops.extents &&
+      std::ranges::equal(variables, LoopVariables(loops.size()))) {
+    return {std::move(loops), nest.body, nest.nodes};
+  }
   NestBuilder builder(std::move(loops));
   builder.Append(nest, variables);
   return std::move(builder).Finish(nest.nodes);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
@@ -34,6 +35,8 @@ class NestBuilder {
   explicit NestBuilder(Loops loops);
 
   const Loops& loops() const { return loops_; }
+  // All so far, whether or not anything will need it.
+  const std::vector<Instruction>& body() const { return body_; }
   const Ranges& ranges() const { return ranges_; }
   const Instruction& operator[](int value) const { return body_[value]; }
 
@@ -83,6 +86,7 @@ class NestBuilder {
   Ranges ranges_;
   std::vector<Instruction> body_;
   absl::flat_hash_map<Instruction, int> known_;
+  absl::flat_hash_set<Expr> simple_;  // indices that need no more simplifying
 };
 
 // `nest` over other loops, with `variables[i]` in place of its variable i.

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/tuning.h"
 
 namespace ferrite {
 
@@ -26,7 +27,8 @@ enum class ForcedReduction : uint8_t {
   kPersistent,
   kLooped,
   kSplit,
-  kClustered,  // looped, with several GPU blocks to a row
+  kClustered,    // looped, with several GPU blocks to a row
+  kCooperative,  // likewise, but they are no cluster
 };
 enum class ForcedLanes : uint8_t { kAuto, kRowWise, kColumnWise };
 
@@ -41,6 +43,10 @@ struct ScheduleOptions {
   std::set<std::string, std::less<>> unfused_operators;
   // If false, there are no variants for sizes that are far from their hints.
   bool size_variants = true;
+  // If false, small independent kernels are launched one by one.
+  bool share_launches = true;
+  // Departures from the cost model that timing has found to pay.
+  Tuning tuning;
   ForcedReduction reduction = ForcedReduction::kAuto;
   ForcedLanes lanes = ForcedLanes::kAuto;
 };

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <iterator>
+#include <numeric>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/ops.h"
@@ -16,13 +16,35 @@
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/loop_normalization.h"
-#include "ferrite/scheduler/lowering.h"
 #include "ferrite/scheduler/nest.h"
 #include "ferrite/scheduler/nest_builder.h"
+#include "ferrite/scheduler/nest_program.h"
+#include "ferrite/scheduler/partial_results.h"
 #include "ferrite/scheduler/reductions.h"
 
 namespace ferrite {
 namespace {
+
+// The partial results form a tensor of this shape.
+Shape GridOf(const Loops& loops, const RowCut& cut) {
+  Shape grid(loops.extents.begin(), loops.extents.begin() + cut.loop);
+  grid.push_back(CeilDiv(loops.extents[cut.loop], cut.length));
+  return grid;
+}
+
+// Their layout, which is also the order of the first nest's parallel loops. The
+// vector loop of a column-wise nest must stay the last parallel one, and so
+// must the rows of a mixed one.
+std::vector<int> OrderOf(const ArrangedNest& whole, const RowCut& cut) {
+  const Loops& loops = whole.nest.loops;
+  std::vector<int> order(cut.loop + 1);
+  std::iota(order.begin(), order.end(), 0);
+  if (!loops.is_reduced(whole.arrangement.vector_loop) ||
+      FormOf(whole.nest) == Form::kMixed) {
+    std::ranges::rotate(order, order.begin() + loops.parallel);
+  }
+  return order;
+}
 
 class Splitter {
  public:
@@ -32,16 +54,10 @@ class Splitter {
         row_wise_(loops_.is_reduced(whole.arrangement.vector_loop)),
         cut_(std::move(cut)),
         depends_(Dependences(nest_)),
-        program_(program),
-        grid_(loops_.extents.begin(), loops_.extents.begin() + cut_.loop) {
-    grid_.push_back(CeilDiv(loops_.extents[cut_.loop], cut_.length));
-    // The vector loop of a column-wise nest must stay the last parallel one,
-    // and so must the rows of a mixed one.
-    for (int i = 0; i <= cut_.loop; ++i) order_.push_back(i);
-    if (!row_wise_ || FormOf(nest_) == Form::kMixed) {
-      std::ranges::rotate(order_, order_.begin() + loops_.parallel);
-    }
-  }
+        grid_(GridOf(loops_, cut_)),
+        order_(OrderOf(whole, cut_)),
+        partials_(program, grid_, order_),
+        carries_(program, grid_, order_) {}
 
   // Stores the totals of the kScan `scan` over each part. Carries() must have
   // been called for all earlier ones.
@@ -57,14 +73,12 @@ class Splitter {
 
   // Scans those totals.
   Nest Carries(int scan) {
-    const Expr address = Address(LoopVariables(cut_.loop + 1));
+    const Expr address = partials_.Address(LoopVariables(cut_.loop + 1));
     NestBuilder builder({grid_, loops_.parallel});
-    for (const int prefix : builder.Scan(
-             nest_.body[scan].combine, LoadPartials(builder, scan, address))) {
-      carries_[scan].push_back(
-          program_.AddTemporary({builder[prefix].type, grid_}, order_));
-      builder.Store(carries_[scan].back(), address, prefix);
-    }
+    carries_.Store(builder, scan,
+                   builder.Scan(nest_.body[scan].combine,
+                                partials_.Load(builder, scan, address)),
+                   address);
     return std::move(builder).Finish(nest_.nodes);
   }
 
@@ -101,13 +115,7 @@ class Splitter {
   }
 
   Expr PartLength(const Expr& part) const {
-    const Expr& extent = loops_.extents[cut_.loop];
-    if (ExactDiv(extent, cut_.length)) return cut_.length;
-    return Min(cut_.length, extent - (part * cut_.length));
-  }
-
-  Expr Address(std::span<const Expr> point) const {
-    return Dot(point, DenseStrides(grid_, order_));
+    return LengthOfRun(loops_.extents[cut_.loop], cut_.length, part);
   }
 
   // A part's place in the grid, from the variables of a nest over parts.
@@ -148,15 +156,9 @@ class Splitter {
     std::vector<Expr> before = PartPoint();
     before.back() += -1;
     const int has_carry = builder.NonNegative(before.back());
-    std::vector<int> arguments;
-    for (const int buffer : carries_.at(nest_.body[value].operands[0])) {
-      arguments.push_back(
-          builder.Add({.opcode = Opcode::kLoad,
-                       .type = program_.buffers[buffer].type.dtype,
-                       .buffer = buffer,
-                       .index = Address(before),
-                       .mask = has_carry}));
-    }
+    std::vector<int> arguments =
+        carries_.Load(builder, nest_.body[value].operands[0],
+                      carries_.Address(before), has_carry);
     const std::vector<int> own = builder.Scan(scan.combine, scan.operands);
     arguments.insert(arguments.end(), own.begin(), own.end());
     const std::vector<int> whole =
@@ -167,30 +169,13 @@ class Splitter {
 
   void StorePartials(NestBuilder& builder, int value,
                      std::span<const int> results) {
-    for (const int result : results) {
-      if (result == kNone) continue;
-      const int buffer =
-          program_.AddTemporary({builder[result].type, grid_}, order_);
-      builder.Store(buffer, Address(PartPoint()), result);
-      partials_[value].push_back(buffer);
-    }
-  }
-
-  std::vector<int> LoadPartials(NestBuilder& builder, int value,
-                                const Expr& address) const {
-    std::vector<int> loads;
-    for (const int buffer : partials_.at(value)) {
-      loads.push_back(
-          builder.Load(program_.buffers[buffer].type.dtype, buffer, address));
-    }
-    return loads;
+    partials_.Store(builder, value, results, partials_.Address(PartPoint()));
   }
 
   Results Combine(NestBuilder& builder, int reduction,
                   std::span<const Expr> point) const {
-    Results part = {kNone, kNone};
-    std::ranges::copy(LoadPartials(builder, reduction, Address(point)),
-                      part.begin());
+    const Results part =
+        partials_.LoadResults(builder, reduction, partials_.Address(point));
     const std::span<const Expr> extents = loops_.extents;
     return ReduceParts(
         builder, nest_.body[reduction].combiner, part,
@@ -203,14 +188,10 @@ class Splitter {
   const bool row_wise_;
   const RowCut cut_;
   const std::vector<LoopSet> depends_;
-  NestProgram& program_;
-  // The partial results form a tensor of shape `grid_`, laid out in `order_`,
-  // which is also the order of the first nest's parallel loops.
-  Shape grid_;
-  std::vector<int> order_;
-  // The buffers of each reduction or scan.
-  absl::flat_hash_map<int, std::vector<int>> partials_;
-  absl::flat_hash_map<int, std::vector<int>> carries_;
+  const Shape grid_;
+  const std::vector<int> order_;
+  PartialResults partials_;
+  PartialResults carries_;
 };
 
 }  // namespace

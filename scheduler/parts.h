@@ -21,7 +21,7 @@
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/arrangement.h"
 #include "ferrite/scheduler/context.h"
-#include "ferrite/scheduler/lowering.h"
+#include "ferrite/scheduler/nest_program.h"
 
 namespace ferrite {
 

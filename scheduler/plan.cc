@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <iterator>
 #include <optional>
 #include <span>
 #include <string>
@@ -49,28 +50,31 @@ std::string Strategy(const Kernel& kernel) {
                         kernel.persistent ? "persistent" : "looped", ", ",
                         sweeps, sweeps == 1 ? " sweep" : " sweeps");
   }
-  if (std::ranges::count(kernel.body, Opcode::kScan, &Statement::opcode) > 0)
-    text += ", scanning";
-  if (std::ranges::count(kernel.body, Scope::kGroup, &Statement::scope) > 0)
-    text += ", with groups";
-  if (kernel.tiling.cluster_blocks > 1) {
-    absl::StrAppend(&text, ", in clusters of ", kernel.tiling.cluster_blocks);
+  if (kernel.form == Form::kScanning) text += ", scanning";
+  if (kernel.form == Form::kGrouped) text += ", with groups";
+  if (kernel.form == Form::kOrdered) text += ", updating in order";
+  if (kernel.tiling.row_blocks > 1) {
+    absl::StrAppend(&text,
+                    kernel.tiling.cooperative ? ", in cooperating groups of "
+                                              : ", in clusters of ",
+                    kernel.tiling.row_blocks);
   }
+  if (kernel.tiling.depth_loop != kNone) return text + ", transposing two ways";
   return kernel.tiling.cross_loop == kNone ? text : text + ", transposing";
 }
 
-// The step's loops in terms of the graph's sizes.
-Loops LoopsOf(const Kernel& kernel, const Step& step) {
-  Loops loops = kernel.loops;
-  for (Expr& extent : loops.extents) {
-    extent = extent.Substitute([&](const Atom& leaf) -> std::optional<Expr> {
-      for (int i = 0; i < kernel.size_count; ++i) {
-        if (leaf.name == SizeArgumentName(i)) return step.sizes[i];
-      }
-      return std::nullopt;
-    });
+std::string Work(const Kernel& kernel, const Step& step) {
+  if (kernel.routine == Routine::kBundle) {
+    int members = 0;
+    for (const Member& member : kernel.members) members += member.count;
+    return absl::StrCat("a bundle of ", members);
   }
-  return loops;
+  Loops loops = kernel.loops;
+  for (Expr& extent : loops.extents) extent = step.InGraphSizes(extent);
+  return absl::StrCat(kernel.routine == Routine::kFused      ? Strategy(kernel)
+                      : kernel.routine == Routine::kSortRuns ? "sorting runs"
+                                                             : "merging runs",
+                      ", over ", ToString(loops));
 }
 
 std::string Action(const Plan& plan, const Step& step) {
@@ -79,8 +83,7 @@ std::string Action(const Plan& plan, const Step& step) {
                         absl::Utf8SafeCEscape(step.call->function), "\"");
   }
   const Kernel& kernel = plan.kernels[step.kernel];
-  return absl::StrCat("kernel ", step.kernel, ": ", Strategy(kernel), ", over ",
-                      ToString(LoopsOf(kernel, step)));
+  return absl::StrCat("kernel ", step.kernel, ": ", Work(kernel, step));
 }
 
 bool HasUpperEnd(const SizeRange& range) {
@@ -105,6 +108,15 @@ Expr Indicator(std::span<const SizeRange> ranges) {
     if (HasUpperEnd(range)) margin = Min(margin, range.most - range.size + 1);
   }
   return Max(margin, 0);
+}
+
+Expr Step::InGraphSizes(const Expr& expr) const {
+  return expr.Substitute([&](const Atom& leaf) -> std::optional<Expr> {
+    for (int i = 0; i < std::ssize(sizes); ++i) {
+      if (leaf.name == SizeArgumentName(i)) return sizes[i];
+    }
+    return std::nullopt;
+  });
 }
 
 int CountSteps(const Plan& plan, const SizeBindings& sizes) {

@@ -68,6 +68,9 @@ struct Step {
     return Indicator(when).Evaluate(values) == 1;
   }
 
+  // `expr`, which is from its kernel, with the arguments filled in.
+  Expr InGraphSizes(const Expr& expr) const;
+
   int kernel = 0;  // a position in Plan::kernels; kNone for a call
   std::optional<FunctionCall> call;
   std::vector<int> buffers;  // for each argument, a position in Plan::buffers
@@ -75,8 +78,8 @@ struct Step {
   // It is skipped unless all of these hold. Work whose best strategy depends on
   // the sizes has several variants, of which exactly one runs.
   std::vector<SizeRange> when;
-  // 1 at the sizes for which its kernel must be run with i64 indices, and not
-  // those of Kernel::index_type; otherwise 0.
+  // Not 0 at the sizes for which its kernel must be run with i64 indices, and
+  // not those of Kernel::index_type; otherwise 0.
   Expr needs_wide_indices;
 
   // The nodes of Plan::graph that it computes, ascending. A cheap node may be
@@ -86,6 +89,9 @@ struct Step {
   std::vector<Placement> results;
   // The operators that were fused here, each once and in program order.
   std::vector<std::string> operators;
+  // What ScheduleOptions::tuning calls its work, if that has any entry and the
+  // step is a fused kernel. It does not depend on the machine or on size hints.
+  std::string tuning_key;
   // The memory traffic that no schedule of this kernel could avoid, and the
   // number of arithmetic operations.
   Expr bytes;

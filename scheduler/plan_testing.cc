@@ -22,7 +22,9 @@ namespace ferrite {
 
 Plan PlanOf(std::string_view text, const Target& target,
             const ScheduleOptions& options) {
-  return Schedule(ParseGraph(text).value(), target, options).value();
+  ScheduleOptions apart = options;
+  apart.share_launches = false;
+  return Schedule(ParseGraph(text).value(), target, apart).value();
 }
 
 std::string NestsOf(std::string_view text) {

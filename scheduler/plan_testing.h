@@ -19,7 +19,8 @@ namespace ferrite {
 inline constexpr Target kTestCpu = Target::Cpu(8, 64);
 inline constexpr Target kTestGpu = Target::Hopper();
 
-// Ends the test program with a message if `text` does not schedule.
+// Ends the test program with a message if `text` does not schedule. Each kernel
+// gets a launch of its own.
 Plan PlanOf(std::string_view text, const Target& target,
             const ScheduleOptions& options = {});
 

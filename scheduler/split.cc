@@ -14,10 +14,11 @@
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/loop_normalization.h"
-#include "ferrite/scheduler/lowering.h"
 #include "ferrite/scheduler/nest.h"
 #include "ferrite/scheduler/nest_builder.h"
+#include "ferrite/scheduler/nest_program.h"
 #include "ferrite/scheduler/parts.h"
+#include "ferrite/scheduler/rounding.h"
 #include "ferrite/scheduler/stages.h"
 #include "ferrite/scheduler/strategy.h"
 #include "ferrite/scheduler/strips.h"
@@ -33,8 +34,6 @@ constexpr int64_t kMaxPartsPerCore = 16;
 
 // A loop far below its hint should still have several parts.
 constexpr int64_t kMaxLeastLength = 8192;
-
-int64_t DivideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 RowCut ChooseCut(const ArrangedNest& whole, int64_t count,
                  const ScheduleContext& context) {

@@ -11,8 +11,8 @@
 
 #include "ferrite/scheduler/arrangement.h"
 #include "ferrite/scheduler/context.h"
-#include "ferrite/scheduler/lowering.h"
 #include "ferrite/scheduler/nest.h"
+#include "ferrite/scheduler/nest_program.h"
 
 namespace ferrite {
 

@@ -2,8 +2,14 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <iterator>
 #include <map>
+#include <numeric>
+#include <optional>
 #include <string>
+#include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -12,16 +18,21 @@
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/scheduler/arrangement.h"
+#include "ferrite/scheduler/bundles.h"
 #include "ferrite/scheduler/context.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/isolation.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/kernel_builder.h"
-#include "ferrite/scheduler/lowering.h"
 #include "ferrite/scheduler/memory_plan.h"
 #include "ferrite/scheduler/nest.h"
+#include "ferrite/scheduler/nest_program.h"
+#include "ferrite/scheduler/options.h"
 #include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/sort_steps.h"
 #include "ferrite/scheduler/split.h"
+#include "ferrite/scheduler/tuning.h"
+#include "ferrite/scheduler/tuning_key.h"
 #include "ferrite/scheduler/variants.h"
 
 namespace ferrite {
@@ -41,14 +52,19 @@ std::vector<std::string> OperatorsOf(const Nest& nest, const Graph& graph) {
   return names;
 }
 
+// A name that no graph can give to a size.
+constexpr std::string_view kAnyLength = "any length";
+
 class StepWriter {
  public:
   StepWriter(NestProgram program, const ScheduleContext& context, Plan& plan)
-      : program_(std::move(program)), context_(context), plan_(plan) {
+      : program_(std::move(program)),
+        context_(context),
+        tuning_(std::exchange(context_.options.tuning, {})),
+        plan_(plan) {
     for (int nest = 0; nest < std::ssize(program_.nests); ++nest) {
-      for (int buffer : BuffersOf(program_.nests[nest], Opcode::kStore)) {
+      for (int buffer : BuffersOf(program_.nests[nest], Opcode::kStore))
         last_writers_[buffer] = nest;
-      }
     }
   }
 
@@ -56,16 +72,30 @@ class StepWriter {
     for (int nest = 0; nest < std::ssize(program_.nests); ++nest) Divide(nest);
     // Before kernels are built, so that they see one argument and not two that
     // alias.
-    const std::vector<int> names = UpdateInPlace(pieces_, program_);
-    for (size_t i = 0; i < pieces_.size(); ++i) {
-      AddStep(pieces_[i], sources_[i], names);
+    names_ = UpdateInPlace(pieces_, program_);
+    std::vector<Launch> launches;
+    std::vector<int> origins;  // for each launch, its piece
+    for (int piece = 0; piece < std::ssize(pieces_); ++piece) {
+      for (Launch& launch : LaunchesOf(piece))
+        launches.push_back(std::move(launch));
+      origins.resize(launches.size(), piece);
     }
+    WarnIfTuningIsUnused();
+    const std::vector<int> positions = Share(launches, origins);
+    for (Launch& launch : launches) AddStep(std::move(launch));
+
     // A refusal is between the end of one nest and the start of another.
     for (Refusal& refusal : refusals) {
-      refusal.first = typical_steps_[refusal.first].second;
-      refusal.second = typical_steps_[refusal.second].first;
+      const auto end = std::ranges::upper_bound(
+          origins, typical_pieces_[refusal.first].second);
+      const auto start = std::ranges::lower_bound(
+          origins, typical_pieces_[refusal.second].first);
+      std::tie(refusal.first, refusal.second) =
+          std::minmax(positions[end - origins.begin() - 1],
+                      positions[start - origins.begin()]);
+      if (refusal.first != refusal.second)
+        plan_.refusals.push_back(std::move(refusal));
     }
-    plan_.refusals = std::move(refusals);
     plan_.buffers = std::move(program_.buffers);
   }
 
@@ -73,35 +103,44 @@ class StepWriter {
   // Where a piece came from.
   struct Source {
     Variant variant;
+    std::string tuning_key;
     std::vector<int> finished;  // the buffers that are whole once it has run
   };
 
-  ScheduleContext ContextFor(const Variant& variant) const {
+  ScheduleContext ContextFor(const SizeBindings& hints,
+                             std::string_view tuning_key) const {
     ScheduleContext context = context_;
-    context.options.size_hints = variant.hints;
+    context.options.size_hints = hints;
+    auto tuned = tuning_.find(tuning_key);
+    if (tuned == tuning_.end()) tuned = tuning_.find(kOtherKernels);
+    if (tuned != tuning_.end()) context.choice = tuned->second.choice;
     return context;
   }
 
   void Divide(int position) {
     const Nest& nest = program_.nests[position];
-    const bool is_call = CallOf(nest, *program_.graph) != nullptr;
-    typical_steps_.emplace_back(pieces_.size(), pieces_.size());
-    for (const Variant& variant : ChooseVariants(nest, context_)) {
+    const bool is_opaque = IsOpaque(nest, *program_.graph);
+    const std::string key = is_opaque || tuning_.empty()
+                                ? ""
+                                : TuningKey(nest, context_.target.device);
+    typical_pieces_.emplace_back(pieces_.size(), pieces_.size());
+    for (const Variant& variant :
+         ChooseVariants(nest, ContextFor(context_.options.size_hints, key))) {
       const int first = static_cast<int>(pieces_.size());
       for (ArrangedNest& piece :
-           is_call ? std::vector<ArrangedNest>{{nest}}
-                   : ArrangeAndSplit(nest, program_, ContextFor(variant))) {
+           is_opaque ? std::vector<ArrangedNest>{{nest}}
+                     : ArrangeAndSplit(nest, program_,
+                                       ContextFor(variant.hints, key))) {
         std::vector<int> finished = BuffersOf(piece.nest, Opcode::kStore);
         std::erase_if(finished, [&](int buffer) {
           return !program_.contents.contains(buffer) ||
                  last_writers_[buffer] != position;
         });
-        sources_.push_back({variant, std::move(finished)});
+        sources_.push_back({variant, key, std::move(finished)});
         pieces_.push_back(std::move(piece));
       }
-      if (Indicator(variant.when).Evaluate(plan_.size_hints) == 1) {
-        typical_steps_.back() = {first, pieces_.size() - 1};
-      }
+      if (Indicator(variant.when).Evaluate(plan_.size_hints) == 1)
+        typical_pieces_.back() = {first, pieces_.size() - 1};
     }
   }
 
@@ -117,40 +156,115 @@ class StepWriter {
     return step;
   }
 
-  Step KernelStep(const ArrangedNest& piece, const Variant& variant) {
-    auto [kernel, step] =
-        BuildKernel(piece, program_.buffers, ContextFor(variant));
-    const auto [entry, is_new] =
-        known_.try_emplace(ToString(kernel), plan_.kernels.size());
-    if (is_new) plan_.kernels.push_back(std::move(kernel));
-    step.kernel = entry->second;
-    return step;
-  }
-
-  void AddStep(const ArrangedNest& piece, const Source& source,
-               const std::vector<int>& names) {
-    const Node* call = CallOf(piece.nest, *program_.graph);
-    Step step = call != nullptr ? CallStep(piece.nest, *call)
-                                : KernelStep(piece, source.variant);
-    step.when = source.variant.when;
-    step.nodes = piece.nest.nodes;
-    step.operators = OperatorsOf(piece.nest, *program_.graph);
+  // Says what a step of `piece` is for.
+  void Label(int piece, Step& step) {
+    const Nest& nest = pieces_[piece].nest;
+    const Source& source = sources_[piece];
+    if (step.when.empty()) step.when = source.variant.when;
+    step.tuning_key = source.tuning_key;
+    step.nodes = nest.nodes;
+    step.operators = OperatorsOf(nest, *program_.graph);
     for (int buffer : source.finished) {
-      step.results.push_back({program_.contents[buffer], names[buffer],
+      step.results.push_back({program_.contents[buffer], names_[buffer],
                               program_.buffers[buffer].strides});
     }
-    plan_.steps.push_back(std::move(step));
+  }
+
+  std::vector<Launch> LaunchesOf(int piece) {
+    const Nest& nest = pieces_[piece].nest;
+    const Source& source = sources_[piece];
+    std::vector<Launch> launches;
+    if (nest.sort) {
+      launches = SortLaunches(*nest.sort, nest.body[0].buffer,
+                              nest.body[1].buffer, context_.target.device);
+    } else if (const Node* call = CallOf(nest, *program_.graph)) {
+      launches.push_back({.step = CallStep(nest, *call)});
+    } else {
+      auto& [kernel, step] = launches.emplace_back(
+          BuildKernel(pieces_[piece], program_.buffers,
+                      ContextFor(source.variant.hints, source.tuning_key)));
+      if (kernel.tiling.cooperative)
+        step.buffers.push_back(
+            program_.AddTemporary({DType::kU8, {kernel.exchange_bytes}}));
+    }
+    for (Launch& launch : launches) Label(piece, launch.step);
+    return launches;
+  }
+
+  // As Generalize in bundles.h.
+  std::optional<Launch> ForAnyLength(int piece, int64_t points) {
+    ArrangedNest general = pieces_[piece];
+    if (!std::ranges::all_of(general.nest.body, IsAffine, &Instruction::index))
+      return std::nullopt;
+    const Expr length = std::exchange(general.nest.loops.extents[0],
+                                      Expr::Symbol(std::string(kAnyLength)));
+    ScheduleContext context =
+        ContextFor(sources_[piece].variant.hints, sources_[piece].tuning_key);
+    context.options.size_hints.emplace(kAnyLength, points);
+    Launch launch = BuildKernel(general, program_.buffers, context);
+    const auto bind = [&](Expr& expr) {
+      expr = expr.Substitute([&](const Atom& leaf) {
+        return leaf.name == kAnyLength ? std::optional(length) : std::nullopt;
+      });
+    };
+    Step& step = launch.step;
+    std::ranges::for_each(step.sizes, bind);
+    for (Expr* expr : {&step.needs_wide_indices, &step.bytes, &step.operations})
+      bind(*expr);
+    Label(piece, step);
+    return launch;
+  }
+
+  void WarnIfTuningIsUnused() {
+    const auto is_tuned = [&](const Source& source) {
+      return tuning_.contains(source.tuning_key);
+    };
+    if (tuning_.empty() || tuning_.contains(kOtherKernels) ||
+        std::ranges::any_of(sources_, is_tuned))
+      return;
+    plan_.warnings.emplace_back(
+        "the tuning names no kernel of this graph on this device");
+  }
+
+  // Returns the new position of each launch.
+  std::vector<int> Share(std::vector<Launch>& launches,
+                         const std::vector<int>& origins) {
+    const ScheduleOptions& options = context_.options;
+    if (options.share_launches && options.fuse &&
+        options.unfused_operators.empty()) {
+      return ShareLaunches(
+          launches, program_.buffers,
+          [&](int launch, int64_t points) {
+            return ForAnyLength(origins[launch], points);
+          },
+          context_);
+    }
+    std::vector<int> positions(launches.size());
+    std::iota(positions.begin(), positions.end(), 0);
+    return positions;
+  }
+
+  void AddStep(Launch launch) {
+    if (!launch.step.call) {
+      const auto [entry, is_new] =
+          known_.try_emplace(ToString(launch.kernel), plan_.kernels.size());
+      if (is_new) plan_.kernels.push_back(std::move(launch.kernel));
+      launch.step.kernel = entry->second;
+    }
+    plan_.steps.push_back(std::move(launch.step));
   }
 
   NestProgram program_;
-  const ScheduleContext& context_;
+  ScheduleContext context_;  // without the tuning, so that it is cheap to copy
+  const Tuning tuning_;
   Plan& plan_;
   std::map<int, int> last_writers_;  // for each buffer, a nest
-  // For each step.
+  std::vector<int> names_;           // of the buffers, after updates in place
+  // A nest becomes one or more pieces, and most pieces become one launch.
   std::vector<ArrangedNest> pieces_;
   std::vector<Source> sources_;
-  // For each nest, its first and last step at the size hints.
-  std::vector<std::pair<int, int>> typical_steps_;
+  // For each nest, its first and last piece at the size hints.
+  std::vector<std::pair<int, int>> typical_pieces_;
   absl::flat_hash_map<std::string, int> known_;  // kernels, by their listing
 };
 

@@ -136,6 +136,8 @@ class StorageChooser {
                    node.primitive == Primitive::kReduce ||
                    node.primitive == Primitive::kScan ||
                    node.primitive == Primitive::kCall ||
+                   node.primitive == Primitive::kScatter ||
+                   node.primitive == Primitive::kSort ||
                    (node.primitive == Primitive::kConcat &&
                     node.operands.size() > kMaxMaskedPieces);
     }

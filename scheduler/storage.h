@@ -15,7 +15,7 @@
 namespace ferrite {
 
 // For each node, whether its results are in memory. Inputs, constants, calls,
-// reductions and scans always are. `graph` has no composites.
+// reductions, scans, scatters and sorts always are. `graph` has no composites.
 std::vector<bool> ChooseStoredNodes(const Graph& graph,
                                     const ScheduleContext& context);
 

@@ -21,6 +21,7 @@
 #include "ferrite/scheduler/stages.h"
 #include "ferrite/scheduler/target.h"
 #include "ferrite/scheduler/tiling_request.h"
+#include "ferrite/scheduler/tuning.h"
 
 namespace ferrite {
 namespace {
@@ -76,13 +77,15 @@ TilingRequest Describe(const Nest& nest, const Arrangement& arrangement,
       .loops = nest.loops,
       .vector_loop = arrangement.vector_loop,
       .cross_loop = arrangement.cross_loop,
+      .depth_loop = arrangement.depth_loop,
       .persistent = persistent,
       .sweeps = CountSweeps(nest),
       .scans = form == Form::kScanning,
       .has_groups = form == Form::kGrouped,
       .kept_bytes = staged.kept_bytes + ColumnStateBytes(nest),
       .can_peel = form == Form::kPlain,
-      .forced = context.options.reduction};
+      .forced = context.options.reduction,
+      .choice = context.choice};
   for (const Expr& extent : nest.loops.extents) {
     request.hints.push_back(context.Hint(extent));
   }
@@ -120,8 +123,10 @@ Arrangement WhenLooped(const ArrangedNest& arranged) {
 
 bool MayPersist(const Loops& loops, const ScheduleContext& context) {
   const ForcedReduction forced = context.options.reduction;
-  return loops.has_reduced() && forced != ForcedReduction::kLooped &&
+  return loops.has_reduced() && context.choice.looped == 0 &&
+         forced != ForcedReduction::kLooped &&
          forced != ForcedReduction::kClustered &&
+         forced != ForcedReduction::kCooperative &&
          std::ranges::all_of(ExtentsOf(loops, loops.reduced_set()),
                              &Expr::is_constant);
 }
@@ -141,22 +146,28 @@ int64_t DesiredSplit(const ArrangedNest& arranged,
                      const ScheduleContext& context) {
   const ForcedReduction forced = context.options.reduction;
   const Form form = FormOf(arranged.nest);
-  if (!arranged.nest.loops.has_reduced() || form == Form::kGrouped ||
-      form == Form::kMixed)
+  if (!arranged.nest.loops.has_reduced() ||
+      (form != Form::kPlain && form != Form::kScanning))
     return 1;
   if (forced != ForcedReduction::kAuto) {
     return forced == ForcedReduction::kSplit ? kForcedSplit : 1;
   }
-  return RulesFor(context.target)
-      .split_count(Describe(arranged.nest, WhenLooped(arranged),
-                            /*persistent=*/false, context),
-                   context.target);
+  const int64_t count =
+      RulesFor(context.target)
+          .split_count(Describe(arranged.nest, WhenLooped(arranged),
+                                /*persistent=*/false, context),
+                       context.target);
+  return count == 1 ? 1 : Scale(count, context.choice.parts);
 }
 
 StripShape DesiredStrips(int64_t columns, const ScheduleContext& context) {
   if (context.options.reduction == ForcedReduction::kSplit)
     return kForcedStrips;
-  return RulesFor(context.target).strips(columns, context.target);
+  StripShape shape = RulesFor(context.target).strips(columns, context.target);
+  shape.most_strips = Scale(shape.most_strips, context.choice.parts);
+  shape.least_height =
+      Scale(shape.least_height, -std::max(context.choice.parts, 0));
+  return shape;
 }
 
 bool FitsNearMemory(const Nest& nest, const ScheduleContext& context) {
@@ -172,6 +183,7 @@ bool Serves(const Strategy& have, const Strategy& want, const Target& target) {
   return have.nest.loops.extents == want.nest.loops.extents &&
          have.tiling.vector_loop == want.tiling.vector_loop &&
          have.tiling.cross_loop == want.tiling.cross_loop &&
+         have.tiling.depth_loop == want.tiling.depth_loop &&
          RulesFor(target).serves(have.tiling, want.tiling);
 }
 

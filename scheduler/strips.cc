@@ -7,16 +7,16 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/arrangement.h"
 #include "ferrite/scheduler/context.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
-#include "ferrite/scheduler/lowering.h"
 #include "ferrite/scheduler/nest.h"
 #include "ferrite/scheduler/nest_builder.h"
+#include "ferrite/scheduler/nest_program.h"
+#include "ferrite/scheduler/partial_results.h"
 #include "ferrite/scheduler/parts.h"
 #include "ferrite/scheduler/reductions.h"
 #include "ferrite/scheduler/stages.h"
@@ -38,7 +38,7 @@ class Stripper {
         height_(std::move(height)),
         strips_(CeilDiv(rows_, height_)),
         depends_(Dependences(nest)),
-        program_(program) {}
+        partials_(program, {strips_, columns_}) {}
 
   // Without the work for each column, and with the results of the columns
   // stored as those of the first strip.
@@ -50,13 +50,8 @@ class Stripper {
       if (builder[added].opcode != Opcode::kReduce ||
           builder[added].scope != Scope::kColumn)
         return added;
-      for (const int result : ResultsOf(builder, added)) {
-        if (result == kNone) continue;
-        partials_[value].push_back(
-            program_.AddTemporary({builder[result].type, {strips_, columns_}}));
-        builder.Store(partials_[value].back(), Expr::Variable(kColumns),
-                      result);
-      }
+      partials_.Store(builder, value, ResultsOf(builder, added),
+                      Expr::Variable(kColumns));
       return added;
     });
     return std::move(builder).Finish(nest_.nodes);
@@ -91,12 +86,8 @@ class Stripper {
           if (copy.opcode != Opcode::kResult || copy.scope != Scope::kColumn)
             return builder.Add(std::move(copy));
           const int reduction = nest_.body[value].operands[0];
-          Results part = {kNone, kNone};
-          std::ranges::transform(
-              partials_.at(reduction), part.begin(), [&](int buffer) {
-                return builder.Load(program_.buffers[buffer].type.dtype, buffer,
-                                    strip * columns_ + column);
-              });
+          const Results part = partials_.LoadResults(builder, reduction,
+                                                     strip * columns_ + column);
           return ReduceParts(builder, nest_.body[reduction].combiner, part,
                              Height(strip), rows_)[copy.bits];
         });
@@ -109,8 +100,7 @@ class Stripper {
   }
 
   Expr Height(const Expr& strip) const {
-    return ExactDiv(rows_, height_) ? height_
-                                    : Min(height_, rows_ - strip * height_);
+    return LengthOfRun(rows_, height_, strip);
   }
 
   const Nest& nest_;
@@ -119,8 +109,7 @@ class Stripper {
   const Expr height_;
   const Expr strips_;
   const std::vector<LoopSet> depends_;
-  NestProgram& program_;
-  absl::flat_hash_map<int, std::vector<int>> partials_;  // by reduction
+  PartialResults partials_;
 };
 
 }  // namespace

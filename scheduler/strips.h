@@ -19,8 +19,8 @@
 #include "absl/status/status.h"
 #include "ferrite/scheduler/arrangement.h"
 #include "ferrite/scheduler/context.h"
-#include "ferrite/scheduler/lowering.h"
 #include "ferrite/scheduler/nest.h"
+#include "ferrite/scheduler/nest_program.h"
 
 namespace ferrite {
 

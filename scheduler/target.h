@@ -37,6 +37,7 @@ struct Target {
         .bytes_per_microsecond = 3e6,
         .launch_microseconds = 3,
         .compute_capability = 90,
+        .can_cooperate = true,
     };
   }
 
@@ -57,6 +58,9 @@ struct Target {
   double launch_microseconds = 1;
   // For CUDA, such as 90 for sm_90.
   int compute_capability = 0;
+  // True if a GPU is sure to have `cores` multiprocessors, so that the blocks
+  // of a kernel with no more than that may wait for each other.
+  bool can_cooperate = false;
 };
 
 }  // namespace ferrite

@@ -12,6 +12,7 @@
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/options.h"
+#include "ferrite/scheduler/tuning.h"
 
 namespace ferrite {
 
@@ -33,6 +34,7 @@ struct TilingRequest {
   std::vector<int64_t> hints;
   int vector_loop = 0;
   int cross_loop = kNone;
+  int depth_loop = kNone;
   std::vector<AccessSummary> accesses;
 
   bool persistent = false;
@@ -47,6 +49,7 @@ struct TilingRequest {
   // that vectors may start anywhere.
   bool can_peel = false;
   ForcedReduction forced = ForcedReduction::kAuto;
+  Choice choice;
 };
 
 // How the rows of a mixed nest are best cut.

@@ -121,7 +121,10 @@ std::vector<int> PowersOfTwoIn(std::span<const Instruction> body, int limit) {
 void AnalyzeAccess(Statement& access, const LaneView& view,
                    const Tiling& tiling) {
   if (access.transposed) {
-    const Expr rest = access.index - Expr::Variable(tiling.cross_loop) -
+    access.across =
+        LoopAcross(access.index,
+                   {tiling.vector_loop, tiling.cross_loop, tiling.depth_loop});
+    const Expr rest = access.index - Expr::Variable(access.across) -
                       (access.lane_stride * Expr::Variable(tiling.vector_loop));
     access.alignment = PowerOfTwoIn(rest, kMaxTransposedAlignment);
     access.pitch_alignment =
@@ -194,8 +197,8 @@ std::vector<Statement> AnalyzeLanes(const Nest& nest, const Tiling& tiling,
         !view.HasUniformSign(statement.index)) {
       statement.lane_stride = *view.Stride(statement.index);
     }
-    statement.varies = statement.lane_stride != 0 || statement.combines() ||
-                       opcode == Opcode::kKeep;
+    statement.varies =
+        statement.lane_stride != 0 || statement.spans_all_loops();
     statement.ForEachInput(
         [&](int input) { statement.varies |= body[input].varies; });
     if (opcode == Opcode::kResult) {

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <random>
 #include <span>
 #include <string>
 #include <thread>
@@ -32,6 +33,7 @@
 #include "ferrite/scheduler/plan.h"
 #include "ferrite/scheduler/schedule.h"
 #include "ferrite/scheduler/target.h"
+#include "ferrite/scheduler/tuning.h"
 #include "ferrite/tests/guarded_run.h"
 #include "gtest/gtest.h"
 
@@ -44,14 +46,16 @@ std::string Describe(const SizeBindings& sizes) {
 }
 
 std::string Describe(const ScheduleOptions& options) {
-  constexpr std::array kReductions = {"auto", "persistent", "looped", "split"};
+  constexpr std::array kReductions = {"auto",  "persistent", "looped",
+                                      "split", "clustered",  "cooperative"};
   constexpr std::array kLanes = {"auto", "row-wise", "column-wise"};
   return absl::StrCat(
       "fuse=", options.fuse ? "true" : "false",
       " variants=", options.size_variants ? "true" : "false",
       " reduction=", kReductions[static_cast<int>(options.reduction)],
       " lanes=", kLanes[static_cast<int>(options.lanes)],
-      " hints=", Describe(options.size_hints));
+      " hints=", Describe(options.size_hints),
+      options.tuning.empty() ? "" : " " + PrintTuning(options.tuning));
 }
 
 absl::StatusOr<std::vector<Tensor>> RunOnce(const Program& program,
@@ -122,8 +126,14 @@ ScheduleOptions VariedOptions(int64_t index, const RandomProgram& program) {
   ScheduleOptions options = {
       .fuse = index % 7 != 6,
       .size_variants = index % 11 % 3 == 1,
-      .reduction = static_cast<ForcedReduction>(index % 13 % 5),
+      .reduction = static_cast<ForcedReduction>(index % 13 % 6),
       .lanes = static_cast<ForcedLanes>(index % 3)};
+  if (index % 17 % 3 == 2) {
+    Choice& choice = options.tuning[std::string(kOtherKernels)].choice;
+    std::mt19937 random(index);
+    for (const Knob& knob : kKnobs)
+      choice.*knob.field = knob.least + random() % (knob.most - knob.least + 1);
+  }
   if (index % 5 == 0) return options;
   options.size_hints = program.calls[0].sizes;
   if (index % 5 % 2 == 1) return options;

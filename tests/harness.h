@@ -43,8 +43,8 @@ class BackendTest : public testing::TestWithParam<std::string> {
   INSTANTIATE_TEST_SUITE_P(, suite, testing::ValuesIn(AllBackends()), \
                            [](const auto& test) { return test.param; })
 
-// As `index` rises, goes through the combinations of forced strategies and of
-// size hints that are absent, true or misleading.
+// As `index` rises, goes through the combinations of forced strategies, of
+// tunings, and of size hints that are absent, true or misleading.
 ScheduleOptions VariedOptions(int64_t index, const RandomProgram& program);
 
 // Runs `program` twice, with its buffers at different alignments and with

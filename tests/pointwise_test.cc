@@ -76,7 +76,7 @@ Graph EveryOperation(DType type, Arguments& call) {
     if (!Contains(info.domain, type)) continue;
     const std::string name(info.name);
     if (info.op == PointwiseOp::kCast || info.op == PointwiseOp::kBitcast) {
-      for (const DType to : kAllDTypes) {
+      for (const DType to : kRealDTypes) {
         const bool fits = ByteSize(to) == ByteSize(type) && to != DType::kBool;
         if (info.op == PointwiseOp::kBitcast && !fits) continue;
         builder.Output(absl::StrCat(name, "_", to),
@@ -96,20 +96,22 @@ Graph EveryOperation(DType type, Arguments& call) {
 }
 
 TEST_P(PointwiseTest, EveryOperationOnEveryType) {
-  ParallelFor(kAllDTypes.size(), [&](int64_t i) {
+  ParallelFor(kRealDTypes.size(), [&](int64_t i) {
+    // Bounds need infinities; types_test.cc has all their values.
+    if (IsFloat8(kRealDTypes[i])) return;
     Arguments call;
-    const Graph graph = EveryOperation(kAllDTypes[i], call);
+    const Graph graph = EveryOperation(kRealDTypes[i], call);
     const absl::Status status = CheckProgram(graph, {&call, 1}, Options());
-    EXPECT_TRUE(status.ok()) << status.message() << Legend(kAllDTypes[i]);
+    EXPECT_TRUE(status.ok()) << status.message() << Legend(kRealDTypes[i]);
   });
 }
 
 TEST_P(PointwiseTest, MovingDataKeepsEveryBit) {
   Builder builder("copies");
   Arguments call;
-  for (const DType type : kAllDTypes) {
+  for (const DType type : kRealDTypes) {
     std::vector<uint64_t> values = EdgeValues(type);
-    if (IsFloat(type)) {
+    if (IsFloat(type) && !IsFloat8(type)) {
       // Signalling NaNs with payloads.
       values.insert(values.end(),
                     {values.back() ^ 5, Encode(HUGE_VAL, type) + 1});
@@ -124,8 +126,8 @@ TEST_P(PointwiseTest, MovingDataKeepsEveryBit) {
   ASSERT_THAT(program.status(), IsOk());
   const auto outputs = RunCarefully(*program, call);
   ASSERT_THAT(outputs.status(), IsOk());
-  for (size_t i = 0; i < kAllDTypes.size(); ++i) {
-    EXPECT_TRUE((*outputs)[i] == call.inputs[i]) << Name(kAllDTypes[i]);
+  for (size_t i = 0; i < kRealDTypes.size(); ++i) {
+    EXPECT_TRUE((*outputs)[i] == call.inputs[i]) << Name(kRealDTypes[i]);
   }
 }
 

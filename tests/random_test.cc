@@ -170,7 +170,7 @@ TEST(RandomPassesTest, ReachesEveryKindOfKernel) {
       counts["looped"] += reduces && !kernel.persistent;
       counts["split"] +=
           std::ranges::any_of(kernel.loops.extents, &Expr::HasVariables);
-      counts["clustered"] += kernel.tiling.cluster_blocks > 1;
+      counts["clustered"] += kernel.tiling.row_blocks > 1;
       counts["scanning"] +=
           std::ranges::count(kernel.body, Opcode::kScan, &Statement::opcode);
       counts["grouped"] +=

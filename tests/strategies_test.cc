@@ -1,22 +1,21 @@
-// Scans, groups within rows, and rows with columns, against the interpreter.
+// The strategies that random graphs seldom reach, against the interpreter.
 
 #include <span>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "absl/status/status_matchers.h"
-#include "absl/strings/str_cat.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
+#include "ferrite/ir/interpreter/compare.h"
+#include "ferrite/ir/interpreter/interpreter.h"
 #include "ferrite/ir/interpreter/random_inputs.h"
+#include "ferrite/ir/tensor.h"
 #include "ferrite/ir/testing/random_program.h"
 #include "ferrite/ir/text/parser.h"
 #include "ferrite/runtime/jit.h"
 #include "ferrite/scheduler/options.h"
 #include "ferrite/scheduler/plan.h"
-#include "ferrite/scheduler/schedule.h"
-#include "ferrite/scheduler/target.h"
+#include "ferrite/tests/cases.h"
 #include "ferrite/tests/harness.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -25,20 +24,6 @@ namespace ferrite {
 namespace {
 
 using ::absl_testing::IsOk;
-using ::testing::HasSubstr;
-
-struct Case {
-  std::string_view inputs;
-  std::string_view body;
-  std::string_view mark;  // in the plan
-  std::vector<SizeBindings> sizes = {{}};
-};
-
-constexpr std::string_view kAffine = R"(
-  affine = graph (a: i64[], b: i16[], c: i64[], d: i16[]) {
-    return a * c, cast(c, i16) * b + d
-  }
-)";
 
 const Case kScans[] = {
     {"x: f32[5, n], k: i8[5, n]",
@@ -92,37 +77,35 @@ const Case kStrips[] = {
      "in strips"},
 };
 
-template <typename Check>
-void ForEachCase(std::span<const Case> cases, const Target& target,
-                 Check check) {
-  for (const Case& test : cases) {
-    const Graph graph = ParseGraph(absl::StrCat("graph f(", test.inputs, ") {",
-                                                kAffine, test.body, "}"))
-                            .value();
-    std::vector<Arguments> calls;
-    for (const SizeBindings& sizes : test.sizes)
-      calls.push_back({RandomInputs(graph, sizes).value(), sizes});
-    for (const ForcedReduction forced :
-         {ForcedReduction::kPersistent, ForcedReduction::kSplit}) {
-      const ScheduleOptions options = {.size_hints = test.sizes[0],
-                                       .size_variants = false,
-                                       .reduction = forced};
-      const std::string plan =
-          Summarize(Schedule(graph, target, options).value());
-      SCOPED_TRACE(plan);
-      EXPECT_THAT(plan, HasSubstr(test.mark));
-      EXPECT_THAT(check(graph, calls, options), IsOk());
-    }
-  }
-}
+// An odd depth, and edges that cut every side of a tile.
+const Case kCubes[] = {
+    {"a: f32[37, 21, 70], b: f32[37, 70, 21], c: f32[70, 21, 37]",
+     "return a + transpose(b) * transpose(c, axes=[0, 2])",
+     "transposing two ways"},
+    {"a: bf16[n, 32, 48], b: u8[n, 48, 32]",
+     "y = a + transpose(b) return y, transpose(y, axes=[0, 2])",
+     "transposing two ways",
+     {{{"n", 64}}, {{"n", 3}}, {{"n", 0}}}},
+};
+
+const Case kFewLongRows[] = {
+    {"x: f32[2, n]",
+     "return softmax(x), argmax(x, axis=1), layer_norm(x)",
+     "cooperating",
+     {{{"n", 30011}}, {{"n", 1}}}},
+    {"x: f64[9000], k: i8[9000]", "return x / sum(x * x), k - max(k)",
+     "cooperating"},
+};
+
+constexpr ForcedReduction kForced[] = {ForcedReduction::kPersistent,
+                                       ForcedReduction::kSplit};
 
 class StrategiesTest : public BackendTest {
  protected:
   void Check(std::span<const Case> cases) {
-    ForEachCase(cases, DetectTarget(Options()).value(),
-                [&](const auto& graph, const auto& calls, const auto& options) {
-                  return CheckProgram(graph, calls, Options(options));
-                });
+    for (const ForcedReduction forced : kForced)
+      CheckCases(cases,
+                 Options({.share_launches = false, .reduction = forced}));
   }
 };
 FERRITE_ON_EVERY_BACKEND(StrategiesTest);
@@ -130,6 +113,26 @@ FERRITE_ON_EVERY_BACKEND(StrategiesTest);
 TEST_P(StrategiesTest, Scans) { Check(kScans); }
 TEST_P(StrategiesTest, GroupsWithinRows) { Check(kGroups); }
 TEST_P(StrategiesTest, RowsAndColumnsTogether) { Check(kStrips); }
+
+TEST_P(StrategiesTest, ThreeLayouts) { CheckCases(kCubes, Options()); }
+
+TEST_P(StrategiesTest, CooperatingBlocks) {
+  if (GetParam() != "cuda") GTEST_SKIP() << "only a GPU has blocks";
+  CheckCases(kFewLongRows,
+             Options({.reduction = ForcedReduction::kCooperative}));
+  const Case whole = {
+      "x: f32[n]", "return x / sum(x * x)", "cooperating", {{{"n", 1 << 22}}}};
+  const Graph graph = GraphOf(whole);
+  const CompileOptions options =
+      Options({.size_hints = whole.sizes[0], .size_variants = false});
+  const Program program = Compile(graph, options).value();
+  EXPECT_THAT(Summarize(program.plan()), testing::HasSubstr(whole.mark));
+  const auto inputs = RandomInputs(graph, whole.sizes[0]).value();
+  const Tensor expected = Interpret(graph, inputs, whole.sizes[0])->front();
+  const Tensor actual =
+      RunCarefully(program, {inputs, whole.sizes[0]})->front();
+  EXPECT_TRUE(Compare(actual, expected, DefaultTolerance(expected)).agrees());
+}
 
 TEST_P(StrategiesTest, NoIndexIsCheckedWithoutColumns) {
   const Graph graph = ParseGraph(R"(graph f(x: f32[9, n], t: f32[3, n]) {
@@ -145,13 +148,14 @@ TEST_P(StrategiesTest, NoIndexIsCheckedWithoutColumns) {
 }
 
 void Emulate(std::span<const Case> cases) {
-  ForEachCase(cases, Target::Hopper(),
-              [](const auto& graph, const auto& calls, const auto& options) {
-                return CheckOnEmulatedGpu(graph, calls, options,
-                                          /*aligned=*/true);
-              });
+  for (const ForcedReduction forced : kForced)
+    EmulateCases(cases, {.share_launches = false, .reduction = forced});
 }
 
+TEST(EmulatedStrategiesTest, ThreeLayouts) { EmulateCases(kCubes); }
+TEST(EmulatedStrategiesTest, CooperatingBlocks) {
+  EmulateCases(kFewLongRows, {.reduction = ForcedReduction::kCooperative});
+}
 TEST(EmulatedStrategiesTest, Scans) { Emulate(kScans); }
 TEST(EmulatedStrategiesTest, GroupsWithinRows) { Emulate(kGroups); }
 TEST(EmulatedStrategiesTest, RowsAndColumnsTogether) { Emulate(kStrips); }

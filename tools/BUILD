@@ -19,6 +19,7 @@ ferrite_cc_library(
         "minimize.cc",
         "replay.cc",
         "run.cc",
+        "tune.cc",
     ],
     hdrs = [
         "command.h",
@@ -52,6 +53,8 @@ ferrite_cc_library(
         "//ir/text:printer",
         "//runtime:jit",
         "//runtime:prepared_call",
+        "//runtime:tuner",
+        "//runtime:tuning_file",
         "//runtime/dump",
         "//runtime/dump:child",
         "//runtime/dump:kernel_graph",
@@ -118,7 +121,9 @@ ferrite_cc_library(
         "//ir/interpreter:random_inputs",
         "//runtime:compile_options",
         "//runtime:prepared_call",
+        "//runtime:tuning_file",
         "//runtime/dump",
+        "//scheduler:options",
         "//scheduler:plan",
         "//scheduler:target",
         "@abseil-cpp//absl/status",
@@ -304,5 +309,16 @@ ferrite_cc_test(
         "//ir:expr",
         "//scheduler:plan_testing",
         "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_test(
+    name = "tune_test",
+    srcs = ["tune_test.cc"],
+    deps = [
+        ":command_testing",
+        "//ir:file_io",
+        "//runtime:tuning_file",
+        "//scheduler:instruction",
     ],
 )

@@ -161,7 +161,7 @@ of a whole call. Traffic counts only the bytes that a kernel must move. The
 yardstick is a plain copy that moves as many as the largest kernel does, so
 that both fit the same caches.)",
       .flags = {kInputFlag, kSizeFlag, kDeviceFlag, kKernelFlag, kJsonFlag,
-                kTraceFlag, kUnfusedFlag, kSeedFlag, kThreadsFlag},
+                kTraceFlag, kUnfusedFlag, kTuningFlag, kSeedFlag, kThreadsFlag},
       .run = Bench,
   };
 }

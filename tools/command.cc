@@ -18,9 +18,9 @@ namespace ferrite::cli {
 namespace {
 
 std::vector<Subcommand> Subcommands() {
-  return {RunSubcommand(),     BenchSubcommand(),   ExplainSubcommand(),
-          CompileSubcommand(), ConvertSubcommand(), ReplaySubcommand(),
-          CutSubcommand(),     MinimizeSubcommand()};
+  return {RunSubcommand(),     BenchSubcommand(),   TuneSubcommand(),
+          ExplainSubcommand(), CompileSubcommand(), ConvertSubcommand(),
+          ReplaySubcommand(),  CutSubcommand(),     MinimizeSubcommand()};
 }
 
 std::string Overview() {

@@ -139,7 +139,7 @@ Subcommand CompileSubcommand() {
 runtime, and NAME.cmake and NAME.mk. The library is tuned for the sizes given,
 and is right for any others. --device cuda needs NVRTC, but no GPU.)",
       .flags = {kOutputFlag, kNameFlag, kNamespaceFlag, kDeviceFlag, kSizeFlag,
-                kCoresFlag, kIsasFlag, kArchFlag, kNoRuntimeFlag},
+                kCoresFlag, kIsasFlag, kArchFlag, kTuningFlag, kNoRuntimeFlag},
       .run = CompileLibrary,
   };
 }

@@ -137,7 +137,7 @@ Subcommand ExplainSubcommand() {
   plan     the summary, with each kernel's loops and instructions
   source   the generated C++ or CUDA
   svg      a picture of the graph, with each kernel's operations grouped)",
-      .flags = {kEmitFlag, kSizeFlag, kDeviceFlag, kUnfusedFlag},
+      .flags = {kEmitFlag, kSizeFlag, kDeviceFlag, kUnfusedFlag, kTuningFlag},
       .run = Explain,
   };
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <span>
+#include <string>
 
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
@@ -173,20 +174,19 @@ class StepInspector {
     const auto is_strided = [&](const Access& access) {
       return IsAcrossVectors(access) && !access.transposed;
     };
-    const auto wants_a_third_axis = [&](const Access& access) {
+    const auto wants_another_axis = [&](const Access& access) {
       const int cross = kernel_.tiling.cross_loop;
       return is_strided(access) && cross != kNone &&
              !access.IsContiguousAlong(cross) &&
              std::ranges::count(access.strides, 1) > 0;
     };
-    if (const std::string names = Names(wants_a_third_axis); !names.empty()) {
+    if (const std::string names = Names(wants_another_axis); !names.empty()) {
       Add(kTooManyLayouts, "reaches ", names,
           " one element at a time, because its tensors are contiguous along "
-          "three different axes and a tile has two; give two of them one "
-          "layout");
+          "more axes than a tile has; give two of them one layout");
     }
     const std::string others = Names([&](const Access& access) {
-      return is_strided(access) && !wants_a_third_axis(access);
+      return is_strided(access) && !wants_another_axis(access);
     });
     if (!others.empty()) {
       Add(kStridedAccess, "reaches ", others,
@@ -267,6 +267,8 @@ std::vector<Hint> FindHints(const Plan& plan, const SizeBindings& sizes) {
   std::vector<Hint> hints;
   for (int step = 0; step < std::ssize(plan.steps); ++step) {
     if (plan.steps[step].call || !plan.steps[step].RunsAt(sizes)) continue;
+    if (plan.kernels[plan.steps[step].kernel].routine != Routine::kFused)
+      continue;
     StepInspector(plan, step, sizes, hints).Inspect();
   }
   return hints;

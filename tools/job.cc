@@ -25,6 +25,8 @@
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/tensor.h"
+#include "ferrite/runtime/tuning_file.h"
+#include "ferrite/scheduler/options.h"
 #include "ferrite/scheduler/target.h"
 #include "ferrite/tools/command_line.h"
 #include "ferrite/tools/npy.h"
@@ -72,12 +74,16 @@ absl::StatusOr<std::optional<Device>> ReadDevice(const CommandLine& line) {
   return BadValue(kDeviceFlag, "cpu or cuda", name);
 }
 
-void ReadUnfused(const CommandLine& line, ScheduleOptions& options) {
+absl::Status ReadSchedule(const CommandLine& line, ScheduleOptions& options) {
   for (const std::string& list : line.All(kUnfusedFlag)) {
     for (const auto name : absl::StrSplit(list, ',', absl::SkipEmpty())) {
       options.unfused_operators.emplace(name);
     }
   }
+  if (const std::optional<std::string> path = line.Text(kTuningFlag)) {
+    FERRITE_ASSIGN_OR_RETURN(options.tuning, LoadTuning(*path));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<SizeBindings> ReadSizes(const CommandLine& line,
@@ -165,7 +171,7 @@ absl::StatusOr<Job> JobOfGraph(const std::string& path, const CommandLine& line,
   FERRITE_ASSIGN_OR_RETURN(job.given, ReadInputs(line, job.graph));
   FERRITE_ASSIGN_OR_RETURN(job.run.sizes, ChooseSizes(line, job, console));
   job.compile.schedule.size_hints = job.run.sizes;
-  ReadUnfused(line, job.compile.schedule);
+  FERRITE_RETURN_IF_ERROR(ReadSchedule(line, job.compile.schedule));
   return job;
 }
 
@@ -175,7 +181,7 @@ absl::StatusOr<Dump> AmendedDump(const std::string& path,
   FERRITE_ASSIGN_OR_RETURN(const Settings settings, Settings::Read(line));
   FERRITE_ASSIGN_OR_RETURN(Dump dump, LoadDump(path));
   dump.options.device = settings.device.value_or(dump.options.device);
-  ReadUnfused(line, dump.options.schedule);
+  FERRITE_RETURN_IF_ERROR(ReadSchedule(line, dump.options.schedule));
   if (line.Has(kSizeFlag)) {
     return absl::InvalidArgumentError(absl::StrCat(
         path,

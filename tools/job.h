@@ -36,6 +36,8 @@ inline constexpr Flag kThreadsFlag = {
     "--threads", "N", "the most CPU threads to use (default: all)"};
 inline constexpr Flag kUnfusedFlag = {
     "--unfused", "OP,...", "operators to keep out of fusion, or 'all'"};
+inline constexpr Flag kTuningFlag = {
+    "--tuning", "FILE", "use the choices that 'ferrite tune' wrote"};
 inline constexpr Flag kRtolFlag = {"--rtol", "X",
                                    "the relative tolerance of a comparison"};
 inline constexpr Flag kAtolFlag = {"--atol", "X",

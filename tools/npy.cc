@@ -41,10 +41,17 @@ absl::Status Corrupt(const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat(parts...));
 }
 
+// The type in which a file holds the values of one that NumPy lacks.
+DType StandIn(DType type) {
+  if (type == DType::kC32) return DType::kC64;
+  return type == DType::kBF16 || IsFloat8(type) ? DType::kF32 : type;
+}
+
 // NumPy's name for a type, without its byte order, such as "f4".
 std::string TypeCode(DType type) {
   if (type == DType::kBool) return "b1";
-  if (type == DType::kBF16) return "V2";
+  if (IsComplex(type)) return absl::StrCat("c", ByteSize(type));
+  if (StandIn(type) != type) return absl::StrCat("V", ByteSize(type));
   const char* kind = IsFloat(type) ? "f" : IsSignedInteger(type) ? "i" : "u";
   return absl::StrCat(kind, ByteSize(type));
 }
@@ -142,10 +149,13 @@ absl::StatusOr<Header> TakeHeader(std::string_view& contents) {
                  absl::CEscape(absl::StripAsciiWhitespace(text).substr(0, 99)));
 }
 
-absl::StatusOr<DType> ElementType(std::string_view descr) {
+absl::StatusOr<DType> ElementType(std::string_view descr, DType wanted) {
   const bool has_order = descr.find_first_of("<>|=") == 0;
+  const std::string_view code = descr.substr(has_order ? 1 : 0);
+  if (code == TypeCode(wanted)) return wanted;
   for (const DType type : kAllDTypes) {
-    if (descr.substr(has_order ? 1 : 0) == TypeCode(type)) return type;
+    // Raw bytes do not say which 8-bit float they are.
+    if (code == TypeCode(type) && !IsFloat8(type)) return type;
   }
   return Corrupt("elements of type '", absl::CEscape(descr),
                  "' are not supported");
@@ -163,7 +173,10 @@ absl::Status CheckLength(DType type, const Extents& shape, int64_t bytes) {
 
 absl::StatusOr<Tensor> Convert(const Tensor& source, DType type) {
   FERRITE_ASSIGN_OR_RETURN(Tensor result, Tensor::Zeros(type, source.shape()));
-  for (int64_t i = 0; i < source.size(); ++i) result.Set(i, source.Get(i));
+  const Tensor from = source.Components();
+  Tensor to = result.Components();
+  for (int64_t i = 0; i < from.size(); ++i) to.Set(i, from.Get(i));
+  std::ranges::copy(to.bytes(), result.mutable_bytes().begin());
   return result;
 }
 
@@ -171,7 +184,8 @@ absl::StatusOr<Tensor> Convert(const Tensor& source, DType type) {
 
 absl::StatusOr<Tensor> ParseNpy(std::string_view contents, DType wanted) {
   FERRITE_ASSIGN_OR_RETURN(const Header header, TakeHeader(contents));
-  FERRITE_ASSIGN_OR_RETURN(const DType type, ElementType(*header.descr));
+  FERRITE_ASSIGN_OR_RETURN(const DType type,
+                           ElementType(*header.descr, wanted));
   Extents shape = *header.shape;
   FERRITE_RETURN_IF_ERROR(CheckLength(type, shape, std::ssize(contents)));
   if (*header.fortran_order) std::ranges::reverse(shape);
@@ -179,8 +193,9 @@ absl::StatusOr<Tensor> ParseNpy(std::string_view contents, DType wanted) {
   const std::span<std::byte> bytes = tensor.mutable_bytes();
   std::ranges::copy(std::as_bytes(std::span(contents)), bytes.begin());
   if (header.descr->starts_with('>')) {
-    for (size_t at = 0; at < bytes.size(); at += ByteSize(type)) {
-      std::ranges::reverse(bytes.subspan(at, ByteSize(type)));
+    const int width = ByteSize(ComponentType(type));
+    for (size_t at = 0; at < bytes.size(); at += width) {
+      std::ranges::reverse(bytes.subspan(at, width));
     }
   }
   if (*header.fortran_order) {
@@ -188,15 +203,15 @@ absl::StatusOr<Tensor> ParseNpy(std::string_view contents, DType wanted) {
     std::iota(reversed.rbegin(), reversed.rend(), 0);
     FERRITE_ASSIGN_OR_RETURN(tensor, Permute(tensor, reversed));
   }
-  if (wanted == DType::kBF16 && type == DType::kF32) {
+  if (wanted != type && StandIn(wanted) == type) {
     return Convert(tensor, wanted);
   }
   return tensor;
 }
 
 absl::StatusOr<std::string> SerializeNpy(const Tensor& tensor) {
-  if (tensor.dtype() == DType::kBF16) {
-    FERRITE_ASSIGN_OR_RETURN(const Tensor wide, Convert(tensor, DType::kF32));
+  if (const DType type = StandIn(tensor.dtype()); type != tensor.dtype()) {
+    FERRITE_ASSIGN_OR_RETURN(const Tensor wide, Convert(tensor, type));
     return SerializeNpy(wide);
   }
   std::string header = absl::StrCat(

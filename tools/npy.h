@@ -1,8 +1,8 @@
 // NumPy's .npy files, versions 1 to 3.
 //
-// NumPy has no bf16. It is written as float32, which is exact. It is read from
-// float32, rounding to nearest, or from the two-byte void type as which
-// ml_dtypes.bfloat16 is saved.
+// NumPy has no bf16, 8-bit floats or c32. They are written as float32 or
+// complex64, which is exact. They are read from those, or from raw bytes, which
+// is how the types of ml_dtypes are saved.
 
 #ifndef FERRITE_TOOLS_NPY_H_
 #define FERRITE_TOOLS_NPY_H_
@@ -18,7 +18,7 @@
 namespace ferrite::cli {
 
 // Takes either byte order and either axis order. The result has the file's
-// type, unless `wanted` is bf16 and the file can stand for that.
+// type, unless it can stand for `wanted`.
 absl::StatusOr<Tensor> ParseNpy(std::string_view contents, DType wanted);
 
 absl::StatusOr<std::string> SerializeNpy(const Tensor& tensor);

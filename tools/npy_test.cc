@@ -51,7 +51,7 @@ TEST(NpyTest, WritesWhatNumpyDoes) {
 }
 
 TEST(NpyTest, EveryTypeRoundTrips) {
-  for (const DType type : kAllDTypes) {
+  for (const DType type : kRealDTypes) {
     Tensor tensor = *Tensor::Zeros(type, {2, 3});
     tensor.Set(4, -2.5);
     EXPECT_EQ(*ParseNpy(*SerializeNpy(tensor), type), tensor) << Name(type);

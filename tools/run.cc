@@ -139,8 +139,8 @@ atol + rtol * |expected|. By default rtol is 1e-10 for f64, 1e-4 for f32, 4e-3
 for f16 and 3.2e-2 for bf16, and atol is that times the output's median
 magnitude. The exit status is 1 if any element differs.)",
       .flags = {kInputFlag, kOutputFlag, kSizeFlag, kDeviceFlag, kCheckFlag,
-                kRtolFlag, kAtolFlag, kDumpFlag, kUnfusedFlag, kSeedFlag,
-                kThreadsFlag},
+                kRtolFlag, kAtolFlag, kDumpFlag, kUnfusedFlag, kTuningFlag,
+                kSeedFlag, kThreadsFlag},
       .run = Run,
   };
 }

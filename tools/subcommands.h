@@ -9,6 +9,7 @@ namespace ferrite::cli {
 
 Subcommand RunSubcommand();
 Subcommand BenchSubcommand();
+Subcommand TuneSubcommand();
 Subcommand ExplainSubcommand();
 Subcommand CompileSubcommand();
 Subcommand ConvertSubcommand();

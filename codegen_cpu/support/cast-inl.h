@@ -114,6 +114,52 @@ HWY_INLINE Pack<To, N> FloatToHalf(const Pack<F32, N>& x) {
   }
 }
 
+// The bits of the f32 that is two to the `power`.
+constexpr int32_t PowerOfTwoBits(int power) { return (power + 127) << 23; }
+
+template <class T, int N>
+HWY_INLINE Pack<F32, N> Float8ToFloat(const Pack<T, N>& x) {
+  const auto bits = Bitcast<I32>(x);
+  const auto magnitude = And(bits, Splat<I32>(0x7f));
+  const auto normal = ShiftLeftBy<23 - T::kFraction>(magnitude) +
+                      Splat<I32>(PowerOfTwoBits(-T::kBias));
+  const auto step = Constant<F32>(PowerOfTwoBits(1 - T::kBias - T::kFraction));
+  const auto number =
+      Select(Lt(magnitude, Splat<I32>(1 << T::kFraction)),
+             Bitcast<I32>(Convert<F32>(magnitude) * step), normal);
+  const auto with_sign = Or(number, ShiftLeftBy<24>(Xor(bits, magnitude)));
+  // A full exponent leaves an infinity, or with any fraction a NaN.
+  const auto is_special =
+      T::kHasOneZero
+          ? Eq(bits, Splat<I32>(0x80))
+          : Le(Splat<I32>(T::kFraction == 2 ? 0x7c : 0x7f), magnitude);
+  const auto special = Splat<I32>(T::kHasOneZero ? 0x7fc00000 : 0x7f800000);
+  return Bitcast<F32>(Select(is_special, Or(with_sign, special), with_sign));
+}
+
+template <class To, int N>
+HWY_INLINE Pack<To, N> FloatToFloat8(const Pack<F32, N>& x) {
+  constexpr int kDropped = 23 - To::kFraction;
+  const auto bits = Bitcast<I32>(Abs(x));
+  const auto odd = And(ShiftRightBy<kDropped>(bits), Splat<I32>(1));
+  const auto normal = ShiftRightBy<kDropped>(
+      bits + odd +
+      Splat<I32>((1 << (kDropped - 1)) - 1 - PowerOfTwoBits(-To::kBias)));
+  // Beside this, an f32 has the spacing of the subnormal numbers.
+  const auto shift = Constant<F32>(PowerOfTwoBits(kDropped + 1 - To::kBias));
+  const auto subnormal = Bitcast<I32>(Abs(x) + shift) - Bitcast<I32>(shift);
+  const auto magnitude =
+      Select(Lt(bits, Splat<I32>(PowerOfTwoBits(1 - To::kBias))), subnormal,
+             Minimum(normal, Splat<I32>(To::kLimit)));
+  const auto sign = And(ShiftRightBy<24>(Bitcast<I32>(x)), Splat<I32>(0x80));
+  if constexpr (To::kHasOneZero) {
+    return Bitcast<To>(
+        Select(Eq(magnitude, Splat<I32>(0)), magnitude, Or(magnitude, sign)));
+  } else {
+    return Bitcast<To>(Or(Select(Eq(x, x), magnitude, Splat<I32>(0x7f)), sign));
+  }
+}
+
 }  // namespace internal
 
 template <class To, class T, int N>
@@ -122,6 +168,10 @@ HWY_INLINE Pack<To, N> Cast(const Pack<T, N>& x) {
     return x;
   } else if constexpr (kIsHalf<T>) {
     return Cast<To>(internal::HalfToFloat(x));
+  } else if constexpr (kIsFloat8<T>) {
+    return Cast<To>(internal::Float8ToFloat(x));
+  } else if constexpr (kIsFloat8<To>) {
+    return internal::FloatToFloat8<To>(Cast<F32>(x));
   } else if constexpr (kIsHalf<To>) {
     return internal::FloatToHalf<To>(Cast<F32>(x));
   } else if constexpr (kIsBool<To>) {

@@ -31,6 +31,20 @@ struct BF16 : Element<uint16_t, int32_t> {};
 struct F32 : Element<float> {};
 struct F64 : Element<double> {};
 
+// What is too large becomes kLimit: the largest number, infinity or NaN.
+template <int kFractionBits, int kExponentBias, int kLimitBits>
+struct Float8 : Element<uint8_t, int32_t> {
+  static constexpr int kFraction = kFractionBits;
+  static constexpr int kBias = kExponentBias;
+  static constexpr int kLimit = kLimitBits;
+  // The bits of a negative zero are then the only NaN.
+  static constexpr bool kHasOneZero = kLimit == 0x80;
+};
+struct F8E4M3FN : Float8<3, 7, 0x7e> {};
+struct F8E5M2 : Float8<2, 15, 0x7c> {};
+struct F8E4M3FNUZ : Float8<3, 8, 0x80> {};
+struct F8E5M2FNUZ : Float8<2, 16, 0x80> {};
+
 template <class T>
 using Stored = typename T::Stored;
 template <class T>
@@ -43,6 +57,8 @@ inline constexpr bool kIsBool = std::is_same_v<T, Bool>;
 template <class T>
 inline constexpr bool kIsHalf =
     std::is_same_v<T, F16> || std::is_same_v<T, BF16>;
+template <class T>
+inline constexpr bool kIsFloat8 = requires { T::kHasOneZero; };
 // F32 or F64: the floats that have arithmetic.
 template <class T>
 inline constexpr bool kIsFloat = std::is_floating_point_v<Lane<T>>;

@@ -41,8 +41,10 @@ constexpr int kBatch = 64;
 #include "ferrite/codegen_cpu/support/arithmetic-inl.h"
 #include "ferrite/codegen_cpu/support/cast-inl.h"
 #include "ferrite/codegen_cpu/support/division-inl.h"
+#include "ferrite/codegen_cpu/support/elements.h"
 #include "ferrite/codegen_cpu/support/logic-inl.h"
 #include "ferrite/codegen_cpu/support/memory-inl.h"
+#include "ferrite/codegen_cpu/support/random-inl.h"
 #include "hwy/highway.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -61,8 +63,8 @@ struct TypeList {
     return static_cast<DType>(position);
   }();
 };
-using AllTypes =
-    TypeList<Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64>;
+using AllTypes = TypeList<Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16,
+                          F32, F64, F8E4M3FN, F8E5M2, F8E4M3FNUZ, F8E5M2FNUZ>;
 
 // Out of line, so that they are compiled once and not for each operation.
 template <class T>
@@ -111,9 +113,11 @@ struct ProbesOf {
 
   template <class... To>
   void TryAll(TypeList<To...>) {
+    constexpr bool kIsStorage = kIsHalf<T> || kIsFloat8<T>;
     (TryConversions<To>(), ...);
+    if constexpr (std::is_same_v<T, U64>) Try<Philox<1, 1>>(Op::kPhilox);
     Try<Select<T, 1, 1, 1>, T, Bool>(Op::kSelect);
-    if constexpr (!kIsHalf<T>) {
+    if constexpr (!kIsStorage) {
       Try<Eq<T, 1, 1>, Bool>(Op::kEq);
       Try<Ne<T, 1, 1>, Bool>(Op::kNe);
       Try<Lt<T, 1, 1>, Bool>(Op::kLt);
@@ -121,7 +125,7 @@ struct ProbesOf {
       Try<Maximum<T, 1, 1>>(Op::kMax);
       Try<Minimum<T, 1, 1>>(Op::kMin);
     }
-    if constexpr (!kIsHalf<T> && !kIsBool<T>) {
+    if constexpr (!kIsStorage && !kIsBool<T>) {
       Try<Neg<T, 1>>(Op::kNeg);
       Try<Abs<T, 1>>(Op::kAbs);
       Try<Add<T, 1, 1>>(Op::kAdd);
@@ -129,7 +133,7 @@ struct ProbesOf {
       Try<Mul<T, 1, 1>>(Op::kMul);
       Try<Fmod<T, 1, 1>>(Op::kFmod);
     }
-    if constexpr (!kIsHalf<T> && !kIsFloat<T>) {
+    if constexpr (!kIsStorage && !kIsFloat<T>) {
       Try<Not<T, 1>>(Op::kNot);
       Try<And<T, 1, 1>>(Op::kAnd);
       Try<Or<T, 1, 1>>(Op::kOr);
@@ -144,7 +148,7 @@ struct ProbesOf {
       Try<Trunc<T, 1>>(Op::kTrunc);
       Try<Round<T, 1>>(Op::kRound);
       Try<Sqrt<T, 1>>(Op::kSqrt);
-    } else if constexpr (!kIsHalf<T> && !kIsBool<T>) {
+    } else if constexpr (!kIsStorage && !kIsBool<T>) {
       Try<FloorDiv<T, 1, 1>>(Op::kFloorDiv);
       Try<TruncDiv<T, 1, 1>>(Op::kTruncDiv);
       Try<Mod<T, 1, 1>>(Op::kMod);
@@ -264,7 +268,7 @@ FERRITE_TEST_EACH_TARGET(ExactOpsTest);
 TEST_P(ExactOpsTest, AgreeWithTheInterpreter) {
   std::vector<Probe> probes;
   HWY_DYNAMIC_DISPATCH(ListProbes)(probes);
-  ASSERT_GT(probes.size(), kAllDTypes.size() * kAllDTypes.size());
+  ASSERT_GT(probes.size(), kRealDTypes.size() * kRealDTypes.size());
   for (const Probe& probe : probes) Check(probe);
 }
 

@@ -242,6 +242,27 @@ HWY_INLINE void StoreStrided(Span at, Stored<T>* to, int64_t stride,
   for (int i = 0; i < at.count; ++i) to[i * stride] = elements[i];
 }
 
+// base[offsets] = combine(base[offsets], x), lane after lane, where `mask` is
+// true.
+template <class Span, class T, class Offset, int N, int M, int K, class F>
+HWY_INLINE void Scatter(Span at, Stored<T>* base,
+                        const Pack<Offset, N>& offsets,
+                        const Pack<Bool, M>& mask, const Pack<T, K>& x,
+                        F combine) {
+  constexpr int kCount = Span::kParts * kLanes;
+  Stored<Offset> places[kCount];
+  Stored<I32> wanted[kCount];
+  Stored<T> elements[kCount];
+  Store(Whole<Span::kParts>(), places, offsets);
+  Store(Whole<Span::kParts>(), wanted, Cast<I32>(mask));
+  Store(Whole<Span::kParts>(), elements, x);
+  for (int i = 0; i < at.count; ++i) {
+    if (wanted[i] == 0) continue;
+    Stored<T>* to = base + places[i];
+    StoreUniform(to, combine(LoadUniform<T>(to), LoadUniform<T>(elements + i)));
+  }
+}
+
 // A span with the parts of `at`, for scratch arrays, which are padded.
 template <class Span>
 HWY_INLINE Whole<Span::kParts> Padded(Span) {

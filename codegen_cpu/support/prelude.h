@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "ferrite/codegen_cpu/support/arithmetic-inl.h"
+#include "ferrite/codegen_cpu/support/bundle.h"
 #include "ferrite/codegen_cpu/support/cache-inl.h"
 #include "ferrite/codegen_cpu/support/cast-inl.h"
 #include "ferrite/codegen_cpu/support/division-inl.h"
@@ -19,9 +20,11 @@
 #include "ferrite/codegen_cpu/support/logic-inl.h"
 #include "ferrite/codegen_cpu/support/memory-inl.h"
 #include "ferrite/codegen_cpu/support/pack-inl.h"
+#include "ferrite/codegen_cpu/support/random-inl.h"
 #include "ferrite/codegen_cpu/support/reduce-inl.h"
 #include "ferrite/codegen_cpu/support/reduction_layout-inl.h"
 #include "ferrite/codegen_cpu/support/scan-inl.h"
+#include "ferrite/codegen_cpu/support/sort.h"
 #include "ferrite/codegen_cpu/support/span-inl.h"
 #include "ferrite/codegen_cpu/support/transpose-inl.h"
 #include "ferrite/codegen_cpu/support/trigonometry-inl.h"

@@ -3,6 +3,7 @@
 #ifndef FERRITE_CODEGEN_GPU_DEVICE_ARITHMETIC_H_
 #define FERRITE_CODEGEN_GPU_DEVICE_ARITHMETIC_H_
 
+#include "ferrite/codegen_gpu/device/float8.h"
 #include "ferrite/codegen_gpu/device/machine.h"
 #include "ferrite/codegen_gpu/device/pack.h"
 #include "ferrite/codegen_gpu/device/types.h"
@@ -162,11 +163,29 @@ FERRITE_INLINE T Select(bool condition, T a, T b) {
   return condition ? a : b;
 }
 
-// To any type but a Half.
+FERRITE_INLINE U64 Philox(U64 key, U64 counter) {
+  U32 k0 = key, k1 = key >> 32;
+  U32 c0 = counter, c1 = counter >> 32, c2 = 0, c3 = 0;
+  FERRITE_UNROLL
+  for (int round = 0; round < 10; ++round) {
+    const U64 first = U64{0xd2511f53} * c0, second = U64{0xcd9e8d57} * c2;
+    c0 = static_cast<U32>(second >> 32) ^ c1 ^ k0;
+    c2 = static_cast<U32>(first >> 32) ^ c3 ^ k1;
+    c1 = second;
+    c3 = first;
+    k0 += 0x9e3779b9;
+    k1 += 0xbb67ae85;
+  }
+  return U64{c1} << 32 | c0;
+}
+
+// To any type but a Half or a Quarter.
 template <typename To, typename From>
 FERRITE_INLINE To Cast(From x) {
   if constexpr (kSame<From, F16>) {
     return Cast<To>(WidenF16(x.bits));
+  } else if constexpr (Quarter<From>) {
+    return Cast<To>(WidenFloat8(x));
   } else if constexpr (kSame<From, BF16>) {
     return Cast<To>(FromBits<F32>(static_cast<U32>(x.bits) << 16));
   } else if constexpr (!Float<From> || Float<To> || kSame<To, Bool>) {
@@ -211,6 +230,7 @@ FERRITE_LANEWISE(Not)
 FERRITE_LANEWISE(ShiftLeft)
 FERRITE_LANEWISE(ShiftRight)
 FERRITE_LANEWISE(Select)
+FERRITE_LANEWISE(Philox)
 
 template <typename To, typename From, int N>
 FERRITE_INLINE Pack<To, N> Cast(const Pack<From, N>& x) {
@@ -220,6 +240,15 @@ FERRITE_INLINE Pack<To, N> Cast(const Pack<From, N>& x) {
     FERRITE_UNROLL
     for (int lane = 0; lane < N; lane += 2) {
       narrow.words[lane / 2] = NarrowPair<To>(wide[lane], wide[lane + 1]);
+    }
+    return Unpack(narrow);
+  } else if constexpr (Quarter<To>) {
+    const Pack<F32, N> wide = Cast<F32>(x);
+    Packed<To, N> narrow = {};
+    FERRITE_UNROLL
+    for (int lane = 0; lane < N; lane += 2) {
+      narrow.words[lane / 4] |= NarrowPair<To>(wide[lane], wide[lane + 1])
+                                << narrow.Shift(lane);
     }
     return Unpack(narrow);
   } else {

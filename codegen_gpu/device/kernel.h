@@ -5,14 +5,17 @@
 
 // IWYU pragma: begin_exports
 #include "ferrite/codegen_gpu/device/arithmetic.h"
+#include "ferrite/codegen_gpu/device/bundle.h"
 #include "ferrite/codegen_gpu/device/cluster.h"
 #include "ferrite/codegen_gpu/device/combiners.h"
+#include "ferrite/codegen_gpu/device/cooperation.h"
 #include "ferrite/codegen_gpu/device/machine.h"
 #include "ferrite/codegen_gpu/device/math.h"
 #include "ferrite/codegen_gpu/device/memory.h"
 #include "ferrite/codegen_gpu/device/pack.h"
 #include "ferrite/codegen_gpu/device/reduce.h"
 #include "ferrite/codegen_gpu/device/scan.h"
+#include "ferrite/codegen_gpu/device/sort.h"
 #include "ferrite/codegen_gpu/device/tile.h"
 #include "ferrite/codegen_gpu/device/types.h"
 // IWYU pragma: end_exports

@@ -14,6 +14,9 @@
   extern "C" __global__ void __launch_bounds__(__VA_ARGS__)
 // Follows FERRITE_KERNEL if each `blocks` neighbours form a cluster.
 #define FERRITE_CLUSTER(blocks) __cluster_dims__(blocks, 1, 1)
+// Marks a parameter that is read in place, by any index.
+#define FERRITE_IN_PLACE __grid_constant__
+
 // Declares a variable that the threads of a block share.
 #define FERRITE_SHARED __shared__
 
@@ -91,6 +94,32 @@ FERRITE_INLINE void WaitForMail(U64* barrier) {
   }
 }
 
+// Adds 1 to `counter`, after this thread's earlier stores.
+FERRITE_INLINE void CountArrival(U32* counter) {
+  asm volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(counter)
+               : "memory");
+}
+
+// Returns when `count` arrivals have been counted, and their stores can be
+// read. All threads of the block must take part.
+FERRITE_INLINE void WaitForArrivals(const U32* counter, U32 count) {
+  for (U32 seen = 0; ThreadIndex() == 0 && seen < count;) {
+    asm volatile("ld.acquire.gpu.global.u32 %0, [%1];"
+                 : "=r"(seen)
+                 : "l"(counter)
+                 : "memory");
+  }
+  Barrier();
+}
+
+// The address `word`, which the compiler may take to be in global memory.
+template <typename T>
+FERRITE_INLINE T* GlobalPointer(U64 word) {
+  T* const pointer = reinterpret_cast<T*>(word);
+  __builtin_assume(__isGlobal(pointer));
+  return pointer;
+}
+
 FERRITE_INLINE void AtomicOr(U32* word, U32 bits) { atomicOr(word, bits); }
 
 // Within 2 ULP and 1 ULP. Subnormal arguments and results become zero.
@@ -128,6 +157,15 @@ FERRITE_INLINE U32 NarrowPair(F32 low, F32 high) {
   } else {
     asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
   }
+  return pair;
+}
+
+// The same for e4m3fn, into bytes. It needs compute capability 8.9.
+FERRITE_INLINE U16 NarrowPairToE4M3(F32 low, F32 high) {
+  U16 pair;
+  asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;"
+      : "=h"(pair)
+      : "f"(high), "f"(low));
   return pair;
 }
 

@@ -2,8 +2,9 @@
 //
 // A tile holds kRows rows of kColumns elements. In global memory the elements
 // of a row are neighbours; in a kernel, the lanes of a vector run down a
-// column. All threads of the block move the tile between the two memories with
-// wide accesses, and a Barrier must separate that from reading or writing it.
+// column. It may have several such planes. All threads of the block move the
+// tile between the two memories with wide accesses, and a Barrier must separate
+// that from reading or writing it.
 
 #ifndef FERRITE_CODEGEN_GPU_DEVICE_TILE_H_
 #define FERRITE_CODEGEN_GPU_DEVICE_TILE_H_
@@ -22,6 +23,8 @@ struct Window {
   I64 pitch;  // in elements, from one row to the next
   int rows;
   int columns;
+  I64 plane_pitch = 0;
+  int planes = 1;
 };
 
 // How a tile is laid out and moved.
@@ -42,6 +45,7 @@ struct TileShape {
   bool dense;
   // True if the tensor's edge never cuts an access.
   bool whole;
+  int planes = 1;  // several only if it is not dense
 };
 
 template <typename T, TileShape kShape>
@@ -84,7 +88,8 @@ class Tile {
     }
   }
 
-  // The vector that starts at `row`, which is a multiple of the lane count.
+  // The vector that starts at `row`, which is a multiple of the lane count, and
+  // counts on from plane to plane.
   FERRITE_INLINE auto Read(U32 row, U32 column) const {
     const Bits<T>* first = Vector(row, column);
     return Generate<kShape.lanes>(
@@ -105,7 +110,7 @@ class Tile {
   using Chunk = Packed<T, kShape.width>;
   using Word = typename Chunk::Word;
 
-  static constexpr int kElements = kShape.rows * kShape.columns;
+  static constexpr int kElements = kShape.planes * kShape.rows * kShape.columns;
   static constexpr int kGroup = kShape.lanes * kShape.columns;
   static constexpr int kWords = kShape.width / Chunk::kLanesPerWord;
   static constexpr int kSteps =
@@ -116,12 +121,19 @@ class Tile {
     return (step * kShape.threads + ThreadIndex()) * kShape.width;
   }
 
+  FERRITE_INLINE static int PlaneOf(int element) {
+    return kShape.planes == 1 ? 0 : element / (kShape.rows * kShape.columns);
+  }
+  FERRITE_INLINE static int RowOf(int element) {
+    return element / kShape.columns - PlaneOf(element) * kShape.rows;
+  }
+
   template <typename Element>
   FERRITE_INLINE static Element* Address(const Window<Element>& window,
                                          int first) {
     if constexpr (kShape.dense) return window.origin + first;
-    return window.origin + first / kShape.columns * window.pitch +
-           first % kShape.columns;
+    return window.origin + PlaneOf(first) * window.plane_pitch +
+           RowOf(first) * window.pitch + first % kShape.columns;
   }
 
   template <typename Element>
@@ -129,8 +141,9 @@ class Tile {
     if constexpr (kShape.dense) {
       return Before(first, window.rows * kShape.columns);
     } else {
-      return Where(Before(first % kShape.columns, window.columns),
-                   first / kShape.columns < window.rows);
+      return Where(
+          Before(first % kShape.columns, window.columns),
+          RowOf(first) < window.rows && PlaneOf(first) < window.planes);
     }
   }
 

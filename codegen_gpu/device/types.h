@@ -38,6 +38,23 @@ struct BF16 {
   U16 bits;
 };
 
+// Nor have these. What is too large becomes kLimit: the largest number,
+// infinity or NaN.
+template <int kFractionBits, int kExponentBias, int kLimitBits>
+struct Float8 {
+  static constexpr int kFraction = kFractionBits;
+  static constexpr int kBias = kExponentBias;
+  static constexpr int kLimit = kLimitBits;
+  // The bits of a negative zero are then the only NaN.
+  static constexpr bool kHasOneZero = kLimit == 0x80;
+
+  U8 bits;
+};
+using F8E4M3FN = Float8<3, 7, 0x7e>;
+using F8E5M2 = Float8<2, 15, 0x7c>;
+using F8E4M3FNUZ = Float8<3, 8, 0x80>;
+using F8E5M2FNUZ = Float8<2, 16, 0x80>;
+
 template <typename A, typename B>
 inline constexpr bool kSame = false;
 template <typename A>
@@ -46,13 +63,15 @@ inline constexpr bool kSame<A, A> = true;
 template <typename T>
 concept Half = kSame<T, F16> || kSame<T, BF16>;
 template <typename T>
+concept Quarter = requires { T::kHasOneZero; };
+template <typename T>
 concept Float = kSame<T, F32> || kSame<T, F64>;
 template <typename T>
 concept Signed =
     kSame<T, I8> || kSame<T, I16> || kSame<T, I32> || kSame<T, I64>;
 
 template <typename T>
-concept Integer = !Half<T> && !Float<T> && !kSame<T, Bool>;
+concept Integer = !Half<T> && !Quarter<T> && !Float<T> && !kSame<T, Bool>;
 
 template <int kBytes>
 struct UnsignedOfSize {
@@ -84,7 +103,7 @@ FERRITE_INLINE To Reinterpret(const From& from) {
 
 template <typename T>
 FERRITE_INLINE Bits<T> ToBits(T value) {
-  if constexpr (Half<T>) {
+  if constexpr (Half<T> || Quarter<T>) {
     return value.bits;
   } else if constexpr (Float<T>) {
     return Reinterpret<Bits<T>>(value);
@@ -96,7 +115,7 @@ FERRITE_INLINE Bits<T> ToBits(T value) {
 // Any byte but 0 is a true Bool.
 template <typename T>
 FERRITE_INLINE T FromBits(Bits<T> bits) {
-  if constexpr (Half<T>) {
+  if constexpr (Half<T> || Quarter<T>) {
     return {bits};
   } else if constexpr (Float<T>) {
     return Reinterpret<T>(bits);

@@ -156,6 +156,8 @@ absl::StatusOr<std::vector<Tensor>> Program::Run(
     }
     FERRITE_ASSIGN_OR_RETURN(const Extents values,
                              EvaluateSizes(step.sizes, sizes));
+    if (const int bytes = entries_[step.kernel].exchange_bytes; bytes > 0)
+      std::fill_n(addresses[step.buffers.back()], bytes, 0);
     SizeBindings bound;
     for (const int64_t value : values) {
       bound.emplace(SizeArgumentName(bound.size()), value);

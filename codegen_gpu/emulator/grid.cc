@@ -133,7 +133,7 @@ FencedMemory::~FencedMemory() { munmap(mapping_, mapping_bytes_); }
 
 absl::Status RunGrid(EntryPoint kernel, const Entry& entry, int64_t blocks,
                      std::span<const uint64_t> arguments) {
-  const int cluster = entry.cluster_blocks;
+  const int cluster = entry.row_blocks;
   std::deque<FencedMemory> memories;
   std::vector<uint8_t*> shared(cluster);
   for (uint8_t*& memory : shared) {

@@ -13,6 +13,7 @@
 
 #define FERRITE_KERNEL(...) static void
 #define FERRITE_CLUSTER(blocks)
+#define FERRITE_IN_PLACE
 // Blocks run one after another, each until it ends or waits for its cluster.
 #define FERRITE_SHARED static
 
@@ -34,6 +35,15 @@ void Call(void (*kernel)(Parameters...), const uint64_t* arguments) {
   [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
     kernel(Reinterpret<Parameters>(arguments[kIndex])...);
   }(std::index_sequence_for<Parameters...>());
+}
+
+// A bundle takes all its arguments as one.
+template <typename Table>
+  requires(sizeof(Table) > sizeof(uint64_t))
+void Call(void (*kernel)(Table), const uint64_t* arguments) {
+  Table table;
+  __builtin_memcpy(&table, arguments, sizeof(table));
+  kernel(table);
 }
 
 inline int ThreadIndex() { return running->index; }
@@ -75,6 +85,19 @@ inline void SendMail(int rank, U64* barrier, U32* slot, U32 word) {
 inline void WaitForMail(U64* barrier) {
   WaitForCluster();
   if (*barrier != 0) __builtin_trap();  // A GPU would wait for ever.
+}
+
+// Blocks that cooperate are run as a cluster is.
+inline void CountArrival(U32* counter) { ++*counter; }
+
+inline void WaitForArrivals(const U32* counter, U32 count) {
+  WaitForCluster();
+  if (*counter != count) __builtin_trap();
+}
+
+template <typename T>
+T* GlobalPointer(U64 word) {
+  return reinterpret_cast<T*>(word);
 }
 
 inline void AtomicOr(U32* word, U32 bits) { *word |= bits; }

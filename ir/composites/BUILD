@@ -5,13 +5,16 @@ ferrite_cc_library(
     srcs = [
         "activations.cc",
         "common.cc",
+        "complex.cc",
         "creation.cc",
         "lookups.cc",
         "math.cc",
         "normalization.cc",
         "pointwise.cc",
+        "random.cc",
         "reductions.cc",
         "scans.cc",
+        "sorts.cc",
         "views.cc",
     ],
     hdrs = [

@@ -18,6 +18,10 @@ void AddReductionComposites(Registry& registry);
 void AddScanComposites(Registry& registry);
 void AddNormalizationComposites(Registry& registry);
 void AddLookupComposites(Registry& registry);
+void AddSortComposites(Registry& registry);
+void AddRandomComposites(Registry& registry);
+// Comes last, as it extends the other operators to complex types.
+void AddComplexComposites(Registry& registry);
 
 }  // namespace ferrite
 

@@ -326,6 +326,61 @@ TEST(CompositesTest, Lookups) {
   Expect("cross_entropy(cube, i64[1, 2] {3, 1}, c)", {"f32[] {2.92492}"});
 }
 
+TEST(CompositesTest, Scatters) {
+  Expect("scatter(w, f32[3] {7, 8, 9}, i64[3] {-1, 0, 2}, axes=[0], wrap=true)",
+         {"f32[3] {8, 0.5, 9}"});
+  Expect("scatter_add(x, f32[2, 1] {10, 20}, i64[2] {1, 1}, axes=[1])",
+         {"f32[2, 3] {1, 28, 3, 0.5, 34, -6}"});
+  Expect("put_along_axis(i, 0, i64[2, 1] {2, 0}, axis=1)",
+         {"i32[2, 3] {3, 7, 0, 0, 9, -2}"});
+  Expect("max_along_axis(w, f32[2] {1, 3}, ids, axis=0)",
+         {"f32[3] {3, 0.5, 1}"});
+  Expect("scatter_add(bf16[1] {256}, 1, i64[2] {0, 0}, axes=[0])",
+         {"bf16[1] {258}"});
+}
+
+TEST(CompositesTest, Sorts) {
+  Expect("sort(flip(edge, 0))", {"f32[7] {-inf, -1.5, 0, -0.0, 2, inf, nan}",
+                                 "i64[7] {6, 5, 3, 4, 2, 1, 0}"});
+  Expect("argsort(cast(edge, f64), descending=true)",
+         {"i64[7] {6, 5, 4, 2, 3, 1, 0}"});
+  Expect("top_k(i, 2)", {"i32[2, 2] {7, 7, 9, -2}", "i64[2, 2] {1, 2, 1, 0}"});
+  Expect("top_k(x, 1, axis=0, largest=false)",
+         {"f32[1, 3] {0.5, -2, -6}", "i64[1, 3] {1, 0, 1}"});
+  Expect("argsort(i64[4] {4294967296, -1, 5, -4294967296})",
+         {"i64[4] {3, 1, 2, 0}"});
+  Expect("argsort(u64[2] {18446744073709551615, 1})", {"i64[2] {1, 0}"});
+  Expect("argsort(flags)", {"i64[3] {2, 0, 1}"});
+}
+
+TEST(CompositesTest, ComplexNumbers) {
+  const std::string z = "complex(f32[] {3}, 4)", w = "complex(f32[] {1}, -2)";
+  const auto expect = [](const std::string& value,
+                         std::string_view components) {
+    Expect("view_as_real(" + value + ")", {components});
+  };
+  expect(z + " * " + w, "f32[2] {11, -2}");
+  expect(z + " / " + w, "f32[2] {-1, 2}");
+  expect(z + " / 0", "f32[2] {inf, inf}");
+  expect("conj(" + z + ") + 1", "f32[2] {4, -4}");
+  expect(z + " - f64[] {1}", "f64[2] {2, 4}");
+  expect("sum(view_as_complex(cube))", "f32[2] {8, 14}");
+  Expect("abs(" + z + " * 1e30)", {"f32[] {5e30}"});
+  Expect("hypot(f32[2] {inf, 0}, f32[2] {nan, 0})", {"f32[2] {inf, 0}"});
+  EXPECT_THAT(Evaluate("return max(" + z + ")").status().message(),
+              HasSubstr("not defined on complex numbers"));
+}
+
+TEST(CompositesTest, RandomValues) {
+  // The first known answer of Philox4x32-10, from its authors' Random123.
+  Expect("random_bits(0, [1])", {"u64[1] {0xe169c58d6627e8d5}"});
+  Expect("random_bits(7, 4, [2])",
+         {"select_index(random_bits(7, [3, 2]), 0, 2)"});
+  Expect("dropout(w, 7, p=0)", {"w"});
+  EXPECT_THAT(Evaluate("return random_bits(7, 0.5, [2])").status().message(),
+              HasSubstr("the offset must be an integer"));
+}
+
 TEST(CompositesTest, SixteenBitFloatsRoundOnce) {
   // Rounded at each step, 2048 + 1 would stay 2048.
   Expect("f16[1] {2048} + 1 + 1", {"f16[1] {2050}"});

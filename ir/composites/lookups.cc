@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -15,6 +16,7 @@
 #include "ferrite/ir/composites/composites.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
 #include "ferrite/ir/invalid.h"
 #include "ferrite/ir/operand.h"
 #include "ferrite/ir/operator.h"
@@ -44,9 +46,10 @@ absl::StatusOr<Results> IndexSelect(Call& call) {
   return rows.Op("permute", {}, {{"axes", AsList(axes)}});
 }
 
-absl::StatusOr<Results> TakeAlongAxis(Call& call) {
-  const Var x = call[0].WithRank(1);
-  const Var indices = call[1].WithRank(1);
+// An index for each axis of `x`: `indices` for the attribute `axis`, and for
+// the others each element's own coordinate.
+absl::StatusOr<std::vector<Operand>> CoordinatesAlongAxis(Call& call, Var x,
+                                                          Var indices) {
   const Shape from = x.shape();
   const Shape shape = indices.shape();
   if (from.size() != shape.size()) return Invalid("the ranks must be equal");
@@ -59,8 +62,28 @@ absl::StatusOr<Results> TakeAlongAxis(Call& call) {
         axis));
     coordinates[axis] = call.Op("iota", {}, {{"shape", shape}, {"axis", axis}});
   }
-  return x.Op("gather", coordinates, {{"axes", AsList(AxisRange(0, x.rank()))}})
-      .Reshape(call[1].shape());
+  return coordinates;
+}
+
+Attributes EveryAxis(Var x) {
+  return {{"axes", AsList(AxisRange(0, x.rank()))}};
+}
+
+absl::StatusOr<Results> TakeAlongAxis(Call& call) {
+  const Var x = call[0].WithRank(1);
+  FERRITE_ASSIGN_OR_RETURN(const auto coordinates,
+                           CoordinatesAlongAxis(call, x, call[1].WithRank(1)));
+  return x.Op("gather", coordinates, EveryAxis(x)).Reshape(call[1].shape());
+}
+
+Operator::Definition PutAlongAxis(std::string_view scatter) {
+  return [scatter](Call& call) -> absl::StatusOr<Results> {
+    const Var x = call[0].WithRank(1);
+    FERRITE_ASSIGN_OR_RETURN(
+        auto operands, CoordinatesAlongAxis(call, x, call[2].WithRank(1)));
+    operands.insert(operands.begin(), call[1]);
+    return x.Op(scatter, operands, EveryAxis(x)).Reshape(call[0].shape());
+  };
 }
 
 // The log-probabilities of the classes, which are along `axis` of `x`, at
@@ -148,6 +171,14 @@ void AddLookupComposites(Registry& registry) {
   registry.AddComposite(
       {"take_along_axis", 2, 2, kSeparate, TakeAlongAxis, {{"axis", kInt}}});
 
+  for (const auto& [name, scatter] : {std::pair{"put_along_axis", "scatter"},
+                                      {"add_along_axis", "scatter_add"},
+                                      {"mul_along_axis", "scatter_mul"},
+                                      {"max_along_axis", "scatter_max"},
+                                      {"min_along_axis", "scatter_min"}}) {
+    registry.AddComposite(
+        {name, 3, 3, kSeparate, PutAlongAxis(scatter), {{"axis", kInt}}});
+  }
   const std::vector<Parameter> loss = {{"reduction", kInt, Expr(kMean)},
                                        {"ignore_index", kSize, -100}};
   AddWithAndWithoutExtras(

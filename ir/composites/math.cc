@@ -125,6 +125,18 @@ Var FloatFloorDiv(Call& call) {
 
 Var FloatTruncDiv(Call& call) { return (call[0] / call[1]).Op("trunc"); }
 
+// Scaled by the larger leg, so that no square overflows or underflows.
+Var Hypot(Call& call) {
+  const Var a = call[0].Op("abs");
+  const Var b = call[1].Op("abs");
+  const Var large = a.Op("maximum", {b});
+  const Var ratio = a.Op("minimum", {b}) / large;
+  const Var length = large * ratio.Op("fma", {ratio, 1}).Op("sqrt");
+  const Var is_infinite = a.Op("isinf");
+  const Var finite = Select(large.Op("eq", {0}), large, length);
+  return Select(is_infinite | b.Op("isinf"), HUGE_VAL, finite);
+}
+
 Var Log10(Call& call) { return call[0].Op("log") * std::numbers::log10e; }
 
 Var Tan(Call& call) {
@@ -205,6 +217,7 @@ void AddMathComposites(Registry& registry) {
   registry.AddComposite(
       {"float_floor_div", 2, 2, kFloat, InComputeType(FloatFloorDiv)});
   registry.AddComposite({"float_trunc_div", 2, 2, kFloat, FloatTruncDiv});
+  registry.AddComposite({"hypot", 2, 2, kFloat, InComputeType(Hypot)});
   registry.AddComposite(FloatFunction("log10", Log10));
   registry.AddComposite(FloatFunction("tan", Tan));
   registry.AddComposite(FloatFunction("asin", Asin));

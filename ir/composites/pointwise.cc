@@ -43,14 +43,17 @@ Operator::Definition Logical(std::string_view op) {
 
 Var IsNan(Call& call) { return call[0].Op("ne", {call[0]}); }
 
+// In a type that has an infinity to compare it with.
+Var Magnitude(Var x) { return x.Cast(ComputeType(x.dtype())).Op("abs"); }
+
 Var IsInf(Call& call) {
   if (!IsFloat(call[0].dtype())) return Everywhere(call, false);
-  return call[0].Op("abs").Op("eq", {kInfinity});
+  return Magnitude(call[0]).Op("eq", {kInfinity});
 }
 
 Var IsFinite(Call& call) {
   if (!IsFloat(call[0].dtype())) return Everywhere(call, true);
-  return call[0].Op("abs") < kInfinity;
+  return Magnitude(call[0]) < kInfinity;
 }
 
 Var SignBit(Call& call) {

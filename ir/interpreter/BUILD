@@ -73,12 +73,14 @@ ferrite_cc_library(
 ferrite_cc_library(
     name = "node",
     srcs = [
+        "indexing.cc",
         "node.cc",
         "pointwise.cc",
         "reduce.cc",
         "scan.cc",
     ],
     hdrs = [
+        "indexing.h",
         "node.h",
         "pointwise.h",
         "reduce.h",

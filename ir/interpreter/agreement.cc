@@ -12,6 +12,9 @@ namespace ferrite {
 
 Agreement CheckAgreement(const Tensor& actual, const Tensor& expected,
                          const ToleranceOverrides& overrides) {
+  if (IsComplex(expected.dtype()))
+    return CheckAgreement(actual.Components(), expected.Components(),
+                          overrides);
   Tolerance tolerance = DefaultTolerance(expected);
   tolerance.relative = overrides.relative.value_or(tolerance.relative);
   tolerance.absolute = overrides.absolute.value_or(tolerance.absolute);

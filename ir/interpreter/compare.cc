@@ -26,6 +26,8 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 double RelativeTolerance(DType type) {
   if (type == DType::kF64) return 1e-10;
   if (type == DType::kF32) return 1e-4;
+  if (type == DType::kF8E5M2 || type == DType::kF8E5M2FNUZ) return 0.25;
+  if (IsFloat8(type)) return 0.125;
   return type == DType::kF16 ? 4e-3 : 3.2e-2;
 }
 
@@ -62,15 +64,21 @@ Severity Measure(const Scalar& actual, const Scalar& expected,
 }  // namespace
 
 Tolerance DefaultTolerance(const Tensor& expected) {
+  if (IsComplex(expected.dtype()))
+    return DefaultTolerance(expected.Components());
   if (!IsFloat(expected.dtype())) return {};
   const double relative = RelativeTolerance(expected.dtype());
   // Below the normal range, neighbouring values are relatively far apart.
   const auto step = std::get<double>(Decode(1, expected.dtype()));
+  // One step of an 8-bit float is as much as can be allowed.
+  if (IsFloat8(expected.dtype())) return {relative, step};
   return {relative, std::max(relative * TypicalMagnitude(expected), step)};
 }
 
 Comparison Compare(const Tensor& actual, const Tensor& expected,
                    Tolerance tolerance) {
+  if (IsComplex(expected.dtype()))
+    return Compare(actual.Components(), expected.Components(), tolerance);
   Comparison comparison;
   Severity worst;
   int64_t position = -1;

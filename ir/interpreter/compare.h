@@ -14,7 +14,8 @@ namespace ferrite {
 //
 //   |actual - expected| <= absolute + relative * |expected|.
 //
-// All else must be equal, and any NaN equals any other.
+// All else must be equal, and any NaN equals any other. Complex numbers are
+// compared component by component.
 struct Tolerance {
   double relative = 0;
   double absolute = 0;
@@ -23,6 +24,7 @@ struct Tolerance {
 // The relative tolerance depends on the type:
 //
 //   f64  1e-10     f32  1e-4     f16  4e-3     bf16  3.2e-2
+//   e4m3 0.125     e5m2 0.25
 //
 // The absolute one is there for elements that are small because larger terms
 // cancelled. No fixed number suits both probabilities and long sums, so it is

@@ -99,7 +99,7 @@ absl::StatusOr<Tensor> ReadStrided(const Tensor& memory,
                      reach.end - 1, " of ", memory.size(), " elements"));
   }
   ForEachPosition(layout, result.size(), [&](int64_t i, int64_t position) {
-    result.SetBits(i, memory.GetBits(position));
+    result.CopyElement(i, memory, position);
   });
   return result;
 }
@@ -107,7 +107,7 @@ absl::StatusOr<Tensor> ReadStrided(const Tensor& memory,
 void WriteStrided(const Tensor& source, const StridedLayout& layout,
                   Tensor& memory) {
   ForEachPosition(layout, source.size(), [&](int64_t i, int64_t position) {
-    memory.SetBits(position, source.GetBits(i));
+    memory.CopyElement(position, source, i);
   });
 }
 

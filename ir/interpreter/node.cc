@@ -17,6 +17,7 @@
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
+#include "ferrite/ir/interpreter/indexing.h"
 #include "ferrite/ir/interpreter/layout.h"
 #include "ferrite/ir/interpreter/pointwise.h"
 #include "ferrite/ir/interpreter/reduce.h"
@@ -174,47 +175,20 @@ absl::StatusOr<Tensor> Concat(const Call& call) {
   return result;
 }
 
-absl::StatusOr<int64_t> CheckedIndex(const Tensor& indices, int64_t position,
-                                     int64_t extent, bool wrap) {
-  const int64_t index = std::get<int64_t>(indices.Get(position));
-  const bool is_signed = IsSignedInteger(indices.dtype());
-  if (index >= (wrap && is_signed ? -extent : 0) && index < extent) {
-    return index < 0 ? index + extent : index;
-  }
-  return absl::OutOfRangeError(absl::StrCat(
-      "index ",
-      is_signed ? absl::StrCat(index) : absl::StrCat(indices.GetBits(position)),
-      " is out of range for an axis of extent ", extent));
+absl::StatusOr<Tensor> Complex(const Call& call) {
+  FERRITE_ASSIGN_OR_RETURN(Tensor result, call.Zeros());
+  Tensor components = result.Components();
+  for (int64_t i = 0; i < components.size(); ++i)
+    components.CopyElement(i, call.operand(i % 2), i / 2);
+  std::ranges::copy(components.bytes(), result.mutable_bytes().begin());
+  return result;
 }
 
-absl::StatusOr<Tensor> Gather(const Call& call) {
+absl::StatusOr<Tensor> Component(const Call& call, int which) {
   FERRITE_ASSIGN_OR_RETURN(Tensor result, call.Zeros());
-  if (result.size() == 0) return result;
-  const std::vector<int> axes = call.node.GetAxes("axes");
-  const bool wrap = call.node.Get<bool>("wrap");
-  const Extents& whole = call.operand(0).shape();
-
-  // With the indexed axes first, each lookup copies one contiguous slice.
-  std::vector<int> order = axes;
-  for (int axis = 0; axis < std::ssize(whole); ++axis) {
-    if (!std::ranges::binary_search(axes, axis)) order.push_back(axis);
-  }
-  FERRITE_ASSIGN_OR_RETURN(const Tensor table, Permute(call.operand(0), order));
-  const int64_t lookups = call.operand(1).size();
-  const int64_t length = result.size() / lookups;
-  for (int64_t lookup = 0; lookup < lookups; ++lookup) {
-    int64_t slice = 0;
-    for (size_t k = 0; k < axes.size(); ++k) {
-      const int64_t extent = whole[axes[k]];
-      FERRITE_ASSIGN_OR_RETURN(
-          const int64_t index,
-          CheckedIndex(call.operand(k + 1), lookup, extent, wrap));
-      slice = slice * extent + index;
-    }
-    for (int64_t i = 0; i < length; ++i) {
-      result.SetBits(lookup * length + i, table.GetBits(slice * length + i));
-    }
-  }
+  const Tensor components = call.operand(0).Components();
+  for (int64_t i = 0; i < result.size(); ++i)
+    result.CopyElement(i, components, 2 * i + which);
   return result;
 }
 
@@ -243,7 +217,17 @@ absl::StatusOr<Tensor> Evaluate(const Call& call) {
     case Primitive::kConcat:
       return Concat(call);
     case Primitive::kGather:
-      return Gather(call);
+      return Gather(call.node, call.operands, call.shape);
+    case Primitive::kScatter:
+      return Scatter(call.node, call.operands);
+    case Primitive::kSort:
+      return SortWords(call.operand(0), call.shape);
+    case Primitive::kComplex:
+      return Complex(call);
+    case Primitive::kReal:
+      return Component(call, 0);
+    case Primitive::kImag:
+      return Component(call, 1);
     case Primitive::kCall:
       return absl::UnimplementedError(absl::StrCat(
           "the interpreter cannot call the outside function \"",

@@ -1,6 +1,7 @@
 #include "ferrite/ir/interpreter/pointwise.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <optional>
@@ -45,6 +46,21 @@ bool Compare(PointwiseOp op, T a, T b) {
 
 Integer FloorQuotient(Integer a, Integer b) {
   return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+}
+
+// From Salmon et al., "Parallel random numbers: as easy as 1, 2, 3" (2011).
+uint64_t Philox(uint64_t key, uint64_t counter) {
+  const auto low = [](uint64_t word) { return static_cast<uint32_t>(word); };
+  std::array<uint32_t, 4> c = {low(counter), low(counter >> 32), 0, 0};
+  for (uint32_t round = 0; round < 10; ++round) {
+    const uint64_t first = uint64_t{0xd2511f53} * c[0];
+    const uint64_t second = uint64_t{0xcd9e8d57} * c[2];
+    c = {low(second >> 32) ^ c[1] ^ (low(key) + round * 0x9e3779b9),
+         low(second),
+         low(first >> 32) ^ c[3] ^ (low(key >> 32) + round * 0xbb67ae85),
+         low(first)};
+  }
+  return uint64_t{c[1]} << 32 | c[0];
 }
 
 Integer OnIntegers(PointwiseOp op, DType type, Integer a, Integer b) {
@@ -187,6 +203,7 @@ uint64_t EvaluatePointwise(PointwiseOp op, DType type, DType result,
   const auto [a, b, c] = operands;
   if (op == kCast) return Cast(a, type, result);
   if (op == kBitcast) return a;
+  if (op == kPhilox) return Philox(a, b);
   if (op == kSelect) return a != 0 ? b : c;
   if (IsFloat(type)) return Encode(OnFloats(op, type, operands), result);
   const Integer value =

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -62,11 +63,12 @@ class Demands {
         IsIntegerDivision(node.pointwise, node.results[0].dtype)) {
       Demand(node.operands[1], {1, kUsualLimit});
     }
-    if (node.primitive != Primitive::kGather) return;
+    const int first = FirstIndexOperand(node);
+    if (first == 0) return;
     const std::vector<int> axes = node.GetAxes("axes");
     for (size_t k = 0; k < axes.size(); ++k) {
       const Expr& extent = graph_.type(node.operands[0]).shape[axes[k]];
-      Demand(node.operands[k + 1],
+      Demand(node.operands[first + k],
              {0, extent.Evaluate(sizes_).value_or(1) - 1});
     }
   }
@@ -74,6 +76,8 @@ class Demands {
   void PassBack(const Node& node, Range range) {
     if (node.primitive == Primitive::kGather) {
       Demand(node.operands[0], range);
+    } else if (node.primitive == Primitive::kSort) {
+      // What is used of its words is a position, which is always in range.
     } else if (node.primitive == Primitive::kPointwise) {
       PassBackThroughPointwise(node, range);
     } else if (node.primitive == Primitive::kScan) {
@@ -133,20 +137,34 @@ Range RangeToSample(DType type, const std::optional<Range>& demand) {
   return range;
 }
 
-void Fill(Tensor& tensor, const std::optional<Range>& demand, Random& random) {
+void Fill(Tensor& tensor, const std::optional<Range>& demand, int64_t period,
+          Random& random) {
+  if (IsComplex(tensor.dtype())) {
+    Tensor components = tensor.Components();
+    Fill(components, demand, period, random);
+    std::ranges::copy(components.bytes(), tensor.mutable_bytes().begin());
+    return;
+  }
   const bool is_real = IsFloat(tensor.dtype()) && !demand.has_value();
   const Range range = RangeToSample(tensor.dtype(), demand);
-  for (int64_t i = 0; i < tensor.size(); ++i) {
+  const int64_t drawn = std::min(period, tensor.size());
+  for (int64_t i = 0; i < drawn; ++i) {
     tensor.Set(i, is_real ? Scalar(random.Normal())
                           : Scalar(random.Between(range.low, range.high)));
   }
+  const std::span<std::byte> bytes = tensor.mutable_bytes();
+  const size_t step = drawn * ByteSize(tensor.dtype());
+  for (size_t at = step; at < bytes.size(); at += step)
+    std::copy_n(bytes.begin(), std::min(step, bytes.size() - at),
+                bytes.begin() + at);
 }
 
 }  // namespace
 
 absl::StatusOr<std::vector<Tensor>> RandomInputs(const Graph& graph,
                                                  const SizeBindings& sizes,
-                                                 uint64_t seed) {
+                                                 uint64_t seed,
+                                                 int64_t period) {
   FERRITE_ASSIGN_OR_RETURN(const Graph defined, Define(graph));
   const Demands demands(defined, sizes);
   Random random(seed);
@@ -157,8 +175,10 @@ absl::StatusOr<std::vector<Tensor>> RandomInputs(const Graph& graph,
     FERRITE_ASSIGN_OR_RETURN(Extents strides,
                              EvaluateSizes(input.strides, sizes));
     FERRITE_ASSIGN_OR_RETURN(Tensor tensor, Tensor::Zeros(type.dtype, shape));
-    Fill(tensor, demands.Of(input.value), random);
-    FERRITE_ASSIGN_OR_RETURN(tensor, AsStored(tensor, strides));
+    Fill(tensor, demands.Of(input.value), period, random);
+    if (strides != StridedLayout::RowMajor(shape).strides) {
+      FERRITE_ASSIGN_OR_RETURN(tensor, AsStored(tensor, strides));
+    }
     inputs.push_back(std::move(tensor));
   }
   return inputs;

@@ -20,9 +20,11 @@ namespace ferrite {
 //
 // An index is followed back through views, casts, selections and the addition
 // of a constant. An input that reaches one through other arithmetic is zero.
+// Elements repeat after `period`, which makes large inputs quickly.
 absl::StatusOr<std::vector<Tensor>> RandomInputs(const Graph& graph,
                                                  const SizeBindings& sizes,
-                                                 uint64_t seed = 0);
+                                                 uint64_t seed = 0,
+                                                 int64_t period = INT64_MAX);
 
 }  // namespace ferrite
 

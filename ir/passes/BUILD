@@ -36,6 +36,7 @@ ferrite_cc_library(
         "//ir:dtype",
         "//ir:graph",
         "//ir:ops",
+        "//ir:shape",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/status:statusor",
     ],

@@ -1,6 +1,7 @@
 #include "ferrite/ir/passes/pipeline.h"
 
 #include <initializer_list>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -24,38 +25,37 @@ struct Pass {
 };
 
 // A fault in the given graph is the user's. One that shows later is a pass's.
-absl::StatusOr<Graph> Run(Graph graph, std::initializer_list<Pass> passes) {
-  FERRITE_RETURN_IF_ERROR(Verify(graph));
+// Builder checks each node that a pass makes, so one verification is enough.
+absl::StatusOr<Graph> Run(const Graph& given, std::span<const Pass> passes) {
+  FERRITE_RETURN_IF_ERROR(Verify(given));
+  absl::StatusOr<Graph> graph;
   for (const Pass& pass : passes) {
-    absl::StatusOr<Graph> next = pass.run(graph);
-    const absl::Status status = next.ok() ? Verify(*next) : next.status();
-    if (!status.ok()) {
-      return absl::InternalError(
-          absl::StrCat("the ", pass.name, " pass failed: ", status.message()));
-    }
-    graph = *std::move(next);
+    graph = pass.run(graph.ok() ? *graph : given);
+    if (!graph.ok())
+      return absl::InternalError(absl::StrCat(
+          "the ", pass.name, " pass failed: ", graph.status().message()));
   }
   return graph;
 }
 
+// Simplifying comes last, because a cast to a value's own type is a rounding
+// until the graph has been widened.
+constexpr Pass kPasses[] = {
+    {"decompose", Decompose},      {"widen", Widen},
+    {"dead code", RemoveDeadCode}, {"simplify", Simplify},
+    {"dead code", RemoveDeadCode},
+};
+// So many of them say what a graph computes.
+constexpr int kDefiningPasses = 3;
+
 }  // namespace
 
 absl::StatusOr<Graph> Define(const Graph& graph) {
-  return Run(graph, {
-                        {"decompose", Decompose},
-                        {"widen", Widen},
-                        {"dead code", RemoveDeadCode},
-                    });
+  return Run(graph, std::span(kPasses).first(kDefiningPasses));
 }
 
 absl::StatusOr<Graph> Prepare(const Graph& graph) {
-  // Simplifying comes last, because a cast to a value's own type is a rounding
-  // until the graph has been widened.
-  FERRITE_ASSIGN_OR_RETURN(Graph defined, Define(graph));
-  return Run(std::move(defined), {
-                                     {"simplify", Simplify},
-                                     {"dead code", RemoveDeadCode},
-                                 });
+  return Run(graph, kPasses);
 }
 
 }  // namespace ferrite

@@ -115,6 +115,12 @@ std::optional<Value> Identity(const Graph& graph, const Node& node) {
       return first_if(AllAre(node.Get<List>("before"), 0));
     case kConcat:
       return first_if(node.operands.size() == 1);
+    case kReal:
+    case kImag: {
+      const Node& source = graph.nodes[node.operands[0].node];
+      if (source.primitive != kComplex) return std::nullopt;
+      return source.operands[node.primitive == kReal ? 0 : 1];
+    }
     case kPointwise:
       break;
     default:

@@ -11,6 +11,7 @@
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/passes/rewrite.h"
+#include "ferrite/ir/shape.h"
 
 namespace ferrite {
 namespace {
@@ -23,12 +24,15 @@ bool MovesData(const Node& node) {
   return IsView(node) || node.primitive == Primitive::kPad ||
          node.primitive == Primitive::kConcat ||
          node.primitive == Primitive::kGather ||
+         (node.primitive == Primitive::kScatter &&
+          node.pointwise == kOverwrite) ||
          IsPointwise(node, PointwiseOp::kSelect);
 }
 
 bool TakesOperandsAsTheyAre(const Node& node) {
   return node.primitive == Primitive::kCall ||
          node.primitive == Primitive::kScan ||
+         node.primitive == Primitive::kComplex ||
          IsPointwise(node, PointwiseOp::kCast) ||
          IsPointwise(node, PointwiseOp::kBitcast);
 }
@@ -47,7 +51,7 @@ bool IsNarrow(const Builder& builder, Value value) {
   return ComputeType(dtype) != dtype;
 }
 
-// Every 16-bit value is still computed, rounded. One that comes from arithmetic
+// Every narrow value is still computed, rounded. One that comes from arithmetic
 // has an unrounded f32 twin as well, and each user takes the one it needs.
 class Widener {
  public:
@@ -78,6 +82,7 @@ class Widener {
   std::vector<Value> Compute(Builder& builder, const Node& node) {
     Node wide = node;
     for (Value& operand : wide.operands) {
+      if (!IsNarrow(builder, operand)) continue;
       operand = IsDiscontinuous(node) ? Rounded(builder, operand)
                                       : ForArithmetic(builder, operand);
     }
@@ -117,6 +122,12 @@ class Widener {
 }  // namespace
 
 absl::StatusOr<Graph> Widen(const Graph& graph) {
+  const auto has_narrow = [](const Node& node) {
+    return std::ranges::any_of(node.results, [](const TensorType& type) {
+      return ComputeType(type.dtype) != type.dtype;
+    });
+  };
+  if (std::ranges::none_of(graph.nodes, has_narrow)) return graph;
   Widener widener;
   return Rewrite(graph, [&](Builder& builder, const Node& node) {
     return widener.Visit(builder, node);

@@ -1,5 +1,5 @@
-// Moves arithmetic on f16 and bf16 to f32, and so settles where values are
-// rounded before anything is fused. With x of type f16,
+// Moves arithmetic on floats of 8 and 16 bits to f32, and so settles where
+// values are rounded before anything is fused. With x of type f16,
 //
 //   a = add(x, x)           w = cast(x, f32)
 //   b = mul(a, 0.1)   =>    a = add(w, w)

@@ -4,9 +4,14 @@ ferrite_cc_library(
     name = "primitives",
     srcs = [
         "compute.cc",
+        "indexing.cc",
         "movement.cc",
+        "within.cc",
     ],
-    hdrs = ["primitives.h"],
+    hdrs = [
+        "primitives.h",
+        "within.h",
+    ],
     visibility = ["//ir:__pkg__"],
     deps = [
         "//ir:dtype",

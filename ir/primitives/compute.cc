@@ -177,6 +177,21 @@ absl::StatusOr<Results> Scan(Call& call) {
   return call.Add(std::move(node));
 }
 
+absl::StatusOr<Results> Complex(Call& call) {
+  const TensorType type = call[0].type();
+  const DType complex = ComplexType(type.dtype);
+  if (ComponentType(complex) != type.dtype)
+    return Invalid("needs f16, f32 or f64, not ", type.dtype);
+  return call.Add(Primitive::kComplex, {complex, type.shape});
+}
+
+absl::StatusOr<Results> Component(Call& call, Primitive which) {
+  const TensorType type = call[0].type();
+  if (!IsComplex(type.dtype))
+    return Invalid("needs a complex type, not ", type.dtype);
+  return call.Add(which, {ComponentType(type.dtype), type.shape});
+}
+
 absl::StatusOr<Results> CallFunction(Call& call) {
   Node node = call.AsNode(Primitive::kCall);
   node.results = call.Get<std::vector<TensorType>>("results");
@@ -208,6 +223,13 @@ void AddComputePrimitives(Registry& registry) {
                          kSeparate,
                          Scan,
                          {{"axis", kInt}, {"combine", kCombiner}}});
+  registry.AddPrimitive({"complex", 2, 2, kFloat, Complex});
+  for (const auto& [name, which] :
+       {std::pair{"real", Primitive::kReal}, {"imag", Primitive::kImag}}) {
+    registry.AddPrimitive({name, 1, 1, kSeparate, [which](Call& call) {
+                             return Component(call, which);
+                           }});
+  }
   for (const PointwiseInfo& info : AllPointwiseOps()) {
     registry.AddPrimitive(PointwiseOperator(info));
   }

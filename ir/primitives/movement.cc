@@ -16,6 +16,7 @@
 #include "ferrite/ir/invalid.h"
 #include "ferrite/ir/operator.h"
 #include "ferrite/ir/primitives/primitives.h"
+#include "ferrite/ir/primitives/within.h"
 #include "ferrite/ir/promotion.h"
 #include "ferrite/ir/ranges.h"
 #include "ferrite/ir/shape.h"
@@ -36,29 +37,6 @@ absl::Status CheckLengths(const Call& call,
     }
   }
   return absl::OkStatus();
-}
-
-// Requires `offset + Dot(c, steps)` to lie in [0, limit) for all coordinates c
-// within `shape`, of which an empty shape has none.
-absl::Status RequireWithin(Call& call, const Shape& shape, const Expr& offset,
-                           const List& steps, const Expr& limit,
-                           std::string_view reason) {
-  Ranges ranges;
-  Expr position = offset;
-  Expr lowest = offset;
-  Expr highest = offset;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    const Expr& step = steps[axis];
-    position += ranges.AddVariable(shape[axis]) * step;
-    lowest += (shape[axis] - 1) * Min(step, 0);
-    highest += (shape[axis] - 1) * Max(step, 0);
-  }
-  if (ranges.ProveNonNegative(position) && ranges.ProveLess(position, limit)) {
-    return absl::OkStatus();
-  }
-  const Expr margin = Min(lowest, limit - 1 - highest);
-  return call.sizes().RequireNonNegative(
-      Ranges().Simplify(Max(margin, -Product(shape))), reason);
 }
 
 // Replaces an extent of -1 by whatever gives `count` elements.
@@ -178,33 +156,6 @@ absl::StatusOr<Results> Concat(Call& call) {
   return call.Add(Primitive::kConcat, {dtype, shape});
 }
 
-absl::StatusOr<Results> Gather(Call& call) {
-  const Shape from = call[0].shape();
-  FERRITE_RETURN_IF_ERROR(
-      CheckLengths(call, {"axes"}, call.operand_count() - 1));
-  FERRITE_ASSIGN_OR_RETURN(const std::vector<int> axes,
-                           call.GetAxes("axes", from.size()));
-  if (!std::ranges::is_sorted(axes)) return Invalid("the axes must ascend");
-  FERRITE_ASSIGN_OR_RETURN(Shape shape, CommonShape(call, 1));
-  for (int i = 1; i < call.operand_count(); ++i) {
-    if (!IsInteger(call[i].dtype())) {
-      return Invalid("indices must be integers, not ", call[i].dtype());
-    }
-    call.operands()[i] = call[i].Broadcast(shape);
-  }
-  for (size_t axis = 0; axis < from.size(); ++axis) {
-    if (std::ranges::count(axes, axis) == 0) shape.push_back(from[axis]);
-  }
-  // With this, a kernel can always read element 0 in place of a bad index.
-  for (const int axis : axes) {
-    FERRITE_RETURN_IF_ERROR(RequireWithin(
-        call, shape, 0, List(shape.size()), from[axis],
-        absl::StrCat("the indexed axis ", axis, " must not be empty")));
-  }
-  call.attributes()["axes"] = AsList(axes);
-  return call.Add(Primitive::kGather, {call[0].dtype(), shape});
-}
-
 }  // namespace
 
 void AddMovementPrimitives(Registry& registry) {
@@ -225,8 +176,6 @@ void AddMovementPrimitives(Registry& registry) {
   add("pad", 2, 2, Pad, {{"before", kSizes}, {"after", kSizes}});
   add("concat", 1, std::numeric_limits<int>::max(), Concat,
       {{"axis", kInt, 0}});
-  add("gather", 2, 1 + kMaxRank, Gather,
-      {{"axes", kInts}, {"wrap", kBool, false}});
 }
 
 }  // namespace ferrite

@@ -13,6 +13,7 @@ void AddComputePrimitives(Registry& registry);
 
 // Views, pad, concat and gather.
 void AddMovementPrimitives(Registry& registry);
+void AddIndexingPrimitives(Registry& registry);
 
 }  // namespace ferrite
 

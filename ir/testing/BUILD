@@ -72,6 +72,7 @@ ferrite_cc_library(
         "//ir:dtype",
         "//ir:expr",
         "//ir:graph",
+        "//ir:operand",
         "//ir:ops",
         "//ir:scalar",
         "//ir:scalar_function",

@@ -1,7 +1,10 @@
 #include "ferrite/ir/testing/bounds.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
+#include <map>
 #include <span>
 #include <string>
 #include <utility>
@@ -14,11 +17,13 @@
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/interpreter/compare.h"
+#include "ferrite/ir/interpreter/indexing.h"
 #include "ferrite/ir/interpreter/node.h"
 #include "ferrite/ir/interpreter/pointwise.h"
 #include "ferrite/ir/interpreter/reduce.h"
 #include "ferrite/ir/interpreter/walk.h"
 #include "ferrite/ir/ops.h"
+#include "ferrite/ir/scalar.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/tensor.h"
@@ -42,7 +47,8 @@ Results EvaluateEnds(const Node& node, Operands operands,
   std::vector<const Tensor*> lows, highs;
   for (const Bounds* operand : operands) {
     // 0 is the safest index.
-    const bool is_index = node.primitive == Primitive::kGather && !lows.empty();
+    const int first = FirstIndexOperand(node);
+    const bool is_index = first > 0 && std::ssize(lows) >= first;
     lows.push_back(&operand->low);
     highs.push_back(is_index ? &operand->low : &operand->high);
   }
@@ -88,6 +94,53 @@ void ForgetUnknownLookups(Operands indices, Bounds& result) {
   }
 }
 
+bool IsExact(const Bounds* bounds) { return bounds->low == bounds->high; }
+
+void Forget(Bounds& result) {
+  for (int64_t i = 0; i < result.low.size(); ++i)
+    result.Set(i, BitRange::Anything(result.low.dtype()));
+}
+
+// An element and the values that go to it are combined as in a reduction.
+absl::Status BoundScatter(const Node& node, Operands operands, Bounds& result) {
+  if (!std::ranges::all_of(operands.subspan(2), IsExact)) {
+    Forget(result);
+    return absl::OkStatus();
+  }
+  if (node.pointwise == kOverwrite) return absl::OkStatus();
+  std::vector<const Tensor*> lows;
+  for (const Bounds* operand : operands) lows.push_back(&operand->low);
+  FERRITE_ASSIGN_OR_RETURN(
+      const auto positions,
+      interpreter::PickedPositions(node, lows, lows[1]->size()));
+  std::map<int64_t, std::vector<BitRange>> rows;
+  for (size_t i = 0; i < positions.size(); ++i) {
+    rows.try_emplace(positions[i], 1, operands[0]->Get(positions[i]))
+        .first->second.push_back(operands[1]->Get(i));
+  }
+  using enum PointwiseOp;
+  const Combiner combiner = node.pointwise == kAdd   ? Combiner::kSum
+                            : node.pointwise == kMul ? Combiner::kProduct
+                            : node.pointwise == kMax ? Combiner::kMax
+                                                     : Combiner::kMin;
+  const DType type = result.low.dtype();
+  for (const auto& [position, ranges] : rows) {
+    if (IsFloat(type)) {
+      std::vector<Interval> row;
+      for (const BitRange range : ranges)
+        row.push_back(Interval::FromBits(range, type));
+      BitRange range = BoundReduction(combiner, type, row)[0];
+      // Unlike a reduction, it does not start from a positive zero.
+      if (result.low.GetBits(position) == Encode(-0.0, type))
+        range = Hull(range, result.Get(position), type);
+      result.Set(position, range);
+    } else if (!std::ranges::all_of(ranges, &BitRange::is_exact)) {
+      result.Set(position, BitRange::Anything(type));
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status BoundRows(const Node& node, const Bounds& input,
                        std::span<Bounds> results) {
   const std::vector<int> axes = node.GetAxes("axes");
@@ -123,6 +176,10 @@ Results BoundNode(const Node& node, Operands operands,
     ForgetUnknownLookups(operands.subspan(1), results[0]);
   } else if (node.primitive == Primitive::kReduce) {
     FERRITE_RETURN_IF_ERROR(BoundRows(node, *operands[0], results));
+  } else if (node.primitive == Primitive::kScatter) {
+    FERRITE_RETURN_IF_ERROR(BoundScatter(node, operands, results[0]));
+  } else if (node.primitive == Primitive::kSort && !IsExact(operands[0])) {
+    Forget(results[0]);
   } else if (node.primitive == Primitive::kScan) {
     BoundScan(node, operands, results);
   }
@@ -150,6 +207,11 @@ absl::Status CheckWithin(const Tensor& actual, const Bounds& bounds) {
     return absl::InternalError(absl::StrCat("is ", ToString(actual.type()),
                                             ", expected ",
                                             ToString(bounds.low.type())));
+  }
+  if (IsComplex(actual.dtype())) {
+    Bounds components(bounds.low.Components());
+    components.high = bounds.high.Components();
+    return CheckWithin(actual.Components(), components);
   }
   int64_t wrong = 0;
   std::string shown;

@@ -7,6 +7,7 @@
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
+#include "ferrite/ir/operand.h"
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/testing/random_steps.h"
@@ -189,6 +190,46 @@ Value Gather(Sketch& s, Value x) {
   return s.Call("gather", operands, {{"axes", axes}, {"wrap", wrap}});
 }
 
+// Takes its indices from a gather, and its values from whatever fits that.
+Value Scatter(Sketch& s, Value x) {
+  const Value picked = Gather(s, x);
+  if (picked == x) return x;
+  const Node gather = s.node(picked);
+  std::vector<Operand> operands(gather.operands.begin(), gather.operands.end());
+  operands.insert(operands.begin() + 1,
+                  s.Cast(s.Call("broadcast", {s.PickPartner(picked)},
+                                {{"shape", s.shape(picked)}}),
+                         s.dtype(x)));
+  return s.Call(s.Pick({"scatter", "scatter", "scatter_add", "scatter_add",
+                        "scatter_mul", "scatter_max", "scatter_min"}),
+                operands, gather.attributes);
+}
+
+Value PutAlongAxis(Sketch& s, Value x) {
+  if (s.rank(x) == 0) return x;
+  const int axis = PickAxis(s, x);
+  Shape shape = s.shape(x);
+  const Expr extent = shape[axis];
+  if (s.Least(extent) == 0) return x;
+  if (s.Chance(60)) shape[axis] = s.Pick({1, 2, 7});
+  const Value values = s.Input({s.dtype(x), shape});
+  const Value indices = Indices(s, shape, extent, /*wrap=*/false);
+  return s.Call(s.Pick({"put_along_axis", "add_along_axis", "max_along_axis"}),
+                {x, values, indices}, {{"axis", Expr(axis)}});
+}
+
+Value Sort(Sketch& s, Value x) {
+  if (s.rank(x) == 0) return x;
+  const int axis = PickAxis(s, x);
+  const Expr k = Min(s.shape(x)[axis], s.Pick({1, 3, 10}));
+  const std::vector<Value> results =
+      s.Chance(50)
+          ? s.Apply("sort", {x},
+                    {{"axis", Expr(axis)}, {"descending", s.Chance(50)}})
+          : s.Apply("top_k", {x}, {{"k", k}, {"axis", Expr(axis)}});
+  return results.empty() ? x : s.Pick(results);
+}
+
 Value TakeAlongAxis(Sketch& s, Value x) {
   if (s.rank(x) == 0) return x;
   const Expr axis = PickAxis(s, x);
@@ -217,9 +258,11 @@ Value LookUp(Sketch& s, Value x) {
 }  // namespace
 
 RandomStep PickMovementStep(Sketch& sketch) {
-  return sketch.Pick({Permute, Permute, Permute, MergeAxes, SplitAxis, Recut,
-                      Repeat, Slice, Slice, Row, MeetShifted, SlidingWindows,
-                      Pad, Pad, Concat, Concat, Gather, TakeAlongAxis, LookUp});
+  return sketch.Pick(
+      {Permute, Permute, Permute,      MergeAxes, SplitAxis,   Recut,
+       Repeat,  Slice,   Slice,        Row,       MeetShifted, SlidingWindows,
+       Pad,     Pad,     Concat,       Concat,    Gather,      TakeAlongAxis,
+       LookUp,  Scatter, PutAlongAxis, Sort});
 }
 
 }  // namespace ferrite

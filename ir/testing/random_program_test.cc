@@ -61,7 +61,10 @@ TEST(RandomProgramTest, ReachesEveryPrimitiveAndType) {
   }
   for (const auto& op : AllPointwiseOps()) EXPECT_THAT(seen, Contains(op.name));
   for (const auto& op : AllCombiners()) EXPECT_THAT(seen, Contains(op.name));
-  for (const DType type : kAllDTypes) EXPECT_THAT(seen, Contains(Name(type)));
+  for (const DType type : kRealDTypes) {
+    if (IsFloat8(type)) continue;
+    EXPECT_THAT(seen, Contains(Name(type)));
+  }
   for (const char* op :
        {"constant", "splat", "iota", "reshape", "permute", "broadcast",
         "window", "strided", "pad", "concat", "gather"}) {

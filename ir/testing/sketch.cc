@@ -64,8 +64,9 @@ std::vector<int> Sketch::PickPermutation(int count) {
 
 DType Sketch::PickType(Domain domain) {
   while (true) {
-    const DType type = Chance(35) ? DType::kF32 : Pick(kAllDTypes);
-    if (Contains(domain, type)) return type;
+    const DType type = Chance(35) ? DType::kF32 : Pick(kRealDTypes);
+    // Bounds need infinities, which most 8-bit floats lack.
+    if (Contains(domain, type) && !IsFloat8(type)) return type;
   }
 }
 

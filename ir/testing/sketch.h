@@ -66,6 +66,7 @@ class Sketch {
                            Attributes attributes = {});
   Value Call(std::string_view op, const std::vector<Operand>& operands,
              Attributes attributes = {});
+  const Node& node(Value x) const { return builder_.graph().nodes[x.node]; }
   DType dtype(Value x) const { return builder_.type(x).dtype; }
   Shape shape(Value x) const { return builder_.type(x).shape; }
   int rank(Value x) const { return std::ssize(shape(x)); }

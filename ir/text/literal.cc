@@ -59,8 +59,14 @@ bool Fits(const Scalar& value, DType type) {
   const Scalar stored = Decode(Encode(value, type), type);
   if (IsFloat(type)) {
     const auto* real = std::get_if<double>(&value);
-    return std::isfinite(*std::get_if<double>(&stored)) ||
-           (real != nullptr && !std::isfinite(*real));
+    const double kept = *std::get_if<double>(&stored);
+    if (real != nullptr && !std::isfinite(*real))
+      return std::isnan(*real) || kept == *real;
+    // A type that saturates has lost more than a rounding beyond this.
+    const double written =
+        std::visit([](auto number) -> double { return number; }, value);
+    return std::isfinite(kept) &&
+           std::abs(written) <= 1.25 * std::abs(kept) + 1;
   }
   const auto* whole = std::get_if<int64_t>(&value);
   if (whole == nullptr) return std::holds_alternative<bool>(value);
@@ -113,6 +119,9 @@ absl::StatusOr<uint64_t> ParseElement(Lexer& lexer, DType type) {
   const auto misfit = [&](std::string_view number) {
     return lexer.Error(token, absl::StrCat(number, " does not fit in ", type));
   };
+  if (IsComplex(type))
+    return lexer.Error(
+        token, "make a complex constant with complex(), from two real ones");
   if (IsHex(token) || (IsWhole(token) && type == DType::kU64)) {
     FERRITE_ASSIGN_OR_RETURN(const uint64_t bits, ParseUnsigned(lexer));
     if ((bits >> (8 * ByteSize(type) - 1)) > 1) return misfit(token.text);

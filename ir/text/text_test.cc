@@ -244,7 +244,7 @@ TEST(TextTest, EveryUnfinishedTextIsAnErrorWithAPlace) {
 
 TEST(TextTest, ConstantsKeepEveryBit) {
   std::mt19937_64 random(1);
-  for (const DType dtype : kAllDTypes) {
+  for (const DType dtype : kRealDTypes) {
     if (dtype == DType::kBool) continue;
     Tensor data = *Tensor::Zeros(dtype, {1 << 14});
     for (int64_t i = 0; i < data.size(); ++i) data.SetBits(i, random());

@@ -4,6 +4,7 @@
 #define FERRITE_RUNTIME_AOT_VIEW_H_
 
 #include <array>
+#include <complex>  // IWYU pragma: export
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -16,6 +17,21 @@ struct Float16 {
 };
 struct BFloat16 {
   uint16_t bits;
+};
+struct Float8E4M3FN {
+  uint8_t bits;
+};
+struct Float8E5M2 {
+  uint8_t bits;
+};
+struct Float8E4M3FNUZ {
+  uint8_t bits;
+};
+struct Float8E5M2FNUZ {
+  uint8_t bits;
+};
+struct Complex32 {
+  Float16 real, imag;
 };
 
 // The caller's memory, on the library's device.

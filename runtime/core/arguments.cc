@@ -93,7 +93,9 @@ FerriteStatus Arguments::CheckMemory(const SizeTable& table, DLDevice device,
     }
     if (table[parameters_[i].bytes] == 0) continue;
     if (tensor.data == nullptr) return Reject(i, error) << "has null data";
-    const int element_bytes = tensor.dtype.bits / 8;
+    // As in C++, a complex number is aligned like its components.
+    const int element_bytes =
+        tensor.dtype.bits / (tensor.dtype.code == kDLComplex ? 16 : 8);
     if (needs_alignment_ && (AddressOf(tensor) & (element_bytes - 1)) != 0) {
       return Reject(i, error) << "is not aligned to its elements of "
                               << element_bytes << " bytes";

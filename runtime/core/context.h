@@ -51,6 +51,7 @@ class Context {
 
   // These describe the call that was last bound.
   const SizeTable& table() const { return table_; }
+  std::span<void* const> addresses() const { return addresses_; }
   std::span<void* const> parameter_addresses() const {
     return {addresses_.data(),
             program_.inputs.size() + program_.outputs.size()};

@@ -1,7 +1,9 @@
 #include "ferrite/runtime/core/failure.h"
 
 #include <charconv>
+#include <cstdint>
 #include <iterator>
+#include <string_view>
 
 namespace ferrite::core {
 namespace {
@@ -18,7 +20,27 @@ std::string_view TypePrefix(uint8_t code) {
     case kDLBfloat:
       return "bf";
     case kDLComplex:
-      return "complex";
+      return "c";
+    case kDLFloat8_e4m3fn:
+    case kDLFloat8_e5m2:
+    case kDLFloat8_e4m3fnuz:
+    case kDLFloat8_e5m2fnuz:
+      return "f";
+    default:
+      return "";
+  }
+}
+
+std::string_view TypeSuffix(uint8_t code) {
+  switch (code) {
+    case kDLFloat8_e4m3fn:
+      return "e4m3fn";
+    case kDLFloat8_e5m2:
+      return "e5m2";
+    case kDLFloat8_e4m3fnuz:
+      return "e4m3fnuz";
+    case kDLFloat8_e5m2fnuz:
+      return "e5m2fnuz";
     default:
       return "";
   }
@@ -56,7 +78,7 @@ Failure& Failure::operator<<(std::span<const int64_t> list) {
 Failure& Failure::operator<<(DLDataType dtype) {
   const std::string_view prefix = TypePrefix(dtype.code);
   if (!prefix.empty()) {
-    *this << prefix << dtype.bits;
+    *this << prefix << dtype.bits << TypeSuffix(dtype.code);
   } else if (dtype.code == kDLBool && dtype.bits == 8) {
     *this << "bool";
   } else {

@@ -12,6 +12,8 @@ filegroup(
         "cuda_context.h",
         "gpu.cc",
         "gpu.h",
+        "graph_cache.cc",
+        "graph_cache.h",
     ],
     visibility = ["//tools/compile:__pkg__"],
 )
@@ -36,13 +38,24 @@ ferrite_cc_library(
         ":api",
         "//runtime/core:abi",
         "//runtime/core:failure",
+        "//runtime/core:program",
     ],
 )
 
 ferrite_cc_library(
     name = "cuda_context",
-    srcs = ["cuda_context.cc"],
-    hdrs = ["cuda_context.h"],
+    srcs = [
+        "cuda_context.cc",
+        "graph_cache.cc",
+    ],
+    hdrs = [
+        "cuda_context.h",
+        "graph_cache.h",
+    ],
+    visibility = [
+        "//runtime:__subpackages__",
+        "//tests:__pkg__",
+    ],
     deps = [
         ":gpu",
         "//runtime/core:abi",

@@ -13,37 +13,49 @@ namespace ferrite::cuda {
 
 // Each function returns a status that is 0 for success. A void* stands for a
 // handle or a device address, and an int for an enumeration. The symbols are
-// those that every driver since CUDA 11 exports.
-#define FERRITE_CUDA_DRIVER_FUNCTIONS(X)                                     \
-  X(cuInit, unsigned)                                                        \
-  X(cuDriverGetVersion, int*)                                                \
-  X(cuGetErrorString, int, const char**)                                     \
-  X(cuDeviceGetCount, int*)                                                  \
-  X(cuDeviceGet, int*, int)                                                  \
-  X(cuDeviceGetAttribute, int*, int, int)                                    \
-  X(cuDevicePrimaryCtxRetain, void**, int)                                   \
-  X(cuCtxGetCurrent, void**)                                                 \
-  X(cuCtxPushCurrent_v2, void*)                                              \
-  X(cuCtxPopCurrent_v2, void**)                                              \
-  X(cuCtxSynchronize)                                                        \
-  X(cuMemAlloc_v2, void**, size_t)                                           \
-  X(cuMemFree_v2, void*)                                                     \
-  X(cuMemHostAlloc, void**, size_t, unsigned)                                \
-  X(cuMemFreeHost, void*)                                                    \
-  X(cuMemcpyHtoD_v2, void*, const void*, size_t)                             \
-  X(cuMemcpyDtoH_v2, void*, void*, size_t)                                   \
-  X(cuMemcpyDtoDAsync_v2, void*, void*, size_t, void*)                       \
-  X(cuModuleLoadData, void**, const void*)                                   \
-  X(cuModuleUnload, void*)                                                   \
-  X(cuModuleGetFunction, void**, void*, const char*)                         \
-  X(cuFuncSetAttribute, void*, int, int)                                     \
-  X(cuLaunchKernel, void*, unsigned, unsigned, unsigned, unsigned, unsigned, \
-    unsigned, unsigned, void*, void**, void**)                               \
-  X(cuStreamSynchronize, void*)                                              \
-  X(cuEventCreate, void**, unsigned)                                         \
-  X(cuEventDestroy_v2, void*)                                                \
-  X(cuEventRecord, void*, void*)                                             \
-  X(cuEventSynchronize, void*)                                               \
+// those that every driver since CUDA 11.4 exports.
+#define FERRITE_CUDA_DRIVER_FUNCTIONS(X)                                      \
+  X(cuInit, unsigned)                                                         \
+  X(cuDriverGetVersion, int*)                                                 \
+  X(cuGetErrorString, int, const char**)                                      \
+  X(cuDeviceGetCount, int*)                                                   \
+  X(cuDeviceGet, int*, int)                                                   \
+  X(cuDeviceGetAttribute, int*, int, int)                                     \
+  X(cuDevicePrimaryCtxRetain, void**, int)                                    \
+  X(cuCtxGetCurrent, void**)                                                  \
+  X(cuCtxPushCurrent_v2, void*)                                               \
+  X(cuCtxPopCurrent_v2, void**)                                               \
+  X(cuCtxSynchronize)                                                         \
+  X(cuMemAlloc_v2, void**, size_t)                                            \
+  X(cuMemFree_v2, void*)                                                      \
+  X(cuMemHostAlloc, void**, size_t, unsigned)                                 \
+  X(cuMemFreeHost, void*)                                                     \
+  X(cuMemcpyHtoD_v2, void*, const void*, size_t)                              \
+  X(cuMemcpyDtoH_v2, void*, void*, size_t)                                    \
+  X(cuMemcpyDtoDAsync_v2, void*, void*, size_t, void*)                        \
+  X(cuModuleLoadData, void**, const void*)                                    \
+  X(cuModuleUnload, void*)                                                    \
+  X(cuModuleGetFunction, void**, void*, const char*)                          \
+  X(cuFuncSetAttribute, void*, int, int)                                      \
+  X(cuLaunchKernel, void*, unsigned, unsigned, unsigned, unsigned, unsigned,  \
+    unsigned, unsigned, void*, void**, void**)                                \
+  X(cuLaunchCooperativeKernel, void*, unsigned, unsigned, unsigned, unsigned, \
+    unsigned, unsigned, unsigned, void*, void**)                              \
+  X(cuMemsetD8Async, void*, unsigned char, size_t, void*)                     \
+  X(cuStreamCreate, void**, unsigned)                                         \
+  X(cuStreamDestroy_v2, void*)                                                \
+  X(cuStreamIsCapturing, void*, int*)                                         \
+  X(cuStreamBeginCapture_v2, void*, int)                                      \
+  X(cuStreamEndCapture, void*, void**)                                        \
+  X(cuGraphInstantiateWithFlags, void**, void*, unsigned long long)           \
+  X(cuGraphLaunch, void*, void*)                                              \
+  X(cuGraphDestroy, void*)                                                    \
+  X(cuGraphExecDestroy, void*)                                                \
+  X(cuStreamSynchronize, void*)                                               \
+  X(cuEventCreate, void**, unsigned)                                          \
+  X(cuEventDestroy_v2, void*)                                                 \
+  X(cuEventRecord, void*, void*)                                              \
+  X(cuEventSynchronize, void*)                                                \
   X(cuEventElapsedTime, float*, void*, void*)
 
 #define FERRITE_NVRTC_FUNCTIONS(X)                             \
@@ -88,10 +100,13 @@ enum DeviceAttribute {
   kComputeCapabilityMajor = 75,
   kComputeCapabilityMinor = 76,
   kRegistersPerMultiprocessor = 82,
+  kCooperativeLaunch = 95,
 };
 
 inline constexpr int kFunctionMaxDynamicSharedBytes = 8;
 inline constexpr unsigned kHostAllocDeviceMap = 2;
+inline constexpr unsigned kStreamNonBlocking = 1;
+inline constexpr int kCaptureRelaxed = 2;
 
 }  // namespace ferrite::cuda
 

@@ -74,6 +74,9 @@ TEST(ApiTest, ConstantsHaveTheToolkitsValues) {
       {kFunctionMaxDynamicSharedBytes,
        CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES},
       {kHostAllocDeviceMap, CU_MEMHOSTALLOC_DEVICEMAP},
+      {kCooperativeLaunch, CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH},
+      {kStreamNonBlocking, CU_STREAM_NON_BLOCKING},
+      {kCaptureRelaxed, CU_STREAM_CAPTURE_MODE_RELAXED},
   };
   for (const auto& [ours, theirs] : kPairs) EXPECT_EQ(ours, theirs);
 }

@@ -2,17 +2,39 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdint>
+#include <span>
 
+#include "ferrite/runtime/core/context.h"
 #include "ferrite/runtime/core/failure.h"
+#include "ferrite/runtime/cuda/gpu.h"
+#include "ferrite/runtime/cuda/graph_cache.h"
 
 namespace ferrite::cuda {
 
+namespace {
+
+// A graph is launched about as quickly as this many kernels.
+constexpr int kMinGraphKernels = 3;
+// The Launch::work that keeps a GPU busy for a few launches.
+constexpr int64_t kWorkPerLaunch = int64_t{64} << 20;
+// Recording a graph costs as much as many calls, so it waits for a habit.
+constexpr int kCallsBeforeGraph = 4;
+
+}  // namespace
+
 CudaContext::CudaContext(const core::Program& program, const Gpu& gpu,
                          const Kernels& kernels)
-    : Context(program), gpu_(gpu), kernels_(kernels) {
+    : Context(program),
+      gpu_(gpu),
+      kernels_(kernels),
+      launch_count_(program.launches.size()),
+      graphs_(addresses().size(), program.size_names.size()) {
   for (const core::Launch& launch : program.launches) {
-    arguments_.reserve(launch.buffers.size() + launch.size_count + 1);
+    words_.resize(
+        std::max(words_.size(), launch.buffers.size() + launch.size_count + 1));
   }
+  for (uint64_t& word : words_) arguments_.push_back(&word);
 }
 
 FerriteStatus CudaContext::Initialize(FerriteError* error) {
@@ -41,11 +63,44 @@ FerriteStatus CudaContext::Execute(const FerriteCall& call,
                                    std::span<const core::Launch> launches,
                                    FerriteError* error) {
   FERRITE_TRY(TakeFaults(error));
+  if (launches.size() < launch_count_ || !IsLaunchBound(launches) ||
+      gpu_.MayBeCapturing(call.stream))
+    return Enqueue(call, launches, error);
+  GraphCache::Entry& entry = graphs_.Count(addresses(), table().sizes());
+  if (entry.calls == kCallsBeforeGraph) {
+    const auto enqueue = [&](void* stream) {
+      FerriteCall recorded = call;
+      recorded.stream = stream;
+      return Enqueue(recorded, launches, nullptr);
+    };
+    // Without a graph, the call is only slower.
+    gpu_.CaptureGraph(std::cref(enqueue), &entry.graph, nullptr);
+  }
+  if (entry.graph == nullptr) return Enqueue(call, launches, error);
+  ++replays_;
+  return gpu_.LaunchGraph(entry.graph, call.stream, error);
+}
+
+bool CudaContext::IsLaunchBound(std::span<const core::Launch> launches) const {
+  int kernels = 0;
+  double work = 0;
+  for (const core::Launch& launch : launches) {
+    if (launch.is_call) return false;
+    if (table()[launch.tiles] <= 0) continue;
+    ++kernels;
+    work += std::min(table()[launch.work], 2 * kWorkPerLaunch);
+  }
+  return kernels >= kMinGraphKernels && work / kernels < kWorkPerLaunch;
+}
+
+FerriteStatus CudaContext::Enqueue(const FerriteCall& call,
+                                   std::span<const core::Launch> launches,
+                                   FerriteError* error) {
   const bool aligned =
       std::ranges::all_of(parameter_addresses(), [](void* address) {
         return reinterpret_cast<uintptr_t>(address) % kFastAlignment == 0;
       });
-  void* faults = faults_.get();
+
   for (const core::Launch& launch : launches) {
     if (launch.is_call) {
       FERRITE_TRY(CallFunction(launch, call, error));
@@ -56,16 +111,19 @@ FerriteStatus CudaContext::Execute(const FerriteCall& call,
     std::span<const Function> functions;
     FERRITE_TRY(kernels_.Get(aligned && table()[launch.needs_wide_indices] == 0,
                              &functions, error));
-    arguments_.clear();
-    for (void*& address : Gather(launch)) {
-      arguments_.push_back(static_cast<void*>(&address));
-    }
-    for (const int64_t& size : table().List(launch.sizes, launch.size_count)) {
-      arguments_.push_back(const_cast<int64_t*>(&size));
-    }
-    arguments_.push_back(static_cast<void*>(&faults));
-    FERRITE_TRY(gpu_.Launch(functions[launch.kernel], blocks, arguments_.data(),
-                            call.stream, error));
+    const Function& function = functions[launch.kernel];
+    const std::span<void*> buffers = Gather(launch);
+    auto word = words_.begin();
+    for (void* address : buffers)
+      *word++ = reinterpret_cast<uintptr_t>(address);
+    for (const int64_t size : table().List(launch.sizes, launch.size_count))
+      *word++ = size;
+    *word = reinterpret_cast<uintptr_t>(faults_.get());
+    if (function.exchange_bytes > 0)
+      FERRITE_TRY(gpu_.Clear(buffers.back(), function.exchange_bytes,
+                             call.stream, error));
+    FERRITE_TRY(
+        gpu_.Launch(function, blocks, arguments_.data(), call.stream, error));
   }
   return FERRITE_OK;
 }

@@ -3,6 +3,7 @@
 #ifndef FERRITE_RUNTIME_CUDA_CUDA_CONTEXT_H_
 #define FERRITE_RUNTIME_CUDA_CUDA_CONTEXT_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "ferrite/runtime/core/context.h"
 #include "ferrite/runtime/core/program.h"
 #include "ferrite/runtime/cuda/gpu.h"
+#include "ferrite/runtime/cuda/graph_cache.h"
 
 namespace ferrite::cuda {
 
@@ -43,9 +45,18 @@ class CudaContext : public core::Context {
                         FerriteError* error) override;
   FerriteStatus Synchronize(void* stream, FerriteError* error) override;
 
+  // How many calls have been replayed as a graph.
+  int64_t replays() const { return replays_; }
+
  private:
   FerriteStatus OwnWorkspace(const FerriteCall& call, int64_t bytes,
                              void** workspace, FerriteError* error) override;
+
+  // True if the GPU would spend much of its time waiting for the next launch.
+  bool IsLaunchBound(std::span<const core::Launch> launches) const;
+  FerriteStatus Enqueue(const FerriteCall& call,
+                        std::span<const core::Launch> launches,
+                        FerriteError* error);
 
   // Reports, and forgets, the faults of kernels that have run so far.
   FerriteStatus TakeFaults(FerriteError* error);
@@ -57,7 +68,12 @@ class CudaContext : public core::Context {
   Handle workspace_;
   int64_t workspace_bytes_ = 0;
   void* workspace_stream_ = nullptr;  // on which it was last used
+  // A launch's parameters, side by side, and the address of each.
+  std::vector<uint64_t> words_;
   std::vector<void*> arguments_;
+  const size_t launch_count_;
+  GraphCache graphs_;
+  int64_t replays_ = 0;
 };
 
 }  // namespace ferrite::cuda

@@ -3,9 +3,14 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <cstdint>
+#include <functional>
 #include <limits>
+#include <string_view>
 
 #include "ferrite/runtime/core/failure.h"
+#include "ferrite/runtime/core/program.h"
+#include "ferrite/runtime/cuda/api.h"
 
 namespace ferrite::cuda {
 namespace {
@@ -82,7 +87,7 @@ int Gpu::Attribute(DeviceAttribute attribute) const {
 // Errors are ignored: they are those of a process that is ending, or of a
 // context that has failed and said so.
 void Release::operator()(void* object) const {
-  gpu->SynchronizeAllStreams(nullptr);
+  if (waits) gpu->SynchronizeAllStreams(nullptr);
   gpu->Call("release an object", nullptr, function, object);
 }
 
@@ -156,9 +161,56 @@ FerriteStatus Gpu::Launch(const Function& function, int64_t blocks,
            << "a kernel needs " << blocks << " blocks, but CUDA allows "
            << kMaxBlocks;
   }
+  if (function.exchange_bytes > 0) {
+    return Call("launch a cooperative kernel", error,
+                api_.cuLaunchCooperativeKernel, function.handle, blocks, 1, 1,
+                function.threads, 1, 1, function.shared_bytes, stream,
+                arguments);
+  }
   return Call("launch a kernel", error, api_.cuLaunchKernel, function.handle,
               blocks, 1, 1, function.threads, 1, 1, function.shared_bytes,
               stream, arguments, nullptr);
+}
+
+FerriteStatus Gpu::Clear(void* memory, int64_t bytes, void* stream,
+                         FerriteError* error) const {
+  return Call("clear memory", error, api_.cuMemsetD8Async, memory, 0, bytes,
+              stream);
+}
+
+FerriteStatus Gpu::CaptureGraph(
+    const std::function<FerriteStatus(void* stream)>& enqueue, Handle* graph,
+    FerriteError* error) const {
+  constexpr std::string_view kAction = "record a graph";
+  void* stream = nullptr;
+  FERRITE_TRY(
+      Call(kAction, error, api_.cuStreamCreate, &stream, kStreamNonBlocking));
+  const Handle own_stream(stream, {this, api_.cuStreamDestroy_v2, false});
+  // In any other mode, what other threads do could break the capture.
+  FERRITE_TRY(Call(kAction, error, api_.cuStreamBeginCapture_v2, stream,
+                   kCaptureRelaxed));
+  const FerriteStatus enqueued = enqueue(stream);
+  void* recorded = nullptr;
+  FERRITE_TRY(Call(kAction, error, api_.cuStreamEndCapture, stream, &recorded));
+  const Handle own_recording(recorded, {this, api_.cuGraphDestroy, false});
+  FERRITE_TRY(enqueued);
+  void* runnable = nullptr;
+  FERRITE_TRY(Call(kAction, error, api_.cuGraphInstantiateWithFlags, &runnable,
+                   recorded, 0));
+  *graph = Handle(runnable, {this, api_.cuGraphExecDestroy, false});
+  return FERRITE_OK;
+}
+
+FerriteStatus Gpu::LaunchGraph(const Handle& graph, void* stream,
+                               FerriteError* error) const {
+  return Call("launch a graph", error, api_.cuGraphLaunch, graph.get(), stream);
+}
+
+bool Gpu::MayBeCapturing(void* stream) const {
+  int status = 0;
+  return Call("", nullptr, api_.cuStreamIsCapturing, stream, &status) !=
+             FERRITE_OK ||
+         status != 0;
 }
 
 FerriteStatus Gpu::Synchronize(void* stream, FerriteError* error) const {

@@ -4,6 +4,7 @@
 #define FERRITE_RUNTIME_CUDA_GPU_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string_view>
 
@@ -23,9 +24,11 @@ struct Release {
 
   const Gpu* gpu = nullptr;
   int (*function)(void*) = nullptr;
+  bool waits = true;  // false if the driver sees to that itself
 };
 
-// Owns memory, a module or an event. It must not outlive its Gpu.
+// Owns memory, a module, an event, a stream or a graph. It must not outlive its
+// Gpu.
 using Handle = std::unique_ptr<void, Release>;
 
 // A kernel in a loaded module, and the shape of its blocks.
@@ -33,6 +36,9 @@ struct Function {
   void* handle = nullptr;
   int threads = 1;
   int shared_bytes = 0;
+  // If not 0, its blocks cooperate, through this much of its last buffer, which
+  // must be zero at each launch.
+  int exchange_bytes = 0;
 };
 
 // Works in the device's primary context, as the CUDA runtime and PyTorch do,
@@ -84,6 +90,19 @@ class Gpu {
   FerriteStatus Launch(const Function& function, int64_t blocks,
                        void** arguments, void* stream,
                        FerriteError* error) const;
+
+  FerriteStatus Clear(void* memory, int64_t bytes, void* stream,
+                      FerriteError* error) const;
+
+  // A graph replays, with one launch, the work that `enqueue` puts on the
+  // stream that it is given.
+  FerriteStatus CaptureGraph(
+      const std::function<FerriteStatus(void* stream)>& enqueue, Handle* graph,
+      FerriteError* error) const;
+  FerriteStatus LaunchGraph(const Handle& graph, void* stream,
+                            FerriteError* error) const;
+  // True if someone may be recording the stream's work in a graph of their own.
+  bool MayBeCapturing(void* stream) const;
 
   FerriteStatus Synchronize(void* stream, FerriteError* error) const;
   FerriteStatus SynchronizeAllStreams(FerriteError* error) const;

@@ -26,6 +26,9 @@ ferrite_cc_library(
         "//ir/proto:container",
         "//ir/proto:serialize",
         "//runtime:compile_options",
+        "//scheduler:options",
+        "//scheduler:target",
+        "//scheduler:tuning",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
@@ -94,6 +97,7 @@ ferrite_cc_library(
     deps = [
         ":dump",
         ":kernel_graph",
+        "//ir:dtype",
         "//ir:status_macros",
         "//ir/interpreter",
         "//ir/interpreter:agreement",

@@ -11,6 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/interpreter/compare.h"
 #include "ferrite/ir/interpreter/interpreter.h"
 #include "ferrite/ir/status_macros.h"
@@ -64,6 +65,8 @@ absl::StatusOr<std::string> Disagreement(const Dump& kernel,
 
 // Such as "nan at [0, 3]". Empty if there is none.
 std::string FirstNan(const Tensor& tensor, bool or_infinity) {
+  if (IsComplex(tensor.dtype()))
+    return FirstNan(tensor.Components(), or_infinity);
   if (!IsFloat(tensor.dtype())) return "";
   for (int64_t i = 0, size = tensor.size(); i < size; ++i) {
     const double element = std::get<double>(tensor.Get(i));

@@ -19,6 +19,9 @@
 #include "ferrite/ir/proto/graph_proto.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/runtime/dump/dump.pb.h"
+#include "ferrite/scheduler/options.h"
+#include "ferrite/scheduler/target.h"
+#include "ferrite/scheduler/tuning.h"
 
 namespace ferrite {
 namespace {
@@ -29,27 +32,28 @@ using SizeList = google::protobuf::RepeatedPtrField<proto::Size>;
 constexpr proto::FileKind kDumpFile = {kDumpExtension, "\211FIRD\r\n\n", 1};
 
 template <typename Enum>
-struct Choice {
+struct Named {
   Enum value;
   std::string_view name;
 };
 
-constexpr Choice<Device> kDevices[] = {{Device::kCpu, "cpu"},
-                                       {Device::kCuda, "cuda"}};
-constexpr Choice<ForcedReduction> kReductions[] = {
+constexpr Named<Device> kDevices[] = {{Device::kCpu, "cpu"},
+                                      {Device::kCuda, "cuda"}};
+constexpr Named<ForcedReduction> kReductions[] = {
     {ForcedReduction::kAuto, "auto"},
     {ForcedReduction::kPersistent, "persistent"},
     {ForcedReduction::kLooped, "looped"},
     {ForcedReduction::kSplit, "split"},
-    {ForcedReduction::kClustered, "clustered"}};
-constexpr Choice<ForcedLanes> kLanes[] = {
+    {ForcedReduction::kClustered, "clustered"},
+    {ForcedReduction::kCooperative, "cooperative"}};
+constexpr Named<ForcedLanes> kLanes[] = {
     {ForcedLanes::kAuto, "auto"},
     {ForcedLanes::kRowWise, "row-wise"},
     {ForcedLanes::kColumnWise, "column-wise"}};
 
 template <typename Enum, size_t N>
-std::string_view NameOf(const Choice<Enum> (&choices)[N], Enum value) {
-  return std::ranges::find(choices, value, &Choice<Enum>::value)->name;
+std::string_view NameOf(const Named<Enum> (&choices)[N], Enum value) {
+  return std::ranges::find(choices, value, &Named<Enum>::value)->name;
 }
 
 absl::Status UnknownOption(std::string_view name) {
@@ -58,9 +62,9 @@ absl::Status UnknownOption(std::string_view name) {
 }
 
 template <typename Enum, size_t N>
-absl::StatusOr<Enum> Choose(const Choice<Enum> (&choices)[N],
+absl::StatusOr<Enum> Choose(const Named<Enum> (&choices)[N],
                             std::string_view name) {
-  const auto* found = std::ranges::find(choices, name, &Choice<Enum>::name);
+  const auto* found = std::ranges::find(choices, name, &Named<Enum>::name);
   if (found == std::end(choices)) return UnknownOption(name);
   return found->value;
 }
@@ -82,6 +86,8 @@ void Write(const CompileOptions& options, proto::Options& message) {
     message.add_unfused_operators(name);
   }
   message.set_no_size_variants(!options.schedule.size_variants);
+  if (!options.schedule.tuning.empty())
+    message.set_tuning(PrintTuning(options.schedule.tuning));
   message.set_reduction(NameOf(kReductions, options.schedule.reduction));
   message.set_lanes(NameOf(kLanes, options.schedule.lanes));
 }
@@ -114,6 +120,9 @@ absl::StatusOr<CompileOptions> ReadOptions(const proto::Options& message) {
   schedule.unfused_operators = {message.unfused_operators().begin(),
                                 message.unfused_operators().end()};
   schedule.size_variants = !message.no_size_variants();
+  if (!message.tuning().empty()) {
+    FERRITE_ASSIGN_OR_RETURN(schedule.tuning, ParseTuning(message.tuning()));
+  }
   FERRITE_ASSIGN_OR_RETURN(schedule.reduction,
                            Choose(kReductions, message.reduction()));
   FERRITE_ASSIGN_OR_RETURN(schedule.lanes, Choose(kLanes, message.lanes()));

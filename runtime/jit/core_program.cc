@@ -7,6 +7,7 @@
 
 #include "absl/memory/memory.h"
 #include "absl/strings/str_cat.h"
+#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/status_macros.h"
 
 namespace ferrite::jit {
@@ -32,10 +33,25 @@ Expr SpanBytes(const Buffer& buffer) {
 }  // namespace
 
 DLDataType ToDLPack(DType type) {
-  uint8_t code = kDLBool;
-  if (IsSignedInteger(type)) code = kDLInt;
-  if (IsUnsignedInteger(type)) code = kDLUInt;
-  if (IsFloat(type)) code = type == DType::kBF16 ? kDLBfloat : kDLFloat;
+  const auto code = [type]() -> uint8_t {
+    switch (type) {
+      case DType::kBool:
+        return kDLBool;
+      case DType::kBF16:
+        return kDLBfloat;
+      case DType::kF8E4M3FN:
+        return kDLFloat8_e4m3fn;
+      case DType::kF8E5M2:
+        return kDLFloat8_e5m2;
+      case DType::kF8E4M3FNUZ:
+        return kDLFloat8_e4m3fnuz;
+      case DType::kF8E5M2FNUZ:
+        return kDLFloat8_e5m2fnuz;
+      default:
+        if (IsInteger(type)) return IsSignedInteger(type) ? kDLInt : kDLUInt;
+        return IsComplex(type) ? kDLComplex : kDLFloat;
+    }
+  }();
   return {code, static_cast<uint8_t>(8 * ByteSize(type)), 1};
 }
 

@@ -37,6 +37,7 @@ Target Describe(const cuda::Gpu& gpu) {
   target.threads_per_core = gpu.Attribute(cuda::kMaxThreadsPerMultiprocessor);
   target.near_bytes = 4 * gpu.Attribute(cuda::kRegistersPerMultiprocessor);
   target.cache_bytes = gpu.Attribute(cuda::kL2CacheBytes);
+  target.can_cooperate = gpu.Attribute(cuda::kCooperativeLaunch) != 0;
   // Memory transfers twice in a cycle. Integrated GPUs do not report a clock.
   const double rated = 2e-3 * gpu.Attribute(cuda::kMemoryClockKilohertz) *
                        gpu.Attribute(cuda::kMemoryBusBits) / 8;
@@ -120,8 +121,9 @@ class CudaKernels : public LoadedKernels, public cuda::Kernels {
     FERRITE_TRY(gpu_.LoadModule(cubin.data(), &variant.module, error));
     variant.functions.clear();
     for (const gpu::Entry& entry : entries) {
-      variant.functions.push_back(
-          {.threads = entry.threads, .shared_bytes = entry.shared_bytes});
+      variant.functions.push_back({.threads = entry.threads,
+                                   .shared_bytes = entry.shared_bytes,
+                                   .exchange_bytes = entry.exchange_bytes});
       FERRITE_TRY(gpu_.FindFunction(variant.module, entry.symbol.c_str(),
                                     &variant.functions.back(), error));
     }

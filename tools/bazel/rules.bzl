@@ -1,7 +1,8 @@
 """The macros that Ferrite's own BUILD files use."""
 
 # Contraction would make results depend on the compiler's choice of FMAs.
-_COPTS = ["-fno-exceptions", "-ffp-contract=off"]
+# Sizes and axes are signed here, and are compared with the sizes of containers.
+_COPTS = ["-fno-exceptions", "-ffp-contract=off", "-Wno-sign-compare"]
 
 # A test's own code is compiled far more often than its speed matters.
 _TEST_COPTS = ["-O0", "-U_FORTIFY_SOURCE"]

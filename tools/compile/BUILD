@@ -71,6 +71,7 @@ ferrite_cc_library(
         "//ir:tensor",
         "//ir/interpreter:layout",
         "//ir/interpreter:random_inputs",
+        "//runtime/aot:library",
         "//runtime/core:abi",
         "//runtime/core:program",
         "//runtime/cuda:gpu",

@@ -120,6 +120,7 @@ absl::StatusOr<Variants> CudaVariants(const Graph& graph,
   for (const CudaTarget& target : targets) {
     Target machine = Target::Hopper();
     machine.compute_capability = target.planned_for;
+    machine.can_cooperate = false;
     FERRITE_ASSIGN_OR_RETURN(plans.emplace_back(),
                              Schedule(graph, machine, options.schedule));
     FERRITE_RETURN_IF_ERROR(InNamespace(

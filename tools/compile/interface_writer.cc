@@ -144,6 +144,20 @@ std::string ElementType(DType type) {
       return "::ferrite::aot::Float16";
     case DType::kBF16:
       return "::ferrite::aot::BFloat16";
+    case DType::kF8E4M3FN:
+      return "::ferrite::aot::Float8E4M3FN";
+    case DType::kF8E5M2:
+      return "::ferrite::aot::Float8E5M2";
+    case DType::kF8E4M3FNUZ:
+      return "::ferrite::aot::Float8E4M3FNUZ";
+    case DType::kF8E5M2FNUZ:
+      return "::ferrite::aot::Float8E5M2FNUZ";
+    case DType::kC32:
+      return "::ferrite::aot::Complex32";
+    case DType::kC64:
+      return "::std::complex<float>";
+    case DType::kC128:
+      return "::std::complex<double>";
     case DType::kF32:
       return "float";
     case DType::kF64:

@@ -8,6 +8,7 @@ def _generate_impl(ctx):
     args.add_all(["compile", ctx.file.src, "--no-runtime"])
     args.add("--output", ctx.outputs.outs[0].dirname)
     args.add_all(ctx.attr.flags)
+    args.add_all(ctx.files.tuning, before_each = "--tuning")
 
     # NVRTC is an input, so that no cache mixes the work of two releases.
     nvrtc = ctx.files.nvrtc
@@ -15,7 +16,7 @@ def _generate_impl(ctx):
         executable = compiler[DefaultInfo].files_to_run,
         arguments = [args],
         env = {"CUDA_HOME": nvrtc[0].dirname + "/.."} if nvrtc else {},
-        inputs = [ctx.file.src] + nvrtc,
+        inputs = [ctx.file.src] + ctx.files.tuning + nvrtc,
         outputs = ctx.outputs.outs,
         mnemonic = "FerriteCompile",
         progress_message = "Compiling the graph %{input}",
@@ -30,6 +31,7 @@ _generate = rule(
         "outs": attr.output_list(),
         "src": attr.label(allow_single_file = [".fir", ".firb", ".fird"], mandatory = True),
         "target_compiler": attr.label(cfg = "target", executable = True),
+        "tuning": attr.label(allow_single_file = True),
     },
 )
 
@@ -58,6 +60,7 @@ def ferrite_library(
         cores = None,
         isas = [],
         architectures = [],
+        tuning = None,
         visibility = None,
         tags = [],
         target_compatible_with = [],
@@ -75,6 +78,7 @@ def ferrite_library(
       cores: For a CPU, the number of cores to plan for; 16 by default.
       isas: For a CPU, some of "avx512", "avx2" and "baseline"; all by default.
       architectures: For CUDA, the cubins to embed; ["sm_80", "sm_90"] by default.
+      tuning: A file that `ferrite tune` wrote.
       visibility: Of the library and its benchmark.
       tags: For every target.
       target_compatible_with: For every target. CUDA also needs the toolkit.
@@ -102,6 +106,7 @@ def ferrite_library(
         flags = _flags(name, device, namespace, sizes, cores, isas, architectures),
         nvrtc = None if is_cpu else Label("@ferrite_cuda//:nvrtc"),
         target_compiler = _compiler(in_target_configuration = True),
+        tuning = tuning,
         **private
     )
     native.cc_library(

@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "ferrite/ir/graph.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/runtime/dump/kernel_graph.h"
 #include "ferrite/tools/text.h"
@@ -48,7 +49,8 @@ std::string OperatorOf(const Node& node) {
 
 Box::Kind KindOf(const Node& node) {
   if (node.primitive == Primitive::kReduce ||
-      node.primitive == Primitive::kScan) {
+      node.primitive == Primitive::kScan ||
+      node.primitive == Primitive::kSort) {
     return kReduction;
   }
   return node.primitive == Primitive::kPointwise ? kPointwise : kMovement;

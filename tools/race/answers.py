@@ -14,9 +14,12 @@ def errors(result: Any, reference: Any) -> list[float]:
     for got, want in zip(tree_leaves(result), tree_leaves(reference), strict=True):
         if got.shape != want.shape:
             raise ValueError("wrong shape")
+        if want.is_complex():
+            got, want = torch.view_as_real(got), torch.view_as_real(want)
         if want.is_floating_point():
+            want = want.double()
             miss = got.double() - want
-            found.append((miss.norm() / want.double().norm()).item())
+            found.append((miss.norm() / want.norm()).item())
             found.append((miss.abs().max() / want.abs().max()).item())
         elif not torch.equal(got, want):
             raise ValueError("wrong integers")

@@ -31,6 +31,7 @@ CACHES = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
 for variable in ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "FERRITE_CACHE_DIR"):
     os.environ[variable] = os.path.join(CACHES.name, variable.lower())
 
+import extras  # noqa: E402, F401
 import torch  # noqa: E402
 from answers import checker  # noqa: E402
 from torch.utils._pytree import tree_leaves, tree_map  # noqa: E402
@@ -42,6 +43,10 @@ BACKENDS: dict[str, dict[str, Any] | None] = {
     "inductor-tuned": {"mode": "max-autotune-no-cudagraphs"},
     "inductor-graphs": {"mode": "reduce-overhead"},
     "ferrite": {"backend": "ferrite", "options": {"fallback": False}},
+    "ferrite-tuned": {
+        "backend": "ferrite",
+        "options": {"fallback": False, "tune_seconds": 20},
+    },
 }
 BACKENDS["ferrite-symbolic"] = BACKENDS["ferrite"]
 ROUNDS = 7

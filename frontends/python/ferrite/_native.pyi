@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NewType, TypeAlias, TypedDict
 
+from ferrite._options import NativeOptions
+
 _Program = NewType("_Program", object)
 
 class _Description(TypedDict):
@@ -25,15 +27,10 @@ def compile(
     is_path: bool,
     gpu: int,
     hints: tuple[tuple[str, int], ...],
-    dump_dir: bytes | None,
-    unfused: str,
+    options: NativeOptions,
     /,
 ) -> _Program:
-    """Compiles .fir text or a file, without the GIL. `gpu` is -1 for the CPU.
-
-    If `dump_dir` is None, FERRITE_DUMP_DIR says where to record calls.
-    `unfused` is names of operators, with commas between them.
-    """
+    """Compiles .fir text or a file, without the GIL. `gpu` is -1 for the CPU."""
 
 def describe(program: _Program, /) -> _Description: ...
 def bind(

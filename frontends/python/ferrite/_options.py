@@ -1,8 +1,9 @@
 """Options that `load` and the torch.compile backend read alike."""
 
+import math
 import os
 from collections.abc import Iterable
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -13,11 +14,37 @@ def encode_path(path: Path) -> bytes:
     return encoded
 
 
-def encode_dump_dir(dump_dir: Path | None) -> bytes | None:
-    """None leaves the choice to FERRITE_DUMP_DIR."""
-    if not isinstance(dump_dir, str | os.PathLike | None):
-        raise TypeError(f"'dump_dir' is a path or None, not {dump_dir!r}")
-    return None if dump_dir is None else encode_path(dump_dir)
+def _encode_optional(option: str, path: Path | None) -> bytes | None:
+    if not isinstance(path, str | os.PathLike | None):
+        raise TypeError(f"{option!r} is a path or None, not {path!r}")
+    return None if path is None else encode_path(path)
+
+
+class NativeOptions(NamedTuple):
+    """What `_native.compile` takes besides the graph and its device."""
+
+    dump_dir: bytes | None  # None leaves the choice to FERRITE_DUMP_DIR
+    unfused: str
+    tuning: bytes | None
+    tune_seconds: float
+
+
+def native_options(
+    dump_dir: Path | None,
+    unfused: str | Iterable[str],
+    tuning: Path | None,
+    tune_seconds: float,
+) -> NativeOptions:
+    if not isinstance(tune_seconds, int | float):
+        raise TypeError(f"'tune_seconds' is a number, not {tune_seconds!r}")
+    if not 0 <= tune_seconds < math.inf:
+        raise ValueError(f"'tune_seconds' is 0 or more, not {tune_seconds!r}")
+    return NativeOptions(
+        _encode_optional("dump_dir", dump_dir),
+        ",".join(split_names("unfused", unfused)),
+        _encode_optional("tuning", tuning),
+        tune_seconds,
+    )
 
 
 def split_names(option: str, names: str | Iterable[str]) -> list[str]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ferrite import _native
 from ferrite._dtypes import DTYPE_NAMES
-from ferrite._options import Path, encode_dump_dir, encode_path, split_names
+from ferrite._options import Path, encode_path, native_options
 
 _INFER_SIZE = -1
 
@@ -42,6 +42,7 @@ class Program:
         *,
         dump_dir: Path | None = None,
         unfused: str | Iterable[str] = (),
+        tuning: Path | None = None,
     ) -> None:
         self._gpu = _gpu_number(device)
         self._program = _native.compile(
@@ -49,8 +50,7 @@ class Program:
             True,
             self._gpu,
             (),
-            encode_dump_dir(dump_dir),
-            ",".join(split_names("unfused", unfused)),
+            native_options(dump_dir, unfused, tuning, 0),
         )
         self._description = _native.describe(self._program)
         for warning in re.findall("^warning: (.*)", self.explain(), re.MULTILINE):
@@ -142,6 +142,7 @@ def load(
     *,
     dump_dir: Path | None = None,
     unfused: str | Iterable[str] = (),
+    tuning: Path | None = None,
 ) -> Program:
     """Compiles a .fir or .firb file for "cpu", "cuda" or "cuda:N".
 
@@ -150,7 +151,7 @@ def load(
     FERRITE_DUMP_DIR, and "" records nothing. The operators named in `unfused`,
     or "all", share a kernel with no other.
     """
-    return Program(path, device, dump_dir=dump_dir, unfused=unfused)
+    return Program(path, device, dump_dir=dump_dir, unfused=unfused, tuning=tuning)
 
 
 class _NumPyArrays:
@@ -174,8 +175,8 @@ class _NumPyArrays:
 
 
 def _numpy_dtype(name: str) -> np.dtype[Any]:
-    if name == "bfloat16":
-        raise TypeError("NumPy has no bfloat16; pass PyTorch tensors")
+    if name.startswith(("bfloat16", "float8", "complex32")):
+        raise TypeError(f"NumPy has no {name}; pass PyTorch tensors")
     return np.dtype(name)
 
 

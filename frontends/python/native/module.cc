@@ -44,22 +44,19 @@ PyObject* Compile(PyObject* /*module*/, PyObject* arguments) {
   Py_ssize_t length;
   int is_path, gpu;
   PyObject* pairs;
-  const char* dump_dir;
-  Py_ssize_t dump_dir_length;
-  const char* unfused;
+  FerriteCompileOptions options = FERRITE_COMPILE_OPTIONS_INIT;
+  Py_ssize_t path_length;
   std::vector<FerriteSizeHint> hints;
-  if (!PyArg_ParseTuple(arguments, "y#piO!z#s", &source, &length, &is_path,
-                        &gpu, &PyTuple_Type, &pairs, &dump_dir,
-                        &dump_dir_length, &unfused) ||
+  if (!PyArg_ParseTuple(arguments, "y#piO!(z#sz#d)", &source, &length, &is_path,
+                        &gpu, &PyTuple_Type, &pairs, &options.dump_dir,
+                        &path_length, &options.unfused, &options.tuning_file,
+                        &path_length, &options.tune_seconds) ||
       !ReadHints(pairs, hints)) {
     return nullptr;
   }
-  FerriteCompileOptions options = FERRITE_COMPILE_OPTIONS_INIT;
   if (gpu >= 0) options.device = {kDLCUDA, gpu};
   options.size_hints = hints.data();
   options.size_hint_count = hints.size();
-  options.dump_dir = dump_dir;
-  options.unfused = unfused;
   FerriteProgram* program;
   if (!CheckWithoutGil([&](FerriteError* error) {
         return is_path ? ferrite_compile_file(source, &options, &program, error)

@@ -55,8 +55,6 @@ def test_gradients(compiled, device):
     assert set(subject.fallbacks) == {
         "aten.addmm",
         "aten.mm",
-        "aten.embedding_dense_backward",
-        "aten.nll_loss_backward",
     }
 
 
@@ -188,3 +186,16 @@ def test_the_current_cuda_stream_is_used(compiled, cuda):
     x.normal_()
     graph.replay()
     torch.testing.assert_close(result, subject.eager(x))
+
+
+def test_tuning_is_saved_and_used(tmp_path, device):
+    def f(x):
+        return x.softmax(-1)
+
+    x, path = torch.randn(50, 300, device=device), tmp_path / "f.tuning"
+    for seconds in (3, 0):
+        torch.compiler.reset()
+        options = {"tuning": path, "tune_seconds": seconds}
+        got = torch.compile(f, backend="ferrite", options=options)(x)
+        torch.testing.assert_close(got, f(x))
+        assert path.read_text().endswith("# softmax\n")

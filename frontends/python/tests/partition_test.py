@@ -81,22 +81,23 @@ def test_as_strided_reads_what_eager_reads(compiled):
     compiled(around, fallback=True).check(torch.randn(4, 6)[:, ::2])
 
 
-def test_random_numbers_come_in_eagers_order(compiled):
+def test_random_numbers_left_to_pytorch_come_in_eagers_order():
     def noisy(x):
         return torch.rand_like(x.sin()) + 2 * torch.rand(5)
 
-    x, subject = torch.randn(5), compiled(noisy, fallback=True)
+    x = torch.randn(5)
+    options = {"force_fallback": "rand, rand_like"}
     torch.manual_seed(1)
-    got = subject.fast(x)
+    got = torch.compile(noisy, backend="ferrite", options=options)(x)
     torch.manual_seed(1)
     torch.testing.assert_close(got, noisy(x))
 
 
 def test_an_operator_stays_whole_if_its_expansion_would_not_compile(compiled):
-    subject = compiled(lambda x: x.sort()[0].lerp(x.cfloat().real, 0.5), fallback=True)
+    subject = compiled(lambda x: x.lgamma().cfloat().sinc(), fallback=True)
     subject.check(torch.randn(6))
-    assert subject.fallbacks == ["aten.sort", "aten._to_copy"]
-    assert "complex64" in subject.reports[0].fallbacks[1].reason
+    assert subject.fallbacks == ["aten.lgamma", "aten.sinc"]
+    assert "it needs" in subject.reports[0].fallbacks[1].reason
 
 
 def test_other_devices_stay_with_pytorch(compiled):
@@ -136,8 +137,8 @@ def test_a_kernel_that_breaks_its_promise_of_strides(compiled):
 
 
 def test_without_fallback_the_operator_is_named(compiled):
-    with pytest.raises(ferrite.Unsupported, match=r"aten\.mm.*aten\.sort"):
-        compiled(lambda x: (x @ x).sort()[0]).fast(torch.ones(2, 2))
+    with pytest.raises(ferrite.Unsupported, match=r"aten\.mm.*aten\.lgamma"):
+        compiled(lambda x: (x @ x).lgamma()).fast(torch.ones(2, 2))
 
 
 def test_the_logger_tells_what_happened(caplog):

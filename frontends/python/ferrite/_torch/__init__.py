@@ -3,6 +3,7 @@
 An ATen graph passes through these modules in turn:
 
     backend    takes the options, and has AOTAutograd make functional graphs
+    keys       gives each random operation its key
     translate  says each operation in Ferrite's terms (rules/), or why it cannot
     partition  gathers the translated operations into regions
     regions    has the printer write each region as .fir text, and compiles it

@@ -11,10 +11,11 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 
 from ferrite._errors import Unsupported
-from ferrite._options import Path, encode_dump_dir
+from ferrite._options import Path, native_options
 from ferrite._report import Fallback, Report
 from ferrite._torch.assemble import Assembler
 from ferrite._torch.forced import ForcedOperators
+from ferrite._torch.keys import add_keys
 from ferrite._torch.partition import partition
 from ferrite._torch.printer import PrintedRegion
 from ferrite._torch.regions import compile_regions, list_steps
@@ -23,14 +24,14 @@ from ferrite._torch.translate import FORCED, translate
 
 _LOG = logging.getLogger("ferrite")
 
-# Inductor's modes. Ferrite has one way to compile, so they all mean the same.
-_MODES = (
-    "default",
-    "lite",
-    "reduce-overhead",
-    "max-autotune",
-    "max-autotune-no-cudagraphs",
-)
+# Inductor's modes, and the seconds for which each tunes a region.
+_MODES = {
+    "default": 0,
+    "lite": 0,
+    "reduce-overhead": 0,
+    "max-autotune": 10,
+    "max-autotune-no-cudagraphs": 10,
+}
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class _Options:
     report: Callable[[Report], object] | None = None
     dump_dir: Path | None = None
     force_fallback: str | Sequence[str] = ()
+    tuning: Path | None = None
+    tune_seconds: float = 0
 
 
 def compile_graph(
@@ -50,7 +53,7 @@ def compile_graph(
 ) -> Callable[..., Any]:
     if mode not in _MODES:
         raise ValueError(f"unknown mode {mode!r}; the modes are {', '.join(_MODES)}")
-    parsed = _parse_options(options or {})
+    parsed = _parse_options({"tune_seconds": _MODES[mode], **(options or {})})
 
     def compiler(kind: str, aten: fx.GraphModule, _: object) -> Callable[..., Any]:
         run = partial(_compile_aten_graph(aten, kind, parsed))
@@ -83,8 +86,10 @@ def _parse_options(given: Mapping[str, Any]) -> _Options:
 def _compile_aten_graph(
     module: fx.GraphModule, kind: str, options: _Options
 ) -> Callable[[list[Any]], Any]:
+    forced = ForcedOperators(options.force_fallback)
+    add_keys(module.graph, forced)
     sizes = Sizes(module.graph)
-    translations = translate(module, sizes, ForcedOperators(options.force_fallback))
+    translations = translate(module, sizes, forced)
     fallbacks = tuple(t.fallback for t in translations.values() if t.fallback)
     unwanted = [fallback for fallback in fallbacks if fallback.reason != FORCED]
     if unwanted and not options.fallback:
@@ -93,8 +98,8 @@ def _compile_aten_graph(
 
     steps = list_steps(partition(translations), translations, sizes)
     regions = [step for step in steps if isinstance(step, PrintedRegion)]
-    dump_dir = encode_dump_dir(options.dump_dir)
-    compiled = dict(zip(regions, compile_regions(regions, dump_dir), strict=True))
+    native = native_options(options.dump_dir, (), options.tuning, options.tune_seconds)
+    compiled = dict(zip(regions, compile_regions(regions, native), strict=True))
     # Dynamo guards the user's tensors, but not what is saved for a backward graph.
     assembler = Assembler(module, translations, sizes, kind != "backward")
     for step in steps:

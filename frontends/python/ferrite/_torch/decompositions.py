@@ -5,8 +5,9 @@ an operation whose expansion needs something that Ferrite lacks stays whole and
 keeps PyTorch's kernel, and every result keeps eager's strides.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -17,6 +18,7 @@ from torch._ops import OpOverload
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ferrite._errors import Unsupported
+from ferrite._torch import lists
 
 # A list, because some definitions are only specifications: a convolution's or
 # a pooling's loses to the library.
@@ -71,14 +73,19 @@ class Operation:
 def expand(operation: Operation) -> tuple[list[Operation], Any]:
     """Returns simpler operations that do the same, in order, and their result."""
     op = operation.op
-    if operation.name not in _WORTH_EXPANDING or op not in decomposition_table:
+    definition: Callable[..., Any]
+    if operation.name.startswith(lists.PREFIX):
+        definition = partial(lists.member_by_member, operation.name)
+    elif operation.name in _WORTH_EXPANDING and op in decomposition_table:
+        definition = decomposition_table[op]
+    else:
         raise Unsupported("no translation")
     recorder = _Recorder()
     fake_mode = detect_fake_mode([operation.args, operation.result])
     assert fake_mode is not None
     try:
         with torch.no_grad(), fake_mode, enable_python_dispatcher(), recorder:
-            result = decomposition_table[op](*operation.args, **operation.kwargs)
+            result = definition(*operation.args, **operation.kwargs)
     except Exception as error:
         # The definitions cover fewer cases than the kernels do.
         raise Unsupported(f"PyTorch could not expand it: {error}") from error

@@ -10,6 +10,7 @@ import torch
 from torch import fx
 
 from ferrite import _native
+from ferrite._options import NativeOptions
 from ferrite._report import Region
 from ferrite._torch.partition import Stage
 from ferrite._torch.printer import PrintedRegion, SizeArgument, print_region
@@ -61,12 +62,14 @@ def list_steps(
 
 
 def compile_regions(
-    regions: Sequence[PrintedRegion], dump_dir: bytes | None
+    regions: Sequence[PrintedRegion], options: NativeOptions
 ) -> list[CompiledRegion]:
     """Compiles identical regions once, and different ones in parallel."""
     distinct = {_key(region): region for region in regions}
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = pool.map(partial(_compile, dump_dir=dump_dir), distinct)
+    # Timing needs the machine to itself.
+    workers = 1 if options.tune_seconds else len(os.sched_getaffinity(0))
+    with ThreadPoolExecutor(workers) as pool:
+        results = pool.map(partial(_compile, options=options), distinct)
         programs = dict(zip(distinct, results, strict=True))
     runs = {
         key: _native.bind(programs[key], framework(region.device))[1]
@@ -96,11 +99,11 @@ def _key(region: PrintedRegion) -> _Key:
     return region.text, region.device, hints
 
 
-def _compile(key: _Key, dump_dir: bytes | None) -> "_native._Program":
+def _compile(key: _Key, options: NativeOptions) -> "_native._Program":
     text, device, hints = key
     gpu = -1 if device.type == "cpu" else device.index
     try:
-        return _native.compile(text.encode(), False, gpu, hints, dump_dir, "")
+        return _native.compile(text.encode(), False, gpu, hints, options)
     except ValueError as error:
         # The fault may be in the text, which the user has never seen.
         raise ValueError(f"{error}\nin this translation:\n{text}") from None

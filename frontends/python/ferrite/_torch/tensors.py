@@ -68,7 +68,7 @@ class TorchArrays:
 
     def adopt(self, value: Any, dtype: str) -> Tensor:
         if isinstance(value, Tensor):
-            x = value.resolve_neg()
+            x = value.resolve_neg().resolve_conj()
         elif hasattr(value, "__dlpack__"):
             x = torch.asarray(value)
         else:

@@ -1,16 +1,22 @@
 """Expressions over Ferrite's operators: what an ATen operation translates to."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeAlias
 
 import sympy
 import torch
 from torch import fx
+from torch._subclasses.fake_tensor import unset_fake_temporarily
+from torch.utils._python_dispatch import _disable_current_modes
 
 from ferrite._dtypes import DTYPE_NAMES
 
 TYPE_NAMES = {getattr(torch, long): short for short, long in DTYPE_NAMES.items()}
+# The largest number that rounds to a finite e4m3fn.
+_E4M3FN_LIMIT = 464.0
 
 # As in PyTorch's own annotations, an `int` may be a SymInt.
 Number: TypeAlias = bool | int | float
@@ -92,7 +98,22 @@ def call_many(
 
 
 def cast(x: Value, dtype: torch.dtype) -> Term:
-    return x.term if x.dtype == dtype else call("cast", x, dtype=dtype)
+    if x.dtype == dtype:
+        return x.term
+    source = x.term
+    if dtype == torch.float8_e4m3fn and not _e4m3fn_saturates():
+        wide = cast(x, torch.float32)
+        overflows = call("gt", call("abs", wide), _E4M3FN_LIMIT)
+        source = call("where", overflows, math.nan, wide)
+    return call("cast", source, dtype=dtype)
+
+
+@cache
+def _e4m3fn_saturates() -> bool:
+    """Ferrite's cast does, but older releases of PyTorch give NaN."""
+    with unset_fake_temporarily(), _disable_current_modes():  # type: ignore[no-untyped-call]
+        narrow = torch.tensor(2 * _E4M3FN_LIMIT).to(torch.float8_e4m3fn)
+        return not narrow.float().isnan().item()
 
 
 def leaves(terms: Sequence[Term]) -> Iterator[fx.Node | Size]:

@@ -19,12 +19,12 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from ferrite._errors import Unsupported
 from ferrite._report import Fallback
-from ferrite._torch import terms
+from ferrite._torch import keys, terms
 from ferrite._torch.combiners import translate_scan
 from ferrite._torch.decompositions import Operation, expand
 from ferrite._torch.floats import FLOAT_CONSUMERS, float_value
 from ferrite._torch.forced import ForcedOperators
-from ferrite._torch.rules import RULES
+from ferrite._torch.rules import RULES, complexes, randoms
 from ferrite._torch.sizes import Sizes, is_strided
 from ferrite._torch.terms import Constant, Term, Value
 
@@ -104,7 +104,7 @@ class _Translator:
         if node.op == "get_attr":
             data = operator.attrgetter(str(node.target))(self._module)
             return Translation(Role.PYTORCH, [], [_constant(data)], is_literal=True)
-        if node.op != "call_function":
+        if node.op != "call_function" or keys.DRAWS_KEYS in node.meta:
             return Translation(Role.PYTORCH, node.all_input_nodes)
         if isinstance(fake(node), torch.SymInt) and _is_pure_integer(node):
             sources = self._sizes.sources(fake(node))
@@ -119,13 +119,30 @@ class _Translator:
             raise Unsupported("no translation")
         if operator_name(node) in self._forced:
             raise Unsupported(FORCED)
+        if operator_name(node) in randoms.RULES and keys.KEY not in node.meta:
+            raise Unsupported("it has a generator of its own, or is complex")
+        self._check_conjugates(node)
         return self._place(node, self._scan_terms(node) if is_scan else _terms(node))
+
+    def _check_conjugates(self, node: fx.Node) -> None:
+        """Memory holds the conjugate of such a tensor, so only a view may be one."""
+        in_memory = [
+            n
+            for n in node.all_input_nodes
+            if self.translations[n].role is not Role.VIEW
+        ]
+        if not _is_view(node):
+            in_memory.append(node)
+        if any(x.is_conj() for x in _tensors([fake(n) for n in in_memory])):
+            raise Unsupported("a tensor is conjugated lazily")
 
     def _scan_terms(self, node: fx.Node) -> Sequence[Term]:
         arguments: Any = node.args
         combiner, operands, captured = arguments
         for operand in operands:
             _check_supported(fake(operand))
+            if fake(operand).is_complex():
+                raise Unsupported("Ferrite lacks it for complex numbers")
         module = operator.attrgetter(combiner.target)(self._module)
         return translate_scan(module, operands, captured, _apply)
 
@@ -184,11 +201,12 @@ class _Translator:
 def _terms(node: fx.Node) -> list[Term]:
     assert isinstance(node.target, OpOverload)
     # Each operand gets a tensor of its own, by which its term is found.
-    operands = {n: _distinct(fake(n)) for n in node.all_input_nodes}
+    key = {"key": node.meta[keys.KEY]} if keys.KEY in node.meta else {}
+    operands = {n: _distinct(fake(n)) for n in (*node.all_input_nodes, *key.values())}
     known: dict[Tensor, Term] = {
         x: n for n, x in operands.items() if isinstance(x, Tensor)
     }
-    args, kwargs = fx.map_arg((node.args, node.kwargs), operands.__getitem__)
+    args, kwargs = fx.map_arg((node.args, {**node.kwargs, **key}), operands.__getitem__)
     return _apply(Operation(node.target, args, kwargs, fake(node)), known)
 
 
@@ -197,10 +215,15 @@ def _apply(operation: Operation, known: dict[Tensor, Term]) -> list[Term]:
     args = list(operation.args)
     if operation.name in FLOAT_CONSUMERS:
         args[:2] = tree_map_only(torch.SymFloat, float_value, args[:2])
-    for item in tree_leaves((args, operation.kwargs, operation.result)):
+    if operation.name in complexes.ARITHMETIC:
+        as_tensor = partial(complexes.scalar, operation.result.dtype)
+        args[:2] = tree_map_only(complex, as_tensor, args[:2])
+    items = tree_leaves((args, operation.kwargs, operation.result))
+    for item in items:
         _check_supported(item)
 
     if rule := RULES.get(operation.name):
+        _check_complex(operation, _tensors(items))
         args, kwargs = tree_map_only(
             Tensor, partial(_value, known), (args, operation.kwargs)
         )
@@ -261,12 +284,21 @@ def _check_supported(item: object) -> None:
             raise Unsupported("an argument does not fit in 64 signed bits")
 
 
+def _check_complex(operation: Operation, tensors: Sequence[Tensor]) -> None:
+    if not any(x.is_complex() for x in tensors):
+        return
+    if operation.name not in complexes.TAKE_COMPLEX or (
+        operation.name in complexes.ACCUMULATIONS and not operation.result.is_complex()
+    ):
+        raise Unsupported("Ferrite lacks it for complex numbers")
+
+
 def _constant(data: object) -> Constant:
     if not isinstance(data, Tensor) or isinstance(data, FakeTensor):
         raise Unsupported("a constant's value is unknown")
     _check_supported(data)
-    if data.numel() > _MAX_CONSTANT_ELEMENTS:
-        raise Unsupported("a constant is too large to write out")
+    if data.numel() > _MAX_CONSTANT_ELEMENTS or data.is_complex():
+        raise Unsupported("a constant is complex, or too large to write out")
     with unset_fake_temporarily():
         return Constant(data.dtype, tuple(data.shape), tuple(data.flatten().tolist()))
 

@@ -8,7 +8,15 @@ One rule serves all overloads of its operator.
 
 from collections.abc import Callable, Mapping, Sequence
 
-from ferrite._torch.rules import movement, pointwise, reductions, scans
+from ferrite._torch.rules import (
+    complexes,
+    movement,
+    pointwise,
+    randoms,
+    reductions,
+    scans,
+    scatters,
+)
 from ferrite._torch.terms import Term
 
 RULES: Mapping[str, Callable[..., Term | Sequence[Term]]] = {
@@ -16,4 +24,7 @@ RULES: Mapping[str, Callable[..., Term | Sequence[Term]]] = {
     **movement.RULES,
     **reductions.RULES,
     **scans.RULES,
+    **scatters.RULES,
+    **complexes.RULES,
+    **randoms.RULES,
 }

@@ -1,6 +1,6 @@
 """Rules for operators that create, view, copy and look up data."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import torch
@@ -75,7 +75,9 @@ def _view(out: Tensor, x: Value, target: Sequence[int] | torch.dtype) -> Term:
         return call("reshape", x, shape=shape)
     if out.dtype == x.dtype:
         return x.term
-    if out.dtype.itemsize != x.dtype.itemsize or torch.bool in (out.dtype, x.dtype):
+    if out.dtype.itemsize != x.dtype.itemsize or any(
+        dtype == torch.bool or dtype.is_complex for dtype in (out.dtype, x.dtype)
+    ):
         raise Unsupported(f"{x.dtype} cannot be read as {out.dtype}")
     return call("bitcast", x, dtype=out.dtype)
 
@@ -244,19 +246,32 @@ def _lookup(op: str, out: Tensor, x: Value, dim: int, ids: Value, **_: object) -
     return call("reshape", call(op, *operands, axis=dim), shape=out.shape)
 
 
-def _index(out: Tensor, x: Value, indices: Sequence[Value | None]) -> Term:
+def index_operands(indices: Sequence[Value | None]) -> dict[int, Value]:
+    """The index for each axis that has one."""
     given = {axis: ids for axis, ids in enumerate(indices) if ids is not None}
-    if any(ids.dtype in (torch.bool, torch.uint8) for ids in given.values()):
+    if any(map(is_mask, given.values())):
         raise Unsupported("indexing by a mask gives a shape that depends on data")
+    return given
+
+
+def is_mask(index: Value) -> bool:
+    return index.dtype in (torch.bool, torch.uint8)
+
+
+def picked_order(x: Value, given: Mapping[int, Value]) -> list[int]:
+    """The axes of what `gather` picks, in the order in which PyTorch has them."""
     axes = list(given)
-    result = call("gather", x, *given.values(), axes=axes, wrap=True)
-    first = axes[0]
-    if first == 0 or axes[-1] - first >= len(axes):
-        return result
+    rank = max(ids.ndim for ids in given.values())
     # The shape of indices on adjacent axes takes the place of those axes.
-    rank = out.ndim - (x.ndim - len(axes))
-    order = [*range(rank, rank + first), *range(rank), *range(rank + first, out.ndim)]
-    return call("permute", result, axes=order)
+    first = axes[0] if axes[-1] - axes[0] < len(axes) else 0
+    rest = range(rank, rank + x.ndim - len(axes))
+    return [*rest[:first], *range(rank), *rest[first:]]
+
+
+def _index(out: Tensor, x: Value, indices: Sequence[Value | None]) -> Term:
+    given = index_operands(indices)
+    picked = call("gather", x, *given.values(), axes=list(given), wrap=True)
+    return call("permute", picked, axes=picked_order(x, given))
 
 
 RULES: dict[str, Callable[..., Term | Sequence[Term]]] = {

@@ -33,6 +33,10 @@ def _arithmetic(
     return call("cast", result, dtype=out.dtype) if widen else result
 
 
+def _abs(out: Tensor, x: Value) -> Term:
+    return call("abs", x if x.dtype.is_complex else cast(x, out.dtype))
+
+
 def _rsub(out: Tensor, a: Value, b: Value | Number, alpha: Number = 1) -> Term:
     return _arithmetic("sub", out, b, a, alpha)
 
@@ -119,7 +123,7 @@ def _activation(
 _ELEMENTWISE = {
     name: name
     for name in (
-        *("abs", "neg", "maximum", "minimum", "fmod", "floor", "ceil", "trunc"),
+        *("hypot", "neg", "maximum", "minimum", "fmod", "floor", "ceil", "trunc"),
         *("reciprocal", "sqrt", "rsqrt", "exp", "exp2", "expm1", "erf"),
         *("log", "log2", "log10", "log1p"),
         *("sin", "cos", "tan", "asin", "acos", "atan", "atan2"),
@@ -138,6 +142,7 @@ _SHARED: dict[str, Callable[..., Term]] = {
     **{op: partial(_arithmetic, op) for op in ("add", "sub", "mul")},
     **{op: partial(_compare, op) for op in ("eq", "ne", "lt", "le", "gt", "ge")},
     **{op: partial(_unpromoted, op) for op in ("isfinite", "signbit")},
+    "abs": _abs,
     "pow": _pow,
     "round": _round,
     "sign": _sign,

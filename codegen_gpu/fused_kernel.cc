@@ -1,0 +1,393 @@
+#include "ferrite/codegen_gpu/fused_kernel.h"
+
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "ferrite/codegen/source_writer.h"
+#include "ferrite/codegen/spelling.h"
+#include "ferrite/codegen_gpu/coordinates.h"
+#include "ferrite/codegen_gpu/layout.h"
+#include "ferrite/codegen_gpu/statement_speller.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
+
+namespace ferrite::gpu {
+namespace {
+
+using absl::StrCat;
+
+class KernelWriter {
+ public:
+  KernelWriter(const Kernel& kernel, const Layout& layout, SourceWriter& out)
+      : kernel_(kernel), layout_(layout), spell_(kernel, layout_), out_(out) {}
+
+  void Write() {
+    WriteDeclarations();
+    if (!layout_.mailboxes.empty()) OpenMailboxes();
+    WriteThreadCoordinates(kernel_, out_);
+    if (kernel_.loops.has_reduced()) {
+      MoveTiles(Opcode::kLoad);
+      WriteStages();
+    } else {
+      WriteInvariants();
+      WriteBatch(Whole());
+    }
+    MoveTiles(Opcode::kStore);
+  }
+
+ private:
+  Stage Whole() const { return {.end = static_cast<int>(kernel_.body.size())}; }
+
+  std::vector<int> Find(Opcode opcode, const Stage& stage) const {
+    std::vector<int> found;
+    for (int position = stage.begin; position < stage.end; ++position) {
+      if (kernel_.body[position].opcode == opcode) found.push_back(position);
+    }
+    return found;
+  }
+
+  std::vector<int> Reductions(Scope scope, const Stage& stage) const {
+    std::vector<int> found = Find(Opcode::kReduce, stage);
+    std::erase_if(found, [&](int position) {
+      return kernel_.body[position].scope != scope;
+    });
+    return found;
+  }
+
+  void WriteDeclarations() {
+    const bool widens = kernel_.may_widen && !layout_.aligned;
+    out_.Line("using Index = ",
+              TypeName(widens ? DType::kI64 : kernel_.index_type), ";");
+    out_.Line("constexpr int kSteps = ", kernel_.tiling.steps, ";");
+    for (int i = 0; i < kernel_.size_count; ++i) {
+      out_.Line("const Index ", SizeArgumentName(i), " = size", i, ";");
+    }
+    if (!Find(Opcode::kCheck, Whole()).empty()) {
+      out_.Line("Faults faults(fault);");
+    }
+    for (int number = 0; number < layout_.tiles.size(); ++number) {
+      out_.Line(spell_.DeclareTile(number));
+    }
+    for (int number = 0; number < layout_.stashes.size(); ++number) {
+      out_.Line(spell_.DeclareStash(number));
+    }
+    if (!kernel_.is_row_wise() && kernel_.tiling.reduced_threads > 1) {
+      out_.Line("FERRITE_SHARED ColumnExchange<",
+                kernel_.tiling.parallel_threads, ", ",
+                kernel_.tiling.reduced_threads, "> exchange;");
+    }
+  }
+
+  // The wait for the other blocks comes only before the first merge, by which
+  // time they have long been ready.
+  void OpenMailboxes() {
+    const Tiling& tiling = kernel_.tiling;
+    for (const auto& [position, place] : layout_.mailboxes) {
+      const std::string type =
+          StrCat(spell_.CombinerType(position), ", ", tiling.row_blocks);
+      if (tiling.cooperative) {
+        out_.Line("const GridExchange<", type, ", ", kExchangeSlotBytes,
+                  "> mailbox", position, "(",
+                  BufferName(kernel_.arguments.size() - 1), ", block / ",
+                  tiling.row_blocks, " * ", layout_.mailboxes.size(), " + ",
+                  place, ");");
+      } else {
+        out_.Line("const ClusterExchange<", type, ", ", kMailboxBytes,
+                  "> mailbox", position, "(", place, ");");
+      }
+    }
+    if (!tiling.cooperative) out_.Line("ArriveAtCluster();");
+  }
+
+  // Fills the tiles that are loaded, or drains those that are stored.
+  void MoveTiles(Opcode direction) {
+    std::vector<std::string> lines;
+    for (int number = 0; number < layout_.tiles.size(); ++number) {
+      if (kernel_.body[layout_.tiles[number].access].opcode == direction) {
+        lines.push_back(spell_.MoveTile(number));
+      }
+    }
+    if (lines.empty()) return;
+    lines.emplace(direction == Opcode::kLoad ? lines.end() : lines.begin(),
+                  "Barrier();");
+    for (const std::string& line : lines) out_.Line(line);
+  }
+
+  // What all points of a pointwise kernel have in common.
+  void WriteInvariants() {
+    for (int position = 0; position < kernel_.body.size(); ++position) {
+      const Statement& statement = kernel_.body[position];
+      if (statement.depends != 0 || statement.has_effect()) continue;
+      out_.Line(spell_.Line(position, "WholeLanes<1>{true}"));
+      invariants_.insert(position);
+    }
+  }
+
+  void WriteStages() {
+    if (kernel_.loops.has_strip()) {
+      DeclareCombiners(Reductions(Scope::kColumn, Whole()), "[kSteps]");
+      OpenStrip(kernel_, out_);
+    }
+    for (const Stage& stage : kernel_.stages) {
+      if (stage.closes_strip) {
+        out_.Close();
+        out_.Line("constexpr Index batch = 0;");
+        WriteBatch(stage);
+      } else if (stage.sweep) {
+        WriteSweep(stage);
+        swept_ = true;
+      } else {
+        WriteRowStage(stage);
+      }
+    }
+  }
+
+  // All threads of a row compute its values, and the first stores them.
+  void WriteRowStage(const Stage& stage) {
+    const bool shared = kernel_.tiling.reduced_threads > 1;
+    for (int position = stage.begin; position < stage.end; ++position) {
+      const Statement& statement = kernel_.body[position];
+      out_.Line(
+          spell_.Line(position, statement.opcode == Opcode::kStore && shared
+                                    ? "Where(rows, member == 0)"
+                                    : "rows"));
+    }
+  }
+
+  void DeclareCombiners(std::span<const int> positions,
+                        std::string_view count = "") {
+    for (int position : positions) {
+      out_.Line(spell_.CombinerType(position), " ", ValueName(position), count,
+                ";");
+    }
+  }
+
+  void WriteSweep(const Stage& stage) {
+    const std::vector<int> reductions = Reductions(Scope::kRow, stage);
+    const std::vector<int> groups = Reductions(Scope::kGroup, stage);
+    const std::vector<int> scans = Find(Opcode::kScan, stage);
+    DeclareCombiners(reductions);
+    DeclareCombiners(groups, "[kSteps]");
+    DeclareCombiners(scans);
+    for (int position : Find(Opcode::kKeep, stage)) {
+      out_.Line(spell_.PackedType(position), " ", ValueName(position),
+                "[kSteps];");
+    }
+    const std::string batches = spell_.Index(layout_.batches);
+    if (layout_.batches == 1) {
+      out_.Open();
+      out_.Line("constexpr Index batch = 0;");
+    } else {
+      out_.Line("FERRITE_NO_UNROLL");
+      // The end of the row is the part most likely to be still in a cache.
+      if (swept_ && reductions.empty() && scans.empty()) {
+        out_.Open("for (Index batch = ", batches, "; batch-- > 0;)");
+      } else {
+        out_.Open("for (Index batch = 0; batch < ", batches, "; ++batch)");
+      }
+    }
+    WriteBatch(stage);
+    out_.Close();
+    WriteGroupMerges(groups);
+    WriteMerges(reductions);
+  }
+
+  void WriteGroupMerges(std::span<const int> groups) {
+    for (int position : groups) {
+      out_.Line("FERRITE_UNROLL");
+      out_.Line(
+          "for (auto& group : ", ValueName(position), ") MergeInWarp<",
+          kernel_.loops.extents.back().constant_term() / kernel_.tiling.lanes,
+          ">(group);");
+    }
+  }
+
+  void WriteMerges(std::span<const int> reductions) {
+    const int threads = kernel_.tiling.reduced_threads;
+    if (threads == 1 || reductions.empty()) return;
+    const bool across_warps = kernel_.is_row_wise() && threads > kWarp;
+    // An exchange is free again after the barrier of the strip's next row.
+    const bool repeats = kernel_.loops.has_strip();
+    const std::string turn =
+        repeats ? StrCat("[", LoopName(kernel_.loops.parallel - 1), " % 2]")
+                : "";
+    for (int position : reductions) {
+      const std::string name = ValueName(position);
+      if (across_warps) {
+        out_.Line("FERRITE_SHARED RowExchange<decltype(", name, "), ",
+                  threads / kWarp, "> exchange", position,
+                  repeats ? "[2];" : ";");
+        out_.Line("exchange", position, turn, ".Publish(", name, ");");
+      } else if (kernel_.is_row_wise()) {
+        out_.Line("MergeInWarp<", threads, ">(", name, ");");
+      } else {
+        out_.Line("exchange.Merge(", name, ");");
+      }
+    }
+    if (!across_warps) return;
+    out_.Line("Barrier();");
+    for (int position : reductions) {
+      out_.Line(ValueName(position), " = exchange", position, turn,
+                ".Collect();");
+    }
+    if (kernel_.tiling.row_blocks > 1) WriteMergesAcrossBlocks(reductions);
+  }
+
+  void WriteMergesAcrossBlocks(std::span<const int> reductions) {
+    if (!kernel_.tiling.cooperative &&
+        reductions[0] == layout_.mailboxes.begin()->first) {
+      out_.Line("WaitForCluster();");
+    }
+    for (int position : reductions) {
+      out_.Line("mailbox", position, ".Publish(", ValueName(position), ");");
+    }
+    for (int position : reductions) {
+      out_.Line(ValueName(position), " = mailbox", position, ".Collect();");
+    }
+  }
+
+  // A batch goes over its steps twice. The first pass only issues loads, so
+  // that all are in flight before the second waits for any.
+  void WriteBatch(const Stage& stage) {
+    const std::set<int> early = EarlyLoads(stage);
+    if (!early.empty()) WriteEarlyLoads(stage, early);
+    if (!kernel_.loops.has_reduced()) MoveTiles(Opcode::kLoad);
+
+    std::set<int> roots;
+    for (Opcode opcode :
+         {Opcode::kStore, Opcode::kCheck, Opcode::kReduce, Opcode::kKeep}) {
+      for (int position : Find(opcode, stage)) roots.insert(position);
+    }
+    // A load may serve only to address another, and still have to be stashed.
+    for (const Stash& stash : layout_.stashes) {
+      if (stash.load >= stage.begin && stash.load < stage.end)
+        roots.insert(stash.load);
+    }
+    std::set<int> needed = InputsOf(stage, roots, /*opaque=*/early);
+    needed.merge(roots);
+    OpenSteps();
+    // A scan along a row needs all of its threads, live or not.
+    const bool all_take_part =
+        kernel_.is_row_wise() && !Find(Opcode::kScan, stage).empty();
+    if (!all_take_part) out_.Line("if (!live.any()) continue;");
+    for (int position : needed) {
+      if (all_take_part && kernel_.body[position].opcode == Opcode::kReduce)
+        out_.Line("if (live.any())");
+      WriteInBatch(position, early);
+      if (const auto line = spell_.FillStash(position)) out_.Line(*line);
+    }
+    out_.Close();
+  }
+
+  void WriteEarlyLoads(const Stage& stage, const std::set<int>& early) {
+    for (int position : early) {
+      out_.Line(spell_.PackedType(position), " early", position, "[kSteps];");
+    }
+    const std::set<int> inputs = InputsOf(stage, early, /*opaque=*/{});
+    OpenSteps();
+    for (int position = stage.begin; position < stage.end; ++position) {
+      if (early.contains(position)) {
+        out_.Line("early", position, "[step] = ", spell_.Load(position, "live"),
+                  ";");
+      }
+      if (inputs.contains(position)) WriteInBatch(position, early);
+    }
+    out_.Close();
+  }
+
+  void OpenSteps() {
+    out_.Line("FERRITE_UNROLL");
+    out_.Open("for (int step = 0; step < kSteps; ++step)");
+    WriteStepCoordinates(kernel_, out_);
+  }
+
+  void WriteInBatch(int position, const std::set<int>& early) {
+    if (early.contains(position)) {
+      out_.Line("const auto ", ValueName(position), " = Unpack(early", position,
+                "[step]);");
+    } else {
+      out_.Line(spell_.Line(position, "live"));
+    }
+  }
+
+  // The loads of `stage` that are worth issuing early, and can be.
+  std::set<int> EarlyLoads(const Stage& stage) const {
+    std::set<int> early;
+    std::set<int> late;  // values that come from near memory
+    for (int position = stage.begin; position < stage.end; ++position) {
+      if (invariants_.contains(position)) continue;
+      const Statement& statement = kernel_.body[position];
+      bool waits = statement.opcode == Opcode::kRecall ||
+                   statement.opcode == Opcode::kScan ||
+                   layout_.tile_of.contains(position);
+      statement.ForEachInput([&](int input) { waits |= late.contains(input); });
+      // What all rows read is in the first-level cache, and must not take
+      // registers from a row that is kept in them.
+      const bool cached =
+          swept_ && kernel_.persistent &&
+          (statement.depends & ~kernel_.loops.reduced_set()) == 0;
+      if (waits) {
+        late.insert(position);
+      } else if (statement.opcode == Opcode::kLoad && !cached) {
+        early.insert(position);
+      }
+    }
+    return early;
+  }
+
+  // The statements of `stage` whose values `users` need, directly or through
+  // statements that are not `opaque`.
+  std::set<int> InputsOf(const Stage& stage, const std::set<int>& users,
+                         const std::set<int>& opaque) const {
+    std::set<int> inputs;
+    for (int position = stage.end - 1; position >= stage.begin; --position) {
+      if (!users.contains(position) && !inputs.contains(position)) continue;
+      if (opaque.contains(position)) continue;
+      kernel_.body[position].ForEachInput([&](int input) {
+        if (input >= stage.begin && !invariants_.contains(input)) {
+          inputs.insert(input);
+        }
+      });
+    }
+    return inputs;
+  }
+
+  const Kernel& kernel_;
+  const Layout& layout_;
+  const StatementSpeller spell_;
+  SourceWriter& out_;
+  std::set<int> invariants_;  // written before the batch
+  bool swept_ = false;        // a sweep has been written
+};
+
+}  // namespace
+
+std::string SpellParameters(const Kernel& kernel) {
+  std::vector<std::string> parameters;
+  for (int i = 0; i < kernel.arguments.size(); ++i) {
+    parameters.push_back(StrCat(SpellElement(kernel.arguments[i]),
+                                "* __restrict__ ", BufferName(i)));
+  }
+  for (int i = 0; i < kernel.size_count; ++i)
+    parameters.push_back(StrCat("I64 size", i));
+  parameters.emplace_back("U32* fault");
+  return absl::StrJoin(parameters, ", ");
+}
+
+std::string SpellElement(const Argument& argument) {
+  return StrCat(argument.written ? "" : "const ", TypeName(argument.dtype));
+}
+
+void WriteFusedBody(const Kernel& kernel, const Layout& layout,
+                    SourceWriter& out) {
+  KernelWriter(kernel, layout, out).Write();
+}
+
+}  // namespace ferrite::gpu

@@ -1,0 +1,36 @@
+#include "ferrite/runtime/tuning_file.h"
+
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "ferrite/ir/file_io.h"
+#include "ferrite/ir/status_macros.h"
+#include "ferrite/scheduler/tuning.h"
+
+namespace ferrite {
+
+absl::StatusOr<Tuning> LoadTuning(const std::string& path) {
+  FERRITE_ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+  absl::StatusOr<Tuning> tuning = ParseTuning(text);
+  if (tuning.ok()) return tuning;
+  return absl::InvalidArgumentError(
+      absl::StrCat(path, ": ", tuning.status().message()));
+}
+
+absl::StatusOr<Tuning> LoadTuningIfAny(const std::string& path) {
+  absl::StatusOr<Tuning> tuning = LoadTuning(path);
+  return absl::IsNotFound(tuning.status()) ? Tuning() : tuning;
+}
+
+absl::Status AddToTuningFile(const Tuning& tuning, const std::string& path) {
+  const absl::StatusOr<Tuning> old = LoadTuning(path);
+  if (!absl::IsNotFound(old.status())) FERRITE_RETURN_IF_ERROR(old.status());
+  Tuning all = old.value_or(Tuning());
+  all.insert(tuning.begin(), tuning.end());
+  return old.ok() && all == *old ? absl::OkStatus()
+                                 : ReplaceFile(path, PrintTuning(all));
+}
+
+}  // namespace ferrite

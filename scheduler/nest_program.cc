@@ -1,0 +1,35 @@
+#include "ferrite/scheduler/nest_program.h"
+
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/nest.h"
+
+namespace ferrite {
+
+int NestProgram::AddTemporary(TensorType type, std::span<const int> order) {
+  std::vector<Expr> strides = DenseStrides(type.shape, order);
+  buffers.push_back({.type = std::move(type), .strides = std::move(strides)});
+  return static_cast<int>(buffers.size()) - 1;
+}
+
+int NestProgram::AddSort(int words, const Expr& count, int node) {
+  const Shape shape = buffers[words].type.shape;
+  const int sorted = AddTemporary({DType::kU64, shape});
+  nests.push_back(
+      {.body = {{.opcode = Opcode::kLoad, .type = DType::kU64, .buffer = words},
+                {.opcode = Opcode::kStore,
+                 .type = DType::kU64,
+                 .buffer = sorted}},
+       .nodes = {node},
+       .sort = SortRows{Product(std::span(shape).first(shape.size() - 1)),
+                        shape.back(), count}});
+  return sorted;
+}
+
+}  // namespace ferrite

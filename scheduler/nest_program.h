@@ -1,0 +1,37 @@
+// Buffers and the nests that fill them: what lowering makes and fusion merges.
+
+#ifndef FERRITE_SCHEDULER_NEST_PROGRAM_H_
+#define FERRITE_SCHEDULER_NEST_PROGRAM_H_
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/scheduler/nest.h"
+#include "ferrite/scheduler/plan.h"
+
+namespace ferrite {
+
+// A program in the making. Each element of a buffer is written once, apart from
+// updates, by a nest that comes before all that read the buffer.
+struct NestProgram {
+  // Adds a buffer without gaps and returns its position.
+  int AddTemporary(TensorType type, std::span<const int> order = {});
+
+  // Sorts the rows of the row-major u64 buffer `words`, which nothing else may
+  // read, on behalf of `node`. Returns a buffer of the same shape.
+  int AddSort(int words, const Expr& count, int node);
+
+  const Graph* graph = nullptr;
+  std::vector<Buffer> buffers;  // laid out as Plan::buffers
+  // For each buffer that a nest fills with a value of the graph, that value.
+  std::map<int, Value> contents;
+  std::vector<Nest> nests;  // in an order in which they can run
+};
+
+}  // namespace ferrite
+
+#endif  // FERRITE_SCHEDULER_NEST_PROGRAM_H_

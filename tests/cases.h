@@ -1,0 +1,34 @@
+// Graphs written as text, checked against the interpreter on every target.
+
+#ifndef FERRITE_TESTS_CASES_H_
+#define FERRITE_TESTS_CASES_H_
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/runtime/compile_options.h"
+#include "ferrite/scheduler/options.h"
+
+namespace ferrite {
+
+struct Case {
+  std::string_view inputs;
+  std::string_view body;       // may use the combiner `affine`, of (i64, i16)
+  std::string_view mark = "";  // in the plan
+  std::vector<SizeBindings> sizes = {{}};
+};
+
+Graph GraphOf(const Case& test);
+
+// Runs each case with random inputs at each of its sizes, of which the first
+// are its hints, and expects its mark and the interpreter's results.
+void CheckCases(std::span<const Case> cases, const CompileOptions& options);
+void EmulateCases(std::span<const Case> cases,
+                  const ScheduleOptions& options = {});
+
+}  // namespace ferrite
+
+#endif  // FERRITE_TESTS_CASES_H_
