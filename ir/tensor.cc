@@ -77,13 +77,15 @@ void Tensor::CopyElement(int64_t to, const Tensor& source, int64_t from) {
 uint64_t Tensor::GetBits(int64_t position) const {
   const int width = ByteSize(dtype_);
   uint64_t bits = 0;
-  std::memcpy(&bits, &bytes_[position * width], width);
+  std::memcpy(&bits, &bytes_[position * width],
+              std::min<size_t>(width, sizeof bits));
   return dtype_ == DType::kBool ? std::min<uint64_t>(bits, 1) : bits;
 }
 
 void Tensor::SetBits(int64_t position, uint64_t bits) {
   const int width = ByteSize(dtype_);
-  std::memcpy(&bytes_[position * width], &bits, width);
+  std::memcpy(&bytes_[position * width], &bits,
+              std::min<size_t>(width, sizeof bits));
 }
 
 Scalar Tensor::Get(int64_t position) const {

@@ -115,6 +115,7 @@ ferrite_cc_library(
         "//runtime/core:failure",
         "//runtime/core:thread_pool",
         "//runtime/jit:executable",
+        "//scheduler:plan",
         "//scheduler:tuning",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",

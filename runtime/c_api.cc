@@ -25,6 +25,7 @@
 #include "ferrite/runtime/status.h"
 #include "ferrite/runtime/tuner.h"
 #include "ferrite/runtime/tuning_file.h"
+#include "ferrite/scheduler/plan.h"
 #include "ferrite/scheduler/tuning.h"
 
 struct FerriteProgram {
@@ -90,9 +91,10 @@ absl::StatusOr<CompileOptions> Translate(const FerriteCompileOptions* given) {
   return options;
 }
 
-FerriteProgram* Describe(const Program& program) {
+FerriteProgram* Describe(const Program& program, std::string_view warnings) {
   const core::Program& core = program.executable().program->get();
-  auto* result = new FerriteProgram{program, Summarize(program.plan())};
+  auto* result = new FerriteProgram{
+      program, absl::StrCat(Summarize(program.plan()), warnings)};
   for (std::span<const core::Parameter> list : {core.inputs, core.outputs}) {
     for (const core::Parameter& tensor : list) {
       result->tensors.push_back(
@@ -113,24 +115,30 @@ FerriteProgram* Describe(const Program& program) {
   return result;
 }
 
-absl::Status ApplyTuning(const Graph& graph, const FerriteCompileOptions& given,
-                         CompileOptions& options) {
+// Returns lines of warnings for the summary.
+absl::StatusOr<std::string> ApplyTuning(const Graph& graph,
+                                        const FerriteCompileOptions& given,
+                                        CompileOptions& options) {
   const bool tunes = given.tune_seconds > 0;
   Tuning& tuning = options.schedule.tuning;
   if (given.tuning_file != nullptr) {
     FERRITE_ASSIGN_OR_RETURN(
         tuning, (tunes ? LoadTuningIfAny : LoadTuning)(given.tuning_file));
   }
-  if (!tunes) return absl::OkStatus();
+  if (!tunes) return "";
   const absl::StatusOr<Tuned> tuned = Tune(
       graph, std::nullopt, options,
       {.budget = absl::Seconds(given.tune_seconds), .report = ShowProgress});
   ClearProgress();
+  // The program may be sound, and only the random inputs wrong for it.
+  if (absl::IsOutOfRange(tuned.status()))
+    return absl::StrCat("warning: not tuned, because on random inputs ",
+                        tuned.status().message(), "\n");
   FERRITE_RETURN_IF_ERROR(tuned.status());
   tuning = tuned->tuning;
-  return given.tuning_file == nullptr
-             ? absl::OkStatus()
-             : AddToTuningFile(tuning, given.tuning_file);
+  if (given.tuning_file != nullptr)
+    FERRITE_RETURN_IF_ERROR(AddToTuningFile(tuning, given.tuning_file));
+  return "";
 }
 
 absl::Status CompileInto(const absl::StatusOr<Graph>& graph,
@@ -139,10 +147,12 @@ absl::Status CompileInto(const absl::StatusOr<Graph>& graph,
   *result = nullptr;
   FERRITE_RETURN_IF_ERROR(graph.status());
   FERRITE_ASSIGN_OR_RETURN(CompileOptions options, Translate(given));
-  if (given != nullptr)
-    FERRITE_RETURN_IF_ERROR(ApplyTuning(*graph, *given, options));
+  std::string warnings;
+  if (given != nullptr) {
+    FERRITE_ASSIGN_OR_RETURN(warnings, ApplyTuning(*graph, *given, options));
+  }
   FERRITE_ASSIGN_OR_RETURN(const Program program, Compile(*graph, options));
-  *result = Describe(program);
+  *result = Describe(program, warnings);
   return absl::OkStatus();
 }
 

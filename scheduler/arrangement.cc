@@ -43,6 +43,7 @@ constexpr double kMinTransposedBytes = 512;
 // for one another, which takes about as long as a few launches.
 constexpr double kStripPenalty = 1.1;
 constexpr double kStripLaunches = 5;
+constexpr double kStripsPerCore = 3;
 
 Reach ReachOf(const Nest& nest, const AccessPattern& access,
               const Arrangement& arrangement) {
@@ -52,8 +53,8 @@ Reach ReachOf(const Nest& nest, const AccessPattern& access,
   const Instruction& instruction = nest.body[access.value];
   const bool transposed =
       arrangement.cross_loop != kNone && instruction.mask == kNone &&
-      instruction.offset == kNone && access.bytes >= kMinTransposedBytes &&
-      IsAffine(instruction.index) &&
+      instruction.offset == kNone && instruction.write != Write::kInOrder &&
+      access.bytes >= kMinTransposedBytes && IsAffine(instruction.index) &&
       LoopAcross(instruction.index, arrangement) != kNone;
   return transposed ? Reach::kTransposed : Reach::kStrided;
 }
@@ -213,7 +214,15 @@ double EstimateMicroseconds(const Nest& nest, const ScheduleContext& context) {
   const double moving =
       Chooser(nest, context).traffic() / target.bytes_per_microsecond;
   if (FormOf(nest) != Form::kMixed) return target.launch_microseconds + moving;
-  return kStripLaunches * target.launch_microseconds + kStripPenalty * moving;
+  // Groups of rows may be too few to occupy the machine.
+  const double groups = context.Count(
+      std::span(nest.loops.extents).first(nest.loops.parallel - 1));
+  const double idling =
+      nest.loops.parallel == 1
+          ? 1
+          : std::max(kStripsPerCore * target.cores / groups, 1.0);
+  return kStripLaunches * target.launch_microseconds +
+         kStripPenalty * idling * moving;
 }
 
 std::vector<Reach> ReachOfAccesses(const Nest& nest,

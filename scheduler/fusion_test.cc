@@ -89,7 +89,7 @@ TEST(FusionTest, RefusalsGiveTheirReason) {
                      e = exp(x)
                      return e, e / sum(max(e, axis=0)) })",
                 "another kernel must run between them"},
-           Case{"graph f(x: f32[50000000]) { return x / sum(x) }",
+           Case{"graph f(x: f32[5000000, 8]) { return x / sum(x, axis=0) }",
                 "the reduction is split"},
            Case{R"(graph f(x: f32[4096, 4096]) {
                      return sum(x, axis=1), x + 1 order [1, 0] })",

@@ -162,10 +162,9 @@ Nest ReorderLoops(const Nest& nest, std::span<const int> order) {
   return Remap(nest, std::move(loops), variables);
 }
 
-Nest CutLastLoop(const Nest& nest, int64_t inner) {
-  const Expr outer = FloorDiv(nest.loops.extents.back(), inner);
-  return outer == 1 ? nest
-                    : ReplaceLoop(nest, nest.loops.size() - 1, {outer, inner});
+Nest CutLoop(const Nest& nest, int loop, int64_t inner) {
+  const Expr outer = FloorDiv(nest.loops.extents[loop], inner);
+  return outer == 1 ? nest : ReplaceLoop(nest, loop, {outer, inner});
 }
 
 Nest NormalizeLoops(Nest nest, const ScheduleContext& context) {

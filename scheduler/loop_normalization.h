@@ -26,8 +26,8 @@ Nest NormalizeLoops(Nest nest, const ScheduleContext& context);
 // Makes loop `order[i]` the i-th. Parallel loops must stay first.
 Nest ReorderLoops(const Nest& nest, std::span<const int> order);
 
-// Cuts the last loop into runs of `inner`, which divides its extent.
-Nest CutLastLoop(const Nest& nest, int64_t inner);
+// Cuts `loop` into runs of `inner`, which divides its extent.
+Nest CutLoop(const Nest& nest, int loop, int64_t inner);
 
 }  // namespace ferrite
 

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
-#include <numeric>
 #include <optional>
 #include <span>
 #include <utility>
@@ -36,11 +35,22 @@ namespace {
 constexpr size_t kMaxGuides = 4;
 // A warp of a GPU can hold this many points in one step.
 constexpr int64_t kMaxGroup = 512;
+// The rows of a group across rows run one after another.
+constexpr int64_t kMaxRowsInGroup = 256;
 
-// Loops [begin, end) of one nest.
+// Loops [begin, end) of one nest, but for `skipped`.
 struct LoopRun {
+  std::vector<int> List() const {
+    std::vector<int> loops;
+    for (int loop = begin; loop < end; ++loop) {
+      if (loop != skipped) loops.push_back(loop);
+    }
+    return loops;
+  }
+
   int begin;
   int end;
+  int skipped = kNone;
 };
 
 // Runs of the host's and the guest's loops with equally many points.
@@ -50,8 +60,9 @@ struct Pairing {
 };
 
 Expr Points(const Loops& loops, LoopRun run) {
-  return Product(
-      std::span(loops.extents).subspan(run.begin, run.end - run.begin));
+  Expr points = 1;
+  for (const int loop : run.List()) points *= loops.extents[loop];
+  return points;
 }
 
 // One way to lay all of the guest's loops over the host's.
@@ -75,7 +86,8 @@ std::vector<Overlay> Overlays(const Nest& host, const Loops& guest) {
   if (parallel < all) overlays.push_back({{{0, all}, points}});
   const Form form = FormOf(host);
   if (form == Form::kGrouped) overlays.push_back({{{0, all - 1}, points}});
-  if (form == Form::kMixed) overlays.push_back({{{parallel, all}, points}});
+  if (form == Form::kMixed)
+    overlays.push_back({{{0, all, parallel - 1}, points}});
   return overlays;
 }
 
@@ -123,8 +135,7 @@ std::vector<Guide> FindGuides(const Nest& host, const Nest& guest,
 // The loops of `run`: first those that the buffer does not depend on, then the
 // others from the largest stride down.
 std::vector<int> InGuideOrder(LoopRun run, std::span<const int64_t> strides) {
-  std::vector<int> loops(run.end - run.begin);
-  std::iota(loops.begin(), loops.end(), run.begin);
+  std::vector<int> loops = run.List();
   std::ranges::stable_sort(loops, {}, [&](int loop) {
     return std::pair(strides[loop] != 0, -strides[loop]);
   });
@@ -208,6 +219,9 @@ absl::StatusOr<Nest> Merge(const Nest& host, const Nest& guest, Guest order,
         LayOver(host.loops, guest.loops, overlay, guide);
     if (is_pinned && variables.back() != Expr::Variable(host.loops.size() - 1))
       continue;
+    if (FormOf(guest) == Form::kMixed &&
+        variables != LoopVariables(host.loops.size()))
+      continue;
     if (std::ranges::count(tried, variables) > 0) continue;
     tried.push_back(variables);
     Nest laid = Remap(guest, host.loops, variables);
@@ -243,11 +257,20 @@ bool CanGroup(const Nest& host, int64_t size) {
                               : form == Form::kGrouped && last == size;
 }
 
-bool CanMix(const Nest& host, const Nest& guest) {
+// `host` with its rows cut so that the last parallel loop has `height` of them:
+// all, or those of a group. Empty if that cannot be done.
+std::optional<Nest> WithColumnsOf(const Nest& host, const Expr& height) {
+  const Loops& loops = host.loops;
   const Form form = FormOf(host);
-  return host.loops.parallel == 1 && host.loops.size() == 2 &&
-         (form == Form::kPlain || form == Form::kMixed) &&
-         CountSweeps(guest) == 1;
+  if (loops.size() != loops.parallel + 1) return std::nullopt;
+  if (form == Form::kMixed) return host;
+  if (form != Form::kPlain || loops.parallel != 1) return std::nullopt;
+  if (loops.extents[0] == height) return host;
+  const bool is_group =
+      height.is_constant() && height.constant_term() <= kMaxRowsInGroup &&
+      ExactDiv(loops.extents[0], height) && loops.extents[1].is_constant();
+  return is_group ? std::optional(CutLoop(host, 0, height.constant_term()))
+                  : std::nullopt;
 }
 
 }  // namespace
@@ -262,6 +285,8 @@ absl::StatusOr<Nest> MergeNests(const Nest& first, const Nest& second,
   const Nest& guest = first_hosts ? second : first;
   if (FormOf(guest) != Form::kPlain &&
       (FormOf(guest) != FormOf(host) ||
+       (FormOf(guest) == Form::kMixed &&
+        guest.loops.extents != host.loops.extents) ||
        guest.loops.extents.back() != host.loops.extents.back())) {
     return absl::FailedPreconditionError(
         "they scan, group or mix their loops in different ways");
@@ -289,14 +314,18 @@ std::optional<absl::StatusOr<Nest>> MergeInScope(
   const LoopRun rows{0, guest.loops.parallel};
   const LoopRun row{guest.loops.parallel, guest.loops.size()};
   if (scope == Scope::kColumn) {
-    const Overlay overlay = {{{0, 1}, row}, {{1, 2}, rows}};
-    if (!CanMix(host, guest) || !Fits(overlay, host.loops, guest.loops))
-      return std::nullopt;
-    return Merge(host, guest, order, overlay, scope, context);
+    const std::optional<Nest> cut =
+        WithColumnsOf(host, Points(guest.loops, row));
+    if (!cut || CountSweeps(guest) != 1) return std::nullopt;
+    const int strip = cut->loops.parallel - 1;
+    const Overlay overlay = {{{strip, strip + 1}, row},
+                             {{0, strip + 2, strip}, rows}};
+    if (!Fits(overlay, cut->loops, guest.loops)) return std::nullopt;
+    return Merge(*cut, guest, order, overlay, scope, context);
   }
   const int64_t group = Points(guest.loops, row).AsConstant().value_or(0);
   if (!CanGroup(host, group)) return std::nullopt;
-  const Nest cut = CutLastLoop(host, group);
+  const Nest cut = CutLoop(host, host.loops.size() - 1, group);
   const int last = cut.loops.size() - 1;
   const Overlay overlay = {{{0, last}, rows}, {{last, last + 1}, row}};
   if (!Fits(overlay, cut.loops, guest.loops)) return std::nullopt;

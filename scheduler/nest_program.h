@@ -29,7 +29,8 @@ struct NestProgram {
   std::vector<Buffer> buffers;  // laid out as Plan::buffers
   // For each buffer that a nest fills with a value of the graph, that value.
   std::map<int, Value> contents;
-  std::vector<Nest> nests;  // in an order in which they can run
+  std::vector<Requirement> requirements;  // beyond the graph's
+  std::vector<Nest> nests;                // in an order in which they can run
 };
 
 }  // namespace ferrite

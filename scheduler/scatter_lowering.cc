@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <iterator>
 #include <memory>
 #include <utility>
@@ -67,7 +68,16 @@ class ScatterLowering {
 
   void Run(Device device) {
     if (Product(turns_) == 1 || device == Device::kCpu) return Directly();
-    Sorted(program_.AddSort(Destinations(), Product(turns_), id_));
+    // A word holds both an address and a turn.
+    const Expr turns = Product(turns_);
+    program_.requirements.push_back(
+        {(int64_t{1} << 32) - turns, false,
+         "a scatter on a GPU takes at most 2^32 indices that may collide"});
+    program_.requirements.push_back(
+        {FloorDiv(int64_t{1} << 61, Max(turns, 1)) - Nowhere(), false,
+         "for a scatter on a GPU, the elements times the indices that may "
+         "collide must be at most 2^61"});
+    Sorted(program_.AddSort(Destinations(), turns, id_));
   }
 
  private:

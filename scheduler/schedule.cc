@@ -48,6 +48,13 @@ absl::StatusOr<Plan> Schedule(const Graph& graph, const Target& target,
   plan.graph = std::make_shared<const Graph>(std::move(prepared));
 
   FERRITE_ASSIGN_OR_RETURN(NestProgram program, Lower(*plan.graph, context));
+  for (const Requirement& limit : program.requirements) {
+    if (!limit.expr.is_constant()) {
+      plan.requirements.push_back(limit);
+    } else if (limit.expr.constant_term() < 0) {
+      return absl::InvalidArgumentError(limit.reason);
+    }
+  }
   std::vector<Refusal> refusals = Fuse(program, context);
   AddSteps(std::move(program), std::move(refusals), context, plan);
   PlanMemory(plan, context);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <iterator>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -34,6 +35,9 @@ constexpr int64_t kMaxPartsPerCore = 16;
 
 // A loop far below its hint should still have several parts.
 constexpr int64_t kMaxLeastLength = 8192;
+// Shorter parts would leave too many partial results.
+constexpr int64_t kMinTransposedPart = 8;
+constexpr int64_t kMaxTransposedPart = 32;
 
 RowCut ChooseCut(const ArrangedNest& whole, int64_t count,
                  const ScheduleContext& context) {
@@ -52,6 +56,38 @@ RowCut ChooseCut(const ArrangedNest& whole, int64_t count,
   const int64_t most = std::max(count, kMaxPartsPerCore * context.target.cores);
   return {loop,
           unit * Max(DivideUp(length, unit), CeilDiv(extent, unit * most))};
+}
+
+// A row of which one input is contiguous and another is not can be transposed
+// in short parts, a part to each lane. Empty unless that pays.
+std::optional<std::vector<ArrangedNest>> CutToTranspose(
+    const ArrangedNest& whole, NestProgram& program,
+    const ScheduleContext& context) {
+  const Nest& nest = whole.nest;
+  const Loops& loops = nest.loops;
+  if (loops.size() != loops.parallel + 1 || FormOf(nest) != Form::kPlain ||
+      CountSweeps(nest) != 1 ||
+      std::ranges::count(ReachOfAccesses(nest, whole.arrangement, context),
+                         Reach::kStrided) == 0)
+    return std::nullopt;
+  int64_t length = kMaxTransposedPart;
+  while (length >= kMinTransposedPart &&
+         !ExactDiv(loops.extents.back(), length))
+    --length;
+  if (length < kMinTransposedPart || loops.extents.back() == length)
+    return std::nullopt;
+
+  // As if by columns, so that the parts of neighbouring rows lie side by side.
+  std::vector<ArrangedNest> pieces = CutIntoParts(
+      {nest, {loops.parallel - 1}}, {loops.parallel, length}, program, context);
+  pieces[0] = Arrange(pieces[0].nest, context);
+  double microseconds = 0;
+  for (const ArrangedNest& piece : pieces)
+    microseconds += EstimateMicroseconds(piece.nest, context);
+  if (pieces[0].arrangement.cross_loop == kNone ||
+      microseconds >= EstimateMicroseconds(nest, context))
+    return std::nullopt;
+  return pieces;
 }
 
 // Returns a nest that ends after the first sweep of `nest`, and one that does
@@ -103,10 +139,12 @@ std::vector<ArrangedNest> ArrangeAndSplit(const Nest& nest,
   if (FormOf(nest) == Form::kMixed) {
     Strips strips = CutIntoStrips(nest, program, context);
     pieces = std::move(strips.rows);
-    add(std::move(strips.columns));
+    if (strips.columns) add(*std::move(strips.columns));
     return pieces;
   }
   ArrangedNest whole = Arrange(nest, context);
+  if (auto transposed = CutToTranspose(whole, program, context))
+    return *std::move(transposed);
   const int64_t count = DesiredSplit(whole, context);
   if (count == 1) return {std::move(whole)};
   if (CountSweeps(nest) <= 1) {

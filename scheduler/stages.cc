@@ -64,7 +64,7 @@ class Stager {
       EmitRow(phase);
       if (phase < timing_.sweeps) EmitSweep(phase);
     }
-    for (int value : InEmissionOrder(timing_.closing)) Copy(value);
+    for (int value : InEmissionOrder(ClosingWork())) Copy(value);
     CloseStage({.closes_strip = true});
     return std::move(staged_);
   }
@@ -82,6 +82,17 @@ class Stager {
     int work = 0;
     int loaded_bytes = 0;
   };
+
+  // What follows the columns, with all else that it needs: nothing that was
+  // computed within the strip outlasts it.
+  std::vector<bool> ClosingWork() const {
+    std::vector<bool> members = timing_.closing;
+    for (size_t value = body_.size(); value-- > 0;) {
+      if (!members[value] || body_[value].opcode == Opcode::kResult) continue;
+      body_[value].ForEachInput([&](int input) { members[input] = true; });
+    }
+    return members;
+  }
 
   bool IsGoal(int value) const {
     return timing_.swept[value] && (body_[value].has_effect() ||

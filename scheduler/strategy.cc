@@ -171,7 +171,9 @@ StripShape DesiredStrips(int64_t columns, const ScheduleContext& context) {
 }
 
 bool FitsNearMemory(const Nest& nest, const ScheduleContext& context) {
-  if (FormOf(nest) == Form::kMixed && CountSweeps(nest) == 1) return true;
+  if (FormOf(nest) == Form::kMixed && nest.loops.parallel == 1 &&
+      CountSweeps(nest) == 1)
+    return true;
   return RulesFor(context.target)
       .can_persist(
           Describe(ExpandToTwoSweeps(nest), {nest.loops.size() - 1, kNone},

@@ -118,7 +118,7 @@ absl::Status CheckStrips(const Nest& nest) {
   const std::vector<LoopSet> depends = Dependences(nest);
   const std::vector<bool> follows = FollowsColumns(nest);
   for (size_t value = 0; value < nest.body.size(); ++value) {
-    const bool per_row = (depends[value] & Only(kRows)) != 0;
+    const bool per_row = (depends[value] & Only(nest.loops.parallel - 1)) != 0;
     if (follows[value] && per_row) {
       return absl::FailedPreconditionError(
           "the results of columns are ready only after all rows");
@@ -130,7 +130,7 @@ absl::Status CheckStrips(const Nest& nest) {
           "all rows share a check of an index or a divisor");
     }
   }
-  if (CountSweeps(nest) > 1 && !nest.loops.extents[kColumns].is_constant()) {
+  if (CountSweeps(nest) > 1 && !nest.loops.extents.back().is_constant()) {
     return absl::FailedPreconditionError(
         "rows of unknown length cannot be swept twice within a strip");
   }
@@ -139,6 +139,11 @@ absl::Status CheckStrips(const Nest& nest) {
 
 Strips CutIntoStrips(const Nest& nest, NestProgram& program,
                      const ScheduleContext& context) {
+  if (HasGroupsOfRows(nest)) {
+    ArrangedNest whole = {nest, {nest.loops.size() - 1, kNone}};
+    whole.nest.loops.strip_width = nest.loops.extents.back().constant_term();
+    return {{std::move(whole)}};
+  }
   const Expr& columns = nest.loops.extents[kColumns];
   const StripShape shape = DesiredStrips(context.Hint(columns), context);
   Stripper stripper(nest,

@@ -10,10 +10,14 @@
 //
 // A strip's accumulators must stay in near memory, so longer rows are also cut
 // into parts, which only a nest with one sweep can be.
+//
+// A mixed nest with two parallel loops reduces the columns of *groups* of rows.
+// Each group is a strip, and its results are final.
 
 #ifndef FERRITE_SCHEDULER_STRIPS_H_
 #define FERRITE_SCHEDULER_STRIPS_H_
 
+#include <optional>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -27,9 +31,14 @@ namespace ferrite {
 // OK if the mixed `nest` can be cut into strips; otherwise why it cannot.
 absl::Status CheckStrips(const Nest& nest);
 
+// For a mixed nest.
+inline bool HasGroupsOfRows(const Nest& nest) {
+  return nest.loops.parallel > 1;
+}
+
 struct Strips {
   std::vector<ArrangedNest> rows;  // these run first, in order
-  Nest columns;
+  std::optional<Nest> columns;
 };
 
 // What passes between the nests gets temporaries in `program`.

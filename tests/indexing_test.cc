@@ -30,6 +30,9 @@ const Case kScatters[] = {
     {"x: bf16[5, 33], v: bf16[5, 100], i: i32[5, 100]",
      "return put_along_axis(x, v, i, axis=1), add_along_axis(x, v, i, axis=1), "
      "min_along_axis(x + 1, v, i, axis=1)"},
+    // Indices that are known, and values against the grain.
+    {"x: f32[20000, 4], v: f32[2, 2, 20000]",
+     "return scatter_add(x, v, reshape(iota([4]), [2, 2]), axes=[1])"},
     // A histogram, and values that are all one element.
     {"i: u8[n], j: i16[n], b: bool[4, 9]",
      R"(counts = scatter_add(full([4, 9], 0), 1, i, j, axes=[0, 1])

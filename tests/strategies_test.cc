@@ -72,6 +72,11 @@ const Case kStrips[] = {
         return sum(x, axis=1), logsumexp(x, axis=1), v, a, logsumexp(x, axis=0))",
      "in strips",
      {{{"n", 70}, {"m", 4500}}, {{"n", 0}, {"m", 3}}, {{"n", 3}, {"m", 0}}}},
+    {"x: bf16[n, 16, 200], s: f32[200]",
+     R"(y = cast(rms_norm(x), f32)
+return y, max(abs(y), axis=1) * s + 1, argmin(x, axis=1))",
+     "in strips",
+     {{{"n", 9}}, {{"n", 0}}}},
     {"k: i8[301, 22]",
      "return argmax(k, axis=0), argmin(k, axis=1), all(k > -99, axis=0)",
      "in strips"},
@@ -86,6 +91,13 @@ const Case kCubes[] = {
      "y = a + transpose(b) return y, transpose(y, axes=[0, 2])",
      "transposing two ways",
      {{{"n", 64}}, {{"n", 3}}, {{"n", 0}}}},
+};
+
+const Case kAgainstTheGrain[] = {
+    {"a: f32[n, 600], b: f32[600, n]",
+     "p = a * transpose(b) return sum(p, axis=1), argmax(p, axis=1)",
+     "transposing",
+     {{{"n", 2000}}, {{"n", 3}}}},
 };
 
 const Case kFewLongRows[] = {
@@ -115,6 +127,10 @@ TEST_P(StrategiesTest, GroupsWithinRows) { Check(kGroups); }
 TEST_P(StrategiesTest, RowsAndColumnsTogether) { Check(kStrips); }
 
 TEST_P(StrategiesTest, ThreeLayouts) { CheckCases(kCubes, Options()); }
+
+TEST_P(StrategiesTest, RowsAgainstTheGrain) {
+  CheckCases(kAgainstTheGrain, Options());
+}
 
 TEST_P(StrategiesTest, CooperatingBlocks) {
   if (GetParam() != "cuda") GTEST_SKIP() << "only a GPU has blocks";

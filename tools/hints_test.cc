@@ -34,6 +34,10 @@ TEST(HintsTest, FlagsWhatIsSlowAndNothingElse) {
       {"(a: f32[32, 32], b: f32[32, 32] strides [1, 32]) { return a + b }", {}},
       {R"((a: f32[64, 64, 64], b: f32[64, 64, 64], c: f32[64, 64, 64]) {
          return a + permute(b, [1, 2, 0]) + permute(c, [2, 0, 1]) })",
+       {kCompetingLayouts}},
+      {R"((a: f32[32, 32, 32, 32]) {
+         return a + permute(a, [1, 2, 3, 0]) + permute(a, [2, 3, 0, 1]) +
+                permute(a, [3, 0, 1, 2]) })",
        {kCompetingLayouts, kTooManyLayouts}},
       {"(a: f32[n, n] strides [8 * n, 8]) { return exp(a) }", {kStridedAccess}},
       {"(a: f32[n, n]) { return sum(a, axis=0) }", {kStridedReduction}},

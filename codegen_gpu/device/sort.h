@@ -13,17 +13,34 @@
 namespace ferrite::device {
 
 // How many of the first `count` words of the merge of two sorted lists come
-// from `a`.
-template <typename Index, typename List>
+// from `a`. Each kThreads neighbours of a warp search together, so that it
+// takes fewer trips to memory; no list of the warp may then exceed `longest`.
+template <int kThreads, typename Index, typename List>
 FERRITE_INLINE Index SplitMerge(const List& a, Index a_count, const List& b,
-                                Index b_count, Index count) {
-  Index low = Isolate(Larger(count - b_count, Index{0}));
-  for (Index high = Isolate(Smaller(count, a_count)); low < high;) {
-    const Index middle = (low + high) / 2;
-    if (a[middle] <= b[count - 1 - middle]) {
-      low = middle + 1;
-    } else {
-      high = middle;
+                                Index b_count, Index count, Index longest = 0) {
+  Index low = IndexMax(count - b_count, 0);
+  Index high = IndexMin(count, a_count);
+  const auto precedes = [&](Index i) { return a[i] <= b[count - 1 - i]; };
+  if constexpr (kThreads == 1) {
+    while (low < high) {
+      const Index middle = (low + high) / 2;
+      if (precedes(middle)) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+  } else {
+    // The threads of a warp must leave together.
+    for (Index most = longest; most > 0; most /= kThreads) {
+      const Index step = (high - low + kThreads - 1) / kThreads;
+      const Index probe = low + (ThreadIndex() % kThreads + 1) * step - 1;
+      U32 passed = step > 0 && probe < high && precedes(probe) ? 1 : 0;
+      FERRITE_UNROLL
+      for (int distance = kThreads / 2; distance > 0; distance /= 2)
+        passed += ShuffleWord(passed, (ThreadIndex() % kWarp) ^ distance);
+      low += passed * step;
+      high = IndexMax(IndexMin(high, low + step - 1), low);
     }
   }
   return low;
@@ -94,13 +111,14 @@ class Sorter {
     const I64 end = Smaller(begin + kTile, Smaller(count_, a_count + b_count));
     if (begin >= end) return;
 
-    // Neighbouring threads look for the two ends of the block's part.
+    // The halves of each warp look for the two ends of the block's part.
     const U64* const a = other_ + at;
     const U64* const b = a + run_;
-    const I64 split = SplitMerge(a, a_count, b, b_count,
-                                 ThreadIndex() % 2 == 0 ? begin : end);
+    const I64 split = SplitMerge<kWarp / 2>(
+        a, a_count, b, b_count, ThreadIndex() % kWarp < kWarp / 2 ? begin : end,
+        a_count);
     const I64 a_begin = Shuffle(split, 0);
-    const int from_a = Shuffle(split, 1) - a_begin;
+    const int from_a = Shuffle(split, kWarp / 2) - a_begin;
     const int size = end - begin;
     FERRITE_UNROLL
     for (int step = 0; step < kOwn; ++step) {
@@ -159,7 +177,7 @@ class Sorter {
   // Takes the words of the merge of `a` and `b` from position `first` on.
   FERRITE_INLINE void MergeOwn(Shared a, int a_count, Shared b, int b_count,
                                int first) {
-    int i = SplitMerge(a, a_count, b, b_count, first);
+    int i = SplitMerge<1>(a, a_count, b, b_count, first);
     int j = first - i;
     U64 next_a = i < a_count ? a[i] : kLast;
     U64 next_b = j < b_count ? b[j] : kLast;

@@ -119,15 +119,23 @@ Var Modulus(Pair z) { return z.re.Op("hypot", {z.im}); }
 
 Var Angle(Pair z) { return z.im.Op("atan2", {z.re}); }
 
-// A zero factor keeps an infinite one from giving NaN.
+// The modulus is applied in two halves, as it may overflow where a component
+// does not. A zero factor keeps an infinite one from giving NaN.
 Pair Exp(Pair z) {
-  const Var modulus = z.re.Op("exp");
+  const Var root = (z.re * 0.5).Op("exp");
   const Var is_real = z.im.Op("eq", {0});
-  return {modulus * z.im.Op("cos"),
-          Select(is_real, z.im, modulus * z.im.Op("sin"))};
+  const Var re = root * z.im.Op("cos") * root;
+  return {re, Select(is_real, z.im, root * z.im.Op("sin") * root)};
 }
 
-Pair Log(Pair z) { return {Modulus(z).Op("log"), Angle(z)}; }
+// A modulus that might overflow is halved first.
+Pair Log(Pair z) {
+  const Var width = z.re.Op("abs");
+  const Var is_huge = (width + z.im.Op("abs")).Op("isinf");
+  const Var re = Select(is_huge, z.re * 0.5, z.re);
+  const Var log = Modulus({re, Select(is_huge, z.im * 0.5, z.im)}).Op("log");
+  return {Select(is_huge, log + std::numbers::ln2, log), Angle(z)};
+}
 
 Pair Conjugate(Pair z) { return {z.re, -z.im}; }
 

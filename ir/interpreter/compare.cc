@@ -111,6 +111,13 @@ std::string FormatCoordinates(const Tensor& tensor, int64_t position) {
 
 std::string FormatElement(const Tensor& tensor, int64_t position) {
   const DType type = tensor.dtype();
+  if (IsComplex(type)) {
+    Tensor one = *Tensor::Zeros(type, {});
+    one.CopyElement(0, tensor, position);
+    const Tensor parts = one.Components();
+    return absl::StrCat("(", FormatElement(parts, 0), ", ",
+                        FormatElement(parts, 1), ")");
+  }
   if (type == DType::kU64) return absl::StrCat(tensor.GetBits(position));
   const Scalar value = tensor.Get(position);
   if (ComputeType(type) != DType::kF32) return ToString(value);

@@ -73,13 +73,6 @@ absl::StatusOr<Results> Scatter(Call& call, Op op) {
   }
   FERRITE_ASSIGN_OR_RETURN(const Shape shape, PickedShape(call, 2));
   call.operands()[1] = call[1].Cast(type.dtype).Broadcast(shape);
-  // A target may sort the indices, each in one word with its position.
-  const Expr count = Product(call[2].shape());
-  FERRITE_RETURN_IF_ERROR(call.sizes().RequireNonNegative(
-      kLongestSortedRow - count, "there must be at most 2^32 indices"));
-  FERRITE_RETURN_IF_ERROR(call.sizes().RequireNonNegative(
-      (int64_t{1} << 61) - count * Product(type.shape),
-      "the indices times the elements must be at most 2^61"));
   Node node = call.AsNode(Primitive::kScatter);
   node.pointwise = op;
   node.results = {type};

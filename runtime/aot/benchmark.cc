@@ -1,6 +1,8 @@
 #include "ferrite/runtime/aot/benchmark.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <cstdio>
 #include <cstring>
 #include <deque>
@@ -15,21 +17,36 @@ namespace {
 // Waiting for a GPU costs more than a small kernel, so calls go in batches.
 constexpr int kCallsPerWait = 16;
 
-int FractionBits(DLDataType dtype) {
-  if (dtype.code == kDLBfloat) return 7;
-  return dtype.bits == 16 ? 10 : dtype.bits == 32 ? 23 : 52;
+// A complex number counts as two of these.
+int ScalarBits(DLDataType dtype) {
+  return dtype.code == kDLComplex ? dtype.bits / 2 : dtype.bits;
 }
 
-// The bits of one element, from 64 random ones.
-uint64_t Element(const Benchmark::Input& input, uint64_t random) {
-  const auto& [dtype, shape, strides, low, high] = input;
-  if (dtype.code != kDLFloat && dtype.code != kDLBfloat) {
-    return low + random % (high - low + 1);
+int FractionBits(DLDataType dtype) {
+  if (dtype.code == kDLBfloat) return 7;
+  switch (ScalarBits(dtype)) {
+    case 8:
+      return dtype.code == kDLFloat8_e5m2 || dtype.code == kDLFloat8_e5m2fnuz
+                 ? 2
+                 : 3;
+    case 16:
+      return 10;
+    case 32:
+      return 23;
+    default:
+      return 52;
   }
-  const uint64_t sign = uint64_t{1} << (dtype.bits - 1);
+}
+
+// The bits of one scalar, from 64 random ones.
+uint64_t RandomScalar(const Benchmark::Input& input, uint64_t random) {
+  const auto& [dtype, shape, strides, low, high] = input;
+  if (dtype.code == kDLInt || dtype.code == kDLUInt || dtype.code == kDLBool)
+    return low + random % (high - low + 1);
+  const uint64_t sign = uint64_t{1} << (ScalarBits(dtype) - 1);
   const uint64_t doubling = uint64_t{1} << FractionBits(dtype);
   const uint64_t one = sign / 2 - doubling;
-  // A float has a magnitude from 1/8 to 2.
+  // A float has a magnitude from about 1/8 to 2.
   return (random & sign) | (one - 3 * doubling + random % (4 * doubling));
 }
 
@@ -46,10 +63,10 @@ int64_t SpanBytes(const Benchmark::Input& input) {
 std::vector<std::byte> RandomContents(const Benchmark::Input& input,
                                       std::mt19937_64& random) {
   std::vector<std::byte> contents(SpanBytes(input));
-  const int element_bytes = input.dtype.bits / 8;
-  for (size_t at = 0; at < contents.size(); at += element_bytes) {
-    const uint64_t bits = Element(input, random());
-    std::memcpy(&contents[at], &bits, element_bytes);
+  const int scalar_bytes = ScalarBits(input.dtype) / 8;
+  for (size_t at = 0; at < contents.size(); at += scalar_bytes) {
+    const uint64_t bits = RandomScalar(input, random());
+    std::memcpy(&contents[at], &bits, scalar_bytes);
   }
   return contents;
 }

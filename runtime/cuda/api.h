@@ -12,8 +12,8 @@
 namespace ferrite::cuda {
 
 // Each function returns a status that is 0 for success. A void* stands for a
-// handle or a device address, and an int for an enumeration. The symbols are
-// those that every driver since CUDA 11.4 exports.
+// handle, a device address or 64 bits of flags, and an int for an enumeration.
+// The symbols are those that every driver since CUDA 11.4 exports.
 #define FERRITE_CUDA_DRIVER_FUNCTIONS(X)                                      \
   X(cuInit, unsigned)                                                         \
   X(cuDriverGetVersion, int*)                                                 \
@@ -47,7 +47,7 @@ namespace ferrite::cuda {
   X(cuStreamIsCapturing, void*, int*)                                         \
   X(cuStreamBeginCapture_v2, void*, int)                                      \
   X(cuStreamEndCapture, void*, void**)                                        \
-  X(cuGraphInstantiateWithFlags, void**, void*, unsigned long long)           \
+  X(cuGraphInstantiateWithFlags, void**, void*, void*)                        \
   X(cuGraphLaunch, void*, void*)                                              \
   X(cuGraphDestroy, void*)                                                    \
   X(cuGraphExecDestroy, void*)                                                \

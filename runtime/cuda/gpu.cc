@@ -196,7 +196,7 @@ FerriteStatus Gpu::CaptureGraph(
   FERRITE_TRY(enqueued);
   void* runnable = nullptr;
   FERRITE_TRY(Call(kAction, error, api_.cuGraphInstantiateWithFlags, &runnable,
-                   recorded, 0));
+                   recorded, /*flags=*/nullptr));
   *graph = Handle(runnable, {this, api_.cuGraphExecDestroy, false});
   return FERRITE_OK;
 }

@@ -83,6 +83,8 @@ ferrite_cc_library(
         "//ir:graph",
         "//ir:status_macros",
         "//ir/interpreter:layout",
+        "//scheduler:instruction",
+        "//scheduler:kernel",
         "//scheduler:plan",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",

@@ -1,6 +1,8 @@
 #include "ferrite/runtime/dump/kernel_graph.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <iterator>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -9,11 +11,39 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/interpreter/layout.h"
 #include "ferrite/ir/status_macros.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/plan.h"
 
 namespace ferrite {
+
+namespace {
+
+// The first later step that uses a buffer which `step` writes, or kNone.
+int FirstReader(const Plan& plan, int step, const SizeBindings& sizes) {
+  const Step& writer = plan.steps[step];
+  if (writer.call) return kNone;
+  const std::vector<Argument>& arguments =
+      plan.kernels[writer.kernel].arguments;
+  std::vector<int> written;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (arguments[i].written) written.push_back(writer.buffers[i]);
+  }
+  for (int later = step + 1; later < std::ssize(plan.steps); ++later) {
+    const Step& other = plan.steps[later];
+    if (other.RunsAt(sizes) &&
+        std::ranges::find_first_of(other.buffers, written) !=
+            other.buffers.end())
+      return later;
+  }
+  return kNone;
+}
+
+}  // namespace
 
 std::vector<int> AxisOrder(std::span<const int64_t> strides) {
   std::vector<int> order(strides.size());
@@ -57,7 +87,8 @@ int FinishingStep(const Plan& plan, int step, const SizeBindings& sizes) {
     // Its value may be used up within the kernel that combines the parts.
     if (other.nodes == start.nodes && !other.results.empty()) return later;
   }
-  return step;
+  const int reader = FirstReader(plan, step, sizes);
+  return reader == kNone ? step : FinishingStep(plan, reader, sizes);
 }
 
 absl::StatusOr<Subgraph> KernelGraph(const Plan& plan, int step,

@@ -28,8 +28,9 @@ absl::Status CheckKernelNumber(const Plan& plan, int step,
 std::string KernelLabel(const Plan& plan, int step);
 
 // The first half of a split reduction leaves no whole value, and nor does one
-// piece of a concatenation. For such a step, this is the one that finishes its
-// work; for any other, the step itself. Precondition: it runs at `sizes`.
+// piece of a concatenation or one pass of a sort. For such a step, this is the
+// one that finishes its work; for any other, the step itself. Precondition: it
+// runs at `sizes`.
 int FinishingStep(const Plan& plan, int step, const SizeBindings& sizes);
 
 // The operations of Plan::graph that lead from what is in memory before a step

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "ferrite/codegen/source_writer.h"
+#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/interpreter/layout.h"
 #include "ferrite/ir/interpreter/random_inputs.h"
 #include "ferrite/ir/status_macros.h"
@@ -29,7 +30,8 @@ absl::StatusOr<std::vector<Range>> ValidRanges(const Graph& graph,
                                                const SizeBindings& sizes) {
   std::vector<Range> ranges(graph.inputs.size());
   const auto is_float = [&](const GraphInput& input) {
-    return IsFloat(graph.type(input.value).dtype);
+    const DType dtype = graph.type(input.value).dtype;
+    return IsFloat(dtype) || IsComplex(dtype);
   };
   if (std::ranges::all_of(graph.inputs, is_float)) return ranges;
   FERRITE_ASSIGN_OR_RETURN(const auto samples, RandomInputs(graph, sizes));

@@ -65,7 +65,10 @@ def quantise_fp8(m: Maker) -> Program:
         scale = groups.abs().amax(-1, keepdim=True) / 448
         return (groups / scale).to(torch.float8_e4m3fn), scale
 
-    return f, (m.randn(m.size(2048, 65536), 4096), m.randn(4096))
+    return f, tuple(
+        m.randn(*shape, dtype=torch.bfloat16)
+        for shape in ((m.size(2048, 65536), 4096), (4096,))
+    )
 
 
 @workload("extra")
@@ -83,3 +86,18 @@ def small_chain(m: Maker) -> Program:
         return x
 
     return f, (m.randn(96, 64, dtype=torch.float32),)
+
+
+@workload("extra")
+def dot_transposed(m: Maker) -> Program:
+    n = m.size(2048, 16384)
+    return lambda a, b: (a * b.t()).sum(-1), (m.randn(n, n), m.randn(n, n))
+
+
+@workload("extra")
+def scales_down_columns(m: Maker) -> Program:
+    def f(x: Tensor, w: Tensor) -> Any:
+        y = rms(x, w)
+        return y, y.unflatten(0, (-1, 32)).abs().amax(1)
+
+    return f, (m.randn(m.size(2048, 65536), 4096), m.randn(4096))

@@ -199,3 +199,9 @@ def test_tuning_is_saved_and_used(tmp_path, device):
         got = torch.compile(f, backend="ferrite", options=options)(x)
         torch.testing.assert_close(got, f(x))
         assert path.read_text().endswith("# softmax\n")
+
+
+def test_tuning_gives_way_when_random_indices_are_out_of_range(compiled):
+    subject = compiled(lambda x, p: x[(p * 9).long() + 100 * (p > 1)] * 2)
+    subject.fast = torch.compile(subject.eager, backend="ferrite", mode="max-autotune")
+    subject.check(torch.randn(10, 4), torch.rand(500))

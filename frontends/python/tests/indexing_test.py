@@ -81,4 +81,8 @@ def test_sorting_is_stable_and_puts_nans_last(compiled, device, dtype):
     if dtype.is_floating_point:
         special = torch.tensor([math.nan, -0.0, 0.0, -math.inf, math.nan, 0.0, -0.0])
         x[:7, 0] = x[0, :7] = special
-    compiled(f).check(x.to(device, dtype), rtol=0, atol=0)
+    # On a GPU, eager puts a NaN first if its sign is set.
+    got, want = compiled(f).fast(x.to(dtype).to(device)), f(x.to(dtype))
+    torch.testing.assert_close(
+        got, want, rtol=0, atol=0, equal_nan=True, check_device=False
+    )

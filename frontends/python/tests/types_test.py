@@ -2,6 +2,7 @@ import math
 
 import pytest
 import torch
+from torch.utils.checkpoint import checkpoint
 
 FLOAT8 = [
     torch.float8_e4m3fn,
@@ -100,3 +101,39 @@ def test_dropout_has_the_gradient_of_its_own_mask(compiled, device):
     y.sum().backward()
     assert torch.equal(x.grad, y)
     assert 400 < y.count_nonzero() < 600
+
+
+def test_a_kernel_of_pytorchs_may_conjugate_lazily(compiled):
+    a, b = torch.randn(2, 3, 3, dtype=torch.complex64)
+    subject = compiled(lambda a, b: torch.linalg.solve(a, b, left=False) * 2, True)
+    subject.check(a, b, rtol=1e-4, atol=1e-4)
+
+
+def test_complex_functions_do_not_overflow_early(compiled):
+    z = torch.tensor([88.9 + 0.8j, 3e38 + 3e38j])
+    got = compiled(lambda z: (z[0].exp(), z[1].log())).fast(z)
+    wide = z.to(torch.complex128)
+    want = wide[0].exp(), wide[1].log()
+    torch.testing.assert_close(got, want, check_dtype=False, rtol=1e-5, atol=0)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x: torch.randint(0, 300, x.shape, dtype=torch.uint8) + x,
+        lambda x: torch.bernoulli(x, 1.5) + x,
+    ],
+)
+def test_bad_random_arguments_raise_as_in_eager(compiled, f):
+    with pytest.raises(RuntimeError):
+        compiled(f, fallback=True).fast(torch.ones(5))
+
+
+def test_a_checkpoint_draws_the_same_values_again(compiled):
+    def f(x):
+        return checkpoint(lambda x: x * torch.rand_like(x), x, use_reentrant=False)
+
+    x = torch.ones(1000, requires_grad=True)
+    y = compiled(f, fallback=True).fast(x)
+    y.sum().backward()
+    assert torch.equal(x.grad, y)

@@ -35,6 +35,13 @@ ferrite_library(
     isas = ["baseline"],
 )
 
+ferrite_library(
+    name = "rare_types",
+    src = "rare_types.fir",
+    isas = ["baseline"],
+    tuning = "rare_types.tuning",
+)
+
 ferrite_cc_library(
     name = "problem",
     hdrs = ["problem.h"],
@@ -104,13 +111,19 @@ sh_test(
     tags = ["static"],
 )
 
-sh_test(
-    name = "benchmark_test",
-    size = "small",
-    srcs = ["benchmark_test.sh"],
-    args = ["$(rootpath :classify_benchmark)"],
-    data = [":classify_benchmark"],
-)
+[
+    sh_test(
+        name = library + "_benchmark_test",
+        size = "small",
+        srcs = ["benchmark_test.sh"],
+        args = [
+            "$(rootpath :%s_benchmark)" % library,
+            library,
+        ],
+        data = [":%s_benchmark" % library],
+    )
+    for library in ("classify", "rare_types")
+]
 
 sh_test(
     name = "same_files_test",

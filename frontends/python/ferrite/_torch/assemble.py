@@ -89,8 +89,8 @@ class Assembler:
         return self._value(node)
 
     def _restore_strides(self, node: fx.Node) -> None:
-        """Some of PyTorch's kernels do not give the strides that they promise."""
-        if node not in self._as_traced and fake(node).ndim > 0:
+        """Some of PyTorch's kernels do not give the layout that they promise."""
+        if node not in self._as_traced:
             strides = self._size_tuple(fake(node).stride())
             restored = self._call(tensors.with_strides, self._value(node), strides)
             self._values[node] = restored

@@ -40,7 +40,9 @@ def framework(device: torch.device) -> "_native._Framework":
 
 
 def with_strides(x: Tensor, strides: tuple[int, ...]) -> Tensor:
-    """Returns `x`, or a copy if it does not have `strides`."""
+    """Returns `x`, or a copy unless its memory holds its values with `strides`."""
+    if x.is_conj() or x.is_neg():
+        x = x.resolve_conj().resolve_neg()
     if x.stride() == strides or all(
         extent <= 1 or got == want
         for extent, got, want in zip(x.shape, x.stride(), strides, strict=True)

@@ -121,6 +121,8 @@ class _Translator:
             raise Unsupported(FORCED)
         if operator_name(node) in randoms.RULES and keys.KEY not in node.meta:
             raise Unsupported("it has a generator of its own, or is complex")
+        if any(n.op != "get_attr" and fake(n) is None for n in node.all_input_nodes):
+            raise Unsupported("an operand's type is unknown")
         self._check_conjugates(node)
         return self._place(node, self._scan_terms(node) if is_scan else _terms(node))
 

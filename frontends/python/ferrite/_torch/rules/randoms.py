@@ -21,10 +21,22 @@ def _randn(out: Tensor, *_: object, key: Value, **options: object) -> Term:
     return call("random_normal", key, shape=out.shape, dtype=out.dtype)
 
 
+def _exact_integers(dtype: torch.dtype) -> tuple[int, int]:
+    if dtype.is_floating_point:
+        most = int(2 / torch.finfo(dtype).eps)
+        return -most, most
+    if dtype == torch.bool:
+        return 0, 1
+    return torch.iinfo(dtype).min, torch.iinfo(dtype).max
+
+
 def _between(out: Tensor, key: Value, bounds: Sequence[int]) -> Term:
     low, high = [0, *bounds][-2:]
-    if isinstance(high, Value) or high - low >= 2**63:
+    if isinstance(high, Value) or high - low >= 2**63 or low == -(2**63):
         raise Unsupported("its range is a tensor, or too wide")
+    least, most = _exact_integers(out.dtype)
+    if low < least or high - 1 > most:
+        raise Unsupported("its range does not fit its type")
     drawn = call("random_integer", key, shape=out.shape, low=low, high=high)
     return call("cast", drawn, dtype=out.dtype)
 
@@ -50,6 +62,8 @@ def _bernoulli(
     out: Tensor, x: Value, p: Value | float | None = None, *, key: Value
 ) -> Term:
     chance = x if p is None else p
+    if not isinstance(chance, Value) and not 0 <= chance <= 1:
+        raise Unsupported("its probability is not between 0 and 1")
     dtype = _wide(chance.dtype) if isinstance(chance, Value) else torch.float32
     limit = cast(chance, dtype) if isinstance(chance, Value) else chance
     drawn = call("random_uniform", key, shape=out.shape, dtype=dtype)

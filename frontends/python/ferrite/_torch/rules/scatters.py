@@ -143,6 +143,9 @@ def _index_put(
     *skipped, last = indices
     if last and is_mask(last) and not any(skipped) and values.ndim == 0:
         after = x.ndim - len(skipped) - last.ndim
+        covered = zip(last.shape, x.shape[len(skipped) :], strict=False)
+        if not all(statically_known_true(a == b) for a, b in covered):
+            raise Unsupported("its mask may have another shape")
         mask = call(
             "reshape", cast(last, torch.bool), shape=[*last.shape, *[1] * after]
         )
