@@ -1,10 +1,13 @@
 #include "ferrite/ir/graph.h"
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 #include <vector>
 
+#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
+#include "ferrite/ir/shape.h"
 
 namespace ferrite {
 
@@ -30,6 +33,19 @@ bool IsView(const Node& node) {
 int FirstIndexOperand(const Node& node) {
   if (node.primitive == Primitive::kGather) return 1;
   return node.primitive == Primitive::kScatter ? 2 : 0;
+}
+
+Shape DotShape(const Shape& a, const Shape& b) {
+  Shape shape = a;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) shape[axis] = b[axis];
+  }
+  return shape;
+}
+
+DType AccumulatorType(DType dtype) {
+  return IsInteger(dtype) && ByteSize(dtype) < 4 ? DType::kI32
+                                                 : ComputeType(dtype);
 }
 
 }  // namespace ferrite

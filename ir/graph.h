@@ -102,6 +102,11 @@ enum class Primitive : uint8_t {
   // reduce_sum(x, axes) and the like, by Node::combiner. The axes ascend, and
   // stay in the results with extent 1.
   kReduce,
+  // dot(a, b, axes): the sum of a * b over `axes`, which ascend and stay with
+  // extent 1. The operands have one type and one rank, and each stretches its
+  // extents of 1 to the other's. The result is an AccumulatorType, in which the
+  // products are summed in any order, and need not be rounded.
+  kDot,
   // scan(x..., axis, combine): operands of one shape, and a result like each.
   // Together, the results at a position along `axis` are the tuples of the
   // operands up to that position, combined in order but grouped in any way. So
@@ -146,6 +151,12 @@ bool IsView(const Node& node);
 // Where the indices start among the operands of a gather or a scatter; for any
 // other node, 0.
 int FirstIndexOperand(const Node& node);
+
+// The shape to which both operands of a dot stretch.
+Shape DotShape(const Shape& a, const Shape& b);
+
+// f32 for narrower floats, i32 for narrower integers, and otherwise `dtype`.
+DType AccumulatorType(DType dtype);
 
 struct GraphInput {
   std::string name;

@@ -22,6 +22,8 @@ const Registry& StandardRegistry() {
     AddNormalizationComposites(*registry);
     AddLookupComposites(*registry);
     AddSortComposites(*registry);
+    AddProductComposites(*registry);
+    AddWindowComposites(*registry);
     AddRandomComposites(*registry);
     AddComplexComposites(*registry);
     return registry;

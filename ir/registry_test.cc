@@ -95,9 +95,10 @@ class Arguments {
 
   Attributes AnyAttributes(const Operator& op) {
     Attributes attributes;
+    const int rarity = Pick<int>({2, 2, 8});
     for (const Parameter& parameter : op.parameters) {
       const bool needed = !parameter.default_value && !parameter.may_be_absent;
-      if (needed || Below(2) == 0) {
+      if (needed || Below(rarity) == 0) {
         attributes.emplace(parameter.name, AnyAttribute(parameter.kind));
       }
     }
@@ -154,7 +155,10 @@ TEST(RegistryTest, WhateverAnOperatorAcceptsGoesThroughThePasses) {
       std::vector<Operand> operands(
           std::min(op.min_operands + arguments.Below(3), op.max_operands));
       for (size_t i = 0; i < operands.size(); ++i) {
-        operands[i] = arguments.AnyOperand(builder, i);
+        // Some operators accept only operands that are much alike.
+        operands[i] = i > 0 && trial % 2 == 1
+                          ? operands[0]
+                          : arguments.AnyOperand(builder, i);
       }
       for (const Value result :
            builder.Apply(name, operands, arguments.AnyAttributes(op))) {

@@ -11,11 +11,13 @@ ferrite_cc_library(
         "math.cc",
         "normalization.cc",
         "pointwise.cc",
+        "products.cc",
         "random.cc",
         "reductions.cc",
         "scans.cc",
         "sorts.cc",
         "views.cc",
+        "windows.cc",
     ],
     hdrs = [
         "common.h",

@@ -19,6 +19,8 @@ void AddScanComposites(Registry& registry);
 void AddNormalizationComposites(Registry& registry);
 void AddLookupComposites(Registry& registry);
 void AddSortComposites(Registry& registry);
+void AddProductComposites(Registry& registry);
+void AddWindowComposites(Registry& registry);
 void AddRandomComposites(Registry& registry);
 // Comes last, as it extends the other operators to complex types.
 void AddComplexComposites(Registry& registry);

@@ -353,6 +353,44 @@ TEST(CompositesTest, Sorts) {
   Expect("argsort(flags)", {"i64[3] {2, 0, 1}"});
 }
 
+TEST(CompositesTest, MatrixProducts) {
+  Expect("matmul(x, transpose(x))", {"f32[2, 2] {14, -25.5, -25.5, 52.25}"});
+  Expect("matmul(x, w)", {"f32[2] {-2, 9}"});
+  Expect("matmul(c, cube)", {"f32[1, 2] {18, 35}"});
+  Expect("linear(w, x, 1)", {"f32[2] {-1, 10}"});
+  Expect("linear(empty, empty)", {"f32[2, 2] {0, 0, 0, 0}"});
+  Expect("matmul(full([1000], 200, u8), full([1000], 100, u8), dtype=i32)",
+         {"i32[] {20000000}"});
+  // The first query sees one key, and the second two that are alike.
+  Expect("attention(x * 0, x, x, causal=true)",
+         {"f32[2, 3] {1, -2, 3, 0.75, 1, -1.5}"});
+  Expect("attention(x, x, x, bool[2, 2] {false, true, false, false})",
+         {"f32[2, 3] {0.5, 4, -6, 0, 0, 0}"});
+  EXPECT_THAT(Evaluate("return matmul(x, x)"),
+              StatusIs(absl::StatusCode::kInvalidArgument,
+                       HasSubstr("inner extents 3 and 2")));
+}
+
+TEST(CompositesTest, ConvolutionAndPooling) {
+  Expect(
+      "conv(reshape(c, [1, 1, 4]), f32[1, 1, 2] {1, 10}, f32[1] {0.5}, "
+      "stride=2, padding=1)",
+      {"f32[1, 1, 3] {10.5, 32.5, 4.5}"});
+  Expect("conv(reshape(c, [1, 2, 2]), f32[2, 1, 1] {1, -1}, groups=2)",
+         {"f32[1, 2, 2] {1, 2, -3, -4}"});
+  Expect(
+      "conv_transpose(f32[1, 1, 2] {1, 2}, f32[1, 1, 3] {1, 10, 100}, "
+      "stride=2)",
+      {"f32[1, 1, 5] {1, 10, 102, 20, 200}"});
+  Expect("max_pool_with_index(x, kernel=2, ceil=true)",
+         {"f32[2, 2] {1, 3, 4, -6}", "i64[2, 2] {0, 2, 1, 2}"});
+  Expect("max_pool_with_index(f32[2] {-inf, -inf}, kernel=2, padding=1)",
+         {"f32[2] {-inf, -inf}", "i64[2] {0, 1}"});
+  Expect("avg_pool(c, kernel=2, padding=1)", {"f32[3] {0.5, 2.5, 2}"});
+  Expect("avg_pool(c, kernel=2, padding=1, count_padding=false)",
+         {"f32[3] {1, 2.5, 4}"});
+}
+
 TEST(CompositesTest, ComplexNumbers) {
   const std::string z = "complex(f32[] {3}, 4)", w = "complex(f32[] {1}, -2)";
   const auto expect = [](const std::string& value,

@@ -73,6 +73,7 @@ ferrite_cc_library(
 ferrite_cc_library(
     name = "node",
     srcs = [
+        "dot.cc",
         "indexing.cc",
         "node.cc",
         "pointwise.cc",
@@ -80,6 +81,7 @@ ferrite_cc_library(
         "scan.cc",
     ],
     hdrs = [
+        "dot.h",
         "indexing.h",
         "node.h",
         "pointwise.h",

@@ -17,6 +17,7 @@
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
+#include "ferrite/ir/interpreter/dot.h"
 #include "ferrite/ir/interpreter/indexing.h"
 #include "ferrite/ir/interpreter/layout.h"
 #include "ferrite/ir/interpreter/pointwise.h"
@@ -220,6 +221,9 @@ absl::StatusOr<Tensor> Evaluate(const Call& call) {
       return Gather(call.node, call.operands, call.shape);
     case Primitive::kScatter:
       return Scatter(call.node, call.operands);
+    case Primitive::kDot:
+      return SumOfProducts(call.operand(0), call.operand(1),
+                           call.node.GetAxes("axes"), call.shape);
     case Primitive::kSort:
       return SortWords(call.operand(0), call.shape);
     case Primitive::kComplex:

@@ -80,7 +80,8 @@ class Demands {
       // What is used of its words is a position, which is always in range.
     } else if (node.primitive == Primitive::kPointwise) {
       PassBackThroughPointwise(node, range);
-    } else if (node.primitive == Primitive::kScan) {
+    } else if (node.primitive == Primitive::kScan ||
+               node.primitive == Primitive::kDot) {
       for (const Value operand : node.operands) Demand(operand, {0, 0});
     } else if (node.primitive != Primitive::kReduce ||
                !IsArgCombiner(node.combiner)) {

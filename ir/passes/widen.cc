@@ -32,6 +32,7 @@ bool MovesData(const Node& node) {
 bool TakesOperandsAsTheyAre(const Node& node) {
   return node.primitive == Primitive::kCall ||
          node.primitive == Primitive::kScan ||
+         node.primitive == Primitive::kDot ||
          node.primitive == Primitive::kComplex ||
          IsPointwise(node, PointwiseOp::kCast) ||
          IsPointwise(node, PointwiseOp::kBitcast);

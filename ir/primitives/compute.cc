@@ -160,6 +160,23 @@ absl::StatusOr<Results> Reduce(Call& call, const CombinerInfo& info) {
   return call.Add(std::move(node));
 }
 
+absl::StatusOr<Results> SumOfProducts(Call& call) {
+  FERRITE_ASSIGN_OR_RETURN(const DType dtype, CommonType(call));
+  if (dtype == DType::kBool) return Invalid("not defined on bool");
+  FERRITE_ASSIGN_OR_RETURN(Shape shape, CommonShape(call));
+  FERRITE_RETURN_IF_ERROR(call.sizes().CheckType({DType::kU8, shape}));
+  FERRITE_ASSIGN_OR_RETURN(std::vector<int> axes,
+                           call.GetAxes("axes", shape.size()));
+  std::ranges::sort(axes);
+  call.attributes()["axes"] = AsList(axes);
+  for (const int i : {0, 1})
+    call.operands()[i] = call[i].Cast(dtype).WithRank(shape.size());
+  FERRITE_RETURN_IF_ERROR(call.status());
+  shape = DotShape(call[0].shape(), call[1].shape());
+  for (const int axis : axes) shape[axis] = 1;
+  return call.Add(Primitive::kDot, {AccumulatorType(dtype), shape});
+}
+
 absl::StatusOr<Results> Scan(Call& call) {
   const Shape shape = call[0].shape();
   FERRITE_ASSIGN_OR_RETURN(call.attributes()["axis"],
@@ -223,6 +240,8 @@ void AddComputePrimitives(Registry& registry) {
                          kSeparate,
                          Scan,
                          {{"axis", kInt}, {"combine", kCombiner}}});
+  registry.AddPrimitive(
+      {"dot", 2, 2, kSeparate, SumOfProducts, {{"axes", kInts}}});
   registry.AddPrimitive({"complex", 2, 2, kFloat, Complex});
   for (const auto& [name, which] :
        {std::pair{"real", Primitive::kReal}, {"imag", Primitive::kImag}}) {

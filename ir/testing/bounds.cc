@@ -17,6 +17,7 @@
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/interpreter/compare.h"
+#include "ferrite/ir/interpreter/dot.h"
 #include "ferrite/ir/interpreter/indexing.h"
 #include "ferrite/ir/interpreter/node.h"
 #include "ferrite/ir/interpreter/pointwise.h"
@@ -167,6 +168,32 @@ absl::Status BoundRows(const Node& node, const Bounds& input,
   return absl::OkStatus();
 }
 
+void BoundDot(const Node& node, const Bounds& a, const Bounds& b,
+              Bounds& result) {
+  const DType type = result.low.dtype();
+  if (a.low.size() == 0 || b.low.size() == 0) return;
+  if (!IsFloat(type)) {
+    if (!IsExact(&a) || !IsExact(&b)) Forget(result);
+    return;
+  }
+  const auto intervals = [](const Bounds& operand) {
+    std::vector<Interval> all;
+    for (int64_t i = 0; i < operand.low.size(); ++i)
+      all.push_back(Interval::FromBits(operand.Get(i), operand.low.dtype()));
+    return all;
+  };
+  const std::vector<Interval> left = intervals(a), right = intervals(b);
+  const interpreter::DotPositions positions(a.low.shape(), b.low.shape(),
+                                            node.GetAxes("axes"));
+  int64_t output = 0;
+  for (const auto& [i, j] : positions.outputs) {
+    SumBound sum(type);
+    for (const auto& [di, dj] : positions.terms)
+      sum.Add(BoundTerm(left[i + di], right[j + dj], type));
+    result.Set(output++, sum.Get().ToBits(type));
+  }
+}
+
 Results BoundNode(const Node& node, Operands operands,
                   const SizeBindings& sizes) {
   if (node.primitive == Primitive::kPointwise) return Pointwise(node, operands);
@@ -176,6 +203,8 @@ Results BoundNode(const Node& node, Operands operands,
     ForgetUnknownLookups(operands.subspan(1), results[0]);
   } else if (node.primitive == Primitive::kReduce) {
     FERRITE_RETURN_IF_ERROR(BoundRows(node, *operands[0], results));
+  } else if (node.primitive == Primitive::kDot) {
+    BoundDot(node, *operands[0], *operands[1], results[0]);
   } else if (node.primitive == Primitive::kScatter) {
     FERRITE_RETURN_IF_ERROR(BoundScatter(node, operands, results[0]));
   } else if (node.primitive == Primitive::kSort && !IsExact(operands[0])) {

@@ -158,6 +158,19 @@ Interval SumOfExponentials(Row row, const Interval& greatest,
 
 }  // namespace
 
+Interval BoundTerm(const Interval& a, const Interval& b, DType type) {
+  if (a.is_anything() || b.is_anything()) return Interval::Anything();
+  const Interval product = Multiply(a, b);
+  if (!std::isfinite(Radius(product)))
+    return a.low == a.high && b.low == b.high ? product : Interval::Anything();
+  // Tensor cores truncate, so even an exact product has some slack.
+  const FloatLimits limits(type);
+  const Real slack =
+      4 * limits.roundoff * std::max(-product.low, product.high) +
+      limits.least_normal;
+  return {product.low - slack, product.high + slack};
+}
+
 void SumBound::Add(const Interval& x) {
   ++count_;
   is_unknown_ |= x.is_anything();

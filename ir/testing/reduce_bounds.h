@@ -36,6 +36,9 @@ class SumBound {
 std::array<BitRange, 2> BoundReduction(Combiner combiner, DType type,
                                        std::span<const Interval> row);
 
+// One term of a dot, which may or may not be rounded to `type`.
+Interval BoundTerm(const Interval& a, const Interval& b, DType type);
+
 }  // namespace ferrite
 
 #endif  // FERRITE_IR_TESTING_REDUCE_BOUNDS_H_
