@@ -83,8 +83,14 @@ ferrite_cc_library(
 
 ferrite_cc_library(
     name = "generator",
-    srcs = ["generator.cc"],
-    hdrs = ["generator.h"],
+    srcs = [
+        "generator.cc",
+        "template_writer.cc",
+    ],
+    hdrs = [
+        "generator.h",
+        "template_writer.h",
+    ],
     deps = [
         ":placement",
         ":scratch",
@@ -93,11 +99,14 @@ ferrite_cc_library(
         "//codegen:source_writer",
         "//codegen:spelling",
         "//codegen:symbol",
+        "//ir:dtype",
         "//ir:expr",
+        "//ir:ranges",
         "//scheduler:cpu_tiling",
         "//scheduler:instruction",
         "//scheduler:kernel",
         "//scheduler:plan",
+        "//scheduler:slots",
         "//scheduler:sort_steps",
         "//scheduler:target",
         "@abseil-cpp//absl/strings",

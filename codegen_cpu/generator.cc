@@ -19,6 +19,7 @@
 #include "ferrite/codegen_cpu/placement.h"
 #include "ferrite/codegen_cpu/scratch.h"
 #include "ferrite/codegen_cpu/statement_speller.h"
+#include "ferrite/codegen_cpu/template_writer.h"
 #include "ferrite/codegen_cpu/traffic.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/cpu_tiling.h"
@@ -38,6 +39,18 @@ void OpenFunction(std::string_view linkage, const std::string& symbol,
   out.Line(linkage, " uint32_t ", symbol, "(");
   out.Line("    void* const* buffers, const int64_t* sizes,");
   out.Open("    int64_t first_tile, int64_t end_tile, void* memory)");
+}
+
+void DeclareArguments(const Kernel& kernel, SourceWriter& out) {
+  for (int i = 0; i < kernel.arguments.size(); ++i) {
+    const Argument& argument = kernel.arguments[i];
+    out.Line("auto* const ", BufferName(i), " = static_cast<",
+             argument.written ? "" : "const ", "Stored<",
+             TypeName(argument.dtype), ">*>(buffers[", i, "]);");
+  }
+  for (int i = 0; i < kernel.size_count; ++i)
+    out.Line("const int64_t ", SizeArgumentName(i), " = sizes[", i, "];");
+  out.Line("uint32_t faults = 0;");
 }
 
 // Writes the body of a fused kernel: a loop over blocks, with a nest for each
@@ -78,20 +91,11 @@ class KernelWriter {
  private:
   void WriteDeclarations() {
     out_.Line("constexpr int kParts = ", tiling_.lanes, " / kLanes;");
-    for (int i = 0; i < kernel_.arguments.size(); ++i) {
-      const Argument& argument = kernel_.arguments[i];
-      out_.Line("auto* const ", BufferName(i), " = static_cast<",
-                argument.written ? "" : "const ", "Stored<",
-                TypeName(argument.dtype), ">*>(buffers[", i, "]);");
-    }
-    for (int i = 0; i < kernel_.size_count; ++i) {
-      out_.Line("const int64_t ", SizeArgumentName(i), " = sizes[", i, "];");
-    }
+    DeclareArguments(kernel_, out_);
     out_.Line("auto* const scratch = static_cast<std::byte*>(memory);");
     for (const auto& [value, array] : scratch_.arrays()) {
       out_.Line(spell_.DeclareArray(value));
     }
-    out_.Line("uint32_t faults = 0;");
   }
 
   void OpenBlockLoop() {
@@ -283,6 +287,10 @@ int64_t WriteKernel(const Kernel& kernel, std::string_view linkage,
     KernelWriter writer(kernel, out);
     writer.Write();
     scratch_bytes = writer.scratch_bytes();
+  } else if (kernel.routine == Routine::kTemplate) {
+    DeclareArguments(kernel, out);
+    scratch_bytes = WriteTemplate(kernel, out);
+    out.Line("return faults;");
   } else if (kernel.routine == Routine::kBundle) {
     out.Line("Bundle bundle(", members,
              ", buffers, sizes, first_tile, end_tile, memory);");

@@ -54,6 +54,9 @@ std::string StatementSpeller::Spell(int value, bool in_vector_loop) const {
                                   : Store(statement);
     case Opcode::kKeep:
       return StoreScratch(value, statement.operands[0]);
+    case Opcode::kYield:
+      return Substitute("port.Put(at, i2, $0);",
+                        ValueName(statement.operands[0]));
     case Opcode::kCheck:
       return Substitute("faults |= Check($0, $1, $2);",
                         in_vector_loop ? "at" : "Whole<1>()",
@@ -95,6 +98,11 @@ std::string StatementSpeller::Value(int value) const {
     case Opcode::kLoad:
       return statement.transposed ? LoadScratch(scratch_.Owner(value))
                                   : Load(statement);
+    case Opcode::kGiven:
+      if (statement.bits == kWeightedMean) return "port.Get(at, i2)";
+      return Substitute(
+          "Splat<$0>(port.$1)", TypeName(statement.type),
+          statement.bits == kGreatestScore ? "greatest" : "total");
     case Opcode::kRecall:
       return LoadScratch(statement.operands[0]);
     case Opcode::kResult:
@@ -140,6 +148,10 @@ std::string StatementSpeller::Load(const Statement& load) const {
 std::string StatementSpeller::Store(const Statement& store) const {
   const std::string value = ValueName(store.operands[0]);
   if (store.write != Write::kFirst) return Update(store);
+  if (store.offset != kNone && kernel_.body[store.offset].varies) {
+    return Substitute("StoreScattered(at, $0, $1, $2);", Address(store),
+                      LaneOffsets(store), value);
+  }
   if (store.lane_stride == 0) {
     return Substitute("StoreUniform($0, $1);", Address(store), value);
   }

@@ -2,7 +2,8 @@
 //
 // The text assumes these names in scope: the loop counters, sizes and buffers
 // of codegen/spelling.h; `at`, the span of a vector loop; `scratch` and the
-// arrays in it; `faults`; and the bounds of the block, from BlockBegin.
+// arrays in it; `faults`; in a slot, `port`; and the bounds of the block, from
+// BlockBegin.
 
 #ifndef FERRITE_CODEGEN_CPU_STATEMENT_SPELLER_H_
 #define FERRITE_CODEGEN_CPU_STATEMENT_SPELLER_H_

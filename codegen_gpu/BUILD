@@ -15,6 +15,7 @@ ferrite_cc_library(
         "generator.cc",
         "layout.cc",
         "statement_speller.cc",
+        "template_writer.cc",
     ],
     hdrs = [
         "coordinates.h",
@@ -22,6 +23,7 @@ ferrite_cc_library(
         "generator.h",
         "layout.h",
         "statement_speller.h",
+        "template_writer.h",
     ],
     deps = [
         "//codegen:source_writer",
@@ -36,7 +38,9 @@ ferrite_cc_library(
         "//scheduler:instruction",
         "//scheduler:kernel",
         "//scheduler:plan",
+        "//scheduler:slots",
         "//scheduler:sort_steps",
+        "//scheduler:template_tiling",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:str_format",
     ],

@@ -62,13 +62,8 @@ class KernelWriter {
   }
 
   void WriteDeclarations() {
-    const bool widens = kernel_.may_widen && !layout_.aligned;
-    out_.Line("using Index = ",
-              TypeName(widens ? DType::kI64 : kernel_.index_type), ";");
+    DeclareSizes(kernel_, layout_.aligned, out_);
     out_.Line("constexpr int kSteps = ", kernel_.tiling.steps, ";");
-    for (int i = 0; i < kernel_.size_count; ++i) {
-      out_.Line("const Index ", SizeArgumentName(i), " = size", i, ";");
-    }
     if (!Find(Opcode::kCheck, Whole()).empty()) {
       out_.Line("Faults faults(fault);");
     }
@@ -379,6 +374,14 @@ std::string SpellParameters(const Kernel& kernel) {
     parameters.push_back(StrCat("I64 size", i));
   parameters.emplace_back("U32* fault");
   return absl::StrJoin(parameters, ", ");
+}
+
+void DeclareSizes(const Kernel& kernel, bool aligned, SourceWriter& out) {
+  const bool widens = kernel.may_widen && !aligned;
+  out.Line("using Index = ", TypeName(widens ? DType::kI64 : kernel.index_type),
+           ";");
+  for (int i = 0; i < kernel.size_count; ++i)
+    out.Line("const Index ", SizeArgumentName(i), " = size", i, ";");
 }
 
 std::string SpellElement(const Argument& argument) {

@@ -20,6 +20,9 @@ std::string SpellElement(const Argument& argument);
 void WriteFusedBody(const Kernel& kernel, const Layout& layout,
                     SourceWriter& out);
 
+// Declares the type `Index`, and the size arguments as such.
+void DeclareSizes(const Kernel& kernel, bool aligned, SourceWriter& out);
+
 }  // namespace ferrite::gpu
 
 #endif  // FERRITE_CODEGEN_GPU_FUSED_KERNEL_H_

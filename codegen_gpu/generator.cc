@@ -11,6 +11,7 @@
 #include "ferrite/codegen/symbol.h"
 #include "ferrite/codegen_gpu/fused_kernel.h"
 #include "ferrite/codegen_gpu/layout.h"
+#include "ferrite/codegen_gpu/template_writer.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/sort_steps.h"
 
@@ -116,6 +117,8 @@ Entry WriteKernel(const Kernel& kernel, const std::string& symbol, bool aligned,
                   SourceWriter& out) {
   if (kernel.routine == Routine::kFused)
     return WriteFused(kernel, symbol, aligned, out);
+  if (kernel.routine == Routine::kTemplate)
+    return WriteTemplate(kernel, symbol, aligned, out);
   return kernel.routine == Routine::kBundle
              ? WriteBundle(kernel, symbol, aligned, out)
              : WriteSort(kernel, symbol, out);
@@ -127,6 +130,9 @@ Source GenerateSource(const Plan& plan, const SourceOptions& options) {
   Source source;
   SourceWriter out;
   out.Line("#include \"", kPrelude, "\"");
+  if (std::ranges::count(plan.kernels, Routine::kTemplate, &Kernel::routine) >
+      0)
+    out.Line("#include \"", kTemplatePrelude, "\"");
   out.Line();
   out.Line("namespace ferrite::device {");
   for (const Kernel& kernel : plan.kernels) {
@@ -143,7 +149,9 @@ Source GenerateSource(const Plan& plan, const SourceOptions& options) {
 
 std::vector<std::string> CompilerFlags(int compute_capability) {
   return {
-      StrCat("--gpu-architecture=sm_", compute_capability),
+      // The suffix unlocks Hopper's own tensor cores.
+      StrCat("--gpu-architecture=sm_", compute_capability,
+             compute_capability == 90 ? "a" : ""),
       "--std=c++20",
       "--fmad=false",
       // Lambdas and constants are device code too.

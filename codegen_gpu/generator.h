@@ -25,7 +25,7 @@
 
 namespace ferrite::gpu {
 
-// The one header that the source includes.
+// The header that all source includes.
 inline constexpr std::string_view kPrelude =
     "ferrite/codegen_gpu/device/kernel.h";
 

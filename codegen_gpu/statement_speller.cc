@@ -48,6 +48,8 @@ std::string StatementSpeller::Line(int position, std::string_view live) const {
   switch (statement.opcode) {
     case Opcode::kStore:
       return Store(position, live);
+    case Opcode::kYield:
+      return StrCat("return ", ValueName(statement.operands[0]), ";");
     case Opcode::kCheck:
       return StrFormat("faults.Raise(%d, Where(%s, %s));", statement.bits, live,
                        ValueName(statement.operands[0]));
@@ -90,6 +92,10 @@ std::string StatementSpeller::Value(int position, std::string_view live) const {
                     statement.bits == 0 ? ".First()" : ".Second()");
     case Opcode::kPrefix:
       return SpellPrefix(statement);
+    case Opcode::kGiven:
+      return statement.bits == kWeightedMean    ? "given.value"
+             : statement.bits == kGreatestScore ? "given.greatest"
+                                                : "given.total";
     case Opcode::kRecall:
       return StrCat("Unpack(", ValueName(statement.operands[0]), "[step])");
     default:
@@ -120,6 +126,19 @@ std::string StatementSpeller::Store(int position, std::string_view live) const {
                    LaneCount(kernel_, store), value);
 }
 
+bool StatementSpeller::IsIndirect(const Statement& access) const {
+  return access.offset != kNone && LaneCount(kernel_, access) > 1 &&
+         kernel_.body[access.offset].varies;
+}
+
+std::string StatementSpeller::Address(const Statement& access) const {
+  std::string address =
+      StrCat(BufferName(access.buffer), " + (", Index(access.index), ")");
+  if (access.offset != kNone && !IsIndirect(access))
+    absl::StrAppend(&address, " + ", ValueName(access.offset), "[0]");
+  return address;
+}
+
 // A call, up to and including its argument for the live lanes.
 std::string StatementSpeller::Access(const Statement& access,
                                      std::string_view contiguous,
@@ -130,13 +149,8 @@ std::string StatementSpeller::Access(const Statement& access,
   if (access.mask != kNone) {
     mask = StrCat("Where(", mask, ", ", ValueName(access.mask), ")");
   }
-  std::string address =
-      StrCat(BufferName(access.buffer), " + (", Index(access.index), ")");
-  const bool indirect =
-      access.offset != kNone && lanes > 1 && kernel_.body[access.offset].varies;
-  if (access.offset != kNone && !indirect) {
-    absl::StrAppend(&address, " + ", ValueName(access.offset), "[0]");
-  }
+  const std::string address = Address(access);
+  const bool indirect = IsIndirect(access);
 
   if (lanes == 1 || (access.lane_stride == 1 && !indirect)) {
     const int width = std::min(lanes, kAccessBytes / ByteSize(access.type));

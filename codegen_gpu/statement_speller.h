@@ -2,7 +2,7 @@
 //
 // The text relies on names that the kernel writer declares: the buffers and
 // loop variables, `faults`, the stashes, the tiles and their corner, and within
-// a batch `step` and `batch`.
+// a batch `step` and `batch`, or within a slot `given`.
 
 #ifndef FERRITE_CODEGEN_GPU_STATEMENT_SPELLER_H_
 #define FERRITE_CODEGEN_GPU_STATEMENT_SPELLER_H_
@@ -47,7 +47,11 @@ class StatementSpeller {
 
   std::string Index(const Expr& index) const;
 
+  // That of the first lane, without an offset that varies.
+  std::string Address(const Statement& access) const;
+
  private:
+  bool IsIndirect(const Statement& access) const;
   std::string Value(int position, std::string_view live) const;
   std::string Store(int position, std::string_view live) const;
   std::string Accumulator(int reduce) const;

@@ -211,6 +211,12 @@ ArrangedNest Arrange(const Nest& nest, const ScheduleContext& context) {
 
 double EstimateMicroseconds(const Nest& nest, const ScheduleContext& context) {
   const Target& target = context.target;
+  if (IsContraction(FormOf(nest))) {
+    double bytes = 0;
+    for (const AccessPattern& access : AccessPatterns(nest, context))
+      bytes += access.bytes;
+    return target.launch_microseconds + bytes / target.bytes_per_microsecond;
+  }
   const double moving =
       Chooser(nest, context).traffic() / target.bytes_per_microsecond;
   if (FormOf(nest) != Form::kMixed) return target.launch_microseconds + moving;

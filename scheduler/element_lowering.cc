@@ -28,7 +28,8 @@ namespace {
 using Op = PointwiseOp;
 using List = std::vector<Expr>;
 
-// Where in its operand, of shape `source`, the view `node` has its element.
+}  // namespace
+
 List ViewedCoordinates(const Node& node, const Shape& source, const List& at) {
   List from = at;
   switch (node.primitive) {
@@ -55,7 +56,12 @@ List ViewedCoordinates(const Node& node, const Shape& source, const List& at) {
   return from;
 }
 
-}  // namespace
+bool FollowsLoop(const Shape& shape, const List& at, int loop) {
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] != 1 && at[axis].HasVariable(loop)) return true;
+  }
+  return false;
+}
 
 bool IsEmpty(std::span<const Expr> shape) {
   return std::ranges::find(shape, Expr(0)) != shape.end();
@@ -126,6 +132,8 @@ int ElementLowering::Compute(const Node& node, const Coordinates& at,
       Location from = Locate(node, at, mask);
       return Element(node.operands[0], std::move(from.at), from.valid);
     }
+    case Primitive::kDot:
+      return Scores(node, at);
     case Primitive::kReal:
     case Primitive::kImag:
       return Component(node.operands[0], node.primitive == Primitive::kImag, at,
@@ -136,6 +144,25 @@ int ElementLowering::Compute(const Node& node, const Coordinates& at,
           source, ViewedCoordinates(node, graph_.type(source).shape, at), mask);
     }
   }
+}
+
+std::vector<int> ElementLowering::Factors(const Node& node,
+                                          const Coordinates& at) {
+  return {Element(node.operands[0], at), Element(node.operands[1], at)};
+}
+
+// The only dot that is not in memory is that of attention's queries and keys.
+// It sums over the last loop, and the keys lie along the one before.
+int ElementLowering::Scores(const Node& node, Coordinates at) {
+  const int features = builder_.loops().size() - 1;
+  at[node.GetAxes("axes")[0]] = Expr::Variable(features);
+  std::vector<int> factors = Factors(node, at);
+  if (FollowsLoop(graph_.type(node.operands[0]).shape, at, features - 1))
+    std::ranges::reverse(factors);
+  return builder_.Add({.opcode = Opcode::kDot,
+                       .type = node.results[0].dtype,
+                       .scope = Scope::kGroup,
+                       .operands = std::move(factors)});
 }
 
 int ElementLowering::Component(Value value, int which, Coordinates at,

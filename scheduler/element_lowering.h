@@ -16,6 +16,7 @@
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/ranges.h"
+#include "ferrite/ir/shape.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/nest_builder.h"
 #include "ferrite/scheduler/plan.h"
@@ -34,6 +35,10 @@ class ElementLowering {
   // The element of `value` at `at`. Where `mask` is false the coordinates may
   // be out of range: nothing is read or reported, and the result is arbitrary.
   int Element(Value value, Coordinates at, int mask = kNone);
+
+  // The operands of the dot `node`, at a point of the shape that they stretch
+  // to.
+  std::vector<int> Factors(const Node& node, const Coordinates& at);
 
   // The same for the real (0) or imaginary (1) component of a complex value.
   int Component(Value value, int which, Coordinates at, int mask = kNone);
@@ -61,6 +66,7 @@ class ElementLowering {
   int Compute(const Node& node, const Coordinates& at, int mask);
 
   int Splat(const Node& node);
+  int Scores(const Node& node, Coordinates at);
   int Pointwise(const Node& node, const Coordinates& at, int mask);
   int Pad(const Node& node, Coordinates at, int mask);
   int Concat(const Node& node, const Coordinates& at, int mask);
@@ -87,6 +93,14 @@ class ElementLowering {
   absl::flat_hash_set<Expr> simple_;  // coordinates that have been simplified
   std::vector<int> nodes_;
 };
+
+// Where in its operand, of shape `source`, the view `node` has its element.
+// Axes that a broadcast stretches keep their coordinates.
+std::vector<Expr> ViewedCoordinates(const Node& node, const Shape& source,
+                                    const std::vector<Expr>& at);
+
+// True if the element at `at` changes along `loop`.
+bool FollowsLoop(const Shape& shape, const std::vector<Expr>& at, int loop);
 
 // True if `shape` has no elements whatever the sizes.
 bool IsEmpty(std::span<const Expr> shape);

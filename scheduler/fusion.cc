@@ -22,6 +22,7 @@
 #include "ferrite/scheduler/dependence_graph.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/isolation.h"
+#include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/loop_normalization.h"
 #include "ferrite/scheduler/merge.h"
 #include "ferrite/scheduler/nest.h"
@@ -244,6 +245,7 @@ class Fuser {
                                  buffers, " buffers"));
     }
     const Form form = FormOf(nest);
+    if (IsContraction(form)) return absl::OkStatus();
     if (form == Form::kMixed) FERRITE_RETURN_IF_ERROR(CheckStrips(nest));
     if ((form == Form::kMixed || form == Form::kGrouped) &&
         !FitsNearMemory(nest, context_)) {

@@ -83,6 +83,14 @@ std::string Operation(const Instruction& instruction) {
       return absl::StrCat("prefix ", instruction.bits, " of ", operands);
     case Opcode::kResult:
       return absl::StrCat("result ", instruction.bits, " of ", operands);
+    case Opcode::kDot:
+      return absl::StrCat("dot ", operands, Describe(instruction.scope));
+    case Opcode::kAttend:
+      return absl::StrCat("attend ", instruction.bits, " to ", operands);
+    case Opcode::kGiven:
+      return absl::StrCat("given ", instruction.bits);
+    case Opcode::kYield:
+      return absl::StrCat("yield ", operands);
     case Opcode::kKeep:
       return absl::StrCat("keep ", operands);
     case Opcode::kRecall:

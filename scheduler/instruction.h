@@ -63,6 +63,16 @@ enum class Opcode : uint8_t {
   // Part `bits` of what the kScan operands[0] has made of this point and all
   // before it.
   kPrefix,
+  // The sum of operands[0] times operands[1] over the loops of `scope`, in the
+  // accumulator `type`. Only a nest for a template has it; see contraction.h.
+  kDot,
+  // A summary, over the first of two reduced loops, of the scores operands[0]
+  // and the values operands[1]. `bits` is an Attended.
+  kAttend,
+  // In a Slot: value number `bits` of those that the template hands in, and the
+  // handing back of operands[0].
+  kGiven,
+  kYield,
   // Holds the value of operands[0] at each point in near memory, for later
   // sweeps. It has no value; kRecall reads it.
   kKeep,
@@ -75,6 +85,13 @@ enum class Scope : uint8_t {
   kRow,     // all reduced loops
   kGroup,   // the last of several reduced loops, which have constant extents
   kColumn,  // the last parallel loop; there is one reduced loop
+};
+
+// The results of a kAttend.
+enum Attended : uint8_t {
+  kWeightedMean,  // of the values, by the softmax of the scores
+  kGreatestScore,
+  kTotalWeight,  // the sum of exp(score - greatest)
 };
 
 // What a store finds in its element.
@@ -105,7 +122,8 @@ struct Instruction {
     return combines() || opcode == Opcode::kKeep || write == Write::kInOrder;
   }
   bool has_effect() const {
-    return opcode == Opcode::kStore || opcode == Opcode::kCheck;
+    return opcode == Opcode::kStore || opcode == Opcode::kCheck ||
+           opcode == Opcode::kYield;
   }
 
   friend bool operator==(const Instruction&, const Instruction&) = default;

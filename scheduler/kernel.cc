@@ -1,5 +1,6 @@
 #include "ferrite/scheduler/kernel.h"
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -64,6 +65,18 @@ std::string Annotate(const Statement& statement) {
   return notes.empty() ? "" : absl::StrCat("  # ", absl::StrJoin(notes, ", "));
 }
 
+std::string Listing(const Kernel& kernel, const Stage& stage) {
+  std::string text;
+  for (int value = stage.begin; value < stage.end; ++value) {
+    const Statement& statement = kernel.body[value];
+    absl::StrAppend(
+        &text, "  ",
+        statement.has_effect() ? "" : absl::StrCat("v", value, " = "),
+        ToString(statement), Annotate(statement), "\n");
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string SizeArgumentName(int position) {
@@ -101,13 +114,16 @@ std::string ToString(const Kernel& kernel) {
     text += stage.sweep          ? "sweep\n"
             : stage.closes_strip ? "columns\n"
                                  : "row\n";
-    for (int value = stage.begin; value < stage.end; ++value) {
-      const Statement& statement = kernel.body[value];
-      absl::StrAppend(
-          &text, "  ",
-          statement.has_effect() ? "" : absl::StrCat("v", value, " = "),
-          ToString(statement), Annotate(statement), "\n");
-    }
+    text += Listing(kernel, stage);
+  }
+  if (kernel.form == Form::kAttention)
+    absl::StrAppend(&text, "keys up to ", kernel.key_limit, "\n");
+
+  for (size_t i = 0; i < kernel.slots.size(); ++i) {
+    const auto& [code, flipped, direct] = kernel.slots[i];
+    absl::StrAppend(&text, kSlotNames[i], " ", ToString(code.loops),
+                    flipped ? ", flipped" : "", direct ? ", direct" : "", "\n",
+                    Listing(code, code.stages[0]));
   }
   return text;
 }

@@ -26,6 +26,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "ferrite/ir/dtype.h"
@@ -46,7 +47,14 @@ enum class Form : uint8_t {
   kGrouped,  // some reduction has Scope::kGroup
   kMixed,    // some has Scope::kColumn
   kOrdered,  // some store is Write::kInOrder
+  // These two become templates, and reduce nothing else.
+  kProduct,    // it has a kDot, and its loops are free to move
+  kAttention,  // it has a kAttend too, and its two reduced loops must stay
 };
+
+inline bool IsContraction(Form form) {
+  return form == Form::kProduct || form == Form::kAttention;
+}
 
 // An iteration space. Variable i runs over [0, extents[i]).
 struct Loops {
@@ -117,7 +125,7 @@ struct Tiling {
   int64_t vector_tile = 1;
   int64_t cross_tile = 1;
   int64_t depth_tile = 1;
-  // Vectors that a GPU's thread has in flight.
+  // Vectors that a GPU's thread has in flight; in a template, tiles.
   int64_t steps = 1;
   // GPU threads in a block: how many take different rows, and how many share
   // one.
@@ -189,7 +197,7 @@ struct Argument {
   bool written = false;
 };
 
-// What a kernel runs. All but a fused one have only arguments and tiles.
+// What a kernel runs. Only a fused one has a body and stages.
 enum class Routine : uint8_t {
   kFused,
   // The two passes of a sort; see sort_steps.h.
@@ -197,9 +205,38 @@ enum class Routine : uint8_t {
   kMergeRuns,
   // Several fused kernels in one launch; see bundles.h.
   kBundle,
+  // A hand-written product or attention, as its Form says, that calls Slots.
+  kTemplate,
 };
 
+// The loops of a template. Attention reduces its keys, and within them the
+// features that queries and keys share.
+enum TemplateLoop : uint8_t {
+  kBatchLoop,
+  kRowLoop,
+  kColumnLoop,
+  kDepthLoop,
+  kFeatureLoop
+};
+
+// The slots of a template, each with the two loops that it runs over. A product
+// has the first three.
+enum SlotName : uint8_t {
+  kLeft,    // rows and depth; in attention, the queries: rows and features
+  kRight,   // columns and depth; in attention, these are the values
+  kResult,  // rows and columns; it is given the sums, or each Attended
+  kKeys,    // depth and features
+  kScores,  // rows and depth; it is given the products of queries and keys
+};
+
+inline constexpr std::string_view kSlotNames[] = {"left", "right", "result",
+                                                  "keys", "scores"};
+
+// On a CPU, the columns that are packed side by side.
+inline constexpr int kPanelWidth = 16;
+
 struct Member;
+struct Slot;
 
 struct Kernel {
   bool is_row_wise() const { return loops.is_reduced(tiling.vector_loop); }
@@ -239,6 +276,22 @@ struct Kernel {
   int64_t exchange_bytes = 0;
 
   std::vector<Member> members;  // of a bundle; all different
+
+  std::vector<Slot> slots;  // of a template, by SlotName
+  // In attention, a row ignores all but this many keys, from the first. It may
+  // use the batch and the row, and lie outside the extent.
+  Expr key_limit;
+};
+
+// Pointwise code that a template calls for its operands or with its results.
+struct Slot {
+  // It has one stage, and the template's arguments and sizes. Its loops are the
+  // batch and the two of its SlotName, and the last is the vector loop.
+  Kernel code;
+  // True if those two have changed places.
+  bool flipped = false;
+  // True if it only yields a load that the template can use as it lies.
+  bool direct = false;
 };
 
 inline constexpr int kExchangeSlotBytes = 32;

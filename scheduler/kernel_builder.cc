@@ -21,6 +21,7 @@
 #include "ferrite/scheduler/stages.h"
 #include "ferrite/scheduler/strategy.h"
 #include "ferrite/scheduler/target.h"
+#include "ferrite/scheduler/templates.h"
 #include "ferrite/scheduler/vectorization.h"
 
 namespace ferrite {
@@ -119,15 +120,25 @@ class SizeBinder {
   std::vector<Expr> values_;
 };
 
+// The kernel itself, and then its slots.
+std::vector<Kernel*> PartsOf(Kernel& kernel) {
+  std::vector<Kernel*> parts = {&kernel};
+  for (Slot& slot : kernel.slots) parts.push_back(&slot.code);
+  return parts;
+}
+
 void BindSizes(Kernel& kernel, Step& step) {
   SizeBinder binder;
-  for (Expr& extent : kernel.loops.extents) extent = binder.Bind(extent);
-  for (Statement& statement : kernel.body) {
-    statement.index = statement.opcode == Opcode::kStore
-                          ? binder.BindStore(statement.index)
-                          : binder.Bind(statement.index);
-    statement.lane_stride = binder.Bind(statement.lane_stride);
+  for (Kernel* part : PartsOf(kernel)) {
+    for (Expr& extent : part->loops.extents) extent = binder.Bind(extent);
+    for (Statement& statement : part->body) {
+      statement.index = statement.opcode == Opcode::kStore
+                            ? binder.BindStore(statement.index)
+                            : binder.Bind(statement.index);
+      statement.lane_stride = binder.Bind(statement.lane_stride);
+    }
   }
+  kernel.key_limit = binder.Bind(kernel.key_limit);
   Tiling& tiling = kernel.tiling;
   if (tiling.peel) tiling.peel = binder.Bind(*tiling.peel);
   tiling.tiles = binder.Bind(tiling.tiles);
@@ -139,15 +150,17 @@ void BindSizes(Kernel& kernel, Step& step) {
 }
 
 void BindBuffers(Kernel& kernel, Step& step) {
-  for (Statement& statement : kernel.body) {
-    if (!statement.is_access()) continue;
-    statement.buffer = Intern(step.buffers, statement.buffer);
-    kernel.arguments.resize(step.buffers.size());
-    Argument& argument = kernel.arguments[statement.buffer];
-    argument.dtype = statement.type;
-    argument.read |=
-        statement.opcode == Opcode::kLoad || statement.write != Write::kFirst;
-    argument.written |= statement.opcode == Opcode::kStore;
+  for (Kernel* part : PartsOf(kernel)) {
+    for (Statement& statement : part->body) {
+      if (!statement.is_access()) continue;
+      statement.buffer = Intern(step.buffers, statement.buffer);
+      kernel.arguments.resize(step.buffers.size());
+      Argument& argument = kernel.arguments[statement.buffer];
+      argument.dtype = statement.type;
+      argument.read |=
+          statement.opcode == Opcode::kLoad || statement.write != Write::kFirst;
+      argument.written |= statement.opcode == Opcode::kStore;
+    }
   }
 }
 
@@ -180,6 +193,13 @@ void CountWork(const Nest& nest, std::span<const Buffer> buffers,
     const Opcode opcode = nest.body[value].opcode;
     if (opcode == Opcode::kPointwise || opcode == Opcode::kReduce) {
       step.operations += points(value);
+    } else if (opcode == Opcode::kDot ||
+               (opcode == Opcode::kAttend &&
+                nest.body[value].bits == kWeightedMean)) {
+      const std::vector<int>& factors = nest.body[value].operands;
+      step.operations +=
+          2 * Product(ExtentsOf(nest.loops,
+                                depends[factors[0]] | depends[factors[1]]));
     }
   }
 }
@@ -199,28 +219,47 @@ Expr ExceedsCache(const Expr& bytes, const Target& target) {
   return exceeds.overflowed() ? 1 : exceeds;
 }
 
+// Scalar 64-bit arithmetic costs a CPU nothing extra.
+void ChooseIndexType(const Expr& wide, const Target& target, Launch& launch) {
+  if (target.device == Device::kCpu || wide == 1) return;
+  launch.step.needs_wide_indices = wide;
+  launch.kernel.index_type = DType::kI32;
+  launch.kernel.may_widen = wide != 0;
+}
+
+Launch BuildTemplate(const Nest& nest, std::span<const Buffer> buffers,
+                     const ScheduleContext& context) {
+  Launch launch = {DraftTemplate(nest, buffers, context)};
+  CountWork(nest, buffers, context, launch.step);
+  ChooseIndexType(Exceeds32Bits(nest, launch.kernel.tiling, buffers),
+                  context.target, launch);
+  BindBuffers(launch.kernel, launch.step);
+  BindSizes(launch.kernel, launch.step);
+  return launch;
+}
+
 }  // namespace
 
 Launch BuildKernel(const ArrangedNest& arranged,
                    std::span<const Buffer> buffers,
                    const ScheduleContext& context) {
+  if (IsContraction(FormOf(arranged.nest)))
+    return BuildTemplate(arranged.nest, buffers, context);
   const auto [nest, persistent, tiling] = ChooseStrategy(arranged, context);
   const Arrangement arrangement{tiling.vector_loop, tiling.cross_loop,
                                 tiling.depth_loop};
   const Expr wide = Exceeds32Bits(nest, tiling, buffers);
   const DType offset_type = wide == 0 ? DType::kI32 : DType::kI64;
-  // Scalar 64-bit arithmetic costs a CPU nothing extra.
-  const bool narrow = context.target.device != Device::kCpu && wide != 1;
+
   StagedNest staged =
       FormStagesFor(ExpandIrregularIndices(nest, tiling, offset_type),
                     arrangement, persistent, context);
 
   Launch launch;
   CountWork(nest, buffers, context, launch.step);
-  if (narrow) launch.step.needs_wide_indices = wide;
+
   launch.kernel = {
-      .index_type = narrow ? DType::kI32 : DType::kI64,
-      .may_widen = narrow && wide != 0,
+
       .exceeds_cache = ExceedsCache(launch.step.bytes, context.target),
       .loops = nest.loops,
       .form = FormOf(nest),
@@ -229,6 +268,7 @@ Launch BuildKernel(const ArrangedNest& arranged,
       .body = AnalyzeLanes(staged.nest, tiling,
                            ReachOfAccesses(staged.nest, arrangement, context)),
       .stages = std::move(staged.stages)};
+  ChooseIndexType(wide, context.target, launch);
   BindBuffers(launch.kernel, launch.step);
   BindSizes(launch.kernel, launch.step);
   if (tiling.cooperative) AddExchange(launch.kernel);

@@ -25,7 +25,9 @@ constexpr int kMaxLoops = 40;
 
 // The loops from this one on may not be cut, moved or joined.
 int FirstPinned(const Nest& nest) {
-  return nest.loops.size() - (FormOf(nest) != Form::kPlain);
+  const Form form = FormOf(nest);
+  if (form == Form::kAttention) return nest.loops.parallel;
+  return nest.loops.size() - (form != Form::kPlain && form != Form::kProduct);
 }
 
 // `nest` with `loop` replaced by loops of `extents`, in row-major order.
@@ -51,7 +53,8 @@ Nest DropUnitLoops(Nest nest) {
   for (int loop = nest.loops.size(); loop-- > 0;) {
     // A reduction needs a loop to reduce.
     const bool is_only_reduced = nest.loops.reduced_set() == Only(loop);
-    if (nest.loops.extents[loop] == 1 && !is_only_reduced) {
+    if (nest.loops.extents[loop] == 1 && !is_only_reduced &&
+        (loop < FirstPinned(nest) || FormOf(nest) != Form::kAttention)) {
       nest = ReplaceLoop(nest, loop, {});
     }
   }

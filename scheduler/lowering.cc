@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <iterator>
 #include <limits>
+#include <map>
 #include <memory>
 #include <numeric>
 #include <span>
@@ -22,7 +23,9 @@
 #include "ferrite/ir/scalar_function.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/scheduler/access_pattern.h"
+#include "ferrite/scheduler/attention.h"
 #include "ferrite/scheduler/context.h"
+#include "ferrite/scheduler/contraction.h"
 #include "ferrite/scheduler/element_lowering.h"
 #include "ferrite/scheduler/empty_rows.h"
 #include "ferrite/scheduler/instruction.h"
@@ -62,11 +65,17 @@ Space SpaceOf(const Shape& shape, const std::vector<int>& reduced = {}) {
 class Lowering {
  public:
   Lowering(const Graph& graph, const ScheduleContext& context)
-      : graph_(graph), context_(context), program_{&graph} {}
+      : graph_(graph),
+        context_(context),
+        attention_(FindAttention(graph, context)),
+        program_{&graph} {}
 
   NestProgram Run() && {
     DeclareArguments();
-    const std::vector<bool> stored = ChooseStoredNodes(graph_, context_);
+    std::vector<bool> stored = ChooseStoredNodes(graph_, context_);
+    for (const auto& [dot, attention] : attention_) {
+      for (const int id : attention.inner) stored[id] = false;
+    }
     for (int id = 0; id < std::ssize(graph_.nodes); ++id) {
       if (stored[id]) LowerNode(id);
     }
@@ -101,12 +110,12 @@ class Lowering {
     switch (node.primitive) {
       case Primitive::kInput:
         break;
-      case Primitive::kConstant: {
-        homes_[value] = program_.AddTemporary(node.results[0]);
-        program_.buffers.back().kind = Buffer::Kind::kConstant;
-        program_.buffers.back().data = node.data;
+      case Primitive::kConstant:
+        homes_[value] = program_.AddConstant(node.data);
         break;
-      }
+      case Primitive::kDot:
+        attention_.contains(id) ? LowerAttention(id) : LowerDot(id);
+        break;
       case Primitive::kReduce:
         LowerReduction(id);
         break;
@@ -297,6 +306,109 @@ class Lowering {
     Emit(std::move(builder), std::move(nodes));
   }
 
+  // A template writes a row of its columns at a time, and they are the second
+  // operand's own axes. So a convolution leaves its channels innermost.
+  int BufferForProduct(int id) {
+    if (const auto output = outputs_.find({id}); output != outputs_.end())
+      return output->second;
+    const Node& node = graph_.nodes[id];
+    const Shape& result = node.results[0].shape;
+    const Shape& left = graph_.type(node.operands[0]).shape;
+    const Shape& right = graph_.type(node.operands[1]).shape;
+    std::vector<int> order(result.size());
+    std::iota(order.begin(), order.end(), 0);
+    const auto is_row = [&](int axis) {
+      return result[axis] != 1 && right[axis] == 1;
+    };
+    const auto column = std::ranges::find_if(
+        order, [&](int axis) { return result[axis] != 1 && left[axis] == 1; });
+    if (std::any_of(column, order.end(), is_row))
+      std::ranges::stable_partition(order, is_row);
+    const int buffer = program_.AddTemporary(node.results[0], order);
+    program_.contents[buffer] = {id};
+    return buffer;
+  }
+
+  void LowerDot(int id) {
+    const Node& node = graph_.nodes[id];
+    const DType type = node.results[0].dtype;
+    const std::vector<int> axes = node.GetAxes("axes");
+    const Space space = SpaceOf(DotShape(graph_.type(node.operands[0]).shape,
+                                         graph_.type(node.operands[1]).shape),
+                                axes);
+    std::vector<Expr> output = space.coordinates;
+    for (const int axis : axes) output[axis] = 0;
+    Loops loops = space.loops;
+    const Expr depth = Product(ExtentsOf(loops, loops.reduced_set()));
+    if (depth == 0 || depth == 1) loops.extents.resize(loops.parallel);
+    NestBuilder builder(loops);
+    ElementLowering elements = Elements(builder);
+    int sum = builder.Constant(false, type);
+    if (depth != 0) {
+      std::vector<int> factors = elements.Factors(node, space.coordinates);
+      if (depth == 1) {
+        for (int& factor : factors) factor = builder.Cast(factor, type);
+        // As in any sum, a negative zero does not survive.
+        sum = builder.Apply(PointwiseOp::kAdd,
+                            {sum, builder.Apply(PointwiseOp::kMul, factors)});
+      } else {
+        sum = builder.Add({.opcode = Opcode::kDot,
+                           .type = type,
+                           .operands = std::move(factors)});
+      }
+    }
+    const bool is_template =
+        loops.has_reduced() && WantsTemplate({loops, builder.body()}, context_);
+    const int buffer = homes_[{id}] =
+        is_template ? BufferForProduct(id) : BufferFor({id}, builder, space);
+    if (IsEmpty(node.results[0].shape)) return;
+    builder.Store(buffer, Dot(output, program_.buffers[buffer].strides), sum);
+    std::vector<int> nodes = elements.nodes();
+    nodes.push_back(id);
+    Emit(std::move(builder), std::move(nodes));
+    if (!is_template)
+      program_.nests.back() = AsReduction(program_.nests.back());
+  }
+
+  void LowerAttention(int id) {
+    const Attention& attention = attention_.at(id);
+    const Node& softmax = graph_.nodes[attention.softmax];
+    NestBuilder builder(attention.loops);
+    ElementLowering elements = Elements(builder);
+    const std::vector<int> operands = {
+        elements.Element(softmax.operands[0], attention.score),
+        elements.Element(attention.values, attention.output)};
+    const auto store = [&](Attended which, int buffer,
+                           const std::vector<Expr>& at) {
+      const Expr index = Dot(at, program_.buffers[buffer].strides);
+      builder.Store(
+          buffer,
+          SelectTerms(index,
+                      [&](const Expr& term) {
+                        return !term.HasVariable(attention.loops.parallel);
+                      }) +
+              index.constant_term(),
+          builder.Add({.opcode = Opcode::kAttend,
+                       .type = softmax.results[0].dtype,
+                       .operands = operands,
+                       .bits = which}));
+    };
+    store(kWeightedMean, homes_[{id}] = BufferForProduct(id), attention.output);
+    for (const int result : {0, 1}) {
+      const Value value = {attention.softmax, result};
+      const auto output = outputs_.find(value);
+      homes_[value] =
+          output == outputs_.end() ? AddRowMajor(value) : output->second;
+      store(result == 0 ? kGreatestScore : kTotalWeight, homes_[value],
+            attention.score);
+    }
+    std::vector<int> nodes;
+    std::ranges::set_union(elements.nodes(), attention.inner,
+                           std::back_inserter(nodes));
+    nodes.push_back(id);
+    Emit(std::move(builder), std::move(nodes));
+  }
+
   void LowerScan(int id) {
     const Node& node = graph_.nodes[id];
     const Shape& shape = node.results[0].shape;
@@ -342,6 +454,7 @@ class Lowering {
 
   const Graph& graph_;
   const ScheduleContext& context_;
+  const std::map<int, Attention> attention_;
   NestProgram program_;
   absl::flat_hash_map<Value, int> homes_;    // of values lowered so far
   absl::flat_hash_map<Value, int> outputs_;  // each value's first output

@@ -83,8 +83,9 @@ std::vector<Overlay> Overlays(const Nest& host, const Loops& guest) {
              {{parallel, all}, {guest.parallel, guest.size()}}}};
   }
   std::vector<Overlay> overlays = {{{{0, parallel}, points}}};
-  if (parallel < all) overlays.push_back({{{0, all}, points}});
   const Form form = FormOf(host);
+  if (parallel < all && !IsContraction(form))
+    overlays.push_back({{{0, all}, points}});
   if (form == Form::kGrouped) overlays.push_back({{{0, all - 1}, points}});
   if (form == Form::kMixed)
     overlays.push_back({{{0, all, parallel - 1}, points}});
@@ -277,6 +278,11 @@ std::optional<Nest> WithColumnsOf(const Nest& host, const Expr& height) {
 
 absl::StatusOr<Nest> MergeNests(const Nest& first, const Nest& second,
                                 const ScheduleContext& context) {
+  if (first.loops.has_reduced() && second.loops.has_reduced() &&
+      (IsContraction(FormOf(first)) || IsContraction(FormOf(second)))) {
+    return absl::FailedPreconditionError(
+        "a matrix product or attention takes only pointwise work");
+  }
   const auto claim = [](const Nest& nest) {
     return std::pair(FormOf(nest) != Form::kPlain, nest.loops.has_reduced());
   };
@@ -309,7 +315,7 @@ std::optional<absl::StatusOr<Nest>> MergeInScope(
   const Nest& host = order == Guest::kSecond ? first : second;
   const Nest& guest = order == Guest::kSecond ? second : first;
   if (!host.loops.has_reduced() || !guest.loops.has_reduced() ||
-      FormOf(guest) != Form::kPlain)
+      FormOf(guest) != Form::kPlain || IsContraction(FormOf(host)))
     return std::nullopt;
   const LoopRun rows{0, guest.loops.parallel};
   const LoopRun row{guest.loops.parallel, guest.loops.size()};

@@ -26,6 +26,9 @@ LoopSet LoopsOf(Scope scope, const Loops& loops) {
 
 Form FormOf(const Nest& nest) {
   for (const Instruction& instruction : nest.body) {
+    if (instruction.opcode == Opcode::kDot)
+      return instruction.scope == Scope::kGroup ? Form::kAttention
+                                                : Form::kProduct;
     if (instruction.opcode == Opcode::kScan) return Form::kScanning;
     if (instruction.scope == Scope::kGroup) return Form::kGrouped;
     if (instruction.scope == Scope::kColumn) return Form::kMixed;
@@ -84,6 +87,13 @@ std::vector<LoopSet> Dependences(const Nest& nest) {
       set = all;
     } else if (instruction.opcode == Opcode::kResult) {
       set = all & ~LoopsOf(instruction.scope, nest.loops);
+    } else if (instruction.opcode == Opcode::kDot ||
+               instruction.opcode == Opcode::kAttend) {
+      if (instruction.bits != kWeightedMean)
+        set = depends[instruction.operands[0]];
+      set &= ~LoopsOf(instruction.scope, nest.loops);
+    } else if (instruction.opcode == Opcode::kGiven) {
+      set = instruction.bits == kWeightedMean ? all : all >> 1;
     }
     depends.push_back(set);
   }

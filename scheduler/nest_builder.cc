@@ -93,7 +93,22 @@ std::optional<int> NestBuilder::FoldPointwise(const Instruction& instruction) {
       return Constant(Decode(first.bits, first.type), instruction.type);
     case Op::kSelect:
       if (condition) return operands[*condition ? 1 : 2];
+      // A masked load gives zero of its own accord.
+      if (body_[operands[1]].opcode == Opcode::kLoad &&
+          body_[operands[1]].mask == operands[0] &&
+          body_[operands[2]].opcode == Opcode::kConstant &&
+          body_[operands[2]].bits == 0)
+        return operands[1];
       break;
+    case Op::kLe:
+    case Op::kLt: {
+      const Instruction& second = body_[operands[1]];
+      if (first.opcode != Opcode::kIndex || second.opcode != Opcode::kIndex ||
+          !first.index.HasVariables() || !second.index.HasVariables())
+        break;
+      return NonNegative(second.index - first.index -
+                         (instruction.op == Op::kLt ? 1 : 0));
+    }
     case Op::kNot:
       if (condition) return Constant(!*condition, DType::kBool);
       break;

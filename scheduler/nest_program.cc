@@ -1,5 +1,6 @@
 #include "ferrite/scheduler/nest_program.h"
 
+#include <memory>
 #include <span>
 #include <utility>
 #include <vector>
@@ -7,8 +8,10 @@
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/shape.h"
+#include "ferrite/ir/tensor.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/nest.h"
+#include "ferrite/scheduler/plan.h"
 
 namespace ferrite {
 
@@ -16,6 +19,13 @@ int NestProgram::AddTemporary(TensorType type, std::span<const int> order) {
   std::vector<Expr> strides = DenseStrides(type.shape, order);
   buffers.push_back({.type = std::move(type), .strides = std::move(strides)});
   return static_cast<int>(buffers.size()) - 1;
+}
+
+int NestProgram::AddConstant(std::shared_ptr<const Tensor> data) {
+  const int buffer = AddTemporary(data->type());
+  buffers[buffer].kind = Buffer::Kind::kConstant;
+  buffers[buffer].data = std::move(data);
+  return buffer;
 }
 
 int NestProgram::AddSort(int words, const Expr& count, int node) {

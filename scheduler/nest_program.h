@@ -4,12 +4,14 @@
 #define FERRITE_SCHEDULER_NEST_PROGRAM_H_
 
 #include <map>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/shape.h"
+#include "ferrite/ir/tensor.h"
 #include "ferrite/scheduler/nest.h"
 #include "ferrite/scheduler/plan.h"
 
@@ -20,6 +22,8 @@ namespace ferrite {
 struct NestProgram {
   // Adds a buffer without gaps and returns its position.
   int AddTemporary(TensorType type, std::span<const int> order = {});
+
+  int AddConstant(std::shared_ptr<const Tensor> data);
 
   // Sorts the rows of the row-major u64 buffer `words`, which nothing else may
   // read, on behalf of `node`. Returns a buffer of the same shape.

@@ -32,6 +32,8 @@ enum class ForcedReduction : uint8_t {
 };
 enum class ForcedLanes : uint8_t { kAuto, kRowWise, kColumnWise };
 
+enum class ForcedProduct : uint8_t { kAuto, kTemplate, kReduction };
+
 struct ScheduleOptions {
   // Typical values of symbolic sizes. They steer choices; a plan is right for
   // every size.
@@ -49,6 +51,7 @@ struct ScheduleOptions {
   Tuning tuning;
   ForcedReduction reduction = ForcedReduction::kAuto;
   ForcedLanes lanes = ForcedLanes::kAuto;
+  ForcedProduct product = ForcedProduct::kAuto;
 };
 
 }  // namespace ferrite

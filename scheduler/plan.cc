@@ -43,6 +43,8 @@ std::string BufferList(const Plan& plan, const Step& step,
 }
 
 std::string Strategy(const Kernel& kernel) {
+  if (kernel.form == Form::kProduct) return "matrix product";
+  if (kernel.form == Form::kAttention) return "attention";
   std::string text = "pointwise";
   if (kernel.loops.has_reduced()) {
     const auto sweeps = std::ranges::count_if(kernel.stages, &Stage::sweep);
@@ -71,9 +73,10 @@ std::string Work(const Kernel& kernel, const Step& step) {
   }
   Loops loops = kernel.loops;
   for (Expr& extent : loops.extents) extent = step.InGraphSizes(extent);
-  return absl::StrCat(kernel.routine == Routine::kFused      ? Strategy(kernel)
-                      : kernel.routine == Routine::kSortRuns ? "sorting runs"
-                                                             : "merging runs",
+  return absl::StrCat(kernel.routine == Routine::kSortRuns ? "sorting runs"
+                      : kernel.routine == Routine::kMergeRuns
+                          ? "merging runs"
+                          : Strategy(kernel),
                       ", over ", ToString(loops));
 }
 

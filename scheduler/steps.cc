@@ -20,17 +20,21 @@
 #include "ferrite/scheduler/arrangement.h"
 #include "ferrite/scheduler/bundles.h"
 #include "ferrite/scheduler/context.h"
+#include "ferrite/scheduler/contraction.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/isolation.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/kernel_builder.h"
+#include "ferrite/scheduler/loop_normalization.h"
 #include "ferrite/scheduler/memory_plan.h"
 #include "ferrite/scheduler/nest.h"
 #include "ferrite/scheduler/nest_program.h"
 #include "ferrite/scheduler/options.h"
+#include "ferrite/scheduler/packing.h"
 #include "ferrite/scheduler/plan.h"
 #include "ferrite/scheduler/sort_steps.h"
 #include "ferrite/scheduler/split.h"
+#include "ferrite/scheduler/templates.h"
 #include "ferrite/scheduler/tuning.h"
 #include "ferrite/scheduler/tuning_key.h"
 #include "ferrite/scheduler/variants.h"
@@ -119,29 +123,57 @@ class StepWriter {
 
   void Divide(int position) {
     const Nest& nest = program_.nests[position];
-    const bool is_opaque = IsOpaque(nest, *program_.graph);
-    const std::string key = is_opaque || tuning_.empty()
-                                ? ""
-                                : TuningKey(nest, context_.target.device);
     typical_pieces_.emplace_back(pieces_.size(), pieces_.size());
+    const Variant always = {.hints = context_.options.size_hints};
+    if (IsOpaque(nest, *program_.graph))
+      return AddPieces(position, {{nest}}, always, "");
+    if (IsContraction(FormOf(nest))) return DivideContraction(position, always);
+    const std::string key =
+        tuning_.empty() ? "" : TuningKey(nest, context_.target.device);
     for (const Variant& variant :
-         ChooseVariants(nest, ContextFor(context_.options.size_hints, key))) {
-      const int first = static_cast<int>(pieces_.size());
-      for (ArrangedNest& piece :
-           is_opaque ? std::vector<ArrangedNest>{{nest}}
-                     : ArrangeAndSplit(nest, program_,
-                                       ContextFor(variant.hints, key))) {
-        std::vector<int> finished = BuffersOf(piece.nest, Opcode::kStore);
-        std::erase_if(finished, [&](int buffer) {
-          return !program_.contents.contains(buffer) ||
-                 last_writers_[buffer] != position;
-        });
-        sources_.push_back({variant, key, std::move(finished)});
-        pieces_.push_back(std::move(piece));
-      }
-      if (Indicator(variant.when).Evaluate(plan_.size_hints) == 1)
-        typical_pieces_.back() = {first, pieces_.size() - 1};
+         ChooseVariants(nest, ContextFor(always.hints, key))) {
+      AddPieces(position,
+                ArrangeAndSplit(nest, program_, ContextFor(variant.hints, key)),
+                variant, key);
     }
+  }
+
+  void DivideContraction(int position, Variant many) {
+    const Nest& nest = program_.nests[position];
+    if (const auto rows = RowsThatMayBeFew(nest, program_.buffers, context_)) {
+      Variant few = many;
+      few.when = {{*rows, 0, kFewRows}};
+      many.when = {{*rows, kFewRows + 1}};
+      rows->ForEachLeaf([&](const Atom& leaf) { few.hints[leaf.name] = 1; });
+      const ScheduleContext context = ContextFor(few.hints, "");
+      AddPieces(position,
+                ArrangeAndSplit(NormalizeLoops(AsReduction(nest), context),
+                                program_, context),
+                few, "");
+    }
+    std::vector<ArrangedNest> pieces;
+    for (Nest& piece : ArrangeContraction(nest, program_, packer_, context_)) {
+      pieces.push_back(IsContraction(FormOf(piece))
+                           ? ArrangedNest{std::move(piece)}
+                           : Arrange(piece, context_));
+    }
+    AddPieces(position, std::move(pieces), many, "");
+  }
+
+  void AddPieces(int position, std::vector<ArrangedNest> pieces,
+                 const Variant& variant, const std::string& key) {
+    const int first = static_cast<int>(pieces_.size());
+    for (ArrangedNest& piece : pieces) {
+      std::vector<int> finished = BuffersOf(piece.nest, Opcode::kStore);
+      std::erase_if(finished, [&](int buffer) {
+        return !program_.contents.contains(buffer) ||
+               last_writers_[buffer] != position;
+      });
+      sources_.push_back({variant, key, std::move(finished)});
+      pieces_.push_back(std::move(piece));
+    }
+    if (Indicator(variant.when).Evaluate(plan_.size_hints) == 1)
+      typical_pieces_.back() = {first, pieces_.size() - 1};
   }
 
   Step CallStep(const Nest& nest, const Node& node) const {
@@ -255,6 +287,7 @@ class StepWriter {
   }
 
   NestProgram program_;
+  ConstantPacker packer_{program_};
   ScheduleContext context_;  // without the tuning, so that it is cheap to copy
   const Tuning tuning_;
   Plan& plan_;

@@ -28,6 +28,9 @@ constexpr int kMaxInlinedReads = 24;
 constexpr size_t kMaxMaskedPieces = 8;
 constexpr int kMaxAddressGrowth = 64;
 
+// About how many products a tile makes with each element of an operand.
+constexpr double kTileReuse = 128;
+
 // What it takes to compute one element of a value from stored ones.
 struct Expense {
   void Include(const Expense& other) {
@@ -36,6 +39,8 @@ struct Expense {
     reads += other.reads;
     bytes += other.bytes;
     growth = std::max(growth, other.growth);
+    is_computed |= other.is_computed;
+    follows_dot |= other.follows_dot;
   }
 
   int work = 0;
@@ -43,6 +48,8 @@ struct Expense {
   int reads = 0;
   double bytes = 0;  // read for the whole value, not for one element
   int growth = 1;    // of addresses, along the worst path; see GrowthThrough
+  bool is_computed = false;  // it reads what some kernel has stored
+  bool follows_dot = false;  // it reads the sums of a dot
 };
 
 Shape WithoutUnitAxes(Shape shape) {
@@ -65,6 +72,11 @@ int GrowthThrough(const Node& node, const Shape& source) {
     return 1;
   }
   return std::max(static_cast<int>(regrouped), 2);
+}
+
+bool IsRegrouping(const Node& node) {
+  return node.primitive == Primitive::kReshape ||
+         node.primitive == Primitive::kPermute;
 }
 
 // For each node, the axis that is contiguous in the inputs that it is computed
@@ -126,6 +138,9 @@ class StorageChooser {
     double repeats = 0;
     // The axis that the innermost loop is likely to run along, if known.
     int inner_axis = kNone;
+    // Through views, some user is a dot; and some user is not pointwise.
+    bool feeds_dot = false;
+    bool ends_chain = false;
   };
 
   void MarkRequired() {
@@ -135,6 +150,7 @@ class StorageChooser {
                    node.primitive == Primitive::kConstant ||
                    node.primitive == Primitive::kReduce ||
                    node.primitive == Primitive::kScan ||
+                   node.primitive == Primitive::kDot ||
                    node.primitive == Primitive::kCall ||
                    node.primitive == Primitive::kScatter ||
                    node.primitive == Primitive::kSort ||
@@ -160,6 +176,12 @@ class StorageChooser {
 
   double RepeatsThrough(int user, Value operand) const {
     const Node& node = graph_.nodes[user];
+    if (node.primitive == Primitive::kDot) {
+      const double points =
+          context_.Count(DotShape(graph_.type(node.operands[0]).shape,
+                                  graph_.type(node.operands[1]).shape));
+      return std::max(points / kTileReuse - Elements(operand), 0.0);
+    }
     const bool spreads =
         node.primitive == Primitive::kGather ||
         (node.primitive == Primitive::kBroadcast && VariesInnermost(user));
@@ -185,6 +207,13 @@ class StorageChooser {
       for (Value operand : node.operands) {
         Demand& demand = demands_[operand.node];
         demand.repeats += RepeatsThrough(user, operand);
+        const bool moves =
+            !stored_[user] && node.primitive != Primitive::kPointwise;
+        demand.feeds_dot |= node.primitive == Primitive::kDot ||
+                            (moves && demands_[user].feeds_dot);
+        demand.ends_chain |=
+            moves ? demands_[user].ends_chain || !IsRegrouping(node)
+                  : node.primitive != Primitive::kPointwise;
         if (node.primitive == Primitive::kPointwise) {
           demand.inner_axis = inner_axes_[user];
         }
@@ -228,6 +257,7 @@ class StorageChooser {
       // A slice or a gather reads only its part.
       const Value source = node.operands[0];
       share.bytes *= std::min(Elements({id}) / Elements(source), 1.0);
+      share.follows_dot &= IsRegrouping(node);
       share.growth *= GrowthThrough(node, graph_.type(source).shape);
     }
   }
@@ -240,6 +270,16 @@ class StorageChooser {
     }
     if (graph_.nodes[id].primitive != Primitive::kPointwise) return false;
     const Demand& demand = demands_[id];
+    // Work on the sums of a dot is all but free there, and may leave less to
+    // store.
+    if (expense.follows_dot && (demand.ends_chain || demand.sites.size() > 1 ||
+                                ByteSize(graph_.type({id}).dtype) < 4))
+      return true;
+    // A template reads an operand fastest as it lies, unless that is wider than
+    // its sources or would need a kernel just to be stored.
+    if (demand.feeds_dot && own_bytes <= 1.1 * expense.bytes &&
+        (expense.is_computed || demand.repeats > 2 * Elements({id})))
+      return true;
     const Target& target = context_.target;
     const double work_per_launch =
         target.launch_microseconds * target.bytes_per_microsecond * kFreeWork;
@@ -261,7 +301,11 @@ class StorageChooser {
       stored_[id] = IsWorthStoring(id, own_bytes);
     }
     if (stored_[id]) {
-      shares_[id] = {.reads = 1, .bytes = own_bytes};
+      const Node& node = graph_.nodes[id];
+      shares_[id] = {.reads = 1,
+                     .bytes = own_bytes,
+                     .is_computed = !node.operands.empty(),
+                     .follows_dot = node.primitive == Primitive::kDot};
       recipes_[id] = {id};
     }
   }

@@ -18,8 +18,7 @@
 namespace ferrite {
 
 // Rewrites each index that does not change by a fixed step from lane to lane:
-// the irregular part is computed by vector instructions of `type`. Stores have
-// no such part.
+// the irregular part is computed by vector instructions of `type`.
 Nest ExpandIrregularIndices(const Nest& nest, const Tiling& tiling, DType type);
 
 // The statements for a staged body that has no irregular index.

@@ -293,3 +293,20 @@ ferrite_cc_test(
         "@abseil-cpp//absl/strings",
     ],
 )
+
+ferrite_cc_test(
+    name = "products_test",
+    size = "medium",
+    srcs = ["products_test.cc"],
+    deps = [
+        ":cases",
+        ":harness",
+        "//ir:graph",
+        "//ir/interpreter",
+        "//ir/interpreter:agreement",
+        "//ir/interpreter:random_inputs",
+        "//ir/testing:random_program",
+        "//runtime:jit",
+        "//scheduler:options",
+    ],
+)

@@ -263,6 +263,18 @@ HWY_INLINE void Scatter(Span at, Stored<T>* base,
   }
 }
 
+// base[offsets] = x.
+template <class Span, class T, class Offset, int N, int K>
+HWY_INLINE void StoreScattered(Span at, Stored<T>* base,
+                               const Pack<Offset, N>& offsets,
+                               const Pack<T, K>& x) {
+  Stored<Offset> places[Span::kParts * kLanes];
+  Stored<T> elements[Span::kParts * kLanes];
+  Store(Whole<Span::kParts>(), places, offsets);
+  Store(Whole<Span::kParts>(), elements, x);
+  for (int i = 0; i < at.count; ++i) base[places[i]] = elements[i];
+}
+
 // A span with the parts of `at`, for scratch arrays, which are padded.
 template <class Span>
 HWY_INLINE Whole<Span::kParts> Padded(Span) {

@@ -35,6 +35,9 @@ namespace hn = hwy::HWY_NAMESPACE;
 #undef FERRITE_LAMBDA
 #define FERRITE_LAMBDA HWY_ATTR __attribute__((always_inline))
 
+// Precedes a loop of a few turns whose arrays must become registers.
+#define FERRITE_UNROLL _Pragma("GCC unroll 24")
+
 template <class T>
 using Tag = hn::ScalableTag<Lane<T>>;
 template <class T>

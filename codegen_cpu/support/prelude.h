@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "ferrite/codegen_cpu/support/arithmetic-inl.h"
+#include "ferrite/codegen_cpu/support/attention-inl.h"
 #include "ferrite/codegen_cpu/support/bundle.h"
 #include "ferrite/codegen_cpu/support/cache-inl.h"
 #include "ferrite/codegen_cpu/support/cast-inl.h"
@@ -20,6 +21,7 @@
 #include "ferrite/codegen_cpu/support/logic-inl.h"
 #include "ferrite/codegen_cpu/support/memory-inl.h"
 #include "ferrite/codegen_cpu/support/pack-inl.h"
+#include "ferrite/codegen_cpu/support/product-inl.h"
 #include "ferrite/codegen_cpu/support/random-inl.h"
 #include "ferrite/codegen_cpu/support/reduce-inl.h"
 #include "ferrite/codegen_cpu/support/reduction_layout-inl.h"

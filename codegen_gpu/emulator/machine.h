@@ -64,6 +64,19 @@ inline U32 ShuffleWord(U32 word, int source) {
   return word;
 }
 
+inline U32 SharedAddress(const void* pointer) {
+  return reinterpret_cast<U64>(pointer);
+}
+
+// Copies end at once.
+inline void StartCopy(void* to, const void* from, int bytes) {
+  memset(to, 0, 16);
+  if (bytes > 0) memcpy(to, from, bytes);
+}
+inline void CommitCopies() {}
+template <int kPending>
+void WaitForCopies() {}
+
 inline void ArriveAtCluster() {}
 inline void WaitForCluster() {
   gpu::emulator::Thread* self = running;

@@ -44,7 +44,7 @@ def test_gradients(compiled, device):
     layers = torch.nn.Linear(12, 16), torch.nn.LayerNorm(16), torch.nn.GELU()
     ours = torch.nn.Sequential(torch.nn.Embedding(9, 12), *layers).to(device)
     theirs = copy.deepcopy(ours)
-    subject = compiled(lambda ids: F.cross_entropy(ours(ids), ids), fallback=True)
+    subject = compiled(lambda ids: F.cross_entropy(ours(ids), ids))
     for batch in (5, 11):
         ids = torch.randint(9, (batch,), device=device)
         subject.fast(ids).backward()
@@ -52,10 +52,6 @@ def test_gradients(compiled, device):
     for got, want in zip(ours.parameters(), theirs.parameters(), strict=True):
         torch.testing.assert_close(got.grad, want.grad)
     assert [report.kind for report in subject.reports] == ["forward", "backward"] * 2
-    assert set(subject.fallbacks) == {
-        "aten.addmm",
-        "aten.mm",
-    }
 
 
 def test_a_broadcast_gradient(compiled):

@@ -65,5 +65,5 @@ def test_distilgpt2(device):
     assert "The logits match eager's" in shown
     assert re.search(r"fused .*aten\.native_layer_norm", shown)
     assert re.search(r"fused .*aten\.tanh", shown)
-    for operator in re.findall(r"left to PyTorch: aten\.(\w+)", shown):
-        assert operator in ("mm", "addmm") or "attention" in operator
+    assert "left to PyTorch" not in shown
+    assert "generate() gives eager's tokens" in shown

@@ -13,16 +13,18 @@ def operators(subject):
 
 
 def test_the_rest_fuses_around_a_fallback(compiled, device):
-    subject = compiled(lambda x, w: ((x + 1).sin() @ w).relu() * 2, fallback=True)
+    subject = compiled(
+        lambda x, w: (x + 1).sin().nextafter(w).relu() * 2, fallback=True
+    )
     subject.check(*torch.randn(2, 8, 8, device=device))
     assert operators(subject) == [["add", "sin"], ["relu", "mul"]]
     assert [region.kernels for region in subject.regions] == [1, 1]
-    assert subject.fallbacks == ["aten.mm"]
+    assert subject.fallbacks == ["aten.nextafter"]
 
 
 def test_independent_branches_share_regions(compiled):
     def branches(a, b):
-        return (a.sin() @ a).exp(), (b.cos() @ b).tanh()
+        return a.sin().nextafter(a).exp(), b.cos().nextafter(b).tanh()
 
     subject = compiled(branches, fallback=True)
     subject.check(*torch.randn(2, 4, 4))
@@ -30,7 +32,7 @@ def test_independent_branches_share_regions(compiled):
 
 
 def test_a_value_is_not_computed_sooner_than_it_must_be(compiled):
-    subject = compiled(lambda a, b: (a.sin() @ a) * b.cos(), fallback=True)
+    subject = compiled(lambda a, b: a.sin().nextafter(a) * b.cos(), fallback=True)
     subject.check(*torch.randn(2, 4, 4))
     assert operators(subject) == [["sin"], ["cos", "mul"]]
 
@@ -38,7 +40,7 @@ def test_a_value_is_not_computed_sooner_than_it_must_be(compiled):
 def test_identical_layers_compile_once(compiled, monkeypatch):
     def layers(x, weights):
         for w in weights:
-            x = F.gelu(x @ w)
+            x = F.gelu(x.nextafter(w))
         return x
 
     compile_text, texts = ferrite._native.compile, []
@@ -62,7 +64,9 @@ def test_views_at_an_edge_stay_views(compiled):
 
 
 def test_views_alone_need_no_kernel(compiled):
-    subject = compiled(lambda x: x.t() @ x.view(4, 2, 3)[:, 0], fallback=True)
+    subject = compiled(
+        lambda x: x.t()[:3].t().nextafter(x.view(4, 2, 3)[:, 0]), fallback=True
+    )
     subject.check(torch.randn(4, 6))
     assert subject.regions == []
 
@@ -137,15 +141,17 @@ def test_a_kernel_that_breaks_its_promise_of_strides(compiled):
 
 
 def test_without_fallback_the_operator_is_named(compiled):
-    with pytest.raises(ferrite.Unsupported, match=r"aten\.mm.*aten\.lgamma"):
-        compiled(lambda x: (x @ x).lgamma()).fast(torch.ones(2, 2))
+    with pytest.raises(ferrite.Unsupported, match=r"aten\.nextafter.*aten\.lgamma"):
+        compiled(lambda x: x.nextafter(x).lgamma()).fast(torch.ones(2, 2))
 
 
 def test_the_logger_tells_what_happened(caplog):
     with caplog.at_level(logging.INFO, "ferrite"):
-        torch.compile(lambda x: (x @ x).exp(), backend="ferrite")(torch.ones(2, 2))
+        torch.compile(lambda x: x.nextafter(x).exp(), backend="ferrite")(
+            torch.ones(2, 2)
+        )
     assert [r.getMessage() for r in caplog.records if r.name == "ferrite"] == [
         "inference graph: 1 region, 1 kernel, 1 fallback\n"
         "  fused into 1 kernel on cpu: aten.exp\n"
-        "  left to PyTorch: aten.mm: no translation"
+        "  left to PyTorch: aten.nextafter: no translation"
     ]

@@ -20,8 +20,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from ferrite._errors import Unsupported
 from ferrite._torch import lists
 
-# A list, because some definitions are only specifications: a convolution's or
-# a pooling's loses to the library.
+# A list, because some definitions are only specifications: they would lose
+# to the library.
 _WORTH_EXPANDING = frozenset(
     f"aten.{name}"
     for name in """

@@ -24,7 +24,7 @@ from ferrite._torch.combiners import translate_scan
 from ferrite._torch.decompositions import Operation, expand
 from ferrite._torch.floats import FLOAT_CONSUMERS, float_value
 from ferrite._torch.forced import ForcedOperators
-from ferrite._torch.rules import RULES, complexes, randoms
+from ferrite._torch.rules import RULES, complexes, products, randoms
 from ferrite._torch.sizes import Sizes, is_strided
 from ferrite._torch.terms import Constant, Term, Value
 
@@ -77,6 +77,15 @@ def operator_name(node: fx.Node) -> str:
 def fake(node: fx.Node) -> Any:
     """What the node gave when it was traced: fake tensors or symbolic numbers."""
     return node.meta.get("val")
+
+
+def _results(node: fx.Node) -> Any:
+    """The part of `fake(node)` that a rule has to give."""
+    if operator_name(node) not in products.FIRST_RESULT_ONLY:
+        return fake(node)
+    if any(user.args[1] != 0 and user.users for user in node.users):
+        raise Unsupported("a backward pass needs its other results")
+    return fake(node)[:1]
 
 
 class _Translator:
@@ -155,6 +164,8 @@ class _Translator:
         if parent.role is Role.PYTORCH:
             return Translation(Role.PYTORCH, node.all_input_nodes)
         assert isinstance(index, int)
+        if index >= len(parent.terms):  # Nothing uses it; see _results.
+            return Translation(Role.RESULT, [whole], parent.terms[:1])
         role = Role.VIEW if parent.role is Role.VIEW else Role.RESULT
         return Translation(role, [whole], [parent.terms[index]], parent.is_literal)
 
@@ -163,7 +174,7 @@ class _Translator:
         reads = [leaf for leaf in leaves if isinstance(leaf, fx.Node)]
         self._check_layouts(node, reads)
         sizes = [leaf for leaf in leaves if not isinstance(leaf, fx.Node)]
-        for x in _tensors([fake(n) for n in (node, *reads)]):
+        for x in _tensors([_results(node), *map(fake, reads)]):
             sizes += [*x.shape, *x.stride()]
         needs = [*reads, *(n for size in sizes for n in self._sizes.sources(size))]
         if not self._have_run(needs):
@@ -182,7 +193,7 @@ class _Translator:
         return all(node in self.translations for node in nodes)
 
     def _check_layouts(self, node: fx.Node, reads: Sequence[fx.Node]) -> None:
-        results = _tensors(fake(node))
+        results = _tensors(_results(node))
         if node.kwargs.get("pin_memory"):
             raise Unsupported("its result is in pinned memory")
         for operand in reads:
@@ -209,7 +220,7 @@ def _terms(node: fx.Node) -> list[Term]:
         x: n for n, x in operands.items() if isinstance(x, Tensor)
     }
     args, kwargs = fx.map_arg((node.args, {**node.kwargs, **key}), operands.__getitem__)
-    return _apply(Operation(node.target, args, kwargs, fake(node)), known)
+    return _apply(Operation(node.target, args, kwargs, _results(node)), known)
 
 
 def _apply(operation: Operation, known: dict[Tensor, Term]) -> list[Term]:

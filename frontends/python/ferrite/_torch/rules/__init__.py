@@ -12,10 +12,12 @@ from ferrite._torch.rules import (
     complexes,
     movement,
     pointwise,
+    products,
     randoms,
     reductions,
     scans,
     scatters,
+    windows,
 )
 from ferrite._torch.terms import Term
 
@@ -27,4 +29,6 @@ RULES: Mapping[str, Callable[..., Term | Sequence[Term]]] = {
     **scatters.RULES,
     **complexes.RULES,
     **randoms.RULES,
+    **products.RULES,
+    **windows.RULES,
 }

@@ -1,0 +1,234 @@
+// The template for attention.
+//
+// A tile's queries meet the keys block by block. Each query keeps the greatest
+// score so far, and relative to it the total weight and the weighted sum of the
+// values, so only one strip of scores ever exists.
+
+#if defined(FERRITE_CODEGEN_CPU_SUPPORT_ATTENTION_INL_H_) == \
+    defined(HWY_TARGET_TOGGLE)
+#ifdef FERRITE_CODEGEN_CPU_SUPPORT_ATTENTION_INL_H_
+#undef FERRITE_CODEGEN_CPU_SUPPORT_ATTENTION_INL_H_
+#else
+#define FERRITE_CODEGEN_CPU_SUPPORT_ATTENTION_INL_H_
+#endif
+
+#include <cstdint>
+
+#include "ferrite/codegen_cpu/support/arithmetic-inl.h"
+#include "ferrite/codegen_cpu/support/elements.h"
+#include "ferrite/codegen_cpu/support/exp-inl.h"
+#include "ferrite/codegen_cpu/support/indices.h"
+#include "ferrite/codegen_cpu/support/logic-inl.h"
+#include "ferrite/codegen_cpu/support/memory-inl.h"
+#include "ferrite/codegen_cpu/support/microkernel-inl.h"
+#include "ferrite/codegen_cpu/support/pack-inl.h"
+#include "ferrite/codegen_cpu/support/product-inl.h"
+#include "ferrite/codegen_cpu/support/reduction_layout-inl.h"
+#include "ferrite/codegen_cpu/support/slots-inl.h"
+#include "ferrite/codegen_cpu/support/span-inl.h"
+#include "hwy/highway.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ferrite::cpu::HWY_NAMESPACE {
+
+// What is known of one query's scores so far.
+template <class T>
+struct RunningSoftmax {
+  Stored<T> greatest, total;
+};
+
+template <class T, int N, class F>
+HWY_INLINE Pack<T, 1> AcrossLanes(const Pack<T, N>& x, F f) {
+  return internal::FoldLanes<kLanes>(FoldParts(x, f), f);
+}
+
+// Turns the first `seen` of a row's `count` scores into weights, and the others
+// into zeros. Rescales `sums` to match.
+template <class T>
+HWY_NOINLINE void Weigh(Stored<T>* scores, int64_t seen, int64_t count,
+                        RunningSoftmax<T>& state, Stored<T>* sums,
+                        int64_t width) {
+  using E = Stored<T>;
+  constexpr int kParts = kPanel / kLanes;
+  const Whole<kParts> at;
+  const auto lowest = Splat<T>(-Limits<T>::infinity());
+  const int64_t padded = (seen + kPanel - 1) / kPanel * kPanel;
+  // These become zeros below.
+  Store(at, scores + seen, lowest);
+  auto greatest = Broadcast<kParts>(Splat<T>(state.greatest));
+  for (int64_t i = 0; i < padded; i += kPanel)
+    greatest = Maximum(greatest, Load<T>(at, scores + i));
+  const auto now = AcrossLanes(
+      greatest, [](auto a, auto b) FERRITE_LAMBDA { return Maximum(a, b); });
+  const auto shift = Select(Eq(now, lowest), Splat<T>(0), now);
+
+  auto total = Broadcast<kParts>(Splat<T>(0));
+  for (int64_t i = 0; i < padded; i += kPanel) {
+    const auto weight = Exp(Load<T>(at, scores + i) - shift);
+    Store(at, scores + i, weight);
+    total = total + weight;
+  }
+  for (int64_t i = padded; i < count; i += kPanel)
+    Store(at, scores + i, Splat<T>(0));
+
+  // Until some key has had weight, there is nothing to rescale.
+  if (Scalar(now) != state.greatest && state.total != 0) {
+    const auto scale = Exp(Splat<T>(state.greatest) - shift);
+    for (int64_t i = 0; i < width; i += kPanel)
+      Store(at, sums + i, Load<T>(at, sums + i) * scale);
+    state.total *= Scalar(scale);
+  }
+  const E added = Scalar(
+      AcrossLanes(total, [](auto a, auto b) FERRITE_LAMBDA { return a + b; }));
+  state = {Scalar(now), state.total + added};
+}
+
+// What the code for the results gets.
+template <class T>
+struct AttendedPort {
+  template <class Span>
+  HWY_INLINE auto Get(Span at, int64_t i) const {
+    return Load<T>(Padded(at), sums + i) * Splat<T>(share);
+  }
+
+  const Stored<T>* sums;
+  Stored<T> share, greatest, total;
+};
+
+// The tile's columns are all of them, and its depth counts keys.
+template <class T, TileShape kTile, int64_t kFeatures, int64_t kScratchBytes>
+class AttentionTemplate {
+ public:
+  AttentionTemplate(Extents extents, void* memory)
+      : extents_(extents), scratch_(*static_cast<Scratch*>(memory)) {}
+
+  // A row sees the first `limit(batch, row)` keys. Later rows tend to see more,
+  // so their tiles come first.
+  template <class Queries, class Values, class Result, class Keys, class Scores,
+            class Limit>
+  HWY_INLINE void Attend(int64_t first_tile, int64_t end_tile,
+                         const Queries& queries, const Values& values,
+                         const Result& result, const Keys& keys,
+                         const Scores& scores, const Limit& limit) {
+    const int64_t down = (extents_.rows + kTile.rows - 1) / kTile.rows;
+    for (Blocks<2> tile({extents_.batches, down}, first_tile, end_tile);
+         tile.Valid(); tile.Next()) {
+      const int64_t batch = tile[0];
+      const Run rows = Run::Piece((down - 1 - tile[1]) * kTile.rows, kTile.rows,
+                                  extents_.rows);
+      const int64_t most = Start(batch, rows, limit);
+      for (int64_t i = 0; i < rows.size() && most > 0; i += kStrip) {
+        scratch_.strips[i / kStrip] = TakeStrip<T>(
+            queries, batch, Run::Piece(rows.begin + i, kStrip, rows.end),
+            {0, kFeatures}, scratch_.queries + i * kFeaturePitch,
+            kFeaturePitch);
+      }
+      for (int64_t key = 0; key < most; key += kTile.depth) {
+        const Run block = Run::Piece(key, kTile.depth, most);
+        const auto key_panels = TakePanels<T>(
+            keys, batch, block, {0, kFeatures}, scratch_.keys, scratch_.spare);
+        const auto value_panels =
+            TakePanels<T>(values, batch, {0, kTile.columns}, block,
+                          scratch_.values, scratch_.spare);
+        for (int64_t i = 0; i < rows.size(); i += kRows) {
+          Meet(batch, rows.begin, Run::Piece(i, kRows, rows.size()), block,
+               key_panels, value_panels, scores);
+        }
+      }
+      for (int64_t i = 0; i < rows.size(); ++i)
+        result.code(batch, rows.begin + i, 0, kTile.columns, Finish(i));
+    }
+  }
+
+ private:
+  using E = Stored<T>;
+  // So many rows of scores stay in the first-level cache.
+  static constexpr int64_t kRows = 12;
+  static constexpr int64_t kFeaturePitch = PitchFor(kFeatures);
+  static constexpr int64_t kColumnPitch = PitchFor(kTile.columns);
+  static constexpr int64_t kKeyPitch = PitchFor(kTile.depth + kPanel);
+
+  struct Scratch {
+    E queries[kTile.rows * kFeaturePitch];
+    E keys[kTile.depth * kFeaturePitch + kTile.depth];
+    E values[kColumnPitch * (kTile.depth + kPanel)];
+    E spare[kPanel * IndexMax(kFeaturePitch, kKeyPitch)];
+    E scores[kRows * kKeyPitch];
+    E sums[kTile.rows * kColumnPitch];
+    RunningSoftmax<T> states[kTile.rows];
+    int64_t limits[kTile.rows];
+    Matrix<const E> strips[kTile.rows / kStrip];
+  };
+  static_assert(sizeof(Scratch) <= kScratchBytes);
+
+  // Returns the most keys that any row sees.
+  template <class Limit>
+  HWY_INLINE int64_t Start(int64_t batch, Run rows, const Limit& limit) {
+    int64_t most = 0;
+    for (int64_t i = 0; i < rows.size(); ++i) {
+      scratch_.states[i] = {-Limits<T>::infinity(), 0};
+      scratch_.limits[i] =
+          IndexMin(limit(batch, rows.begin + i), extents_.depth);
+      most = IndexMax(most, scratch_.limits[i]);
+    }
+    __builtin_memset(scratch_.sums, 0, rows.size() * kColumnPitch * sizeof(E));
+    return most;
+  }
+
+  // `rows` count from the tile's first, which is `top`.
+  template <class Scores>
+  HWY_INLINE void Meet(int64_t batch, int64_t top, Run rows, Run block,
+                       Matrix<const E> keys, Matrix<const E> values,
+                       const Scores& scores) {
+    const auto seen = [&](int64_t i) {
+      return IndexMax(IndexMin(scratch_.limits[i], block.end) - block.begin, 0);
+    };
+    int64_t count = 0;
+    for (int64_t i = rows.begin; i < rows.end; ++i)
+      count = IndexMax(count, seen(i));
+    if (count == 0) return;
+
+    Matrix<const E> queries = scratch_.strips[rows.begin / kStrip];
+    queries.data += rows.begin % kStrip * queries.pitch;
+    MultiplyStrip<E>({.left = queries,
+                      .panels = keys,
+                      .sums = {scratch_.scores, kKeyPitch},
+                      .rows = rows.size(),
+                      .columns = count,
+                      .depth = kFeatures});
+    const auto row = [&](int64_t i) {
+      return scratch_.scores + (i - rows.begin) * kKeyPitch;
+    };
+    for (int64_t i = rows.begin; i < rows.end; ++i) {
+      scores.code(batch, top + i, block.begin, block.begin + count,
+                  RowPort<T>{row(i), block.begin});
+      Weigh<T>(row(i), seen(i), count, scratch_.states[i],
+               scratch_.sums + i * kColumnPitch, kTile.columns);
+    }
+    MultiplyStrip<E>(
+        {.left = {scratch_.scores, kKeyPitch},
+         .panels = values,
+         .sums = {scratch_.sums + rows.begin * kColumnPitch, kColumnPitch},
+         .rows = rows.size(),
+         .columns = kTile.columns,
+         .depth = count,
+         .accumulates = true});
+  }
+
+  // As in a softmax, scores that are all -inf give NaN. No keys at all give
+  // zeros.
+  HWY_INLINE AttendedPort<T> Finish(int64_t i) const {
+    auto [greatest, total] = scratch_.states[i];
+    if (total == 0 && extents_.depth > 0) total = Limits<T>::quiet_NaN();
+    return {scratch_.sums + i * kColumnPitch, total == 0 ? 0 : 1 / total,
+            greatest, total};
+  }
+
+  Extents extents_;
+  Scratch& scratch_;
+};
+
+}  // namespace ferrite::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif  // FERRITE_CODEGEN_CPU_SUPPORT_ATTENTION_INL_H_

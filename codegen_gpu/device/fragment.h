@@ -1,0 +1,220 @@
+// The sums of a product, spread over the registers of a group of four warps.
+//
+// A group has 64 rows. A thread has two of them, 8 apart, and of every 8
+// columns two neighbours; a *quad* of threads shares those rows. Both kinds of
+// tensor core leave their sums so. Other types are multiplied by ordinary
+// arithmetic.
+
+#ifndef FERRITE_CODEGEN_GPU_DEVICE_FRAGMENT_H_
+#define FERRITE_CODEGEN_GPU_DEVICE_FRAGMENT_H_
+
+#include "ferrite/codegen_gpu/device/arithmetic.h"
+#include "ferrite/codegen_gpu/device/machine.h"
+#include "ferrite/codegen_gpu/device/matrix_machine.h"
+#include "ferrite/codegen_gpu/device/pack.h"
+#include "ferrite/codegen_gpu/device/reduce.h"
+#include "ferrite/codegen_gpu/device/tile.h"
+#include "ferrite/codegen_gpu/device/types.h"
+
+namespace ferrite::device {
+
+inline constexpr int kGroupRows = 64;
+inline constexpr int kGroupThreads = 128;
+
+template <typename T>
+struct SumOf {
+  using Type = T;
+};
+template <Half T>
+struct SumOf<T> {
+  using Type = F32;
+};
+
+template <typename T>
+FERRITE_INLINE auto Widened(T x) {
+  if constexpr (Half<T>) {
+    return Cast<F32>(Pack<T, 1>{x})[0];
+  } else {
+    return x;
+  }
+}
+
+template <typename T>
+FERRITE_INLINE T MultiplyAdd(T a, T b, T c) {
+  if constexpr (Float<T>) {
+    return fma(a, b, c);
+  } else {
+    return static_cast<Bits<T>>(a) * static_cast<Bits<T>>(b) +
+           static_cast<Bits<T>>(c);
+  }
+}
+
+// Of operands of type T.
+template <typename T, int kColumns>
+struct Fragment {
+  using Sum = typename SumOf<T>::Type;
+  static constexpr int kCount = kColumns / 2;
+  static constexpr TensorCores kOwnCores = Half<T> ? kCores : kNoCores;
+
+  // Where sum i lies in the block's tile. HalfOf(i) is which of the two rows.
+  FERRITE_INLINE static int HalfOf(int i) { return i / 2 % 2; }
+  FERRITE_INLINE static int Row(int half) {
+    return ThreadIndex() / kWarp * 16 + ThreadIndex() % kWarp / 4 + 8 * half;
+  }
+  FERRITE_INLINE static int Column(int i) {
+    return i / 4 * 8 + ThreadIndex() % 4 * 2 + i % 2;
+  }
+
+  FERRITE_INLINE void Clear() {
+    FERRITE_UNROLL
+    for (int i = 0; i < kCount; ++i) sums[i] = 0;
+  }
+
+  // Starts to add the product of two tiles, or to become it. Until Wait,
+  // neither the tiles nor the sums may be touched.
+  template <typename Left, typename Right>
+  FERRITE_INLINE void Multiply(const Left& left, const Right& right,
+                               bool adds) {
+#ifdef __CUDACC__
+    if constexpr (kOwnCores == kGroupCores) {
+      BeginGroupProducts();
+      FERRITE_UNROLL
+      for (int k = 0; k < Left::kDeep; k += 16) {
+        GroupMultiply<T, Left::kIsFlipped, Right::kIsFlipped>(
+            sums, adds || k > 0,
+            left.Describe(ThreadIndex() / kGroupThreads * kGroupRows, k),
+            right.Describe(0, k));
+      }
+      return CommitGroupProducts();
+    } else if constexpr (kOwnCores == kWarpCores) {
+      if (!adds) Clear();
+      FERRITE_UNROLL
+      for (int k = 0; k < Left::kDeep; k += 16)
+        AddByWarps(Matrices(left, ThreadIndex() / kWarp * 16, k), right, k);
+      return;
+    }
+#endif
+    if constexpr (kOwnCores == kNoCores) {
+      if (!adds) Clear();
+      FERRITE_NO_UNROLL
+      for (int k = 0; k < Left::kDeep; k += Left::kLanes) {
+        AddChunks(Generate<2>([&](int half) {
+                    return Generate<Left::kLanes>(
+                        [chunk = left.Chunk(Row(half), k)](int i) {
+                          return Widened(chunk[i]);
+                        });
+                  }),
+                  right, k);
+      }
+    }
+  }
+
+  // Starts to add the product of `left`, rounded to T, and a tile.
+  template <int kDepth, typename Right>
+  FERRITE_INLINE void Add(const Fragment<T, kDepth>& left, const Right& right) {
+#ifdef __CUDACC__
+    if constexpr (kOwnCores != kNoCores) {
+      const auto matrices = Generate<kDepth / 16>([&](int k) {
+        return Generate<4>([&](int i) {
+          return NarrowPair<T>(left.sums[8 * k + 2 * i],
+                               left.sums[8 * k + 2 * i + 1]);
+        });
+      });
+      if constexpr (kOwnCores == kGroupCores) {
+        PinAll();
+        BeginGroupProducts();
+        FERRITE_UNROLL
+        for (int k = 0; k < kDepth; k += 16)
+          GroupMultiply<T, Right::kIsFlipped>(sums, true, matrices[k / 16],
+                                              right.Describe(0, k));
+        CommitGroupProducts();
+      } else {
+        FERRITE_UNROLL
+        for (int k = 0; k < kDepth; k += 16)
+          AddByWarps(matrices[k / 16], right, k);
+      }
+    }
+#endif
+    if constexpr (kOwnCores == kNoCores) {
+      FERRITE_UNROLL
+      for (int k = 0; k < kDepth; k += Right::kLanes) {
+        AddChunks(Generate<2>([&](int half) {
+                    return Generate<Right::kLanes>(
+                        [&](int i) { return left.FromQuad(half, k + i); });
+                  }),
+                  right, k);
+      }
+    }
+  }
+
+  // Waits for all but the last kPending of the calls above.
+  template <int kPending = 0>
+  FERRITE_INLINE void Wait() {
+#ifdef __CUDACC__
+    if constexpr (kOwnCores == kGroupCores) {
+      WaitForGroupProducts<kPending>();
+      if constexpr (kPending == 0) PinAll();
+    }
+#endif
+  }
+
+  // The sum in a column of one of this thread's rows. The whole warp must ask.
+  FERRITE_INLINE Sum FromQuad(int half, int column) const {
+    return Shuffle(sums[column / 8 * 4 + 2 * half + column % 2],
+                   ThreadIndex() % kWarp / 4 * 4 + column % 8 / 2);
+  }
+
+  Sum sums[kCount];
+
+ private:
+  // `rows` are a chunk of each of this thread's two.
+  template <typename Rows, typename Right>
+  FERRITE_INLINE void AddChunks(const Rows& rows, const Right& right, int k) {
+    FERRITE_UNROLL
+    for (int pair = 0; pair < kCount / 2; ++pair) {
+      const int i = pair / 2 * 4 + pair % 2;
+      const auto column = right.Chunk(Column(i), k);
+      FERRITE_UNROLL
+      for (int lane = 0; lane < Right::kLanes; ++lane) {
+        sums[i] = MultiplyAdd(rows[0][lane], Widened(column[lane]), sums[i]);
+        sums[i + 2] =
+            MultiplyAdd(rows[1][lane], Widened(column[lane]), sums[i + 2]);
+      }
+    }
+  }
+
+#ifdef __CUDACC__
+  FERRITE_INLINE void PinAll() {
+    FERRITE_UNROLL
+    for (int i = 0; i < kCount; ++i) Pin(sums[i]);
+  }
+
+  // A square of 16, as four of 8: first along the tile's own axis, then the
+  // depth.
+  template <typename Tile>
+  FERRITE_INLINE static Pack<U32, 4> Matrices(const Tile& tile, int own,
+                                              int k) {
+    const int lane = ThreadIndex() % kWarp;
+    own += lane / 8 % 2 * 8;
+    k += lane / 16 * 8;
+    return LoadMatrices<Tile::kIsFlipped>(Tile::kIsFlipped
+                                              ? tile.At(own, k + lane % 8)
+                                              : tile.At(own + lane % 8, k));
+  }
+
+  template <typename Right>
+  FERRITE_INLINE void AddByWarps(const Pack<U32, 4>& left, const Right& right,
+                                 int k) {
+    FERRITE_UNROLL
+    for (int column = 0; column < kColumns; column += 16) {
+      const Pack<U32, 4> square = Matrices(right, column, k);
+      WarpMultiply<T>(sums + column / 2, left, square[0], square[2]);
+      WarpMultiply<T>(sums + column / 2 + 4, left, square[1], square[3]);
+    }
+  }
+#endif
+};
+
+}  // namespace ferrite::device
+
+#endif  // FERRITE_CODEGEN_GPU_DEVICE_FRAGMENT_H_

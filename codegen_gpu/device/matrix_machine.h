@@ -1,0 +1,187 @@
+// The instructions of a GPU that only templates need: copies that bypass
+// registers, and tensor cores.
+
+#ifndef FERRITE_CODEGEN_GPU_DEVICE_MATRIX_MACHINE_H_
+#define FERRITE_CODEGEN_GPU_DEVICE_MATRIX_MACHINE_H_
+
+#include "ferrite/codegen_gpu/device/machine.h"
+#include "ferrite/codegen_gpu/device/pack.h"
+#include "ferrite/codegen_gpu/device/types.h"
+
+namespace ferrite::device {
+
+// Which tensor cores there are: those that a warp drives from its registers, or
+// Hopper's, which a group of four warps drives from shared memory.
+enum TensorCores : U8 { kNoCores, kWarpCores, kGroupCores };
+
+#if !defined(__CUDACC__)
+inline constexpr TensorCores kCores = kNoCores;
+#elif defined(__CUDA_ARCH_FEAT_SM90_ALL)
+inline constexpr TensorCores kCores = kGroupCores;
+#else
+inline constexpr TensorCores kCores = kWarpCores;
+#endif
+
+#ifdef __CUDACC__
+
+// Starts to copy the first `bytes` of 16 to shared memory, and to clear the
+// rest.
+FERRITE_INLINE void StartCopy(void* to, const void* from, int bytes) {
+  asm volatile(
+      "cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(SharedAddress(to)),
+      "l"(from), "r"(bytes)
+      : "memory");
+}
+
+// Closes a batch of this thread's copies.
+FERRITE_INLINE void CommitCopies() {
+  asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+// Waits for all but the last kPending batches. After a barrier, tensor cores
+// see them, and this thread's stores to shared memory too.
+template <int kPending>
+FERRITE_INLINE void WaitForCopies() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
+  if constexpr (kCores == kGroupCores)
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+// Four matrices of 8 by 8 halves. Each thread names a row, and gets two
+// elements of each.
+template <bool kTransposed>
+FERRITE_INLINE Pack<U32, 4> LoadMatrices(const void* row) {
+  Pack<U32, 4> m;
+#define FERRITE_LOAD(suffix)                                           \
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4" suffix                  \
+               ".shared.b16 {%0, %1, %2, %3}, [%4];"                   \
+               : "=r"(m.lanes[0]), "=r"(m.lanes[1]), "=r"(m.lanes[2]), \
+                 "=r"(m.lanes[3])                                      \
+               : "r"(SharedAddress(row))                               \
+               : "memory")
+  if constexpr (kTransposed) {
+    FERRITE_LOAD(".trans");
+  } else {
+    FERRITE_LOAD("");
+  }
+#undef FERRITE_LOAD
+  return m;
+}
+
+// Expands `instruction(type, ...)` with the name of the Half T.
+#define FERRITE_FOR_TYPE(instruction, ...) \
+  if constexpr (kSame<T, F16>) {           \
+    instruction("f16", __VA_ARGS__);       \
+  } else {                                 \
+    instruction("bf16", __VA_ARGS__);      \
+  }
+
+// Adds the product of 16 by 16 and 16 by 8 elements to `d`.
+template <Half T>
+FERRITE_INLINE void WarpMultiply(F32* d, const Pack<U32, 4>& a, U32 low,
+                                 U32 high){
+#define FERRITE_MULTIPLY(type, ...)                                          \
+  asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type                 \
+      ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+      : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])                       \
+      : __VA_ARGS__)
+    FERRITE_FOR_TYPE(FERRITE_MULTIPLY, "r"(a[0]), "r"(a[1]), "r"(a[2]),
+                     "r"(a[3]), "r"(low), "r"(high))
+#undef FERRITE_MULTIPLY
+}
+
+// A group's multiplications run between these two, while its threads go on.
+FERRITE_INLINE void BeginGroupProducts() {
+  asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+}
+FERRITE_INLINE void CommitGroupProducts() {
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+template <int kPending>
+FERRITE_INLINE void WaitForGroupProducts() {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(kPending) : "memory");
+}
+
+// Keeps the compiler from moving any use of `x` across the calls above.
+FERRITE_INLINE void Pin(F32& x) { asm volatile("" : "+f"(x)::"memory"); }
+
+// clang-format off
+#define FERRITE_NAMES_32 \
+  "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15" \
+  ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29" \
+  ", %30, %31"
+#define FERRITE_NAMES_64 FERRITE_NAMES_32 \
+  ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45" \
+  ", %46, %47, %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59" \
+  ", %60, %61, %62, %63"
+#define FERRITE_NAMES_128 FERRITE_NAMES_64 \
+  ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77" \
+  ", %78, %79, %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91" \
+  ", %92, %93, %94, %95, %96, %97, %98, %99, %100, %101, %102, %103, %104" \
+  ", %105, %106, %107, %108, %109, %110, %111, %112, %113, %114, %115, %116" \
+  ", %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
+// clang-format on
+#define FERRITE_SUMS_4(i) \
+  "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])
+#define FERRITE_SUMS_16(i)                                         \
+  FERRITE_SUMS_4(i), FERRITE_SUMS_4(i + 4), FERRITE_SUMS_4(i + 8), \
+      FERRITE_SUMS_4(i + 12)
+#define FERRITE_SUMS_32(i) FERRITE_SUMS_16(i), FERRITE_SUMS_16(i + 16)
+#define FERRITE_SUMS_64(i) FERRITE_SUMS_32(i), FERRITE_SUMS_32(i + 32)
+#define FERRITE_SUMS_128(i) FERRITE_SUMS_64(i), FERRITE_SUMS_64(i + 64)
+
+// The inputs are numbered after the `count` sums.
+#define FERRITE_GROUP_MULTIPLY(type, columns, count, adds, rest, ...)       \
+  asm volatile("{ .reg .pred adds; setp.ne.b32 adds, " adds                 \
+               ", 0;"                                                       \
+               "wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32." type \
+               "." type " {" FERRITE_NAMES_##count "}, " rest "; }"         \
+               : FERRITE_SUMS_##count(0)                                    \
+               : __VA_ARGS__)
+
+// The product of 64 by 16 and 16 by 2 * kCount elements becomes `d`, or is
+// added to it. `a` and `b` describe tiles in shared memory.
+template <Half T, int kFlipA, int kFlipB, int kCount>
+FERRITE_INLINE void GroupMultiply(F32 (&d)[kCount], int adds, U64 a, U64 b) {
+#define FERRITE_INPUTS "r"(adds), "l"(a), "l"(b), "n"(kFlipA), "n"(kFlipB)
+  if constexpr (kCount == 32) {
+    FERRITE_FOR_TYPE(FERRITE_GROUP_MULTIPLY, 64, 32, "%32",
+                     "%33, %34, adds, 1, 1, %35, %36", FERRITE_INPUTS)
+  } else if constexpr (kCount == 64) {
+    FERRITE_FOR_TYPE(FERRITE_GROUP_MULTIPLY, 128, 64, "%64",
+                     "%65, %66, adds, 1, 1, %67, %68", FERRITE_INPUTS)
+  } else {
+    FERRITE_FOR_TYPE(FERRITE_GROUP_MULTIPLY, 256, 128, "%128",
+                     "%129, %130, adds, 1, 1, %131, %132", FERRITE_INPUTS)
+  }
+#undef FERRITE_INPUTS
+}
+
+// The same with `a` in registers.
+template <Half T, int kFlipB, int kCount>
+FERRITE_INLINE void GroupMultiply(F32 (&d)[kCount], int adds,
+                                  const Pack<U32, 4>& a, U64 b) {
+#define FERRITE_INPUTS \
+  "r"(adds), "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "n"(kFlipB)
+  if constexpr (kCount == 32) {
+    FERRITE_FOR_TYPE(FERRITE_GROUP_MULTIPLY, 64, 32, "%32",
+                     "{%33, %34, %35, %36}, %37, adds, 1, 1, %38",
+                     FERRITE_INPUTS)
+  } else if constexpr (kCount == 64) {
+    FERRITE_FOR_TYPE(FERRITE_GROUP_MULTIPLY, 128, 64, "%64",
+                     "{%65, %66, %67, %68}, %69, adds, 1, 1, %70",
+                     FERRITE_INPUTS)
+  } else {
+    FERRITE_FOR_TYPE(FERRITE_GROUP_MULTIPLY, 256, 128, "%128",
+                     "{%129, %130, %131, %132}, %133, adds, 1, 1, %134",
+                     FERRITE_INPUTS)
+  }
+#undef FERRITE_INPUTS
+}
+
+#endif  // __CUDACC__
+
+}  // namespace ferrite::device
+
+#endif  // FERRITE_CODEGEN_GPU_DEVICE_MATRIX_MACHINE_H_

@@ -1,0 +1,156 @@
+// A piece of a template's operand in shared memory, and the slots that fill it.
+//
+// A tile consists of *lines* of 128 bytes along its slot's vector loop. The
+// 16-byte chunks of each line are permuted by the line's number, so that
+// reading down a tile meets no bank twice. Hopper's tensor cores know this
+// layout.
+
+#ifndef FERRITE_CODEGEN_GPU_DEVICE_OPERAND_TILE_H_
+#define FERRITE_CODEGEN_GPU_DEVICE_OPERAND_TILE_H_
+
+#include "ferrite/codegen_gpu/device/machine.h"
+#include "ferrite/codegen_gpu/device/matrix_machine.h"
+#include "ferrite/codegen_gpu/device/pack.h"
+#include "ferrite/codegen_gpu/device/types.h"
+
+namespace ferrite::device {
+
+inline constexpr int kLineBytes = 128;
+inline constexpr int kChunkBytes = 16;
+// The permutation repeats after eight lines.
+inline constexpr int kTileAlignment = 8 * kLineBytes;
+
+// Generated code that is called as `code(batch, i, j, live)`, for a vector
+// along j. kFlipped is true if its two loops have changed places.
+template <bool kFlipped, typename Code>
+struct Slot {
+  static constexpr bool kIsFlipped = kFlipped;
+  Code code;
+};
+template <bool kFlipped, typename Code>
+FERRITE_INLINE Slot<kFlipped, Code> MakeSlot(Code code) {
+  return {code};
+}
+
+// What a slot returns in place of a vector that only has to be copied.
+template <typename T>
+struct Source {
+  const T* address;
+  bool exists;
+};
+
+// A stretch of a loop: where a tile starts, and where the loop ends.
+template <typename Index>
+struct Stretch {
+  Index first;
+  Index extent;
+};
+
+FERRITE_INLINE U8* AlignedSharedMemory() {
+  return SharedMemory() +
+         (-SharedAddress(SharedMemory()) & (kTileAlignment - 1));
+}
+
+// It has kOwn rows or columns of the product by kDepth. Lines run along the
+// depth, unless it is flipped.
+template <typename T, int kOwn, int kDepth, bool kFlipped>
+class OperandTile {
+ public:
+  using Element = T;
+  static constexpr bool kIsFlipped = kFlipped;
+  static constexpr int kDeep = kDepth;
+  static constexpr int kBytes = kOwn * kDepth * sizeof(T);
+  static constexpr int kLanes = kChunkBytes / sizeof(T);
+
+  FERRITE_INLINE explicit OperandTile(U8* memory) : memory_(memory) {}
+
+  FERRITE_INLINE T* At(int own, int depth) const {
+    const int line = kFlipped ? depth : own;
+    const int byte = (kFlipped ? own : depth) * sizeof(T);
+    return reinterpret_cast<T*>(
+        memory_ + (byte / kLineBytes * kLines + line) * kLineBytes +
+        (byte % kLineBytes ^ line % 8 * kChunkBytes));
+  }
+
+  // kLanes elements along the depth, from a multiple of that.
+  FERRITE_INLINE Pack<T, kLanes> Chunk(int own, int depth) const {
+    if constexpr (kFlipped) {
+      return Generate<kLanes>([&](int i) { return *At(own, depth + i); });
+    } else {
+      return Unpack(
+          *reinterpret_cast<const Packed<T, kLanes>*>(At(own, depth)));
+    }
+  }
+
+  // How Hopper is told of the part that starts here, at multiples of 64 and 16.
+  FERRITE_INLINE U64 Describe(int own, int depth) const {
+    constexpr U64 kPermuted = 1ULL << 62;
+    constexpr U64 kStrides = U64{kTileAlignment / kChunkBytes} << 32 |
+                             U64{kLines * kLineBytes / kChunkBytes} << 16;
+    return kPermuted | kStrides |
+           SharedAddress(At(own, depth)) / kChunkBytes % (1 << 14);
+  }
+
+  // All kThreads of the block take part. What lies outside the operand becomes
+  // zero. Copies are only started.
+  template <int kThreads, typename Code, typename Index>
+  FERRITE_INLINE void Fill(const Slot<kFlipped, Code>& slot, Index batch,
+                           Stretch<Index> own, Stretch<Index> depth) const {
+    constexpr int kAcross = Smaller(kLength / kLanes, kThreads);
+    constexpr int kDown = kThreads / kAcross;
+    constexpr int kCount = kLines / kDown;
+    static_assert(kAcross * kLanes == kLength && kCount * kDown == kLines);
+    const Stretch<Index> lines = kFlipped ? depth : own;
+    const Stretch<Index> along = kFlipped ? own : depth;
+    const int offset = ThreadIndex() % kAcross * kLanes;
+    const auto line = [&](int i) {
+      return ThreadIndex() / kAcross + i * kDown;
+    };
+    const auto place = [&](int i) {
+      return kFlipped ? At(offset, line(i)) : At(line(i), offset);
+    };
+    const auto live = [&](int i) {
+      return LaneRange<kLanes, Index>{0, along.extent - along.first - offset,
+                                      lines.first + line(i) < lines.extent};
+    };
+    const auto call = [&](int i) {
+      return slot.code(batch, lines.first + line(i), along.first + offset,
+                       live(i));
+    };
+
+    if constexpr (kSame<decltype(call(0)), Source<T>>) {
+      const int bytes = Smaller(Larger(live(0).end, 0), kLanes) * sizeof(T);
+      FERRITE_UNROLL
+      for (int i = 0; i < kCount; ++i) {
+        const Source<T> source = call(i);
+        StartCopy(place(i), source.address,
+                  source.exists && live(i).live ? bytes : 0);
+      }
+    } else {
+      // A few loads are in flight before the first is stored.
+      constexpr int kBatch = Smaller(kCount, 4);
+      FERRITE_NO_UNROLL
+      for (int first = 0; first < kCount; first += kBatch) {
+        const auto vectors = Generate<kBatch>([&](int i) {
+          const auto vector = call(first + i);
+          return Compact<kLanes>(Generate<kLanes>([&](int lane) {
+            return live(first + i)[lane] ? vector[lane] : T{};
+          }));
+        });
+        FERRITE_UNROLL
+        for (int i = 0; i < kBatch; ++i)
+          *reinterpret_cast<Packed<T, kLanes>*>(place(first + i)) = vectors[i];
+      }
+    }
+  }
+
+ private:
+  static constexpr int kLines = kFlipped ? kDepth : kOwn;
+  static constexpr int kLength = kFlipped ? kOwn : kDepth;
+
+  U8* memory_;
+};
+
+}  // namespace ferrite::device
+
+#endif  // FERRITE_CODEGEN_GPU_DEVICE_OPERAND_TILE_H_

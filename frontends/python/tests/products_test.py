@@ -1,0 +1,106 @@
+"""Matrix products, attention, convolution and pooling, against eager."""
+
+import math
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+CLOSE = {"rtol": 2e-4, "atol": 2e-4}
+
+
+@pytest.fixture(autouse=True)
+def exact_eager(monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+
+
+def randn(device, *shapes, dtype=torch.float32):
+    return [torch.randn(shape, device=device, dtype=dtype) for shape in shapes]
+
+
+def kernels(subject):
+    return sum(region.kernels for region in subject.regions)
+
+
+def test_a_layer_is_one_kernel(compiled, device):
+    subject = compiled(lambda x, w, b: F.gelu(F.linear(x, w, b)) + x)
+    subject.check(*randn(device, (3, 70, 96), (96, 96), (96,)), **CLOSE)
+    assert kernels(subject) == 1
+
+
+def test_products(compiled, device):
+    def f(a, b, c):
+        poison = torch.full_like(c, math.nan)
+        return (
+            a @ b,
+            a[0] @ b[0, :, 0],
+            torch.baddbmm(c, a, b, beta=0.5, alpha=-2),
+            torch.addmm(poison, a[1], b[1], beta=0),
+            torch.einsum("bik,bkj->ji", a, b),
+        )
+
+    compiled(f).check(*randn(device, (2, 37, 50), (2, 50, 41), (41,)), **CLOSE)
+
+
+def test_any_number_of_rows(compiled, device):
+    subject = compiled(lambda x, w: F.linear(x, w).relu(), dynamic=True)
+    for rows in (40, 2, 700):
+        subject.check(*randn(device, (rows, 64), (128, 64)), **CLOSE)
+    assert len(subject.reports) == 1
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_attention(compiled, device, dtype):
+    def f(q, k, v, mask):
+        return (
+            F.scaled_dot_product_attention(q, k, v, is_causal=True),
+            F.scaled_dot_product_attention(q, k, v, mask > 0, scale=0.1),
+            F.scaled_dot_product_attention(q, k[:, :2], v[:, :2], enable_gqa=True),
+        )
+
+    inputs = randn(device, *[(2, 4, 152, 64)] * 3, (152, 152), dtype=dtype)
+    close = CLOSE if dtype == torch.float32 else {"rtol": 2e-2, "atol": 2e-2}
+    compiled(f).check(*inputs, **close)
+
+
+def test_attention_that_is_written_out_is_one_kernel(compiled, device):
+    subject = compiled(lambda q, k, v, b: (q @ k.mT / 8 + b).softmax(-1) @ v)
+    subject.check(*randn(device, *[(2, 3, 50, 32)] * 3, (3, 50, 50)), **CLOSE)
+    assert kernels(subject) == 1
+
+
+def test_pytorchs_backward_kernels_take_what_attention_saves(compiled, device):
+    def f(q, k, v):
+        return F.scaled_dot_product_attention(q, k, v, is_causal=True).square().sum()
+
+    inputs = [x.requires_grad_() for x in randn(device, *[(1, 2, 40, 16)] * 3)]
+    got = torch.autograd.grad(compiled(f, fallback=True).fast(*inputs), inputs)
+    torch.testing.assert_close(got, torch.autograd.grad(f(*inputs), inputs), **CLOSE)
+
+
+def test_convolutions(compiled, device):
+    def f(x, w, b):
+        y = F.conv2d(x, w, b, padding=1).relu()
+        return (
+            F.conv2d(y, w[:, :4], stride=(2, 1), dilation=2, groups=4),
+            F.conv2d(y, w[:, :1], groups=16, padding=(0, 2)),
+            F.conv1d(x[:, :, 0], w[:, :, 0], stride=3),
+            F.conv_transpose2d(y, w, stride=2, padding=1, output_padding=1, groups=2),
+        )
+
+    x, w, b = randn(device, (2, 8, 15, 12), (16, 8, 3, 3), (16,))
+    compiled(f).check(x, w / 8, b, **CLOSE)
+
+
+def test_pooling(compiled, device):
+    def f(x):
+        return (
+            F.max_pool2d(x.round(), 3, 2, 1, ceil_mode=True, return_indices=True),
+            F.max_pool1d(x[0], 2, dilation=2),
+            F.avg_pool2d(x, 3, 2, 1, ceil_mode=True),
+            F.avg_pool2d(x, (2, 3), padding=1, count_include_pad=False),
+            F.avg_pool3d(x, 2, divisor_override=3),
+            F.adaptive_avg_pool2d(x, (5, 3)),
+        )
+
+    compiled(f).check(*randn(device, (2, 4, 10, 12)))
