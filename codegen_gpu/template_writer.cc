@@ -51,8 +51,11 @@ void WriteSlot(const Slot& slot, SlotName name, bool aligned,
   }
   if (copied != nullptr) {
     out.Line(
-        "return Source<", TypeName(copied->type), ">{", spell.Address(*copied),
-        ", ",
+        "return Source<", TypeName(copied->type),
+        IsMultiple(slot.code.loops.extents.back(), slot.code.tiling.lanes)
+            ? ", true>{"
+            : ", false>{",
+        spell.Address(*copied), ", ",
         copied->mask == kNone ? "true" : StrCat(ValueName(copied->mask), "[0]"),
         "};");
   }

@@ -61,7 +61,7 @@ class AttentionTemplate {
     const Stretch<Index> features = {0, features_};
     const auto fill = [&](Index step) {
       if (step < steps) {
-        const Stretch<Index> block = {step * kBlock.depth, most};
+        const Stretch<Index> block = {step * kBlock.depth, extents_.depth};
         KeyTile(stage(step))
             .template Fill<kThreads>(keys, batch_, block, features);
         ValueTile(stage(step) + KeyTile::kBytes)

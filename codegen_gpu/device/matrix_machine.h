@@ -33,6 +33,16 @@ FERRITE_INLINE void StartCopy(void* to, const void* from, int bytes) {
       : "memory");
 }
 
+// The same for all 16 or none, which takes far fewer instructions.
+FERRITE_INLINE void StartWholeCopy(void* to, const void* from, bool exists) {
+  asm volatile(
+      "{ .reg .pred absent; setp.eq.b32 absent, %2, 0;"
+      "cp.async.cg.shared.global [%0], [%1], 16, absent; }" ::"r"(
+          SharedAddress(to)),
+      "l"(from), "r"(static_cast<int>(exists))
+      : "memory");
+}
+
 // Closes a batch of this thread's copies.
 FERRITE_INLINE void CommitCopies() {
   asm volatile("cp.async.commit_group;" ::: "memory");

@@ -32,8 +32,9 @@ FERRITE_INLINE Slot<kFlipped, Code> MakeSlot(Code code) {
   return {code};
 }
 
-// What a slot returns in place of a vector that only has to be copied.
-template <typename T>
+// What a slot returns in place of a vector that only has to be copied. kWhole
+// promises that the end of its loop cuts no vector.
+template <typename T, bool kWhole>
 struct Source {
   const T* address;
   bool exists;
@@ -118,11 +119,18 @@ class OperandTile {
                        live(i));
     };
 
-    if constexpr (kSame<decltype(call(0)), Source<T>>) {
+    if constexpr (kSame<decltype(call(0)), Source<T, true>>) {
+      FERRITE_UNROLL
+      for (int i = 0; i < kCount; ++i) {
+        const auto source = call(i);
+        StartWholeCopy(place(i), source.address,
+                       source.exists && live(i).any());
+      }
+    } else if constexpr (kSame<decltype(call(0)), Source<T, false>>) {
       const int bytes = Smaller(Larger(live(0).end, 0), kLanes) * sizeof(T);
       FERRITE_UNROLL
       for (int i = 0; i < kCount; ++i) {
-        const Source<T> source = call(i);
+        const auto source = call(i);
         StartCopy(place(i), source.address,
                   source.exists && live(i).live ? bytes : 0);
       }

@@ -85,9 +85,11 @@ class ProductTemplate {
     for (Index step = 0; step < steps; ++step) {
       WaitForCopies<kAhead - 1>();
       Barrier();
+      // Filling overlaps with a multiplication: the last one, or else this one.
+      if constexpr (kLag > 0) fill(step + kAhead);
       sums.Multiply(LeftTile(stage(step)),
                     RightTile(stage(step) + LeftTile::kBytes), /*adds=*/true);
-      fill(step + kAhead);
+      if constexpr (kLag == 0) fill(step + kAhead);
       sums.template Wait<kLag>();
     }
     sums.Wait();

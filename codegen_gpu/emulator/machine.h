@@ -73,6 +73,9 @@ inline void StartCopy(void* to, const void* from, int bytes) {
   memset(to, 0, 16);
   if (bytes > 0) memcpy(to, from, bytes);
 }
+inline void StartWholeCopy(void* to, const void* from, bool exists) {
+  StartCopy(to, from, exists ? 16 : 0);
+}
 inline void CommitCopies() {}
 template <int kPending>
 void WaitForCopies() {}
