@@ -1056,3 +1056,21 @@ ferrite_cc_library(
         "@abseil-cpp//absl/container:flat_hash_map",
     ],
 )
+
+ferrite_cc_test(
+    name = "templates_test",
+    srcs = ["templates_test.cc"],
+    deps = [
+        ":kernel",
+        ":plan",
+        ":plan_testing",
+        ":schedule",
+        ":target",
+        "//ir:builder",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:graph",
+        "//ir:shape",
+        "//ir:tensor",
+    ],
+)

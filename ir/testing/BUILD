@@ -57,6 +57,7 @@ ferrite_cc_library(
     srcs = [
         "movement_steps.cc",
         "pointwise_steps.cc",
+        "product_steps.cc",
         "random_program.cc",
         "reduction_steps.cc",
         "sketch.cc",

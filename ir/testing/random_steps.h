@@ -14,6 +14,7 @@ using RandomStep = Value (*)(Sketch& sketch, Value x);
 RandomStep PickPointwiseStep(Sketch& sketch);
 RandomStep PickMovementStep(Sketch& sketch);
 RandomStep PickReductionStep(Sketch& sketch);
+RandomStep PickProductStep(Sketch& sketch);
 
 // Sums, subtracts or multiplies `a` and `b`, or takes the greater.
 Value Blend(Sketch& sketch, Value a, Value b);

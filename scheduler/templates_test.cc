@@ -1,0 +1,116 @@
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "ferrite/ir/builder.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/ir/tensor.h"
+#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan_testing.h"
+#include "ferrite/scheduler/schedule.h"
+#include "ferrite/scheduler/target.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+
+namespace ferrite {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::SizeIs;
+
+// Expects the same on both targets.
+void ExpectPlan(std::string_view text,
+                const testing::Matcher<std::string>& matcher, int steps) {
+  for (const Target& target : {kTestCpu, kTestGpu}) {
+    const Plan plan = PlanOf(text, target);
+    EXPECT_THAT(Summarize(plan), matcher);
+    EXPECT_THAT(plan.steps, SizeIs(steps)) << Summarize(plan);
+  }
+}
+
+TEST(TemplatesTest, PointwiseWorkFusesOnBothSides) {
+  ExpectPlan(
+      R"(graph f(a: bf16[200, 512], q: i8[512, 512], s: bf16[512], b: bf16[512]) {
+    return relu(matmul(a, cast(q, bf16) * s) + b) + a })",
+      HasSubstr("matrix product"), 1);
+}
+
+TEST(TemplatesTest, AResultThatIsReadElsewhereIsStored) {
+  ExpectPlan(
+      "graph f(a: f32[256, 256]) { c = linear(a, a) return c + transpose(c) }",
+      HasSubstr("writes in other iterations"), 2);
+}
+
+TEST(TemplatesTest, AProductStoresItsRoundedResultForAReduction) {
+  ExpectPlan("graph f(a: bf16[256, 256]) { return softmax(linear(a, a)) }",
+             HasSubstr("writes temporary bf16"), 2);
+}
+
+TEST(TemplatesTest, OneRowIsAnOrdinaryReduction) {
+  ExpectPlan(R"(graph f(x: f32[1, 512], g: f32[4096, 512], u: f32[4096, 512]) {
+    return silu(linear(x, g)) * linear(x, u) })",
+             Not(HasSubstr("matrix product")), 1);
+}
+
+TEST(TemplatesTest, SymbolicRowsChooseTheirPathInEachCall) {
+  ExpectPlan(
+      "graph f(x: f32[n, 512], w: f32[4096, 512]) { return linear(x, w) }",
+      testing::ContainsRegex("if n <= 1.*row-wise.*if n >= 2.*matrix product"),
+      2);
+}
+
+TEST(TemplatesTest,
+     AConvolutionLeavesItsChannelsInnermostAndNoPatchesInMemory) {
+  const Plan plan = PlanOf(
+      R"(graph f(x: f32[1, 32, 12, 12], w: f32[32, 32, 3, 3], m: f32[32]) {
+    return conv(relu(batch_norm(conv(x, w, padding=1), m, m)), w, padding=1) })",
+      kTestCpu);
+  const auto is_image = [](const Buffer& buffer) {
+    return buffer.kind == Buffer::Kind::kTemporary &&
+           buffer.type.shape == Shape{1, 32, 12, 12};
+  };
+  const auto image = std::ranges::find_if(plan.buffers, is_image);
+  ASSERT_NE(image, plan.buffers.end());
+  EXPECT_EQ(image->strides[1], 1);
+  EXPECT_LT(plan.workspace_bytes.constant_term(), 9 * 32 * 12 * 12 * 4);
+}
+
+TEST(TemplatesTest, ConstantWeightsAreKeptOnlyInPanels) {
+  Builder builder("f");
+  const Value x = builder.Input("x", {DType::kF32, {builder.Size("n"), 64}});
+  builder.Output("y",
+                 builder.Call("linear", {x, builder.Constant(*Tensor::Zeros(
+                                                DType::kF32, {40, 64}))}));
+  const Plan plan = Schedule(*std::move(builder).Build(), kTestCpu).value();
+  ASSERT_THAT(plan.buffers, SizeIs(3));
+  EXPECT_EQ(plan.buffers[2].type.shape, (Shape{1, 3, 64, kPanelWidth}));
+  ASSERT_THAT(plan.kernels, SizeIs(1));
+  EXPECT_TRUE(plan.kernels[0].slots[kLeft].direct);
+  EXPECT_TRUE(plan.kernels[0].slots[kRight].direct);
+}
+
+TEST(TemplatesTest, CausalAttentionSkipsTheKeysThatItCannotSee) {
+  const Plan plan = PlanOf(
+      "graph f(q: bf16[8, 512, 64]) { return attention(q, q, q, causal=true) }",
+      kTestGpu);
+  ASSERT_THAT(plan.kernels, SizeIs(1));
+  EXPECT_EQ(plan.kernels[0].key_limit, Expr::Variable(kRowLoop) + 1);
+  EXPECT_EQ(plan.workspace_bytes, 0);
+}
+
+TEST(TemplatesTest, ScoresThatAreUsedTwoWaysAreNotAttention) {
+  const Plan plan = PlanOf(
+      "graph f(q: f32[256, 64]) { s = linear(q, q) return matmul(softmax(s + "
+      "transpose(s)), q) }",
+      kTestCpu);
+  EXPECT_EQ(std::ranges::count(plan.kernels, Form::kProduct, &Kernel::form), 2);
+}
+
+}  // namespace
+}  // namespace ferrite
