@@ -180,6 +180,7 @@ ferrite_cc_library(
     name = "invalid",
     hdrs = ["invalid.h"],
     visibility = [
+        "//frontends/onnx:__subpackages__",
         "//ir:__subpackages__",
         "//scheduler:__pkg__",
     ],

@@ -13,8 +13,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/time.h"
+#include "ferrite/frontends/model_file.h"
 #include "ferrite/ir/graph.h"
-#include "ferrite/ir/graph_file.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/text/parser.h"
 #include "ferrite/runtime/compile_options.h"
@@ -178,7 +178,7 @@ FerriteStatus ferrite_compile_file(const char* path,
                                    FerriteProgram** program,
                                    FerriteError* error) {
   if (path == nullptr || program == nullptr) return NullArgument(error);
-  const auto graph = ferrite::LoadGraph(path);
+  const auto graph = ferrite::LoadModel(path);
   return ToCStatus(ferrite::CompileInto(graph, options, program), error);
 }
 

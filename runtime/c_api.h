@@ -74,8 +74,8 @@ typedef struct FerriteCompileOptions {
 #define FERRITE_COMPILE_OPTIONS_INIT \
   {.struct_size = sizeof(FerriteCompileOptions), .device = {kDLCPU, 0}}
 
-// Compiles a graph in the text form, or in a .fir or .firb file. `options` may
-// be null.
+// Compiles a graph in the text form, or in a .fir, .firb or .onnx file.
+// `options` may be null.
 FerriteStatus ferrite_compile_text(const char* text, size_t length,
                                    const FerriteCompileOptions* options,
                                    FerriteProgram** program,

@@ -38,6 +38,8 @@ ferrite_cc_library(
         "//codegen_cpu:generator",
         "//codegen_cpu:isa",
         "//codegen_gpu:generator",
+        "//frontends/onnx:data_set",
+        "//ir:dtype",
         "//ir:expr",
         "//ir:file_io",
         "//ir:graph",
@@ -110,10 +112,11 @@ ferrite_cc_library(
         ":command_line",
         ":npy",
         ":sizes",
+        "//frontends:model_file",
+        "//frontends/onnx:data_set",
         "//ir:dtype",
         "//ir:expr",
         "//ir:graph",
-        "//ir:graph_file",
         "//ir:shape",
         "//ir:status_macros",
         "//ir:tensor",
@@ -198,6 +201,7 @@ ferrite_cc_library(
         "//runtime/dump",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
     ],
 )
 
@@ -245,6 +249,7 @@ ferrite_cc_test(
         "//ir:tensor",
         "//ir/text:parser",
         "//runtime:jit",
+        "//scheduler:instruction",
         "//scheduler:target",
     ],
 )
@@ -320,5 +325,17 @@ ferrite_cc_test(
         "//ir:file_io",
         "//runtime:tuning_file",
         "//scheduler:instruction",
+    ],
+)
+
+ferrite_cc_test(
+    name = "onnx_test",
+    size = "medium",
+    srcs = ["onnx_test.cc"],
+    deps = [
+        ":command_testing",
+        "//frontends/onnx:testing",
+        "//scheduler:instruction",
+        "@abseil-cpp//absl/strings",
     ],
 )

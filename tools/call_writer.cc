@@ -2,6 +2,9 @@
 
 #include <ostream>
 
+#include "absl/status/status.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "ferrite/ir/graph_file.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/text/printer.h"
@@ -12,7 +15,11 @@ namespace ferrite::cli {
 absl::StatusOr<CallWriter> CallWriter::Create(const CommandLine& line) {
   CallWriter writer;
   for (const std::string& path : line.All(kFlag)) {
-    FERRITE_RETURN_IF_ERROR(CheckExtension(path));
+    if (!absl::EndsWithIgnoreCase(path, ".fir") &&
+        !absl::EndsWithIgnoreCase(path, ".firb") && !IsDumpPath(path)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(path, ": the name must end in .fir, .firb or .fird"));
+    }
     writer.paths_.push_back(path);
   }
   return writer;

@@ -26,8 +26,8 @@ std::vector<Subcommand> Subcommands() {
 std::string Overview() {
   std::string text =
       "Usage: ferrite COMMAND GRAPH [OPTION]...\n\n"
-      "Compiles a tensor graph into fused kernels. GRAPH is a .fir or .firb\n"
-      "file, or a .fird dump of a call.\n\n"
+      "Compiles a tensor graph into fused kernels. GRAPH is a .fir, .firb or\n"
+      ".onnx file, or a .fird dump of a call.\n\n"
       "Commands:\n";
   for (const Subcommand& subcommand : Subcommands()) {
     absl::StrAppendFormat(&text, "  %-9s %s\n", subcommand.name,

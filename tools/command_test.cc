@@ -12,6 +12,7 @@
 #include "ferrite/ir/tensor.h"
 #include "ferrite/ir/text/parser.h"
 #include "ferrite/runtime/jit.h"
+#include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/target.h"
 #include "ferrite/tools/command_testing.h"
 #include "ferrite/tools/npy.h"
@@ -80,7 +81,7 @@ TEST_F(CommandTest, NamesTheMistake) {
       {"run g.fir --input x=x.npy --size n=2", "f32[n, 2*m] with n=2, but"},
       {"run g.fir --input x=x.npy -o g.fir", "cannot make the directory"},
       {"explain g.fir --emit asm", "summary, ir, plan, source or svg"},
-      {"run g.txt", "g.txt: the name must end in .fir, .firb or .fird"},
+      {"run g.txt", "g.txt: the name must end in .fir, .firb, .onnx or .fird"},
       {"bench g.fir --input x=x.npy --kernel 1", "there is no kernel 1"},
       {"bench g.fir --kernel 4294967296", "an integer below 2^31"},
       {"bench g.fir --input x=x.npy --trace no/t.json", "no/t.json"},
@@ -230,6 +231,18 @@ TEST_F(CommandTest, ConvertsThereAndBack) {
   Ferrite("convert g.fir -o direct.fir");
   EXPECT_THAT(*ReadFile("back.fir"),
               AllOf(HasSubstr("exp(x)"), *ReadFile("direct.fir")));
+}
+
+TEST_F(CommandTest, ConvertMakesInputsConstants) {
+  Write("sum.fir", "graph sum(x: f32[1, 2], y: f32[n, 2]) { return x + y }");
+  EXPECT_THAT(Ferrite("convert sum.fir -o fixed.fir --constant x=x.npy"),
+              FieldsAre(0, "", ""));
+  EXPECT_THAT(*ReadFile("fixed.fir"),
+              AllOf(HasSubstr("graph sum(y: f32[n, 2])"),
+                    HasSubstr("x = f32[1, 2] {0")));
+  EXPECT_THAT(
+      Ferrite("convert sum.fir -o fixed.fir --constant y=x.npy").err,
+      HasSubstr("input 'y' is f32[n, 2], but its file holds f32[1, 2]"));
 }
 
 TEST_F(CommandTest, RunsOnAGpuOrSaysWhyNot) {

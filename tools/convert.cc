@@ -1,12 +1,19 @@
+#include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/graph_file.h"
 #include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/tensor.h"
 #include "ferrite/tools/command_line.h"
+#include "ferrite/tools/hints.h"
 #include "ferrite/tools/job.h"
 #include "ferrite/tools/subcommands.h"
 
@@ -16,10 +23,36 @@ namespace {
 constexpr Flag kOutputFlag = {"--output", "FILE",
                               "the .fir or .firb file to write", "-o"};
 
+constexpr Flag kConstantFlag = {
+    "--constant", "NAME=FILE",
+    "make an input a constant, from a .npy file; may be repeated"};
+
+absl::Status FixInputs(const CommandLine& line, Graph& graph) {
+  FERRITE_ASSIGN_OR_RETURN(auto given, ReadTensors(line, kConstantFlag, graph));
+  const std::vector<GraphInput> inputs = std::exchange(graph.inputs, {});
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!given[i]) {
+      graph.inputs.push_back(inputs[i]);
+      continue;
+    }
+    Node& node = graph.nodes[inputs[i].value.node];
+    if (given[i]->type() != node.results[0]) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "input ", Quote(inputs[i].name), " is ", ToString(node.results[0]),
+          ", but its file holds ", ToString(given[i]->type())));
+    }
+    node.primitive = Primitive::kConstant;
+    node.op = "constant";
+    node.data = std::make_shared<const Tensor>(*std::move(given[i]));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Outcome> Convert(const CommandLine& line, Console /*console*/) {
   const std::optional<std::string> path = line.Text(kOutputFlag);
   if (!path) return absl::InvalidArgumentError("convert needs -o FILE");
-  FERRITE_ASSIGN_OR_RETURN(const Graph graph, LoadAnyGraph(line.graph_path()));
+  FERRITE_ASSIGN_OR_RETURN(Graph graph, LoadAnyGraph(line.graph_path()));
+  FERRITE_RETURN_IF_ERROR(FixInputs(line, graph));
   FERRITE_RETURN_IF_ERROR(SaveGraph(graph, *path));
   return Outcome::kDone;
 }
@@ -33,7 +66,7 @@ Subcommand ConvertSubcommand() {
       .details =
           "Writes GRAPH as text (.fir) or binary (.firb), as the "
           "output's name says.\nOf a dump, it writes the graph alone.",
-      .flags = {kOutputFlag},
+      .flags = {kOutputFlag, kConstantFlag},
       .run = Convert,
   };
 }

@@ -3,24 +3,26 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <ostream>
 #include <span>
 #include <string>
+#include <system_error>
 #include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "ferrite/frontends/model_file.h"
+#include "ferrite/frontends/onnx/data_set.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
-#include "ferrite/ir/graph_file.h"
 #include "ferrite/ir/interpreter/random_inputs.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
@@ -101,21 +103,6 @@ absl::StatusOr<SizeBindings> ReadSizes(const CommandLine& line,
   return sizes;
 }
 
-absl::StatusOr<std::vector<std::optional<Tensor>>> ReadInputs(
-    const CommandLine& line, const Graph& graph) {
-  std::vector<std::string> names;
-  for (const GraphInput& input : graph.inputs) names.push_back(input.name);
-  FERRITE_ASSIGN_OR_RETURN(const Texts paths,
-                           Assignments(line, kInputFlag, names));
-  std::vector<std::optional<Tensor>> given(paths.size());
-  for (size_t i = 0; i < paths.size(); ++i) {
-    if (!paths[i]) continue;
-    const DType wanted = graph.type(graph.inputs[i].value).dtype;
-    FERRITE_ASSIGN_OR_RETURN(given[i], LoadNpy(*paths[i], wanted));
-  }
-  return given;
-}
-
 // Binds the sizes that the given inputs imply, and returns expressions that are
 // zero if those inputs have their declared shapes.
 absl::StatusOr<std::vector<Expr>> MatchInputs(
@@ -168,7 +155,7 @@ absl::StatusOr<Job> JobOfGraph(const std::string& path, const CommandLine& line,
              .run = {.threads = settings.threads},
              .seed = settings.seed};
   FERRITE_ASSIGN_OR_RETURN(job.graph, LoadAnyGraph(path));
-  FERRITE_ASSIGN_OR_RETURN(job.given, ReadInputs(line, job.graph));
+  FERRITE_ASSIGN_OR_RETURN(job.given, ReadTensors(line, kInputFlag, job.graph));
   FERRITE_ASSIGN_OR_RETURN(job.run.sizes, ChooseSizes(line, job, console));
   job.compile.schedule.size_hints = job.run.sizes;
   FERRITE_RETURN_IF_ERROR(ReadSchedule(line, job.compile.schedule));
@@ -187,7 +174,8 @@ absl::StatusOr<Dump> AmendedDump(const std::string& path,
         path,
         ": a dump has its own sizes; to use --size, convert it to .firb"));
   }
-  FERRITE_ASSIGN_OR_RETURN(auto given, ReadInputs(line, dump.graph));
+  FERRITE_ASSIGN_OR_RETURN(auto given,
+                           ReadTensors(line, kInputFlag, dump.graph));
   SizeBindings sizes = dump.sizes;
   FERRITE_RETURN_IF_ERROR(MatchInputs(dump.graph, given, sizes).status());
   for (size_t i = 0; i < given.size(); ++i) {
@@ -196,6 +184,26 @@ absl::StatusOr<Dump> AmendedDump(const std::string& path,
     dump.outputs.reset();
     dump.fault.clear();
   }
+  return dump;
+}
+
+// The call that a data set of an ONNX test case records.
+absl::StatusOr<Dump> DumpOfDataSet(const std::string& folder,
+                                   const CommandLine& line) {
+  FERRITE_ASSIGN_OR_RETURN(const Settings settings, Settings::Read(line));
+  if (line.Has(kSizeFlag) || line.Has(kInputFlag)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(folder, ": a test case has its own sizes and inputs"));
+  }
+  FERRITE_ASSIGN_OR_RETURN(onnx::DataSet data, onnx::LoadDataSet(folder));
+  Dump dump = {.graph = std::move(data.graph),
+               .options = {.device = settings.device.value_or(Device::kCpu)},
+               .inputs = std::move(data.inputs),
+               .outputs = std::move(data.outputs)};
+  const std::vector<std::optional<Tensor>> given(dump.inputs.begin(),
+                                                 dump.inputs.end());
+  FERRITE_RETURN_IF_ERROR(MatchInputs(dump.graph, given, dump.sizes).status());
+  dump.options.schedule.size_hints = dump.sizes;
   return dump;
 }
 
@@ -243,6 +251,7 @@ absl::StatusOr<std::vector<Tensor>> Job::Inputs() const {
 absl::StatusOr<Dump> LoadCall(const std::string& path, const CommandLine& line,
                               Console console) {
   if (IsDumpPath(path)) return AmendedDump(path, line);
+  if (IsDataSet(path)) return DumpOfDataSet(path, line);
   FERRITE_ASSIGN_OR_RETURN(Job job, JobOfGraph(path, line, console));
   FERRITE_ASSIGN_OR_RETURN(std::vector<Tensor> inputs, job.Inputs());
   return Dump{.graph = std::move(job.graph),
@@ -251,20 +260,33 @@ absl::StatusOr<Dump> LoadCall(const std::string& path, const CommandLine& line,
               .inputs = std::move(inputs)};
 }
 
+bool IsDataSet(const std::string& path) {
+  std::error_code error;
+  return std::filesystem::is_directory(path, error);
+}
+
 absl::StatusOr<Graph> LoadAnyGraph(const std::string& path) {
-  FERRITE_RETURN_IF_ERROR(CheckExtension(path));
-  if (!IsDumpPath(path)) return LoadGraph(path);
+  if (IsModelPath(path)) return LoadModel(path);
+  if (!IsDumpPath(path)) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        path, ": the name must end in .fir, .firb, .onnx or .fird"));
+  }
   FERRITE_ASSIGN_OR_RETURN(Dump dump, LoadDump(path));
   return std::move(dump.graph);
 }
 
-absl::Status CheckExtension(std::string_view path) {
-  if (absl::EndsWithIgnoreCase(path, ".fir") ||
-      absl::EndsWithIgnoreCase(path, ".firb") || IsDumpPath(path)) {
-    return absl::OkStatus();
+absl::StatusOr<std::vector<std::optional<Tensor>>> ReadTensors(
+    const CommandLine& line, const Flag& flag, const Graph& graph) {
+  std::vector<std::string> names;
+  for (const GraphInput& input : graph.inputs) names.push_back(input.name);
+  FERRITE_ASSIGN_OR_RETURN(const Texts paths, Assignments(line, flag, names));
+  std::vector<std::optional<Tensor>> given(paths.size());
+  for (size_t i = 0; i < paths.size(); ++i) {
+    if (!paths[i]) continue;
+    const DType wanted = graph.type(graph.inputs[i].value).dtype;
+    FERRITE_ASSIGN_OR_RETURN(given[i], LoadNpy(*paths[i], wanted));
   }
-  return absl::InvalidArgumentError(
-      absl::StrCat(path, ": the name must end in .fir, .firb or .fird"));
+  return given;
 }
 
 void Warn(const Plan& plan, Console console) {

@@ -70,15 +70,19 @@ struct Job {
 };
 
 // The same call as a dump. It has an outcome if the file records one, and no
-// input is replaced.
+// input is replaced. `path` may also be a data set of an ONNX test case.
 absl::StatusOr<Dump> LoadCall(const std::string& path, const CommandLine& line,
                               Console console);
 
-// The graph of a .fir, .firb or .fird file.
+// True if LoadCall takes `path` for such a data set, as it does any folder.
+bool IsDataSet(const std::string& path);
+
+// The graph of a .fir, .firb, .onnx or .fird file.
 absl::StatusOr<Graph> LoadAnyGraph(const std::string& path);
 
-// Fails unless `path` is named as one of those is.
-absl::Status CheckExtension(std::string_view path);
+// For each input of `graph`, the .npy file that `flag` gives it, if any.
+absl::StatusOr<std::vector<std::optional<Tensor>>> ReadTensors(
+    const CommandLine& line, const Flag& flag, const Graph& graph);
 
 // Tells the user what the scheduler had to say about the options.
 void Warn(const Plan& plan, Console console);

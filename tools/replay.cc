@@ -14,8 +14,11 @@
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
+#include "ferrite/frontends/onnx/data_set.h"
+#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/file_io.h"
 #include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/tensor.h"
 #include "ferrite/runtime/dump/child.h"
 #include "ferrite/runtime/dump/dump.h"
 #include "ferrite/tools/command_line.h"
@@ -47,10 +50,21 @@ absl::StatusOr<ReplayOptions> ReadOptions(const CommandLine& line) {
   return options;
 }
 
+// An ONNX test case's outputs hold to the tolerance of ONNX's own runner.
+void UseOnnxTolerance(const Dump& dump, ToleranceOverrides& tolerance) {
+  const bool is_coarse =
+      std::ranges::count(*dump.outputs, DType::kBF16, &Tensor::dtype) > 0;
+  tolerance.relative = tolerance.relative.value_or(is_coarse ? 0x1p-6 : 1e-3);
+  tolerance.absolute = tolerance.absolute.value_or(1e-7);
+}
+
 TestCase ReplayFile(const std::string& path, const CommandLine& line,
-                    const ReplayOptions& options, Console console) {
+                    ReplayOptions options, Console console) {
   const absl::Time start = absl::Now();
   const absl::StatusOr<Dump> dump = LoadCall(path, line, console);
+  if (dump.ok() && IsDataSet(path) && !options.against_interpreter) {
+    UseOnnxTolerance(*dump, options.tolerance);
+  }
   const absl::StatusOr<Verdict> verdict =
       dump.ok() ? ReplayInChild(*dump, options) : dump.status();
   TestCase test = {.name = path,
@@ -82,8 +96,12 @@ absl::StatusOr<Outcome> ReplayFiles(const CommandLine& line, Console console) {
   FERRITE_ASSIGN_OR_RETURN(const ReplayOptions options, ReadOptions(line));
   std::vector<TestCase> tests;
   for (const std::string& path : line.graph_paths()) {
-    tests.push_back(ReplayFile(path, line, options, console));
-    Show(tests.back(), console.out);
+    std::vector<std::string> calls = onnx::ListDataSets(path);
+    if (calls.empty()) calls = {path};
+    for (const std::string& call : calls) {
+      tests.push_back(ReplayFile(call, line, options, console));
+      Show(tests.back(), console.out);
+    }
   }
   const auto count = [&](TestCase::Result result) {
     return std::ranges::count(tests, result, &TestCase::result);
@@ -108,7 +126,8 @@ Subcommand ReplaySubcommand() {
       .details =
           R"(Runs each GRAPH, and compares what it gives with the outputs that it records,
 or else with the interpreter's. If they differ, it names the first wrong kernel
-and the worst element. Tolerances are as for 'ferrite run'.
+and the worst element. Tolerances are as for 'ferrite run'. GRAPH may also be
+the folder of an ONNX test case, whose outputs get ONNX's own tolerances.
 
 The exit status is 2 if any file cannot be replayed, or else 1 if any differs,
 crashes or fails a check.)",

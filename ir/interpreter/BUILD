@@ -90,6 +90,7 @@ ferrite_cc_library(
     ],
     visibility = [
         "//codegen_cpu/support:__pkg__",
+        "//frontends/onnx:__pkg__",
         "//ir/testing:__pkg__",
     ],
     deps = [

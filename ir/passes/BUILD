@@ -66,6 +66,7 @@ ferrite_cc_library(
     name = "dead_code",
     srcs = ["dead_code.cc"],
     hdrs = ["dead_code.h"],
+    visibility = ["//frontends/onnx:__pkg__"],
     deps = [
         "//ir:graph",
         "@abseil-cpp//absl/status:statusor",

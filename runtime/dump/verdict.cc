@@ -6,6 +6,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "ferrite/ir/interpreter/interpreter.h"
+#include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
 
 namespace ferrite {
@@ -36,8 +37,15 @@ Verdict Compare(const Graph& graph, Outcome actual, Outcome expected,
   }
   Verdict verdict = {kOutputsDiffer, differs};
   for (size_t i = 0; i < actual.outputs.size(); ++i) {
+    // An ONNX test case may record an output of any type.
+    const TensorType type = actual.outputs[i].type(),
+                     expected_type = expected.outputs[i].type();
     const Agreement check =
-        CheckAgreement(actual.outputs[i], expected.outputs[i], tolerance);
+        type == expected_type
+            ? CheckAgreement(actual.outputs[i], expected.outputs[i], tolerance)
+            : Agreement{false,
+                        absl::StrCat("is ", ToString(type), ", expected ",
+                                     ToString(expected_type))};
     if (check.agrees) continue;
     verdict.details.push_back(
         absl::StrCat("output '", absl::Utf8SafeCEscape(graph.outputs[i].name),

@@ -1,7 +1,7 @@
 """Ferrite's dependencies for a WORKSPACE, as pinned upstream releases.
 
 MODULE.bazel names the same releases of the libraries. The digests are those of
-the Bazel Central Registry. See docs/embedding.md.
+the Bazel Central Registry, and of PyPI for ONNX's sources. See docs/embedding.md.
 """
 
 load("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")
@@ -55,5 +55,13 @@ def ferrite_deps():
         sha256 = "36f672ab48ddb3c8555e9e89e16fe400cd7d16c6eb455a1a3d0c146a63ababdc",
         strip_prefix = "highway-1.4.0",
         url = "https://github.com/google/highway/releases/download/1.4.0/highway-1.4.0.tar.gz",
+    )
+    maybe(
+        http_archive,
+        name = "onnx_schema",
+        build_file = Label("//third_party:onnx_schema.BUILD"),
+        sha256 = "ef40c0aaf0b643857ea9306fc7eddce17eaf9fb0407e4801f1fc5758443a38e0",
+        strip_prefix = "onnx-1.22.0",
+        url = "https://files.pythonhosted.org/packages/source/o/onnx/onnx-1.22.0.tar.gz",
     )
     maybe(cuda_repository, name = "ferrite_cuda")

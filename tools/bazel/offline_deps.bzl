@@ -8,9 +8,9 @@ load("//third_party:abseil.bzl", "abseil_alias_packages")
 load(":cuda.bzl", "cuda_repository")
 
 def _prefix_repository_impl(ctx):
-    prefix = ctx.getenv("FERRITE_PREFIX")
+    prefix = ctx.getenv(ctx.attr.variable)
     if not prefix:
-        fail("FERRITE_PREFIX is not set: run Bazel through Ferrite's ./bazelw")
+        fail(ctx.attr.variable + " is not set: run Bazel through Ferrite's ./bazelw")
     for link in ctx.attr.links:
         if link.endswith("*"):
             folder, _, stem = link[:-1].rpartition("/")
@@ -29,6 +29,7 @@ _prefix_repository = repository_rule(
         "build_file": attr.label(mandatory = True),
         "files": attr.string_dict(doc = "Further files, by path."),
         "links": attr.string_list(doc = "Paths in the environment; may end in *."),
+        "variable": attr.string(default = "FERRITE_PREFIX", doc = "Names the environment."),
     },
 )
 
@@ -57,6 +58,13 @@ def _declare_libraries():
             files = abseil_alias_packages() if name == "abseil-cpp" else {},
             links = links,
         )
+    maybe(
+        _prefix_repository,
+        name = "onnx_schema",
+        build_file = Label("//third_party:onnx_schema.BUILD"),
+        links = ["lib/python3.11/site-packages/onnx/onnx.proto"],
+        variable = "FERRITE_ONNX_PREFIX",
+    )
 
 def _stub_repository_impl(ctx):
     ctx.file(ctx.attr.path.rpartition("/")[0] + "/BUILD" if "/" in ctx.attr.path else "BUILD")

@@ -46,10 +46,11 @@ def _protoc_impl(ctx):
     )
     header = ctx.actions.declare_file(stem + ".pb.h")
     source = ctx.actions.declare_file(stem + ".pb.cc")
+    root = "/".join([part for part in [ctx.file.src.root.path, ctx.label.workspace_root] if part])
     ctx.actions.run(
         executable = ctx.executable._protoc,
         arguments = [
-            "-Iferrite=" + (ctx.label.workspace_root or "."),
+            "-Iferrite=" + (root or "."),
             "--cpp_out=" + header.dirname.removesuffix("/ferrite/" + ctx.label.package),
             ctx.file.src.path,
         ],

@@ -16,7 +16,7 @@ def _generate_impl(ctx):
         executable = compiler[DefaultInfo].files_to_run,
         arguments = [args],
         env = {"CUDA_HOME": nvrtc[0].dirname + "/.."} if nvrtc else {},
-        inputs = [ctx.file.src] + ctx.files.tuning + nvrtc,
+        inputs = [ctx.file.src] + ctx.files.external_data + ctx.files.tuning + nvrtc,
         outputs = ctx.outputs.outs,
         mnemonic = "FerriteCompile",
         progress_message = "Compiling the graph %{input}",
@@ -26,10 +26,11 @@ _generate = rule(
     implementation = _generate_impl,
     attrs = {
         "exec_compiler": attr.label(cfg = "exec", executable = True),
+        "external_data": attr.label_list(allow_files = True),
         "flags": attr.string_list(),
         "nvrtc": attr.label(allow_files = True, cfg = "exec"),
         "outs": attr.output_list(),
-        "src": attr.label(allow_single_file = [".fir", ".firb", ".fird"], mandatory = True),
+        "src": attr.label(allow_single_file = [".fir", ".firb", ".fird", ".onnx"], mandatory = True),
         "target_compiler": attr.label(cfg = "target", executable = True),
         "tuning": attr.label(allow_single_file = True),
     },
@@ -54,6 +55,7 @@ def _flags(name, device, namespace, sizes, cores, isas, architectures):
 def ferrite_library(
         name,
         src,
+        external_data = [],
         device = "cpu",
         namespace = "",
         sizes = {},
@@ -71,7 +73,8 @@ def ferrite_library(
 
     Args:
       name: The library. Its class is this in CamelCase.
-      src: A .fir or .firb file, or a .fird dump, which also gives the sizes.
+      src: A .fir, .firb or .onnx file, or a .fird dump, which also gives the sizes.
+      external_data: The files in which an ONNX model keeps its weights.
       device: "cpu" or "cuda".
       namespace: The class's namespace, such as "models::vision".
       sizes: Typical values of symbolic sizes, by name, to tune and benchmark for.
@@ -101,6 +104,7 @@ def ferrite_library(
     _generate(
         name = name + "_files",
         src = src,
+        external_data = external_data,
         outs = sources + [name + suffix for suffix in others],
         exec_compiler = _compiler(in_target_configuration = False),
         flags = _flags(name, device, namespace, sizes, cores, isas, architectures),

@@ -18,7 +18,7 @@ ferrite_cc_library(
     ],
     visibility = ["//visibility:public"],
     deps = [
-        "//ir:graph_file",
+        "//frontends:model_file",
         "//ir:status_macros",
         "//ir:tensor",
         "//ir/interpreter:layout",

@@ -13,7 +13,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "ferrite/ir/graph_file.h"
+#include "ferrite/frontends/model_file.h"
 #include "ferrite/ir/interpreter/random_inputs.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/runtime/dump/dump.h"
@@ -27,7 +27,7 @@ namespace {
 absl::StatusOr<Dump> LoadCall(const Case& subject) {
   if (IsDumpPath(subject.path)) return LoadDump(subject.path);
   Dump dump;
-  FERRITE_ASSIGN_OR_RETURN(dump.graph, LoadGraph(subject.path));
+  FERRITE_ASSIGN_OR_RETURN(dump.graph, LoadModel(subject.path));
   const auto values = subject.library->tuned_sizes;
   if (values.size() != dump.graph.sizes.size()) {
     return absl::FailedPreconditionError(

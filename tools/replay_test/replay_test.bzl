@@ -103,7 +103,8 @@ def ferrite_replay_test(
 
     Args:
       name: The test.
-      dumps: .fird, .fir or .firb files, one to a label. A graph gets random inputs.
+      dumps: .fird, .fir, .firb or .onnx files, one to a label. A graph gets random
+        inputs.
       device: "cpu" or "cuda", whichever recorded the dumps.
       reference: "recorded" compares with a dump's outputs, or with the interpreter
         if it has none. "interpreter" always does the latter.

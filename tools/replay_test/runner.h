@@ -12,7 +12,7 @@
 namespace ferrite::replay_test {
 
 struct Case {
-  const char* path = "";                      // of a .fird, .fir or .firb file
+  const char* path = "";                      // of a dump or a graph
   const aot::Description* library = nullptr;  // compiled from that file
   std::optional<int> kernels;
 };

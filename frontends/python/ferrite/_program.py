@@ -144,7 +144,7 @@ def load(
     unfused: str | Iterable[str] = (),
     tuning: Path | None = None,
 ) -> Program:
-    """Compiles a .fir or .firb file for "cpu", "cuda" or "cuda:N".
+    """Compiles a .fir, .firb or .onnx file for "cpu", "cuda" or "cuda:N".
 
     The result takes NumPy or DLPack arrays, by position or by name, and returns a
     tuple. Calls are recorded in `dump_dir` for `ferrite replay`. It defaults to

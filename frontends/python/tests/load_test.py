@@ -143,3 +143,31 @@ def test_other_threads_run_during_a_call(load):
         sys.setswitchinterval(interval)
     watcher.join()
     assert seen == [True]
+
+
+def message(*fields):
+    """A short protobuf message, from numbered integers and byte strings."""
+    return b"".join(
+        bytes([number << 3, value])
+        if isinstance(value, int)
+        else bytes([number << 3 | 2, len(value)]) + value
+        for number, value in fields
+    )
+
+
+def onnx_model(operator):
+    """y = operator(x: f32[n]), in opset 17."""
+    shape = message((1, message((2, b"n"))))
+    x = message((1, b"x"), (2, message((1, message((1, 1), (2, shape))))))
+    node = message((1, b"x"), (2, b"y"), (4, operator))
+    graph = message((1, node), (11, x), (12, message((1, b"y"))))
+    return message((7, graph), (8, message((2, 17))))
+
+
+def test_onnx(tmp_path):
+    path = tmp_path / "model.onnx"
+    path.write_bytes(onnx_model(b"Neg"))
+    np.testing.assert_array_equal(ferrite.load(path)(x=X[1])[0], -X[1])
+    path.write_bytes(onnx_model(b"NonZero"))
+    with pytest.raises(ferrite.Unsupported, match="unsupported operators: NonZero"):
+        ferrite.load(path)

@@ -1,0 +1,22 @@
+// Reads a graph from any kind of file that holds a model.
+
+#ifndef FERRITE_FRONTENDS_MODEL_FILE_H_
+#define FERRITE_FRONTENDS_MODEL_FILE_H_
+
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "ferrite/ir/graph.h"
+
+namespace ferrite {
+
+// The extension chooses the reader: .fir, .firb or .onnx. The result is valid,
+// and an error's message starts with the path.
+absl::StatusOr<Graph> LoadModel(std::string_view path);
+
+// True if `path` has one of those extensions.
+bool IsModelPath(std::string_view path);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_FRONTENDS_MODEL_FILE_H_

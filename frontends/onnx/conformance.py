@@ -1,0 +1,122 @@
+"""Runs ONNX's node conformance cases through `ferrite replay`.
+
+    python3 frontends/onnx/conformance.py [--jobs N] [--verbose] [PATTERN...]
+
+The cases come from the onnx package of environment.yml. A pattern, such as
+'test_conv*', selects some by name. The exit status is 1 if a case is neither
+passed nor refused by name, or if too few of the whole set pass.
+"""
+
+import argparse
+import fnmatch
+import os
+import re
+import subprocess
+import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+_ROOT = Path(__file__).resolve().parents[2]
+_LEAST_PASSED = 1250
+_TIMEOUT_SECONDS = 600
+# The importer's words for what is beyond it. Any other error is a fault.
+_REFUSAL = re.compile(
+    r"unsupported operators: .*|[^:\n]* not supported|must be known on import"
+)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    case: str
+    kind: str  # passed, refused, wrong or broken
+    detail: str = ""
+
+
+def _environment(spec: str) -> Path:
+    command = [_ROOT / "bazelw", "--prefix", _ROOT / spec]
+    return Path(subprocess.check_output(command, text=True).strip())
+
+
+def _find_cases(patterns: list[str]) -> list[Path]:
+    folders = _environment("frontends/onnx/environment.yml").glob(
+        "lib/python3.11/site-packages/onnx/backend/test/data/node/test_*"
+    )
+    return sorted(
+        folder
+        for folder in folders
+        if any(fnmatch.fnmatch(folder.name, pattern) for pattern in patterns)
+    )
+
+
+def _replay(command: list[str], case: Path) -> Outcome:
+    try:
+        result = subprocess.run(
+            [*command, case],
+            capture_output=True,
+            text=True,
+            timeout=_TIMEOUT_SECONDS,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        return Outcome(case.name, "broken", "it did not finish")
+    report = (result.stdout + result.stderr).replace(str(case), "").strip()
+    if result.returncode == 0:
+        return Outcome(case.name, "passed")
+    if result.returncode == 2 and (refusal := _REFUSAL.search(report)):
+        return Outcome(case.name, "refused", refusal[0].strip())
+    differs = result.returncode == 1 and "differs" in report
+    return Outcome(case.name, "wrong" if differs else "broken", report)
+
+
+def _parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("patterns", nargs="*", metavar="PATTERN")
+    parser.add_argument("--ferrite", help="the command (default: built by Bazel)")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--verbose", action="store_true", help="print every case")
+    return parser.parse_args()
+
+
+def _build_ferrite() -> str:
+    subprocess.run(
+        [_ROOT / "bazelw", "build", "//tools:ferrite"], cwd=_ROOT, check=True
+    )
+    compiler = _environment("environment.yml") / "bin/x86_64-conda-linux-gnu-g++"
+    os.environ.setdefault("FERRITE_CXX", str(compiler))
+    return str(_ROOT / "bazel-bin/tools/ferrite")
+
+
+def main() -> int:
+    arguments = _parse_arguments()
+    cases = _find_cases(arguments.patterns or ["*"])
+    if not cases:
+        sys.exit("no case matches")
+    ferrite = arguments.ferrite or _build_ferrite()
+    command = [ferrite, "replay", f"--device={arguments.device}"]
+
+    kinds: Counter[str] = Counter()
+    refusals: Counter[str] = Counter()
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        for outcome in pool.map(partial(_replay, command), cases):
+            kinds[outcome.kind] += 1
+            if outcome.kind == "refused":
+                refusals[outcome.detail] += 1
+            if arguments.verbose or outcome.kind in ("wrong", "broken"):
+                print(outcome.kind, outcome.case, outcome.detail, flush=True)
+
+    for reason, count in refusals.most_common():
+        print(f"{count:5} refused: {reason}")
+    totals = (
+        f"{kinds[kind]} {kind}" for kind in ("passed", "refused", "wrong", "broken")
+    )
+    print(f"{len(cases)} cases: {', '.join(totals)}")
+    too_few = not arguments.patterns and kinds["passed"] < _LEAST_PASSED
+    return int(too_few or kinds["wrong"] + kinds["broken"] > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,10 @@
+# The onnx package, for its schema and its conformance cases, which later releases
+# do not ship. ./bazelw creates this environment apart from the toolchain's, as the
+# two need different releases of protobuf.
+name: ferrite-onnx
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - onnx=1.22.0
+  - python=3.11

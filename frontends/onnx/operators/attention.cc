@@ -1,0 +1,162 @@
+// Attention and rotary embeddings. Attention is written as matmul, pointwise
+// operators, softmax and matmul, which the scheduler makes one kernel of.
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "ferrite/frontends/onnx/call.h"
+#include "ferrite/frontends/onnx/operators/operators.h"
+#include "ferrite/frontends/onnx/tracer.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/invalid.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/ir/status_macros.h"
+
+namespace ferrite::onnx {
+namespace {
+
+// The inputs of Attention.
+enum { kQuery, kKey, kValue, kMask, kPastKey, kPastValue, kKeyCounts };
+
+// `x` as [batch, heads, length, width]. If it has rank 3, the attribute `heads`
+// says how many lie along its last axis.
+absl::StatusOr<Var> SplitHeads(Call& call, Var x, std::string_view heads) {
+  FERRITE_RETURN_IF_ERROR(CheckRank(x, "a tensor of heads", 3, 4));
+  call.Ignore(heads);
+  if (x.rank() == 4) return x;
+  const int64_t count = call.Count(heads);
+  return x.Reshape({x.dim(0), x.dim(1), count, FloorDiv(x.dim(2), count)})
+      .MoveAxis(2, 1);
+}
+
+// Undoes SplitHeads, for a result whose layout follows `original`.
+Var JoinHeads(Var x, Var original) {
+  if (original.rank() == 4) return x;
+  return x.MoveAxis(1, 2).Reshape({x.dim(0), x.dim(2), x.dim(1) * x.dim(3)});
+}
+
+// The keys or the values, after those of the input `past`.
+absl::StatusOr<Var> WithPast(Call& call, int input, int past) {
+  FERRITE_ASSIGN_OR_RETURN(const Var current,
+                           SplitHeads(call, call[input], "kv_num_heads"));
+  return call.Has(past)
+             ? call.tracer().Concat(std::array{call[past], current}, 2)
+             : current;
+}
+
+// Repeats each head of `x` for the queries' heads that share it.
+Var ForEachHead(Var x, Var queries) {
+  const Expr repeats = FloorDiv(queries.dim(1), Max(x.dim(1), 1));
+  if (x.dim(1) == queries.dim(1)) return x;
+  x.tracer().RequireEqual(
+      x.dim(1) * repeats, queries.dim(1),
+      "the heads of the keys must divide those of the queries");
+  return x.Repeat(1, repeats);
+}
+
+Var Scaled(Call& call, Var scores, const Expr& width) {
+  if (const auto* scale = call.Find<double>("scale")) return scores * *scale;
+  return scores * call.tracer().Full(width, scores.dtype()).Op("rsqrt");
+}
+
+Var Masked(Call& call, Var scores) {
+  const Shape shape = scores.shape();
+  if (call.Has(kMask)) {
+    // A mask may cover only the first keys.
+    const Var mask = call[kMask];
+    const Expr missing = scores.dim(3) - mask.dim(-1);
+    call.tracer().RequireAtMost(0, missing,
+                                "the mask must not be longer than the keys");
+    scores = mask.dtype() == DType::kBool
+                 ? Select(mask.Pad(-1, 0, missing, false).Broadcast(shape),
+                          scores, -HUGE_VAL)
+                 : scores + mask.Cast(scores.dtype())
+                                .Pad(-1, 0, missing, -HUGE_VAL)
+                                .Broadcast(shape);
+  }
+  const Var key = call.tracer().Iota(shape, -1);
+  if (call.Flag("is_causal")) {
+    const Expr past = call.Has(kPastKey) ? call[kPastKey].dim(2) : 0;
+    scores =
+        Select(key <= call.tracer().Iota(shape, -2) + past, scores, -HUGE_VAL);
+  }
+  if (!call.Has(kKeyCounts)) return scores;
+  return Select(key < call[kKeyCounts].Along(0, 4), scores, -HUGE_VAL);
+}
+
+absl::StatusOr<Results> Attention(Call& call) {
+  const DType dtype = call[kQuery].dtype();
+  if (call.Has(kPastKey) != call.Has(kPastValue)) {
+    return Invalid("past keys and values must come together");
+  }
+  FERRITE_ASSIGN_OR_RETURN(const Var queries,
+                           SplitHeads(call, call[kQuery], "q_num_heads"));
+  FERRITE_ASSIGN_OR_RETURN(const Var keys, WithPast(call, kKey, kPastKey));
+  FERRITE_ASSIGN_OR_RETURN(const Var values,
+                           WithPast(call, kValue, kPastValue));
+  const Var products =
+      queries.Op("matmul", {ForEachHead(keys, queries).Op("transpose")},
+                 {{"dtype", ComputeType(dtype)}});
+
+  // The fourth output shows one of these stages.
+  const Var scaled = Scaled(call, products, queries.dim(3));
+  const double cap = call.Float("softcap", 0);
+  const Var capped = cap > 0 ? (scaled / cap).Op("tanh") * cap : scaled;
+  const Var masked = Masked(call, capped);
+  const bool in_f64 = call.Type("softmax_precision", dtype) == DType::kF64;
+  const Var weights =
+      (in_f64 ? masked.Cast(DType::kF64) : masked).Op("softmax");
+  const std::array stages = {scaled, capped, masked, weights};
+  const int64_t shown = call.Int("qk_matmul_output_mode", 0);
+  if (shown < 0 || shown >= stages.size()) {
+    return Invalid("'qk_matmul_output_mode' cannot be ", shown);
+  }
+
+  const Var shared = ForEachHead(values, queries);
+  const Var y =
+      weights.Cast(values.dtype()).Op("matmul", {shared}, {{"dtype", dtype}});
+  return Results{JoinHeads(y, call[kQuery]), keys, values,
+                 stages[shown].Cast(dtype)};
+}
+
+absl::StatusOr<Results> RotaryEmbedding(Call& call) {
+  FERRITE_ASSIGN_OR_RETURN(const Var x, SplitHeads(call, call[0], "num_heads"));
+  const int64_t given = call.Int("rotary_embedding_dim", 0);
+  const Expr width = given == 0 ? x.dim(3) : given;
+  const Expr half = FloorDiv(width, 2);
+  const auto table = [&](int input) {
+    const Var rows = call.Has(3) ? call[input].Take(0, call[3]) : call[input];
+    return rows.Broadcast({x.dim(0), x.dim(2), half}).Unsqueeze(1);
+  };
+  const Var cos = table(1), sin = table(2);
+
+  // The two members of each pair lie along an axis of their own.
+  const int axis = call.Flag("interleaved") ? 4 : 3;
+  Shape paired = {x.dim(0), x.dim(1), x.dim(2), half};
+  paired.insert(paired.begin() + axis, 2);
+  const Var head = x.Narrow(3, 0, width);
+  const Var pairs = head.Reshape(paired);
+  const Var a = pairs.At(axis, 0), b = pairs.At(axis, 1);
+  const Var a_cos = a * cos, a_sin = a * sin;
+  const std::array turned = {(a_cos - b * sin).Unsqueeze(axis),
+                             (a_sin + b * cos).Unsqueeze(axis)};
+  std::vector<Var> parts = {
+      call.tracer().Concat(turned, axis).Reshape(head.shape())};
+  if (width != x.dim(3)) parts.push_back(x.Narrow(3, width, x.dim(3) - width));
+  return JoinHeads(call.tracer().Concat(parts, 3), call[0]);
+}
+
+}  // namespace
+
+Operators AttentionOperators() {
+  return {
+      {"Attention", 23, "FFf|tFfi", Attention},
+      {"RotaryEmbedding", 23, "FFF|i", RotaryEmbedding},
+  };
+}
+
+}  // namespace ferrite::onnx

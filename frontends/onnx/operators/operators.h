@@ -1,0 +1,61 @@
+// The ONNX operators that Ferrite supports; docs/onnx.md lists them. To add
+// one, write a function and a row in the file of its family.
+
+#ifndef FERRITE_FRONTENDS_ONNX_OPERATORS_OPERATORS_H_
+#define FERRITE_FRONTENDS_ONNX_OPERATORS_OPERATORS_H_
+
+#include <cstdint>
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "ferrite/frontends/onnx/call.h"
+#include "ferrite/frontends/onnx/tracer.h"
+
+namespace ferrite::onnx {
+
+inline constexpr int64_t kNewestOpset = 27;
+
+struct Operator {
+  using Translation = std::function<absl::StatusOr<Results>(Call&)>;
+
+  std::string_view type;
+  // The first opset whose definition of it the translation follows.
+  int64_t since;
+  // A letter for each input. Those after a '|' may be left out, and a final '*'
+  // repeats the last. Inputs with a capital all have one element type.
+  //
+  //   t  any type      n  an integer or a float     f  a float
+  //   b  bool          i  an integer
+  std::string_view inputs;
+  Translation translate;
+};
+
+using Operators = std::vector<Operator>;
+
+// Null if there is no such operator.
+const Operator* FindOperator(std::string_view type);
+
+// Checks the inputs of `call` against `op`, and translates it.
+absl::StatusOr<std::vector<Var>> Translate(const Operator& op, Call& call);
+
+// The families.
+Operators AttentionOperators();
+Operators ControlFlowOperators();
+Operators ConversionOperators();
+Operators ConvolutionOperators();
+Operators CreationOperators();
+Operators IndexingOperators();
+Operators MatrixOperators();
+Operators MovementOperators();
+Operators NormalizationOperators();
+Operators PointwiseOperators();
+Operators PoolingOperators();
+Operators RecurrentOperators();
+Operators ReductionOperators();
+Operators ResizeOperators();
+
+}  // namespace ferrite::onnx
+
+#endif  // FERRITE_FRONTENDS_ONNX_OPERATORS_OPERATORS_H_

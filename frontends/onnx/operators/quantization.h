@@ -1,0 +1,33 @@
+// The arithmetic that the operators on quantised tensors share.
+
+#ifndef FERRITE_FRONTENDS_ONNX_OPERATORS_QUANTIZATION_H_
+#define FERRITE_FRONTENDS_ONNX_OPERATORS_QUANTIZATION_H_
+
+#include <optional>
+
+#include "ferrite/frontends/onnx/tracer.h"
+#include "ferrite/ir/dtype.h"
+
+namespace ferrite::onnx {
+
+// `x` in `dtype`, an integer type or an 8-bit float, rounded to nearest even.
+// What is out of range takes the nearest value that is not. Integers must have
+// at most 16 bits.
+Var Saturate(Var x, DType dtype);
+
+// The quantised `x` less its zero point, in i32.
+inline Var Centered(Var x, std::optional<Var> zero_point) {
+  x = x.Cast(DType::kI32);
+  return zero_point ? x - zero_point->Cast(DType::kI32) : x;
+}
+
+// Quantises an i32 sum of products, of which a unit is worth `scale` in the
+// result.
+inline Var Requantize(Var sum, Var scale, Var zero_point) {
+  const Var steps = (sum.Cast(DType::kF32) * scale).Op("round");
+  return Saturate(steps + zero_point.Cast(DType::kF32), zero_point.dtype());
+}
+
+}  // namespace ferrite::onnx
+
+#endif  // FERRITE_FRONTENDS_ONNX_OPERATORS_QUANTIZATION_H_

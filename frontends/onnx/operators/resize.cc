@@ -1,0 +1,278 @@
+// Resizing, one axis at a time. Positions and weights are computed in f64.
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "ferrite/frontends/onnx/call.h"
+#include "ferrite/frontends/onnx/model.h"
+#include "ferrite/frontends/onnx/operators/operators.h"
+#include "ferrite/frontends/onnx/operators/quantization.h"
+#include "ferrite/frontends/onnx/tracer.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/invalid.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/ir/status_macros.h"
+
+namespace ferrite::onnx {
+namespace {
+
+// The inputs of Resize.
+enum { kImage, kRegion, kScales, kSizes };
+
+// What the attributes of Resize say.
+struct Method {
+  explicit Method(Call& call)
+      : mode(call.Choice("mode", {"nearest", "linear", "cubic"})),
+        rounding(call.Choice(
+            "nearest_mode",
+            {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})),
+        mapping(
+            call.Choice("coordinate_transformation_mode",
+                        {"half_pixel", "half_pixel_symmetric",
+                         "pytorch_half_pixel", "align_corners", "asymmetric",
+                         "tf_half_pixel_for_nn", "tf_crop_and_resize"})),
+        cubic_coefficient(call.Float("cubic_coeff_a", -0.75)),
+        outside_value(call.Float("extrapolation_value", 0)),
+        antialias(call.Flag("antialias")),
+        excludes_outside(call.Flag("exclude_outside")) {}
+
+  bool crops() const { return mapping == "tf_crop_and_resize"; }
+
+  std::string_view mode, rounding, mapping;
+  double cubic_coefficient, outside_value;
+  bool antialias, excludes_outside;
+};
+
+// What happens to one axis.
+struct Stretch {
+  int axis;
+  Expr from, to;
+  std::optional<double> scale;  // unless it is to / from
+};
+
+// floor(extent * scale). ONNX's shape inference takes the product in f32.
+absl::StatusOr<Expr> ScaledExtent(const Expr& extent, double scale) {
+  constexpr double kLargestScale = 1 << 20;
+  constexpr int kDenominator = 256;
+  if (!(scale > 0 && scale <= kLargestScale)) {
+    return Invalid("a scale cannot be ", scale);
+  }
+  if (extent.is_constant()) {
+    const float product =
+        static_cast<float>(extent.constant_term()) * static_cast<float>(scale);
+    return Truncated(product);
+  }
+  const double numerator = scale * kDenominator;
+  if (numerator != std::floor(numerator)) {
+    return Unsupported(
+        "the scale of a symbolic extent must be a multiple of 1/", kDenominator,
+        ", not ", scale);
+  }
+  return FloorDiv(extent * static_cast<int64_t>(numerator), kDenominator);
+}
+
+// Gives all the axes one scale: the least that they ask for, or the greatest.
+absl::Status KeepAspectRatio(std::vector<Stretch>& stretches, bool least) {
+  std::vector<double> scales;
+  for (const auto& [axis, from, to, unused] : stretches) {
+    if (!from.is_constant() || !to.is_constant() || from == 0) {
+      return Unsupported(
+          "keeping the aspect ratio needs static, positive extents");
+    }
+    scales.push_back(static_cast<double>(to.constant_term()) /
+                     from.constant_term());
+  }
+  for (Stretch& stretch : stretches) {
+    stretch.scale = least ? std::ranges::min(scales) : std::ranges::max(scales);
+    stretch.to = Truncated(*stretch.scale * stretch.from.constant_term() + 0.5);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Stretch>> ReadStretches(Call& call) {
+  const Var x = call[kImage];
+  FERRITE_ASSIGN_OR_RETURN(
+      const std::vector<int> axes,
+      Axes(call.Ints("axes", FirstAxes(x.rank())), x.rank()));
+  const std::string_view policy = call.Choice(
+      "keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
+  // An empty tensor is as good as none.
+  const auto is_given = [&](int input) {
+    return call.Has(input) && Product(call[input].shape()) != 0;
+  };
+  if (is_given(kScales) == is_given(kSizes)) {
+    return Invalid("it needs either scales or sizes");
+  }
+  if (call[is_given(kScales) ? kScales : kSizes].shape() !=
+      Shape{std::ssize(axes)}) {
+    return Invalid("there must be a scale or a size for each of ", axes.size(),
+                   " axes");
+  }
+  std::vector<Stretch> stretches;
+  if (is_given(kScales)) {
+    FERRITE_ASSIGN_OR_RETURN(const std::vector<double> scales,
+                             call.Numbers(kScales));
+    for (size_t i = 0; i < axes.size(); ++i) {
+      FERRITE_ASSIGN_OR_RETURN(const Expr to,
+                               ScaledExtent(x.dim(axes[i]), scales[i]));
+      stretches.push_back({axes[i], x.dim(axes[i]), to, scales[i]});
+    }
+    return stretches;
+  }
+  FERRITE_ASSIGN_OR_RETURN(const Shape sizes, call.Sizes(kSizes));
+  for (size_t i = 0; i < axes.size(); ++i) {
+    stretches.push_back({axes[i], x.dim(axes[i]), sizes[i]});
+  }
+  if (policy != "stretch") {
+    FERRITE_RETURN_IF_ERROR(KeepAspectRatio(stretches, policy == "not_larger"));
+  }
+  return stretches;
+}
+
+// Where in the input each position of the result lies. `region` holds the start
+// and the end of a crop.
+Var Sources(Tracer& tracer, const Method& method, const Stretch& stretch,
+            std::optional<Var> region) {
+  const Var y = tracer.Iota({stretch.to}).Cast(DType::kF64);
+  const Var from = tracer.Full(stretch.from, DType::kF64);
+  // The length of the result, before it is rounded.
+  const Var to = stretch.scale ? from * *stretch.scale
+                               : tracer.Full(stretch.to, DType::kF64);
+  // A ratio of sizes multiplies first, so that a tie is exact.
+  const auto unscaled = [&](Var x) {
+    return stretch.scale ? x / *stretch.scale : x * from / to;
+  };
+  if (method.mapping == "asymmetric") return unscaled(y);
+  if (method.mapping == "tf_half_pixel_for_nn") return unscaled(y + 0.5);
+  const Var is_long = to > 1;
+  if (method.mapping == "align_corners") {
+    const Var steps = to - 1;
+    return Select(is_long, y * (stretch.from - 1) / steps, 0);
+  }
+  if (method.crops()) {
+    const Var steps = to - 1, start = region->At(0, 0);
+    const Var span = (region->At(0, 1) - start) * (stretch.from - 1);
+    const Var middle = span / 2;
+    const Var offset = Select(is_long, y * span / steps, middle);
+    return offset + start * (stretch.from - 1);
+  }
+  const Var source = unscaled(y + 0.5) - 0.5;
+  if (method.mapping == "pytorch_half_pixel") return Select(is_long, source, 0);
+  if (method.mapping == "half_pixel_symmetric") {
+    return source + (1 - stretch.to / to) * from / 2;
+  }
+  return source;
+}
+
+Var Nearest(Var source, std::string_view rounding) {
+  if (rounding == "round_prefer_floor") return (source - 0.5).Op("ceil");
+  if (rounding == "round_prefer_ceil") return (source + 0.5).Op("floor");
+  return source.Op(rounding);
+}
+
+// The weight of a neighbour at a distance that is not negative.
+Var Weight(const Method& method, Var distance) {
+  if (method.mode == "linear") return (1 - distance).Op("maximum", {0});
+  const double a = method.cubic_coefficient;
+  const Var near = (distance * (a + 2) - (a + 3)) * distance * distance + 1;
+  const Var far = (((distance - 5) * distance + 8) * distance - 4) * a;
+  const Var beyond = Select(distance < 2, far, 0);
+  return Select(distance <= 1, near, beyond);
+}
+
+// How much narrower than usual antialiasing takes distances to be.
+absl::StatusOr<double> Narrowing(const Method& method, const Stretch& stretch) {
+  if (!method.antialias || stretch.to == 0) return 1;
+  if (stretch.scale) return std::min(*stretch.scale, 1.0);
+  if (!stretch.from.is_constant() || !stretch.to.is_constant()) {
+    return Unsupported("antialiasing needs scales or static sizes");
+  }
+  return std::min(static_cast<double>(stretch.to.constant_term()) /
+                      stretch.from.constant_term(),
+                  1.0);
+}
+
+absl::StatusOr<Var> Interpolate(const Method& method, Var x,
+                                const Stretch& stretch, Var sources) {
+  const auto at = [&](Var positions) {
+    return x.Take(
+        stretch.axis,
+        positions.Cast(DType::kI64).Op("clamp", {0, stretch.from - 1}));
+  };
+  if (method.mode == "nearest") return at(Nearest(sources, method.rounding));
+
+  FERRITE_ASSIGN_OR_RETURN(const double narrowing, Narrowing(method, stretch));
+  const Expr reach =
+      Truncated(std::ceil((method.mode == "linear" ? 1 : 2) / narrowing));
+  const Var centers = sources.Unsqueeze(1);
+  const Var offsets = x.tracer().Iota({2 * reach}) + (1 - reach);
+  const Var neighbours = centers.Op("floor") + offsets;
+  Var weights = Weight(method, (neighbours - centers).Op("abs") * narrowing);
+  if (method.excludes_outside) {
+    const Var is_after_start = neighbours >= 0;
+    weights = Select(is_after_start & (neighbours < stretch.from), weights, 0);
+  }
+  weights = weights / weights.Op("reduce_sum", {}, {{"axes", 1}});
+  Shape aligned(x.rank() - stretch.axis + 1, 1);
+  aligned[0] = stretch.to;
+  aligned[1] = 2 * reach;
+  weights = weights.Cast(x.dtype()).Reshape(aligned);
+  return (at(neighbours) * weights).Op("sum", {}, {{"axis", stretch.axis + 1}});
+}
+
+absl::StatusOr<Results> Resize(Call& call) {
+  const Method method(call);
+  FERRITE_ASSIGN_OR_RETURN(const std::vector<Stretch> stretches,
+                           ReadStretches(call));
+  const DType dtype = call[kImage].dtype();
+  const bool blends = method.mode != "nearest";
+  Var x = call[kImage];
+  if (blends) x = IsFloat(dtype) ? x.Widen() : x.Cast(DType::kF32);
+  std::optional<Var> is_outside;
+  for (int i = 0; i < stretches.size(); ++i) {
+    const Stretch& stretch = stretches[i];
+    if (stretch.from == stretch.to && stretch.scale.value_or(1) == 1 &&
+        !method.crops()) {
+      continue;
+    }
+    std::optional<Var> region;
+    if (method.crops()) {
+      region = call[kRegion]
+                   .Cast(DType::kF64)
+                   .Reshape({2, std::ssize(stretches)})
+                   .At(1, i);
+    }
+    const Var sources = Sources(call.tracer(), method, stretch, region);
+    FERRITE_RETURN_IF_ERROR(call.tracer().status());
+    FERRITE_ASSIGN_OR_RETURN(x, Interpolate(method, x, stretch, sources));
+    if (!method.crops()) continue;
+    const Var is_before = sources < 0;
+    const Var misses = (is_before | (sources > stretch.from - 1))
+                           .Along(stretch.axis, x.rank());
+    is_outside = is_outside ? *is_outside | misses : misses;
+  }
+  if (is_outside) {
+    x = Select(*is_outside, call.tracer().Full(method.outside_value, x.dtype()),
+               x);
+  }
+  return blends && !IsFloat(dtype) ? Saturate(x, dtype) : x.Cast(dtype);
+}
+
+}  // namespace
+
+Operators ResizeOperators() {
+  return {
+      {"Resize", 11, "t|ffi", Resize},
+  };
+}
+
+}  // namespace ferrite::onnx

@@ -1,0 +1,347 @@
+// A few uses of each family of operators, where ONNX differs from Ferrite or
+// from its own earlier opsets. conformance.py runs ONNX's own cases.
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "ferrite/frontends/onnx/model.h"
+#include "ferrite/frontends/onnx/specialize.h"
+#include "ferrite/frontends/onnx/testing.h"
+#include "ferrite/frontends/onnx/translator.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/interpreter/compare.h"
+#include "ferrite/ir/interpreter/interpreter.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/tensor.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+
+namespace ferrite::onnx {
+namespace {
+
+// One use of an operator, and what it must give.
+struct Example {
+  std::string_view type;
+  std::vector<std::string_view> inputs;  // empty where one is left out
+  Settings settings;
+  std::vector<std::string_view> outputs;
+  int64_t opset = 24;
+};
+
+// With `symbolic`, each extent of the first input other than 1 is a size.
+absl::StatusOr<std::vector<Tensor>> Compute(const Example& example,
+                                            bool symbolic) {
+  Step step = {.id = {.type = std::string(example.type)},
+               .settings = example.settings};
+  Model model = {.opset = example.opset};
+  InputValues values;
+  SizeBindings sizes;
+  for (const std::string_view input : example.inputs) {
+    const std::string& name = step.inputs.emplace_back(
+        input.empty() ? "" : absl::StrCat("x", step.inputs.size()));
+    if (input.empty()) continue;
+    TensorType type = (values[name] = *MakeData(input))->type();
+    for (Expr& extent : type.shape) {
+      if (!symbolic || step.inputs.size() > 1 || extent == 1) continue;
+      const std::string size = absl::StrCat("n", extent);
+      sizes[size] = std::exchange(extent, Expr::Symbol(size)).constant_term();
+    }
+    model.graph.inputs.push_back({name, type});
+  }
+  for (size_t i = 0; i < example.outputs.size(); ++i) {
+    model.graph.outputs.push_back(
+        {step.outputs.emplace_back(absl::StrCat("y", i))});
+  }
+  model.graph.steps = {step};
+  FERRITE_RETURN_IF_ERROR(CheckSupport(model));
+  FERRITE_ASSIGN_OR_RETURN(const Graph graph, Specialize(model, values));
+  std::vector<Tensor> inputs;
+  for (const GraphInput& input : graph.inputs) {
+    inputs.push_back(*values[input.name]);
+  }
+  return Interpret(graph, inputs, sizes);
+}
+
+void Check(const Example& example, bool symbolic) {
+  SCOPED_TRACE(absl::StrCat(example.type, " giving ", example.outputs[0],
+                            symbolic ? " with sizes" : ""));
+  const absl::StatusOr<std::vector<Tensor>> actual = Compute(example, symbolic);
+  ASSERT_TRUE(actual.ok()) << actual.status();
+  for (size_t i = 0; i < actual->size(); ++i) {
+    const Tensor expected = Evaluate(example.outputs[i]);
+    ASSERT_EQ(ToString((*actual)[i].type()), ToString(expected.type()));
+    const Comparison comparison = Compare((*actual)[i], expected, {1e-5, 1e-6});
+    EXPECT_TRUE(comparison.agrees()) << comparison.worst;
+  }
+}
+
+void CheckStatic(const std::vector<Example>& examples) {
+  for (const Example& example : examples) Check(example, /*symbolic=*/false);
+}
+
+void CheckBothWays(const std::vector<Example>& examples) {
+  CheckStatic(examples);
+  for (const Example& example : examples) Check(example, /*symbolic=*/true);
+}
+
+constexpr std::string_view kMatrix = "f32[2, 3] {1, 2, 3, 4, 5, 6}";
+constexpr std::string_view kSignal = "f32[1, 1, 4] {1, 2, 3, 4}";
+
+TEST(OperatorsTest, Pointwise) {
+  CheckBothWays({
+      {"Div", {"i32[2] {-7, 7}", "i32[] {2}"}, {}, {"i32[2] {-3, 3}"}},
+      {"Mod",
+       {"i32[2] {-7, 7}", "i32[] {3}"},
+       {{"fmod", 1}},
+       {"i32[2] {-1, 1}"}},
+      {"Pow", {"i32[2] {4, 9}", "f32[] {0.5}"}, {}, {"i32[2] {2, 3}"}},
+      {"Clip", {"f32[2] {-1, 9}", "", "f32[] {2}"}, {}, {"f32[2] {-1, 2}"}},
+      {"Sign", {"f32[3] {-3, 0, nan}"}, {}, {"f32[3] {-1, 0, nan}"}},
+      {"Mean", {"f32[2] {1, 2}", "f32[1] {3}"}, {}, {"f32[2] {2, 2.5}"}},
+  });
+}
+
+TEST(OperatorsTest, Conversion) {
+  constexpr std::string_view kLarge = "f32[3] {464, 465, inf}";
+  CheckBothWays({
+      {"Cast",
+       {kLarge},
+       {{"to", 17}, {"saturate", 0}},
+       {"f8e4m3fn[3] {448, nan, nan}"}},
+      {"Cast", {kLarge}, {{"to", 18}}, {"f8e4m3fnuz[3] {240, 240, 240}"}},
+      {"Cast", {kLarge}, {{"to", 18}}, {"f8e4m3fnuz[3] {240, 240, nan}"}, 21},
+      {"QuantizeLinear",
+       {"f32[3] {1, 3, 900}", "f32[] {2}", "i8[] {1}"},
+       {},
+       {"i8[3] {1, 3, 127}"}},
+      {"DequantizeLinear",
+       {"u8[1, 3] {1, 2, 3}", "f32[1, 2] {1, 10}"},
+       {{"block_size", 2}},
+       {"f32[1, 3] {1, 2, 30}"}},
+  });
+}
+
+TEST(OperatorsTest, Creation) {
+  CheckBothWays({
+      {"Shape", {kMatrix}, {{"start", -1}}, {"i64[1] {3}"}},
+      {"Range",
+       {"i32[] {5}", "i32[] {0}", "i32[] {-2}"},
+       {},
+       {"i32[3] {5, 3, 1}"}},
+      {"EyeLike", {kMatrix}, {{"k", 1}}, {"f32[2, 3] {0, 1, 0, 0, 0, 1}"}},
+  });
+}
+
+TEST(OperatorsTest, Movement) {
+  constexpr std::string_view kRow = "i32[3] {1, 2, 3}";
+  CheckBothWays({
+      {"Reshape",
+       {kMatrix, "i64[3] {0, 1, -1}"},
+       {},
+       {"f32[2, 1, 3] {1, 2, 3, 4, 5, 6}"}},
+      {"Slice",
+       {kRow, "i64[1] {-1}", "i64[1] {-9223372036854775807}", "",
+        "i64[1] {-2}"},
+       {},
+       {"i32[2] {3, 1}"}},
+      {"Slice",
+       {kRow, "i64[1] {-9}", "i64[1] {-9}", "", "i64[1] {-1}"},
+       {},
+       {"i32[1] {1}"}},
+      {"Split", {kRow}, {{"num_outputs", 2}}, {"i32[2] {1, 2}", "i32[1] {3}"}},
+      {"Pad",
+       {kRow, "i64[2] {2, 3}"},
+       {{"mode", "reflect"}},
+       {"i32[8] {3, 2, 1, 2, 3, 2, 1, 2}"}},
+      {"Pad",
+       {kRow, "i64[2] {-1, 2}"},
+       {{"mode", "wrap"}},
+       {"i32[4] {2, 3, 2, 3}"}},
+      {"Tile", {kRow, "i64[1] {2}"}, {}, {"i32[6] {1, 2, 3, 1, 2, 3}"}},
+      {"Unsqueeze",
+       {kRow},
+       {{"axes", Ints{-1, 0}}},
+       {"i32[1, 3, 1] {1, 2, 3}"},
+       11},
+      {"Trilu", {kMatrix, "i64[] {1}"}, {}, {"f32[2, 3] {0, 2, 3, 0, 0, 6}"}},
+  });
+}
+
+TEST(OperatorsTest, Indexing) {
+  CheckBothWays({
+      {"Gather",
+       {kMatrix, "i32[1, 2] {-1, 0}"},
+       {{"axis", 1}},
+       {"f32[2, 1, 2] {3, 1, 6, 4}"}},
+      {"GatherND",
+       {kMatrix, "i64[2, 1] {2, -3}"},
+       {{"batch_dims", 1}},
+       {"f32[2] {3, 4}"}},
+      {"ScatterElements",
+       {"f32[2] {1, 2}", "i64[2] {-1, 1}", "f32[2] {3, 4}"},
+       {{"reduction", "mul"}},
+       {"f32[2] {1, 24}"}},
+      {"OneHot",
+       {"i64[2] {-1, 5}", "i64[] {2}", "i32[2] {7, 9}"},
+       {},
+       {"i32[2, 2] {7, 9, 7, 7}"}},
+      {"TopK",
+       {"f32[3] {2, 5, 5}", "i64[1] {2}"},
+       {},
+       {"f32[2] {5, 5}", "i64[2] {1, 2}"}},
+  });
+}
+
+TEST(OperatorsTest, Reductions) {
+  CheckBothWays({
+      {"ReduceSum", {"i32[2] {1, 2}"}, {{"keepdims", 0}}, {"i32[] {3}"}},
+      {"ReduceL1",
+       {"f32[2] {-1, 2}"},
+       {{"noop_with_empty_axes", 1}},
+       {"f32[2] {1, 2}"}},
+      {"ReduceMax", {"f32[0] {}"}, {}, {"f32[1] {-inf}"}},
+      {"ReduceMean", {kMatrix}, {{"axes", Ints{-1}}}, {"f32[2, 1] {2, 5}"}, 13},
+      {"ArgMax",
+       {"f32[3] {5, 5, 1}"},
+       {{"select_last_index", 1}},
+       {"i64[1] {1}"}},
+      {"CumSum",
+       {"i32[3] {1, 2, 4}", "i64[] {0}"},
+       {{"exclusive", 1}, {"reverse", 1}},
+       {"i32[3] {6, 4, 0}"}},
+  });
+}
+
+TEST(OperatorsTest, Normalization) {
+  CheckBothWays({
+      {"Softmax", {"full([1, 2, 2], 3.0)"}, {}, {"full([1, 2, 2], 0.25)"}, 11},
+      {"Softmax", {"full([1, 2, 2], 3.0)"}, {}, {"full([1, 2, 2], 0.5)"}, 13},
+      {"LayerNormalization",
+       {"f32[1, 2] {0, 4}", "f32[2] {1, 3}", "f32[1] {1}"},
+       {{"epsilon", 0.0}},
+       {"f32[1, 2] {0, 4}", "f32[1, 1] {2}", "f32[1, 1] {0.5}"}},
+      {"GroupNormalization",
+       {"f32[1, 4] {0, 2, 0, 8}", "f32[2] {1, 3}", "f32[2] {0, 1}"},
+       {{"num_groups", 2}, {"epsilon", 0.0}},
+       {"f32[1, 4] {-1, 1, -2, 4}"},
+       18},
+      {"NegativeLogLikelihoodLoss",
+       {kMatrix, "i64[2] {2, 0}"},
+       {{"ignore_index", 0}},
+       {"f32[] {-3}"}},
+  });
+}
+
+TEST(OperatorsTest, Matrices) {
+  CheckBothWays({
+      {"Gemm",
+       {kMatrix, "f32[1, 3] {1, 0, 1}", "f32[] {1}"},
+       {{"transB", 1}, {"alpha", 2.0}, {"beta", 3.0}},
+       {"f32[2, 1] {11, 23}"}},
+      {"MatMulInteger",
+       {"u8[2, 1] {200, 3}", "i8[1, 1] {-100}", "u8[2] {0, 5}"},
+       {},
+       {"i32[2, 1] {-20000, 200}"}},
+      {"Einsum",
+       {"f32[2, 2] {1, 2, 3, 4}"},
+       {{"equation", "ii"}},
+       {"f32[] {5}"}},
+      {"Einsum",
+       {kMatrix, "f32[3] {1, 1, 0}", "f32[2] {1, -1}"},
+       {{"equation", "...j, j, k -> k..."}},
+       {"f32[2, 2] {3, 9, -3, -9}"}},
+  });
+}
+
+TEST(OperatorsTest, Windows) {
+  constexpr std::string_view kKernel = "f32[1, 1, 2] {1, 10}";
+  CheckBothWays({
+      {"Conv",
+       {kSignal, kKernel},
+       {{"auto_pad", "SAME_UPPER"}},
+       {"f32[1, 1, 4] {21, 32, 43, 4}"}},
+      {"Conv",
+       {kSignal, kKernel},
+       {{"auto_pad", "SAME_LOWER"}},
+       {"f32[1, 1, 4] {10, 21, 32, 43}"}},
+      {"ConvTranspose",
+       {"f32[1, 1, 2] {1, 2}", kKernel},
+       {{"strides", Ints{2}}, {"pads", Ints{1, 0}}},
+       {"f32[1, 1, 3] {10, 2, 20}"}},
+      {"MaxPool",
+       {"f32[1, 2, 2] {1, 2, 4, 3}"},
+       {{"kernel_shape", Ints{2}}},
+       {"f32[1, 2, 1] {2, 4}", "i64[1, 2, 1] {1, 2}"}},
+      {"AveragePool",
+       {kSignal},
+       {{"kernel_shape", Ints{3}}, {"strides", Ints{3}}, {"ceil_mode", 1}},
+       {"f32[1, 1, 2] {2, 4}"}},
+  });
+}
+
+TEST(OperatorsTest, Resize) {
+  CheckBothWays({
+      {"Resize",
+       {"i32[2] {1, 5}", "", "f32[1] {2}"},
+       {},
+       {"i32[4] {1, 1, 5, 5}"}},
+      {"Resize",
+       {"f32[2] {1, 5}", "", "f32[1] {2}"},
+       {{"mode", "linear"}},
+       {"f32[4] {1, 2, 4, 5}"}},
+      {"Resize",
+       {"f32[2] {1, 5}", "", "", "i64[1] {3}"},
+       {{"mode", "linear"},
+        {"coordinate_transformation_mode", "align_corners"}},
+       {"f32[3] {1, 3, 5}"}},
+  });
+}
+
+TEST(OperatorsTest, Attention) {
+  // Equal scores give the mean of the values that a query sees.
+  constexpr std::string_view kQueries = "full([1, 2, 2, 1], 0.0)";
+  constexpr std::string_view kValues = "f32[1, 1, 2, 1] {2, 4}";
+  CheckBothWays({
+      {"Attention",
+       {kQueries, kValues, kValues},
+       {{"is_causal", 1}},
+       {"f32[1, 2, 2, 1] {2, 3, 2, 3}"}},
+      {"Attention",
+       {kQueries, kValues, kValues, "bool[2] {false, true}"},
+       {},
+       {"full([1, 2, 2, 1], 4.0)"}},
+      {"RotaryEmbedding",
+       {"f32[1, 1, 1, 3] {1, 2, 3}", "f32[1, 1, 1] {0}", "f32[1, 1, 1] {1}"},
+       {{"rotary_embedding_dim", 2}},
+       {"f32[1, 1, 1, 3] {-2, 1, 3}"}},
+  });
+}
+
+TEST(OperatorsTest, Recurrent) {
+  constexpr std::string_view kOnes = "full([2, 1, 1], 1.0)";
+  CheckStatic({
+      {"RNN",
+       {"f32[3, 1, 1] {1, 2, 4}", kOnes, kOnes, "", "i32[1] {2}"},
+       {{"direction", "bidirectional"},
+        {"activations", std::vector<std::string>{"Relu", "Relu"}}},
+       {"f32[3, 2, 1, 1] {1, 3, 3, 2, 0, 0}", "f32[2, 1, 1] {3, 3}"}},
+      // Without weights, every gate is half open.
+      {"LSTM",
+       {"f32[1, 1, 1] {1}", "full([1, 4, 1], 0.0)", "full([1, 4, 1], 0.0)", "",
+        "", "", "f32[1, 1, 1] {2}"},
+       {},
+       {"tanh(f32[1, 1, 1, 1] {1}) / 2", "tanh(f32[1, 1, 1] {1}) / 2",
+        "f32[1, 1, 1] {1}"}},
+  });
+}
+
+}  // namespace
+}  // namespace ferrite::onnx
