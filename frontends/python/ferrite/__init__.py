@@ -2,6 +2,7 @@
 
     fast = torch.compile(model, backend="ferrite")    # from PyTorch
     (y,) = ferrite.load("softmax.fir")(x)             # from a file
+    ferrite.export(model, (x,), "model.firb")         # for a C++ program
 
 The manual is docs/pytorch.md. Importing this package does not import PyTorch.
 """
@@ -9,10 +10,20 @@ The manual is docs/pytorch.md. Importing this package does not import PyTorch.
 import sys
 
 from ferrite._errors import Error, Unsupported
+from ferrite._export import export
 from ferrite._program import Program, load
 from ferrite._report import Fallback, Region, Report
 
-__all__ = ["Error", "Fallback", "Program", "Region", "Report", "Unsupported", "load"]
+__all__ = [
+    "Error",
+    "Fallback",
+    "Program",
+    "Region",
+    "Report",
+    "Unsupported",
+    "export",
+    "load",
+]
 
 # An installed package is found through its entry point. This serves one that
 # came onto the path some other way.

@@ -78,7 +78,7 @@ def print_region(
                 inside.add(leaf)
                 stack.append(leaf)
 
-    printer = _Printer(sizes)
+    printer = Printer(sizes)
     computed: dict[fx.Node, None] = {}
     for node in sorted(inside):  # Nodes compare by their place in the graph.
         translation = translations[node]
@@ -94,13 +94,14 @@ def print_region(
     )
 
 
-class _Printer:
+class Printer:
     def __init__(self, sizes: Sizes) -> None:
         self.size_names: dict[SizeArgument, str] = {}
         self.inputs: dict[fx.Node, str] = {}  # with their declarations
         self._sizes = sizes
         self._names: dict[Term, str] = {}
         self._lines: list[str] = []
+        self._prefix = "v"  # of the names of results
 
     def define(self, node: fx.Node, term: Term) -> None:
         self._names[node] = self._name(term)
@@ -155,7 +156,7 @@ class _Printer:
                 return self._assign(f"{term.op}({', '.join(arguments)})", term.results)
 
     def _assign(self, expression: str, results: int) -> str:
-        name = f"v{len(self._lines)}"
+        name = f"{self._prefix}{len(self._lines)}"
         names = [name] if results == 1 else [f"{name}_{i}" for i in range(results)]
         self._lines.append(f"{', '.join(names)} = {expression}")
         return name
@@ -171,7 +172,7 @@ class _Printer:
         if isinstance(value, torch.dtype):
             return TYPE_NAMES[value]
         if isinstance(value, Combiner):
-            return _Printer(self._sizes).combiner(value)
+            return Printer(self._sizes).combiner(value)
         if isinstance(value, Sequence):
             return f"[{', '.join(map(self._literal, value))}]"
         return self._sizes.fold(

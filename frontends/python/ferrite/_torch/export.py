@@ -1,0 +1,182 @@
+"""Writes a PyTorch model as one graph file.
+
+The model is printed as text in which the weights are inputs, and `ferrite convert`
+then makes those constants.
+"""
+
+import inspect
+import os
+import pathlib
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, fx
+from torch.export import ExportedProgram
+from torch.export.graph_signature import (
+    ConstantArgument,
+    InputKind,
+    OutputKind,
+    TokenArgument,
+)
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+from ferrite._errors import Error, Unsupported
+from ferrite._options import Path
+from ferrite._torch.export_printer import ExportPrinter, InputSizes
+from ferrite._torch.export_requirements import list_conditions
+from ferrite._torch.forced import ForcedOperators
+from ferrite._torch.translate import fake, translate
+
+_COMMAND = pathlib.Path(__file__).parents[1] / "bin" / "ferrite"
+
+_Arguments = Sequence[Any] | Mapping[str, Any]
+
+
+def export_model(
+    model: torch.nn.Module | ExportedProgram,
+    example_inputs: _Arguments | None,
+    path: Path,
+    dynamic_shapes: _Arguments | None,
+) -> None:
+    if not os.fsdecode(path).lower().endswith((".fir", ".firb")):
+        raise ValueError(f"{os.fsdecode(path)}: the name must end in .fir or .firb")
+    if isinstance(model, ExportedProgram):
+        if dynamic_shapes is not None:
+            raise ValueError("an ExportedProgram has its own dynamic shapes")
+        program, name, axis_names = model, "model", {}
+    else:
+        program = _trace(model, example_inputs, dynamic_shapes)
+        name, axis_names = type(model).__name__, _axis_names(model, dynamic_shapes)
+
+    conditions = list_conditions(program)
+    program = _functional(program)
+    inputs, weights = _sort_placeholders(program)
+    sizes = InputSizes(inputs, axis_names)
+    translations = translate(program.graph_module, sizes, ForcedOperators(()))
+    if missing := [t.fallback for t in translations.values() if t.fallback]:
+        causes = "; ".join(map(str, dict.fromkeys(missing)))
+        raise Unsupported(f"Ferrite cannot export {causes}")
+    # Decomposing and translating may have assumed more about the sizes.
+    conditions = list(dict.fromkeys(conditions + list_conditions(program)))
+    printer = ExportPrinter(sizes, translations)
+    text = printer.graph(name, [*inputs, *weights], conditions, _outputs(program))
+    _convert(text, {node.name: data for node, data in weights.items()}, path)
+
+
+def _trace(
+    module: torch.nn.Module, inputs: _Arguments | None, dynamic_shapes: Any
+) -> ExportedProgram:
+    if not isinstance(module, torch.nn.Module):
+        raise TypeError(f"the model is a Module or an ExportedProgram, not {module!r}")
+    if not isinstance(inputs, tuple | list | Mapping):
+        raise TypeError("the example inputs are a tuple, or a dictionary by name")
+    named = isinstance(inputs, Mapping)
+    given = dict(inputs) if named else tuple(inputs)
+    # Inputs are row-major, and distinct even if one example serves for several.
+    given = tree_map_only(
+        Tensor, lambda x: x.clone(memory_format=torch.contiguous_format), given
+    )
+    args, kwargs = ((), given) if isinstance(given, dict) else (given, {})
+    with torch.no_grad():
+        return torch.export.export(module, args, kwargs, dynamic_shapes=dynamic_shapes)
+
+
+def _axis_names(
+    module: torch.nn.Module, dynamic_shapes: _Arguments | None
+) -> dict[tuple[str, int], str]:
+    """The name of the Dim that the user gave to an axis of an argument."""
+    if isinstance(dynamic_shapes, Sequence):
+        parameters = inspect.signature(module.forward).parameters
+        dynamic_shapes = dict(zip(parameters, dynamic_shapes, strict=False))
+    if not isinstance(dynamic_shapes, Mapping):
+        return {}
+    return {
+        (argument, axis): dim.__name__
+        for argument, axes in dynamic_shapes.items()
+        if isinstance(axes, Mapping | Sequence)
+        for axis, dim in (
+            axes.items() if isinstance(axes, Mapping) else enumerate(axes)
+        )
+        if isinstance(dim, torch.export.Dim)
+    }
+
+
+def _functional(program: ExportedProgram) -> ExportedProgram:
+    """The program in the operators that AOTAutograd gives the backend."""
+    table = torch.export.default_decompositions()
+    composite = torch._C.DispatchKey.CompositeImplicitAutograd
+    for op in list(table.keys()):  # type: ignore[no-untyped-call]
+        if not op.has_kernel_for_dispatch_key(composite):
+            del table[op]
+    return program.run_decompositions(table)  # type: ignore[arg-type]
+
+
+def _sort_placeholders(
+    program: ExportedProgram,
+) -> tuple[list[fx.Node], dict[fx.Node, Tensor]]:
+    """Returns the caller's inputs, and the weights that are used."""
+    state = {**program.state_dict, **program.constants}
+    inputs, weights = [], {}
+    placeholders = program.graph.find_nodes(op="placeholder")
+    for node, spec in zip(
+        placeholders, program.graph_signature.input_specs, strict=True
+    ):
+        # A token only orders operators with effects, which are refused by name.
+        if isinstance(spec.arg, ConstantArgument | TokenArgument):
+            continue
+        if spec.kind is InputKind.USER_INPUT:
+            inputs.append(node)
+        elif not isinstance(data := state.get(spec.target or ""), Tensor):
+            raise Unsupported(f"Ferrite cannot export {node.name}, which is no tensor")
+        elif node.users:
+            weights[node] = data
+    return inputs, weights
+
+
+def _outputs(program: ExportedProgram) -> list[fx.Node]:
+    for spec in program.graph_signature.output_specs:
+        if spec.kind is not OutputKind.USER_OUTPUT:
+            raise Unsupported(
+                f"Ferrite cannot export a model that changes {spec.target};"
+                " is it in training mode?"
+            )
+    results = tree_leaves(program.graph.output_node().args)
+    for result in results:
+        is_tensor = isinstance(result, fx.Node) and isinstance(fake(result), Tensor)
+        if not is_tensor and result is not None:
+            raise Unsupported(
+                f"Ferrite cannot export the result {result}: it is no tensor"
+            )
+    return [result for result in results if result is not None]
+
+
+def _as_numpy(weight: Tensor) -> Any:
+    """NumPy lacks the narrow floats, which the command takes as float32."""
+    weight = weight.detach().cpu()
+    is_narrow = weight.is_floating_point() and weight.itemsize < 4
+    return (
+        weight.float() if is_narrow and weight.dtype != torch.float16 else weight
+    ).numpy()
+
+
+def _convert(text: str, weights: Mapping[str, Tensor], path: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        graph = pathlib.Path(scratch, "model.fir")
+        graph.write_text(text, encoding="utf-8")
+        command = [
+            str(_COMMAND),
+            "convert",
+            str(graph),
+            f"--output={os.fsdecode(path)}",
+        ]
+        for index, (name, weight) in enumerate(weights.items()):
+            file = pathlib.Path(scratch, f"{index}.npy")
+            np.save(file, _as_numpy(weight))
+            command.append(f"--constant={name}={file}")
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        raise Error(result.stderr.strip().removeprefix("ferrite: "))

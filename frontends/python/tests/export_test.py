@@ -1,0 +1,107 @@
+"""ferrite.export."""
+
+import ferrite
+import pytest
+import torch
+from torch import nn
+from torch.export import Dim
+
+
+class Lambda(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, v0):
+        return self.function(v0)
+
+
+class Encoder(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.table = nn.Embedding(50, 16)
+        self.norm = nn.LayerNorm(16)
+        self.register_buffer("shift", torch.randn(16).bfloat16(), persistent=False)
+        self.plain = torch.randn(400, 16).t()
+
+    def forward(self, tokens, mask, scale=2.0):
+        x = self.norm(self.table(tokens) + self.shift) * self.plain[:, 7] * scale
+        x.masked_fill_(~mask[..., None], 0)
+        return {"states": x, "nothing": None, "mean": x.flatten(0, 1).mean(0)}
+
+
+def encoder_inputs(batch, length):
+    return torch.randint(50, (batch, length)), torch.rand(batch, length) < 0.7
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "a model.firb"
+
+
+def test_keeps_names_sizes_and_weights(tmp_path):
+    model, path = Encoder(), tmp_path / "model.fir"
+    axes = {0: Dim("batch"), 1: Dim("length", max=64)}
+    inputs = (*encoder_inputs(3, 5), 3.0)
+    ferrite.export(model, inputs, path, dynamic_shapes=(axes, axes, None))
+    header = "graph Encoder(tokens: i64[batch, length], mask: bool[batch, length]) {"
+    assert header in path.read_text()
+
+    program = ferrite.load(path)
+    for shape in [(1, 1), (4, 64)]:
+        tokens, mask = encoder_inputs(*shape)
+        want = model(tokens, mask, 3.0)
+        got = program(mask=mask, tokens=tokens)
+        torch.testing.assert_close(got, (want["states"], want["mean"]))
+    with pytest.raises(ValueError, match="exported for length <= 64"):
+        program(*encoder_inputs(1, 65))
+
+
+def test_layers_with_inputs_by_name(path):
+    layers = nn.Conv2d(2, 4, 3), nn.BatchNorm2d(4), nn.Flatten(), nn.Linear(36, 3)
+    model, x = nn.Sequential(*layers).eval(), torch.randn(2, 2, 5, 5)
+    ferrite.export(model, {"input": x}, path)
+    torch.testing.assert_close(ferrite.load(path)(input=x), (model(x),))
+
+
+def test_exported_program_keeps_its_guards(path):
+    model = Lambda(lambda x: x + 1 if x.shape[0] % 3 == 1 else x - 1)
+    shapes = ({0: Dim.DYNAMIC},)
+    exported = torch.export.export(model, (torch.ones(4),), dynamic_shapes=shapes)
+    ferrite.export(exported, None, path)
+    program = ferrite.load(path)
+    torch.testing.assert_close(program(torch.ones(7)), (torch.full((7,), 2.0),))
+    with pytest.raises(ValueError, match="exported for"):
+        program(torch.ones(6))
+
+
+def test_derived_size(path):
+    model, shapes = Lambda(lambda x: x.view(2, -1).sum(0)), ({0: 2 * Dim("half")},)
+    ferrite.export(model, (torch.ones(8),), path, dynamic_shapes=shapes)
+    x = torch.randn(10)
+    torch.testing.assert_close(ferrite.load(path)(x), (model(x),))
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (Lambda(lambda x: x.nonzero().sum() + torch.linalg.inv(x)), "nonzero.*inv"),
+        (nn.BatchNorm1d(2), "changes running_mean"),
+        (Lambda(lambda x: x.add_(1)), "changes v0"),
+        (Lambda(lambda x: (x, 3)), "the result 3"),
+    ],
+)
+def test_refusals(path, model, message):
+    with pytest.raises(ferrite.Unsupported, match=message):
+        ferrite.export(model, (torch.eye(2),), path)
+    assert not path.exists()
+
+
+def test_bad_arguments(path):
+    x = torch.ones(2)
+    with pytest.raises(ValueError, match="must end in"):
+        ferrite.export(nn.ReLU(), (x,), path.with_suffix(".pt"))
+    with pytest.raises(TypeError, match="example inputs are a tuple"):
+        ferrite.export(nn.ReLU(), x, path)
+    with pytest.raises(ferrite.Error, match="cannot write"):
+        ferrite.export(nn.ReLU(), (x,), path / "absent" / "m.firb")
