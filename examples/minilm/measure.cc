@@ -55,8 +55,8 @@ int main(int argc, char** argv) {
   Minilm model;
   std::vector<float> states(count * kWidth);
   std::vector<double> seconds;
-  for (double total = 0; total < number(4) || seconds.size() < kLeastCalls;
-       total += seconds.back()) {
+  double total = 0;
+  while (total < number(4) || seconds.size() < kLeastCalls) {
     const auto start = std::chrono::steady_clock::now();
     const ferrite::aot::Status status = model.Run(
         {.input_ids = {inputs.data(), {batch, length}},
@@ -68,6 +68,7 @@ int main(int argc, char** argv) {
     seconds.push_back(
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
             .count());
+    total += seconds.back();
   }
   std::ranges::sort(seconds);
   std::fwrite(states.data(), sizeof(float), states.size(), stdout);

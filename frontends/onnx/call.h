@@ -35,8 +35,8 @@ using Inputs = std::vector<std::optional<Var>>;
 // What an operator gives. It may be more than the model asks for.
 struct Results {
   Results(Var only) : vars{only} {}  // NOLINT(*-explicit-*)
-  Results(std::vector<Var> all)
-      : vars(std::move(all)) {}  // NOLINT(*-explicit-*)
+  Results(std::vector<Var> all)      // NOLINT(*-explicit-*)
+      : vars(std::move(all)) {}
   Results(std::initializer_list<Var> all) : vars(all) {}
 
   std::vector<Var> vars;

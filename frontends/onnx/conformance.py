@@ -36,7 +36,7 @@ class Outcome:
 
 
 def _environment(spec: str) -> Path:
-    command = [_ROOT / "bazelw", "--prefix", _ROOT / spec]
+    command = (_ROOT / "bazelw", "--prefix", _ROOT / spec)
     return Path(subprocess.check_output(command, text=True).strip())
 
 

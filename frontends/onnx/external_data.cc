@@ -9,6 +9,7 @@
 #include <iterator>
 #include <limits>
 #include <string>
+#include <string_view>
 #include <system_error>
 #include <vector>
 
@@ -27,6 +28,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view kOutside = "it must lie within the model's folder";
+
 bool IsInside(const fs::path& file, const fs::path& folder) {
   return !folder.empty() &&
          std::ranges::mismatch(folder, file).in1 == folder.end();
@@ -35,10 +38,9 @@ bool IsInside(const fs::path& file, const fs::path& folder) {
 absl::StatusOr<fs::path> Locate(const fs::path& model,
                                 const std::string& location) {
   const fs::path relative = location;
-  const absl::Status outside = Invalid("it must lie within the model's folder");
   if (relative.is_absolute() || std::ranges::count(relative, "..") > 0 ||
       absl::StrContains(location, '\0')) {
-    return outside;
+    return Invalid(kOutside);
   }
   const fs::path folder = model.has_parent_path() ? model.parent_path() : ".";
   std::error_code error;
@@ -46,7 +48,7 @@ absl::StatusOr<fs::path> Locate(const fs::path& model,
   if (error) return absl::ErrnoToStatus(error.value(), "cannot read it");
   if (!IsInside(file, fs::canonical(folder, error)) &&
       !IsInside(file, fs::canonical(model, error).parent_path())) {
-    return outside;
+    return Invalid(kOutside);
   }
   if (!fs::is_regular_file(file, error)) return Invalid("it is not a file");
   return file;

@@ -67,9 +67,9 @@ Expr Var::dim(int axis) const {
 }
 
 Var Var::Op(std::string_view op, std::vector<Operand> others,
-            Attributes attributes) const {
+            const Attributes& attributes) const {
   others.insert(others.begin(), value_);
-  return tracer_->Apply(op, others, std::move(attributes))[0];
+  return tracer_->Apply(op, others, attributes)[0];
 }
 
 Var Var::Cast(DType dtype) const {
@@ -194,7 +194,7 @@ Var Tracer::Concat(std::span<const Var> parts, int axis) {
 
 std::vector<Var> Tracer::Apply(std::string_view op,
                                const std::vector<Operand>& operands,
-                               Attributes attributes) {
+                               const Attributes& attributes) {
   constexpr int kMostResults = 3;
   std::vector<Value> values;
   if (status_.ok()) values = builder_.Apply(op, operands, attributes);

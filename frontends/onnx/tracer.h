@@ -49,7 +49,7 @@ class Var {
 
   // Applies one of Ferrite's operators to this value and `others`.
   Var Op(std::string_view op, std::vector<Operand> others = {},
-         Attributes attributes = {}) const;
+         const Attributes& attributes = {}) const;
 
   // These add nothing to the graph where they would change nothing.
   Var Cast(DType dtype) const;
@@ -95,7 +95,7 @@ class Tracer {
   // After a mistake there are as many results as any operator has.
   std::vector<Var> Apply(std::string_view op,
                          const std::vector<Operand>& operands,
-                         Attributes attributes = {});
+                         const Attributes& attributes = {});
 
   // Conditions on sizes, which are checked at each call if they are not proved.
   void RequireEqual(const Expr& a, const Expr& b, std::string reason);

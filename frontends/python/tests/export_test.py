@@ -105,3 +105,18 @@ def test_bad_arguments(path):
         ferrite.export(nn.ReLU(), x, path)
     with pytest.raises(ferrite.Error, match="cannot write"):
         ferrite.export(nn.ReLU(), (x,), path / "absent" / "m.firb")
+
+
+def test_program_from_a_file(path):
+    def reloaded(function):
+        shapes, file = ({0: Dim.DYNAMIC},), path.with_suffix(".pt2")
+        exported = torch.export.export(
+            Lambda(function), (torch.ones(4),), dynamic_shapes=shapes
+        )
+        torch.export.save(exported, file)
+        return torch.export.load(file)
+
+    ferrite.export(reloaded(torch.neg), None, path)
+    torch.testing.assert_close(ferrite.load(path)(torch.ones(3)), (-torch.ones(3),))
+    with pytest.raises(ferrite.Unsupported, match="cannot read the guards"):
+        ferrite.export(reloaded(lambda x: -x if x.shape[0] % 3 else x), None, path)

@@ -112,7 +112,8 @@ def _functional(program: ExportedProgram) -> ExportedProgram:
     for op in list(table.keys()):  # type: ignore[no-untyped-call]
         if not op.has_kernel_for_dispatch_key(composite):
             del table[op]
-    return program.run_decompositions(table)  # type: ignore[arg-type]
+    functional: ExportedProgram = program.run_decompositions(table)
+    return functional
 
 
 def _sort_placeholders(
