@@ -29,7 +29,8 @@ def main() -> None:
     inputs = tokenizer(args.text, return_tensors="pt").to(args.device)
 
     reports: list[ferrite.Report] = []
-    fast = torch.compile(model, backend="ferrite", options={"report": reports.append})
+    options: dict[str, Any] = {"report": reports.append}
+    fast: Any = torch.compile(model, backend="ferrite", options=options)
     with torch.no_grad():
         expected = model(**inputs).logits
         logits = fast(**inputs).logits

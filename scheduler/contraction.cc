@@ -64,10 +64,10 @@ Roles ProductRoles(const Nest& nest, const std::vector<LoopSet>& depends) {
 Roles AttentionRoles(const Nest& nest, const std::vector<LoopSet>& depends,
                      const Target& target) {
   const std::vector<int>& attended = nest.body[FindAttend(nest)].operands;
-  const LoopSet scores = depends[attended[0]];
+
   LoopSet by_key =
       depends[attended[1]] | depends[nest.body[FindDot(nest)].operands[1]];
-  LoopSet by_score = scores;
+  LoopSet by_score = depends[attended[0]] | depends[FindDot(nest)];
   // A check along the keys or the features must fit the slot that it came from.
   for (size_t value = 0; value < nest.body.size(); ++value) {
     if (nest.body[value].opcode != Opcode::kCheck ||

@@ -375,9 +375,12 @@ class Lowering {
     const Node& softmax = graph_.nodes[attention.softmax];
     NestBuilder builder(attention.loops);
     ElementLowering elements = Elements(builder);
-    const std::vector<int> operands = {
+    std::vector<int> operands = {
         elements.Element(softmax.operands[0], attention.score),
         elements.Element(attention.values, attention.output)};
+    // The template needs its first dot even if the scores turn out to ignore
+    // it.
+    operands.push_back(FindDot({attention.loops, builder.body()}));
     const auto store = [&](Attended which, int buffer,
                            const std::vector<Expr>& at) {
       const Expr index = Dot(at, program_.buffers[buffer].strides);

@@ -90,6 +90,10 @@ return matmul(cast(softmax(s), f32), v) + 1)",
      "workspace: 0"},
     {"q: f64[9, 8], k: f64[11, 8], bias: f64[9, 11]",
      "return attention(q, k, k, bias)", "attention, over"},
+    // The scores ignore the product.
+    {"q: f32[20, 8], b: f32[20, 20]",
+     "i = iota([20, 20]) return matmul(softmax(where(i < i, linear(q, q), b)), "
+     "q)"},
     // The weights are wanted too, so they are stored.
     {"q: f32[20, 8], k: f32[30, 8]",
      "p = softmax(linear(q, k)) return matmul(p, k), p", "matrix product"},

@@ -61,7 +61,7 @@ def top_tokens(m: Maker) -> Program:
 @workload("extra")
 def quantise_fp8(m: Maker) -> Program:
     def f(x: Tensor, w: Tensor) -> Any:
-        groups = rms(x, w).float().unflatten(1, (-1, 128))
+        groups = torch.unflatten(rms(x, w).float(), 1, (-1, 128))
         scale = groups.abs().amax(-1, keepdim=True) / 448
         return (groups / scale).to(torch.float8_e4m3fn), scale
 
@@ -98,6 +98,6 @@ def dot_transposed(m: Maker) -> Program:
 def scales_down_columns(m: Maker) -> Program:
     def f(x: Tensor, w: Tensor) -> Any:
         y = rms(x, w)
-        return y, y.unflatten(0, (-1, 32)).abs().amax(1)
+        return y, torch.unflatten(y, 0, (-1, 32)).abs().amax(1)
 
     return f, (m.randn(m.size(2048, 65536), 4096), m.randn(4096))

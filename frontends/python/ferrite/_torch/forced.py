@@ -21,5 +21,5 @@ class ForcedOperators:
                 message = f"force_fallback: PyTorch has no operator {name!r}"
                 warnings.warn(message, stacklevel=2)
 
-    def __contains__(self, name: str) -> bool:
+    def __contains__(self, name: object) -> bool:
         return self._all or name in self._names

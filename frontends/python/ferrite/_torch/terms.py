@@ -111,7 +111,7 @@ def cast(x: Value, dtype: torch.dtype) -> Term:
 @cache
 def _e4m3fn_saturates() -> bool:
     """Ferrite's cast does, but older releases of PyTorch give NaN."""
-    with unset_fake_temporarily(), _disable_current_modes():  # type: ignore[no-untyped-call]
+    with unset_fake_temporarily(), _disable_current_modes():
         narrow = torch.tensor(2 * _E4M3FN_LIMIT).to(torch.float8_e4m3fn)
         return not narrow.float().isnan().item()
 

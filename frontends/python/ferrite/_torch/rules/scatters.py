@@ -16,7 +16,7 @@ from ferrite._torch.terms import Number, Operand, Term, Value, call, call_many, 
 # Takes "put", "add", "mul", "max" or "min", a tensor, and the values for it.
 _Scatter: TypeAlias = Callable[[str, Operand, Operand], Term]
 
-_COMBINERS = {
+_COMBINERS: dict[str | None, str] = {
     None: "put",
     **dict.fromkeys(("add", "sum", "mean"), "add"),
     **dict.fromkeys(("multiply", "prod"), "mul"),
@@ -80,7 +80,7 @@ def _scatter(
         shape = index.shape or (1,)
         whole = call("reshape", source, shape=source.shape or (1,))
         starts, steps = [0] * len(shape), [1] * len(shape)
-        values = call("window", whole, start=starts, step=steps, shape=shape)
+        values: Term = call("window", whole, start=starts, step=steps, shape=shape)
     else:
         values = _scalar(source, out.dtype)
 
