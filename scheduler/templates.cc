@@ -171,7 +171,7 @@ std::optional<Expr> RowsThatMayBeFew(const Nest& nest,
     return std::nullopt;
   const Roles roles = AssignRoles(nest, context.target);
   for (const int role : {kRowLoop, kColumnLoop}) {
-    const Expr rows = ExtentOf(nest, roles[role]);
+    Expr rows = ExtentOf(nest, roles[role]);
     SizeBindings ones;
     rows.ForEachLeaf([&](const Atom& leaf) { ones[leaf.name] = 1; });
     if (!ones.empty() && rows.Evaluate(ones) == 1) return rows;

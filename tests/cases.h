@@ -17,7 +17,7 @@ namespace ferrite {
 struct Case {
   std::string_view inputs;
   std::string_view body;       // may use the combiner `affine`, of (i64, i16)
-  std::string_view mark = "";  // in the plan
+  std::string_view mark = {};  // in the plan
   std::vector<SizeBindings> sizes = {{}};
 };
 
