@@ -5,6 +5,7 @@ import math
 import pytest
 import torch
 import torch.nn.functional as F
+from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 
 CLOSE = {"rtol": 2e-4, "atol": 2e-4}
 
@@ -67,6 +68,32 @@ def test_attention_that_is_written_out_is_one_kernel(compiled, device):
     subject = compiled(lambda q, k, v, b: (q @ k.mT / 8 + b).softmax(-1) @ v)
     subject.check(*randn(device, *[(2, 3, 50, 32)] * 3, (3, 50, 50)), **CLOSE)
     assert kernels(subject) == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*(flex_attention|return_lse)")
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_flex_attention_is_one_kernel(compiled, device, dtype, dynamic):
+    q, k, v = randn(device, (2, 4, 70, 32), *[(2, 2, 90, 32)] * 2, dtype=dtype)
+    slopes, table = randn(device, (4,), (70, 90))
+    # The first queries see nothing.
+    mask = create_block_mask(lambda b, h, m, n: m > n + 3, 2, 4, 70, 90, device=device)
+    for x in (q, k, v):
+        torch._dynamo.mark_static(x, 3)
+
+    def modify(score, b, h, m, n):
+        return score.tanh() + slopes[h] * (n - m) / 20 + table[m][n]
+
+    def f(q, k, v):
+        return flex_attention(q, k, v, modify, mask, enable_gqa=True, return_lse=True)
+
+    subject = compiled(f, dynamic=dynamic)
+    close = CLOSE if dtype == torch.float32 else {"rtol": 2e-2, "atol": 2e-2}
+    subject.check(q, k, v, **close)
+    if not dynamic:
+        alone = compiled(lambda q, k, v: f(q, k, v)[0])
+        alone.check(q, k, v, **close)
+        assert kernels(alone) == 1
 
 
 def test_pytorchs_backward_kernels_take_what_attention_saves(compiled, device):

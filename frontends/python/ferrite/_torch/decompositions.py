@@ -80,12 +80,20 @@ def expand(operation: Operation) -> tuple[list[Operation], Any]:
         definition = decomposition_table[op]
     else:
         raise Unsupported("no translation")
+    return record(
+        partial(definition, *operation.args, **operation.kwargs),
+        [operation.args, operation.result],
+    )
+
+
+def record(function: Callable[[], Any], fakes: object) -> tuple[list[Operation], Any]:
+    """Returns what `function` does to `fakes`, in order, and its result."""
     recorder = _Recorder()
-    fake_mode = detect_fake_mode([operation.args, operation.result])
+    fake_mode = detect_fake_mode(fakes)
     assert fake_mode is not None
     try:
         with torch.no_grad(), fake_mode, enable_python_dispatcher(), recorder:
-            result = definition(*operation.args, **operation.kwargs)
+            result = function()
     except Exception as error:
         # The definitions cover fewer cases than the kernels do.
         raise Unsupported(f"PyTorch could not expand it: {error}") from error

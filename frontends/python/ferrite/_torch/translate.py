@@ -2,7 +2,7 @@
 
 import enum
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -19,9 +19,9 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from ferrite._errors import Unsupported
 from ferrite._report import Fallback
-from ferrite._torch import keys, terms
+from ferrite._torch import flex, keys, terms
 from ferrite._torch.combiners import translate_scan
-from ferrite._torch.decompositions import Operation, expand
+from ferrite._torch.decompositions import Operation, expand, record
 from ferrite._torch.floats import FLOAT_CONSUMERS, float_value
 from ferrite._torch.forced import ForcedOperators
 from ferrite._torch.rules import RULES, complexes, products, randoms
@@ -121,10 +121,10 @@ class _Translator:
                 return Translation(Role.SIZE, sources)
         if node.target is operator.getitem:
             return self._translate_getitem(node)
-        is_scan = operator_name(node) == "associative_scan"
-        if not (is_scan or isinstance(node.target, OpOverload)) or not _tensors(
-            fake(node)
-        ):
+        higher = {"associative_scan": self._scan_terms, flex.NAME: self._flex_terms}
+        to_terms = higher.get(operator_name(node), _terms)
+        is_known = to_terms is not _terms or isinstance(node.target, OpOverload)
+        if not is_known or not _tensors(fake(node)):
             raise Unsupported("no translation")
         if operator_name(node) in self._forced:
             raise Unsupported(FORCED)
@@ -133,7 +133,7 @@ class _Translator:
         if any(n.op != "get_attr" and fake(n) is None for n in node.all_input_nodes):
             raise Unsupported("an operand's type is unknown")
         self._check_conjugates(node)
-        return self._place(node, self._scan_terms(node) if is_scan else _terms(node))
+        return self._place(node, to_terms(node))
 
     def _check_conjugates(self, node: fx.Node) -> None:
         """Memory holds the conjugate of such a tensor, so only a view may be one."""
@@ -156,6 +156,25 @@ class _Translator:
                 raise Unsupported("Ferrite lacks it for complex numbers")
         module = operator.attrgetter(combiner.target)(self._module)
         return translate_scan(module, operands, captured, _apply)
+
+    def _flex_terms(self, node: fx.Node) -> Sequence[Term]:
+        known: dict[Tensor, Term] = {}
+
+        def resolve(operand: fx.Node) -> Any:
+            if operand.op == "get_attr" and not isinstance(fake(operand), Tensor):
+                return operator.attrgetter(str(operand.target))(self._module)
+            if isinstance(value := _distinct(fake(operand)), Tensor):
+                _check_supported(value)
+                known[value] = operand
+            return value
+
+        def trace(function: Callable[..., Tensor], args: Sequence[Any]) -> Term:
+            steps, result = record(partial(function, *args), args)
+            _apply_steps(steps, known)
+            return known[result]
+
+        args: Any = fx.map_arg(node.args, resolve)
+        return flex.translate_flex(args, known, trace)[: len(fake(node))]
 
     def _translate_getitem(self, node: fx.Node) -> Translation:
         whole, index = node.args
@@ -246,14 +265,18 @@ def _apply(operation: Operation, known: dict[Tensor, Term]) -> list[Term]:
     return _apply_expansion(operation, known)
 
 
-def _apply_expansion(operation: Operation, known: dict[Tensor, Term]) -> list[Term]:
-    steps, result = expand(operation)
+def _apply_steps(steps: Sequence[Operation], known: dict[Tensor, Term]) -> None:
     for step in steps:
         try:
             if outputs := _tensors(step.result):
                 known.update(zip(outputs, _apply(step, known), strict=True))
         except Unsupported as reason:
             raise Unsupported(f"it needs {step.name} ({reason})") from None
+
+
+def _apply_expansion(operation: Operation, known: dict[Tensor, Term]) -> list[Term]:
+    steps, result = expand(operation)
+    _apply_steps(steps, known)
     got, want = tree_leaves(result), tree_leaves(operation.result)
     if len(got) != len(want) or not all(map(_has_same_shape, got, want)):
         raise Unsupported("PyTorch's expansion gives results of another shape")

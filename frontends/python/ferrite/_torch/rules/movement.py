@@ -59,7 +59,9 @@ def _iota(out: Tensor, length: int, *, start: int, step: int, **_: object) -> Te
 # Views. Their shapes come from the result, where PyTorch has settled them.
 
 
-def _convert(out: Tensor, x: Value, *_: object, **options: object) -> Term:
+def _convert(out: Tensor, x: Value | Number, *_: object, **options: object) -> Term:
+    if not isinstance(x, Value):  # vmap converts plain numbers too.
+        return filled(out, x)
     return cast(x, out.dtype)
 
 
