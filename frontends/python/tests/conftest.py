@@ -17,6 +17,11 @@ def fresh_state():
     torch.manual_seed(0)
 
 
+@pytest.fixture(autouse=True)
+def exact_eager(monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+
+
 @pytest.fixture
 def cuda():
     if not torch.cuda.is_available():
@@ -48,6 +53,18 @@ class Compiled:
             torch.Tensor, _strides, tree_leaves(want)
         )
         return got
+
+    def check_gradients(self, *inputs, **tolerance):
+        """Compares the results, and the gradients of a random weighting of them."""
+        leaves = [x.requires_grad_() for x in inputs if x.is_floating_point()]
+        got, want = tree_leaves(self.fast(*inputs)), tree_leaves(self.eager(*inputs))
+        torch.testing.assert_close(got, want, **tolerance)
+        weights = [torch.randn_like(y) for y in want]
+        torch.testing.assert_close(
+            torch.autograd.grad(got, leaves, weights),
+            torch.autograd.grad(want, leaves, weights),
+            **tolerance,
+        )
 
     @property
     def regions(self):

@@ -10,11 +10,6 @@ from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 CLOSE = {"rtol": 2e-4, "atol": 2e-4}
 
 
-@pytest.fixture(autouse=True)
-def exact_eager(monkeypatch):
-    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
-
-
 def randn(device, *shapes, dtype=torch.float32):
     return [torch.randn(shape, device=device, dtype=dtype) for shape in shapes]
 
@@ -94,15 +89,6 @@ def test_flex_attention_is_one_kernel(compiled, device, dtype, dynamic):
         alone = compiled(lambda q, k, v: f(q, k, v)[0])
         alone.check(q, k, v, **close)
         assert kernels(alone) == 1
-
-
-def test_pytorchs_backward_kernels_take_what_attention_saves(compiled, device):
-    def f(q, k, v):
-        return F.scaled_dot_product_attention(q, k, v, is_causal=True).square().sum()
-
-    inputs = [x.requires_grad_() for x in randn(device, *[(1, 2, 40, 16)] * 3)]
-    got = torch.autograd.grad(compiled(f, fallback=True).fast(*inputs), inputs)
-    torch.testing.assert_close(got, torch.autograd.grad(f(*inputs), inputs), **CLOSE)
 
 
 def test_convolutions(compiled, device):

@@ -13,14 +13,16 @@ from torch._functorch.partitioners import min_cut_rematerialization_partition
 from ferrite._errors import Unsupported
 from ferrite._options import Path, native_options
 from ferrite._report import Fallback, Report
+from ferrite._torch import attention_dropout
 from ferrite._torch.assemble import Assembler
 from ferrite._torch.forced import ForcedOperators
-from ferrite._torch.keys import add_keys
+from ferrite._torch.keys import add_keys, save_draws
+from ferrite._torch.offsets import guard_offsets
 from ferrite._torch.partition import partition
 from ferrite._torch.printer import PrintedRegion
 from ferrite._torch.regions import compile_regions, list_steps
 from ferrite._torch.sizes import Sizes
-from ferrite._torch.translate import FORCED, translate
+from ferrite._torch.translate import COLLECTIVE, FORCED, translate
 
 _LOG = logging.getLogger("ferrite")
 
@@ -54,18 +56,26 @@ def compile_graph(
     if mode not in _MODES:
         raise ValueError(f"unknown mode {mode!r}; the modes are {', '.join(_MODES)}")
     parsed = _parse_options({"tune_seconds": _MODES[mode], **(options or {})})
+    forced = ForcedOperators(parsed.force_fallback)
 
     def compiler(kind: str, aten: fx.GraphModule, _: object) -> Callable[..., Any]:
-        run = partial(_compile_aten_graph(aten, kind, parsed))
+        if kind != "backward":
+            guard_offsets(module.graph, aten.graph)
+        run = partial(_compile_aten_graph(aten, kind, parsed, forced))
         # Tells AOTAutograd to pass the inputs as one list.
         run._boxed_call = True  # type: ignore[attr-defined]
         return run
+
+    def cut(joint: fx.GraphModule, *args: Any, **kwargs: Any) -> Any:
+        save_draws(joint.graph, forced)
+        return min_cut_rematerialization_partition(joint, *args, **kwargs)
 
     return aot_autograd(
         inference_compiler=partial(compiler, "inference"),
         fw_compiler=partial(compiler, "forward"),
         bw_compiler=partial(compiler, "backward"),
-        partition_fn=min_cut_rematerialization_partition,
+        decompositions=attention_dropout.decompositions(forced),
+        partition_fn=cut,
     )(module, example_inputs)
 
 
@@ -84,14 +94,13 @@ def _parse_options(given: Mapping[str, Any]) -> _Options:
 
 
 def _compile_aten_graph(
-    module: fx.GraphModule, kind: str, options: _Options
+    module: fx.GraphModule, kind: str, options: _Options, forced: ForcedOperators
 ) -> Callable[[list[Any]], Any]:
-    forced = ForcedOperators(options.force_fallback)
     add_keys(module.graph, forced)
     sizes = Sizes(module.graph)
     translations = translate(module, sizes, forced)
     fallbacks = tuple(t.fallback for t in translations.values() if t.fallback)
-    unwanted = [fallback for fallback in fallbacks if fallback.reason != FORCED]
+    unwanted = [f for f in fallbacks if f.reason not in (FORCED, COLLECTIVE)]
     if unwanted and not options.fallback:
         # Raised from here, it would reach the user inside an exception of Dynamo's.
         return partial(_refuse, unwanted)

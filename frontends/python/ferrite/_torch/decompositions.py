@@ -1,4 +1,4 @@
-"""PyTorch's own definitions of the operators that have no rule.
+"""Expands the operators that have no rule, by PyTorch's definitions or by Ferrite's.
 
 They are expanded here, one operation at a time, and not by AOTAutograd. That way
 an operation whose expansion needs something that Ferrite lacks stays whole and
@@ -19,38 +19,45 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from ferrite._errors import Unsupported
 from ferrite._torch import lists
+from ferrite._torch.definitions import DEFINITIONS
 
 # A list, because some definitions are only specifications: they would lose
 # to the library.
 _WORTH_EXPANDING = frozenset(
     f"aten.{name}"
     for name in """
-    _batch_norm_no_update _batch_norm_with_update_functional
-    _fused_rms_norm_backward _log_softmax_backward_data _native_batch_norm_legit
-    _native_batch_norm_legit_functional _prelu_kernel _prelu_kernel_backward
-    _safe_softmax _softmax_backward_data
-    _upsample_nearest_exact1d _upsample_nearest_exact2d _upsample_nearest_exact3d
-    _weight_norm_interface addcdiv addcmul addr alias_copy aminmax
+    _addmm_activation _batch_norm_no_update _batch_norm_with_update_functional
+    _chunk_cat _euclidean_dist _fused_rms_norm_backward _log_softmax_backward_data
+    _native_batch_norm_legit _native_batch_norm_legit_functional _prelu_kernel
+    _prelu_kernel_backward _safe_softmax _softmax_backward_data _unsafe_masked_index
+    _unsafe_masked_index_put_accumulate _upsample_nearest_exact1d
+    _upsample_nearest_exact2d _upsample_nearest_exact3d _weight_norm_interface addcdiv
+    addcmul addr affine_grid_generator alias_copy aminmax batch_norm_backward
     binary_cross_entropy binary_cross_entropy_backward
-    binary_cross_entropy_with_logits celu channel_shuffle count_nonzero deg2rad
-    diag_embed diagonal_copy dist dot elu_backward expand_copy eye frac
-    gelu_backward glu glu_backward hardshrink hardsigmoid_backward
-    hardswish_backward hardtanh hardtanh_backward heaviside huber_loss
-    huber_loss_backward isneginf isposinf leaky_relu_backward lerp linalg_cross
-    linalg_vector_norm linspace log_sigmoid_backward log_sigmoid_forward logaddexp
-    logaddexp2 logit logit_backward logspace mish_backward mse_loss
-    mse_loss_backward nan_to_num nansum narrow_copy native_batch_norm
+    binary_cross_entropy_with_logits block_diag celu channel_shuffle col2im
+    count_nonzero cudnn_batch_norm cudnn_batch_norm_backward deg2rad diag_embed
+    diagonal_backward diagonal_copy dist dot elu_backward expand_copy eye frac
+    gelu_backward glu glu_backward grid_sampler_2d hann_window hardshrink
+    hardsigmoid_backward hardswish_backward hardtanh hardtanh_backward heaviside
+    huber_loss huber_loss_backward im2col isneginf isposinf leaky_relu_backward lerp
+    linalg_cross linalg_vector_norm linspace log_sigmoid_backward log_sigmoid_forward
+    logaddexp logaddexp2 logit logit_backward logspace max_unpool2d max_unpool3d
+    mish_backward mse_loss mse_loss_backward multi_margin_loss
+    multilabel_margin_loss_forward nan_to_num nansum narrow_copy native_batch_norm
     native_batch_norm_backward native_dropout_backward native_group_norm_backward
-    native_layer_norm_backward nll_loss2d_backward nll_loss_backward norm
-    permute_copy pixel_shuffle pixel_unshuffle rad2deg reflection_pad1d
-    reflection_pad2d reflection_pad3d renorm replication_pad1d replication_pad2d
-    replication_pad3d roll rot90 select_backward sigmoid_backward silu_backward
-    sinc slice_backward smooth_l1_loss smooth_l1_loss_backward soft_margin_loss
-    soft_margin_loss_backward softplus_backward softshrink special_entr
-    special_xlog1py split_with_sizes_copy squeeze_copy stack t_copy take
-    tanh_backward threshold threshold_backward trace transpose_copy tril triu
-    unbind_copy unfold_copy unsqueeze_copy upsample_nearest1d upsample_nearest2d
-    upsample_nearest3d vdot view_copy xlogy
+    native_layer_norm_backward nll_loss2d_backward nll_loss_backward norm permute_copy
+    pixel_shuffle pixel_unshuffle rad2deg reflection_pad1d reflection_pad1d_backward
+    reflection_pad2d reflection_pad2d_backward reflection_pad3d
+    reflection_pad3d_backward renorm replication_pad1d replication_pad2d
+    replication_pad3d roll rot90 rrelu_with_noise_backward select_backward
+    sigmoid_backward silu_backward sinc slice_backward smooth_l1_loss
+    smooth_l1_loss_backward soft_margin_loss soft_margin_loss_backward
+    softplus_backward softshrink special_entr special_xlog1py split_with_sizes_copy
+    squeeze_copy stack t_copy take tanh_backward threshold threshold_backward trace
+    transpose_copy tril tril_indices triu triu_indices unbind_copy unfold_backward
+    unfold_copy unsafe_split_with_sizes unsqueeze_copy upsample_bicubic2d
+    upsample_bilinear2d upsample_linear1d upsample_nearest1d upsample_nearest2d
+    upsample_nearest3d upsample_trilinear3d vdot view_copy xlogy
     """.split()  # noqa: SIM905
 )
 
@@ -76,6 +83,8 @@ def expand(operation: Operation) -> tuple[list[Operation], Any]:
     definition: Callable[..., Any]
     if operation.name.startswith(lists.PREFIX):
         definition = partial(lists.member_by_member, operation.name)
+    elif operation.name in DEFINITIONS:
+        definition = DEFINITIONS[operation.name]
     elif operation.name in _WORTH_EXPANDING and op in decomposition_table:
         definition = decomposition_table[op]
     else:
@@ -94,6 +103,8 @@ def record(function: Callable[[], Any], fakes: object) -> tuple[list[Operation],
     try:
         with torch.no_grad(), fake_mode, enable_python_dispatcher(), recorder:
             result = function()
+    except Unsupported:
+        raise
     except Exception as error:
         # The definitions cover fewer cases than the kernels do.
         raise Unsupported(f"PyTorch could not expand it: {error}") from error

@@ -14,6 +14,7 @@ from torch.fx.experimental.symbolic_shapes import (
     is_nested_int,
     statically_known_true,
 )
+from torch.utils._sympy.functions import FloorDiv
 
 from ferrite._errors import Unsupported
 from ferrite._torch.terms import Size
@@ -78,6 +79,8 @@ class Sizes:
                 return leaf(int(expr))
             if expr in self._variables:
                 return leaf(self._variables[expr])
+            if (quotient := _as_floor_division(expr)) is not None:
+                return visit(quotient)
             if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
                 operation, operands = _OPERATIONS["Mul"], [expr.base] * int(expr.exp)
             elif type(expr).__name__ in _OPERATIONS and _has_valid_divisor(expr):
@@ -146,6 +149,19 @@ def dense_strides(shape: Sequence[int], order: Sequence[int]) -> list[int]:
         strides[axis] = stride
         stride *= shape[axis]
     return strides
+
+
+def _as_floor_division(expr: sympy.Expr) -> sympy.Expr | None:
+    """For `math.ceil(n / 32)` and `math.floor(n / 32)`."""
+    rounding = type(expr).__name__
+    if rounding not in ("CeilToInt", "FloorToInt"):
+        return None
+    if type(expr.args[0]).__name__ != "IntTrueDiv":
+        return None
+    a, b = expr.args[0].args
+    if not b.is_positive:
+        return None
+    return FloorDiv(a + b - 1 if rounding == "CeilToInt" else a, b)
 
 
 def _has_valid_divisor(expr: sympy.Expr) -> bool:

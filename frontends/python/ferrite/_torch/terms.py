@@ -77,6 +77,8 @@ class Value:
     term: Term
     dtype: torch.dtype
     shape: tuple[int, ...]
+    # For the few rules whose result depends on an operand's layout.
+    traced: torch.Tensor | None = None
 
     @property
     def ndim(self) -> int:
@@ -84,6 +86,9 @@ class Value:
 
 
 Operand: TypeAlias = Value | Term | Number
+
+# Stands for a result that the caller did not ask for, which is never read.
+UNUSED = Call("full", (), {"shape": [], "value": 0})
 
 
 def call(op: str, *operands: Operand, **attributes: Attribute) -> Call:

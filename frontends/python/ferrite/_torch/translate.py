@@ -24,18 +24,20 @@ from ferrite._torch.combiners import translate_scan
 from ferrite._torch.decompositions import Operation, expand, record
 from ferrite._torch.floats import FLOAT_CONSUMERS, float_value
 from ferrite._torch.forced import ForcedOperators
-from ferrite._torch.rules import RULES, complexes, products, randoms
+from ferrite._torch.rules import RULES, attention, complexes, randoms
 from ferrite._torch.sizes import Sizes, is_strided
 from ferrite._torch.terms import Constant, Term, Value
 
-# The reason for a fallback that the user asked for.
+# The reasons for the fallbacks that are allowed even with fallback=False.
 FORCED = "force_fallback asks for it"
+COLLECTIVE = "it communicates between processes"
 
 _MAX_RANK = 16
 # Larger constants are passed as inputs, which keeps the text short.
 _MAX_CONSTANT_ELEMENTS = 256
 # Views that their schemas do not declare as such.
 _UNSAFE_VIEWS = ("aten._unsafe_view", "aten.unsafe_split")
+_COLLECTIVES = ("_c10d_functional.", "c10d_functional.", "c10d.")
 _COPIES = ("aten.lift_fresh_copy", "aten._to_copy", "prims.convert_element_type")
 
 
@@ -81,11 +83,10 @@ def fake(node: fx.Node) -> Any:
 
 def _results(node: fx.Node) -> Any:
     """The part of `fake(node)` that a rule has to give."""
-    if operator_name(node) not in products.FIRST_RESULT_ONLY:
+    if operator_name(node) not in attention.CUDA_FORWARD:
         return fake(node)
-    if any(user.args[1] != 0 and user.users for user in node.users):
-        raise Unsupported("a backward pass needs its other results")
-    return fake(node)[:1]
+    used = {0, *(user.args[1] for user in node.users if user.users)}
+    return [x if index in used else None for index, x in enumerate(fake(node))]
 
 
 class _Translator:
@@ -121,6 +122,8 @@ class _Translator:
                 return Translation(Role.SIZE, sources)
         if node.target is operator.getitem:
             return self._translate_getitem(node)
+        if operator_name(node).startswith(_COLLECTIVES):
+            raise Unsupported(COLLECTIVE)
         higher = {"associative_scan": self._scan_terms, flex.NAME: self._flex_terms}
         to_terms = higher.get(operator_name(node), _terms)
         is_known = to_terms is not _terms or isinstance(node.target, OpOverload)
@@ -183,8 +186,6 @@ class _Translator:
         if parent.role is Role.PYTORCH:
             return Translation(Role.PYTORCH, node.all_input_nodes)
         assert isinstance(index, int)
-        if index >= len(parent.terms):  # Nothing uses it; see _results.
-            return Translation(Role.RESULT, [whole], parent.terms[:1])
         role = Role.VIEW if parent.role is Role.VIEW else Role.RESULT
         return Translation(role, [whole], [parent.terms[index]], parent.is_literal)
 
@@ -269,7 +270,8 @@ def _apply_steps(steps: Sequence[Operation], known: dict[Tensor, Term]) -> None:
     for step in steps:
         try:
             if outputs := _tensors(step.result):
-                known.update(zip(outputs, _apply(step, known), strict=True))
+                made = (t for t in _apply(step, known) if t is not terms.UNUSED)
+                known.update(zip(outputs, made, strict=True))
         except Unsupported as reason:
             raise Unsupported(f"it needs {step.name} ({reason})") from None
 
@@ -280,9 +282,8 @@ def _apply_expansion(operation: Operation, known: dict[Tensor, Term]) -> list[Te
     got, want = tree_leaves(result), tree_leaves(operation.result)
     if len(got) != len(want) or not all(map(_has_same_shape, got, want)):
         raise Unsupported("PyTorch's expansion gives results of another shape")
-    # A result that the caller did not ask for is None, and is never read.
     return [
-        terms.call("full", shape=[], value=0)
+        terms.UNUSED
         if expected is None
         else terms.cast(_value(known, x), expected.dtype)
         for x, expected in zip(got, want, strict=True)
@@ -290,7 +291,8 @@ def _apply_expansion(operation: Operation, known: dict[Tensor, Term]) -> list[Te
 
 
 def _value(known: Mapping[Tensor, Term], x: Tensor) -> Value:
-    return Value(known[x] if x in known else _constant(x), x.dtype, tuple(x.shape))
+    term = known[x] if x in known else _constant(x)
+    return Value(term, x.dtype, tuple(x.shape), x)
 
 
 def _has_same_shape(got: Tensor | None, want: Tensor | None) -> bool:

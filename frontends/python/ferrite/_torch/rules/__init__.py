@@ -9,6 +9,7 @@ One rule serves all overloads of its operator.
 from collections.abc import Callable, Mapping, Sequence
 
 from ferrite._torch.rules import (
+    attention,
     complexes,
     movement,
     pointwise,
@@ -17,6 +18,7 @@ from ferrite._torch.rules import (
     reductions,
     scans,
     scatters,
+    storage,
     windows,
 )
 from ferrite._torch.terms import Term
@@ -30,5 +32,7 @@ RULES: Mapping[str, Callable[..., Term | Sequence[Term]]] = {
     **complexes.RULES,
     **randoms.RULES,
     **products.RULES,
+    **attention.RULES,
     **windows.RULES,
+    **storage.RULES,
 }

@@ -281,6 +281,7 @@ RULES: dict[str, Callable[..., Term | Sequence[Term]]] = {
         (
             *("aten.zeros", "aten.zeros_like", "aten.new_zeros", "aten.zero"),
             *("aten.empty", "aten.empty_like", "aten.new_empty"),
+            *("aten.empty_strided", "aten.new_empty_strided", "aten.empty_permuted"),
             "prims.empty_permuted",
         ),
         partial(_uniform, 0),

@@ -53,6 +53,20 @@ def _prims_div(out: Tensor, a: Value | Number, b: Value | Number) -> Term:
     return _div(out, a, b, None if out.is_floating_point() else "trunc")
 
 
+def _fma(out: Tensor, *operands: Value | Number) -> Term:
+    # As in _arithmetic, an operand is not rounded to a 16-bit result's type.
+    is_float = out.is_floating_point()
+    dtype = torch.promote_types(out.dtype, torch.float32) if is_float else out.dtype
+    a, b, c = (
+        cast(x, dtype)
+        if isinstance(x, Value)
+        else call("full", shape=[], value=x, dtype=dtype)
+        for x in operands
+    )
+    result = call("fma", a, b, c) if is_float else call("add", call("mul", a, b), c)
+    return call("cast", result, dtype=out.dtype)
+
+
 def _pow(out: Tensor, base: Value | Number, exponent: Value | Number) -> Term:
     if out.dtype == torch.bool:
         raise Unsupported("its operands are bool")
@@ -169,6 +183,7 @@ RULES: dict[str, Callable[..., Term]] = {
     "aten.rsub": _rsub,
     "aten.div": _div,
     "prims.div": _prims_div,
+    "prims.fma": _fma,
     "aten.floor_divide": partial(_elementwise, "floor_div"),
     "aten.sgn": _sign,
     "aten.clamp": _clamp,

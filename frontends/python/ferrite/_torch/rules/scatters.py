@@ -162,11 +162,14 @@ def _index_put(
 def _embedding_backward(
     out: Tensor, grad: Value, ids: Value, _: int, padding: int, by_frequency: bool
 ) -> Term:
-    if by_frequency:
-        raise Unsupported("it scales by frequency")
     counts = call("unsqueeze", call("ne", ids, padding), axis=-1)
     rows = call("where", counts, grad, 0)
-    return call("scatter_add", filled(out, 0), rows, ids, axes=[0])
+    total = call("scatter_add", filled(out, 0), rows, ids, axes=[0])
+    if not by_frequency:
+        return total
+    none = call("full", shape=[out.shape[0], 1], value=0)
+    uses = call("scatter_add", none, _scalar(1, torch.int64), ids, axes=[0])
+    return call("div", total, call("maximum", uses, 1))
 
 
 def _sort(

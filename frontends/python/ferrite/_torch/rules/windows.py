@@ -7,9 +7,14 @@ from typing import TypeAlias
 from torch import Tensor
 
 from ferrite._errors import Unsupported
-from ferrite._torch.terms import Attribute, Term, Value, call, call_many
+from ferrite._torch.terms import UNUSED, Attribute, Term, Value, call, call_many
 
 _PerAxis: TypeAlias = int | Sequence[int]
+
+
+def _require_static(*numbers: int) -> None:
+    if not all(isinstance(n, int) for n in numbers):
+        raise Unsupported("its stride, dilation or groups are symbolic")
 
 
 def _convolution(
@@ -24,8 +29,7 @@ def _convolution(
     output_padding: Sequence[int],
     groups: int,
 ) -> Term:
-    if not all(isinstance(n, int) for n in (*stride, *dilation, groups)):
-        raise Unsupported("its stride, dilation or groups are symbolic")
+    _require_static(*stride, *dilation, groups)
     operands = (x, weight) if bias is None else (x, weight, bias)
     extra = {"output_padding": output_padding} if transposed else {}
     return call(
@@ -37,6 +41,72 @@ def _convolution(
         groups=groups,
         **extra,
     )
+
+
+def _convolution_backward(
+    outs: Sequence[Tensor | None],
+    grad: Value,
+    x: Value,
+    weight: Value,
+    bias_sizes: object,
+    stride: Sequence[int],
+    padding: Sequence[int],
+    dilation: Sequence[int],
+    transposed: bool,
+    output_padding: Sequence[int],
+    groups: int,
+    output_mask: Sequence[bool],
+) -> list[Term]:
+    _require_static(*stride, *dilation, groups)
+    kernel = weight.shape[2:]
+    stride, padding, dilation = (
+        list(given) * (len(kernel) // len(given))
+        for given in (stride, padding, dilation)
+    )
+    # The kernel slides over `image`, and each of its places is a point of `steps`.
+    image, steps = (grad, x) if transposed else (x, grad)
+    # How much of the padded image lies beyond the last place.
+    unread = [
+        image.shape[2 + i]
+        + 2 * padding[i]
+        - (steps.shape[2 + i] - 1) * stride[i]
+        - (kernel[i] - 1) * dilation[i]
+        - 1
+        for i in range(len(kernel))
+    ]
+    cropped = [a - b for a, b in zip(padding, unread, strict=True)]
+    shared: dict[str, Attribute] = {"padding": padding, "groups": groups}
+
+    slide: dict[str, Attribute] = {**shared, "stride": stride, "dilation": dilation}
+    if transposed:
+        of_x = call("conv", grad, weight, padding_after=cropped, **slide)
+    else:
+        of_x = call("conv_transpose", grad, weight, output_padding=unread, **slide)
+
+    # This convolution sums over the batch, and has `steps` as its kernel.
+    batch, channels, *extents = image.shape
+    grouped = call(
+        "reshape", image, shape=[batch, groups, channels // groups, *extents]
+    )
+    by_channel = call(
+        "flatten", call("transpose", grouped, axes=[0, 2]), first=1, last=2
+    )
+    sums = call(
+        "conv",
+        by_channel,
+        call("transpose", steps, axes=[0, 1]),
+        stride=dilation,
+        dilation=stride,
+        padding_after=cropped,
+        **shared,
+    )
+    of_weight = call("transpose", sums, axes=[0, 1])
+
+    of_bias = call("sum", grad, axis=[0, *range(2, grad.ndim)])
+    return [
+        UNUSED if out is None else call("cast", term, dtype=out.dtype)
+        for out, term in zip(outs, (of_x, of_weight, of_bias), strict=True)
+    ]
 
 
 def _window(
@@ -83,19 +153,9 @@ def _avg_pool(
     return call("avg_pool", x, count_padding=count_include_pad, **window)
 
 
-def _adaptive_avg_pool(out: Tensor, x: Value, size: Sequence[int]) -> Term:
-    pairs = list(zip(x.shape[-len(size) :], size, strict=True))
-    if not all(
-        isinstance(a, int) and isinstance(b, int) and b > 0 and a % b == 0
-        for a, b in pairs
-    ):
-        raise Unsupported("its windows may differ in size")
-    return call("avg_pool", x, kernel=[a // b for a, b in pairs])
-
-
 RULES: dict[str, Callable[..., Term | Sequence[Term]]] = {
     "aten.convolution": _convolution,
+    "aten.convolution_backward": _convolution_backward,
     **{f"aten.max_pool{n}d_with_indices": partial(_max_pool, n) for n in (2, 3)},
     **{f"aten.avg_pool{n}d": partial(_avg_pool, n) for n in (2, 3)},
-    **{f"aten._adaptive_avg_pool{n}d": _adaptive_avg_pool for n in (2, 3)},
 }

@@ -1,0 +1,17 @@
+"""Ferrite's own definitions of ATen operators, in terms of simpler ATen operators.
+
+A definition takes the operator's arguments, as fake tensors, and may raise Unsupported.
+It changes no tensor in place. Its results are cast to the operator's types.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ferrite._torch.definitions import algebra, placing, pooling, ranking
+
+DEFINITIONS: Mapping[str, Callable[..., Any]] = {
+    **algebra.DEFINITIONS,
+    **placing.DEFINITIONS,
+    **pooling.DEFINITIONS,
+    **ranking.DEFINITIONS,
+}

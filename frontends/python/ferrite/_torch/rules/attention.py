@@ -1,0 +1,236 @@
+"""Rules for PyTorch's fused attention operators, forward and backward.
+
+A forward rule saves what PyTorch's kernel would, so either pass may be left to PyTorch.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._ops import OpOverload
+from torch.fx.experimental.symbolic_shapes import statically_known_true
+
+from ferrite._errors import Unsupported
+from ferrite._torch.rules.movement import filled
+from ferrite._torch.terms import (
+    UNUSED,
+    Attribute,
+    Operand,
+    Term,
+    Value,
+    call,
+    call_many,
+    cast,
+)
+
+# Their rules get None for each result that nothing uses.
+CUDA_FORWARD = frozenset(
+    f"aten._scaled_dot_product_{name}_attention"
+    for name in ("flash", "efficient", "cudnn")
+)
+
+
+def is_square_or_full(q: Value | Tensor, k: Value | Tensor, causal: bool) -> bool:
+    """The flash kernel aligns a causal mask with the last key, not the first."""
+    return not causal or statically_known_true(q.shape[-2] == k.shape[-2])
+
+
+def _check_flash(q: Value, k: Value, causal: bool) -> None:
+    if not is_square_or_full(q, k, causal):
+        raise Unsupported("it is causal, and may have more keys than queries or fewer")
+
+
+def _forward(
+    outs: Sequence[object],
+    q: Value,
+    k: Value,
+    v: Value,
+    dropout_p: float = 0,
+    is_causal: bool = False,
+    return_debug_mask: bool = False,
+    *,
+    attn_mask: Value | None = None,
+    scale: float | None = None,
+) -> list[Term]:
+    if dropout_p != 0 or return_debug_mask:
+        raise Unsupported("it has dropout, or returns its mask")
+    attributes: dict[str, Attribute] = {"causal": is_causal}
+    if scale is not None:
+        attributes["scale"] = float(scale)
+    given = [x for x in (q, k, v, attn_mask) if x is not None]
+    result, log_sums = call_many("attention_with_logsumexp", 2, *given, **attributes)
+    # The other results hold the state of dropout.
+    rest = (filled(x, 0) if isinstance(x, Tensor) else UNUSED for x in outs[2:])
+    return [result, _saved(outs[1], log_sums, q.shape[-2]), *rest]
+
+
+def _saved(out: object, log_sums: Term, queries: int) -> Term:
+    """One kernel adds an axis to its log-sums, and another pads them."""
+    if not isinstance(out, Tensor):
+        return UNUSED
+    extra = out.shape[2] - queries
+    padded = call("pad", log_sums, math.inf, before=[0, 0, 0], after=[0, 0, extra])
+    return call("reshape", padded, shape=out.shape)
+
+
+def _flash(
+    outs: Sequence[object],
+    q: Value,
+    k: Value,
+    v: Value,
+    dropout_p: float = 0,
+    is_causal: bool = False,
+    return_debug_mask: bool = False,
+    *,
+    scale: float | None = None,
+) -> list[Term]:
+    _check_flash(q, k, is_causal)
+    return _forward(outs, q, k, v, dropout_p, is_causal, return_debug_mask, scale=scale)
+
+
+def _with_bias(
+    outs: Sequence[object],
+    q: Value,
+    k: Value,
+    v: Value,
+    attn_bias: Value | None,
+    compute_log_sumexp: bool,
+    dropout_p: float = 0,
+    is_causal: bool = False,
+    return_debug_mask: bool = False,
+    *,
+    scale: float | None = None,
+) -> list[Term]:
+    settings = dropout_p, is_causal, return_debug_mask
+    return _forward(outs, q, k, v, *settings, attn_mask=attn_bias, scale=scale)
+
+
+def _stacked(term: Operand, q: Value, x: Value, columns: int) -> Term:
+    """Joins the rows of the query heads that share a head of `x`."""
+    batch, heads, queries, _ = q.shape
+    rows = heads // x.shape[1] * queries
+    return call("reshape", term, shape=[batch, x.shape[1], rows, columns])
+
+
+def _by_transpose(a: Value, b: Value, dtype: torch.dtype) -> Term:
+    """Each row of `a` times each row of the head of `b` that serves it."""
+    rows = _stacked(a, a, b, a.shape[3])
+    products = call("matmul", rows, call("transpose", b), dtype=dtype)
+    return call("reshape", products, shape=[*a.shape[:3], b.shape[2]])
+
+
+def _weights(
+    products: Term, q: Value, k: Value, log_sums: Value, bias: Value | None, causal: bool
+) -> Term:
+    """The forward pass's softmax, again."""
+    rows = [*q.shape[:3], 1]
+    saved = call("reshape", log_sums, shape=[*log_sums.shape[:3], 1])
+    shift = call("window", saved, start=[0] * 4, step=[1] * 4, shape=rows)
+    # Some kernels save -inf for a query that sees no key.
+    shift = call("where", call("isinf", shift), 0, shift)
+    scores = products
+    if bias is not None:
+        scores = call("add", scores, cast(bias, log_sums.dtype))
+    weights = call("exp", call("sub", scores, shift))
+    if not causal:
+        return weights
+    query, key = (call("iota", shape=[q.shape[2], k.shape[2]], axis=i) for i in (0, 1))
+    return call("where", call("le", key, query), weights, 0)
+
+
+def _backward(
+    outs: Sequence[Tensor | None],
+    grad: Value,
+    q: Value,
+    k: Value,
+    v: Value,
+    result: Value,
+    log_sums: Value,
+    dropout_p: float,
+    is_causal: bool,
+    *,
+    attn_mask: Value | None = None,
+    scale: float | None = None,
+) -> list[Term]:
+    if dropout_p != 0:
+        raise Unsupported("it has dropout")
+    wide, keys = log_sums.dtype, k.shape[2]
+    factor: Operand = (
+        call("rsqrt", call("full", shape=[], value=q.shape[3], dtype=wide))
+        if scale is None
+        else float(scale)
+    )
+    products = call("mul", _by_transpose(q, k, wide), factor)
+    weights = _weights(products, q, k, log_sums, attn_mask, is_causal)
+    mean = call("dot", grad, result, axes=[3])
+    of_scores = call("mul", weights, call("sub", _by_transpose(grad, v, wide), mean))
+
+    def narrow(term: Term, x: Value) -> Term:
+        return _stacked(call("cast", term, dtype=q.dtype), q, x, keys)
+
+    def scaled(a: Operand, b: Operand) -> Term:
+        product = call("mul", call("matmul", a, b, dtype=wide), factor)
+        return call("cast", product, dtype=q.dtype)
+
+    pulls = narrow(of_scores, k)
+    grads = [
+        call("reshape", scaled(pulls, k), shape=q.shape),
+        scaled(call("transpose", pulls), _stacked(q, q, k, q.shape[3])),
+        call(
+            "matmul",
+            call("transpose", narrow(weights, v)),
+            _stacked(grad, q, v, v.shape[3]),
+        ),
+    ]
+    return grads + [_of_bias(out, of_scores) for out in outs[3:]]
+
+
+def _of_bias(out: Tensor | None, of_scores: Term) -> Term:
+    if out is None:
+        return UNUSED
+    shape = [*[1] * (4 - out.ndim), *out.shape]
+    shared = [axis for axis, n in enumerate(shape) if statically_known_true(n == 1)]
+    total = call("reshape", call("reduce_sum", of_scores, axes=shared), shape=out.shape)
+    return call("cast", total, dtype=out.dtype)
+
+
+def _cuda_backward(
+    op: OpOverload,
+    outs: Sequence[Tensor | None],
+    *args: object,
+    scale: float | None = None,
+) -> list[Term]:
+    given = name_arguments(op, args)
+    grad, q, k, v = list(given.values())[:4]
+    causal = given.get("is_causal", False)
+    if "attn_bias" not in given:
+        _check_flash(q, k, causal)
+    saved = given["out"], given["logsumexp"], given["dropout_p"], causal
+    bias = given.get("attn_bias")
+    return _backward(outs, grad, q, k, v, *saved, attn_mask=bias, scale=scale)
+
+
+def name_arguments(op: OpOverload, args: Sequence[Any]) -> dict[str, Any]:
+    """The three kernels take much the same arguments, in three orders."""
+    return {p.name: x for p, x in zip(op._schema.arguments, args, strict=False)}
+
+
+def overload(name: str) -> OpOverload:
+    op: OpOverload = getattr(torch.ops.aten, name.partition(".")[2]).default
+    return op
+
+
+RULES: dict[str, Callable[..., Sequence[Term]]] = {
+    "aten._scaled_dot_product_flash_attention_for_cpu": _forward,
+    "aten._scaled_dot_product_flash_attention_for_cpu_backward": _backward,
+    "aten._scaled_dot_product_flash_attention": _flash,
+    "aten._scaled_dot_product_efficient_attention": _with_bias,
+    "aten._scaled_dot_product_cudnn_attention": _with_bias,
+    **{
+        f"{name}_backward": partial(_cuda_backward, overload(f"{name}_backward"))
+        for name in CUDA_FORWARD
+    },
+}
