@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -117,6 +119,7 @@ Entry WriteKernel(const Kernel& kernel, const std::string& symbol, bool aligned,
                   SourceWriter& out) {
   if (kernel.routine == Routine::kFused)
     return WriteFused(kernel, symbol, aligned, out);
+  if (kernel.routine == Routine::kLibraryProduct) return {};
   if (kernel.routine == Routine::kTemplate)
     return WriteTemplate(kernel, symbol, aligned, out);
   return kernel.routine == Routine::kBundle
@@ -130,9 +133,13 @@ Source GenerateSource(const Plan& plan, const SourceOptions& options) {
   Source source;
   SourceWriter out;
   out.Line("#include \"", kPrelude, "\"");
-  if (std::ranges::count(plan.kernels, Routine::kTemplate, &Kernel::routine) >
-      0)
-    out.Line("#include \"", kTemplatePrelude, "\"");
+  std::set<std::string_view> headers;
+  for (const Kernel& kernel : plan.kernels) {
+    if (kernel.routine == Routine::kTemplate)
+      headers.insert(TemplateHeader(kernel));
+  }
+  for (const std::string_view header : headers)
+    out.Line("#include \"", header, "\"");
   out.Line();
   out.Line("namespace ferrite::device {");
   for (const Kernel& kernel : plan.kernels) {

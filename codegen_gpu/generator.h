@@ -17,6 +17,7 @@
 #ifndef FERRITE_CODEGEN_GPU_GENERATOR_H_
 #define FERRITE_CODEGEN_GPU_GENERATOR_H_
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,19 +40,28 @@ struct SourceOptions {
   bool aligned = true;
 };
 
+// An operand that Hopper's copy engine fetches, in boxes of one line of 128
+// bytes by `box_lines`.
+struct MapEntry {
+  int buffer = 0;            // among the kernel's
+  std::array<int, 3> sizes;  // as Slot::map_sizes
+  int box_lines = 0;
+};
+
 // How to launch one kernel.
 struct Entry {
-  std::string symbol;
-  int threads = 1;  // in a block, along x
+  std::string symbol;  // empty for a Routine::kLibraryProduct
+  int threads = 1;     // in a block, along x
   // Dynamic shared memory. Above 48 KiB, the function's limit must be raised.
   int shared_bytes = 0;
   // How many neighbouring blocks share a row. The source declares a cluster, so
-  // a
-  // launch need not.
+  // a launch need not.
   int row_blocks = 1;
   // If not 0, they are no cluster: the launch must be cooperative, and first
   // clear this much of its last buffer.
   int exchange_bytes = 0;
+  // Each adds a last parameter, a CUtensorMap.
+  std::vector<MapEntry> maps;
 };
 
 struct Source {

@@ -13,9 +13,8 @@
 
 namespace ferrite::gpu {
 
-// The headers that it needs. Other kernels compile sooner without them.
-inline constexpr std::string_view kTemplatePrelude =
-    "ferrite/codegen_gpu/device/attention.h";
+// The header that it needs. Other kernels compile sooner without it.
+std::string_view TemplateHeader(const Kernel& kernel);
 
 // `aligned` is as in SourceOptions.
 Entry WriteTemplate(const Kernel& kernel, const std::string& symbol,

@@ -13,6 +13,7 @@
 #include "ferrite/runtime/jit/executable.h"
 #include "ferrite/runtime/status.h"
 #include "ferrite/scheduler/schedule.h"
+#include "ferrite/scheduler/target.h"
 
 namespace ferrite {
 namespace {
@@ -45,8 +46,14 @@ absl::StatusOr<Program> Compile(const Graph& graph,
   auto result = std::make_shared<jit::Executable>();
   FERRITE_ASSIGN_OR_RETURN(result->backend, jit::OpenBackend(options));
   const jit::Backend& backend = *result->backend;
+  Target target = backend.target();
   FERRITE_ASSIGN_OR_RETURN(result->plan,
-                           Schedule(graph, backend.target(), options.schedule));
+                           Schedule(graph, target, options.schedule));
+  if (!backend.LoadLibraries(result->plan)) {
+    target.has_blas = false;
+    FERRITE_ASSIGN_OR_RETURN(result->plan,
+                             Schedule(graph, target, options.schedule));
+  }
   FERRITE_ASSIGN_OR_RETURN(const std::vector<void*> constants,
                            UploadConstants(*result));
   FERRITE_ASSIGN_OR_RETURN(

@@ -270,8 +270,10 @@ ferrite_cc_library(
         ":context",
         ":instruction",
         ":kernel",
+        ":library_product",
         ":nest",
         ":plan",
+        ":slots",
         ":stages",
         ":strategy",
         ":target",
@@ -584,6 +586,7 @@ ferrite_cc_library(
         ":isolation",
         ":kernel",
         ":kernel_builder",
+        ":library_product",
         ":loop_normalization",
         ":memory_plan",
         ":nest",
@@ -980,6 +983,7 @@ ferrite_cc_library(
     srcs = ["packing.cc"],
     hdrs = ["packing.h"],
     deps = [
+        ":contraction",
         ":instruction",
         ":kernel",
         ":nest",
@@ -990,6 +994,7 @@ ferrite_cc_library(
         ":slots",
         "//ir:dtype",
         "//ir:expr",
+        "//ir:ops",
         "//ir:shape",
         "//ir:tensor",
         "@abseil-cpp//absl/container:flat_hash_map",
@@ -1003,10 +1008,12 @@ ferrite_cc_library(
     hdrs = ["template_tiling.h"],
     deps = [
         ":context",
+        ":gpu_template_tiling",
         ":kernel",
         ":rounding",
         ":slots",
         ":target",
+        ":template_problem",
         "//ir:dtype",
         "//ir:expr",
     ],
@@ -1020,8 +1027,11 @@ ferrite_cc_library(
         ":access_pattern",
         ":context",
         ":contraction",
+        ":gpu_template_tiling",
         ":instruction",
         ":kernel",
+        ":key_limit",
+        ":library_product",
         ":loop_normalization",
         ":nest",
         ":nest_program",
@@ -1072,5 +1082,71 @@ ferrite_cc_test(
         "//ir:graph",
         "//ir:shape",
         "//ir:tensor",
+    ],
+)
+
+ferrite_cc_library(
+    name = "key_limit",
+    srcs = ["key_limit.cc"],
+    hdrs = ["key_limit.h"],
+    deps = [
+        ":instruction",
+        ":nest",
+        ":nest_builder",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:ops",
+        "//ir:scalar",
+    ],
+)
+
+ferrite_cc_library(
+    name = "library_product",
+    srcs = ["library_product.cc"],
+    hdrs = ["library_product.h"],
+    deps = [
+        ":context",
+        ":gpu_template_tiling",
+        ":instruction",
+        ":kernel",
+        ":nest",
+        ":options",
+        ":plan",
+        ":slots",
+        ":target",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:graph",
+        "//ir:ops",
+        "//ir:ranges",
+    ],
+)
+
+ferrite_cc_library(
+    name = "template_problem",
+    hdrs = ["template_problem.h"],
+    deps = [
+        ":context",
+        ":kernel",
+        ":rounding",
+        ":slots",
+        "//ir:dtype",
+    ],
+)
+
+ferrite_cc_library(
+    name = "gpu_template_tiling",
+    srcs = ["gpu_template_tiling.cc"],
+    hdrs = ["gpu_template_tiling.h"],
+    visibility = ["//codegen_gpu:__pkg__"],
+    deps = [
+        ":context",
+        ":kernel",
+        ":options",
+        ":rounding",
+        ":slots",
+        ":target",
+        ":template_problem",
+        "//ir:dtype",
     ],
 )

@@ -228,8 +228,8 @@ class Matcher {
       return extent.AsConstant() > 0 && extent.constant_term() <= most;
     };
     return fits(columns) && fits(found_.loops.extents.back()) &&
-           (context_.options.product == ForcedProduct::kTemplate ||
-            !rows.is_constant() || rows.constant_term() > kFewRows);
+           (ForcesTemplate(context_.options.product) || !rows.is_constant() ||
+            rows.constant_term() > kFewRows);
   }
 
   struct Visit {

@@ -31,6 +31,7 @@ constexpr Least kCpuLeast = {1 << 13, 16};
 constexpr Least kGpuLeast = {1 << 20, 256};
 // A symbolic extent that is small at its hint may not stay so.
 constexpr int64_t kLeastSymbolicHint = 64;
+constexpr int64_t kManyQueries = 256;
 
 int Find(const Nest& nest, Opcode opcode) {
   return std::ranges::find(nest.body, opcode, &Instruction::opcode) -
@@ -83,7 +84,12 @@ Roles AttentionRoles(const Nest& nest, const std::vector<LoopSet>& depends,
   int64_t room = MostHeadSize(nest.body[attended[1]].type, target);
   for (int loop = parallel; loop-- > 0;) {
     const int64_t extent = nest.loops.extents[loop].AsConstant().value_or(0);
-    int role = (by_key & Only(loop)) == 0 ? kRowLoop : kBatchLoop;
+    // Heads that share their keys share a tile too, unless each fills one.
+    const bool has_enough =
+        target.device != Device::kCpu &&
+        ExtentOf(nest, roles[kRowLoop]).AsConstant() >= kManyQueries;
+    int role =
+        (by_key & Only(loop)) == 0 && !has_enough ? kRowLoop : kBatchLoop;
     if ((by_score & Only(loop)) == 0 && extent > 0 && extent <= room) {
       role = kColumnLoop;
       room /= extent;
@@ -138,7 +144,7 @@ Nest Exchanged(Nest nest) {
 
 bool WantsTemplate(const Nest& nest, const ScheduleContext& context) {
   if (context.options.product != ForcedProduct::kAuto)
-    return context.options.product == ForcedProduct::kTemplate;
+    return ForcesTemplate(context.options.product);
   const Roles roles = AssignRoles(nest, context.target);
   const auto count = [&](int role) -> double {
     const Expr extent = ExtentOf(nest, roles[role]);

@@ -28,13 +28,43 @@ namespace {
 using Op = PointwiseOp;
 using List = std::vector<Expr>;
 
+// The coordinates in `source` of the element `at` of its reshape. Each run of
+// axes that both shapes share out alike is done on its own, so that a
+// coordinate which lies outside its axis, under a mask, does not spill into
+// other runs.
+List Regrouped(std::span<const Expr> shape, std::span<const Expr> source,
+               std::span<const Expr> at) {
+  List from;
+  while (!source.empty()) {
+    size_t own = shape.size(), theirs = source.size();
+    Expr count = 1;
+    for (size_t i = 0; i < source.size() && theirs == source.size(); ++i) {
+      count *= source[i];
+      Expr same = 1;
+      size_t axes = 0;
+      while (axes < shape.size() && same != count) same *= shape[axes++];
+      if (same != count || i + 1 == source.size()) continue;
+      own = axes;
+      theirs = i + 1;
+    }
+    for (Expr& coordinate :
+         Unflatten(Dot(at.first(own), DenseStrides(shape.first(own))),
+                   source.first(theirs)))
+      from.push_back(std::move(coordinate));
+    shape = shape.subspan(own);
+    at = at.subspan(own);
+    source = source.subspan(theirs);
+  }
+  return from;
+}
+
 }  // namespace
 
 List ViewedCoordinates(const Node& node, const Shape& source, const List& at) {
   List from = at;
   switch (node.primitive) {
     case Primitive::kReshape:
-      return Unflatten(Dot(at, DenseStrides(node.results[0].shape)), source);
+      return Regrouped(node.results[0].shape, source, at);
     case Primitive::kStrided:
       return Unflatten(
           node.Get<Expr>("offset") + Dot(at, node.Get<List>("strides")),
@@ -99,6 +129,9 @@ int ElementLowering::Element(Value value, Coordinates at, int mask) {
       coordinate = *simple_.insert(ranges_.Simplify(coordinate)).first;
     }
   }
+  // A load that is safe anyway can then move out of loops.
+  if (mask != kNone && homes_.contains(value) && IsWithin(at, type.shape))
+    mask = kNone;
   auto key = std::make_tuple(value, at, mask);
   if (const auto known = elements_.find(key); known != elements_.end()) {
     return known->second;
@@ -113,6 +146,16 @@ int ElementLowering::Element(Value value, Coordinates at, int mask) {
   }
   elements_.emplace(std::move(key), element);
   return element;
+}
+
+bool ElementLowering::IsWithin(const Coordinates& at,
+                               const Shape& shape) const {
+  for (size_t axis = 0; axis < at.size(); ++axis) {
+    if (IsGathered(at[axis]) || !ranges_.ProveNonNegative(at[axis]) ||
+        !ranges_.ProveLess(at[axis], shape[axis]))
+      return false;
+  }
+  return true;
 }
 
 int ElementLowering::Compute(const Node& node, const Coordinates& at,

@@ -74,6 +74,7 @@ class ElementLowering {
   // Counterparts of the builder's calls for indices that may hold gathered
   // coordinates.
   bool IsGathered(const Expr& index) const;
+  bool IsWithin(const Coordinates& at, const Shape& shape) const;
   int NonNegative(const Expr& index);
 
   int InRange(const Expr& coordinate, const Expr& extent);

@@ -36,6 +36,8 @@ std::string Describe(const Tiling& tiling) {
   add("reduced threads", tiling.reduced_threads);
   add(tiling.cooperative ? "cooperating blocks" : "cluster blocks",
       tiling.row_blocks);
+  if (tiling.lasting_blocks > 0) add("lasting blocks", tiling.lasting_blocks);
+  add("teams", tiling.teams);
   if (tiling.stash_bytes > 0) add("stash bytes", tiling.stash_bytes);
   return text;
 }
@@ -99,6 +101,9 @@ std::string ToString(const Loops& loops) {
 std::string ToString(const Kernel& kernel) {
   if (kernel.routine == Routine::kSortRuns) return "sorts runs\n";
   if (kernel.routine == Routine::kMergeRuns) return "merges runs\n";
+  if (kernel.routine == Routine::kLibraryProduct)
+    return absl::StrCat("multiplies ", kernel.arguments[kLeft].dtype, " into ",
+                        kernel.arguments[kResult].dtype, " by cuBLASLt\n");
   if (kernel.routine == Routine::kBundle) {
     std::string text = "bundle\n";
     for (const auto& [member, count] : kernel.members)
@@ -120,10 +125,12 @@ std::string ToString(const Kernel& kernel) {
     absl::StrAppend(&text, "keys up to ", kernel.key_limit, "\n");
 
   for (size_t i = 0; i < kernel.slots.size(); ++i) {
-    const auto& [code, flipped, direct] = kernel.slots[i];
-    absl::StrAppend(&text, kSlotNames[i], " ", ToString(code.loops),
-                    flipped ? ", flipped" : "", direct ? ", direct" : "", "\n",
-                    Listing(code, code.stages[0]));
+    const auto& [code, flipped, direct, map_sizes] = kernel.slots[i];
+    absl::StrAppend(
+        &text, kSlotNames[i], " ", ToString(code.loops),
+        flipped ? ", flipped" : "", direct ? ", direct" : "",
+        map_sizes ? ", mapped by sizes " + absl::StrJoin(*map_sizes, " ") : "",
+        "\n", Listing(code, code.stages[0]));
   }
   return text;
 }

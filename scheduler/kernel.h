@@ -23,6 +23,7 @@
 #ifndef FERRITE_SCHEDULER_KERNEL_H_
 #define FERRITE_SCHEDULER_KERNEL_H_
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -139,6 +140,13 @@ struct Tiling {
   // rows, so that later sweeps need not load it again.
   int64_t stash_bytes = 0;
 
+  // If not 0, a template on Hopper is *pipelined*: at most this many blocks
+  // take
+  // tile after tile, and `tiles` counts those blocks. `teams` of their warps
+  // take turns, and the `row_blocks` of a cluster have neighbouring rows.
+  int lasting_blocks = 0;
+  int teams = 1;
+
   // How many tiles there are. May evaluate to 0.
   Expr tiles;
 };
@@ -207,6 +215,8 @@ enum class Routine : uint8_t {
   kBundle,
   // A hand-written product or attention, as its Form says, that calls Slots.
   kTemplate,
+  // A product by the GPU's vendor; see library_product.h.
+  kLibraryProduct,
 };
 
 // The loops of a template. Attention reduces its keys, and within them the
@@ -290,8 +300,12 @@ struct Slot {
   Kernel code;
   // True if those two have changed places.
   bool flipped = false;
-  // True if it only yields a load that the template can use as it lies.
+  // True if it only yields a load that the template can use as it lies; or, for
+  // a GPU's scores, what it is given, perhaps times a positive constant.
   bool direct = false;
+  // If Hopper's copy engine can fetch that load: which sizes give the extents
+  // of its last two loops, the vector loop first, and the pitch of its lines.
+  std::optional<std::array<int, 3>> map_sizes;
 };
 
 inline constexpr int kExchangeSlotBytes = 32;

@@ -1,6 +1,7 @@
 #include "ferrite/scheduler/kernel_builder.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -16,8 +17,10 @@
 #include "ferrite/scheduler/context.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/library_product.h"
 #include "ferrite/scheduler/nest.h"
 #include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/slots.h"
 #include "ferrite/scheduler/stages.h"
 #include "ferrite/scheduler/strategy.h"
 #include "ferrite/scheduler/target.h"
@@ -105,8 +108,9 @@ class SizeBinder {
 
   // Precondition: `value` is never negative.
   Expr Argument(const Expr& value) {
-    return Expr::Symbol(SizeArgumentName(Intern(values_, value)));
+    return Expr::Symbol(SizeArgumentName(Position(value)));
   }
+  int Position(const Expr& value) { return Intern(values_, value); }
 
   std::vector<Expr> values() && { return std::move(values_); }
 
@@ -127,8 +131,24 @@ std::vector<Kernel*> PartsOf(Kernel& kernel) {
   return parts;
 }
 
+// The values of Slot::map_sizes for each slot, or none where it gets no map.
+std::vector<std::vector<Expr>> MapsOf(const Kernel& kernel) {
+  std::vector<std::vector<Expr>> maps;
+  // The copy engine's coordinates have 32 bits.
+  if (kernel.tiling.lasting_blocks == 0 || kernel.index_type != DType::kI32)
+    return maps;
+  for (const Slot& slot : kernel.slots) {
+    const std::vector<Expr>& extents = slot.code.loops.extents;
+    const std::optional<Expr> pitch = MappedPitch(slot);
+    maps.push_back(pitch ? std::vector{extents[2], extents[1], *pitch}
+                         : std::vector<Expr>());
+  }
+  return maps;
+}
+
 void BindSizes(Kernel& kernel, Step& step) {
   SizeBinder binder;
+  const std::vector<std::vector<Expr>> maps = MapsOf(kernel);
   for (Kernel* part : PartsOf(kernel)) {
     for (Expr& extent : part->loops.extents) extent = binder.Bind(extent);
     for (Statement& statement : part->body) {
@@ -137,6 +157,12 @@ void BindSizes(Kernel& kernel, Step& step) {
                             : binder.Bind(statement.index);
       statement.lane_stride = binder.Bind(statement.lane_stride);
     }
+  }
+  for (size_t slot = 0; slot < maps.size(); ++slot) {
+    if (maps[slot].empty()) continue;
+    std::ranges::transform(
+        maps[slot], kernel.slots[slot].map_sizes.emplace().begin(),
+        [&](const Expr& value) { return binder.Position(value); });
   }
   kernel.key_limit = binder.Bind(kernel.key_limit);
   Tiling& tiling = kernel.tiling;
@@ -231,6 +257,13 @@ Launch BuildTemplate(const Nest& nest, std::span<const Buffer> buffers,
                      const ScheduleContext& context) {
   Launch launch = {DraftTemplate(nest, buffers, context)};
   CountWork(nest, buffers, context, launch.step);
+  if (PrefersLibrary(launch.kernel, context) &&
+      std::ranges::all_of(
+          std::array{kLeft, kRight, kResult},
+          [&](SlotName name) { return SuitsLibrary(launch.kernel, name); })) {
+    UseLibrary(launch.kernel, launch.step);
+    return launch;
+  }
   ChooseIndexType(Exceeds32Bits(nest, launch.kernel.tiling, buffers),
                   context.target, launch);
   BindBuffers(launch.kernel, launch.step);

@@ -31,6 +31,17 @@ Op OperationOf(Atom::Kind kind) {
   return kind == Atom::Kind::kMin ? Op::kMin : Op::kMax;
 }
 
+// The value of an index, or of an i64 too small to widen one.
+std::optional<Expr> AsIndex(const Instruction& instruction) {
+  constexpr int64_t kSmall = 1 << 20;
+  if (instruction.opcode == Opcode::kIndex) return instruction.index;
+  const auto value = static_cast<int64_t>(instruction.bits);
+  if (instruction.opcode != Opcode::kConstant ||
+      instruction.type != DType::kI64 || value < -kSmall || value > kSmall)
+    return std::nullopt;
+  return value;
+}
+
 }  // namespace
 
 NestBuilder::NestBuilder(Loops loops)
@@ -88,6 +99,14 @@ std::optional<int> NestBuilder::FoldPointwise(const Instruction& instruction) {
   switch (instruction.op) {
     case Op::kCast:
       if (first.type == instruction.type) return operands[0];
+      if (first.opcode == Opcode::kPointwise && first.op == Op::kSelect &&
+          body_[first.operands[1]].opcode == Opcode::kConstant &&
+          body_[first.operands[2]].opcode == Opcode::kConstant) {
+        std::vector<int> choice = first.operands;
+        for (const int i : {1, 2})
+          choice[i] = Cast(choice[i], instruction.type);
+        return Apply(Op::kSelect, std::move(choice));
+      }
       // A Scalar would take a large u64 for a negative number.
       if (first.opcode != Opcode::kConstant || first.type == DType::kU64) break;
       return Constant(Decode(first.bits, first.type), instruction.type);
@@ -100,14 +119,25 @@ std::optional<int> NestBuilder::FoldPointwise(const Instruction& instruction) {
           body_[operands[2]].bits == 0)
         return operands[1];
       break;
+    case Op::kAdd:
+    case Op::kSub: {
+      const std::optional<Expr> a = AsIndex(first),
+                                b = AsIndex(body_[operands[1]]);
+      // Only a shift, as `arange(n) + offset` makes.
+      if (!a || !b || !b->is_constant()) break;
+      return Index(instruction.op == Op::kAdd ? *a + *b : *a - *b,
+                   instruction.type);
+    }
     case Op::kLe:
     case Op::kLt: {
-      const Instruction& second = body_[operands[1]];
-      if (first.opcode != Opcode::kIndex || second.opcode != Opcode::kIndex ||
-          !first.index.HasVariables() || !second.index.HasVariables())
-        break;
-      return NonNegative(second.index - first.index -
-                         (instruction.op == Op::kLt ? 1 : 0));
+      const std::optional<Expr> a = AsIndex(first),
+                                b = AsIndex(body_[operands[1]]);
+      if (!a || !b) break;
+      const Expr room = *b - *a - (instruction.op == Op::kLt ? 1 : 0);
+      if ((a->HasVariables() && b->HasVariables()) ||
+          ranges_.ProveNonNegative(room))
+        return NonNegative(room);
+      break;
     }
     case Op::kNot:
       if (condition) return Constant(!*condition, DType::kBool);

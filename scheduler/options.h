@@ -32,7 +32,19 @@ enum class ForcedReduction : uint8_t {
 };
 enum class ForcedLanes : uint8_t { kAuto, kRowWise, kColumnWise };
 
-enum class ForcedProduct : uint8_t { kAuto, kTemplate, kReduction };
+enum class ForcedProduct : uint8_t {
+  kAuto,
+  kTemplate,
+  kReduction,
+  kPipelined,  // a template, in Hopper's form for large work
+  kSplit,      // a template for each part of the depth
+  kLibrary,
+};
+
+inline bool ForcesTemplate(ForcedProduct product) {
+  return product != ForcedProduct::kAuto &&
+         product != ForcedProduct::kReduction;
+}
 
 struct ScheduleOptions {
   // Typical values of symbolic sizes. They steer choices; a plan is right for

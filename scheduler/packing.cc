@@ -14,8 +14,10 @@
 #include "absl/status/statusor.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
+#include "ferrite/ir/ops.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/tensor.h"
+#include "ferrite/scheduler/contraction.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/nest.h"
@@ -189,6 +191,59 @@ Nest StageOperand(Nest& nest, SlotName name, NestProgram& program) {
   });
   nest = std::move(reader).Finish(nest.nodes);
   return staging;
+}
+
+Nest StageSums(Nest& nest, int64_t parts, NestProgram& program) {
+  const std::vector<Expr> extents = nest.loops.extents;
+  const std::vector<LoopSet> depends = Dependences(nest);
+  const auto is_along_depth = [&](int position) {
+    return (depends[position] & Only(kDepthLoop)) != 0;
+  };
+  const DType type = nest.body[FindDot(nest)].type;
+  const Shape shape = {extents[kBatchLoop] * parts, extents[kRowLoop],
+                       extents[kColumnLoop]};
+  const int buffer = program.AddTemporary({type, shape});
+  const std::vector<Expr> strides = program.buffers[buffer].strides;
+  const std::vector<Expr> at = LoopVariables(kDepthLoop + 1);
+
+  Loops loops = nest.loops;
+  loops.extents[kDepthLoop] = parts;
+  if (parts == 1) loops.extents.pop_back();
+  const Expr part = parts == 1 ? 0 : at[kDepthLoop];
+  NestBuilder reader(loops);
+  reader.Append(nest, std::vector<Expr>{at[0], at[1], at[2], 0},
+                [&](int position, Instruction copy) {
+                  if (copy.has_effect() && is_along_depth(position))
+                    return kNone;
+                  if (copy.opcode != Opcode::kDot)
+                    return reader.Add(std::move(copy));
+                  const int sum = reader.Load(
+                      type, buffer,
+                      Dot(std::vector<Expr>{at[0] * parts + part, at[1], at[2]},
+                          strides));
+                  return parts == 1
+                             ? sum
+                             : reader.Result(
+                                   reader.Reduce(Combiner::kSum, {sum}), 0);
+                });
+  Nest rest = std::move(reader).Finish(nest.nodes);
+
+  const Expr depth = FloorDiv(extents[kDepthLoop], parts);
+  NestBuilder writer({{shape[0], shape[1], shape[2], depth}, kDepthLoop});
+  writer.Append(nest,
+                std::vector<Expr>{FloorDiv(at[0], parts), at[1], at[2],
+                                  Mod(at[0], parts) * depth + at[3]},
+                [&](int position, Instruction copy) {
+                  if (copy.has_effect() && !is_along_depth(position))
+                    return kNone;
+                  const bool is_sum = copy.opcode == Opcode::kDot;
+                  const int value = writer.Add(std::move(copy));
+                  if (is_sum)
+                    writer.Store(buffer, Dot(LoopVariables(3), strides), value);
+                  return value;
+                });
+  nest = std::move(writer).Finish(nest.nodes);
+  return rest;
 }
 
 }  // namespace ferrite

@@ -1,8 +1,10 @@
-// Lays the operands of a flattened product out anew, ahead of its template.
+// Lays the operands or the sums of a flattened product out anew, beside its
+// template.
 
 #ifndef FERRITE_SCHEDULER_PACKING_H_
 #define FERRITE_SCHEDULER_PACKING_H_
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <tuple>
@@ -44,6 +46,11 @@ class ConstantPacker {
 // Returns a nest that stores an operand in rows along the depth, and makes
 // `nest` read it from there.
 Nest StageOperand(Nest& nest, SlotName name, NestProgram& program);
+
+// Makes `nest` only store its sums, for each of `parts` equal parts of its
+// depth, which become part of its batch. Returns a nest that adds them up and
+// does the rest.
+Nest StageSums(Nest& nest, int64_t parts, NestProgram& program);
 
 }  // namespace ferrite
 

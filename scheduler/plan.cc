@@ -43,8 +43,13 @@ std::string BufferList(const Plan& plan, const Step& step,
 }
 
 std::string Strategy(const Kernel& kernel) {
-  if (kernel.form == Form::kProduct) return "matrix product";
-  if (kernel.form == Form::kAttention) return "attention";
+  if (kernel.routine == Routine::kLibraryProduct)
+    return "matrix product by cuBLASLt";
+  if (IsContraction(kernel.form)) {
+    return absl::StrCat(
+        kernel.tiling.lasting_blocks > 0 ? "pipelined " : "",
+        kernel.form == Form::kProduct ? "matrix product" : "attention");
+  }
   std::string text = "pointwise";
   if (kernel.loops.has_reduced()) {
     const auto sweeps = std::ranges::count_if(kernel.stages, &Stage::sweep);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -187,29 +188,43 @@ const Statement* YieldedLoad(const Slot& slot) {
   return source.opcode == Opcode::kLoad ? &source : nullptr;
 }
 
-Expr ExtractKeyLimit(Nest& nest) {
-  const Expr& keys = nest.loops.extents[kDepthLoop];
-  const Instruction& select = nest.body[YieldedBy(nest, kScores)];
-  if (select.opcode != Opcode::kPointwise || select.op != PointwiseOp::kSelect)
-    return keys;
-  const Instruction& test = nest.body[select.operands[0]];
-  const Expr key = Expr::Variable(kDepthLoop);
-  for (const int hidden : {1, 2}) {
-    const Instruction& fill = nest.body[select.operands[hidden]];
-    if (test.opcode != Opcode::kNonNegative ||
-        fill.opcode != Opcode::kConstant ||
-        fill.bits != Encode(-HUGE_VAL, fill.type))
-      continue;
-    const Expr limit = (hidden == 2 ? test.index + 1 : -test.index) + key;
-    if ((VariablesOf(limit) & ~(Only(kBatchLoop) | Only(kRowLoop))) != 0)
-      continue;
-    const int seen = select.operands[3 - hidden];
-    for (Instruction& attend : nest.body) {
-      if (attend.opcode == Opcode::kAttend) attend.operands[0] = seen;
-    }
-    return limit;
-  }
-  return keys;
+std::optional<uint32_t> ScaleOf(const Slot& scores) {
+  const std::vector<Statement>& body = scores.code.body;
+  const Statement& yielded = body[body.back().operands[0]];
+  if (yielded.type != DType::kF32) return std::nullopt;
+  if (body.size() == 2 && yielded.opcode == Opcode::kGiven)
+    return std::bit_cast<uint32_t>(1.0F);
+  const auto factor =
+      std::ranges::find(body, Opcode::kConstant, &Statement::opcode);
+  if (body.size() != 4 || factor == body.end() ||
+      yielded.opcode != Opcode::kPointwise || yielded.op != PointwiseOp::kMul ||
+      std::ranges::count(body, Opcode::kGiven, &Statement::opcode) != 1)
+    return std::nullopt;
+  // A greater one could make a score overflow.
+  const auto scale = std::bit_cast<float>(static_cast<uint32_t>(factor->bits));
+  return scale >= 0x1p-20F && scale <= 1 ? std::optional<uint32_t>(factor->bits)
+                                         : std::nullopt;
+}
+
+std::optional<Matrix> MatrixOf(const Slot& slot, const Statement& access) {
+  const Expr within = SelectTerms(access.index, [](const Expr& term) {
+    return term.HasVariable(1) || term.HasVariable(2);
+  });
+  if (access.mask != kNone || access.offset != kNone ||
+      access.lane_stride != 1 || !IsAffine(within) || within.HasVariable(0) ||
+      std::ranges::count(slot.code.body, Opcode::kCheck, &Statement::opcode) >
+          0)
+    return std::nullopt;
+  const Expr pitch = Coefficient(within, 1);
+  if (pitch == 0 || !Ranges().ProveNonNegative(pitch)) return std::nullopt;
+  return Matrix{access.index - within, pitch};
+}
+
+std::optional<Expr> MappedPitch(const Slot& slot) {
+  const Statement* load = slot.direct ? YieldedLoad(slot) : nullptr;
+  const std::optional<Matrix> matrix =
+      load != nullptr ? MatrixOf(slot, *load) : std::nullopt;
+  return matrix ? std::optional(matrix->pitch) : std::nullopt;
 }
 
 }  // namespace ferrite

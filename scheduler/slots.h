@@ -4,6 +4,8 @@
 #define FERRITE_SCHEDULER_SLOTS_H_
 
 #include <array>
+#include <cstdint>
+#include <optional>
 
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
@@ -40,9 +42,20 @@ int CostOf(const Slot& slot);
 // The load that `slot` yields, if it does nothing else with it; or else null.
 const Statement* YieldedLoad(const Slot& slot);
 
-// If attention's scores end by hiding all keys from some key on, as a causal
-// mask does, takes that step out of `nest`. Returns Kernel::key_limit.
-Expr ExtractKeyLimit(Nest& nest);
+// If all that `scores` does is to multiply by a positive f32: its bits.
+std::optional<uint32_t> ScaleOf(const Slot& scores);
+
+// Lines of neighbouring elements along a slot's vector loop.
+struct Matrix {
+  Expr origin;  // may use the batch
+  Expr pitch;
+};
+
+// Nothing unless that is all there is to `access`, and the slot checks nothing.
+std::optional<Matrix> MatrixOf(const Slot& slot, const Statement& access);
+
+// If Hopper's copy engine can fetch what the slot yields: its pitch.
+std::optional<Expr> MappedPitch(const Slot& slot);
 
 }  // namespace ferrite
 

@@ -25,6 +25,7 @@
 #include "ferrite/scheduler/isolation.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/kernel_builder.h"
+#include "ferrite/scheduler/library_product.h"
 #include "ferrite/scheduler/loop_normalization.h"
 #include "ferrite/scheduler/memory_plan.h"
 #include "ferrite/scheduler/nest.h"
@@ -218,6 +219,9 @@ class StepWriter {
       if (kernel.tiling.cooperative)
         step.buffers.push_back(
             program_.AddTemporary({DType::kU8, {kernel.exchange_bytes}}));
+      if (kernel.routine == Routine::kLibraryProduct)
+        step.buffers.push_back(
+            program_.AddTemporary({DType::kU8, {kLibraryWorkspaceBytes}}));
     }
     for (Launch& launch : launches) Label(piece, launch.step);
     return launches;

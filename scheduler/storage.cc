@@ -41,6 +41,7 @@ struct Expense {
     growth = std::max(growth, other.growth);
     is_computed |= other.is_computed;
     follows_dot |= other.follows_dot;
+    follows_rounded_dot |= other.follows_rounded_dot;
   }
 
   int work = 0;
@@ -48,8 +49,9 @@ struct Expense {
   int reads = 0;
   double bytes = 0;  // read for the whole value, not for one element
   int growth = 1;    // of addresses, along the worst path; see GrowthThrough
-  bool is_computed = false;  // it reads what some kernel has stored
-  bool follows_dot = false;  // it reads the sums of a dot
+  bool is_computed = false;          // it reads what some kernel has stored
+  bool follows_dot = false;          // it reads the sums of a dot
+  bool follows_rounded_dot = false;  // or what was stored of those
 };
 
 Shape WithoutUnitAxes(Shape shape) {
@@ -167,6 +169,13 @@ class StorageChooser {
     return context_.Count(graph_.type(value).shape);
   }
 
+  bool Widens(const Node& node) const {
+    return node.primitive == Primitive::kPointwise &&
+           node.pointwise == PointwiseOp::kCast &&
+           ByteSize(node.results[0].dtype) >
+               ByteSize(graph_.type(node.operands[0]).dtype);
+  }
+
   // True if what `broadcast` stretches changes within the innermost loop.
   bool VariesInnermost(int broadcast) const {
     const Shape& shape = graph_.type(graph_.nodes[broadcast].operands[0]).shape;
@@ -197,10 +206,12 @@ class StorageChooser {
       const Node& node = graph_.nodes[user];
       std::vector<int> sites = {user};
       if (!stored_[user]) {
-        // A view with several users passes all of them on to what it views; a
-        // pointwise value with several is judged on its own first.
+        // A view with several users passes all of them on to what it views, as
+        // does a cast to a wider type; any other pointwise value with several
+        // is judged on its own first.
         const std::vector<int>& own = demands_[user].sites;
-        if ((node.primitive == Primitive::kPointwise) == (own.size() == 1)) {
+        if (Widens(node) ||
+            (node.primitive == Primitive::kPointwise) == (own.size() == 1)) {
           sites = own;
         }
       }
@@ -258,6 +269,7 @@ class StorageChooser {
       const Value source = node.operands[0];
       share.bytes *= std::min(Elements({id}) / Elements(source), 1.0);
       share.follows_dot &= IsRegrouping(node);
+      share.follows_rounded_dot &= IsRegrouping(node);
       share.growth *= GrowthThrough(node, graph_.type(source).shape);
     }
   }
@@ -274,6 +286,11 @@ class StorageChooser {
     // store.
     if (expense.follows_dot && (demand.ends_chain || demand.sites.size() > 1 ||
                                 ByteSize(graph_.type({id}).dtype) < 4))
+      return true;
+    // So it is further on, as for a residual sum, if that leaves no more to
+    // store.
+    if (expense.follows_rounded_dot && demand.sites.size() > 1 &&
+        ByteSize(graph_.type({id}).dtype) < 4)
       return true;
     // A template reads an operand fastest as it lies, unless that is wider than
     // its sources or would need a kernel just to be stored.
@@ -302,10 +319,12 @@ class StorageChooser {
     }
     if (stored_[id]) {
       const Node& node = graph_.nodes[id];
+      const bool is_rounded_dot = Total(recipes_[id]).follows_dot;
       shares_[id] = {.reads = 1,
                      .bytes = own_bytes,
                      .is_computed = !node.operands.empty(),
-                     .follows_dot = node.primitive == Primitive::kDot};
+                     .follows_dot = node.primitive == Primitive::kDot,
+                     .follows_rounded_dot = is_rounded_dot};
       recipes_[id] = {id};
     }
   }

@@ -61,6 +61,8 @@ struct Target {
   // True if a GPU is sure to have `cores` multiprocessors, so that the blocks
   // of a kernel with no more than that may wait for each other.
   bool can_cooperate = false;
+  // True if a plan may call cuBLASLt.
+  bool has_blas = false;
 };
 
 }  // namespace ferrite

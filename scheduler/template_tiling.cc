@@ -8,10 +8,12 @@
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/context.h"
+#include "ferrite/scheduler/gpu_template_tiling.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/rounding.h"
 #include "ferrite/scheduler/slots.h"
 #include "ferrite/scheduler/target.h"
+#include "ferrite/scheduler/template_problem.h"
 
 namespace ferrite {
 namespace {
@@ -28,40 +30,6 @@ constexpr int64_t kCpuKeys = 256;
 constexpr double kSlotCycles = 0.1;
 constexpr double kTransposeCycles = 0.45;
 constexpr double kCyclesPerTile = 400;
-
-constexpr int64_t kGroupRows = 64;
-constexpr int kGroupThreads = 128;
-// A row of a tile in shared memory.
-constexpr int kLineBytes = 128;
-constexpr int kSharedAlignment = 1024;
-// What any supported GPU gives a block, and what Hopper gives a multiprocessor.
-constexpr int kPortableSharedBytes = 99 << 10;
-constexpr int kHopperSharedBytes = 226 << 10;
-// What a multiprocessor does in a cycle.
-constexpr double kTensorProducts = 2048;
-constexpr double kScalarProducts = 64;
-constexpr double kFetchedBytes = 40;
-constexpr double kResultsPerCycle = 10;
-constexpr double kGpuStartCycles = 2000;
-
-struct Problem {
-  Problem(const Kernel& kernel, const ScheduleContext& context)
-      : batches(context.Hint(kernel.loops.extents[kBatchLoop])),
-        rows(context.Hint(kernel.loops.extents[kRowLoop])),
-        columns(context.Hint(kernel.loops.extents[kColumnLoop])),
-        depth(context.Hint(kernel.loops.extents[kDepthLoop])),
-        bytes(ByteSize(OperandTypeOf(kernel))) {}
-
-  // How many tiles the busiest core gets.
-  double Rounds(const Tiling& tiling, int cores) const {
-    return std::ceil(static_cast<double>(batches) *
-                     DivideUp(rows, tiling.cross_tile) *
-                     DivideUp(columns, tiling.vector_tile) / cores);
-  }
-
-  int64_t batches, rows, columns, depth;
-  int bytes;  // of an operand's element
-};
 
 // The length, a multiple of `unit`, of each of about `count` equal pieces.
 int64_t Piece(int64_t extent, int64_t count, int64_t unit) {
@@ -148,109 +116,28 @@ Tiling TileCpuAttention(const Kernel& kernel, const ScheduleContext& context) {
           .depth_tile = kCpuKeys};
 }
 
-int SharedRoom(const Target& target) {
-  return target.compute_capability == 90 ? kHopperSharedBytes
-                                         : kPortableSharedBytes;
-}
-
-int SharedBytes(const Kernel& kernel, const Tiling& tiling) {
-  const int bytes = ByteSize(OperandTypeOf(kernel));
-  if (kernel.form == Form::kAttention) {
-    const int64_t features = PaddedFeatures(kernel);
-    return kSharedAlignment + bytes * (tiling.cross_tile * features +
-                                       tiling.steps * tiling.depth_tile *
-                                           (features + tiling.vector_tile));
-  }
-  // The sums leave through the same memory, in padded rows.
-  const int64_t sums =
-      (tiling.cross_tile + 8) * (tiling.vector_tile + 8) * std::max(bytes, 4);
-  return kSharedAlignment +
-         std::max(tiling.steps * (tiling.cross_tile + tiling.vector_tile) *
-                      kLineBytes,
-                  sums);
-}
-
-TemplateTiling TileGpuProduct(const Kernel& kernel,
-                              const ScheduleContext& context) {
-  const Problem problem(kernel, context);
-  const Target& target = context.target;
-  struct Block {
-    int rows, columns, steps;
-  };
-  constexpr Block kShapes[] = {
-      {128, 256, 4}, {128, 128, 3}, {128, 64, 4}, {64, 64, 6}};
-  TemplateTiling best = {{}, HUGE_VAL};
-  for (const auto [rows, columns, steps] : kShapes) {
-    const Tiling tiling = {.vector_tile = columns,
-                           .cross_tile = rows,
-                           .depth_tile = kLineBytes / problem.bytes,
-                           .steps = steps,
-                           .parallel_threads = static_cast<int>(
-                               rows / kGroupRows * kGroupThreads)};
-    const int resident = SharedRoom(target) / SharedBytes(kernel, tiling);
-    if (resident == 0 || columns * problem.bytes > 512) continue;
-    const double step =
-        std::max(rows * columns * tiling.depth_tile /
-                     (problem.bytes == 2 ? kTensorProducts : kScalarProducts),
-                 (rows + columns) * kLineBytes / kFetchedBytes);
-    // A second block keeps the multiprocessor busy while one starts or ends.
-    const double ends =
-        (kGpuStartCycles + rows * columns * CostOf(kernel.slots[kResult]) /
-                               8.0 / kResultsPerCycle) /
-        resident;
-    const double cycles =
-        problem.Rounds(tiling, target.cores) *
-        (step * DivideUp(problem.depth, tiling.depth_tile) + ends);
-    if (cycles < best.cycles) best = {tiling, cycles};
-  }
-  return best;
-}
-
-Tiling TileGpuAttention(const Kernel& kernel, const ScheduleContext& context) {
-  const Problem problem(kernel, context);
-  Tiling tiling = {
-      .vector_tile = std::max(PowerAbove(problem.columns), kGroupRows),
-      .cross_tile = 2 * kGroupRows,
-      .depth_tile = kGroupRows,
-      .steps = 2};
-  if (problem.Rounds(tiling, context.target.cores) < 2 ||
-      problem.rows <= kGroupRows ||
-      SharedBytes(kernel, tiling) > SharedRoom(context.target))
-    tiling.cross_tile = kGroupRows;
-  tiling.parallel_threads = tiling.cross_tile / kGroupRows * kGroupThreads;
-  return tiling;
-}
-
 }  // namespace
 
 TemplateTiling TileTemplate(const Kernel& kernel,
                             const ScheduleContext& context) {
-  const bool is_cpu = context.target.device == Device::kCpu;
   TemplateTiling result =
-      kernel.form == Form::kProduct
-          ? (is_cpu ? TileCpuProduct : TileGpuProduct)(kernel, context)
-          : TemplateTiling{(is_cpu ? TileCpuAttention : TileGpuAttention)(
-                kernel, context)};
+      context.target.device != Device::kCpu ? TileGpuTemplate(kernel, context)
+      : kernel.form == Form::kProduct
+          ? TileCpuProduct(kernel, context)
+          : TemplateTiling{TileCpuAttention(kernel, context)};
   Tiling& tiling = result.tiling;
   tiling.vector_loop = kColumnLoop;
   tiling.cross_loop = kRowLoop;
   tiling.depth_loop = kDepthLoop;
   tiling.lanes = kernel.slots[kLeft].code.tiling.lanes;
   const std::vector<Expr>& extents = kernel.loops.extents;
-  tiling.tiles = extents[kBatchLoop] *
-                 CeilDiv(extents[kRowLoop], tiling.cross_tile) *
-                 CeilDiv(extents[kColumnLoop], tiling.vector_tile);
+  tiling.tiles =
+      extents[kBatchLoop] * tiling.row_blocks *
+      CeilDiv(extents[kRowLoop], tiling.cross_tile * tiling.row_blocks) *
+      CeilDiv(extents[kColumnLoop], tiling.vector_tile);
+  if (tiling.lasting_blocks > 0)
+    tiling.tiles = Min(tiling.tiles, tiling.lasting_blocks);
   return result;
-}
-
-int64_t PaddedFeatures(const Kernel& kernel) {
-  return std::max(
-      PowerAbove(kernel.loops.extents[kFeatureLoop].constant_term()),
-      kGroupRows);
-}
-
-int TemplateSharedBytes(const Kernel& kernel) {
-  return SharedBytes(kernel, kernel.tiling);
 }
 
 }  // namespace ferrite

@@ -1,6 +1,7 @@
 #include "ferrite/scheduler/templates.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -11,8 +12,11 @@
 #include "ferrite/scheduler/access_pattern.h"
 #include "ferrite/scheduler/context.h"
 #include "ferrite/scheduler/contraction.h"
+#include "ferrite/scheduler/gpu_template_tiling.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/key_limit.h"
+#include "ferrite/scheduler/library_product.h"
 #include "ferrite/scheduler/loop_normalization.h"
 #include "ferrite/scheduler/nest.h"
 #include "ferrite/scheduler/nest_program.h"
@@ -76,6 +80,8 @@ Kernel Draft(Nest nest, std::span<const Buffer> buffers,
   for (const SlotName name : {kLeft, kRight, kResult, kKeys, kScores}) {
     if (name > kResult && !attends) break;
     Slot& slot = kernel.slots.emplace_back(MakeSlot(nest, name, context));
+    if (name == kScores)
+      slot.direct = context.target.device != Device::kCpu && ScaleOf(slot);
     if (name == kResult || name == kScores) continue;
     slot.direct = context.target.device == Device::kCpu
                       ? !attends && IsDirectOnCpu(slot, name, buffers)
@@ -111,18 +117,6 @@ bool HasConstantOperand(const Nest& nest, SlotName name,
          IsMadeOfConstants(nest, YieldedBy(nest, name), buffers);
 }
 
-Nest ChooseSides(const Nest& nest, std::span<const Buffer> buffers,
-                 const ScheduleContext& context) {
-  Nest plain = FlattenProduct(nest, buffers, context);
-  if (HasConstantOperand(plain, kRight, buffers, context)) return plain;
-  Nest exchanged = FlattenProduct(Exchanged(nest), buffers, context);
-  if (HasConstantOperand(exchanged, kRight, buffers, context)) return exchanged;
-  const auto cycles = [&](const Nest& flat) {
-    return TileTemplate(Draft(flat, buffers, context), context).cycles;
-  };
-  return cycles(exchanged) < cycles(plain) ? exchanged : plain;
-}
-
 bool IsWorthStaging(const Kernel& kernel, SlotName name,
                     const ScheduleContext& context) {
   const Slot& slot = kernel.slots[name];
@@ -139,6 +133,27 @@ bool IsWorthStaging(const Kernel& kernel, SlotName name,
              kMostCollections * kernel.tiling.TileAlong(other);
 }
 
+Nest ChooseSides(const Nest& nest, std::span<const Buffer> buffers,
+                 const ScheduleContext& context) {
+  Nest plain = FlattenProduct(nest, buffers, context);
+  if (HasConstantOperand(plain, kRight, buffers, context)) return plain;
+  Nest exchanged = FlattenProduct(Exchanged(nest), buffers, context);
+  if (HasConstantOperand(exchanged, kRight, buffers, context)) return exchanged;
+  const auto cycles = [&](const Nest& flat) {
+    Kernel kernel = DraftTemplate(flat, buffers, context);
+    for (const SlotName name : {kLeft, kRight}) {
+      kernel.slots[name].direct |= context.target.device != Device::kCpu &&
+                                   IsWorthStaging(kernel, name, context);
+    }
+    const auto [tiling, estimate] = TileTemplate(kernel, context);
+    const bool disobeys =
+        context.options.product == ForcedProduct::kPipelined &&
+        tiling.lasting_blocks == 0;
+    return disobeys ? HUGE_VAL : estimate;
+  };
+  return cycles(exchanged) < cycles(plain) ? exchanged : plain;
+}
+
 }  // namespace
 
 std::vector<Nest> ArrangeContraction(const Nest& nest, NestProgram& program,
@@ -149,13 +164,24 @@ std::vector<Nest> ArrangeContraction(const Nest& nest, NestProgram& program,
   Nest flat = ChooseSides(nest, program.buffers, context);
   if (context.target.device == Device::kCpu) flat = packer.Pack(flat);
   const Kernel kernel = DraftTemplate(flat, program.buffers, context);
+  const bool by_library = PrefersLibrary(kernel, context);
   std::vector<Nest> nests;
   for (const SlotName name : {kLeft, kRight}) {
-    if (IsWorthStaging(kernel, name, context))
+    if (by_library ? !SuitsLibrary(kernel, name)
+                   : IsWorthStaging(kernel, name, context))
       nests.push_back(
           NormalizeLoops(StageOperand(flat, name, program), context));
   }
+  const int64_t parts =
+      by_library || context.target.device == Device::kCpu
+          ? 1
+          : PartsOfDepth(DraftTemplate(flat, program.buffers, context),
+                         context);
+  std::optional<Nest> rest;
+  if (parts > 1 || (by_library && !SuitsLibrary(kernel, kResult)))
+    rest = NormalizeLoops(StageSums(flat, parts, program), context);
   nests.push_back(std::move(flat));
+  if (rest) nests.push_back(*std::move(rest));
   return nests;
 }
 

@@ -17,8 +17,8 @@
 
 namespace ferrite {
 
-// Returns the flattened nest last. Any before it lay out its operands, in
-// temporaries of `program`.
+// Returns the flattened nest, after any that lay out its operands and before
+// one that finishes its sums, through temporaries of `program`.
 std::vector<Nest> ArrangeContraction(const Nest& nest, NestProgram& program,
                                      ConstantPacker& packer,
                                      const ScheduleContext& context);

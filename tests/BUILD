@@ -301,12 +301,17 @@ ferrite_cc_test(
     deps = [
         ":cases",
         ":harness",
+        "//codegen_gpu/emulator",
         "//ir:graph",
+        "//ir:tensor",
         "//ir/interpreter",
         "//ir/interpreter:agreement",
         "//ir/interpreter:random_inputs",
         "//ir/testing:random_program",
         "//runtime:jit",
         "//scheduler:options",
+        "//scheduler:plan",
+        "//scheduler:schedule",
+        "//scheduler:target",
     ],
 )

@@ -128,8 +128,7 @@ ScheduleOptions VariedOptions(int64_t index, const RandomProgram& program) {
       .size_variants = index % 11 % 3 == 1,
       .reduction = static_cast<ForcedReduction>(index % 13 % 6),
       .lanes = static_cast<ForcedLanes>(index % 3),
-      .product =
-          index % 4 == 0 ? ForcedProduct::kAuto : ForcedProduct::kTemplate};
+      .product = static_cast<ForcedProduct>(index % 19 % 6)};
   if (index % 17 % 3 == 2) {
     Choice& choice = options.tuning[std::string(kOtherKernels)].choice;
     std::mt19937 random(index);

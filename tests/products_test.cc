@@ -1,14 +1,20 @@
 // Matrix products, convolutions and attention, against the interpreter.
 
+#include <functional>
 #include <span>
 
+#include "ferrite/codegen_gpu/emulator/emulator.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/interpreter/agreement.h"
 #include "ferrite/ir/interpreter/interpreter.h"
 #include "ferrite/ir/interpreter/random_inputs.h"
+#include "ferrite/ir/tensor.h"
 #include "ferrite/ir/testing/random_program.h"
 #include "ferrite/runtime/jit.h"
 #include "ferrite/scheduler/options.h"
+#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/schedule.h"
+#include "ferrite/scheduler/target.h"
 #include "ferrite/tests/cases.h"
 #include "ferrite/tests/harness.h"
 #include "gmock/gmock.h"
@@ -39,6 +45,11 @@ const Case kProducts[] = {
      {{{"n", 70}}}},
     {"a: u8[20, 130], b: i8[130, 17], c: i64[4, 5]",
      "return matmul(a * 3, b, dtype=i32), matmul(c, transpose(c))"},
+    {"a: u8[k, 50], z: u8[], b: i8[33, k]",
+     "return linear(transpose(cast(a, i32) - cast(z, i32)), cast(b, i32)), "
+     "linear(b, b, dtype=i32)",
+     "",
+     {{{"k", 401}}, {{"k", 6}}}},
     {"a: f8e4m3fn[20, 40], b: f8e4m3fn[40, 30]",
      "return matmul(a, b, dtype=f32)"},
     // Constants are packed, on either side.
@@ -112,6 +123,36 @@ return matmul(cast(softmax(s), f16), v) + 1)",
      "workspace: 0"},
     {"q: bf16[2, 400, 80], k: bf16[2, 400, 80]",
      "return attention(q, k, k, causal=true)"},
+    // More tiles than a GPU has blocks; and a causal mask that is only part of
+    // one.
+    {"q: bf16[140, 9, 8], k: bf16[140, 70, 8]",
+     "return attention(q * 4, k, k)"},
+    {"q: bf16[2, 300, 64], k: bf16[2, 300, 64], seen: bool[300]",
+     R"(i = iota([300])
+m = and(unsqueeze(i, 0) <= unsqueeze(i + 2, 1), seen)
+return attention(q, k, k, where(m, cast(0, bf16), -inf)))"},
+};
+
+const Case kPipelinedProducts[] = {
+    {"a: bf16[m, 200], w: bf16[264, 200], c: bf16[264]",
+     "return relu(linear(a, w, c))",
+     "pipelined",
+     {{{"m", 700}}, {{"m", 1}}, {{"m", 0}}}},
+    {"a: f16[2, k, 136], b: f16[2, k, 64]",
+     "return matmul(transpose(a), b)",
+     "pipelined",
+     {{{"k", 600}}, {{"k", 0}}}},
+    {"a: bf16[140, 24, 16], b: bf16[140, 16, 21]", "return matmul(a * 2, b)",
+     "pipelined"},
+    {"x: bf16[3, 16, 12, 12] strides [2304, 1, 192, 16], w: bf16[24, 16, 3, 3]",
+     "return conv(x, w, padding=1) order [0, 2, 3, 1]", "pipelined"},
+};
+
+const Case kLongDepths[] = {
+    {"a: bf16[20, 256], w: bf16[24, 256], c: f32[24]",
+     "return linear(a, w) + c", "step 1"},
+    {"t: f32[9, 30], i: i64[2, 40], w: f32[2, 40, 20]",
+     "return matmul(transpose(embedding(t, i)), w)", "step 1"},
 };
 
 constexpr ForcedProduct kTemplate = ForcedProduct::kTemplate;
@@ -129,17 +170,52 @@ TEST_P(ProductsTest, Attention) {
   CheckCases(kAttention, Options({.product = kTemplate}));
 }
 
-TEST_P(ProductsTest, NarrowAttention) {
-  for (const Case& test : kNarrowAttention) {
+void CheckRoughly(
+    std::span<const Case> cases,
+    const std::function<Tensor(const Graph&, const Arguments&)>& run) {
+  for (const Case& test : cases) {
     const Graph graph = GraphOf(test);
     const Arguments call = {RandomInputs(graph, {}).value()};
-    const Program program = Compile(graph, Options()).value();
-    EXPECT_EQ(program.plan().steps.size(), 1);
-    const Agreement agreement =
-        CheckAgreement(RunCarefully(program, call).value()[0],
-                       Interpret(graph, call.inputs).value()[0]);
+    const Agreement agreement = CheckAgreement(
+        run(graph, call), Interpret(graph, call.inputs).value()[0]);
     EXPECT_TRUE(agreement.agrees) << test.body << ": " << agreement.description;
   }
+}
+
+TEST_P(ProductsTest, NarrowAttention) {
+  for (const ForcedProduct form : {kTemplate, ForcedProduct::kPipelined}) {
+    CheckRoughly(kNarrowAttention,
+                 [&](const Graph& graph, const Arguments& call) {
+                   const Program program =
+                       Compile(graph, Options({.product = form})).value();
+                   EXPECT_EQ(program.plan().steps.size(), 1);
+                   return RunCarefully(program, call).value()[0];
+                 });
+    if (GetParam() != "cuda") break;
+  }
+}
+
+TEST_P(ProductsTest, InAGpusOtherForms) {
+  if (GetParam() != "cuda") GTEST_SKIP() << "a CPU has one form";
+  CheckCases(kPipelinedProducts,
+             Options({.product = ForcedProduct::kPipelined}));
+  CheckCases(kLongDepths, Options({.product = ForcedProduct::kSplit}));
+}
+
+TEST_P(ProductsTest, ByTheVendor) {
+  if (GetParam() != "cuda") GTEST_SKIP() << "only a GPU has a library";
+  const Case kCases[] = {
+      {"a: f32[m, 70], b: f32[70, 101], c: f32[101]",
+       "return relu(matmul(a + 1, b) + c)",
+       "cuBLASLt",
+       {{{"m", 131}}, {{"m", 1}}, {{"m", 0}}}},
+      {"a: bf16[3, 72, 136], b: bf16[3, 200, 72]",
+       "return matmul(transpose(a), transpose(b)) order [0, 2, 1]", "cuBLASLt"},
+      {"a: f16[33, 47], b: f16[2, 47, 9]", "return matmul(a, b, dtype=f32)",
+       "cuBLASLt"},
+      {"a: f64[9, 20]", "return linear(a, a)", "cuBLASLt"},
+  };
+  CheckCases(kCases, Options({.product = ForcedProduct::kLibrary}));
 }
 
 TEST_P(ProductsTest, AsReductions) {
@@ -149,6 +225,32 @@ TEST_P(ProductsTest, AsReductions) {
 
 TEST(EmulatedProductsTest, AsTemplates) {
   EmulateCases(kProducts, {.product = kTemplate});
+}
+TEST(EmulatedProductsTest, Pipelined) {
+  EmulateCases(kPipelinedProducts, {.product = ForcedProduct::kPipelined});
+}
+TEST(EmulatedProductsTest, Split) {
+  EmulateCases(kLongDepths, {.product = ForcedProduct::kSplit});
+}
+
+// With two multiprocessors, each block takes many tiles.
+Tensor RunOnSmallGpu(const Graph& graph, const Arguments& call) {
+  Target small = Target::Hopper();
+  small.cores = 2;
+  const Plan plan =
+      Schedule(graph, small, {.product = ForcedProduct::kPipelined}).value();
+  EXPECT_THAT(Summarize(plan), testing::HasSubstr("pipelined"));
+  return gpu::emulator::Program::Compile(plan, {})
+      ->Run(call.inputs, {})
+      .value()[0];
+}
+
+TEST(EmulatedProductsTest, LongPipelines) {
+  const Case kCases[] = {
+      {"a: bf16[1100, 136], w: bf16[192, 136]", "return linear(a, w)"},
+      {"a: bf16[500, 584], w: bf16[584, 256]", "return gelu(matmul(a, w))"}};
+  CheckRoughly(kCases, RunOnSmallGpu);
+  CheckRoughly(kNarrowAttention, RunOnSmallGpu);
 }
 TEST(EmulatedProductsTest, Convolutions) {
   EmulateCases(kConvolutions, {.product = kTemplate});

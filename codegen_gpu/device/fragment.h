@@ -21,6 +21,11 @@ namespace ferrite::device {
 inline constexpr int kGroupRows = 64;
 inline constexpr int kGroupThreads = 128;
 
+// The first row of this thread's group, if each has 64 of a block's.
+FERRITE_INLINE int GroupTop() {
+  return ThreadIndex() / kGroupThreads * kGroupRows;
+}
+
 template <typename T>
 struct SumOf {
   using Type = T;
@@ -56,10 +61,10 @@ struct Fragment {
   static constexpr int kCount = kColumns / 2;
   static constexpr TensorCores kOwnCores = Half<T> ? kCores : kNoCores;
 
-  // Where sum i lies in the block's tile. HalfOf(i) is which of the two rows.
+  // Where sum i lies in the group's rows. HalfOf(i) is which of the two rows.
   FERRITE_INLINE static int HalfOf(int i) { return i / 2 % 2; }
   FERRITE_INLINE static int Row(int half) {
-    return ThreadIndex() / kWarp * 16 + ThreadIndex() % kWarp / 4 + 8 * half;
+    return WarpTop() + ThreadIndex() % kWarp / 4 + 8 * half;
   }
   FERRITE_INLINE static int Column(int i) {
     return i / 4 * 8 + ThreadIndex() % 4 * 2 + i % 2;
@@ -70,10 +75,10 @@ struct Fragment {
     for (int i = 0; i < kCount; ++i) sums[i] = 0;
   }
 
-  // Starts to add the product of two tiles, or to become it. Until Wait,
-  // neither the tiles nor the sums may be touched.
+  // Starts to add the product of two tiles, from row `top` of the left one, or
+  // to become it. Until Wait, neither the tiles nor the sums may be touched.
   template <typename Left, typename Right>
-  FERRITE_INLINE void Multiply(const Left& left, const Right& right,
+  FERRITE_INLINE void Multiply(const Left& left, int top, const Right& right,
                                bool adds) {
 #ifdef __CUDACC__
     if constexpr (kOwnCores == kGroupCores) {
@@ -81,16 +86,14 @@ struct Fragment {
       FERRITE_UNROLL
       for (int k = 0; k < Left::kDeep; k += 16) {
         GroupMultiply<T, Left::kIsFlipped, Right::kIsFlipped>(
-            sums, adds || k > 0,
-            left.Describe(ThreadIndex() / kGroupThreads * kGroupRows, k),
-            right.Describe(0, k));
+            sums, adds || k > 0, left.Describe(top, k), right.Describe(0, k));
       }
       return CommitGroupProducts();
     } else if constexpr (kOwnCores == kWarpCores) {
       if (!adds) Clear();
       FERRITE_UNROLL
       for (int k = 0; k < Left::kDeep; k += 16)
-        AddByWarps(Matrices(left, ThreadIndex() / kWarp * 16, k), right, k);
+        AddByWarps(Matrices(left, top + WarpTop(), k), right, k);
       return;
     }
 #endif
@@ -100,7 +103,7 @@ struct Fragment {
       for (int k = 0; k < Left::kDeep; k += Left::kLanes) {
         AddChunks(Generate<2>([&](int half) {
                     return Generate<Left::kLanes>(
-                        [chunk = left.Chunk(Row(half), k)](int i) {
+                        [chunk = left.Chunk(top + Row(half), k)](int i) {
                           return Widened(chunk[i]);
                         });
                   }),
@@ -109,29 +112,36 @@ struct Fragment {
     }
   }
 
-  // Starts to add the product of `left`, rounded to T, and a tile.
-  template <int kDepth, typename Right>
-  FERRITE_INLINE void Add(const Fragment<T, kDepth>& left, const Right& right) {
-#ifdef __CUDACC__
-    if constexpr (kOwnCores != kNoCores) {
-      const auto matrices = Generate<kDepth / 16>([&](int k) {
+  // The sums, rounded to T if tensor cores are to take them as an operand.
+  FERRITE_INLINE auto AsOperand() const {
+    if constexpr (kOwnCores == kNoCores) {
+      return *this;
+    } else {
+      return Generate<kColumns / 16>([&](int k) {
         return Generate<4>([&](int i) {
-          return NarrowPair<T>(left.sums[8 * k + 2 * i],
-                               left.sums[8 * k + 2 * i + 1]);
+          return NarrowPair<T>(sums[8 * k + 2 * i], sums[8 * k + 2 * i + 1]);
         });
       });
+    }
+  }
+
+  // Starts to add the product of another's AsOperand and a tile.
+  template <typename Left, typename Right>
+  FERRITE_INLINE void Add(const Left& left, const Right& right) {
+    constexpr int kDepth = Right::kDeep;
+#ifdef __CUDACC__
+    if constexpr (kOwnCores != kNoCores) {
       if constexpr (kOwnCores == kGroupCores) {
         PinAll();
         BeginGroupProducts();
         FERRITE_UNROLL
         for (int k = 0; k < kDepth; k += 16)
-          GroupMultiply<T, Right::kIsFlipped>(sums, true, matrices[k / 16],
+          GroupMultiply<T, Right::kIsFlipped>(sums, true, left[k / 16],
                                               right.Describe(0, k));
         CommitGroupProducts();
       } else {
         FERRITE_UNROLL
-        for (int k = 0; k < kDepth; k += 16)
-          AddByWarps(matrices[k / 16], right, k);
+        for (int k = 0; k < kDepth; k += 16) AddByWarps(left[k / 16], right, k);
       }
     }
 #endif
@@ -147,13 +157,14 @@ struct Fragment {
     }
   }
 
-  // Waits for all but the last kPending of the calls above.
-  template <int kPending = 0>
+  // Waits for all but the last kPending of the calls above, to any fragment.
+  // kIsDone says that none of those is to this one.
+  template <int kPending = 0, bool kIsDone = kPending == 0>
   FERRITE_INLINE void Wait() {
 #ifdef __CUDACC__
     if constexpr (kOwnCores == kGroupCores) {
       WaitForGroupProducts<kPending>();
-      if constexpr (kPending == 0) PinAll();
+      if constexpr (kIsDone) PinAll();
     }
 #endif
   }
@@ -167,6 +178,10 @@ struct Fragment {
   Sum sums[kCount];
 
  private:
+  FERRITE_INLINE static int WarpTop() {
+    return ThreadIndex() % kGroupThreads / kWarp * 16;
+  }
+
   // `rows` are a chunk of each of this thread's two.
   template <typename Rows, typename Right>
   FERRITE_INLINE void AddChunks(const Rows& rows, const Right& right, int k) {

@@ -113,6 +113,13 @@ FERRITE_INLINE void WaitForGroupProducts() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(kPending) : "memory");
 }
 
+// The compiler would otherwise carry from the low word into the high one.
+FERRITE_INLINE U64 Join(U32 low, U32 high) {
+  U64 both;
+  asm("mov.b64 %0, {%1, %2};" : "=l"(both) : "r"(low), "r"(high));
+  return both;
+}
+
 // Keeps the compiler from moving any use of `x` across the calls above.
 FERRITE_INLINE void Pin(F32& x) { asm volatile("" : "+f"(x)::"memory"); }
 
@@ -125,10 +132,12 @@ FERRITE_INLINE void Pin(F32& x) { asm volatile("" : "+f"(x)::"memory"); }
   ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45" \
   ", %46, %47, %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59" \
   ", %60, %61, %62, %63"
-#define FERRITE_NAMES_128 FERRITE_NAMES_64 \
+#define FERRITE_NAMES_96 FERRITE_NAMES_64 \
   ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77" \
   ", %78, %79, %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91" \
-  ", %92, %93, %94, %95, %96, %97, %98, %99, %100, %101, %102, %103, %104" \
+  ", %92, %93, %94, %95"
+#define FERRITE_NAMES_128 FERRITE_NAMES_96 \
+  ", %96, %97, %98, %99, %100, %101, %102, %103, %104" \
   ", %105, %106, %107, %108, %109, %110, %111, %112, %113, %114, %115, %116" \
   ", %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
 // clang-format on
@@ -139,6 +148,7 @@ FERRITE_INLINE void Pin(F32& x) { asm volatile("" : "+f"(x)::"memory"); }
       FERRITE_SUMS_4(i + 12)
 #define FERRITE_SUMS_32(i) FERRITE_SUMS_16(i), FERRITE_SUMS_16(i + 16)
 #define FERRITE_SUMS_64(i) FERRITE_SUMS_32(i), FERRITE_SUMS_32(i + 32)
+#define FERRITE_SUMS_96(i) FERRITE_SUMS_64(i), FERRITE_SUMS_32(i + 64)
 #define FERRITE_SUMS_128(i) FERRITE_SUMS_64(i), FERRITE_SUMS_64(i + 64)
 
 // The inputs are numbered after the `count` sums.
@@ -161,6 +171,9 @@ FERRITE_INLINE void GroupMultiply(F32 (&d)[kCount], int adds, U64 a, U64 b) {
   } else if constexpr (kCount == 64) {
     FERRITE_FOR_TYPE(FERRITE_GROUP_MULTIPLY, 128, 64, "%64",
                      "%65, %66, adds, 1, 1, %67, %68", FERRITE_INPUTS)
+  } else if constexpr (kCount == 96) {
+    FERRITE_FOR_TYPE(FERRITE_GROUP_MULTIPLY, 192, 96, "%96",
+                     "%97, %98, adds, 1, 1, %99, %100", FERRITE_INPUTS)
   } else {
     FERRITE_FOR_TYPE(FERRITE_GROUP_MULTIPLY, 256, 128, "%128",
                      "%129, %130, adds, 1, 1, %131, %132", FERRITE_INPUTS)

@@ -59,9 +59,14 @@ class OperandTile {
  public:
   using Element = T;
   static constexpr bool kIsFlipped = kFlipped;
+  static constexpr int kOwnExtent = kOwn;
   static constexpr int kDeep = kDepth;
   static constexpr int kBytes = kOwn * kDepth * sizeof(T);
   static constexpr int kLanes = kChunkBytes / sizeof(T);
+  static constexpr int kLineLength = kLineBytes / sizeof(T);
+  // Its extents across the lines and along them.
+  static constexpr int kLines = kFlipped ? kDepth : kOwn;
+  static constexpr int kLength = kFlipped ? kOwn : kDepth;
 
   FERRITE_INLINE explicit OperandTile(U8* memory) : memory_(memory) {}
 
@@ -83,17 +88,25 @@ class OperandTile {
     }
   }
 
+#ifdef __CUDACC__
   // How Hopper is told of the part that starts here, at multiples of 64 and 16.
   FERRITE_INLINE U64 Describe(int own, int depth) const {
-    constexpr U64 kPermuted = 1ULL << 62;
-    constexpr U64 kStrides = U64{kTileAlignment / kChunkBytes} << 32 |
-                             U64{kLines * kLineBytes / kChunkBytes} << 16;
-    return kPermuted | kStrides |
-           SharedAddress(At(own, depth)) / kChunkBytes % (1 << 14);
+    constexpr U32 kPermuted = 1U << 30;
+    constexpr U32 kHigh = kPermuted | kTileAlignment / kChunkBytes;
+    constexpr U32 kPitch = kLines * kLineBytes / kChunkBytes << 16;
+    const int line = kFlipped ? depth : own;
+    const int along = kFlipped ? own : depth;
+    const U32 start = SharedAddress(memory_) / kChunkBytes % (1 << 14);
+    return Join(
+        start + kPitch +
+            (along / kLineLength * kLines + line) * (kLineBytes / kChunkBytes) +
+            along % kLineLength / kLanes,
+        kHigh);
   }
+#endif
 
-  // All kThreads of the block take part. What lies outside the operand becomes
-  // zero. Copies are only started.
+  // kThreads take part, from a multiple of that on. What lies outside the
+  // operand becomes zero. Copies are only started.
   template <int kThreads, typename Code, typename Index>
   FERRITE_INLINE void Fill(const Slot<kFlipped, Code>& slot, Index batch,
                            Stretch<Index> own, Stretch<Index> depth) const {
@@ -103,10 +116,9 @@ class OperandTile {
     static_assert(kAcross * kLanes == kLength && kCount * kDown == kLines);
     const Stretch<Index> lines = kFlipped ? depth : own;
     const Stretch<Index> along = kFlipped ? own : depth;
-    const int offset = ThreadIndex() % kAcross * kLanes;
-    const auto line = [&](int i) {
-      return ThreadIndex() / kAcross + i * kDown;
-    };
+    const int thread = ThreadIndex() % kThreads;
+    const int offset = thread % kAcross * kLanes;
+    const auto line = [&](int i) { return thread / kAcross + i * kDown; };
     const auto place = [&](int i) {
       return kFlipped ? At(offset, line(i)) : At(line(i), offset);
     };
@@ -153,9 +165,6 @@ class OperandTile {
   }
 
  private:
-  static constexpr int kLines = kFlipped ? kDepth : kOwn;
-  static constexpr int kLength = kFlipped ? kOwn : kDepth;
-
   U8* memory_;
 };
 

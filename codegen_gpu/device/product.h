@@ -9,6 +9,7 @@
 #define FERRITE_CODEGEN_GPU_DEVICE_PRODUCT_H_
 
 #include "ferrite/codegen_gpu/device/fragment.h"
+#include "ferrite/codegen_gpu/device/lattice.h"
 #include "ferrite/codegen_gpu/device/machine.h"
 #include "ferrite/codegen_gpu/device/matrix_machine.h"
 #include "ferrite/codegen_gpu/device/operand_tile.h"
@@ -34,23 +35,47 @@ struct Given {
   Pack<T, 1> greatest, total;
 };
 
+template <typename Index>
+struct Corner {
+  Index batch, row, column;
+};
+
+// Tiles go down a band of a few rows of tiles before they go across, so those
+// that run together share both operands in the cache.
+template <int kRows, int kColumns, typename Index>
+class TileOrder {
+ public:
+  FERRITE_INLINE explicit TileOrder(Extents<Index> extents)
+      : batches_(extents.batches),
+        down_((extents.rows + kRows - 1) / kRows),
+        across_((extents.columns + kColumns - 1) / kColumns) {}
+
+  FERRITE_INLINE int count() const { return batches_ * down_ * across_; }
+
+  FERRITE_INLINE Corner<Index> operator[](int number) const {
+    constexpr int kBand = 2048 / kRows;
+    const int tile = number % (down_ * across_);
+    const int top = tile / across_ / kBand * kBand;
+    const int height = Smaller(down_ - top, kBand);
+    const int within = tile - top * across_;
+    return {number / (down_ * across_), Index{top + within % height} * kRows,
+            Index{within / height} * kColumns};
+  }
+
+ private:
+  int batches_, down_, across_;
+};
+
 template <typename T, BlockShape kBlock, typename Index>
 class ProductTemplate {
  public:
-  // Blocks go down a band of a few rows of tiles before they go across, so
-  // those that run together share both operands in the cache.
   FERRITE_INLINE explicit ProductTemplate(Extents<Index> extents)
       : depth_(extents.depth) {
-    constexpr int kBand = 2048 / kBlock.rows;
-    const int down = (extents.rows + kBlock.rows - 1) / kBlock.rows;
-    const int across = (extents.columns + kBlock.columns - 1) / kBlock.columns;
-    const int tile = BlockIndex() % (down * across);
-    const int top = tile / across / kBand * kBand;
-    const int height = Smaller(down - top, kBand);
-    const int within = tile - top * across;
-    batch_ = BlockIndex() / (down * across);
-    rows_ = {Index{top + within % height} * kBlock.rows, extents.rows};
-    columns_ = {Index{within / height} * kBlock.columns, extents.columns};
+    const Corner<Index> corner =
+        TileOrder<kBlock.rows, kBlock.columns, Index>(extents)[BlockIndex()];
+    batch_ = corner.batch;
+    rows_ = {corner.row, extents.rows};
+    columns_ = {corner.column, extents.columns};
   }
 
   template <typename Left, typename Right, typename Result>
@@ -77,7 +102,13 @@ class ProductTemplate {
       CommitCopies();
     };
 
-    Sums sums;
+    auto sums = [] {
+      if constexpr (Half<T>) {
+        return Fragment<T, kBlock.columns>();
+      } else {
+        return Lattice<LeftTile, RightTile>();
+      }
+    }();
     sums.Clear();
     FERRITE_NO_UNROLL
     for (int step = 0; step < kAhead; ++step) fill(step);
@@ -85,28 +116,32 @@ class ProductTemplate {
     for (Index step = 0; step < steps; ++step) {
       WaitForCopies<kAhead - 1>();
       Barrier();
+      const LeftTile rows(stage(step));
+      const RightTile columns(stage(step) + LeftTile::kBytes);
       // Filling overlaps with a multiplication: the last one, or else this one.
-      if constexpr (kLag > 0) fill(step + kAhead);
-      sums.Multiply(LeftTile(stage(step)),
-                    RightTile(stage(step) + LeftTile::kBytes), /*adds=*/true);
-      if constexpr (kLag == 0) fill(step + kAhead);
-      sums.template Wait<kLag>();
+      if constexpr (kLag > 0 || !Half<T>) fill(step + kAhead);
+      if constexpr (Half<T>) {
+        sums.Multiply(rows, GroupTop(), columns, /*adds=*/true);
+        if constexpr (kLag == 0) fill(step + kAhead);
+        sums.template Wait<kLag>();
+      } else {
+        sums.Add(rows, columns);
+      }
     }
-    sums.Wait();
+    if constexpr (Half<T>) sums.Wait();
     Barrier();
     Finish(sums, result, reinterpret_cast<Sum*>(memory));
   }
 
  private:
-  using Sums = Fragment<T, kBlock.columns>;
-  using Sum = typename Sums::Sum;
+  using Sum = typename SumOf<T>::Type;
   static constexpr int kThreads = kBlock.rows / kGroupRows * kGroupThreads;
   // With enough stages, one multiplication is still running as the next starts.
-  static constexpr int kLag = kBlock.stages > 3 ? 1 : 0;
+  static constexpr int kLag = Half<T> && kBlock.stages > 3 ? 1 : 0;
   static constexpr int kAhead = kBlock.stages - 1 - kLag;
   static constexpr int kLanes = kChunkBytes / sizeof(T);
 
-  template <typename Result>
+  template <typename Sums, typename Result>
   FERRITE_INLINE void Finish(const Sums& sums, const Result& result,
                              Sum* memory) const {
     constexpr bool kFlipped = Result::kIsFlipped;
@@ -114,15 +149,22 @@ class ProductTemplate {
     constexpr int kLines = kFlipped ? kBlock.columns : kBlock.rows;
     // This padding spreads a warp's stores over all banks.
     constexpr int kPitch = kLength + (kFlipped ? 4 : 8);
-    FERRITE_UNROLL
-    for (int i = 0; i < Sums::kCount; i += 2) {
-      const int row = Sums::Row(Sums::HalfOf(i)), column = Sums::Column(i);
-      if constexpr (kFlipped) {
-        memory[column * kPitch + row] = sums.sums[i];
-        memory[(column + 1) * kPitch + row] = sums.sums[i + 1];
-      } else {
-        *reinterpret_cast<Packed<Sum, 2>*>(memory + row * kPitch + column) =
-            Compact<2>(Pack<Sum, 2>{sums.sums[i], sums.sums[i + 1]});
+    if constexpr (!Half<T>) {
+      sums.ForEach([&](int row, int column, Sum sum) {
+        memory[kFlipped ? column * kPitch + row : row * kPitch + column] = sum;
+      });
+    } else {
+      FERRITE_UNROLL
+      for (int i = 0; i < Sums::kCount; i += 2) {
+        const int row = GroupTop() + Sums::Row(Sums::HalfOf(i));
+        const int column = Sums::Column(i);
+        if constexpr (kFlipped) {
+          memory[column * kPitch + row] = sums.sums[i];
+          memory[(column + 1) * kPitch + row] = sums.sums[i + 1];
+        } else {
+          *reinterpret_cast<Packed<Sum, 2>*>(memory + row * kPitch + column) =
+              Compact<2>(Pack<Sum, 2>{sums.sums[i], sums.sums[i + 1]});
+        }
       }
     }
     Barrier();

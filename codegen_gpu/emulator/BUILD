@@ -6,6 +6,7 @@ ferrite_embed(
     name = "host_headers",
     srcs = [
         "machine.h",
+        "pipeline_machine.h",
         "thread.h",
     ],
     function = "ferrite::gpu::emulator::HostHeaders",

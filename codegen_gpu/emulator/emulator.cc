@@ -16,6 +16,7 @@
 #include "ferrite/codegen_gpu/device_headers.h"
 #include "ferrite/codegen_gpu/emulator/grid.h"
 #include "ferrite/codegen_gpu/emulator/host_headers.h"
+#include "ferrite/codegen_gpu/emulator/thread.h"
 #include "ferrite/codegen_gpu/generator.h"
 #include "ferrite/ir/interpreter/layout.h"
 #include "ferrite/ir/status_macros.h"
@@ -164,6 +165,13 @@ absl::StatusOr<std::vector<Tensor>> Program::Run(
       arguments.push_back(value);
     }
     arguments.push_back(reinterpret_cast<uint64_t>(&faults));
+    std::deque<MappedMatrix> maps;
+    for (const auto& [buffer, at, box_lines] : entries_[step.kernel].maps) {
+      maps.push_back(
+          {reinterpret_cast<const uint16_t*>(addresses[step.buffers[buffer]]),
+           values[at[0]], values[at[1]], values[at[2]], box_lines});
+      arguments.push_back(reinterpret_cast<uint64_t>(&maps.back()));
+    }
     FERRITE_ASSIGN_OR_RETURN(
         const int64_t blocks,
         EvaluateSize(plan_.kernels[step.kernel].tiling.tiles, bound));

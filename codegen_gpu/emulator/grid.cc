@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <deque>
+#include <iterator>
 #include <memory>
 #include <span>
 #include <vector>
@@ -26,7 +28,14 @@ constexpr uint8_t kPoison = 0xff;
 
 class Coroutine final : public Thread {
  public:
-  enum class State : uint8_t { kAtBarrier, kAtShuffle, kAtCluster, kReturned };
+  enum class State : uint8_t {
+    kReady,
+    kAtBarrier,
+    kAtShuffle,
+    kAtCluster,
+    kAtPhase,
+    kReturned
+  };
 
   void Start(EntryPoint kernel, const uint64_t* arguments) {
     kernel_ = kernel;
@@ -36,16 +45,26 @@ class Coroutine final : public Thread {
     own_.uc_link = &caller_;
     // On 64-bit machines, glibc passes pointers whole.
     makecontext(&own_, reinterpret_cast<void (*)()>(&Main), 1, this);
-    state = State::kAtBarrier;
+    state = State::kReady;
   }
 
-  void Resume() {
-    if (state != State::kReturned) swapcontext(&caller_, &own_);
+  // False if it cannot go on yet.
+  bool Resume() {
+    if (state == State::kAtPhase ? *phase_ == parity_ : state != State::kReady)
+      return false;
+    swapcontext(&caller_, &own_);
+    return true;
   }
 
   void Barrier() override { Wait(State::kAtBarrier); }
 
   void WaitForCluster() override { Wait(State::kAtCluster); }
+
+  void WaitForPhase(const uint8_t* phase, uint8_t parity) override {
+    phase_ = phase;
+    parity_ = parity;
+    if (*phase == parity) Wait(State::kAtPhase);
+  }
 
   uint32_t Shuffle(uint32_t word, int source) override {
     offered = word;
@@ -70,6 +89,8 @@ class Coroutine final : public Thread {
     swapcontext(&own_, &caller_);
   }
 
+  const uint8_t* phase_ = nullptr;
+  uint8_t parity_ = 0;
   EntryPoint kernel_ = nullptr;
   const uint64_t* arguments_ = nullptr;
   std::unique_ptr<char[]> stack_ =
@@ -79,18 +100,24 @@ class Coroutine final : public Thread {
 
 using enum Coroutine::State;
 
-bool AnyIs(std::span<const Coroutine> threads, Coroutine::State state) {
-  return std::ranges::any_of(
-      threads, [&](const Coroutine& thread) { return thread.state == state; });
+// If all of `threads` that have not returned are in `state`, lets them go on.
+bool Release(std::span<Coroutine> threads, Coroutine::State state) {
+  const auto waiting = std::ranges::count(threads, state, &Coroutine::state);
+  if (waiting == 0 ||
+      waiting + std::ranges::count(threads, kReturned, &Coroutine::state) <
+          std::ssize(threads))
+    return false;
+  for (Coroutine& thread : threads) {
+    if (thread.state == state) thread.state = kReady;
+  }
+  return true;
 }
 
-absl::Status RunToBarrier(std::span<Coroutine> warp) {
+// These two run until all threads wait for others, and set `moved` if any ran.
+absl::Status RunWarp(std::span<Coroutine> warp, bool& moved) {
   for (;;) {
-    for (Coroutine& thread : warp) thread.Resume();
-    if (!AnyIs(warp, kAtShuffle)) return absl::OkStatus();
-    if (AnyIs(warp, kAtBarrier) || AnyIs(warp, kAtCluster)) {
-      return absl::InternalError("a warp is at both a barrier and a shuffle");
-    }
+    for (Coroutine& thread : warp) moved |= thread.Resume();
+    if (!Release(warp, kAtShuffle)) return absl::OkStatus();
     for (Coroutine& thread : warp) {
       if (thread.state == kReturned) continue;
       if (thread.partner >= warp.size() ||
@@ -102,17 +129,14 @@ absl::Status RunToBarrier(std::span<Coroutine> warp) {
   }
 }
 
-// Runs until the block ends or waits for its cluster.
-absl::Status RunBlock(std::span<Coroutine> block) {
+absl::Status RunBlock(std::span<Coroutine> block, bool& moved) {
   do {
     for (size_t first = 0; first < block.size(); first += kWarp) {
-      FERRITE_RETURN_IF_ERROR(RunToBarrier(
-          block.subspan(first, std::min<size_t>(kWarp, block.size() - first))));
+      FERRITE_RETURN_IF_ERROR(RunWarp(
+          block.subspan(first, std::min<size_t>(kWarp, block.size() - first)),
+          moved));
     }
-    if (AnyIs(block, kAtBarrier) && AnyIs(block, kAtCluster)) {
-      return absl::InternalError("a block is at two kinds of barrier");
-    }
-  } while (AnyIs(block, kAtBarrier));
+  } while (Release(block, kAtBarrier));
   return absl::OkStatus();
 }
 
@@ -149,16 +173,23 @@ absl::Status RunGrid(EntryPoint kernel, const Entry& entry, int64_t blocks,
       const int rank = index / entry.threads;
       threads[index].index = index % entry.threads;
       threads[index].block = first + rank;
+      threads[index].rank = rank;
       threads[index].shared_memory = shared[rank];
       threads[index].cluster_memory = shared.data();
       threads[index].Start(kernel, arguments.data());
     }
-    do {
+    for (bool moved = true; moved;) {
+      moved = false;
       for (int rank = 0; rank < cluster; ++rank) {
         FERRITE_RETURN_IF_ERROR(RunBlock(
-            std::span(threads).subspan(rank * entry.threads, entry.threads)));
+            std::span(threads).subspan(rank * entry.threads, entry.threads),
+            moved));
       }
-    } while (AnyIs(threads, kAtCluster));
+      moved |= Release(threads, kAtCluster);
+    }
+    if (std::ranges::count(threads, kReturned, &Coroutine::state) <
+        std::ssize(threads))
+      return absl::InternalError("threads wait for each other for ever");
   }
   return absl::OkStatus();
 }

@@ -33,7 +33,7 @@ class FencedMemory {
 };
 
 // Each warp and block runs as far ahead of the next as barriers allow, so that
-// a missing one shows. Fails if a warp's threads disagree on what to wait for.
+// a missing one shows. Fails if threads wait for each other for ever.
 absl::Status RunGrid(EntryPoint kernel, const Entry& entry, int64_t blocks,
                      std::span<const uint64_t> arguments);
 

@@ -87,16 +87,18 @@ inline void WaitForCluster() {
   running = self;
 }
 
+// The counterpart of some shared memory in the cluster's block `rank`.
+template <typename T>
+T* InBlock(int rank, T* local) {
+  return reinterpret_cast<T*>(running->cluster_memory[rank] +
+                              (reinterpret_cast<U8*>(local) - SharedMemory()));
+}
+
 // A barrier holds the number of bytes that are still to come.
 inline void ExpectMail(U64* barrier, U32 bytes) { *barrier = bytes; }
 inline void SendMail(int rank, U64* barrier, U32* slot, U32 word) {
-  const auto remote = [&]<typename T>(T* local) {
-    return reinterpret_cast<T*>(
-        running->cluster_memory[rank] +
-        (reinterpret_cast<U8*>(local) - SharedMemory()));
-  };
-  *remote(slot) = word;
-  *remote(barrier) -= sizeof(word);
+  *InBlock(rank, slot) = word;
+  *InBlock(rank, barrier) -= sizeof(word);
 }
 inline void WaitForMail(U64* barrier) {
   WaitForCluster();

@@ -76,8 +76,9 @@ class CudaProgram : public LoadedProgram, public cuda::Kernels {
     if (from.kernels.empty()) return FERRITE_OK;
     FERRITE_TRY(gpu_.LoadModule(from.image, &module.handle, error));
     for (const CudaKernel& kernel : from.kernels) {
-      module.functions.push_back(
-          {.threads = kernel.threads, .shared_bytes = kernel.shared_bytes});
+      module.functions.push_back({.threads = kernel.threads,
+                                  .shared_bytes = kernel.shared_bytes,
+                                  .mapped = kernel.mapped});
       FERRITE_TRY(gpu_.FindFunction(module.handle, kernel.symbol,
                                     &module.functions.back(), error));
     }

@@ -8,6 +8,7 @@
 
 #include "ferrite/runtime/aot/library.h"
 #include "ferrite/runtime/core/program.h"
+#include "ferrite/runtime/cuda/gpu.h"
 
 namespace ferrite::aot {
 
@@ -15,6 +16,7 @@ struct CudaKernel {
   const char* symbol = "";
   int threads = 1;
   int shared_bytes = 0;
+  cuda::MappedOperands mapped = {};
 };
 
 struct CudaModule {

@@ -72,6 +72,7 @@ ferrite_cc_library(
     visibility = ["//:__subpackages__"],
     deps = [
         ":api",
+        ":toolkit",
         "//runtime:environment",
         "//tools/bazel:embedded_file",
         "@abseil-cpp//absl/cleanup",
@@ -102,5 +103,35 @@ ferrite_cc_test(
         ":nvrtc",
         "@abseil-cpp//absl/status:status_matchers",
         "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "toolkit",
+    srcs = ["toolkit.cc"],
+    hdrs = ["toolkit.h"],
+    linkopts = ["-ldl"],
+    deps = [
+        "//runtime:environment",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "blas_api",
+    hdrs = ["blas_api.h"],
+    deps = [
+    ],
+)
+
+ferrite_cc_library(
+    name = "blas",
+    srcs = ["blas.cc"],
+    hdrs = ["blas.h"],
+    deps = [
+        ":blas_api",
+        ":gpu",
+        ":toolkit",
+        "//runtime/core:failure",
     ],
 )

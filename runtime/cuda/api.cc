@@ -9,6 +9,9 @@ namespace ferrite::cuda {
   if ((name) == nullptr) return #name;
 
 const char* DriverApi::Bind(void* library) {
+  [&]() -> const char* {
+    FERRITE_CUDA_HOPPER_FUNCTIONS(FERRITE_CUDA_BIND) return nullptr;
+  }();
   FERRITE_CUDA_DRIVER_FUNCTIONS(FERRITE_CUDA_BIND)
   return nullptr;
 }

@@ -8,6 +8,7 @@
 #define FERRITE_RUNTIME_CUDA_API_H_
 
 #include <cstddef>
+#include <cstdint>
 
 namespace ferrite::cuda {
 
@@ -58,6 +59,11 @@ namespace ferrite::cuda {
   X(cuEventSynchronize, void*)                                                \
   X(cuEventElapsedTime, float*, void*, void*)
 
+// Only kernels for Hopper need these, which came with CUDA 12.0.
+#define FERRITE_CUDA_HOPPER_FUNCTIONS(X)                                  \
+  X(cuTensorMapEncodeTiled, void*, int, uint32_t, void*, const uint64_t*, \
+    const uint64_t*, const uint32_t*, const uint32_t*, int, int, int, int)
+
 #define FERRITE_NVRTC_FUNCTIONS(X)                             \
   X(nvrtcVersion, int*, int*)                                  \
   X(nvrtcCreateProgram, void**, const char*, const char*, int, \
@@ -79,6 +85,7 @@ struct DriverApi {
   const char* Bind(void* library);
 
   FERRITE_CUDA_DRIVER_FUNCTIONS(FERRITE_CUDA_DECLARE)
+  FERRITE_CUDA_HOPPER_FUNCTIONS(FERRITE_CUDA_DECLARE)  // may stay null
 };
 
 struct NvrtcApi {
@@ -107,6 +114,9 @@ inline constexpr int kFunctionMaxDynamicSharedBytes = 8;
 inline constexpr unsigned kHostAllocDeviceMap = 2;
 inline constexpr unsigned kStreamNonBlocking = 1;
 inline constexpr int kCaptureRelaxed = 2;
+inline constexpr int kMapOf16Bits = 1;
+inline constexpr int kMapSwizzle128Bytes = 3;
+inline constexpr int kMapPromotion128Bytes = 2;
 
 }  // namespace ferrite::cuda
 

@@ -49,7 +49,8 @@ auto EraseFunction(Result (*)(Parameters...))
 
 TEST(ApiTest, FunctionsHaveTheToolkitsTypes){
     FERRITE_CUDA_DRIVER_FUNCTIONS(EXPECT_SAME_TYPE)
-        FERRITE_NVRTC_FUNCTIONS(EXPECT_SAME_TYPE)}
+        FERRITE_CUDA_HOPPER_FUNCTIONS(EXPECT_SAME_TYPE)
+            FERRITE_NVRTC_FUNCTIONS(EXPECT_SAME_TYPE)}
 // cuda.h renames a function whose unversioned symbol is obsolete.
 #undef cuEventElapsedTime
 #define SPELLING(name) #name
@@ -77,6 +78,9 @@ TEST(ApiTest, ConstantsHaveTheToolkitsValues) {
       {kCooperativeLaunch, CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH},
       {kStreamNonBlocking, CU_STREAM_NON_BLOCKING},
       {kCaptureRelaxed, CU_STREAM_CAPTURE_MODE_RELAXED},
+      {kMapOf16Bits, CU_TENSOR_MAP_DATA_TYPE_UINT16},
+      {kMapSwizzle128Bytes, CU_TENSOR_MAP_SWIZZLE_128B},
+      {kMapPromotion128Bytes, CU_TENSOR_MAP_L2_PROMOTION_L2_128B},
   };
   for (const auto& [ours, theirs] : kPairs) EXPECT_EQ(ours, theirs);
 }

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 
 #include "ferrite/runtime/core/context.h"
 #include "ferrite/runtime/core/failure.h"
+#include "ferrite/runtime/core/program.h"
 #include "ferrite/runtime/cuda/gpu.h"
 #include "ferrite/runtime/cuda/graph_cache.h"
 
@@ -34,7 +36,7 @@ CudaContext::CudaContext(const core::Program& program, const Gpu& gpu,
     words_.resize(
         std::max(words_.size(), launch.buffers.size() + launch.size_count + 1));
   }
-  for (uint64_t& word : words_) arguments_.push_back(&word);
+  arguments_.resize(words_.size() + maps_.size());
 }
 
 FerriteStatus CudaContext::Initialize(FerriteError* error) {
@@ -111,21 +113,38 @@ FerriteStatus CudaContext::Enqueue(const FerriteCall& call,
     std::span<const Function> functions;
     FERRITE_TRY(kernels_.Get(aligned && table()[launch.needs_wide_indices] == 0,
                              &functions, error));
-    const Function& function = functions[launch.kernel];
-    const std::span<void*> buffers = Gather(launch);
-    auto word = words_.begin();
-    for (void* address : buffers)
-      *word++ = reinterpret_cast<uintptr_t>(address);
-    for (const int64_t size : table().List(launch.sizes, launch.size_count))
-      *word++ = size;
-    *word = reinterpret_cast<uintptr_t>(faults_.get());
-    if (function.exchange_bytes > 0)
-      FERRITE_TRY(gpu_.Clear(buffers.back(), function.exchange_bytes,
-                             call.stream, error));
-    FERRITE_TRY(
-        gpu_.Launch(function, blocks, arguments_.data(), call.stream, error));
+    FERRITE_TRY(Launch(functions[launch.kernel], blocks, Gather(launch),
+                       table().List(launch.sizes, launch.size_count),
+                       call.stream, error));
   }
   return FERRITE_OK;
+}
+
+FerriteStatus CudaContext::Launch(const Function& function, int64_t blocks,
+                                  std::span<void* const> buffers,
+                                  std::span<const int64_t> sizes, void* stream,
+                                  FerriteError* error) {
+  if (function.routine != nullptr)
+    return function.routine->Launch(buffers, sizes, stream, error);
+  size_t count = 0;
+  const auto pass = [&](uint64_t word) {
+    words_[count] = word;
+    arguments_[count] = &words_[count];
+    ++count;
+  };
+  for (void* address : buffers) pass(reinterpret_cast<uintptr_t>(address));
+  for (const int64_t size : sizes) pass(size);
+  pass(reinterpret_cast<uintptr_t>(faults_.get()));
+  for (size_t i = 0; i < maps_.size() && function.mapped[i].box_lines > 0;
+       ++i) {
+    FERRITE_TRY(
+        gpu_.EncodeMap(function.mapped[i], buffers, sizes, &maps_[i], error));
+    arguments_[count++] = &maps_[i];
+  }
+  if (function.exchange_bytes > 0)
+    FERRITE_TRY(
+        gpu_.Clear(buffers.back(), function.exchange_bytes, stream, error));
+  return gpu_.Launch(function, blocks, arguments_.data(), stream, error);
 }
 
 FerriteStatus CudaContext::Synchronize(void* stream, FerriteError* error) {

@@ -3,6 +3,7 @@
 #ifndef FERRITE_RUNTIME_CUDA_CUDA_CONTEXT_H_
 #define FERRITE_RUNTIME_CUDA_CUDA_CONTEXT_H_
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -58,6 +59,11 @@ class CudaContext : public core::Context {
                         std::span<const core::Launch> launches,
                         FerriteError* error);
 
+  FerriteStatus Launch(const Function& function, int64_t blocks,
+                       std::span<void* const> buffers,
+                       std::span<const int64_t> sizes, void* stream,
+                       FerriteError* error);
+
   // Reports, and forgets, the faults of kernels that have run so far.
   FerriteStatus TakeFaults(FerriteError* error);
 
@@ -70,6 +76,7 @@ class CudaContext : public core::Context {
   void* workspace_stream_ = nullptr;  // on which it was last used
   // A launch's parameters, side by side, and the address of each.
   std::vector<uint64_t> words_;
+  std::array<TensorMap, std::tuple_size_v<MappedOperands>> maps_ = {};
   std::vector<void*> arguments_;
   const size_t launch_count_;
   GraphCache graphs_;

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <span>
 #include <string_view>
 
 #include "ferrite/runtime/core/failure.h"
@@ -170,6 +171,40 @@ FerriteStatus Gpu::Launch(const Function& function, int64_t blocks,
   return Call("launch a kernel", error, api_.cuLaunchKernel, function.handle,
               blocks, 1, 1, function.threads, 1, 1, function.shared_bytes,
               stream, arguments, nullptr);
+}
+
+FerriteStatus Gpu::EncodeMap(const MappedOperand& operand,
+                             std::span<void* const> buffers,
+                             std::span<const int64_t> sizes, TensorMap* map,
+                             FerriteError* error) const {
+  if (api_.cuTensorMapEncodeTiled == nullptr) {
+    return Failure(FERRITE_UNAVAILABLE, error)
+           << "the NVIDIA driver is too old: it lacks cuTensorMapEncodeTiled";
+  }
+  const uint64_t length = sizes[operand.length], lines = sizes[operand.lines];
+  // Nothing is fetched from an empty operand.
+  if (length == 0 || lines == 0) return FERRITE_OK;
+  const uint64_t extents[] = {length, lines, uint64_t{1} << 31};
+  const uint64_t strides[] = {
+      lines == 1 ? 16 : sizes[operand.pitch] * sizeof(uint16_t), 16};
+  const uint32_t box[] = {64, static_cast<uint32_t>(operand.box_lines), 1};
+  const uint32_t steps[] = {1, 1, 1};
+  return Call("describe an operand", error, api_.cuTensorMapEncodeTiled, map,
+              kMapOf16Bits, 3, buffers[operand.buffer], extents, strides, box,
+              steps, /*interleave=*/0, kMapSwizzle128Bytes,
+              kMapPromotion128Bytes, /*fill with zeros*/ 0);
+}
+
+FerriteStatus Gpu::WithContext(const std::function<FerriteStatus()>& work,
+                               FerriteError* error) const {
+  FerriteStatus status = FERRITE_OK;
+  const auto run = [](const std::function<FerriteStatus()>* function,
+                      FerriteStatus* result) {
+    *result = (*function)();
+    return 0;
+  };
+  FERRITE_TRY(Call("call a library", error, +run, &work, &status));
+  return status;
 }
 
 FerriteStatus Gpu::Clear(void* memory, int64_t bytes, void* stream,

@@ -3,9 +3,11 @@
 #ifndef FERRITE_RUNTIME_CUDA_GPU_H_
 #define FERRITE_RUNTIME_CUDA_GPU_H_
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include "ferrite/runtime/core/abi.h"
@@ -31,6 +33,32 @@ struct Release {
 // Gpu.
 using Handle = std::unique_ptr<void, Release>;
 
+// An operand of 16-bit elements that Hopper's copy engine fetches. The first
+// four are positions among a kernel's buffers and sizes.
+struct MappedOperand {
+  int buffer = 0;
+  int length = 0;
+  int lines = 0;
+  int pitch = 0;
+  int box_lines = 0;  // 0 if there is no such operand
+};
+using MappedOperands = std::array<MappedOperand, 3>;
+
+// Describes such an operand to the engine. Besides a line and a place in it,
+// there is a third coordinate: where the matrix starts, in units of 16 bytes.
+struct alignas(64) TensorMap {
+  uint64_t opaque[16];
+};
+
+// Work that a library launches in place of a kernel. Thread-safe.
+class Routine {
+ public:
+  virtual ~Routine() = default;
+  virtual FerriteStatus Launch(std::span<void* const> buffers,
+                               std::span<const int64_t> sizes, void* stream,
+                               FerriteError* error) const = 0;
+};
+
 // A kernel in a loaded module, and the shape of its blocks.
 struct Function {
   void* handle = nullptr;
@@ -39,6 +67,9 @@ struct Function {
   // If not 0, its blocks cooperate, through this much of its last buffer, which
   // must be zero at each launch.
   int exchange_bytes = 0;
+  // Each adds a last parameter, its TensorMap.
+  MappedOperands mapped = {};
+  const Routine* routine = nullptr;  // if set, the rest is not
 };
 
 // Works in the device's primary context, as the CUDA runtime and PyTorch do,
@@ -90,6 +121,15 @@ class Gpu {
   FerriteStatus Launch(const Function& function, int64_t blocks,
                        void** arguments, void* stream,
                        FerriteError* error) const;
+
+  FerriteStatus EncodeMap(const MappedOperand& operand,
+                          std::span<void* const> buffers,
+                          std::span<const int64_t> sizes, TensorMap* map,
+                          FerriteError* error) const;
+
+  // Calls `work`, which uses a library, with this GPU's context current.
+  FerriteStatus WithContext(const std::function<FerriteStatus()>& work,
+                            FerriteError* error) const;
 
   FerriteStatus Clear(void* memory, int64_t bytes, void* stream,
                       FerriteError* error) const;

@@ -1,7 +1,6 @@
 #include "ferrite/runtime/cuda/nvrtc.h"
 
 #include <dlfcn.h>
-#include <link.h>
 
 #include <filesystem>
 #include <system_error>
@@ -10,73 +9,18 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
-#include "ferrite/runtime/environment.h"
+#include "ferrite/runtime/cuda/toolkit.h"
 
 namespace ferrite::cuda {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kOldestMajor = 12;
-
-// The folders for Python packages from which this process has loaded a library.
-std::vector<fs::path> PythonPackageFolders() {
-  std::vector<fs::path> folders;
-  dl_iterate_phdr(
-      [](dl_phdr_info* library, size_t, void* result) {
-        auto& found = *static_cast<std::vector<fs::path>*>(result);
-        fs::path folder;
-        for (const fs::path& part : fs::path(library->dlpi_name)) {
-          folder /= part;
-          if ((part == "site-packages" || part == "dist-packages") &&
-              (found.empty() || found.back() != folder)) {
-            found.push_back(folder);
-          }
-        }
-        return 0;
-      },
-      &folders);
-  return folders;
-}
-
-// Where to look, in order. The empty path stands for the loader's own search.
-std::vector<fs::path> SearchFolders() {
-  std::vector<fs::path> folders;
-  if (const fs::path home = Environment::Read().cuda_home; !home.empty()) {
-    folders = {home / "lib64", home / "lib"};
-  }
-  folders.emplace_back();
-  for (const fs::path& packages : PythonPackageFolders()) {
-    folders.push_back(packages / "nvidia/cu13/lib");
-    folders.push_back(packages / "nvidia/cuda_nvrtc/lib");
-  }
-  folders.emplace_back("/usr/local/cuda/lib64");
-  return folders;
-}
-
-void* OpenIn(const fs::path& folder, int newest_major, int flags) {
-  for (int major = newest_major; major >= kOldestMajor; --major) {
-    const fs::path path = folder / absl::StrCat("libnvrtc.so.", major);
-    if (void* library = dlopen(path.c_str(), RTLD_NOW | flags)) return library;
-  }
-  return nullptr;
-}
-
-void* OpenLibrary(int newest_major) {
-  if (void* loaded = OpenIn("", newest_major, RTLD_NOLOAD)) return loaded;
-  for (const fs::path& folder : SearchFolders()) {
-    if (void* library = OpenIn(folder, newest_major, RTLD_LOCAL)) {
-      return library;
-    }
-  }
-  return nullptr;
-}
-
 }  // namespace
 
 // The library stays loaded, as loading it can take half a second.
 absl::StatusOr<Nvrtc> Nvrtc::Load(int newest_major) {
-  void* library = OpenLibrary(newest_major);
+  void* library = OpenToolkitLibrary("libnvrtc", "cuda_nvrtc", newest_major);
   if (library == nullptr) {
     return absl::UnavailableError(absl::StrCat(
         "cannot find NVRTC (libnvrtc.so) of a version from ", kOldestMajor,

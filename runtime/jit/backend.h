@@ -42,6 +42,9 @@ class Backend {
   virtual DLDevice device() const = 0;
   virtual Target target() const = 0;
 
+  // Loads the vendor's libraries that `plan` calls. False if one is missing.
+  virtual bool LoadLibraries(const Plan& /*plan*/) const { return true; }
+
   // `plan` must be for target(), and must outlive the result.
   virtual absl::StatusOr<std::unique_ptr<LoadedKernels>> Compile(
       const Plan& plan) const = 0;

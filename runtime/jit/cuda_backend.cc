@@ -1,16 +1,22 @@
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstddef>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "ferrite/codegen_gpu/device_headers.h"
 #include "ferrite/codegen_gpu/generator.h"
+#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/runtime/core/failure.h"
+#include "ferrite/runtime/cuda/blas.h"
 #include "ferrite/runtime/cuda/cuda_context.h"
 #include "ferrite/runtime/cuda/gpu.h"
 #include "ferrite/runtime/cuda/nvrtc.h"
@@ -18,6 +24,9 @@
 #include "ferrite/runtime/jit/cache.h"
 #include "ferrite/runtime/jit/digest.h"
 #include "ferrite/runtime/status.h"
+#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/library_product.h"
+#include "ferrite/scheduler/plan.h"
 
 namespace ferrite::jit {
 namespace {
@@ -38,11 +47,25 @@ Target Describe(const cuda::Gpu& gpu) {
   target.near_bytes = 4 * gpu.Attribute(cuda::kRegistersPerMultiprocessor);
   target.cache_bytes = gpu.Attribute(cuda::kL2CacheBytes);
   target.can_cooperate = gpu.Attribute(cuda::kCooperativeLaunch) != 0;
+  target.has_blas = true;  // until LoadLibraries finds otherwise
   // Memory transfers twice in a cycle. Integrated GPUs do not report a clock.
   const double rated = 2e-3 * gpu.Attribute(cuda::kMemoryClockKilohertz) *
                        gpu.Attribute(cuda::kMemoryBusBits) / 8;
   if (rated > 0) target.bytes_per_microsecond = kMemoryEfficiency * rated;
   return target;
+}
+
+cuda::BlasType BlasTypeOf(const Argument& argument) {
+  switch (argument.dtype) {
+    case DType::kF16:
+      return cuda::kBlasF16;
+    case DType::kBF16:
+      return cuda::kBlasBF16;
+    case DType::kF32:
+      return cuda::kBlasF32;
+    default:
+      return cuda::kBlasF64;
+  }
 }
 
 // Compiles each variant of the kernels when it is first wanted.
@@ -95,6 +118,7 @@ class CudaKernels : public LoadedKernels, public cuda::Kernels {
     std::atomic<bool> is_loaded = false;
     bool was_cached = true;
     cuda::Handle module;
+    std::vector<std::unique_ptr<cuda::Routine>> routines;
     std::vector<cuda::Function> functions;
   };
 
@@ -120,12 +144,29 @@ class CudaKernels : public LoadedKernels, public cuda::Kernels {
                            Variant& variant, FerriteError* error) const {
     FERRITE_TRY(gpu_.LoadModule(cubin.data(), &variant.module, error));
     variant.functions.clear();
-    for (const gpu::Entry& entry : entries) {
-      variant.functions.push_back({.threads = entry.threads,
-                                   .shared_bytes = entry.shared_bytes,
-                                   .exchange_bytes = entry.exchange_bytes});
+    for (size_t i = 0; i < entries.size(); ++i) {
+      const gpu::Entry& entry = entries[i];
+      cuda::Function& function = variant.functions.emplace_back(
+          cuda::Function{.threads = entry.threads,
+                         .shared_bytes = entry.shared_bytes,
+                         .exchange_bytes = entry.exchange_bytes});
+      if (const Kernel& kernel = plan_.kernels[i];
+          kernel.routine == Routine::kLibraryProduct) {
+        function.routine = variant.routines
+                               .emplace_back(cuda::MakeBlasProduct(
+                                   gpu_, BlasTypeOf(kernel.arguments[kLeft]),
+                                   BlasTypeOf(kernel.arguments[kResult]),
+                                   kLibraryWorkspaceBytes))
+                               .get();
+        continue;
+      }
+      std::ranges::transform(
+          entry.maps, function.mapped.begin(), [](const gpu::MapEntry& map) {
+            return cuda::MappedOperand{map.buffer, map.sizes[0], map.sizes[1],
+                                       map.sizes[2], map.box_lines};
+          });
       FERRITE_TRY(gpu_.FindFunction(variant.module, entry.symbol.c_str(),
-                                    &variant.functions.back(), error));
+                                    &function, error));
     }
     return FERRITE_OK;
   }
@@ -154,6 +195,12 @@ class CudaBackend : public Backend {
 
   DLDevice device() const override { return {kDLCUDA, options_.device_index}; }
   Target target() const override { return Describe(gpu_); }
+
+  bool LoadLibraries(const Plan& plan) const override {
+    return std::ranges::count(plan.kernels, Routine::kLibraryProduct,
+                              &Kernel::routine) == 0 ||
+           cuda::HasBlas(gpu_.driver_version() / 1000);
+  }
 
   absl::StatusOr<std::unique_ptr<LoadedKernels>> Compile(
       const Plan& plan) const override {

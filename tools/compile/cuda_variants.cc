@@ -5,6 +5,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "ferrite/codegen/source_writer.h"
 #include "ferrite/codegen_gpu/device_headers.h"
 #include "ferrite/codegen_gpu/generator.h"
@@ -60,9 +61,13 @@ absl::StatusOr<std::string> WriteModule(const Plan& plan,
                     gpu::CompilerFlags(target.compiled_for), target.output));
   std::vector<std::string> kernels;
   for (const gpu::Entry& entry : source.entries) {
+    std::string maps;
+    for (const auto& [buffer, sizes, box_lines] : entry.maps)
+      absl::StrAppend(&maps, "{", buffer, ", ", absl::StrJoin(sizes, ", "),
+                      ", ", box_lines, "}, ");
     kernels.push_back(absl::StrCat("{", Literal(entry.symbol), ", ",
                                    entry.threads, ", ", entry.shared_bytes,
-                                   "}"));
+                                   maps.empty() ? "}" : ", {{" + maps + "}}}"));
   }
   return absl::StrCat(
       "{", data.Add(image), ", ",

@@ -1,0 +1,286 @@
+#include "ferrite/scheduler/gpu_template_tiling.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/scheduler/context.h"
+#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/options.h"
+#include "ferrite/scheduler/rounding.h"
+#include "ferrite/scheduler/slots.h"
+#include "ferrite/scheduler/target.h"
+#include "ferrite/scheduler/template_problem.h"
+
+namespace ferrite {
+namespace {
+
+constexpr int64_t kGroupRows = 64;
+constexpr int kGroupThreads = 128;
+// A row of a tile in shared memory.
+constexpr int kLineBytes = 128;
+constexpr int kSharedAlignment = 1024;
+// What any supported GPU gives a block, and what Hopper gives a multiprocessor.
+constexpr int kPortableSharedBytes = 99 << 10;
+constexpr int kHopperSharedBytes = 226 << 10;
+// What a pipeline needs besides its stages.
+constexpr int kBarrierBytes = 256;
+constexpr int kPatchBytes = 32 << 10;
+constexpr int64_t kMostStages = 8;
+
+// What a multiprocessor does in a cycle.
+constexpr double kTensorProducts = 2048;
+constexpr double kScalarProducts = 100;
+constexpr double kFetchedBytes = 40;
+constexpr double kResultsPerCycle = 10;
+constexpr double kStartCycles = 2000;
+constexpr double kCyclesPerMicrosecond = 1500;
+// How much longer a step takes if the threads that multiply also fetch.
+constexpr double kFetchingDelay = 1.15;
+
+int SharedRoom(const Target& target) {
+  return target.compute_capability == 90 ? kHopperSharedBytes
+                                         : kPortableSharedBytes;
+}
+
+// One group cannot also compute operands as fast as the others use them.
+bool CanPipeline(const Kernel& kernel, const ScheduleContext& context) {
+  const DType type = OperandTypeOf(kernel);
+  const std::vector<Slot>& slots = kernel.slots;
+  const ForcedProduct forced = context.options.product;
+  return context.target.compute_capability == 90 && context.target.cores > 1 &&
+         IsFloat(type) && ByteSize(type) == 2 &&
+         forced != ForcedProduct::kTemplate && !slots[kResult].flipped &&
+         (forced == ForcedProduct::kPipelined ||
+          (slots[kLeft].direct && slots[kRight].direct &&
+           (kernel.form == Form::kProduct || slots[kKeys].direct)));
+}
+
+double CyclesPerStep(const Tiling& tiling, int bytes) {
+  return tiling.cross_tile * tiling.vector_tile * tiling.depth_tile /
+         (bytes == 2 ? kTensorProducts : kScalarProducts);
+}
+
+TemplateTiling TilePlainProduct(const Kernel& kernel, const Problem& problem,
+                                const Target& target) {
+  struct Block {
+    int rows, columns, steps;
+  };
+  constexpr Block kShapes[] = {
+      {128, 256, 4}, {128, 128, 3}, {128, 64, 4}, {64, 64, 6}};
+  TemplateTiling best = {{}, HUGE_VAL};
+  for (const auto [rows, columns, steps] : kShapes) {
+    const Tiling tiling = {.vector_tile = columns,
+                           .cross_tile = rows,
+                           .depth_tile = kLineBytes / problem.bytes,
+                           .steps = steps,
+                           .parallel_threads = static_cast<int>(
+                               rows / kGroupRows * kGroupThreads)};
+    const int resident =
+        SharedRoom(target) / TemplateSharedBytes(kernel, tiling);
+    if (resident == 0 || columns * problem.bytes > 512) continue;
+    const double step =
+        std::max(kFetchingDelay * CyclesPerStep(tiling, problem.bytes),
+                 (rows + columns) * kLineBytes / kFetchedBytes);
+    // A second block keeps the multiprocessor busy while one starts or ends.
+    const double ends =
+        (kStartCycles + rows * columns * CostOf(kernel.slots[kResult]) / 8.0 /
+                            kResultsPerCycle) /
+            resident +
+        rows * columns / kResultsPerCycle;
+    const double cycles =
+        problem.Rounds(tiling, target.cores) *
+        (step * DivideUp(problem.depth, tiling.depth_tile) + ends);
+    if (cycles < best.cycles) best = {tiling, cycles};
+  }
+  return best;
+}
+
+TemplateTiling TilePipelinedProduct(const Kernel& kernel,
+                                    const Problem& problem,
+                                    const Target& target) {
+  // `delay` is how far shared memory keeps the tensor cores from their peak.
+  struct Block {
+    int columns, teams;
+    double delay;
+  };
+  constexpr Block kShapes[] = {
+      {256, 1, 1}, {192, 1, 1.04}, {192, 2, 1.02}, {128, 2, 1.2}, {64, 2, 1.8}};
+  // A team with 192 columns has few registers to spare for its results.
+  constexpr int kLightResult = 12;
+  const int cost = CostOf(kernel.slots[kResult]);
+  TemplateTiling best = {{}, HUGE_VAL};
+  for (const auto [columns, teams, delay] : kShapes) {
+    if (columns * teams > 256 &&
+        (cost > kLightResult || !MappedPitch(kernel.slots[kLeft]) ||
+         !MappedPitch(kernel.slots[kRight])))
+      continue;
+    for (const int cluster : {2, 1}) {
+      if (cluster > 1 &&
+          (!MappedPitch(kernel.slots[kRight]) || columns == kGroupRows))
+        continue;
+      Tiling tiling = {.vector_tile = columns,
+                       .cross_tile = 2 * kGroupRows,
+                       .depth_tile = kLineBytes / problem.bytes,
+                       .steps = kMostStages,
+                       .parallel_threads = 3 * kGroupThreads,
+                       .row_blocks = cluster,
+                       .lasting_blocks = target.cores / cluster * cluster,
+                       .teams = teams};
+      while (TemplateSharedBytes(kernel, tiling) > kHopperSharedBytes)
+        --tiling.steps;
+      const double products = CyclesPerStep(tiling, problem.bytes) *
+                              DivideUp(problem.depth, tiling.depth_tile) *
+                              delay *
+                              (cluster > 1 ? 1
+                               : teams > 1 ? 1.1
+                                           : 1.02);
+      const double results =
+          tiling.cross_tile * columns * (0.08 + 0.005 * cost);
+      // Alone, and beside the other's products, a team takes three times as
+      // long over them.
+      const double tile =
+          teams == 1 ? products + results
+                     : std::max(products, (products + 3 * results) / 2);
+      const double cycles =
+          kStartCycles + (teams - 1) * 2 * results +
+          problem.Rounds(tiling, tiling.lasting_blocks) * tile;
+      if (cycles < best.cycles) best = {tiling, cycles};
+    }
+  }
+  return best;
+}
+
+TemplateTiling TileProduct(const Kernel& kernel, const Problem& problem,
+                           const ScheduleContext& context) {
+  TemplateTiling plain = TilePlainProduct(kernel, problem, context.target);
+  if (!CanPipeline(kernel, context)) return plain;
+  const TemplateTiling pipelined =
+      TilePipelinedProduct(kernel, problem, context.target);
+  return pipelined.cycles < plain.cycles ||
+                 context.options.product == ForcedProduct::kPipelined
+             ? pipelined
+             : plain;
+}
+
+Tiling TileAttention(const Kernel& kernel, const ScheduleContext& context) {
+  const Problem problem(kernel, context);
+  const Target& target = context.target;
+  Tiling tiling = {
+      .vector_tile = std::max(PowerAbove(problem.columns), kGroupRows),
+      .cross_tile = 2 * kGroupRows,
+      .depth_tile = kGroupRows,
+      .steps = 2};
+  const bool is_large =
+      problem.Rounds(tiling, target.cores) > 1 && problem.rows > kGroupRows;
+  const int64_t head = std::max(tiling.vector_tile, PaddedFeatures(kernel));
+  if (CanPipeline(kernel, context) && head <= 2 * kGroupRows &&
+      (is_large || context.options.product == ForcedProduct::kPipelined)) {
+    // Small heads leave the tensor cores waiting for the weights, unless there
+    // are many groups.
+    const bool is_narrow =
+        head == kGroupRows && problem.rows > 2 * kGroupRows &&
+        std::ranges::all_of(
+            std::array{kLeft, kRight, kKeys}, [&](SlotName name) {
+              return MappedPitch(kernel.slots[name]).has_value();
+            });
+    tiling.cross_tile = (is_narrow ? 4 : 2) * kGroupRows;
+    tiling.depth_tile = (is_narrow ? 1 : 2) * kGroupRows;
+    tiling.steps = head == kGroupRows ? 4 : 2;
+    tiling.lasting_blocks = target.cores;
+    tiling.parallel_threads =
+        (tiling.cross_tile / kGroupRows + 1) * kGroupThreads;
+    return tiling;
+  }
+  if (!is_large || TemplateSharedBytes(kernel, tiling) > SharedRoom(target))
+    tiling.cross_tile = kGroupRows;
+  tiling.parallel_threads = tiling.cross_tile / kGroupRows * kGroupThreads;
+  return tiling;
+}
+
+}  // namespace
+
+TemplateTiling TileGpuTemplate(const Kernel& kernel,
+                               const ScheduleContext& context) {
+  return kernel.form == Form::kProduct
+             ? TileProduct(kernel, Problem(kernel, context), context)
+             : TemplateTiling{TileAttention(kernel, context)};
+}
+
+int64_t PartsOfDepth(const Kernel& kernel, const ScheduleContext& context) {
+  constexpr int64_t kMostParts = 256;
+  const Target& target = context.target;
+  const Problem whole(kernel, context);
+  const std::optional<int64_t> depth =
+      kernel.loops.extents[kDepthLoop].AsConstant();
+  if (!depth) return 1;
+  if (context.options.product != ForcedProduct::kAuto)
+    return context.options.product == ForcedProduct::kSplit &&
+                   *depth % 2 == 0 && *depth > 2
+               ? 2
+               : 1;
+  // All that memory allows, and which no split improves on.
+  const double reading = static_cast<double>(whole.batches) *
+                         (whole.rows + whole.columns) * whole.depth *
+                         whole.bytes / target.bytes_per_microsecond *
+                         kCyclesPerMicrosecond;
+  int64_t best = 1;
+  double least = std::max(TileProduct(kernel, whole, context).cycles, reading);
+  for (int64_t parts = 2; parts <= kMostParts; ++parts) {
+    if (*depth % (parts * kGroupRows) != 0) continue;
+    Problem problem = whole;
+    problem.batches *= parts;
+    problem.depth /= parts;
+    const double sums = 2.0 * std::max(whole.bytes, 4) * problem.batches *
+                        problem.rows * problem.columns;
+    const double cycles =
+        std::max(TileProduct(kernel, problem, context).cycles, reading) +
+        (target.launch_microseconds + sums / target.bytes_per_microsecond) *
+            kCyclesPerMicrosecond;
+    // The estimates are rough.
+    if (cycles < 0.85 * least) {
+      best = parts;
+      least = cycles;
+    }
+  }
+  return best;
+}
+
+double LeastGpuMicroseconds(const Kernel& kernel,
+                            const ScheduleContext& context) {
+  const int bytes = ByteSize(OperandTypeOf(kernel));
+  return context.Count(kernel.loops.extents) /
+         (bytes == 2 ? kTensorProducts : kScalarProducts * 4 / bytes) /
+         context.target.cores / kCyclesPerMicrosecond;
+}
+
+int64_t PaddedFeatures(const Kernel& kernel) {
+  return std::max(
+      PowerAbove(kernel.loops.extents[kFeatureLoop].constant_term()),
+      kGroupRows);
+}
+
+int TemplateSharedBytes(const Kernel& kernel, const Tiling& tiling) {
+  const int bytes = ByteSize(OperandTypeOf(kernel));
+  const bool is_pipelined = tiling.lasting_blocks > 0;
+  const int fixed = kSharedAlignment + (is_pipelined ? kBarrierBytes : 0);
+  if (kernel.form == Form::kAttention) {
+    const int64_t features = PaddedFeatures(kernel);
+    return fixed +
+           bytes * ((is_pipelined ? 2 : 1) * tiling.cross_tile * features +
+                    tiling.steps * tiling.depth_tile *
+                        (features + tiling.vector_tile));
+  }
+  const int64_t stages =
+      tiling.steps * (tiling.cross_tile + tiling.vector_tile) * kLineBytes;
+  if (is_pipelined) return fixed + stages + kPatchBytes;
+  // The sums leave through the stages' memory, in padded rows.
+  return fixed +
+         std::max(stages, (tiling.cross_tile + 8) * (tiling.vector_tile + 8) *
+                              std::max(bytes, 4));
+}
+
+}  // namespace ferrite
