@@ -101,6 +101,7 @@ ferrite_cc_library(
         "//codegen:symbol",
         "//ir:dtype",
         "//ir:expr",
+        "//ir:ops",
         "//ir:ranges",
         "//scheduler:cpu_tiling",
         "//scheduler:instruction",

@@ -14,7 +14,9 @@
 #include "ferrite/codegen_cpu/statement_speller.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
+#include "ferrite/ir/ops.h"
 #include "ferrite/ir/ranges.h"
+#include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/slots.h"
 
@@ -56,6 +58,35 @@ void WriteComputed(const Slot& slot, std::string_view name, bool is_ragged,
   out.Close(");");
 }
 
+// True if `value` is an integer of 8 bits, perhaps less a zero point.
+bool IsQuantized(const Slot& slot, int value, bool may_subtract = true) {
+  const Statement& statement = slot.code.body[value];
+  if (!IsInteger(statement.type)) return false;
+  if (ByteSize(statement.type) == 1) return true;
+  if (statement.opcode == Opcode::kConstant) return statement.bits < 256;
+  // A negative number would not stay small in an unsigned type.
+  if (statement.opcode != Opcode::kPointwise ||
+      !IsSignedInteger(statement.type))
+    return false;
+  const std::vector<int>& operands = statement.operands;
+  if (statement.op == PointwiseOp::kCast)
+    return IsQuantized(slot, operands[0], may_subtract);
+  if (statement.op == PointwiseOp::kSelect)
+    return IsQuantized(slot, operands[1], may_subtract) &&
+           IsQuantized(slot, operands[2], may_subtract);
+  return may_subtract && statement.op == PointwiseOp::kSub &&
+         IsQuantized(slot, operands[0], false) &&
+         IsQuantized(slot, operands[1], false);
+}
+
+bool CanPair(const Kernel& kernel) {
+  const auto fits = [&](SlotName name) {
+    const Slot& slot = kernel.slots[name];
+    return IsQuantized(slot, slot.code.body.back().operands[0]);
+  };
+  return OperandTypeOf(kernel) == DType::kI32 && fits(kLeft) && fits(kRight);
+}
+
 int64_t ScratchBytes(const Kernel& kernel, DType type) {
   const int64_t rows = kernel.tiling.cross_tile + kPadding;
   const int64_t depth = kernel.tiling.depth_tile + kPadding;
@@ -95,7 +126,8 @@ int64_t WriteTemplate(const Kernel& kernel, SourceWriter& out) {
       StrCat(TypeName(type), ", TileShape{", tiling.cross_tile, ", ",
              tiling.vector_tile, ", ", tiling.depth_tile, "}, ");
   const std::string start =
-      StrCat(bytes, ">({", absl::StrJoin(extents, ", "), "}, memory)");
+      StrCat(bytes, CanPair(kernel) ? ", true" : "", ">({",
+             absl::StrJoin(extents, ", "), "}, memory)");
   const std::string arguments =
       StrCat("first_tile, end_tile, ", absl::StrJoin(names, ", "));
   if (kernel.form == Form::kProduct) {

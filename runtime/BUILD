@@ -207,3 +207,22 @@ ferrite_cc_library(
         "@abseil-cpp//absl/strings",
     ],
 )
+
+ferrite_cc_binary(
+    name = "product_benchmark",
+    testonly = True,
+    srcs = ["product_benchmark.cc"],
+    linkopts = ["-ldl"],
+    deps = [
+        ":jit",
+        ":prepared_call",
+        "//ir:graph",
+        "//ir:tensor",
+        "//ir/interpreter:random_inputs",
+        "//ir/text:parser",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/strings",
+        "@google_benchmark//:benchmark_main",
+        "@highway//:hwy",
+    ],
+)

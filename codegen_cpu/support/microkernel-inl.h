@@ -65,7 +65,7 @@ inline constexpr int kPatchPanels =
                                                       : 1;
 
 // Also fetches a line of each panel at `ahead` for every four steps.
-template <class E, int kRows, int kPanels>
+template <class E, bool kPaired, int kRows, int kPanels>
 HWY_NOINLINE void MultiplyPatch(const StripProduct<E>& strip, int64_t row,
                                 int64_t panel, const E* ahead) {
   const hn::ScalableTag<E> d;
@@ -96,7 +96,14 @@ HWY_NOINLINE void MultiplyPatch(const StripProduct<E>& strip, int64_t row,
     for (int n = 0; n < kRows * kAcross; ++n) {
       const int i = kAcross <= kRows ? n / kAcross : n % kRows;
       const int j = kAcross <= kRows ? n % kAcross : n / kRows;
-      sums[i][j] = hn::MulAdd(factor(i), columns(j), sums[i][j]);
+      if constexpr (kPaired) {
+        const hn::Repartition<int16_t, decltype(d)> halves;
+        sums[i][j] = hn::Add(sums[i][j], hn::WidenMulPairwiseAdd(
+                                             d, hn::BitCast(halves, factor(i)),
+                                             hn::BitCast(halves, columns(j))));
+      } else {
+        sums[i][j] = hn::MulAdd(factor(i), columns(j), sums[i][j]);
+      }
     }
     along += step;
     right += kPanel;
@@ -123,26 +130,28 @@ HWY_NOINLINE void MultiplyPatch(const StripProduct<E>& strip, int64_t row,
 }
 
 // For `rows` of at most kRows, and the panels [panel, end).
-template <class E, int kRows = kPatchRows<E>>
+template <class E, bool kPaired, int kRows = kPatchRows<E>>
 HWY_INLINE void MultiplyRows(const StripProduct<E>& strip, int64_t row,
                              int64_t rows, int64_t panel, int64_t end,
                              const E* ahead) {
   if constexpr (kRows > 1) {
     if (rows < kRows)
-      return MultiplyRows<E, kRows - 1>(strip, row, rows, panel, end, ahead);
+      return MultiplyRows<E, kPaired, kRows - 1>(strip, row, rows, panel, end,
+                                                 ahead);
   }
   constexpr int kPanels = kPatchPanels<E, kRows>;
   for (; panel + kPanels <= end; panel += kPanels)
-    MultiplyPatch<E, kRows, kPanels>(strip, row, panel, ahead);
+    MultiplyPatch<E, kPaired, kRows, kPanels>(strip, row, panel, ahead);
   for (; panel < end; ++panel)
-    MultiplyPatch<E, kRows, 1>(strip, row, panel, ahead);
+    MultiplyPatch<E, kPaired, kRows, 1>(strip, row, panel, ahead);
 }
 
 }  // namespace internal
 
 // A panel stays in the first-level cache while all rows pass over it. Meanwhile
-// each patch fetches a quarter of the next.
-template <class E>
+// each patch fetches a quarter of the next. With kPaired, each element is two
+// steps along the depth; see pairs-inl.h.
+template <class E, bool kPaired = false>
 HWY_NOINLINE void MultiplyStrip(const StripProduct<E>& strip) {
   constexpr int kRows = internal::kPatchRows<E>;
   const int64_t together =
@@ -154,7 +163,7 @@ HWY_NOINLINE void MultiplyStrip(const StripProduct<E>& strip) {
                     : strip.next_panel != nullptr ? strip.next_panel
                                                   : strip.panels.data;
     for (int64_t row = 0; row < strip.rows; row += kRows) {
-      internal::MultiplyRows(
+      internal::MultiplyRows<E, kPaired>(
           strip, row, strip.rows - row, panel, end,
           next + row / kRows % 4 * (strip.depth / 4) * kPanel);
     }

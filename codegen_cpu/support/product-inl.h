@@ -17,6 +17,7 @@
 #include "ferrite/codegen_cpu/support/elements.h"
 #include "ferrite/codegen_cpu/support/indices.h"
 #include "ferrite/codegen_cpu/support/microkernel-inl.h"
+#include "ferrite/codegen_cpu/support/pairs-inl.h"
 #include "ferrite/codegen_cpu/support/slots-inl.h"
 #include "hwy/highway.h"
 
@@ -32,7 +33,9 @@ struct Extents {
   int64_t batches, rows, columns, depth;
 };
 
-template <class T, TileShape kTile, int64_t kScratchBytes>
+// kPaired promises integers that fit in 16 bits, from slots that are not
+// direct.
+template <class T, TileShape kTile, int64_t kScratchBytes, bool kPaired = false>
 class ProductTemplate {
  public:
   ProductTemplate(Extents extents, void* memory)
@@ -78,18 +81,24 @@ class ProductTemplate {
       const Run depth = Run::Piece(k, kTile.depth, extents_.depth);
       const auto panels = TakePanels<T>(right, batch, columns, depth,
                                         scratch_.panels, scratch_.spare);
+      if constexpr (kPaired)
+        PairPanels(scratch_.panels, panels.pitch, columns.size(), depth.size());
       for (int64_t i = 0; i < rows.size(); i += kStrip) {
         const Run strip = Run::Piece(rows.begin + i, kStrip, rows.end);
         E* const sums = scratch_.sums + (is_shallow ? 0 : i * kColumnPitch);
         const bool ends_block = Right::kIsDirect && strip.end == rows.end;
-        MultiplyStrip<E>(
-            {.left = TakeStrip<T>(left, batch, strip, depth, scratch_.strip,
-                                  kDepthPitch),
+        const auto taken = TakeStrip<T>(left, batch, strip, depth,
+                                        scratch_.strip, kDepthPitch);
+        if constexpr (kPaired)
+          PairStrip({scratch_.strip, taken.pitch, taken.step}, strip.size(),
+                    depth.size());
+        MultiplyStrip<E, kPaired>(
+            {.left = taken,
              .panels = panels,
              .sums = {sums, kColumnPitch},
              .rows = strip.size(),
              .columns = columns.size(),
-             .depth = depth.size(),
+             .depth = kPaired ? (depth.size() + 1) / 2 : depth.size(),
              .accumulates = k > 0,
              .next_panel = ends_block && depth.end < extents_.depth
                                ? panels.data + depth.size() * kPanel
