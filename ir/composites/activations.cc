@@ -3,6 +3,7 @@
 #include "ferrite/ir/call.h"
 #include "ferrite/ir/composites/common.h"
 #include "ferrite/ir/composites/composites.h"
+#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/operator.h"
 
 namespace ferrite {
@@ -25,10 +26,24 @@ Var Elu(Call& call) {
   return Select(x > 0, positive, negative);
 }
 
+// In half the instructions that `erf` takes. The polynomial is a minimax fit of
+// the logarithm of the normal distribution's tail, and falls on beyond 6. The
+// result is within 8e-6, and within 3e-4 of itself from -3 on.
+Var NarrowGelu(Var x) {
+  const Var distance = x.Op("abs");
+  Var power = distance.Op("fma", {-0.000357792072, 0.00626828196});
+  for (const double coefficient :
+       {-0.0499523282, -0.461532444, -1.15050292, -1.0})
+    power = power.Op("fma", {distance, coefficient});
+  const Var tail = power.Op("exp2");
+  return x * Select(x > 0, 1 - tail, tail);
+}
+
 Var Gelu(Call& call) {
   using std::numbers::inv_sqrtpi, std::numbers::sqrt2;
   const Var x = call[0];
   if (!call.Get<bool>("approximate")) {
+    if (ByteSize(x.dtype()) < 4) return NarrowGelu(x);
     const Var half = x * 0.5;
     return half * ((x * (sqrt2 / 2)).Op("erf") + 1);
   }

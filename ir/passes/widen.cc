@@ -52,16 +52,37 @@ bool IsNarrow(const Builder& builder, Value value) {
   return ComputeType(dtype) != dtype;
 }
 
+// For each node, whether a dot or a cast takes its result, perhaps moved.
+std::vector<bool> FindRounded(const Graph& graph) {
+  std::vector<bool> rounded(graph.nodes.size());
+  for (size_t id = graph.nodes.size(); id-- > 0;) {
+    const Node& node = graph.nodes[id];
+    if (node.primitive == Primitive::kDot ||
+        IsPointwise(node, PointwiseOp::kCast) ||
+        (rounded[id] && MovesData(node))) {
+      for (const Value operand : node.operands) rounded[operand.node] = true;
+    }
+  }
+  return rounded;
+}
+
 // Every narrow value is still computed, rounded. One that comes from arithmetic
 // has an unrounded f32 twin as well, and each user takes the one it needs.
 class Widener {
  public:
+  explicit Widener(const Graph& graph)
+      : graph_(graph), rounded_(FindRounded(graph)) {}
+
+  // Takes each node but the inputs, in order.
   std::vector<Value> Visit(Builder& builder, const Node& node) {
+    while (graph_.nodes[next_].primitive == Primitive::kInput) ++next_;
+    const bool is_rounded = rounded_[next_++];
     const bool has_narrow = std::ranges::any_of(
         node.operands, [&](Value value) { return IsNarrow(builder, value); });
     if (!has_narrow || TakesOperandsAsTheyAre(node))
       return CopyNode(builder, node);
-    return MovesData(node) ? Move(builder, node) : Compute(builder, node);
+    return MovesData(node) ? Move(builder, node)
+                           : Compute(builder, node, is_rounded);
   }
 
  private:
@@ -80,7 +101,8 @@ class Widener {
     return narrow;
   }
 
-  std::vector<Value> Compute(Builder& builder, const Node& node) {
+  std::vector<Value> Compute(Builder& builder, const Node& node,
+                             bool is_rounded) {
     Node wide = node;
     for (Value& operand : wide.operands) {
       if (!IsNarrow(builder, operand)) continue;
@@ -93,7 +115,7 @@ class Widener {
       if (!IsFloat(dtype)) continue;
       const Value twin = results[i];
       results[i] = builder.Call("cast", {twin}, {{"dtype", dtype}});
-      twins_[results[i]] = twin;
+      if (!is_rounded) twins_[results[i]] = twin;
     }
     return results;
   }
@@ -117,6 +139,9 @@ class Widener {
     return builder.Call("splat", {}, attributes);
   }
 
+  const Graph& graph_;
+  std::vector<bool> rounded_;
+  size_t next_ = 0;
   absl::flat_hash_map<Value, Value> twins_;
 };
 
@@ -129,7 +154,7 @@ absl::StatusOr<Graph> Widen(const Graph& graph) {
     });
   };
   if (std::ranges::none_of(graph.nodes, has_narrow)) return graph;
-  Widener widener;
+  Widener widener(graph);
   return Rewrite(graph, [&](Builder& builder, const Node& node) {
     return widener.Visit(builder, node);
   });

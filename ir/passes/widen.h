@@ -10,7 +10,8 @@
 // a view, select, pad, concat or gather. A value is rounded where a small error
 // could become a large one or the user asked for it: before a cast, a bitcast,
 // an output, a comparison, an arg-reduction or a discontinuous operation.
-// Elements that are only moved keep every bit.
+// What a cast or a dot takes is rounded for its other users too, so that it
+// need not be stored twice. Elements that are only moved keep every bit.
 //
 // Afterwards the 16-bit floats occur only in inputs, constants, splats, casts,
 // bitcasts and the operations that move data. Dead code is left behind.
