@@ -59,6 +59,27 @@ def test_attention(compiled, device, dtype):
     compiled(f).check(*inputs, **close)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_attention_that_no_kernel_of_pytorch_fits(compiled, device, dtype):
+    def f(q, k, v):
+        seen = (torch.arange(40, device=device) % 7 > 0)[:, None].expand(40, 50)
+        return F.scaled_dot_product_attention(q, k, v, seen)
+
+    inputs = randn(device, (3, 40, 12), (3, 50, 12), (3, 50, 20), dtype=dtype)
+    close = CLOSE if dtype == torch.float32 else {"rtol": 2e-2, "atol": 2e-2}
+    subject = compiled(f)
+    subject.check(*inputs, **close)
+    assert kernels(subject) == 1
+
+
+def test_narrow_gelu_on_every_value(compiled, device):
+    x = torch.arange(-(2**15), 2**15, device=device).short().view(torch.float16)
+    x = x[x.isfinite()]
+    exact = F.gelu(x.double())
+    error = (compiled(F.gelu).fast(x).double() - exact).abs()
+    assert (error <= exact.abs() * 2**-11 + 8e-6).all()
+
+
 def test_attention_that_is_written_out_is_one_kernel(compiled, device):
     subject = compiled(lambda q, k, v, b: (q @ k.mT / 8 + b).softmax(-1) @ v)
     subject.check(*randn(device, *[(2, 3, 50, 32)] * 3, (3, 50, 50)), **CLOSE)

@@ -23,6 +23,7 @@ from ferrite._torch.printer import PrintedRegion
 from ferrite._torch.regions import compile_regions, list_steps
 from ferrite._torch.sizes import Sizes
 from ferrite._torch.translate import COLLECTIVE, FORCED, translate
+from ferrite._torch.whole_attention import keep_attention_whole
 
 _LOG = logging.getLogger("ferrite")
 
@@ -57,6 +58,7 @@ def compile_graph(
         raise ValueError(f"unknown mode {mode!r}; the modes are {', '.join(_MODES)}")
     parsed = _parse_options({"tune_seconds": _MODES[mode], **(options or {})})
     forced = ForcedOperators(parsed.force_fallback)
+    keep_attention_whole(module, forced)
 
     def compiler(kind: str, aten: fx.GraphModule, _: object) -> Callable[..., Any]:
         if kind != "backward":

@@ -33,6 +33,9 @@ CUDA_FORWARD = frozenset(
 )
 
 
+WHOLE = "ferrite.attention"  # see whole_attention.py
+
+
 def is_square_or_full(q: Value | Tensor, k: Value | Tensor, causal: bool) -> bool:
     """The flash kernel aligns a causal mask with the last key, not the first."""
     return not causal or statically_known_true(q.shape[-2] == k.shape[-2])
@@ -41,6 +44,29 @@ def is_square_or_full(q: Value | Tensor, k: Value | Tensor, causal: bool) -> boo
 def _check_flash(q: Value, k: Value, causal: bool) -> None:
     if not is_square_or_full(q, k, causal):
         raise Unsupported("it is causal, and may have more keys than queries or fewer")
+
+
+def _attend(
+    operands: Sequence[Value | None], causal: bool, scale: float | None
+) -> Sequence[Term]:
+    attributes: dict[str, Attribute] = {"causal": causal}
+    if scale is not None:
+        attributes["scale"] = float(scale)
+    given = [x for x in operands if x is not None]
+    return call_many("attention_with_logsumexp", 2, *given, **attributes)
+
+
+def _whole(
+    out: Tensor,
+    q: Value,
+    k: Value,
+    v: Value,
+    bias: Value | None,
+    causal: bool,
+    scale: float | None,
+    grouped: bool,
+) -> Term:
+    return _attend((q, k, v, bias), causal, scale)[0]
 
 
 def _forward(
@@ -57,11 +83,7 @@ def _forward(
 ) -> list[Term]:
     if dropout_p != 0 or return_debug_mask:
         raise Unsupported("it has dropout, or returns its mask")
-    attributes: dict[str, Attribute] = {"causal": is_causal}
-    if scale is not None:
-        attributes["scale"] = float(scale)
-    given = [x for x in (q, k, v, attn_mask) if x is not None]
-    result, log_sums = call_many("attention_with_logsumexp", 2, *given, **attributes)
+    result, log_sums = _attend((q, k, v, attn_mask), is_causal, scale)
     # The other results hold the state of dropout.
     rest = (filled(x, 0) if isinstance(x, Tensor) else UNUSED for x in outs[2:])
     return [result, _saved(outs[1], log_sums, q.shape[-2]), *rest]
@@ -123,7 +145,12 @@ def _by_transpose(a: Value, b: Value, dtype: torch.dtype) -> Term:
 
 
 def _weights(
-    products: Term, q: Value, k: Value, log_sums: Value, bias: Value | None, causal: bool
+    products: Term,
+    q: Value,
+    k: Value,
+    log_sums: Value,
+    bias: Value | None,
+    causal: bool,
 ) -> Term:
     """The forward pass's softmax, again."""
     rows = [*q.shape[:3], 1]
@@ -223,7 +250,8 @@ def overload(name: str) -> OpOverload:
     return op
 
 
-RULES: dict[str, Callable[..., Sequence[Term]]] = {
+RULES: dict[str, Callable[..., Term | Sequence[Term]]] = {
+    WHOLE: _whole,
     "aten._scaled_dot_product_flash_attention_for_cpu": _forward,
     "aten._scaled_dot_product_flash_attention_for_cpu_backward": _backward,
     "aten._scaled_dot_product_flash_attention": _flash,
