@@ -11,9 +11,18 @@ import torch.distributed as dist
 from torch import nn
 
 
+class Network(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first, self.second = nn.Linear(512, 512), nn.Linear(512, 512)
+
+    def forward(self, x):
+        return self.second(self.first(x).tanh()).tanh()
+
+
 def check_data_parallel(rank):
     torch.manual_seed(0)
-    ours = nn.Sequential(*(m for _ in range(2) for m in (nn.Linear(512, 512), nn.Tanh())))
+    ours = Network()
     theirs, data, reports = copy.deepcopy(ours), torch.randn(3, 2, 5, 512), []
     # Buckets this small have Dynamo cut the graph between the layers.
     parallel = nn.parallel.DistributedDataParallel(ours, bucket_cap_mb=1)

@@ -8,10 +8,11 @@ import torch
 from torch import fx
 
 from ferrite._torch import tensors
+from ferrite._torch.nodes import fake
 from ferrite._torch.printer import PrintedRegion, SizeArgument
 from ferrite._torch.regions import CompiledRegion
 from ferrite._torch.sizes import Sizes, Variable, dense_strides
-from ferrite._torch.translate import Role, Translation, fake
+from ferrite._torch.translate import Role, Translation
 
 
 class Assembler:

@@ -17,11 +17,11 @@ from ferrite._torch import attention_dropout
 from ferrite._torch.assemble import Assembler
 from ferrite._torch.forced import ForcedOperators
 from ferrite._torch.keys import add_keys, save_draws
-from ferrite._torch.offsets import guard_offsets
 from ferrite._torch.partition import partition
 from ferrite._torch.printer import PrintedRegion
 from ferrite._torch.regions import compile_regions, list_steps
 from ferrite._torch.sizes import Sizes
+from ferrite._torch.storage_guards import guard_storage
 from ferrite._torch.translate import COLLECTIVE, FORCED, translate
 
 _LOG = logging.getLogger("ferrite")
@@ -60,7 +60,7 @@ def compile_graph(
 
     def compiler(kind: str, aten: fx.GraphModule, _: object) -> Callable[..., Any]:
         if kind != "backward":
-            guard_offsets(module.graph, aten.graph)
+            guard_storage(module.graph, aten.graph)
         run = partial(_compile_aten_graph(aten, kind, parsed, forced))
         # Tells AOTAutograd to pass the inputs as one list.
         run._boxed_call = True  # type: ignore[attr-defined]

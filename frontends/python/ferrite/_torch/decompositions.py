@@ -40,7 +40,7 @@ _WORTH_EXPANDING = frozenset(
     gelu_backward glu glu_backward grid_sampler_2d hann_window hardshrink
     hardsigmoid_backward hardswish_backward hardtanh hardtanh_backward heaviside
     huber_loss huber_loss_backward im2col isneginf isposinf leaky_relu_backward lerp
-    linalg_cross linalg_vector_norm linspace log_sigmoid_backward log_sigmoid_forward
+    linalg_cross linalg_vector_norm log_sigmoid_backward log_sigmoid_forward
     logaddexp logaddexp2 logit logit_backward logspace max_unpool2d max_unpool3d
     mish_backward mse_loss mse_loss_backward multi_margin_loss
     multilabel_margin_loss_forward nan_to_num nansum narrow_copy native_batch_norm

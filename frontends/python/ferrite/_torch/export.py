@@ -29,7 +29,8 @@ from ferrite._options import Path
 from ferrite._torch.export_printer import ExportPrinter, InputSizes
 from ferrite._torch.export_requirements import list_conditions
 from ferrite._torch.forced import ForcedOperators
-from ferrite._torch.translate import fake, translate
+from ferrite._torch.nodes import fake
+from ferrite._torch.translate import translate
 
 _COMMAND = pathlib.Path(__file__).parents[1] / "bin" / "ferrite"
 

@@ -9,9 +9,10 @@ from torch import fx
 
 from ferrite._errors import Unsupported
 from ferrite._torch import terms
+from ferrite._torch.nodes import fake, operator_name
 from ferrite._torch.printer import Printer
 from ferrite._torch.sizes import Sizes, Variable
-from ferrite._torch.translate import Translation, fake, operator_name
+from ferrite._torch.translate import Translation
 
 # For each comparison of a with b, a size that is not negative just if it holds.
 _MARGINS = {

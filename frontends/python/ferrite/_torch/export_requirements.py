@@ -6,7 +6,7 @@ from torch._guards import detect_fake_mode
 from torch.export import ExportedProgram
 
 from ferrite._errors import Unsupported
-from ferrite._torch.translate import fake, operator_name
+from ferrite._torch.nodes import fake, operator_name
 
 # PyTorch traces as if no size were 0 or 1, but lets such sizes through.
 _LEAST_TRACED = 2

@@ -11,6 +11,7 @@ from torch import Tensor, fx
 from torch.utils._pytree import tree_leaves
 from torch.utils.checkpoint import CheckpointPolicy
 
+from ferrite._torch.nodes import operator_name
 from ferrite._torch.rules import randoms
 
 # In a node's `meta`: that it draws the keys; and the node of its own key.
@@ -47,13 +48,15 @@ def save_draws(joint: fx.Graph, forced: Container[str]) -> None:
     """Has a checkpoint keep its random values, which only PyTorch could draw again."""
     for node in _draws(joint, forced):
         if node.meta.pop("recompute", None) is not None:
-            for result in [node] if isinstance(node.meta["val"], Tensor) else node.users:
+            for result in (
+                [node] if isinstance(node.meta["val"], Tensor) else node.users
+            ):
                 result.meta["recompute"] = CheckpointPolicy.MUST_SAVE
 
 
 def _draws(graph: fx.Graph, forced: Container[str]) -> Iterator[fx.Node]:
     for node in graph.nodes:
-        name = str(getattr(node.target, "overloadpacket", ""))
+        name = operator_name(node)
         if name in randoms.RULES and name not in forced and _uses_default(node):
             yield node
 

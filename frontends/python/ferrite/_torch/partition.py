@@ -17,7 +17,8 @@ import torch
 from torch import fx
 from torch.utils._pytree import tree_leaves
 
-from ferrite._torch.translate import Role, Translation, fake
+from ferrite._torch.nodes import fake
+from ferrite._torch.translate import Role, Translation
 
 
 @dataclass

@@ -12,6 +12,7 @@ import torch
 from torch import fx
 
 from ferrite._torch import terms
+from ferrite._torch.nodes import fake, operator_name
 from ferrite._torch.sizes import Sizes, Variable
 from ferrite._torch.terms import (
     TYPE_NAMES,
@@ -23,7 +24,7 @@ from ferrite._torch.terms import (
     Result,
     Term,
 )
-from ferrite._torch.translate import Role, Translation, fake, operator_name
+from ferrite._torch.translate import Role, Translation
 
 _SPELLINGS: dict[Callable[[int, int], int], str] = {
     operator.add: "({} + {})",

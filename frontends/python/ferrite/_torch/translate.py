@@ -20,10 +20,12 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from ferrite._errors import Unsupported
 from ferrite._report import Fallback
 from ferrite._torch import flex, keys, terms
+from ferrite._torch.addressing import depend_on_copied_storage
 from ferrite._torch.combiners import translate_scan
 from ferrite._torch.decompositions import Operation, expand, record
 from ferrite._torch.floats import FLOAT_CONSUMERS, float_value
 from ferrite._torch.forced import ForcedOperators
+from ferrite._torch.nodes import fake, is_view, operator_name
 from ferrite._torch.rules import RULES, attention, complexes, randoms
 from ferrite._torch.sizes import Sizes, is_strided
 from ferrite._torch.terms import Constant, Term, Value
@@ -35,8 +37,6 @@ COLLECTIVE = "it communicates between processes"
 _MAX_RANK = 16
 # Larger constants are passed as inputs, which keeps the text short.
 _MAX_CONSTANT_ELEMENTS = 256
-# Views that their schemas do not declare as such.
-_UNSAFE_VIEWS = ("aten._unsafe_view", "aten.unsafe_split")
 _COLLECTIVES = ("_c10d_functional.", "c10d_functional.", "c10d.")
 _COPIES = ("aten.lift_fresh_copy", "aten._to_copy", "prims.convert_element_type")
 
@@ -72,15 +72,6 @@ def translate(
     return translator.translations
 
 
-def operator_name(node: fx.Node) -> str:
-    return str(getattr(node.target, "overloadpacket", node.target))
-
-
-def fake(node: fx.Node) -> Any:
-    """What the node gave when it was traced: fake tensors or symbolic numbers."""
-    return node.meta.get("val")
-
-
 def _results(node: fx.Node) -> Any:
     """The part of `fake(node)` that a rule has to give."""
     if operator_name(node) not in attention.CUDA_FORWARD:
@@ -97,9 +88,7 @@ class _Translator:
         self._module = module
         self._sizes = sizes
         self._forced = forced
-        self._addresses_storage = any(
-            "as_strided" in operator_name(node) for node in module.graph.nodes
-        )
+        self._need_storage = depend_on_copied_storage(module.graph)
 
     def add(self, node: fx.Node) -> None:
         try:
@@ -122,6 +111,8 @@ class _Translator:
                 return Translation(Role.SIZE, sources)
         if node.target is operator.getitem:
             return self._translate_getitem(node)
+        if node in self._need_storage:
+            raise Unsupported("as_strided may read around its result")
         if operator_name(node).startswith(_COLLECTIVES):
             raise Unsupported(COLLECTIVE)
         higher = {"associative_scan": self._scan_terms, flex.NAME: self._flex_terms}
@@ -145,7 +136,7 @@ class _Translator:
             for n in node.all_input_nodes
             if self.translations[n].role is not Role.VIEW
         ]
-        if not _is_view(node):
+        if not is_view(node):
             in_memory.append(node)
         if any(x.is_conj() for x in _tensors([fake(n) for n in in_memory])):
             raise Unsupported("a tensor is conjugated lazily")
@@ -199,11 +190,10 @@ class _Translator:
         needs = [*reads, *(n for size in sizes for n in self._sizes.sources(size))]
         if not self._have_run(needs):
             raise Unsupported("its shape cannot be expressed")
-        is_view = _is_view(node)
         is_literal = all(self.translations[n].is_literal for n in reads) and (
-            not reads or is_view or operator_name(node) in _COPIES
+            not reads or is_view(node) or operator_name(node) in _COPIES
         )
-        if is_view:
+        if is_view(node):
             return Translation(
                 Role.VIEW, [*needs, *node.all_input_nodes], results, is_literal
             )
@@ -223,12 +213,6 @@ class _Translator:
                 result.device != x.device for result in results
             ):
                 raise Unsupported("it moves data between devices")
-        # Such a result is a copy of its operand's whole storage, which
-        # as_strided could tell from a copy of the elements.
-        if self._addresses_storage and not _is_view(node):
-            for x in results:
-                if not self._sizes.is_dense(x) or x.storage_offset() != 0:
-                    raise Unsupported("as_strided may read around its result")
 
 
 def _terms(node: fx.Node) -> list[Term]:
@@ -342,17 +326,9 @@ def _constant(data: object) -> Constant:
 
 
 def _left_to_pytorch(node: fx.Node, reason: str) -> Translation:
-    computes = (
-        node.op == "call_function" and _tensors(fake(node)) and not _is_view(node)
-    )
+    computes = node.op == "call_function" and _tensors(fake(node)) and not is_view(node)
     fallback = Fallback(operator_name(node), reason) if computes else None
     return Translation(Role.PYTORCH, node.all_input_nodes, fallback=fallback)
-
-
-def _is_view(node: fx.Node) -> bool:
-    return isinstance(node.target, OpOverload) and (
-        node.target.is_view or operator_name(node) in _UNSAFE_VIEWS
-    )
 
 
 def _is_pure_integer(node: fx.Node) -> bool:

@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 
-
 def _ignoring_nan(
     extreme: Callable[[Tensor, Tensor], Tensor], a: Tensor, b: Tensor
 ) -> Tensor:
@@ -26,9 +25,31 @@ def _cdist(a: Tensor, b: Tensor, p: float, compute_mode: int | None) -> Any:
     return torch.linalg.vector_norm(a.unsqueeze(-2) - b.unsqueeze(-3), p, dim=-1)
 
 
+def _linspace(
+    start: Tensor | float, end: Tensor | float, steps: int, **options: Any
+) -> Any:
+    dtype = options.get("dtype") or torch.get_default_dtype()
+    if dtype not in (torch.float16, torch.bfloat16) or steps < 2:
+        return torch._refs.linspace(start, end, steps, **options)
+
+    # With 16-bit floats, eager rounds after each step.
+    def rounded(x: Tensor | float) -> Tensor:
+        if not isinstance(x, Tensor):
+            return torch.full((), x, dtype=dtype, device=options.get("device")).float()
+        return x.to(dtype).float()
+
+    first, last = rounded(start), rounded(end)
+    step = rounded(rounded(last - first) / rounded(steps - 1))
+    index = torch.arange(steps, device=options.get("device"))
+    rising = first + rounded(step * rounded(index))
+    falling = last - rounded(step * rounded(steps - 1 - index))
+    return rising.where(index < steps // 2, falling)
+
+
 DEFINITIONS: dict[str, Callable[..., Any]] = {
     "aten.fmax": partial(_ignoring_nan, torch.maximum),
     "aten.fmin": partial(_ignoring_nan, torch.minimum),
     "aten.addbmm": _addbmm,
     "aten._cdist_forward": _cdist,
+    "aten.linspace": _linspace,
 }

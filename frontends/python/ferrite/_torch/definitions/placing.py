@@ -37,14 +37,18 @@ def _masked_scatter(x: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     return padded[flags.cumsum(0)].view(x.shape).where(mask, x)
 
 
-def _masked_scatter_backward(grad: Tensor, mask: Tensor, sizes: Sequence[int]) -> Tensor:
+def _masked_scatter_backward(
+    grad: Tensor, mask: Tensor, sizes: Sequence[int]
+) -> Tensor:
     flags = mask.expand_as(grad).reshape(-1)
     places = flags.cumsum(0).where(flags, 0)
     padded = grad.new_zeros(1 + math.prod(sizes))
     return padded.index_put((places,), grad.reshape(-1))[1:].view(sizes)
 
 
-def _replication_pad_backward(grad: Tensor, x: Tensor, padding: Sequence[int]) -> Tensor:
+def _replication_pad_backward(
+    grad: Tensor, x: Tensor, padding: Sequence[int]
+) -> Tensor:
     for axis, before in enumerate(padding[::2]):
         axis = x.ndim - 1 - axis
         places = torch.arange(grad.shape[axis], device=x.device) - before

@@ -107,7 +107,7 @@ def _overlaps(count: int, other: int, device: torch.device) -> tuple[Tensor, Ten
 
 
 def _overlapping(x: Tensor, axis: int, count: int, fill: float | None) -> Tensor:
-    """The elements along `axis` that each of `count` parts overlaps, on a new first axis.
+    """What each of `count` parts of `axis` overlaps, along a new first axis.
 
     Short runs are made up with `fill`, or else with their last element.
     """
@@ -167,11 +167,13 @@ def _adaptive_max_pool(x: Tensor, size: Sequence[int]) -> Any:
         return getattr(F, f"max_pool{rank}d")(x, kernel, return_indices=True)
     image = x.shape[-rank:]
     positions = torch.arange(math.prod(image), device=x.device).view(image).expand_as(x)
-    # From the last axis, so that ties go to the lowest position.
-    for axis in range(-1, -rank - 1, -1):
-        x, winner = _overlapping(x, axis, size[axis], None).max(0)
-        candidates = _overlapping(positions, axis, size[axis], None)
-        positions = candidates.gather(0, winner.unsqueeze(0)).squeeze(0)
+    # Eager gives the first of equal numbers, but the last of several NaNs.
+    for axis in range(-rank, 0):
+        values = _overlapping(x, axis, size[axis], None)
+        places = _overlapping(positions, axis, size[axis], None)
+        x = values.amax(0)
+        first = places.where(values == x, math.prod(image)).amin(0)
+        positions = places.where(values.isnan(), -1).amax(0).where(x.isnan(), first)
     return x, positions
 
 

@@ -13,7 +13,7 @@ from ferrite._errors import Unsupported
 def _ranked(
     x: Tensor, dim: int, keepdim: bool, rank: Callable[[Tensor], Tensor]
 ) -> tuple[Tensor, ...]:
-    """`rank` takes rows along the last axis, and says which element of each is wanted."""
+    """`rank` takes rows along the last axis, and gives the wanted rank in each."""
     rows = torch.atleast_1d(x).movedim(dim, -1)  # type: ignore[no-untyped-call]
     if rows.shape[-1] == 0:
         raise Unsupported("its axis is empty")

@@ -123,7 +123,12 @@ def _by_transpose(a: Value, b: Value, dtype: torch.dtype) -> Term:
 
 
 def _weights(
-    products: Term, q: Value, k: Value, log_sums: Value, bias: Value | None, causal: bool
+    products: Term,
+    q: Value,
+    k: Value,
+    log_sums: Value,
+    bias: Value | None,
+    causal: bool,
 ) -> Term:
     """The forward pass's softmax, again."""
     rows = [*q.shape[:3], 1]

@@ -95,8 +95,11 @@ def _clamp(
 ) -> Term:
     result = cast(x, out.dtype)
     for op, bound in (("maximum", min), ("minimum", max)):
-        if bound is not None:
-            result = call(op, result, _promoted(bound, out.dtype))
+        if isinstance(bound, Value):
+            result = call(op, result, cast(bound, out.dtype))
+        elif bound is not None:
+            # In this order a CPU keeps the sign of a zero at the bound, as eager does.
+            result = call(op, bound, result)
     return result
 
 
@@ -169,7 +172,7 @@ RULES: dict[str, Callable[..., Term]] = {
     **{
         f"aten.{op}": partial(_elementwise, op)
         for op in (
-            *("copysign", "relu", "sigmoid", "silu", "mish"),
+            *("copysign", "sigmoid", "silu", "mish"),
             *("hardsigmoid", "hardswish"),
         )
     },
@@ -187,8 +190,9 @@ RULES: dict[str, Callable[..., Term]] = {
     "aten.floor_divide": partial(_elementwise, "floor_div"),
     "aten.sgn": _sign,
     "aten.clamp": _clamp,
-    "aten.clamp_min": partial(_elementwise, "maximum"),
-    "aten.clamp_max": partial(_elementwise, "minimum"),
+    "aten.clamp_min": _clamp,
+    "aten.clamp_max": lambda out, x, bound: _clamp(out, x, max=bound),
+    "aten.relu": partial(_clamp, min=0),
     "aten.__lshift__": partial(_elementwise, "shift_left"),
     "aten.__rshift__": partial(_elementwise, "shift_right"),
     "aten.bitwise_left_shift": partial(_elementwise, "shift_left"),

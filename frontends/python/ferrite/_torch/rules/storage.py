@@ -59,7 +59,9 @@ def _pad_last(term: Term, rank: int, before: int, after: int) -> Term:
     return call("pad", term, False, before=[*others, before], after=[*others, after])
 
 
-def _spread(term: Term, shape: Sequence[int], strides: Sequence[int]) -> tuple[Term, int]:
+def _spread(
+    term: Term, shape: Sequence[int], strides: Sequence[int]
+) -> tuple[Term, int]:
     """Returns a vector with the elements at `strides` among zeros, and its length."""
     moving = _outermost_first(shape, strides)
     extents = [shape[axis] for axis in moving]

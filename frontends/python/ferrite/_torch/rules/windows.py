@@ -1,10 +1,13 @@
 """Rules for convolution and pooling."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeAlias
 
+import torch
 from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from ferrite._errors import Unsupported
 from ferrite._torch.terms import UNUSED, Attribute, Term, Value, call, call_many
@@ -130,7 +133,17 @@ def _max_pool(
 ) -> Sequence[Term]:
     window = _window(rank, kernel_size, stride, padding, ceil_mode)
     # Apart, so that positions cost nothing unless they are used.
+    positions: Term
     _, positions = call_many("max_pool_with_index", 2, x, dilation=dilation, **window)
+    if x.dtype.is_floating_point:
+        # Eager gives the first of equal numbers, but the last of several NaNs.
+        image = x.shape[-rank:]
+        places = call("reshape", call("iota", shape=[math.prod(image)]), shape=image)
+        if statically_known_true(math.prod(image) < 2**31):
+            places = call("cast", places, dtype=torch.int32)
+        of_nans = call("where", call("isnan", x), places, -1)
+        last = call("max_pool", of_nans, dilation=dilation, **window)
+        positions = call("where", call("lt", last, 0), positions, last)
     return call("max_pool", x, dilation=dilation, **window), positions
 
 

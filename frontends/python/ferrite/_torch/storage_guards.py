@@ -1,0 +1,128 @@
+"""Has Dynamo guard what a graph assumes about its inputs' storage.
+
+Dynamo checks only sizes and strides. But a graph that updates an input is traced for
+one way in which the inputs overlap, and `as_strided` counts from the start of the
+storage. Without these guards, a later call with other inputs would be silently wrong.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from torch import Tensor, fx, nn
+from torch._C import _has_storage
+from torch._dynamo.guards import _get_closure_vars, install_guard
+from torch._guards import Guard, Source, TracingContext
+
+from ferrite._torch.addressing import addressed_by_strides
+from ferrite._torch.sizes import is_strided
+
+
+class _Input(NamedTuple):
+    source: Source
+    is_changed: bool
+    is_addressed: bool  # by `as_strided`
+
+
+def guard_storage(dynamo_graph: fx.Graph, aten_graph: fx.Graph) -> None:
+    context = TracingContext.try_get()
+    if context is None or context.fw_metadata is None:
+        return
+    placeholders = dynamo_graph.find_nodes(op="placeholder")
+
+    def for_each_input(flags: list[bool]) -> list[bool]:
+        # AOTAutograd passes one tensor for all the inputs that overlap.
+        count = len(placeholders)
+        return flags if len(flags) == count else [any(flags)] * count
+
+    infos, by_strides = context.fw_metadata.input_info, addressed_by_strides(aten_graph)
+    changed = for_each_input([x.mutates_data or x.mutates_metadata for x in infos])
+    addressed = for_each_input(
+        [node in by_strides for node in aten_graph.find_nodes(op="placeholder")]
+    )
+    inputs = [
+        _Input(argument.source, *flags)
+        for node, *flags in zip(placeholders, changed, addressed, strict=True)
+        if (argument := node.meta.get("grapharg")) and not argument.pass_arg_as_tensor
+        if isinstance(argument.fake_tensor, Tensor)
+    ]
+    if any(x.is_addressed or (x.is_changed and len(inputs) > 1) for x in inputs):
+        install_guard(inputs[0].source.make_guard(partial(_add_guard, inputs)))
+
+
+def _add_guard(inputs: Sequence[_Input], builder: Any, _: Guard) -> None:
+    helpers = _get_closure_vars()
+    names, examples, guarded = [], [], []
+    for item in inputs:
+        name = builder.arg_ref(item.source.make_guard(_add_guard))
+        try:
+            x = eval(name, builder.scope, helpers)
+        except (KeyError, NameError):  # Dynamo made it, so the caller cannot vary it.
+            continue
+        if type(x) in (Tensor, nn.Parameter) and is_strided(x) and _has_storage(x):
+            names.append(name)
+            examples.append(x)
+            guarded.append(item)
+    facts = partial(
+        _facts,
+        {i for i, item in enumerate(guarded) if item.is_changed},
+        [i for i, item in enumerate(guarded) if item.is_addressed],
+    )
+    traced = facts(examples)
+    code = [f"___has_traced_storage([{', '.join(names)}])"]
+    helpers = {**helpers, "___has_traced_storage": lambda xs: facts(xs) == traced}
+    builder.add_python_lambda_leaf_guard_to_root(code, code, helpers)
+
+
+def _facts(
+    changed: Collection[int], addressed: Collection[int], inputs: Sequence[Tensor]
+) -> list[object]:
+    facts: list[object] = [inputs[i].storage_offset() for i in addressed]
+    for group in _sharing(inputs, changed):
+        if any(i in addressed for i in group):
+            facts += [(group[0], i, _base(inputs[i])) for i in group]
+        facts += _overlaps(inputs, group, changed)
+    return facts
+
+
+def _sharing(inputs: Sequence[Tensor], changed: Collection[int]) -> list[list[int]]:
+    """The groups of inputs that have one storage, of which some are updated."""
+    storages = [x.untyped_storage()._cdata for x in inputs] if changed else []
+    if len(set(storages)) == len(storages):
+        return []
+    groups: dict[int, list[int]] = defaultdict(list)
+    for index, storage in enumerate(storages):
+        groups[storage].append(index)
+    return [g for g in groups.values() if len(g) > 1 and any(i in changed for i in g)]
+
+
+def _bytes(x: Tensor) -> tuple[int, int]:
+    """Where `x` starts in its storage, and where it ends."""
+    last = sum((n - 1) * step for n, step in zip(x.shape, x.stride(), strict=True))
+    start = x.storage_offset() * x.itemsize
+    return start, start + (last + 1) * x.itemsize if x.numel() else start
+
+
+def _overlaps(
+    inputs: Sequence[Tensor], group: Sequence[int], changed: Collection[int]
+) -> list[tuple[int, int, int]]:
+    """The pairs whose bytes interleave, and how far apart they start."""
+    pairs = []
+    unfinished: list[tuple[int, int, int]] = []
+    for start, stop, index in sorted((*_bytes(inputs[i]), i) for i in group):
+        unfinished = [other for other in unfinished if other[1] > start]
+        pairs += [
+            (other, index, start - first)
+            for first, _, other in unfinished
+            if index in changed or other in changed
+        ]
+        unfinished.append((start, stop, index))
+    return sorted(pairs)
+
+
+def _base(x: Tensor) -> object:
+    """The layout of what AOTAutograd passes in the place of `x`."""
+    if (base := x._base) is None:
+        return x.untyped_storage().nbytes()
+    return base.shape, base.stride(), base.storage_offset()
