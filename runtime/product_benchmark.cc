@@ -23,7 +23,7 @@
 
 #define HWY_DISABLED_TARGETS HWY_ALL_SVE
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "ferrite/runtime/product_benchmark.cc"
+#define HWY_TARGET_INCLUDE "runtime/product_benchmark.cc"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/tensor.h"
 #include "hwy/foreach_target.h"  // IWYU pragma: keep

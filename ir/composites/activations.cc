@@ -1,5 +1,6 @@
 #include <numbers>
 
+#include "absl/status/statusor.h"
 #include "ferrite/ir/call.h"
 #include "ferrite/ir/composites/common.h"
 #include "ferrite/ir/composites/composites.h"
@@ -29,7 +30,8 @@ Var Elu(Call& call) {
 // In half the instructions that `erf` takes. The polynomial is a minimax fit of
 // the logarithm of the normal distribution's tail, and falls on beyond 6. The
 // result is within 8e-6, and within 3e-4 of itself from -3 on.
-Var NarrowGelu(Var x) {
+Var NarrowGelu(Call& call) {
+  const Var x = call[0];
   const Var distance = x.Op("abs");
   Var power = distance.Op("fma", {-0.000357792072, 0.00626828196});
   for (const double coefficient :
@@ -43,7 +45,6 @@ Var Gelu(Call& call) {
   using std::numbers::inv_sqrtpi, std::numbers::sqrt2;
   const Var x = call[0];
   if (!call.Get<bool>("approximate")) {
-    if (ByteSize(x.dtype()) < 4) return NarrowGelu(x);
     const Var half = x * 0.5;
     return half * ((x * (sqrt2 / 2)).Op("erf") + 1);
   }
@@ -52,6 +53,12 @@ Var Gelu(Call& call) {
   constexpr double kScale = 2 * sqrt2 * inv_sqrtpi;
   const Var factor = (x * x).Op("fma", {kScale * 0.044715, kScale});
   return x * (x * factor).Op("sigmoid");
+}
+
+absl::StatusOr<Results> AnyGelu(Call& call) {
+  const bool is_narrow =
+      ByteSize(call[0].dtype()) < 4 && !call.Get<bool>("approximate");
+  return InComputeType(is_narrow ? NarrowGelu : Gelu)(call);
 }
 
 Var Softplus(Call& call) {
@@ -89,8 +96,12 @@ void AddActivationComposites(Registry& registry) {
                                       {{"alpha", kNumber, 1.0},
                                        {"scale", kNumber, 1.0},
                                        {"input_scale", kNumber, 1.0}}));
-  registry.AddComposite(
-      FloatFunction("gelu", Gelu, {{"approximate", kBool, false}}));
+  registry.AddComposite({"gelu",
+                         1,
+                         1,
+                         Promotion::kFloat,
+                         AnyGelu,
+                         {{"approximate", kBool, false}}});
   registry.AddComposite(
       FloatFunction("softplus", Softplus,
                     {{"beta", kNumber, 1.0}, {"threshold", kNumber, 20.0}}));

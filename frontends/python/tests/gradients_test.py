@@ -107,3 +107,18 @@ def selection(x, y):
 @pytest.mark.parametrize("function", [updated_views, saved_views, padding, selection])
 def test_gradients_match_eager(compiled, device, function):
     compiled(function).check_gradients(*randn(device, (6, 10), (6, 10)), **CLOSE)
+
+
+@pytest.mark.parametrize("reduction", ["none", "mean", "sum"])
+def test_losses_over_classes(compiled, device, reduction):
+    targets = torch.randint(5, (6, 3, 2), device=device)
+    how = {"weight": torch.rand(5, device=device), "reduction": reduction}
+
+    def f(x):
+        return (
+            F.cross_entropy(x, targets, ignore_index=2, **how),
+            F.cross_entropy(x[:, :, 0, 0], targets[:, 0, 0], reduction=reduction),
+            F.nll_loss(x[0, :, 0, 0], targets[0, 0, 0], **how),
+        )
+
+    compiled(f).check_gradients(*randn(device, (6, 5, 3, 2)))

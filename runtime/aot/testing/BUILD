@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "ferrite_library")
+load("//tools:defs.bzl", "ferrite_library", "ferrite_replay_test")
 load("//tools/bazel:rules.bzl", "ferrite_cc_binary", "ferrite_cc_library", "ferrite_cc_test")
 
 # Generated libraries, used as a program would use them.
@@ -162,4 +162,13 @@ ferrite_cc_binary(
         "@google_benchmark//:benchmark",
         "@google_benchmark//:benchmark_main",
     ],
+)
+
+ferrite_replay_test(
+    name = "templates_test",
+    architectures = ["sm_90"],
+    device = "cuda",
+    dumps = ["self_attention.fir"],
+    kernels = 2,
+    sizes = {"batch": 3},
 )

@@ -45,7 +45,7 @@ _WORTH_EXPANDING = frozenset(
     mish_backward mse_loss mse_loss_backward multi_margin_loss
     multilabel_margin_loss_forward nan_to_num nansum narrow_copy native_batch_norm
     native_batch_norm_backward native_dropout_backward native_group_norm_backward
-    native_layer_norm_backward nll_loss2d_backward nll_loss_backward norm permute_copy
+    native_layer_norm_backward norm permute_copy
     pixel_shuffle pixel_unshuffle rad2deg reflection_pad1d reflection_pad1d_backward
     reflection_pad2d reflection_pad2d_backward reflection_pad3d
     reflection_pad3d_backward renorm replication_pad1d replication_pad2d

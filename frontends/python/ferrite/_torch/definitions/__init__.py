@@ -7,10 +7,11 @@ It changes no tensor in place. Its results are cast to the operator's types.
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ferrite._torch.definitions import algebra, placing, pooling, ranking
+from ferrite._torch.definitions import algebra, losses, placing, pooling, ranking
 
 DEFINITIONS: Mapping[str, Callable[..., Any]] = {
     **algebra.DEFINITIONS,
+    **losses.DEFINITIONS,
     **placing.DEFINITIONS,
     **pooling.DEFINITIONS,
     **ranking.DEFINITIONS,

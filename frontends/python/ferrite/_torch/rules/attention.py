@@ -140,8 +140,12 @@ def _stacked(term: Operand, q: Value, x: Value, columns: int) -> Term:
 def _by_transpose(a: Value, b: Value, dtype: torch.dtype) -> Term:
     """Each row of `a` times each row of the head of `b` that serves it."""
     rows = _stacked(a, a, b, a.shape[3])
-    products = call("matmul", rows, call("transpose", b), dtype=dtype)
-    return call("reshape", products, shape=[*a.shape[:3], b.shape[2]])
+    # The other way round, it would be shared with a forward pass in the same graph,
+    # which would then have to store its scores.
+    products = call("matmul", b, call("transpose", rows), dtype=dtype)
+    return call(
+        "reshape", call("transpose", products), shape=[*a.shape[:3], b.shape[2]]
+    )
 
 
 def _weights(
@@ -193,6 +197,7 @@ def _backward(
     products = call("mul", _by_transpose(q, k, wide), factor)
     weights = _weights(products, q, k, log_sums, attn_mask, is_causal)
     mean = call("dot", grad, result, axes=[3])
+    weights = call("cast", weights, dtype=q.dtype)  # as they are stored
     of_scores = call("mul", weights, call("sub", _by_transpose(grad, v, wide), mean))
 
     def narrow(term: Term, x: Value) -> Term:
