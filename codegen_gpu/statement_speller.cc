@@ -93,7 +93,9 @@ std::string StatementSpeller::Value(int position, std::string_view live) const {
     case Opcode::kPrefix:
       return SpellPrefix(statement);
     case Opcode::kGiven:
-      return statement.bits == kWeightedMean    ? "given.value"
+      return statement.bits == kWeightedMean || statement.bits == kWeightedSum
+                 ? "given.value"
+             : statement.bits == kOtherDot      ? "given.other"
              : statement.bits == kGreatestScore ? "given.greatest"
                                                 : "given.total";
     case Opcode::kRecall:

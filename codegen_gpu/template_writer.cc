@@ -67,8 +67,7 @@ void WriteSlot(const Slot& slot, SlotName name, bool aligned,
 
 void WriteMappedSlot(const Slot& slot, SlotName name, int map,
                      SourceWriter& out) {
-  const Expr origin =
-      MatrixOf(slot, *YieldedLoad(slot)).value_or(Matrix()).origin;
+  const Expr origin = OriginOf(*YieldedLoad(slot));
   out.Line("const auto ", kSlotNames[name], " = MakeMappedSlot<",
            slot.flipped ? "true" : "false", ">(map", map,
            ", [&](Index i0) -> Index { return ",
@@ -91,6 +90,9 @@ std::string TemplateType(const Kernel& kernel) {
       StrCat("<", TypeName(OperandTypeOf(kernel)), ", BlockShape{",
              tiling.cross_tile, ", ", tiling.vector_tile, ", ",
              tiling.depth_tile, ", ", tiling.steps, "}, ");
+  if (kernel.key_start)
+    return StrCat("PipelinedChain", shape, PaddedFeatures(kernel), ", ", blocks,
+                  ", Index>");
   if (kernel.form == Form::kAttention) {
     return blocks == 0
                ? StrCat("AttentionTemplate", shape, PaddedFeatures(kernel),
@@ -124,6 +126,7 @@ int ResidentBlocks(const Kernel& kernel, const Entry& entry) {
 
 std::string_view TemplateHeader(const Kernel& kernel) {
   const bool is_pipelined = kernel.tiling.lasting_blocks > 0;
+  if (kernel.key_start) return "ferrite/codegen_gpu/device/pipelined_chain.h";
   if (kernel.form == Form::kProduct) {
     return is_pipelined ? "ferrite/codegen_gpu/device/pipelined_product.h"
                         : "ferrite/codegen_gpu/device/product.h";
@@ -181,9 +184,15 @@ Entry WriteTemplate(const Kernel& kernel, const std::string& symbol,
   } else {
     out.Line("const auto limit = [&](Index i0, Index i1) -> Index { return ",
              SpellIndex(kernel.key_limit, ranges), "; };");
+    if (kernel.key_start) {
+      out.Line("const auto start = [&](Index i0, Index i1) -> Index { return ",
+               SpellIndex(*kernel.key_start, ranges), "; };");
+    }
     out.Line(TemplateType(kernel), "(extents, ",
              kernel.loops.extents[kFeatureLoop], ")");
-    out.Line("    .Attend(", slots, ", limit);");
+    out.Line(kernel.key_start ? "    .Multiply(start, limit, "
+                              : "    .Attend(limit, ",
+             slots, ");");
   }
   out.Close();
   return entry;

@@ -32,6 +32,9 @@ using Op = PointwiseOp;
 
 // Bounds the search between the two dots.
 constexpr size_t kMaxVisits = 200;
+// A chain pays if its scores are many, and its rows fill the machine.
+constexpr int64_t kMostChainHead = 128;
+constexpr int64_t kLeastChainLength = 128;
 
 class Matcher {
  public:
@@ -41,9 +44,30 @@ class Matcher {
 
   // The weights are operand `side` of the dot.
   std::optional<Attention> Match(int side) && {
+    if (!Start(side) || !MatchSoftmax(found_.scores)) return std::nullopt;
+    found_.scores = graph_.nodes[found_.softmax].operands[0];
+    if (!Trace(found_.scores, found_.score) || is_tangled_ || !IsClosed() ||
+        !Fits())
+      return std::nullopt;
+    return std::move(found_);
+  }
+
+  // Others may still want its scores.
+  std::optional<Attention> MatchChain(int side) && {
+    most_dots_ = 2;
+    if (!Start(side)) return std::nullopt;
+    found_.score = Settled(found_.scores, found_.output);
+    if (!Trace(found_.scores, found_.score) || is_tangled_ || !Fits())
+      return std::nullopt;
+    std::ranges::sort(found_.inner);
+    return std::move(found_);
+  }
+
+ private:
+  bool Start(int side) {
     const Node& dot = graph_.nodes[dot_];
     const std::vector<int> axes = dot.GetAxes("axes");
-    if (axes.size() != 1) return std::nullopt;
+    if (axes.size() != 1) return false;
     const Shape shape = ShapeOf(dot);
     Loops& loops = found_.loops;
     loops = {WithoutAxis(shape, axes[0]), static_cast<int>(shape.size()) - 1};
@@ -53,14 +77,10 @@ class Matcher {
                          Expr::Variable(loops.parallel));
     found_.values = dot.operands[1 - side];
     ranges_ = loops.ranges();
-    if (IsEmpty(shape) || !MatchSoftmax(dot.operands[side]) ||
-        !Trace(graph_.nodes[found_.softmax].operands[0], found_.score) ||
-        is_tangled_ || !IsClosed() || !Fits())
-      return std::nullopt;
-    return std::move(found_);
+    found_.scores = dot.operands[side];
+    return !IsEmpty(shape);
   }
 
- private:
   static Shape WithoutAxis(Shape shape, int axis) {
     shape.erase(shape.begin() + axis);
     return shape;
@@ -118,7 +138,10 @@ class Matcher {
     Coordinates at = Settled(weights, found_.output);
     while (KeepsWeights(graph_.nodes[weights.node])) {
       found_.inner.push_back(weights.node);
-      at = Through(graph_.nodes[weights.node], at);
+      const Node& node = graph_.nodes[weights.node];
+      may_vanish_ |= node.primitive == Primitive::kBroadcast &&
+                     !Product(node.results[0].shape).is_constant();
+      at = Through(node, at);
       weights = graph_.nodes[weights.node].operands[0];
     }
     const Node* product = Take(weights, Op::kMul);
@@ -169,7 +192,7 @@ class Matcher {
     if (visits_.size() > kMaxVisits) {
       is_tangled_ = true;
     } else if (node.primitive == Primitive::kDot) {
-      reaches = first_dot_ == kNone && TakeFirstDot(value.node, at);
+      reaches = dots_ < most_dots_ && TakeFirstDot(value.node, at);
     } else if (IsView(node)) {
       reaches = node.primitive != Primitive::kBroadcast &&
                 Trace(node.operands[0], Through(node, at));
@@ -190,8 +213,10 @@ class Matcher {
     if (axes.size() != 1 || has_keys(0) == has_keys(1) ||
         graph_.type(dot.operands[0]).dtype != graph_.type(found_.values).dtype)
       return false;
-    first_dot_ = id;
-    found_.loops.extents.push_back(ShapeOf(dot)[axes[0]]);
+    const Expr features = ShapeOf(dot)[axes[0]];
+    if (dots_ == 0) found_.loops.extents.push_back(features);
+    if (features != found_.loops.extents.back()) return false;
+    ++dots_;
     return true;
   }
 
@@ -205,31 +230,40 @@ class Matcher {
            std::ranges::all_of(inner, [&](int id) {
              return std::ranges::all_of(users_[id], [&](int user) {
                return user == dot_ || std::ranges::binary_search(inner, user) ||
-                      (id == found_.softmax && user > dot_);
+                      (id == found_.softmax && user > dot_ && !may_vanish_);
              });
            });
   }
 
   bool Fits() const {
-    Expr columns = 1, rows = 1;
+    Expr columns = 1, rows = 1, all_rows = 1;
     const Shape& values = graph_.type(found_.values).shape;
     for (int loop = 0; loop < key_loop(); ++loop) {
-      if (!FollowsLoop(
-              graph_.type(graph_.nodes[found_.softmax].operands[0]).shape,
-              found_.score, loop)) {
+      if (!FollowsLoop(graph_.type(found_.scores).shape, found_.score, loop)) {
         columns *= found_.loops.extents[loop];
-      } else if (!FollowsLoop(values, found_.output, loop)) {
-        rows *= found_.loops.extents[loop];
+        continue;
       }
+      all_rows *= found_.loops.extents[loop];
+      if (!FollowsLoop(values, found_.output, loop))
+        rows *= found_.loops.extents[loop];
     }
+    const bool is_chain = found_.softmax == kNone;
     const int64_t most =
-        MostHeadSize(graph_.type(found_.values).dtype, context_.target);
+        is_chain
+            ? kMostChainHead
+            : MostHeadSize(graph_.type(found_.values).dtype, context_.target);
     const auto fits = [&](const Expr& extent) {
       return extent.AsConstant() > 0 && extent.constant_term() <= most;
     };
-    return fits(columns) && fits(found_.loops.extents.back()) &&
-           (ForcesTemplate(context_.options.product) || !rows.is_constant() ||
-            rows.constant_term() > kFewRows);
+    if (!fits(columns) || !fits(found_.loops.extents.back())) return false;
+    if (ForcesTemplate(context_.options.product)) return true;
+    if (!is_chain)
+      return !rows.is_constant() || rows.constant_term() > kFewRows;
+    return std::min(context_.Hint(rows),
+                    context_.Hint(found_.loops.extents[key_loop()])) >=
+               kLeastChainLength &&
+           context_.Hint(all_rows) >=
+               kLeastChainLength * context_.target.cores / 2;
   }
 
   struct Visit {
@@ -243,9 +277,12 @@ class Matcher {
   const int dot_;
   Ranges ranges_;
   Attention found_;
-  int first_dot_ = kNone;
+  int most_dots_ = 1;
+  int dots_ = 0;  // that the scores come from
   absl::flat_hash_map<Value, Visit> visits_;
   bool is_tangled_ = false;
+  // The second dot may be empty, and so not run, though the softmax is not.
+  bool may_vanish_ = false;
 };
 
 // A graph's output counts as a user after all nodes.
@@ -258,6 +295,71 @@ std::vector<std::vector<int>> UsersOf(const Graph& graph) {
   for (const GraphOutput& output : graph.outputs)
     users[output.value.node].push_back(graph.nodes.size());
   return users;
+}
+
+// Chains may share their scores, as those of attention's gradients do, if each
+// computes them again. True if nothing else wants this one's.
+bool IsClosedAmong(const Attention& chain,
+                   const std::map<int, Attention>& chains, const Graph& graph,
+                   const std::vector<std::vector<int>>& users) {
+  const auto has = [](const Attention& other, int id) {
+    return std::ranges::binary_search(other.inner, id);
+  };
+  for (const int id : chain.inner) {
+    if (chains.contains(id)) return false;
+    for (const int user : users[id]) {
+      bool is_known = false;
+      for (const auto& [dot, other] : chains) {
+        if (user != dot && !has(other, user)) continue;
+        const bool is_factor =
+            user == dot ? other.values.node == id
+                        : graph.nodes[user].primitive == Primitive::kDot;
+        if (is_factor || !has(other, id)) return false;
+        is_known = true;
+      }
+      if (!is_known) return false;
+    }
+  }
+  return true;
+}
+
+// Only Hopper has a template for them. Elsewhere, computing scores again would
+// take about as long as storing them.
+void AddChains(const Graph& graph, const std::vector<std::vector<int>>& users,
+               const ScheduleContext& context,
+               std::map<int, Attention>& found) {
+  const ForcedProduct forced = context.options.product;
+  if (context.target.compute_capability != 90 ||
+      (forced != ForcedProduct::kAuto && forced != ForcedProduct::kPipelined))
+    return;
+  std::vector<bool> taken(graph.nodes.size());
+  for (const auto& [dot, attention] : found) {
+    taken[dot] = true;
+    for (const int id : attention.inner) taken[id] = true;
+  }
+  std::map<int, Attention> chains;
+  for (int id = 0; id < std::ssize(graph.nodes); ++id) {
+    const Node& node = graph.nodes[id];
+    if (node.primitive != Primitive::kDot || taken[id]) continue;
+    const DType type = graph.type(node.operands[0]).dtype;
+    if (type != DType::kF16 && type != DType::kBF16) continue;
+    for (const int side : {0, 1}) {
+      std::optional<Attention> match =
+          Matcher(graph, users, context, id).MatchChain(side);
+      if (match && std::ranges::none_of(
+                       match->inner, [&](int inner) { return taken[inner]; }))
+        chains.try_emplace(id, *std::move(match));
+    }
+  }
+  for (auto chain = chains.begin(); chain != chains.end();) {
+    if (IsClosedAmong(chain->second, chains, graph, users)) {
+      ++chain;
+    } else {
+      chains.erase(chain);
+      chain = chains.begin();
+    }
+  }
+  found.merge(chains);
 }
 
 }  // namespace
@@ -283,6 +385,7 @@ std::map<int, Attention> FindAttention(const Graph& graph,
         found.try_emplace(id, *std::move(match));
     }
   }
+  AddChains(graph, users, context, found);
   return found;
 }
 

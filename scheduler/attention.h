@@ -11,6 +11,7 @@
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/scheduler/context.h"
+#include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
 
 namespace ferrite {
@@ -19,8 +20,9 @@ struct Attention {
   // The nest's: the second dot's other axes, then the keys, then the features.
   Loops loops;
   std::vector<Expr> output;  // where a point lies in the second dot
-  std::vector<Expr> score;   // and where in the softmax's operand
-  int softmax = 0;           // the node that reduces
+  Value scores;  // the softmax's operand; in a chain, the second dot's
+  std::vector<Expr> score;  // where a point lies in that
+  int softmax = kNone;      // the node that reduces; a chain has none
   Value values;
   // The nodes from the first dot up to the second, which is not among them.
   std::vector<int> inner;

@@ -69,6 +69,10 @@ Roles AttentionRoles(const Nest& nest, const std::vector<LoopSet>& depends,
   LoopSet by_key =
       depends[attended[1]] | depends[nest.body[FindDot(nest)].operands[1]];
   LoopSet by_score = depends[attended[0]] | depends[FindDot(nest)];
+  if (const int other = FindOtherDot(nest); other != kNone) {
+    by_key |= depends[nest.body[other].operands[1]];
+    by_score |= depends[other];
+  }
   // A check along the keys or the features must fit the slot that it came from.
   for (size_t value = 0; value < nest.body.size(); ++value) {
     if (nest.body[value].opcode != Opcode::kCheck ||
@@ -103,6 +107,14 @@ Roles AttentionRoles(const Nest& nest, const std::vector<LoopSet>& depends,
 
 int FindDot(const Nest& nest) { return Find(nest, Opcode::kDot); }
 int FindAttend(const Nest& nest) { return Find(nest, Opcode::kAttend); }
+
+int FindOtherDot(const Nest& nest) {
+  const auto other =
+      std::ranges::find(nest.body.begin() + FindDot(nest) + 1, nest.body.end(),
+                        Opcode::kDot, &Instruction::opcode);
+  return other == nest.body.end() ? kNone
+                                  : static_cast<int>(other - nest.body.begin());
+}
 
 int64_t MostHeadSize(DType type, const Target& target) {
   constexpr int64_t kMost = 256;

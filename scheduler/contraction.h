@@ -29,6 +29,8 @@ inline constexpr int64_t kFewRows = 1;
 // The position of the kDot, and in attention that of a kAttend.
 int FindDot(const Nest& nest);
 int FindAttend(const Nest& nest);
+// The second kDot of a chain, or kNone.
+int FindOtherDot(const Nest& nest);
 
 // For each TemplateLoop, the nest's loops that make it up, outermost first.
 using Roles = std::vector<std::vector<int>>;

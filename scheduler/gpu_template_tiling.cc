@@ -1,8 +1,8 @@
 #include "ferrite/scheduler/gpu_template_tiling.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
+#include <iterator>
 #include <optional>
 #include <vector>
 
@@ -166,6 +166,28 @@ TemplateTiling TileProduct(const Kernel& kernel, const Problem& problem,
              : plain;
 }
 
+bool IsAllMapped(const Kernel& kernel) {
+  for (int name = 0; name < std::ssize(kernel.slots); ++name) {
+    if (name != kResult && name != kScores && !MappedPitch(kernel.slots[name]))
+      return false;
+  }
+  return true;
+}
+
+Tiling TileChain(const Kernel& kernel, const ScheduleContext& context) {
+  const int64_t columns =
+      std::max(PowerAbove(Problem(kernel, context).columns), kGroupRows);
+  const bool is_narrow =
+      std::max(columns, PaddedFeatures(kernel)) == kGroupRows;
+  const int groups = is_narrow && IsAllMapped(kernel) ? 3 : 2;
+  return {.vector_tile = columns,
+          .cross_tile = groups * kGroupRows,
+          .depth_tile = kGroupRows,
+          .steps = is_narrow ? 4 : 3,
+          .parallel_threads = (groups + 1) * kGroupThreads,
+          .lasting_blocks = context.target.cores};
+}
+
 Tiling TileAttention(const Kernel& kernel, const ScheduleContext& context) {
   const Problem problem(kernel, context);
   const Target& target = context.target;
@@ -181,12 +203,8 @@ Tiling TileAttention(const Kernel& kernel, const ScheduleContext& context) {
       (is_large || context.options.product == ForcedProduct::kPipelined)) {
     // Small heads leave the tensor cores waiting for the weights, unless there
     // are many groups.
-    const bool is_narrow =
-        head == kGroupRows && problem.rows > 2 * kGroupRows &&
-        std::ranges::all_of(
-            std::array{kLeft, kRight, kKeys}, [&](SlotName name) {
-              return MappedPitch(kernel.slots[name]).has_value();
-            });
+    const bool is_narrow = head == kGroupRows &&
+                           problem.rows > 2 * kGroupRows && IsAllMapped(kernel);
     tiling.cross_tile = (is_narrow ? 4 : 2) * kGroupRows;
     tiling.depth_tile = (is_narrow ? 1 : 2) * kGroupRows;
     tiling.steps = head == kGroupRows ? 4 : 2;
@@ -205,6 +223,7 @@ Tiling TileAttention(const Kernel& kernel, const ScheduleContext& context) {
 
 TemplateTiling TileGpuTemplate(const Kernel& kernel,
                                const ScheduleContext& context) {
+  if (kernel.key_start) return {TileChain(kernel, context)};
   return kernel.form == Form::kProduct
              ? TileProduct(kernel, Problem(kernel, context), context)
              : TemplateTiling{TileAttention(kernel, context)};
@@ -269,10 +288,13 @@ int TemplateSharedBytes(const Kernel& kernel, const Tiling& tiling) {
   const int fixed = kSharedAlignment + (is_pipelined ? kBarrierBytes : 0);
   if (kernel.form == Form::kAttention) {
     const int64_t features = PaddedFeatures(kernel);
-    return fixed +
-           bytes * ((is_pipelined ? 2 : 1) * tiling.cross_tile * features +
-                    tiling.steps * tiling.depth_tile *
-                        (features + tiling.vector_tile));
+    const int dots = kernel.slots.size() > kOtherLeft ? 2 : 1;
+    // A pipeline fetches the next tile's queries early, if it has room.
+    const int query_stages =
+        is_pipelined && dots * features <= 2 * kGroupRows ? 2 : 1;
+    return fixed + bytes * (query_stages * dots * tiling.cross_tile * features +
+                            tiling.steps * tiling.depth_tile *
+                                (dots * features + tiling.vector_tile));
   }
   const int64_t stages =
       tiling.steps * (tiling.cross_tile + tiling.vector_tile) * kLineBytes;

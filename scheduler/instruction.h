@@ -92,6 +92,11 @@ enum Attended : uint8_t {
   kWeightedMean,  // of the values, by the softmax of the scores
   kGreatestScore,
   kTotalWeight,  // the sum of exp(score - greatest)
+  // In a *chain*, which is attention without a softmax: the sum of the values
+  // times the scores, as rounded to their type. Its scores may come from two
+  // dots.
+  kWeightedSum,
+  kOtherDot,  // only for a kGiven: the second of those
 };
 
 // What a store finds in its element.

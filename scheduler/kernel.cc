@@ -123,6 +123,9 @@ std::string ToString(const Kernel& kernel) {
   }
   if (kernel.form == Form::kAttention)
     absl::StrAppend(&text, "keys up to ", kernel.key_limit, "\n");
+  if (kernel.key_start)
+    absl::StrAppend(&text, "no softmax, and keys from ", *kernel.key_start,
+                    "\n");
 
   for (size_t i = 0; i < kernel.slots.size(); ++i) {
     const auto& [code, flipped, direct, map_sizes] = kernel.slots[i];

@@ -237,10 +237,13 @@ enum SlotName : uint8_t {
   kResult,  // rows and columns; it is given the sums, or each Attended
   kKeys,    // depth and features
   kScores,  // rows and depth; it is given the products of queries and keys
+  // As kLeft and kKeys, for the second dot of a chain.
+  kOtherLeft,
+  kOtherKeys,
 };
 
-inline constexpr std::string_view kSlotNames[] = {"left", "right", "result",
-                                                  "keys", "scores"};
+inline constexpr std::string_view kSlotNames[] = {
+    "left", "right", "result", "keys", "scores", "other_left", "other_keys"};
 
 // On a CPU, the columns that are packed side by side.
 inline constexpr int kPanelWidth = 16;
@@ -291,6 +294,9 @@ struct Kernel {
   // In attention, a row ignores all but this many keys, from the first. It may
   // use the batch and the row, and lie outside the extent.
   Expr key_limit;
+  // Present if it is a chain; see kWeightedSum. A row's scores are zeros before
+  // this key, and from key_limit on.
+  std::optional<Expr> key_start;
 };
 
 // Pointwise code that a template calls for its operands or with its results.

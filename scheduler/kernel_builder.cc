@@ -165,6 +165,7 @@ void BindSizes(Kernel& kernel, Step& step) {
         [&](const Expr& value) { return binder.Position(value); });
   }
   kernel.key_limit = binder.Bind(kernel.key_limit);
+  if (kernel.key_start) kernel.key_start = binder.Bind(*kernel.key_start);
   Tiling& tiling = kernel.tiling;
   if (tiling.peel) tiling.peel = binder.Bind(*tiling.peel);
   tiling.tiles = binder.Bind(tiling.tiles);
@@ -221,7 +222,8 @@ void CountWork(const Nest& nest, std::span<const Buffer> buffers,
       step.operations += points(value);
     } else if (opcode == Opcode::kDot ||
                (opcode == Opcode::kAttend &&
-                nest.body[value].bits == kWeightedMean)) {
+                (nest.body[value].bits == kWeightedMean ||
+                 nest.body[value].bits == kWeightedSum))) {
       const std::vector<int>& factors = nest.body[value].operands;
       step.operations +=
           2 * Product(ExtentsOf(nest.loops,

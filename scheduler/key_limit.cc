@@ -1,6 +1,7 @@
 #include "ferrite/scheduler/key_limit.h"
 
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/nest.h"
 #include "ferrite/scheduler/nest_builder.h"
+#include "ferrite/scheduler/slots.h"
 
 namespace ferrite {
 namespace {
@@ -36,14 +38,17 @@ bool IsConstant(const Instruction& instruction, double value) {
          instruction.bits == Encode(value, instruction.type);
 }
 
+bool IsForRow(const Expr& index) {
+  return (VariablesOf(index) & ~(Only(kBatchLoop) | Only(kRowLoop))) == 0;
+}
+
 // From the limit on, the bool `value` is `hidden`.
 Limited Condition(NestBuilder& builder, int value, bool hidden, int depth) {
   const Instruction test = builder[value];
   if (test.opcode == Opcode::kNonNegative) {
     const Expr limit =
         (hidden ? -test.index : test.index + 1) + Expr::Variable(kDepthLoop);
-    if ((VariablesOf(limit) & ~(Only(kBatchLoop) | Only(kRowLoop))) != 0)
-      return {value};
+    if (!IsForRow(limit)) return {value};
     return {builder.Constant(!hidden, DType::kBool), limit};
   }
   if (test.opcode != Opcode::kPointwise || depth == 0) return {value};
@@ -94,7 +99,35 @@ Limited Scores(NestBuilder& builder, int value, int depth) {
   return {value};
 }
 
+// Narrows `keys` to those for which `value` may be other than zero or false.
+void Narrow(const Nest& nest, int value, int depth,
+            std::pair<Expr, Expr>& keys) {
+  const Instruction& step = nest.body[value];
+  if (step.opcode == Opcode::kNonNegative) {
+    const Expr key = Expr::Variable(kDepthLoop);
+    if (IsForRow(key - step.index))
+      keys.first = Max(keys.first, key - step.index);
+    if (IsForRow(key + step.index))
+      keys.second = Min(keys.second, key + step.index + 1);
+  }
+  if (step.opcode != Opcode::kPointwise || depth == 0) return;
+  std::span<const int> factors = step.operands;
+  if (step.op == Op::kSelect && IsConstant(nest.body[factors[2]], 0)) {
+    factors = factors.first(2);
+  } else if (step.op != Op::kCast && step.op != Op::kMul &&
+             step.op != Op::kAnd) {
+    return;
+  }
+  for (const int factor : factors) Narrow(nest, factor, depth - 1, keys);
+}
+
 }  // namespace
+
+std::pair<Expr, Expr> FindNonzeroKeys(const Nest& nest) {
+  std::pair<Expr, Expr> keys = {0, nest.loops.extents[kDepthLoop]};
+  Narrow(nest, YieldedBy(nest, kScores), kMaxDepth, keys);
+  return keys;
+}
 
 Expr ExtractKeyLimit(Nest& nest) {
   NestBuilder builder(nest.loops);

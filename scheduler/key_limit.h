@@ -3,6 +3,8 @@
 #ifndef FERRITE_SCHEDULER_KEY_LIMIT_H_
 #define FERRITE_SCHEDULER_KEY_LIMIT_H_
 
+#include <utility>
+
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/nest.h"
 
@@ -11,6 +13,9 @@ namespace ferrite {
 // If the scores of the flattened `nest` are -inf from some key on, as under a
 // causal mask, takes what makes them so out of it. Returns Kernel::key_limit.
 Expr ExtractKeyLimit(Nest& nest);
+
+// For a flattened chain: Kernel::key_start and key_limit.
+std::pair<Expr, Expr> FindNonzeroKeys(const Nest& nest);
 
 }  // namespace ferrite
 

@@ -52,16 +52,15 @@ const Statement* AccessOf(const Kernel& kernel, SlotName name) {
 
 bool SuitsLibrary(const Kernel& kernel, SlotName name) {
   const Statement* access = AccessOf(kernel, name);
-  if (access == nullptr) return false;
   const Slot& slot = kernel.slots[name];
-  const std::optional<Matrix> matrix = MatrixOf(slot, *access);
+  if (access == nullptr || !IsMatrix(slot, *access)) return false;
+  const Expr origin = OriginOf(*access);
   // Lines may not overlap, and nothing may run backwards.
-  return matrix && IsAffine(matrix->origin) &&
-         Ranges().ProveNonNegative(matrix->pitch -
+  return IsAffine(origin) &&
+         Ranges().ProveNonNegative(PitchOf(*access) -
                                    slot.code.loops.extents.back()) &&
-         Ranges().ProveNonNegative(Coefficient(matrix->origin, 0)) &&
-         Ranges().ProveNonNegative(
-             matrix->origin.Substitute(std::vector<Expr>(1)));
+         Ranges().ProveNonNegative(Coefficient(origin, 0)) &&
+         Ranges().ProveNonNegative(origin.Substitute(std::vector<Expr>(1)));
 }
 
 bool PrefersLibrary(const Kernel& kernel, const ScheduleContext& context) {
@@ -114,13 +113,12 @@ void UseLibrary(Kernel& kernel, Step& step) {
   step.sizes = kernel.loops.extents;
   for (const SlotName name : {kLeft, kRight, kResult}) {
     const Statement& access = *AccessOf(kernel, name);
-    const auto [origin, pitch] =
-        MatrixOf(kernel.slots[name], access).value_or(Matrix());
+    const Expr origin = OriginOf(access);
     step.buffers.push_back(access.buffer);
     step.sizes.insert(
         step.sizes.end(),
-        {origin.Substitute(std::vector<Expr>(1)), Coefficient(origin, 0), pitch,
-         kernel.slots[name].flipped ? 1 : 0});
+        {origin.Substitute(std::vector<Expr>(1)), Coefficient(origin, 0),
+         PitchOf(access), kernel.slots[name].flipped ? 1 : 0});
     library.arguments.push_back(
         {access.type, name != kResult, name == kResult});
   }

@@ -75,6 +75,7 @@ class Lowering {
     std::vector<bool> stored = ChooseStoredNodes(graph_, context_);
     for (const auto& [dot, attention] : attention_) {
       for (const int id : attention.inner) stored[id] = false;
+      if (attention.softmax == kNone) StoreStatistics(attention, stored);
     }
     for (int id = 0; id < std::ssize(graph_.nodes); ++id) {
       if (stored[id]) LowerNode(id);
@@ -89,6 +90,27 @@ class Lowering {
   }
 
  private:
+  // What a chain's scores share along a whole row or column is not computed for
+  // each.
+  void StoreStatistics(const Attention& chain,
+                       std::vector<bool>& stored) const {
+    const auto count = [&](Value value) {
+      return context_.Count(graph_.type(value).shape);
+    };
+    for (const int id : chain.inner) {
+      if (graph_.nodes[id].primitive != Primitive::kPointwise) continue;
+      for (Value source : graph_.nodes[id].operands) {
+        while (IsView(graph_.nodes[source.node]))
+          source = graph_.nodes[source.node].operands[0];
+        if (graph_.nodes[source.node].primitive == Primitive::kPointwise &&
+            IsFloat(graph_.type(source).dtype) && count(source) > 1 &&
+            64 * count(source) <= count(chain.scores) &&
+            !std::ranges::binary_search(chain.inner, source.node))
+          stored[source.node] = true;
+      }
+    }
+  }
+
   void DeclareArguments() {
     for (const GraphInput& input : graph_.inputs) {
       homes_[input.value] = static_cast<int>(program_.buffers.size());
@@ -372,15 +394,25 @@ class Lowering {
 
   void LowerAttention(int id) {
     const Attention& attention = attention_.at(id);
-    const Node& softmax = graph_.nodes[attention.softmax];
+    const bool is_chain = attention.softmax == kNone;
+    const DType type = graph_.type({id}).dtype;
     NestBuilder builder(attention.loops);
     ElementLowering elements = Elements(builder);
     std::vector<int> operands = {
-        elements.Element(softmax.operands[0], attention.score),
+        elements.Element(attention.scores, attention.score),
         elements.Element(attention.values, attention.output)};
-    // The template needs its first dot even if the scores turn out to ignore
-    // it.
-    operands.push_back(FindDot({attention.loops, builder.body()}));
+    // The template rounds the scores itself.
+    if (const Instruction& scores = builder[operands[0]]; is_chain) {
+      const bool is_cast = scores.opcode == Opcode::kPointwise &&
+                           scores.op == PointwiseOp::kCast &&
+                           builder[scores.operands[0]].type == type;
+      operands[0] =
+          is_cast ? scores.operands[0] : builder.Cast(operands[0], type);
+    }
+    // It needs its inner dots even if the scores turn out to ignore them.
+    for (int value = 0; value < std::ssize(builder.body()); ++value) {
+      if (builder[value].opcode == Opcode::kDot) operands.push_back(value);
+    }
     const auto store = [&](Attended which, int buffer,
                            const std::vector<Expr>& at) {
       const Expr index = Dot(at, program_.buffers[buffer].strides);
@@ -392,12 +424,13 @@ class Lowering {
                       }) +
               index.constant_term(),
           builder.Add({.opcode = Opcode::kAttend,
-                       .type = softmax.results[0].dtype,
+                       .type = type,
                        .operands = operands,
                        .bits = which}));
     };
-    store(kWeightedMean, homes_[{id}] = BufferForProduct(id), attention.output);
-    for (const int result : {0, 1}) {
+    store(is_chain ? kWeightedSum : kWeightedMean,
+          homes_[{id}] = BufferForProduct(id), attention.output);
+    for (int result = 0; result < (is_chain ? 0 : 2); ++result) {
       const Value value = {attention.softmax, result};
       const auto output = outputs_.find(value);
       homes_[value] =

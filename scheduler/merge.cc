@@ -15,6 +15,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "ferrite/ir/expr.h"
+#include "ferrite/ir/ops.h"
 #include "ferrite/ir/ranges.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
@@ -186,7 +187,11 @@ std::optional<Nest> Concatenate(const Nest& first, const Nest& second) {
     for (int store : written->second) {
       if (copy.offset == kNone &&
           builder.ranges().Simplify(copy.index - builder[store].index) == 0) {
-        return builder[store].operands[0];
+        const int stored = builder[store].operands[0];
+        if (copy.mask == kNone) return stored;
+        return builder.Apply(
+            PointwiseOp::kSelect,
+            {copy.mask, stored, builder.Constant(false, copy.type)});
       }
     }
     legal = false;

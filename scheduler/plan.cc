@@ -46,9 +46,10 @@ std::string Strategy(const Kernel& kernel) {
   if (kernel.routine == Routine::kLibraryProduct)
     return "matrix product by cuBLASLt";
   if (IsContraction(kernel.form)) {
-    return absl::StrCat(
-        kernel.tiling.lasting_blocks > 0 ? "pipelined " : "",
-        kernel.form == Form::kProduct ? "matrix product" : "attention");
+    return absl::StrCat(kernel.tiling.lasting_blocks > 0 ? "pipelined " : "",
+                        kernel.form == Form::kProduct ? "matrix product"
+                        : kernel.key_start            ? "chain of products"
+                                                      : "attention");
   }
   std::string text = "pointwise";
   if (kernel.loops.has_reduced()) {

@@ -43,9 +43,11 @@ int LanesOf(const Nest& nest, SlotName name, const Target& target) {
                               target.device));
 }
 
-// The slot that has an effect which depends on these loops.
-SlotName OwnerOf(const Nest& nest, LoopSet depends) {
+// The slot that has an effect which depends on these loops, and perhaps on a
+// dot.
+SlotName OwnerOf(const Nest& nest, LoopSet depends, bool follows_dot) {
   if ((depends & nest.loops.reduced_set()) == 0) return kResult;
+  if (follows_dot) return kScores;
   for (const SlotName name : {kLeft, kRight, kKeys}) {
     const auto [first, second] = LoopsOfSlot(FormOf(nest), name);
     if ((depends & ~(Only(kBatchLoop) | Only(first) | Only(second))) == 0)
@@ -66,12 +68,22 @@ Nest SlotNest(const Nest& nest, SlotName name, bool flipped, Device device) {
   variables[second] = Expr::Variable(2);
 
   const std::vector<LoopSet> depends = Dependences(nest);
+  std::vector<bool> follows_dot;
+  for (const Instruction& instruction : nest.body) {
+    bool follows = instruction.opcode == Opcode::kDot;
+    instruction.ForEachInput([&](int input) { follows |= follows_dot[input]; });
+    follows_dot.push_back(follows);
+  }
+  const int other_dot = FindOtherDot(nest);
   std::vector<int> copies;
   builder.Append(nest, variables, [&](int position, Instruction copy) {
     if (copy.opcode == Opcode::kDot || copy.opcode == Opcode::kAttend)
-      copy = {.opcode = Opcode::kGiven, .type = copy.type, .bits = copy.bits};
+      copy = {.opcode = Opcode::kGiven,
+              .type = copy.type,
+              .bits = position == other_dot ? uint64_t{kOtherDot} : copy.bits};
     const bool is_foreign =
-        copy.has_effect() && OwnerOf(nest, depends[position]) != name;
+        copy.has_effect() &&
+        OwnerOf(nest, depends[position], follows_dot[position]) != name;
     return copies.emplace_back(is_foreign ? kNone
                                           : builder.Add(std::move(copy)));
   });
@@ -131,12 +143,14 @@ Slot Oriented(const Nest& whole, SlotName name, bool flipped,
 std::array<int, 2> LoopsOfSlot(Form form, SlotName name) {
   switch (name) {
     case kLeft:
+    case kOtherLeft:
       return {kRowLoop, form == Form::kAttention ? kFeatureLoop : kDepthLoop};
     case kRight:
       return {kColumnLoop, kDepthLoop};
     case kResult:
       return {kRowLoop, kColumnLoop};
     case kKeys:
+    case kOtherKeys:
       return {kDepthLoop, kFeatureLoop};
     case kScores:
       break;
@@ -147,6 +161,8 @@ std::array<int, 2> LoopsOfSlot(Form form, SlotName name) {
 int YieldedBy(const Nest& nest, SlotName name) {
   if (FormOf(nest) == Form::kAttention && (name == kScores || name == kRight))
     return nest.body[FindAttend(nest)].operands[name == kRight];
+  if (name >= kOtherLeft)
+    return nest.body[FindOtherDot(nest)].operands[name == kOtherKeys];
   return nest.body[FindDot(nest)].operands[name != kLeft];
 }
 
@@ -206,25 +222,31 @@ std::optional<uint32_t> ScaleOf(const Slot& scores) {
                                          : std::nullopt;
 }
 
-std::optional<Matrix> MatrixOf(const Slot& slot, const Statement& access) {
-  const Expr within = SelectTerms(access.index, [](const Expr& term) {
-    return term.HasVariable(1) || term.HasVariable(2);
-  });
-  if (access.mask != kNone || access.offset != kNone ||
-      access.lane_stride != 1 || !IsAffine(within) || within.HasVariable(0) ||
-      std::ranges::count(slot.code.body, Opcode::kCheck, &Statement::opcode) >
-          0)
-    return std::nullopt;
-  const Expr pitch = Coefficient(within, 1);
-  if (pitch == 0 || !Ranges().ProveNonNegative(pitch)) return std::nullopt;
-  return Matrix{access.index - within, pitch};
+Expr OriginOf(const Statement& access) {
+  return access.index - SelectTerms(access.index, [](const Expr& term) {
+           return term.HasVariable(1) || term.HasVariable(2);
+         });
+}
+
+Expr PitchOf(const Statement& access) {
+  return Coefficient(access.index - OriginOf(access), 1);
+}
+
+bool IsMatrix(const Slot& slot, const Statement& access) {
+  const Expr within = access.index - OriginOf(access);
+  return access.mask == kNone && access.offset == kNone &&
+         access.lane_stride == 1 && IsAffine(within) &&
+         !within.HasVariable(0) && PitchOf(access) != 0 &&
+         Ranges().ProveNonNegative(PitchOf(access)) &&
+         std::ranges::count(slot.code.body, Opcode::kCheck,
+                            &Statement::opcode) == 0;
 }
 
 std::optional<Expr> MappedPitch(const Slot& slot) {
   const Statement* load = slot.direct ? YieldedLoad(slot) : nullptr;
-  const std::optional<Matrix> matrix =
-      load != nullptr ? MatrixOf(slot, *load) : std::nullopt;
-  return matrix ? std::optional(matrix->pitch) : std::nullopt;
+  return load != nullptr && IsMatrix(slot, *load)
+             ? std::optional(PitchOf(*load))
+             : std::nullopt;
 }
 
 }  // namespace ferrite

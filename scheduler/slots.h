@@ -45,14 +45,15 @@ const Statement* YieldedLoad(const Slot& slot);
 // If all that `scores` does is to multiply by a positive f32: its bits.
 std::optional<uint32_t> ScaleOf(const Slot& scores);
 
-// Lines of neighbouring elements along a slot's vector loop.
-struct Matrix {
-  Expr origin;  // may use the batch
-  Expr pitch;
-};
+// For an access that does not mix the batch with the other loops: its index
+// where those are 0, and what a step along the first of them adds.
+Expr OriginOf(const Statement& access);
+Expr PitchOf(const Statement& access);
 
-// Nothing unless that is all there is to `access`, and the slot checks nothing.
-std::optional<Matrix> MatrixOf(const Slot& slot, const Statement& access);
+// True if `access` is such, to lines of neighbouring elements along the vector
+// loop that do not run backwards, and the slot checks nothing. Sizes must not
+// have been bound yet.
+bool IsMatrix(const Slot& slot, const Statement& access);
 
 // If Hopper's copy engine can fetch what the slot yields: its pitch.
 std::optional<Expr> MappedPitch(const Slot& slot);

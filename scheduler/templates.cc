@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -76,12 +77,20 @@ Kernel Draft(Nest nest, std::span<const Buffer> buffers,
   Kernel kernel = {
       .routine = Routine::kTemplate, .loops = nest.loops, .form = FormOf(nest)};
   const bool attends = kernel.form == Form::kAttention;
-  if (attends) kernel.key_limit = ExtractKeyLimit(nest);
-  for (const SlotName name : {kLeft, kRight, kResult, kKeys, kScores}) {
-    if (name > kResult && !attends) break;
+  if (attends && nest.body[FindAttend(nest)].bits == kWeightedSum) {
+    std::tie(kernel.key_start, kernel.key_limit) = FindNonzeroKeys(nest);
+  } else if (attends) {
+    kernel.key_limit = ExtractKeyLimit(nest);
+  }
+  const int last = !attends                      ? kResult
+                   : FindOtherDot(nest) == kNone ? kScores
+                                                 : kOtherKeys;
+  for (int i = 0; i <= last; ++i) {
+    const auto name = static_cast<SlotName>(i);
     Slot& slot = kernel.slots.emplace_back(MakeSlot(nest, name, context));
     if (name == kScores)
-      slot.direct = context.target.device != Device::kCpu && ScaleOf(slot);
+      slot.direct = context.target.device != Device::kCpu &&
+                    !kernel.key_start && ScaleOf(slot);
     if (name == kResult || name == kScores) continue;
     slot.direct = context.target.device == Device::kCpu
                       ? !attends && IsDirectOnCpu(slot, name, buffers)

@@ -1,7 +1,10 @@
 // Matrix products, convolutions and attention, against the interpreter.
 
+#include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <span>
+#include <vector>
 
 #include "ferrite/codegen_gpu/emulator/emulator.h"
 #include "ferrite/ir/graph.h"
@@ -101,6 +104,17 @@ return matmul(cast(softmax(s), f32), v) + 1)",
      "workspace: 0"},
     {"q: f64[9, 8], k: f64[11, 8], bias: f64[9, 11]",
      "return attention(q, k, k, bias)", "attention, over"},
+    // A check on the scores, where each query has keys of its own.
+    {"q: f32[4, 1, 16], k: f32[4, 16, 40], v: f32[40, 16]", R"(s = matmul(q, k)
+return matmul(softmax(s + cast(9 // cast(abs(s) * 0 + 3, i64), f32)), v))"},
+    // The statistics are wanted even if the second product is empty.
+    {"q: f32[20, 8], k: f32[30, 8], unused: f32[n]",
+     R"(s = linear(q, k)
+most, total = reduce_softmax(s, axes=[1])
+p = broadcast(exp(s - most) * (1 / total), [n, 20, 30])
+return matmul(reshape(p, [20 * n, 30]), k), most, total)",
+     "",
+     {{{"n", 0}}, {{"n", 2}}}},
     // The scores ignore the product.
     {"q: f32[20, 8], b: f32[20, 20]",
      "i = iota([20, 20]) return matmul(softmax(where(i < i, linear(q, q), b)), "
@@ -142,10 +156,29 @@ const Case kPipelinedProducts[] = {
      "return matmul(transpose(a), b)",
      "pipelined",
      {{{"k", 600}}, {{"k", 0}}}},
+    // Only the sizes' ranges show that this pitch is not negative.
+    {"x: f16[3, 70, n, 64]",
+     "a = flatten(slice(x, axis=2, start=1) + 1, 2, 3) return matmul(a, "
+     "transpose(a)), a",
+     "pipelined",
+     {{{"n", 3}}}},
     {"a: bf16[140, 24, 16], b: bf16[140, 16, 21]", "return matmul(a * 2, b)",
      "pipelined"},
     {"x: bf16[3, 16, 12, 12] strides [2304, 1, 192, 16], w: bf16[24, 16, 3, 3]",
      "return conv(x, w, padding=1) order [0, 2, 3, 1]", "pipelined"},
+};
+
+// Attention's gradients, which share their scores; and a narrow perceptron.
+const Case kChains[] = {
+    {"q: bf16[2, 200, 64], k: bf16[2, 200, 64], g: bf16[2, 200, 64], shift: "
+     "f32[2, 200, 1]",
+     R"(i = iota([200])
+p = cast(where(unsqueeze(i, 0) <= unsqueeze(i, 1), sigmoid(matmul(q, transpose(k), dtype=f32)), 0), bf16)
+d = cast(p * (matmul(g, transpose(k), dtype=f32) - shift) / 8, bf16)
+return matmul(d, k), matmul(transpose(d), q), matmul(transpose(p), g))",
+     "workspace: 0"},
+    {"x: f16[70, 100], v: f16[75, 100], w: f16[120, 75]",
+     "return linear(1 / (1 + abs(linear(x, v))), w)", "chain"},
 };
 
 const Case kLongDepths[] = {
@@ -170,26 +203,30 @@ TEST_P(ProductsTest, Attention) {
   CheckCases(kAttention, Options({.product = kTemplate}));
 }
 
-void CheckRoughly(
-    std::span<const Case> cases,
-    const std::function<Tensor(const Graph&, const Arguments&)>& run) {
-  for (const Case& test : cases) {
-    const Graph graph = GraphOf(test);
+void CheckRoughly(std::span<const Case> cases,
+                  const std::function<std::vector<Tensor>(
+                      const Graph&, const Arguments&, const Case&)>& run) {
+  ParallelFor(cases.size(), [&](int64_t i) {
+    const Graph graph = GraphOf(cases[i]);
     const Arguments call = {RandomInputs(graph, {}).value()};
-    const Agreement agreement = CheckAgreement(
-        run(graph, call), Interpret(graph, call.inputs).value()[0]);
-    EXPECT_TRUE(agreement.agrees) << test.body << ": " << agreement.description;
-  }
+    const std::vector<Tensor> got = run(graph, call, cases[i]),
+                              wanted = Interpret(graph, call.inputs).value();
+    for (size_t output = 0; output < wanted.size(); ++output) {
+      const Agreement agreement = CheckAgreement(got[output], wanted[output]);
+      EXPECT_TRUE(agreement.agrees)
+          << cases[i].body << ": " << agreement.description;
+    }
+  });
 }
 
 TEST_P(ProductsTest, NarrowAttention) {
   for (const ForcedProduct form : {kTemplate, ForcedProduct::kPipelined}) {
     CheckRoughly(kNarrowAttention,
-                 [&](const Graph& graph, const Arguments& call) {
+                 [&](const Graph& graph, const Arguments& call, const Case&) {
                    const Program program =
                        Compile(graph, Options({.product = form})).value();
                    EXPECT_EQ(program.plan().steps.size(), 1);
-                   return RunCarefully(program, call).value()[0];
+                   return RunCarefully(program, call).value();
                  });
     if (GetParam() != "cuda") break;
   }
@@ -200,6 +237,14 @@ TEST_P(ProductsTest, InAGpusOtherForms) {
   CheckCases(kPipelinedProducts,
              Options({.product = ForcedProduct::kPipelined}));
   CheckCases(kLongDepths, Options({.product = ForcedProduct::kSplit}));
+  CheckRoughly(kChains, [&](const Graph& graph, const Arguments& call,
+                            const Case&) {
+    return RunCarefully(
+               Compile(graph, Options({.product = ForcedProduct::kPipelined}))
+                   .value(),
+               call)
+        .value();
+  });
 }
 
 TEST_P(ProductsTest, ByTheVendor) {
@@ -234,15 +279,17 @@ TEST(EmulatedProductsTest, Split) {
 }
 
 // With two multiprocessors, each block takes many tiles.
-Tensor RunOnSmallGpu(const Graph& graph, const Arguments& call) {
+std::vector<Tensor> RunOnSmallGpu(const Graph& graph, const Arguments& call,
+                                  const Case& test) {
   Target small = Target::Hopper();
   small.cores = 2;
   const Plan plan =
       Schedule(graph, small, {.product = ForcedProduct::kPipelined}).value();
-  EXPECT_THAT(Summarize(plan), testing::HasSubstr("pipelined"));
+  EXPECT_THAT(Summarize(plan), testing::AllOf(testing::HasSubstr("pipelined"),
+                                              testing::HasSubstr(test.mark)));
   return gpu::emulator::Program::Compile(plan, {})
       ->Run(call.inputs, {})
-      .value()[0];
+      .value();
 }
 
 TEST(EmulatedProductsTest, LongPipelines) {
@@ -252,6 +299,7 @@ TEST(EmulatedProductsTest, LongPipelines) {
   CheckRoughly(kCases, RunOnSmallGpu);
   CheckRoughly(kNarrowAttention, RunOnSmallGpu);
 }
+TEST(EmulatedProductsTest, Chains) { CheckRoughly(kChains, RunOnSmallGpu); }
 TEST(EmulatedProductsTest, Convolutions) {
   EmulateCases(kConvolutions, {.product = kTemplate});
 }

@@ -27,9 +27,9 @@ class AttentionTemplate {
   // A row sees the first `limit(batch, row)` keys.
   template <typename Queries, typename Values, typename Result, typename Keys,
             typename ScoreSlot, typename Limit>
-  FERRITE_INLINE void Attend(const Queries& queries, const Values& values,
-                             const Result& result, const Keys& keys,
-                             const ScoreSlot& score, const Limit& limit) const {
+  FERRITE_INLINE void Attend(const Limit& limit, const Queries& queries,
+                             const Values& values, const Result& result,
+                             const Keys& keys, const ScoreSlot& score) const {
     using QueryTile =
         OperandTile<T, kBlock.rows, kFeatures, Queries::kIsFlipped>;
     using KeyTile = OperandTile<T, kBlock.depth, kFeatures, Keys::kIsFlipped>;

@@ -112,10 +112,15 @@ struct Fragment {
     }
   }
 
-  // The sums, rounded to T if tensor cores are to take them as an operand.
+  // The sums, rounded to T, as an operand for another fragment.
   FERRITE_INLINE auto AsOperand() const {
     if constexpr (kOwnCores == kNoCores) {
-      return *this;
+      Fragment rounded = *this;
+      if constexpr (Half<T>) {
+        for (Sum& sum : rounded.sums)
+          sum = Widened(Cast<T>(Pack<Sum, 1>{sum})[0]);
+      }
+      return rounded;
     } else {
       return Generate<kColumns / 16>([&](int k) {
         return Generate<4>([&](int i) {

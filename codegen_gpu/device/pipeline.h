@@ -170,6 +170,12 @@ class Ring {
     }
   }
 
+  // Lets a stage go by that is only for others.
+  FERRITE_INLINE void Pass() {
+    Take();
+    Release();
+  }
+
  private:
   FERRITE_INLINE static bool IsFirst() {
     return ThreadIndex() % kGroupThreads == 0;

@@ -18,6 +18,24 @@
 
 namespace ferrite::device {
 
+// Calls `visit(batch, top)` for this block's tiles. Under a causal mask their
+// work grows or shrinks along a matrix. So they are numbered from both ends in
+// turn, and where there are enough, a block takes them in pairs.
+template <int kRows, int kBlocks, typename Index, typename Visit>
+FERRITE_INLINE void ForEachTileOfRows(Extents<Index> extents,
+                                      const Visit& visit) {
+  const int down = (extents.rows + kRows - 1) / kRows;
+  const int count = extents.batches * down;
+  const int run = count >= 4 * kBlocks ? 2 : 1;
+  FERRITE_NO_UNROLL
+  for (int tile = BlockIndex() * run; tile < count;
+       tile += (tile + 1) % run == 0 ? (kBlocks - 1) * run + 1 : 1) {
+    const int turn = tile % down;
+    visit(tile / down,
+          Index{turn % 2 == 0 ? down - 1 - turn / 2 : turn / 2} * kRows);
+  }
+}
+
 // As AttentionTemplate, in a grid of at most kBlocks.
 template <typename T, BlockShape kBlock, int kFeatures, int kBlocks,
           typename Index>
@@ -28,9 +46,9 @@ class PipelinedAttention {
 
   template <typename Queries, typename Values, typename Result, typename Keys,
             typename ScoreSlot, typename Limit>
-  FERRITE_INLINE void Attend(const Queries& queries, const Values& values,
-                             const Result& result, const Keys& keys,
-                             const ScoreSlot& score, const Limit& limit) const {
+  FERRITE_INLINE void Attend(const Limit& limit, const Queries& queries,
+                             const Values& values, const Result& result,
+                             const Keys& keys, const ScoreSlot& score) const {
     using QueryTile =
         OperandTile<T, kBlock.rows, kFeatures, Queries::kIsFlipped>;
     using KeyTile = OperandTile<T, kBlock.depth, kFeatures, Keys::kIsFlipped>;
@@ -108,10 +126,8 @@ class PipelinedAttention {
       // These keys are only for other groups.
       FERRITE_NO_UNROLL
       for (Index step = own; step < steps; ++step) {
-        key_ring.Take();
-        key_ring.Release();
-        value_ring.Take();
-        value_ring.Release();
+        key_ring.Pass();
+        value_ring.Pass();
       }
       rows.Finish(score, result);
     };
@@ -129,23 +145,14 @@ class PipelinedAttention {
   using Rows = AttendingRows<T, kBlock.depth, kBlock.columns, Index>;
   static constexpr int kGroups = kBlock.rows / kGroupRows;
 
-  // Later rows tend to see more keys. So a matrix's tiles are numbered from
-  // both ends in turn, and where there are enough, a block takes them in pairs.
   template <typename Limit, typename Visit>
   FERRITE_INLINE void ForEachTile(const Limit& limit,
                                   const Visit& visit) const {
-    const int down = (extents_.rows + kBlock.rows - 1) / kBlock.rows;
-    const int count = extents_.batches * down;
-    const int run = count >= 4 * kBlocks ? 2 : 1;
-    FERRITE_NO_UNROLL
-    for (int tile = BlockIndex() * run; tile < count;
-         tile += (tile + 1) % run == 0 ? (kBlocks - 1) * run + 1 : 1) {
-      const int turn = tile % down;
-      const Index top =
-          Index{turn % 2 == 0 ? down - 1 - turn / 2 : turn / 2} * kBlock.rows;
-      const Sight<Limit, Index> sight = {limit, extents_, tile / down};
+    ForEachTileOfRows<kBlock.rows, kBlocks>(extents_, [&](Index batch,
+                                                          Index top) {
+      const Sight<Limit, Index> sight = {limit, extents_, batch};
       visit(sight, top, sight.template Steps<kBlock.rows, kBlock.depth>(top));
-    }
+    });
   }
 
   Extents<Index> extents_;

@@ -33,6 +33,7 @@ template <typename T, int N>
 struct Given {
   Pack<T, N> value;
   Pack<T, 1> greatest, total;
+  Pack<T, N> other;
 };
 
 template <typename Index>

@@ -28,6 +28,8 @@ namespace ferrite::cuda {
   X(cuCtxPopCurrent_v2, void**)                                               \
   X(cuCtxSynchronize)                                                         \
   X(cuMemAlloc_v2, void**, size_t)                                            \
+  X(cuMemAllocAsync, void**, size_t, void*)                                   \
+  X(cuMemFreeAsync, void*, void*)                                             \
   X(cuMemFree_v2, void*)                                                      \
   X(cuMemHostAlloc, void**, size_t, unsigned)                                 \
   X(cuMemFreeHost, void*)                                                     \

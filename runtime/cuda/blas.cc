@@ -64,6 +64,12 @@ struct Matrix {
   int64_t batch_stride, pitch;
   bool flipped;
 
+  char* End(int64_t batches) const {
+    return address +
+           BytesOf(type) * ((batches - 1) * batch_stride +
+                            (extents[flipped] - 1) * pitch + extents[!flipped]);
+  }
+
   uint32_t Alignment() const {
     const uint64_t bits = reinterpret_cast<uintptr_t>(address) |
                           kBestAlignment |
@@ -84,22 +90,37 @@ class BlasProduct : public Routine {
   FerriteStatus Launch(std::span<void* const> buffers,
                        std::span<const int64_t> sizes, void* stream,
                        FerriteError* error) const override {
-    const int64_t batches = sizes[0], rows = sizes[1], columns = sizes[2],
-                  depth = sizes[3];
-    const auto matrix = [&](int i, BlasType type, int64_t first,
-                            int64_t second) {
+    const auto matrix = [&](int i, BlasType type, int first, int second) {
       const std::span own = sizes.subspan(4 + 4 * i);
       return Matrix{static_cast<char*>(buffers[i]) + own[0] * BytesOf(type),
                     type,
-                    {first, second},
+                    {sizes[first], sizes[second]},
                     own[1],
                     own[2],
                     own[3] != 0};
     };
+    Matrices matrices = {matrix(0, operands_, 1, 3), matrix(1, operands_, 2, 3),
+                         matrix(2, result_, 1, 2)};
+    // The library's bits depend on alignment, so a buffer that lacks it is
+    // copied.
+    for (int i = 0; i < 3; ++i) {
+      if (reinterpret_cast<uintptr_t>(buffers[i]) % kBestAlignment == 0)
+        continue;
+      const int64_t bytes =
+          matrices[i].End(sizes[0]) - static_cast<char*>(buffers[i]);
+      return gpu_.Lend(
+          bytes, stream,
+          [&](void* copy) {
+            std::vector<void*> moved(buffers.begin(), buffers.end());
+            moved[i] = copy;
+            FERRITE_TRY(gpu_.Copy(copy, buffers[i], bytes, error, stream));
+            FERRITE_TRY(Launch(moved, sizes, stream, error));
+            return i < 2 ? FERRITE_OK
+                         : gpu_.Copy(buffers[i], copy, bytes, error, stream);
+          },
+          error);
+    }
     // The library's lines are the columns of its result.
-    std::array matrices = {matrix(0, operands_, rows, depth),
-                           matrix(1, operands_, columns, depth),
-                           matrix(2, result_, rows, columns)};
     if (!matrices[2].flipped) std::swap(matrices[0], matrices[1]);
     std::vector<int64_t> key(sizes.begin(), sizes.end());
     for (const Matrix& each : matrices) key.push_back(each.Alignment());
@@ -110,7 +131,7 @@ class BlasProduct : public Routine {
           auto known = plans_.find(key);
           if (known == plans_.end()) {
             Plan plan;
-            FERRITE_TRY(Check(MakePlan(matrices, batches, plan), error));
+            FERRITE_TRY(Check(MakePlan(matrices, sizes[0], plan), error));
             if (plans_.size() == kMostPlans) plans_.clear();
             known = plans_.emplace(key, std::move(plan)).first;
           }

@@ -129,9 +129,20 @@ FerriteStatus Gpu::Download(void* to, void* from, int64_t bytes,
 }
 
 FerriteStatus Gpu::Copy(void* to, void* from, int64_t bytes,
-                        FerriteError* error) const {
+                        FerriteError* error, void* stream) const {
   return Call("copy within the GPU", error, api_.cuMemcpyDtoDAsync_v2, to, from,
-              bytes, nullptr);
+              bytes, stream);
+}
+
+FerriteStatus Gpu::Lend(int64_t bytes, void* stream,
+                        const std::function<FerriteStatus(void* memory)>& work,
+                        FerriteError* error) const {
+  void* memory = nullptr;
+  FERRITE_TRY(Call("allocate GPU memory", error, api_.cuMemAllocAsync, &memory,
+                   bytes, stream));
+  const FerriteStatus status = work(memory);
+  Call("free GPU memory", nullptr, api_.cuMemFreeAsync, memory, stream);
+  return status;
 }
 
 FerriteStatus Gpu::LoadModule(const void* image, Handle* module,

@@ -42,7 +42,7 @@ struct MappedOperand {
   int pitch = 0;
   int box_lines = 0;  // 0 if there is no such operand
 };
-using MappedOperands = std::array<MappedOperand, 3>;
+using MappedOperands = std::array<MappedOperand, 5>;
 
 // Describes such an operand to the engine. Besides a line and a place in it,
 // there is a third coordinate: where the matrix starts, in units of 16 bytes.
@@ -107,8 +107,13 @@ class Gpu {
                        FerriteError* error) const;
   FerriteStatus Download(void* to, void* from, int64_t bytes,
                          FerriteError* error) const;
-  // Puts a copy within the device on the default stream.
-  FerriteStatus Copy(void* to, void* from, int64_t bytes,
+  // Puts a copy within the device on the stream.
+  FerriteStatus Copy(void* to, void* from, int64_t bytes, FerriteError* error,
+                     void* stream = nullptr) const;
+
+  // Lends `work` some memory, for what it puts on the stream.
+  FerriteStatus Lend(int64_t bytes, void* stream,
+                     const std::function<FerriteStatus(void* memory)>& work,
                      FerriteError* error) const;
 
   // `image` is a cubin, or PTX.

@@ -77,7 +77,7 @@ def _attention(
         return F.scaled_dot_product_attention(
             query, key, value, attn_mask, dropout_p, is_causal, **others
         )
-    # Added, as PyTorch does, so that a hidden NaN still shows.
+    # Added, as PyTorch does, so that a NaN shows unless the mask is causal.
     if attn_mask is not None and attn_mask.dtype == torch.bool:
         attn_mask = torch.where(attn_mask, query.new_zeros(()), -math.inf)
     grouped = others.get("enable_gqa", False)

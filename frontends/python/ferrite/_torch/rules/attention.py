@@ -197,7 +197,7 @@ def _backward(
     products = call("mul", _by_transpose(q, k, wide), factor)
     weights = _weights(products, q, k, log_sums, attn_mask, is_causal)
     mean = call("dot", grad, result, axes=[3])
-    weights = call("cast", weights, dtype=q.dtype)  # as they are stored
+    weights = call("cast", weights, dtype=q.dtype)  # as the products take them
     of_scores = call("mul", weights, call("sub", _by_transpose(grad, v, wide), mean))
 
     def narrow(term: Term, x: Value) -> Term:

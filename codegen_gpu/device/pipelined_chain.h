@@ -1,0 +1,213 @@
+// The template for a chain of products on Hopper: attention without a softmax,
+// whose scores come from one product or two. Attention's gradients are such.
+
+#ifndef FERRITE_CODEGEN_GPU_DEVICE_PIPELINED_CHAIN_H_
+#define FERRITE_CODEGEN_GPU_DEVICE_PIPELINED_CHAIN_H_
+
+#include "ferrite/codegen_gpu/device/attending_rows.h"
+#include "ferrite/codegen_gpu/device/fragment.h"
+#include "ferrite/codegen_gpu/device/operand_tile.h"
+#include "ferrite/codegen_gpu/device/pack.h"
+#include "ferrite/codegen_gpu/device/pipeline.h"
+#include "ferrite/codegen_gpu/device/pipelined_attention.h"
+#include "ferrite/codegen_gpu/device/product.h"
+#include "ferrite/codegen_gpu/device/types.h"
+
+namespace ferrite::device {
+
+// The block is as in PipelinedAttention.
+template <typename T, BlockShape kBlock, int kFeatures, int kBlocks,
+          typename Index>
+class PipelinedChain {
+ public:
+  FERRITE_INLINE PipelinedChain(Extents<Index> extents, Index features)
+      : extents_(extents), features_{0, features} {}
+
+  // A row's scores are zeros before `start(batch, row)` and from `limit(batch,
+  // row)` on.
+  template <typename Start, typename Limit, typename Queries, typename Values,
+            typename Result, typename Keys, typename ScoreSlot>
+  FERRITE_INLINE void Multiply(const Start& start, const Limit& limit,
+                               const Queries& queries, const Values& values,
+                               const Result& result, const Keys& keys,
+                               const ScoreSlot& score) const {
+    Multiply<1>(start, limit, queries, values, result, keys, score, queries,
+                keys);
+  }
+
+  template <int kDots = 2, typename Start, typename Limit, typename Queries,
+            typename Values, typename Result, typename Keys, typename ScoreSlot,
+            typename OtherQueries, typename OtherKeys>
+  FERRITE_INLINE void Multiply(const Start& start, const Limit& limit,
+                               const Queries& queries, const Values& values,
+                               const Result& result, const Keys& keys,
+                               const ScoreSlot& score,
+                               const OtherQueries& other_queries,
+                               const OtherKeys& other_keys) const {
+    // A stage of keys starts with the values.
+    using ValueTile =
+        OperandTile<T, kBlock.columns, kBlock.depth, Values::kIsFlipped>;
+    constexpr int kQueryBytes = QueryTile<Queries>::kBytes,
+                  kKeyBytes = KeyTile<Keys>::kBytes;
+    constexpr Supply kSupply =
+        SupplyOfAll<Queries, Keys, Values, OtherQueries, OtherKeys>();
+    using QueryRing =
+        Ring<(kDots * kFeatures <= 128 ? 2 : 1), kDots * kQueryBytes, kSupply>;
+    using KeyRing =
+        Ring<kBlock.stages, ValueTile::kBytes + kDots * kKeyBytes, kSupply>;
+    U8* const memory = AlignedSharedMemory();
+    auto* const barriers =
+        reinterpret_cast<U64*>(memory + QueryRing::kBytes + KeyRing::kBytes);
+    QueryRing query_ring(memory, barriers, kGroups);
+    KeyRing key_ring(memory + QueryRing::kBytes,
+                     barriers + QueryRing::kBarriers, kGroups);
+
+    const auto supply = [&](Index batch, Index top) {
+      const Stretch<Index> rows = {top, extents_.rows};
+      query_ring.Fill([&] {
+        U8* const stage = query_ring.stage();
+        query_ring.Fetch(QueryTile<Queries>(stage), queries, batch, rows,
+                         features_);
+        if constexpr (kDots > 1)
+          query_ring.Fetch(QueryTile<OtherQueries>(stage + kQueryBytes),
+                           other_queries, batch, rows, features_);
+      });
+      const Steps steps = StepsOf<kBlock.rows>(start, limit, batch, top);
+      FERRITE_NO_UNROLL
+      for (Index step = steps.begin; step < steps.end; ++step) {
+        const Stretch<Index> block = {step * kBlock.depth, extents_.depth};
+        key_ring.Fill([&] {
+          U8* const stage = key_ring.stage() + ValueTile::kBytes;
+          key_ring.Fetch(KeyTile<Keys>(stage), keys, batch, block, features_);
+          if constexpr (kDots > 1)
+            key_ring.Fetch(KeyTile<OtherKeys>(stage + kKeyBytes), other_keys,
+                           batch, block, features_);
+          key_ring.Fetch(ValueTile(key_ring.stage()), values, batch,
+                         {0, extents_.columns}, block);
+        });
+      }
+    };
+
+    const auto use = [&](int first, Index batch, Index top) {
+      const Steps steps = StepsOf<kBlock.rows>(start, limit, batch, top);
+      const Steps own = StepsOf<kGroupRows>(start, limit, batch, top + first);
+      Sums sums;
+      sums.Clear();
+      U8* const asking = query_ring.Take();
+      FERRITE_NO_UNROLL
+      for (Index step = steps.begin; step < steps.end; ++step) {
+        if (step < own.begin || step >= own.end) {
+          key_ring.Pass();
+          continue;
+        }
+        U8* const stage = key_ring.Take() + ValueTile::kBytes;
+        Scores scores[kDots];
+        scores[0].Multiply(QueryTile<Queries>(asking), first,
+                           KeyTile<Keys>(stage), /*adds=*/false);
+        if constexpr (kDots > 1) {
+          scores[1].Multiply(QueryTile<OtherQueries>(asking + kQueryBytes),
+                             first, KeyTile<OtherKeys>(stage + kKeyBytes),
+                             /*adds=*/false);
+          scores[1].Wait();
+        }
+        scores[0].Wait();
+        Modify(scores[0], scores[kDots - 1], score,
+               {batch, top + first, step * kBlock.depth});
+        sums.Add(scores[0].AsOperand(), ValueTile(stage - ValueTile::kBytes));
+        sums.Wait();
+        key_ring.Release();
+      }
+      query_ring.Release();
+      Finish(sums, result, batch, top + first);
+    };
+
+    RunPipeline<kGroups, 1, kSupply>(
+        [&] { ForEachTileOfRows<kBlock.rows, kBlocks>(extents_, supply); },
+        [&](int group) {
+          ForEachTileOfRows<kBlock.rows, kBlocks>(
+              extents_, [&](Index batch, Index top) {
+                use(group * kGroupRows, batch, top);
+              });
+        });
+  }
+
+ private:
+  template <typename Operand>
+  using QueryTile = OperandTile<T, kBlock.rows, kFeatures, Operand::kIsFlipped>;
+  template <typename Operand>
+  using KeyTile = OperandTile<T, kBlock.depth, kFeatures, Operand::kIsFlipped>;
+  using Scores = Fragment<T, kBlock.depth>;
+  using Sums = Fragment<T, kBlock.columns>;
+  static constexpr int kGroups = kBlock.rows / kGroupRows;
+
+  struct Steps {
+    Index begin, end;
+  };
+
+  // The blocks of keys that any of kRows needs.
+  template <int kRows, typename Start, typename Limit>
+  FERRITE_INLINE Steps StepsOf(const Start& start, const Limit& limit,
+                               Index batch, Index top) const {
+    // The start is a limit too, if whole blocks are counted from the end.
+    Extents<Index> whole = extents_;
+    const Index count = (extents_.depth + kBlock.depth - 1) / kBlock.depth;
+    whole.depth = count * kBlock.depth;
+    const auto after = [&](Index, Index row) {
+      return whole.depth - start(batch, row);
+    };
+    return {count - Sight<decltype(after), Index>{after, whole, batch}
+                        .template Steps<kRows, kBlock.depth>(top),
+            Sight<Limit, Index>{limit, extents_, batch}
+                .template Steps<kRows, kBlock.depth>(top)};
+  }
+
+  template <typename ScoreSlot>
+  FERRITE_INLINE void Modify(Scores& scores, const Scores& others,
+                             const ScoreSlot& slot,
+                             Corner<Index> corner) const {
+    const auto apply = [&](auto lanes_at) {
+      FERRITE_UNROLL
+      for (int i = 0; i < Scores::kCount; i += 2) {
+        const Index row = corner.row + Scores::Row(Scores::HalfOf(i));
+        const Index key = corner.column + Scores::Column(i);
+        const auto live = lanes_at(row, key);
+        const auto pair = slot.code(
+            corner.batch, row, key, live,
+            Given<F32, 2>{.value = {scores.sums[i], scores.sums[i + 1]},
+                          .other = {others.sums[i], others.sums[i + 1]}});
+        scores.sums[i] = live[0] ? pair[0] : 0;
+        scores.sums[i + 1] = live[1] ? pair[1] : 0;
+      }
+    };
+    if (corner.row + kGroupRows <= extents_.rows &&
+        corner.column + kBlock.depth <= extents_.depth) {
+      apply([](Index, Index) { return WholeLanes<2>{true}; });
+    } else {
+      apply([&](Index row, Index key) {
+        return LaneRange<2, Index>{0, extents_.depth - key,
+                                   row < extents_.rows};
+      });
+    }
+  }
+
+  template <typename Result>
+  FERRITE_INLINE void Finish(const Sums& sums, const Result& result,
+                             Index batch, Index top) const {
+    FERRITE_UNROLL
+    for (int i = 0; i < Sums::kCount; i += 2) {
+      const Index row = top + Sums::Row(Sums::HalfOf(i));
+      const Index column = Sums::Column(i);
+      result.code(batch, row, column,
+                  LaneRange<2, Index>{0, extents_.columns - column,
+                                      row < extents_.rows},
+                  Given<F32, 2>{{sums.sums[i], sums.sums[i + 1]}});
+    }
+  }
+
+  Extents<Index> extents_;
+  Stretch<Index> features_;
+};
+
+}  // namespace ferrite::device
+
+#endif  // FERRITE_CODEGEN_GPU_DEVICE_PIPELINED_CHAIN_H_
