@@ -143,10 +143,12 @@ Source GenerateSource(const Plan& plan, const SourceOptions& options) {
   out.Line();
   out.Line("namespace ferrite::device {");
   for (const Kernel& kernel : plan.kernels) {
-    out.Line();
+    const int number = static_cast<int>(source.entries.size());
+    SourceWriter unused;
+    SourceWriter& to = number % options.parts == options.part ? out : unused;
+    to.Line();
     source.entries.push_back(
-        WriteKernel(kernel, KernelSymbol(plan, source.entries.size()),
-                    options.aligned, out));
+        WriteKernel(kernel, KernelSymbol(plan, number), options.aligned, to));
   }
   out.Line();
   out.Line("}  // namespace ferrite::device");

@@ -38,6 +38,10 @@ struct SourceOptions {
   // false, they need only their element's alignment. The results are the same.
   // That general form also serves a Step that needs_wide_indices.
   bool aligned = true;
+  // Only every `parts`-th kernel is written, from number `part` on, so that
+  // several sources can be compiled at once. All entries are given regardless.
+  int part = 0;
+  int parts = 1;
 };
 
 // An operand that Hopper's copy engine fetches, in boxes of one line of 128

@@ -1083,6 +1083,7 @@ ferrite_cc_test(
         "//ir:graph",
         "//ir:shape",
         "//ir:tensor",
+        "@abseil-cpp//absl/strings",
     ],
 )
 

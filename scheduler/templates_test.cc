@@ -3,6 +3,7 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "ferrite/ir/builder.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
@@ -43,13 +44,42 @@ TEST(TemplatesTest, PointwiseWorkFusesOnBothSides) {
 
 TEST(TemplatesTest, AResultThatIsReadElsewhereIsStored) {
   ExpectPlan(
-      "graph f(a: f32[256, 256]) { c = linear(a, a) return c + transpose(c) }",
+      "graph f(a: f32[2048, 64]) { c = linear(a, a) return c + transpose(c) }",
       HasSubstr("writes in other iterations"), 2);
 }
 
 TEST(TemplatesTest, AProductStoresItsRoundedResultForAReduction) {
   ExpectPlan("graph f(a: bf16[256, 256]) { return softmax(linear(a, a)) }",
              HasSubstr("writes temporary bf16"), 2);
+}
+
+TEST(TemplatesTest, AGpuChoosesAFormForEachProduct) {
+  Target gpu = Target::Hopper();
+  gpu.has_blas = true;
+  const auto plan = [&](std::string_view a, std::string_view w,
+                        std::string_view result = "linear(a, w)") {
+    return Summarize(PlanOf(
+        absl::StrCat("graph f(a: ", a, ", w: ", w, ") { return ", result, " }"),
+        gpu));
+  };
+  EXPECT_THAT(plan("bf16[8192, 512]", "bf16[2048, 512]"),
+              HasSubstr("pipelined"));
+  EXPECT_THAT(plan("bf16[24, 384]", "bf16[384, 384]"),
+              HasSubstr(": matrix product, over [1,"));
+  EXPECT_THAT(plan("bf16[128, 65536]", "bf16[128, 65536]"),
+              HasSubstr("step 1"));
+  EXPECT_THAT(plan("f32[4096, 4096]", "f32[4096, 4096]"),
+              HasSubstr("cuBLASLt"));
+  // Fusing saves more than the library would.
+  EXPECT_THAT(plan("f32[4096, 64]", "f32[4096, 64]", "relu(linear(a, w))"),
+              Not(HasSubstr("cuBLASLt")));
+}
+
+TEST(TemplatesTest, AResidualSumIsMadeWithItsProduct) {
+  ExpectPlan(R"(graph f(x: bf16[4096, 512], w: bf16[512, 512]) {
+    y = x + linear(x, w)
+    return layer_norm(y) + y })",
+             HasSubstr("reads temporary bf16[4096, 512]; writes output0"), 2);
 }
 
 TEST(TemplatesTest, OneRowIsAnOrdinaryReduction) {

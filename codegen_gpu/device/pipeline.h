@@ -8,6 +8,7 @@
 
 #include "ferrite/codegen_gpu/device/fragment.h"
 #include "ferrite/codegen_gpu/device/machine.h"
+#include "ferrite/codegen_gpu/device/matrix_machine.h"
 #include "ferrite/codegen_gpu/device/operand_tile.h"
 #include "ferrite/codegen_gpu/device/pack.h"
 #include "ferrite/codegen_gpu/device/pipeline_machine.h"
@@ -110,11 +111,11 @@ class Ring {
     if (kSupply != kByEngine || IsFirst()) {
       WaitUntilFree();
       fetch();
-      if constexpr (kSupply == kByEngine) {
-        Arrive(full());
-      } else {
-        ArriveAfterCopies<kSupply == kByStores>(full());
+      if constexpr (kSupply == kByStores) {
+        CommitCopies();
+        WaitForCopies<0>();
       }
+      kSupply == kByCopies ? ArriveAfterCopies(full()) : Arrive(full());
     }
     ++turn_;
   }

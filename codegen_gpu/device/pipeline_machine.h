@@ -46,20 +46,11 @@ FERRITE_INLINE void ArriveAt(int rank, U64* barrier) {
       : "memory");
 }
 
-// Arrives once this thread's copies have ended. If it has made ordinary stores
-// too, they are seen as well.
-template <bool kHasStored>
+// Arrives once this thread's copies have ended, without waiting for that.
 FERRITE_INLINE void ArriveAfterCopies(U64* barrier) {
-  if constexpr (kHasStored) {
-    asm volatile("cp.async.mbarrier.arrive.shared::cta.b64 [%0];" ::"r"(
-                     SharedAddress(barrier))
-                 : "memory");
-    Arrive(barrier);
-  } else {
-    asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(
-                     SharedAddress(barrier))
-                 : "memory");
-  }
+  asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(
+                   SharedAddress(barrier))
+               : "memory");
 }
 
 FERRITE_INLINE void ExpectBytes(U64* barrier, int bytes) {

@@ -39,10 +39,7 @@ inline void PublishBarriers() {}
 
 inline void Arrive(U64* barrier) { BarrierState::At(barrier).Count(1, 0); }
 inline void ArriveAt(int rank, U64* barrier) { Arrive(InBlock(rank, barrier)); }
-template <bool kHasStored>
-void ArriveAfterCopies(U64* barrier) {
-  Arrive(barrier);
-}
+inline void ArriveAfterCopies(U64* barrier) { Arrive(barrier); }
 inline void ExpectBytes(U64* barrier, int bytes) {
   BarrierState::At(barrier).Count(0, bytes);
 }

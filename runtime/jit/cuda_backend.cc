@@ -2,14 +2,17 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
+#include <iterator>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <span>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "ferrite/codegen_gpu/device_headers.h"
 #include "ferrite/codegen_gpu/generator.h"
@@ -20,6 +23,7 @@
 #include "ferrite/runtime/cuda/cuda_context.h"
 #include "ferrite/runtime/cuda/gpu.h"
 #include "ferrite/runtime/cuda/nvrtc.h"
+#include "ferrite/runtime/environment.h"
 #include "ferrite/runtime/jit/backend.h"
 #include "ferrite/runtime/jit/cache.h"
 #include "ferrite/runtime/jit/digest.h"
@@ -82,14 +86,24 @@ class CudaKernels : public LoadedKernels, public cuda::Kernels {
     Variant& variant = variants_[aligned];
     const std::scoped_lock lock(variant.mutex);
     if (variant.is_loaded) return absl::OkStatus();
-    if (!plan_.kernels.empty()) {
-      const gpu::Source source = gpu::GenerateSource(plan_, {aligned});
-      FERRITE_ASSIGN_OR_RETURN(const std::string cubin,
-                               Cubin(source.text, variant));
-      FERRITE_RETURN_IF_ERROR(CallCore([&](FerriteError* error) {
-        return LoadModule(cubin, source.entries, variant, error);
-      }));
+    FERRITE_ASSIGN_OR_RETURN(const int threads,
+                             Environment::Read().DefaultThreads());
+    std::vector<Part> parts(std::min<size_t>(plan_.kernels.size(), threads));
+    {
+      std::vector<std::jthread> compilers;
+      for (int i = 0; i < std::ssize(parts); ++i) {
+        compilers.emplace_back([&, i] {
+          parts[i] = CompilePart({aligned, i, static_cast<int>(parts.size())});
+        });
+      }
     }
+    for (const Part& part : parts) {
+      FERRITE_RETURN_IF_ERROR(part.cubin.status());
+      variant.was_cached &= part.was_cached;
+    }
+    FERRITE_RETURN_IF_ERROR(CallCore([&](FerriteError* error) {
+      return LoadModules(parts, variant, error);
+    }));
     variant.is_loaded = true;
     return absl::OkStatus();
   }
@@ -117,35 +131,43 @@ class CudaKernels : public LoadedKernels, public cuda::Kernels {
     std::mutex mutex;  // guards the rest until it is loaded
     std::atomic<bool> is_loaded = false;
     bool was_cached = true;
-    cuda::Handle module;
+    std::vector<cuda::Handle> modules;
     std::vector<std::unique_ptr<cuda::Routine>> routines;
     std::vector<cuda::Function> functions;
   };
 
-  absl::StatusOr<std::string> Cubin(const std::string& source,
-                                    Variant& variant) const {
+  struct Part {
+    std::vector<gpu::Entry> entries;
+    absl::StatusOr<std::string> cubin;
+    bool was_cached = true;
+  };
+
+  Part CompilePart(const gpu::SourceOptions& options) const {
+    auto [source, entries] = gpu::GenerateSource(plan_, options);
     const std::vector<std::string> flags =
         gpu::CompilerFlags(plan_.target.compute_capability);
     const std::string key =
         DigestList({{nvrtc_.identity(), DigestList(flags),
                      DigestFiles(gpu::DeviceHeaders()), source}}) +
         ".cubin";
-    if (std::optional<std::string> cubin = cache_.Load(key)) return *cubin;
-    variant.was_cached = false;
-    FERRITE_ASSIGN_OR_RETURN(
-        std::string cubin, nvrtc_.Compile(source, gpu::DeviceHeaders(), flags));
+    if (std::optional<std::string> cubin = cache_.Load(key))
+      return {std::move(entries), *std::move(cubin)};
+    absl::StatusOr<std::string> cubin =
+        nvrtc_.Compile(source, gpu::DeviceHeaders(), flags);
     // A full disk costs only time: the cubin is loaded from memory.
-    cache_.Store(key, cubin).IgnoreError();
-    return cubin;
+    if (cubin.ok()) cache_.Store(key, *cubin).IgnoreError();
+    return {std::move(entries), std::move(cubin), /*was_cached=*/false};
   }
 
-  FerriteStatus LoadModule(const std::string& cubin,
-                           std::span<const gpu::Entry> entries,
-                           Variant& variant, FerriteError* error) const {
-    FERRITE_TRY(gpu_.LoadModule(cubin.data(), &variant.module, error));
+  FerriteStatus LoadModules(std::span<const Part> parts, Variant& variant,
+                            FerriteError* error) const {
+    variant.modules.clear();
     variant.functions.clear();
-    for (size_t i = 0; i < entries.size(); ++i) {
-      const gpu::Entry& entry = entries[i];
+    for (const Part& part : parts)
+      FERRITE_TRY(gpu_.LoadModule(part.cubin->data(),
+                                  &variant.modules.emplace_back(), error));
+    for (size_t i = 0; i < plan_.kernels.size(); ++i) {
+      const gpu::Entry& entry = parts[0].entries[i];
       cuda::Function& function = variant.functions.emplace_back(
           cuda::Function{.threads = entry.threads,
                          .shared_bytes = entry.shared_bytes,
@@ -165,8 +187,8 @@ class CudaKernels : public LoadedKernels, public cuda::Kernels {
             return cuda::MappedOperand{map.buffer, map.sizes[0], map.sizes[1],
                                        map.sizes[2], map.box_lines};
           });
-      FERRITE_TRY(gpu_.FindFunction(variant.module, entry.symbol.c_str(),
-                                    &function, error));
+      FERRITE_TRY(gpu_.FindFunction(variant.modules[i % parts.size()],
+                                    entry.symbol.c_str(), &function, error));
     }
     return FERRITE_OK;
   }

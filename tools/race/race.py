@@ -32,6 +32,7 @@ for variable in ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "FERRITE_CACHE_D
     os.environ[variable] = os.path.join(CACHES.name, variable.lower())
 
 import extras  # noqa: E402, F401
+import models  # noqa: E402, F401
 import torch  # noqa: E402
 from answers import checker  # noqa: E402
 from torch.utils._pytree import tree_leaves, tree_map  # noqa: E402
