@@ -83,6 +83,7 @@ ferrite_cc_library(
     name = "tensor",
     srcs = ["tensor.cc"],
     hdrs = ["tensor.h"],
+    implementation_deps = [":reserve"],
     deps = [
         ":dtype",
         ":scalar",
@@ -134,6 +135,7 @@ ferrite_cc_library(
     name = "file_io",
     srcs = ["file_io.cc"],
     hdrs = ["file_io.h"],
+    implementation_deps = [":reserve"],
     visibility = ["//:__subpackages__"],
     deps = [
         "@abseil-cpp//absl/cleanup",
@@ -203,7 +205,10 @@ ferrite_cc_library(
     name = "operator",
     srcs = ["operator.cc"],
     hdrs = ["operator.h"],
-    visibility = ["//ir:__subpackages__"],
+    visibility = [
+        "//ir:__subpackages__",
+        "//tests/fuzz:__pkg__",
+    ],
     deps = [
         ":dtype",
         ":expr",
@@ -269,7 +274,10 @@ ferrite_cc_library(
     name = "registry",
     srcs = ["registry.cc"],
     hdrs = ["registry.h"],
-    visibility = ["//ir:__subpackages__"],
+    visibility = [
+        "//ir:__subpackages__",
+        "//tests/fuzz:__pkg__",
+    ],
     deps = [
         ":operator",
         "//ir/composites",
@@ -419,4 +427,12 @@ ferrite_cc_test(
         "@abseil-cpp//absl/status:status_matchers",
         "@abseil-cpp//absl/strings",
     ],
+)
+
+ferrite_cc_library(
+    name = "reserve",
+    srcs = ["reserve.cc"],
+    hdrs = ["reserve.h"],
+    copts = ["-fexceptions"],
+    visibility = ["//:__subpackages__"],
 )

@@ -127,6 +127,12 @@ absl::StatusOr<std::vector<Value>> Emitter::DefineAsOneNode(const Operator& op,
 }
 
 std::vector<Value> Emitter::Add(Node node) {
+  // Far beyond any real model. It bounds the memory that a file can ask for.
+  constexpr size_t kMostNodes = 1 << 19;
+  if (graph_.nodes.size() >= kMostNodes) {
+    Check(Invalid("a graph may have at most ", kMostNodes, " operations"));
+    return {};
+  }
   std::vector<Value> results;
   for (const TensorType& type : node.results) {
     if (!status_.ok() || !Check(sizes_.CheckType(type))) return {};

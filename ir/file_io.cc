@@ -1,8 +1,10 @@
 #include "ferrite/ir/file_io.h"
 
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstddef>
@@ -14,6 +16,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "ferrite/ir/reserve.h"
 
 namespace ferrite {
 namespace {
@@ -30,8 +33,16 @@ absl::StatusOr<std::string> ReadFile(std::string_view path) {
   if (file == nullptr) return SystemError(path, "read");
   const absl::Cleanup close = [file] { std::fclose(file); };
   std::string contents;
+  // Only a first guess: a pipe has no size, and a file may grow.
+  struct stat info = {};
+  fstat(fileno(file), &info);
   std::array<char, 1 << 16> chunk{};
   while (const size_t count = std::fread(chunk.data(), 1, chunk.size(), file)) {
+    const size_t size = std::max<size_t>(info.st_size, contents.size() + count);
+    if (!TryToReserve(contents, size)) {
+      return absl::ResourceExhaustedError(
+          absl::StrCat(path, ": there is not enough memory to read it"));
+    }
     contents.append(chunk.data(), count);
   }
   if (std::ferror(file) != 0) return SystemError(path, "read");

@@ -1,5 +1,6 @@
 #include "ferrite/ir/tensor.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,6 +15,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "ferrite/ir/dtype.h"
+#include "ferrite/ir/reserve.h"
 #include "ferrite/ir/scalar.h"
 #include "ferrite/ir/shape.h"
 
@@ -23,13 +25,24 @@ namespace {
 static_assert(std::endian::native == std::endian::little,
               "an element is taken to be the first bytes of a uint64_t");
 
-// Without exceptions a failed allocation ends the process, so a request that
-// cannot succeed has to be recognised before it is made.
+// The system may grant more than it has, and kill the process that uses it.
 bool FitsInMemory(DType dtype, const std::vector<int64_t>& shape) {
   int64_t room = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE) /
                  ByteSize(dtype);
   for (const int64_t extent : shape) room /= extent;
   return room > 0;
+}
+
+// Taking fresh pages a fault at a time is most of the cost of loading weights.
+// Both requests are only advice.
+void MapPages(std::byte* data, size_t bytes) {
+  constexpr size_t kLeastBytes = 256 << 10;
+  constexpr int kPopulateWrite = 23;  // from Linux 5.14
+  void* first = data;
+  if (bytes < kLeastBytes) return;
+  std::align(sysconf(_SC_PAGESIZE), 1, first, bytes);
+  if (bytes >= 4 << 20) madvise(first, bytes, MADV_HUGEPAGE);
+  madvise(first, bytes, kPopulateWrite);
 }
 
 }  // namespace
@@ -51,6 +64,11 @@ absl::StatusOr<Tensor> Tensor::Zeros(DType dtype, std::vector<int64_t> shape) {
   }
   size_t bytes = ByteSize(dtype);
   for (const int64_t extent : tensor.shape_) bytes *= extent;
+  if (!TryToReserve(tensor.bytes_, bytes)) {
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "there is not enough memory for ", ToString(tensor.type())));
+  }
+  MapPages(tensor.bytes_.data(), bytes);
   tensor.bytes_.resize(bytes);
   return tensor;
 }

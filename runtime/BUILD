@@ -52,6 +52,7 @@ ferrite_cc_library(
     name = "jit",
     srcs = ["jit.cc"],
     hdrs = ["jit.h"],
+    implementation_deps = ["//scheduler:kernel"],
     deps = [
         ":compile_options",
         ":environment",
@@ -145,7 +146,11 @@ ferrite_cc_test(
     deps = [
         ":jit",
         ":prepared_call",
+        "//ir:builder",
+        "//ir:dtype",
+        "//ir:graph",
         "//ir:status_macros",
+        "//ir:tensor",
         "//ir/text:parser",
         "//runtime/cuda:gpu",
         "@abseil-cpp//absl/status:status_matchers",
@@ -170,6 +175,7 @@ ferrite_cc_library(
     name = "tuner",
     srcs = ["tuner.cc"],
     hdrs = ["tuner.h"],
+    implementation_deps = [":progress_line"],
     deps = [
         ":compile_options",
         ":jit",
@@ -203,6 +209,38 @@ ferrite_cc_library(
         "//ir:status_macros",
         "//scheduler:tuning",
         "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "progress_line",
+    srcs = ["progress_line.cc"],
+    hdrs = ["progress_line.h"],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+)
+
+ferrite_cc_test(
+    name = "faults_test",
+    size = "medium",
+    srcs = ["faults_test.cc"],
+    deps = [
+        ":compile_options",
+        ":jit",
+        ":prepared_call",
+        "//ir:dtype",
+        "//ir:file_io",
+        "//ir:graph",
+        "//ir:status_macros",
+        "//ir:tensor",
+        "//ir/text:parser",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status:status_matchers",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
     ],

@@ -126,10 +126,10 @@ absl::StatusOr<std::string> ApplyTuning(const Graph& graph,
         tuning, (tunes ? LoadTuningIfAny : LoadTuning)(given.tuning_file));
   }
   if (!tunes) return "";
-  const absl::StatusOr<Tuned> tuned = Tune(
-      graph, std::nullopt, options,
-      {.budget = absl::Seconds(given.tune_seconds), .report = ShowProgress});
-  ClearProgress();
+  const absl::StatusOr<Tuned> tuned =
+      Tune(graph, std::nullopt, options,
+           {.budget = absl::Seconds(given.tune_seconds),
+            .report = ReportOnTerminal()});
   // The program may be sound, and only the random inputs wrong for it.
   if (absl::IsOutOfRange(tuned.status()))
     return absl::StrCat("warning: not tuned, because on random inputs ",

@@ -1,8 +1,10 @@
 #include "ferrite/runtime/environment.h"
 
+#include <cstdint>
 #include <cstdlib>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "ferrite/runtime/core/thread_pool.h"
@@ -36,6 +38,7 @@ std::string CacheDir() {
 Environment Environment::Read() {
   return {.cache_dir = CacheDir(),
           .temporary_dir = Variable("TMPDIR", "/tmp"),
+          .cache_mb = Variable("FERRITE_CACHE_MB"),
           .compiler = Variable("FERRITE_CXX"),
           .path = Variable("PATH", "/usr/bin:/bin"),
           .cuda_home = Variable("CUDA_HOME"),
@@ -49,6 +52,16 @@ absl::StatusOr<int> Environment::DefaultThreads() const {
   if (absl::SimpleAtoi(threads, &count) && count > 0) return count;
   return absl::InvalidArgumentError(absl::StrCat(
       "FERRITE_NUM_THREADS must be a positive integer, not \"", threads, "\""));
+}
+
+absl::StatusOr<int64_t> Environment::CacheBytes() const {
+  int megabytes = 2048;
+  if (cache_mb.empty() ||
+      (absl::SimpleAtoi(cache_mb, &megabytes) && megabytes > 0)) {
+    return int64_t{megabytes} << 20;
+  }
+  return absl::InvalidArgumentError(absl::StrCat(
+      "FERRITE_CACHE_MB must be a positive integer, not \"", cache_mb, "\""));
 }
 
 }  // namespace ferrite

@@ -3,6 +3,7 @@
 #ifndef FERRITE_RUNTIME_ENVIRONMENT_H_
 #define FERRITE_RUNTIME_ENVIRONMENT_H_
 
+#include <cstdint>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -16,10 +17,14 @@ struct Environment {
   // FERRITE_NUM_THREADS, or else how many CPUs this thread may run on.
   absl::StatusOr<int> DefaultThreads() const;
 
+  // FERRITE_CACHE_MB in bytes, or else 2 GiB.
+  absl::StatusOr<int64_t> CacheBytes() const;
+
   // FERRITE_CACHE_DIR; or else "ferrite" in TEST_TMPDIR, so that a Bazel test
   // leaves nothing behind, or in XDG_CACHE_HOME or ~/.cache; or else empty.
   std::string cache_dir;
   std::string temporary_dir;  // TMPDIR, or else /tmp
+  std::string cache_mb;       // FERRITE_CACHE_MB
   std::string compiler;       // FERRITE_CXX
   std::string path;           // PATH
   std::string cuda_home;      // CUDA_HOME

@@ -1,8 +1,12 @@
 #include "ferrite/runtime/jit.h"
 
+#include <cstddef>
+#include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/tensor.h"
 #include "ferrite/runtime/core/context.h"
@@ -12,22 +16,48 @@
 #include "ferrite/runtime/jit/core_program.h"
 #include "ferrite/runtime/jit/executable.h"
 #include "ferrite/runtime/status.h"
+#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/plan.h"
 #include "ferrite/scheduler/schedule.h"
+#include "ferrite/scheduler/target.h"
 
 namespace ferrite {
 namespace {
 
-// Returns the address of each.
-absl::StatusOr<std::vector<void*>> UploadConstants(
-    jit::Executable& executable) {
+// A CPU can read a constant where it lies. A copy is better aligned, which
+// matters for what is read often: what is small, or an operand of a template.
+std::vector<bool> ConstantsToUseInPlace(const Plan& plan) {
+  constexpr size_t kLeastBytes = 4 << 20;
+  std::vector<bool> in_place;
+  for (const Buffer& buffer : plan.buffers) {
+    in_place.push_back(plan.target.device == Device::kCpu &&
+                       buffer.data != nullptr &&
+                       buffer.data->bytes().size() >= kLeastBytes);
+  }
+  for (const Step& step : plan.steps) {
+    if (!step.call && !IsContraction(plan.kernels[step.kernel].form)) continue;
+    for (const int buffer : step.buffers) in_place[buffer] = false;
+  }
+  return in_place;
+}
+
+// Moves the plan's constants to the device, and returns the address of each.
+// One that is freed leaves its memory to the next.
+absl::StatusOr<std::vector<void*>> PlaceConstants(jit::Executable& executable) {
+  std::vector<Buffer>& buffers = executable.plan.buffers;
+  const std::vector<bool> in_place = ConstantsToUseInPlace(executable.plan);
   std::vector<void*> addresses;
-  for (const Buffer& buffer : executable.plan.buffers) {
-    if (buffer.kind != Buffer::Kind::kConstant) continue;
-    const auto bytes = buffer.data->bytes();
-    FERRITE_ASSIGN_OR_RETURN(jit::Memory memory,
-                             executable.backend->Allocate(bytes.size()));
-    FERRITE_RETURN_IF_ERROR(
-        executable.backend->Upload(memory.get(), bytes.data(), bytes.size()));
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    if (buffers[i].kind != Buffer::Kind::kConstant) continue;
+    const std::shared_ptr<const Tensor> data = std::move(buffers[i].data);
+    const auto bytes = data->bytes();
+    jit::Memory memory(data, const_cast<std::byte*>(bytes.data()));
+    if (!in_place[i]) {
+      FERRITE_ASSIGN_OR_RETURN(memory,
+                               executable.backend->Allocate(bytes.size()));
+      FERRITE_RETURN_IF_ERROR(
+          executable.backend->Upload(memory.get(), bytes.data(), bytes.size()));
+    }
     addresses.push_back(memory.get());
     executable.constants.push_back(std::move(memory));
   }
@@ -48,7 +78,7 @@ absl::StatusOr<Program> Compile(const Graph& graph,
   FERRITE_ASSIGN_OR_RETURN(result->plan,
                            Schedule(graph, backend.target(), options.schedule));
   FERRITE_ASSIGN_OR_RETURN(const std::vector<void*> constants,
-                           UploadConstants(*result));
+                           PlaceConstants(*result));
   FERRITE_ASSIGN_OR_RETURN(
       result->program,
       jit::CoreProgram::Create(result->plan, backend.device(), constants));

@@ -35,6 +35,7 @@ struct Executable;
 // another handle to the same one.
 class Program {
  public:
+  // Its buffers hold no data: that has moved to the device.
   const Plan& plan() const;
 
   // True if no kernel had to be compiled.

@@ -6,10 +6,15 @@
 #include <cstring>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status_matchers.h"
+#include "ferrite/ir/builder.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/graph.h"
 #include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/tensor.h"
 #include "ferrite/ir/text/parser.h"
 #include "ferrite/runtime/cuda/gpu.h"
 #include "ferrite/runtime/prepared_call.h"
@@ -117,6 +122,20 @@ TEST_P(JitTest, FollowsStridesOrdersConstantsAndGivenSizes) {
   EXPECT_THAT(Run(kText, {x, x}, options),
               StatusIs(StatusCode::kInvalidArgument,
                        HasSubstr("\"y\" put different elements in one place")));
+}
+
+TEST_P(JitTest, KeepsLargeConstantsOnceTheGraphIsGone) {
+  Builder builder("f");
+  const Value rows = builder.Input("rows", {DType::kI32, {2}});
+  const Tensor table = Wave(1 << 11, 1 << 10);
+  builder.Output("y",
+                 builder.Call("embedding", {builder.Constant(table), rows}));
+  const auto program = Compile(std::move(builder).Build().value(), options_);
+  ASSERT_THAT(program, IsOk());
+  const auto y = RunOnTensors(*program, {{Ints({2}, {2047, 1})}});
+  ASSERT_THAT(y, IsOk());
+  EXPECT_EQ(At(y->at(0), 1023), At(table, table.size() - 1));
+  EXPECT_EQ(At(y->at(0), 1024), At(table, 1024));
 }
 
 TEST_P(JitTest, NamesWhatIsWrongWithAnInput) {

@@ -1,12 +1,12 @@
 #include "ferrite/runtime/tuner.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
+#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <span>
@@ -31,6 +31,7 @@
 #include "ferrite/runtime/compile_options.h"
 #include "ferrite/runtime/jit.h"
 #include "ferrite/runtime/prepared_call.h"
+#include "ferrite/runtime/progress_line.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/plan.h"
 #include "ferrite/scheduler/schedule.h"
@@ -255,10 +256,6 @@ class Tuner {
   Tuned result_;
 };
 
-void WriteLine(const std::string& text) {
-  if (isatty(STDERR_FILENO) != 0) absl::FPrintF(stderr, "\r\033[K%s", text);
-}
-
 }  // namespace
 
 std::string ToString(const TuneProgress& progress) {
@@ -275,10 +272,11 @@ absl::StatusOr<Tuned> Tune(const Graph& graph,
   return Tuner(graph, options, how).Run(inputs);
 }
 
-void ShowProgress(const TuneProgress& progress) {
-  WriteLine("ferrite: tuning: " + ToString(progress));
+std::function<void(const TuneProgress&)> ReportOnTerminal() {
+  return
+      [line = std::make_shared<ProgressLine>()](const TuneProgress& progress) {
+        line->Show("tuning: " + ToString(progress));
+      };
 }
-
-void ClearProgress() { WriteLine(""); }
 
 }  // namespace ferrite

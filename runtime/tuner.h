@@ -60,10 +60,9 @@ absl::StatusOr<Tuned> Tune(const Graph& graph,
                            const CompileOptions& options,
                            const TuneOptions& how = {});
 
-// A TuneOptions::report that rewrites one line of the standard error stream, if
-// that is a terminal; and the call that clears the line.
-void ShowProgress(const TuneProgress& progress);
-void ClearProgress();
+// A TuneOptions::report for a user at a terminal. Its line is erased when the
+// last copy of it is destroyed.
+std::function<void(const TuneProgress&)> ReportOnTerminal();
 
 }  // namespace ferrite
 

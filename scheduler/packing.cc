@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <iterator>
 #include <memory>
 #include <optional>
@@ -63,6 +65,35 @@ bool IsSeparable(const Expr& index) {
          std::ranges::all_of(index.terms(), [](const Term& term) {
            return std::has_single_bit(VariablesOf(Expr::FromTerms({term})));
          });
+}
+
+// Fills the panels of one batch. The element of `bytes` bytes at a depth and a
+// column is the one that `from` holds at the sum of their offsets and `start`.
+// The recursion makes that size a constant.
+template <int kBytes = 1>
+void FillPanels(int bytes, const std::byte* from, int64_t start,
+                std::span<const int64_t> depths,
+                std::span<const int64_t> columns, std::byte* to) {
+  if constexpr (kBytes < 16) {
+    if (bytes != kBytes)
+      return FillPanels<2 * kBytes>(bytes, from, start, depths, columns, to);
+  }
+  // A square at a time, so that either layout is read in whole cache lines.
+  for (size_t top = 0; top < depths.size(); top += kPanelWidth) {
+    const size_t bottom = std::min(top + kPanelWidth, depths.size());
+    for (size_t left = 0; left < columns.size(); left += kPanelWidth) {
+      const size_t width = std::min<size_t>(kPanelWidth, columns.size() - left);
+      for (size_t depth = top; depth < bottom; ++depth) {
+        std::byte* row =
+            to + (left * depths.size() + depth * kPanelWidth) * kBytes;
+        const int64_t first = start + depths[depth];
+        for (size_t i = 0; i < width; ++i) {
+          std::memcpy(row + i * kBytes,
+                      from + (first + columns[left + i]) * kBytes, kBytes);
+        }
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -134,17 +165,11 @@ std::optional<int> ConstantPacker::Packed(const Instruction& load,
       load.type, {std::ssize(batches), DivideUp(width, kPanelWidth),
                   std::ssize(depths), kPanelWidth});
   if (!panels.ok()) return std::nullopt;
-  int64_t to = 0;
+  std::byte* to = panels->mutable_bytes().data();
   for (const int64_t batch : batches) {
-    for (int64_t first = 0; first < width; first += kPanelWidth) {
-      for (const int64_t depth : depths) {
-        const int64_t from = index.constant_term() + batch + depth;
-        for (int64_t i = 0; i < std::min<int64_t>(kPanelWidth, width - first);
-             ++i)
-          panels->CopyElement(to + i, *source.data, from + columns[first + i]);
-        to += kPanelWidth;
-      }
-    }
+    FillPanels(ByteSize(load.type), source.data->bytes().data(),
+               index.constant_term() + batch, depths, columns, to);
+    to += panels->bytes().size() / batches.size();
   }
   return known_[key] = program_.AddConstant(
              std::make_shared<const Tensor>(*std::move(panels)));

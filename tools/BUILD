@@ -3,6 +3,7 @@ load("//tools/bazel:rules.bzl", "ferrite_cc_binary", "ferrite_cc_library", "ferr
 ferrite_cc_binary(
     name = "ferrite",
     srcs = ["main.cc"],
+    copts = ["-fexceptions"],
     visibility = ["//visibility:public"],
     deps = [":command"],
 )
@@ -139,6 +140,7 @@ ferrite_cc_library(
     name = "npy",
     srcs = ["npy.cc"],
     hdrs = ["npy.h"],
+    visibility = ["//tests/fuzz:__pkg__"],
     deps = [
         "//ir:dtype",
         "//ir:file_io",

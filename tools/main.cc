@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
+#include <new>
 #include <string>
 #include <vector>
 
@@ -16,5 +17,12 @@ int main(int argc, char** argv) {
     return 2;
   }
   const std::vector<std::string> words(argv + 1, argv + argc);
-  return ferrite::cli::RunCommand(words, std::cout, std::cerr);
+  try {
+    return ferrite::cli::RunCommand(words, std::cout, std::cerr);
+  } catch (const std::bad_alloc&) {
+    std::fputs("ferrite: there is not enough memory\n", stderr);
+    std::fflush(stdout);
+    // The frames that were left ran no destructors, so nothing else may run.
+    std::_Exit(2);
+  }
 }

@@ -1,13 +1,9 @@
 #include "ferrite/tools/npy.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
-#include <cstdio>
 #include <numeric>
 #include <optional>
 #include <span>
@@ -241,14 +237,7 @@ absl::StatusOr<Tensor> LoadNpy(const std::string& path, DType wanted) {
 
 absl::Status SaveNpy(const Tensor& tensor, const std::string& path) {
   FERRITE_ASSIGN_OR_RETURN(const std::string contents, SerializeNpy(tensor));
-  const std::string partial = absl::StrCat(path, ".", getpid(), ".partial");
-  absl::Status status = WriteFile(partial, contents);
-  if (status.ok() && std::rename(partial.c_str(), path.c_str()) != 0) {
-    const int cause = errno;
-    status = absl::ErrnoToStatus(cause, absl::StrCat(path, ": cannot write"));
-  }
-  if (!status.ok()) std::remove(partial.c_str());
-  return status;
+  return ReplaceFile(path, contents);
 }
 
 }  // namespace ferrite::cli

@@ -37,14 +37,14 @@ absl::StatusOr<Outcome> TuneGraph(const CommandLine& line, Console console) {
 
   TuneOptions how = {.keep_bits = line.Has(kKeepBitsFlag),
                      .run = job.run,
-                     .report = ShowProgress};
+                     .report = ReportOnTerminal()};
   if (seconds) how.budget = absl::Seconds(*seconds);
   std::optional<std::vector<Tensor>> inputs;
   if (std::ranges::any_of(job.given, &std::optional<Tensor>::has_value)) {
     FERRITE_ASSIGN_OR_RETURN(inputs, job.Inputs());
   }
   const absl::StatusOr<Tuned> tuned = Tune(job.graph, inputs, job.compile, how);
-  ClearProgress();
+  how.report = nullptr;  // erases its line
   FERRITE_RETURN_IF_ERROR(tuned.status());
   FERRITE_RETURN_IF_ERROR(AddToTuningFile(tuned->tuning, path));
   console.out << (tuned->progress.kernels == 0 ? "no kernel is left to tune"

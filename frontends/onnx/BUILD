@@ -49,6 +49,7 @@ ferrite_cc_library(
     name = "reader",
     srcs = ["reader.cc"],
     hdrs = ["reader.h"],
+    implementation_deps = [":outline"],
     deps = [
         ":external_data",
         ":model",
@@ -284,5 +285,14 @@ ferrite_cc_test(
         "//ir/interpreter:compare",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "outline",
+    srcs = ["outline.cc"],
+    hdrs = ["outline.h"],
+    deps = [
+        ":schema",
     ],
 )

@@ -1,14 +1,19 @@
 #include "ferrite/frontends/onnx/reader.h"
 
-#include <fcntl.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <fstream>
+#include <ios>
+#include <istream>
 #include <iterator>
 #include <memory>
+#include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,6 +26,7 @@
 #include "absl/strings/str_cat.h"
 #include "ferrite/frontends/onnx/external_data.h"
 #include "ferrite/frontends/onnx/model.h"
+#include "ferrite/frontends/onnx/outline.h"
 #include "ferrite/frontends/onnx/schema.pb.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
@@ -55,13 +61,17 @@ constexpr std::pair<TensorProto::DataType, DType> kElementTypes[] = {
     {TensorProto::FLOAT8E5M2FNUZ, DType::kF8E5M2FNUZ},
 };
 
-absl::Status Parse(const std::string& path, std::string_view kind,
-                   google::protobuf::MessageLite& message) {
-  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) return absl::ErrnoToStatus(errno, "cannot read");
-  const bool parsed = message.ParseFromFileDescriptor(file);
-  close(file);
-  if (parsed) return absl::OkStatus();
+absl::StatusOr<std::ifstream> Open(const std::string& path) {
+  struct stat info = {};
+  if (stat(path.c_str(), &info) == 0 && !S_ISREG(info.st_mode)) {
+    return Invalid("it is not a regular file");
+  }
+  std::ifstream file(path, std::ios::binary);
+  if (!file) return absl::ErrnoToStatus(errno, "cannot read");
+  return file;
+}
+
+absl::Status Malformed(std::string_view kind) {
   return Invalid("the file is not an ONNX ", kind, ", or is truncated");
 }
 
@@ -110,8 +120,34 @@ Entries EntriesOf(const TensorProto& proto, DType dtype) {
   }
 }
 
+absl::Status CheckCount(DType dtype, const std::vector<int64_t>& shape,
+                        int64_t bytes, int width) {
+  const TensorType type = {dtype, {shape.begin(), shape.end()}};
+  if (Product(type.shape) * width == bytes) return absl::OkStatus();
+  return Invalid("it is declared as ", ToString(type), ", but holds ",
+                 bytes / width, " elements");
+}
+
+// The raw_data of a tensor, which its message lacks.
+struct RawData {
+  std::istream& file;
+  FileRange range;
+};
+
+absl::StatusOr<Tensor> ReadRawData(const RawData& raw, DType dtype,
+                                   const std::vector<int64_t>& shape) {
+  const auto [offset, size] = raw.range;
+  FERRITE_RETURN_IF_ERROR(CheckCount(dtype, shape, size, ByteSize(dtype)));
+  FERRITE_ASSIGN_OR_RETURN(Tensor tensor, Tensor::Zeros(dtype, shape));
+  raw.file.seekg(offset).read(
+      reinterpret_cast<char*>(tensor.mutable_bytes().data()), size);
+  if (!raw.file) return absl::DataLossError("its elements cannot be read");
+  return tensor;
+}
+
 absl::StatusOr<Tensor> ReadTensor(const TensorProto& proto,
-                                  const std::string& path) {
+                                  const std::string& path,
+                                  const std::optional<RawData>& raw = {}) {
   FERRITE_ASSIGN_OR_RETURN(const DType dtype, ElementType(proto.data_type()));
   if (proto.has_segment()) {
     return Unsupported("segments of tensors are not supported");
@@ -125,12 +161,10 @@ absl::StatusOr<Tensor> ReadTensor(const TensorProto& proto,
     }
     return tensor;
   }
+  if (raw) return ReadRawData(*raw, dtype, shape);
   const Entries entries = EntriesOf(proto, dtype);
-  const TensorType type = {dtype, {shape.begin(), shape.end()}};
-  if (Product(type.shape) * entries.width != std::ssize(entries.bytes)) {
-    return Invalid("it is declared as ", ToString(type), ", but holds ",
-                   entries.bytes.size() / entries.width, " elements");
-  }
+  FERRITE_RETURN_IF_ERROR(
+      CheckCount(dtype, shape, entries.bytes.size(), entries.width));
   FERRITE_ASSIGN_OR_RETURN(Tensor tensor, Tensor::Zeros(dtype, shape));
   const int width = ByteSize(dtype);
   if (entries.width == width) {
@@ -177,21 +211,42 @@ std::string ReadDomain(const std::string& domain) {
   return domain == "ai.onnx" ? "" : domain;
 }
 
+// Where a domain is imported twice, ONNX takes the higher version.
 template <typename Proto>
 int64_t ReadOpset(const Proto& proto) {
+  int64_t version = 0;
   for (const auto& opset : proto.opset_import()) {
-    if (ReadDomain(opset.domain()).empty()) return opset.version();
+    if (ReadDomain(opset.domain()).empty())
+      version = std::max(version, opset.version());
   }
-  return 0;
+  return version;
 }
 
 // Frees each tensor of the message once it is read, so that the weights are
 // not held twice. Protobuf's parser has bounded the nesting.
 class GraphReader {
  public:
-  explicit GraphReader(const std::string& path) : path_(path) {}
+  GraphReader(const std::string& path, std::istream& file, int64_t ir_version)
+      : path_(path), file_(file), ir_version_(ir_version) {}
 
-  Body Read(schema::GraphProto& proto) const {
+  // The first fault that concerns the whole model.
+  const absl::Status& status() const { return status_; }
+
+  // ONNX stamps even an old model with its newest version, so that alone is no
+  // reason to refuse one. A field that would be ignored is.
+  template <typename Proto>
+  void CheckFields(const Proto& proto) {
+    if (ir_version_ <= schema::IR_VERSION || proto.unknown_fields().empty())
+      return;
+    status_.Update(Unsupported(
+        "the model uses fields of ONNX's IR version ", ir_version_,
+        ", and the newest that is supported is ", int{schema::IR_VERSION}));
+  }
+
+  // `raw_data` is as in an Outline, or empty for a subgraph.
+  Body Read(schema::GraphProto& proto,
+            std::span<const std::optional<FileRange>> raw_data = {}) {
+    CheckFields(proto);
     Body body = {.name = proto.name()};
     for (const auto& port : proto.input()) {
       body.inputs.push_back({port.name(), ReadType(port.type())});
@@ -199,8 +254,18 @@ class GraphReader {
     for (const auto& port : proto.output()) {
       body.outputs.push_back({port.name(), ReadType(port.type())});
     }
+    std::set<std::string_view> names;
     for (TensorProto& tensor : *proto.mutable_initializer()) {
-      body.initializers.emplace_back(tensor.name(), Read(tensor));
+      if (!names.insert(tensor.name()).second) {
+        status_.Update(Invalid("the initializer ", Quote(tensor.name()),
+                               " is defined twice"));
+      }
+      std::optional<RawData> raw;
+      if (const size_t i = body.initializers.size();
+          i < raw_data.size() && raw_data[i]) {
+        raw.emplace(RawData{file_, *raw_data[i]});
+      }
+      body.initializers.emplace_back(tensor.name(), Read(tensor, raw));
     }
     for (const auto& sparse : proto.sparse_initializer()) {
       body.initializers.emplace_back(
@@ -211,7 +276,8 @@ class GraphReader {
     return body;
   }
 
-  Function Read(schema::FunctionProto& proto) const {
+  Function Read(schema::FunctionProto& proto) {
+    CheckFields(proto);
     Function function = {.defaults = Read(*proto.mutable_attribute_proto()),
                          .opset = ReadOpset(proto)};
     Body& body = function.body;
@@ -224,7 +290,8 @@ class GraphReader {
   }
 
  private:
-  Step Read(schema::NodeProto& proto) const {
+  Step Read(schema::NodeProto& proto) {
+    CheckFields(proto);
     return {
         .name = proto.name(),
         .id = {ReadDomain(proto.domain()), proto.op_type(), proto.overload()},
@@ -233,14 +300,19 @@ class GraphReader {
         .settings = Read(*proto.mutable_attribute())};
   }
 
-  Settings Read(
-      google::protobuf::RepeatedPtrField<AttributeProto>& protos) const {
+  Settings Read(google::protobuf::RepeatedPtrField<AttributeProto>& protos) {
     Settings settings;
-    for (AttributeProto& proto : protos) settings[proto.name()] = Read(proto);
+    for (AttributeProto& proto : protos) {
+      if (!settings.emplace(proto.name(), Read(proto)).second) {
+        status_.Update(Invalid("a node has the attribute ", Quote(proto.name()),
+                               " twice"));
+      }
+    }
     return settings;
   }
 
-  Setting Read(AttributeProto& proto) const {
+  Setting Read(AttributeProto& proto) {
+    CheckFields(proto);
     if (!proto.ref_attr_name().empty()) return Reference{proto.ref_attr_name()};
     switch (proto.type()) {
       case AttributeProto::INT:
@@ -266,29 +338,39 @@ class GraphReader {
     }
   }
 
-  Data Read(TensorProto& proto) const {
-    FERRITE_ASSIGN_OR_RETURN(Tensor tensor, ReadTensor(proto, path_));
+  Data Read(TensorProto& proto, const std::optional<RawData>& raw = {}) {
+    CheckFields(proto);
+    FERRITE_ASSIGN_OR_RETURN(Tensor tensor, ReadTensor(proto, path_, raw));
     std::string().swap(*proto.mutable_raw_data());
     return std::make_shared<const Tensor>(std::move(tensor));
   }
 
   const std::string& path_;
+  std::istream& file_;
+  int64_t ir_version_;
+  absl::Status status_;
 };
 
 }  // namespace
 
 absl::StatusOr<Model> ReadModel(const std::string& path) {
+  FERRITE_ASSIGN_OR_RETURN(std::ifstream file, Open(path));
+  std::optional<Outline> outline = ReadOutline(file);
   schema::ModelProto proto;
-  FERRITE_RETURN_IF_ERROR(Parse(path, "model", proto));
+  if (!outline || !proto.ParseFromString(std::exchange(outline->message, {}))) {
+    return Malformed("model");
+  }
   if (!proto.has_graph()) {
     return Invalid("the file is not an ONNX model: it has no graph");
   }
   if (proto.opset_import().empty()) {
     return Invalid("the model names no opset, so it may be truncated");
   }
-  const GraphReader reader(path);
-  Model model = {.graph = reader.Read(*proto.mutable_graph()),
-                 .opset = ReadOpset(proto)};
+  GraphReader reader(path, file, proto.ir_version());
+  reader.CheckFields(proto);
+  Model model = {
+      .graph = reader.Read(*proto.mutable_graph(), outline->raw_data),
+      .opset = ReadOpset(proto)};
   for (schema::FunctionProto& function : *proto.mutable_functions()) {
     const OperatorId id = {ReadDomain(function.domain()), function.name(),
                            function.overload()};
@@ -296,12 +378,14 @@ absl::StatusOr<Model> ReadModel(const std::string& path) {
       return Invalid("the function ", Quote(id.type), " is defined twice");
     }
   }
+  FERRITE_RETURN_IF_ERROR(reader.status());
   return model;
 }
 
 absl::StatusOr<Tensor> ReadTensorFile(const std::string& path) {
+  FERRITE_ASSIGN_OR_RETURN(std::ifstream file, Open(path));
   TensorProto proto;
-  FERRITE_RETURN_IF_ERROR(Parse(path, "tensor", proto));
+  if (!proto.ParseFromIstream(&file)) return Malformed("tensor");
   return ReadTensor(proto, path);
 }
 

@@ -173,6 +173,43 @@ TEST_F(ReaderTest, NamesEveryDimension) {
               testing::ElementsAre("x_0_", "x_1", "x_0", "past + 1", "x_"));
 }
 
+TEST_F(ReaderTest, FindsRawDataWhereverItsFieldLies) {
+  // Protobuf joins the two graphs, and takes the later of two values.
+  schema::ModelProto first;
+  *first.mutable_graph()->add_initializer() = weights_;
+  first.mutable_graph()->mutable_initializer(0)->set_name("no data");
+  weights_.set_raw_data("abc");
+  weights_.mutable_unknown_fields()->assign("\x4a\3def");
+  EXPECT_THAT(WeightsOf(Write("m.onnx", first.SerializeAsString() +
+                                            model_.SerializeAsString())),
+              IsOkAndHolds(Evaluate("u8[3] {100, 101, 102}")));
+}
+
+TEST_F(ReaderTest, RefusesANewerModelOnlyIfItUsesSomethingNew) {
+  weights_.set_raw_data("abc");
+  model_.set_ir_version(99);
+  EXPECT_TRUE(WeightsOf(Save()).ok());
+  weights_.mutable_unknown_fields()->assign("\xf8\1\1");  // field 31
+  EXPECT_THAT(WeightsOf(Save()), StatusIs(absl::StatusCode::kUnimplemented,
+                                          HasSubstr("IR version 99")));
+}
+
+TEST_F(ReaderTest, TakesTheHigherOfTwoOpsets) {
+  model_.add_opset_import()->set_version(99);
+  EXPECT_THAT(WeightsOf(Save()), StatusIs(_, HasSubstr("of opset 99")));
+}
+
+TEST_F(ReaderTest, RefusesANameThatIsGivenTwice) {
+  *model_.mutable_graph()->add_initializer() = weights_;
+  EXPECT_THAT(WeightsOf(Save()),
+              StatusIs(_, HasSubstr("initializer 'w' is defined twice")));
+  model_.mutable_graph()->clear_initializer();
+  schema::NodeProto& node = *model_.mutable_graph()->add_node();
+  for (int i = 0; i < 2; ++i) node.add_attribute()->set_name("axis");
+  EXPECT_THAT(WeightsOf(Save()),
+              StatusIs(_, HasSubstr("attribute 'axis' twice")));
+}
+
 TEST_F(ReaderTest, RefusesEveryTruncation) {
   const std::string file = Serialize(
       MakeModel(17, "x: f32[n]",

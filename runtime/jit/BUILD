@@ -21,6 +21,7 @@ ferrite_cc_library(
     name = "cache",
     srcs = ["cache.cc"],
     hdrs = ["cache.h"],
+    implementation_deps = [":eviction"],
     visibility = [
         "//codegen_gpu/emulator:__pkg__",
         "//runtime:__subpackages__",
@@ -35,6 +36,7 @@ ferrite_cc_library(
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/time",
     ],
 )
 
@@ -44,6 +46,7 @@ ferrite_cc_library(
     hdrs = ["subprocess.h"],
     deps = [
         "//ir:file_io",
+        "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
@@ -55,6 +58,7 @@ ferrite_cc_library(
     name = "cxx_compiler",
     srcs = ["cxx_compiler.cc"],
     hdrs = ["cxx_compiler.h"],
+    implementation_deps = ["//runtime:progress_line"],
     visibility = [
         "//codegen_gpu/emulator:__pkg__",
         "//runtime:__subpackages__",
@@ -210,6 +214,9 @@ ferrite_cc_test(
         ":digest",
         "//ir:file_io",
         "//ir:status_macros",
+        "//runtime:progress_line",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:status_matchers",
         "@abseil-cpp//absl/strings",
     ],
@@ -227,4 +234,10 @@ ferrite_cc_library(
         "//ir:tensor",
         "@abseil-cpp//absl/status:statusor",
     ],
+)
+
+ferrite_cc_library(
+    name = "eviction",
+    srcs = ["eviction.cc"],
+    hdrs = ["eviction.h"],
 )

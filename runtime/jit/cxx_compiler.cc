@@ -1,21 +1,34 @@
 #include "ferrite/runtime/jit/cxx_compiler.h"
 
+#include <elf.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
 #include <optional>
+#include <span>
+#include <string>
 #include <string_view>
 #include <system_error>
+#include <utility>
+#include <vector>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
 #include "ferrite/ir/file_io.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/runtime/environment.h"
 #include "ferrite/runtime/jit/digest.h"
 #include "ferrite/runtime/jit/subprocess.h"
+#include "ferrite/runtime/progress_line.h"
 
 namespace ferrite::jit {
 namespace {
@@ -25,6 +38,9 @@ namespace fs = std::filesystem;
 // Leaving out the C++ library and the start-up files shortens the link.
 constexpr const char* kLinkFlags[] = {
     "-shared", "-nostdlib", "-Wl,-z,defs,--as-needed", "-lm", "-lc", "-lgcc"};
+
+constexpr std::string_view kPreparing =
+    "preparing the compiler, for the first use";
 
 bool IsProgram(const fs::path& path) {
   std::error_code ignored;
@@ -71,7 +87,32 @@ std::string Identify(const fs::path& compiler) {
                       " ", fs::canonical(compiler, ignored).native());
 }
 
+// A compiler's exit status is lost if the host ignores SIGCHLD, and loading
+// half a library ends the process. Linkers put the table of sections last.
+bool IsWholeLibrary(std::string_view file) {
+  Elf64_Ehdr header = {};
+  if (!file.starts_with(ELFMAG) || file.size() < sizeof header) return false;
+  std::memcpy(&header, file.data(), sizeof header);
+  return header.e_shoff <= file.size() &&
+         file.size() - header.e_shoff >=
+             size_t{header.e_shnum} * header.e_shentsize;
+}
+
 }  // namespace
+
+class CxxCompiler::Progress {
+ public:
+  absl::Duration elapsed() const { return absl::Now() - start_; }
+
+  void Show(std::string_view stage) {
+    line_.Show(
+        absl::StrCat(stage, ", ", absl::ToInt64Seconds(elapsed()), " s"));
+  }
+
+ private:
+  absl::Time start_ = absl::Now();
+  ProgressLine line_;
+};
 
 absl::StatusOr<CxxCompiler> CxxCompiler::Find(Cache cache, Options options) {
   FERRITE_ASSIGN_OR_RETURN(options.compiler, FindCompiler(options.compiler));
@@ -87,7 +128,7 @@ CxxCompiler::CxxCompiler(Cache cache, Options options, std::string identity)
     : cache_(std::move(cache)),
       options_(std::move(options)),
       identity_(std::move(identity)),
-      prelude_key_(Digest(identity_ + cache_.folder().native()) + ".prelude"),
+      prelude_key_(DigestList({{identity_, cache_.folder()}}) + ".prelude"),
       include_folder_(cache_.folder() / (prelude_key_ + ".d")),
       gcc_header_(include_folder_ / (options_.prelude + ".gch")),
       clang_header_(include_folder_ / (options_.prelude + ".pch")) {}
@@ -98,19 +139,21 @@ absl::StatusOr<CxxCompiler::Libraries> CxxCompiler::Compile(
   std::vector<Unit> missing;
   for (const std::string& source : sources) {
     std::string key = Digest(identity_ + source) + ".so";
-    libraries.paths.push_back(cache_.folder() / key);
-    if (!cache_.Load(key)) missing.push_back({std::move(key), &source});
+    const std::optional<fs::path> found = cache_.FindFile(key);
+    libraries.paths.push_back(found.value_or(cache_.folder() / key));
+    if (!found) missing.push_back({std::move(key), &source});
   }
   if (missing.empty()) return libraries;
   libraries.were_cached = false;
 
-  FERRITE_RETURN_IF_ERROR(PreparePrelude(/*verify=*/false));
-  absl::Status status = Build(missing);
-  if (absl::IsInternal(status)) {
-    // The fault may lie in a damaged prelude, which another thread or process
-    // may have mended since.
-    FERRITE_RETURN_IF_ERROR(PreparePrelude(/*verify=*/true));
-    status = Build(missing);
+  Progress progress;
+  FERRITE_RETURN_IF_ERROR(PreparePrelude(/*verify=*/false, progress));
+  absl::Status status = Build(missing, progress);
+  if (absl::IsDataLoss(status) || absl::IsInternal(status)) {
+    // The fault may lie in the prelude, which another thread or process may
+    // have been mending.
+    FERRITE_RETURN_IF_ERROR(PreparePrelude(/*verify=*/true, progress));
+    status = Build(missing, progress);
   }
   FERRITE_RETURN_IF_ERROR(status);
   return libraries;
@@ -125,17 +168,18 @@ std::vector<std::string> CxxCompiler::Command(
   return arguments;
 }
 
-absl::StatusOr<std::string> CxxCompiler::Run(
-    std::vector<std::string> command) const {
+absl::StatusOr<std::string> CxxCompiler::Run(std::vector<std::string> command,
+                                             Progress& progress) const {
   FERRITE_ASSIGN_OR_RETURN(const ScratchFolder scratch,
                            ScratchFolder::Create(cache_.folder()));
   FERRITE_ASSIGN_OR_RETURN(
       Subprocess process,
       Subprocess::Start(std::move(command), scratch.path() / "log"));
-  return process.Wait(options_.timeout);
+  return process.Wait(options_.timeout, [&] { progress.Show(kPreparing); });
 }
 
-absl::Status CxxCompiler::Build(std::span<const Unit> units) const {
+absl::Status CxxCompiler::Build(std::span<const Unit> units,
+                                Progress& progress) const {
   FERRITE_ASSIGN_OR_RETURN(const ScratchFolder scratch,
                            ScratchFolder::Create(cache_.folder()));
   const auto file = [&](size_t unit, std::string_view extension) {
@@ -156,31 +200,63 @@ absl::Status CxxCompiler::Build(std::span<const Unit> units) const {
         Subprocess::Start(std::move(command), file(i, ".log")));
     processes.push_back(std::move(process));
   }
+  // A compiler trusts a precompiled header, so damage could give wrong code.
+  // Looking for it now overlaps with the compilation.
+  if (cache_.Load(prelude_key_) != ChecksumPrelude()) {
+    return absl::DataLossError(
+        absl::StrCat(include_folder_.native(), " is damaged"));
+  }
   for (size_t i = 0; i < units.size(); ++i) {
-    FERRITE_RETURN_IF_ERROR(processes[i].Wait(options_.timeout).status());
-    FERRITE_ASSIGN_OR_RETURN(const std::string library,
-                             ReadFile(file(i, ".so")));
+    const std::string stage = absl::StrCat("compiling kernels, ", i, " of ",
+                                           units.size(), " parts done");
+    progress.Show(stage);
+    FERRITE_ASSIGN_OR_RETURN(
+        const std::string output,
+        processes[i].Wait(options_.timeout, [&] { progress.Show(stage); }));
+    const std::string library = ReadFile(file(i, ".so")).value_or("");
+    if (!IsWholeLibrary(library)) {
+      return absl::InternalError(
+          absl::StrCat(options_.compiler, " did not write a whole library",
+                       output.empty() ? "" : ":\n", output));
+    }
     FERRITE_RETURN_IF_ERROR(cache_.Store(units[i].key, library));
   }
   return absl::OkStatus();
 }
 
-// The folder is complete if the cache holds its digest.
-absl::Status CxxCompiler::PreparePrelude(bool verify) const {
-  return cache_.WithLock(prelude_key_, [&] {
-    const std::optional<std::string> digest = cache_.Load(prelude_key_);
-    if (digest && (!verify || *digest == DigestPrelude())) {
+// The folder is complete if the cache holds its checksum.
+absl::Status CxxCompiler::PreparePrelude(bool verify,
+                                         Progress& progress) const {
+  const auto prepare = [&] {
+    const std::optional<std::string> checksum = cache_.Load(prelude_key_);
+    if (checksum && (!verify || *checksum == ChecksumPrelude())) {
       return absl::OkStatus();
     }
     std::error_code ignored;
     fs::remove(cache_.folder() / prelude_key_, ignored);
     fs::remove_all(include_folder_, ignored);
-    FERRITE_RETURN_IF_ERROR(BuildPrelude());
-    return cache_.Store(prelude_key_, DigestPrelude());
+    if (absl::Status status = BuildPrelude(progress); !status.ok()) {
+      fs::remove_all(include_folder_, ignored);
+      return status;
+    }
+    int64_t bytes = 0;
+    for (const fs::path& path : PreludeFiles()) {
+      if (struct stat file = {}; stat(path.c_str(), &file) == 0)
+        bytes += file.st_size;
+    }
+    cache_.Charge(bytes);
+    return cache_.Store(prelude_key_, ChecksumPrelude());
+  };
+  return cache_.WithLock(prelude_key_, prepare, [&] {
+    progress.Show(kPreparing);
+    if (progress.elapsed() < options_.timeout) return absl::OkStatus();
+    return absl::DeadlineExceededError(
+        absl::StrCat("another compilation has kept ", include_folder_.native(),
+                     " locked for ", absl::FormatDuration(options_.timeout)));
   });
 }
 
-absl::Status CxxCompiler::BuildPrelude() const {
+absl::Status CxxCompiler::BuildPrelude(Progress& progress) const {
   for (const EmbeddedFile& header : options_.headers) {
     const fs::path path = include_folder_ / header.path;
     std::error_code ignored;  // WriteFile reports it.
@@ -188,7 +264,7 @@ absl::Status CxxCompiler::BuildPrelude() const {
     FERRITE_RETURN_IF_ERROR(WriteFile(path.native(), header.contents));
   }
   FERRITE_ASSIGN_OR_RETURN(const std::string version,
-                           Run({options_.compiler, "--version"}));
+                           Run({options_.compiler, "--version"}, progress));
   const bool is_clang = absl::StrContains(version, "clang");
   std::vector<std::string> command =
       Command({"-c", "-x", "c++-header", include_folder_ / options_.prelude,
@@ -197,20 +273,22 @@ absl::Status CxxCompiler::BuildPrelude() const {
     command.insert(command.end(), {"-fpch-instantiate-templates", "-Xclang",
                                    "-fno-pch-timestamp"});
   }
-  return Run(std::move(command)).status();
+  return Run(std::move(command), progress).status();
 }
 
-std::string CxxCompiler::DigestPrelude() const {
-  std::vector<std::string> digests;
-  const auto add = [&](const fs::path& path) {
-    digests.push_back(Digest(ReadFile(path.native()).value_or("")));
-  };
+std::vector<fs::path> CxxCompiler::PreludeFiles() const {
+  std::vector<fs::path> paths = {gcc_header_, clang_header_};
   for (const EmbeddedFile& header : options_.headers) {
-    add(include_folder_ / header.path);
+    paths.push_back(include_folder_ / header.path);
   }
-  add(gcc_header_);
-  add(clang_header_);
-  return DigestList(digests);
+  return paths;
+}
+
+std::string CxxCompiler::ChecksumPrelude() const {
+  std::vector<std::string> checksums;
+  for (const fs::path& path : PreludeFiles())
+    checksums.push_back(ChecksumFile(path));
+  return DigestList(checksums);
 }
 
 }  // namespace ferrite::jit

@@ -39,10 +39,13 @@ class CxxCompiler {
   static absl::StatusOr<CxxCompiler> Find(Cache cache, Options options);
 
   // Compiles, all at once, those of `sources` that are not in the cache. They
-  // may use the C and maths libraries, but not the C++ one.
+  // may use the C and maths libraries, but not the C++ one. A terminal is shown
+  // the progress.
   absl::StatusOr<Libraries> Compile(std::span<const std::string> sources) const;
 
  private:
+  class Progress;
+
   struct Unit {
     std::string key;
     const std::string* source = nullptr;
@@ -52,15 +55,18 @@ class CxxCompiler {
 
   // The compiler with its flags, and then `arguments`.
   std::vector<std::string> Command(std::vector<std::string> arguments) const;
-  absl::StatusOr<std::string> Run(std::vector<std::string> command) const;
+  absl::StatusOr<std::string> Run(std::vector<std::string> command,
+                                  Progress& progress) const;
 
-  absl::Status Build(std::span<const Unit> units) const;
+  // Fails with kDataLoss, and stores nothing, if the prelude is damaged.
+  absl::Status Build(std::span<const Unit> units, Progress& progress) const;
 
-  // Precompiles the prelude unless that is done. With `verify`, it also checks
-  // every byte, which is too slow to do each time.
-  absl::Status PreparePrelude(bool verify) const;
-  absl::Status BuildPrelude() const;
-  std::string DigestPrelude() const;
+  // Precompiles the prelude unless that is done. With `verify`, it first checks
+  // every byte.
+  absl::Status PreparePrelude(bool verify, Progress& progress) const;
+  absl::Status BuildPrelude(Progress& progress) const;
+  std::vector<std::filesystem::path> PreludeFiles() const;
+  std::string ChecksumPrelude() const;
 
   Cache cache_;
   Options options_;

@@ -4,19 +4,30 @@
 #include "ferrite/runtime/jit/cxx_compiler.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include <chrono>
 #include <cstdlib>
 #include <filesystem>
+#include <optional>
+#include <set>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "absl/status/status_matchers.h"
 #include "absl/strings/str_cat.h"
 #include "ferrite/ir/file_io.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/runtime/jit/cache.h"
 #include "ferrite/runtime/jit/digest.h"
+#include "ferrite/runtime/progress_line.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -84,6 +95,70 @@ TEST_F(CacheTest, FallsBackToTheTemporaryFolder) {
   EXPECT_THAT(Cache::Open(file), StatusIs(StatusCode::kUnavailable,
                                           HasSubstr("FERRITE_CACHE_DIR")));
   setenv("TMPDIR", previous.c_str(), 1);
+}
+
+TEST_F(CacheTest, EvictsWhatWasUsedLongestAgo) {
+  setenv("FERRITE_CACHE_MB", "1", 1);
+  const Cache small = Cache::Open(parent_).value();
+  unsetenv("FERRITE_CACHE_MB");
+  const std::string bytes(100 << 10, 'x');
+  const auto long_ago =
+      fs::file_time_type::clock::now() - std::chrono::days(100);
+  // A killed process left one folder, and another belongs to an entry.
+  for (const char* name : {"scratch-left", "0.d"}) {
+    fs::create_directory(small.folder() / name);
+    fs::last_write_time(small.folder() / name, long_ago);
+  }
+  for (int i = 0; i < 40; ++i) {
+    const std::string key = absl::StrCat(i);
+    ASSERT_THAT(small.Store(key, bytes), IsOk());
+    fs::last_write_time(small.folder() / key, long_ago + std::chrono::days(i));
+    EXPECT_EQ(small.Load("1").has_value(), i >= 1);
+  }
+  std::set<std::string> names;
+  for (const fs::path& path : fs::directory_iterator(small.folder()))
+    names.insert(path.filename());
+  EXPECT_THAT(names, testing::ElementsAre("1", "32", "33", "34", "35", "36",
+                                          "37", "38", "39"));
+
+  // What is in use stays, even beyond the limit.
+  for (int i = 40; i < 60; ++i)
+    ASSERT_THAT(small.Store(absl::StrCat(i), bytes), IsOk());
+  EXPECT_EQ(small.Load("39"), std::nullopt);
+  EXPECT_EQ(small.Load("40"), bytes);
+}
+
+TEST_F(CacheTest, RefusesALimitThatIsNoNumber) {
+  setenv("FERRITE_CACHE_MB", "2G", 1);
+  EXPECT_THAT(Cache::Open(parent_), StatusIs(StatusCode::kInvalidArgument,
+                                             HasSubstr("FERRITE_CACHE_MB")));
+  unsetenv("FERRITE_CACHE_MB");
+}
+
+TEST_F(CacheTest, WaitsForALockOnlyAsLongAsItIsTold) {
+  const auto done = [] { return absl::OkStatus(); };
+  const auto give_up = [] { return absl::DeadlineExceededError("enough"); };
+  const auto take = [&] { return cache_.WithLock("a", done, give_up); };
+  EXPECT_THAT(cache_.WithLock("a", take, done),
+              StatusIs(StatusCode::kDeadlineExceeded));
+  EXPECT_THAT(take(), IsOk());
+}
+
+// What `action` writes to the standard error stream, if that is a terminal.
+std::string OnTerminal(absl::FunctionRef<void()> action) {
+  const int screen = posix_openpt(O_RDWR | O_NOCTTY);
+  EXPECT_EQ(unlockpt(screen), 0);
+  const int terminal = open(ptsname(screen), O_WRONLY | O_NOCTTY);
+  const int saved = dup(STDERR_FILENO);
+  dup2(terminal, STDERR_FILENO);
+  close(terminal);
+  action();
+  dup2(saved, STDERR_FILENO);
+  close(saved);
+  std::string text;
+  for (char next = 0; read(screen, &next, 1) == 1;) text += next;
+  close(screen);
+  return text;
 }
 
 constexpr EmbeddedFile kHeaders[] = {
@@ -165,6 +240,58 @@ TEST_P(CxxCompilerTest, RebuildsWhatIsDamaged) {
   EXPECT_THAT(Evaluate("kBase"), IsOkAndHolds(40));
 }
 
+TEST_P(CxxCompilerTest, IsNotMisledByAPreludeThatStillCompiles) {
+  ASSERT_THAT(Evaluate("kBase"), IsOkAndHolds(40));
+  Overwrite({".gch", ".pch"});
+  for (const auto& file : fs::recursive_directory_iterator(cache_.folder())) {
+    if (file.path().filename() == "base.h") {
+      ASSERT_THAT(WriteFile(file.path().native(), "constexpr int kBase = 7;"),
+                  IsOk());
+    }
+  }
+  EXPECT_THAT(Evaluate("kBase + 1"), IsOkAndHolds(41));
+}
+
+TEST_P(CxxCompilerTest, ServesProcessesAtOnceThoughSomeAreKilled) {
+  std::vector<pid_t> children;
+  for (int i = 0; i < 6; ++i) {
+    children.push_back(fork());
+    ASSERT_GE(children.back(), 0);
+    if (children.back() > 0) continue;
+    // The first few die within a write, of a header or of a source.
+    const rlim_t bytes = i < 3 ? 1 + 30 * i : RLIM_INFINITY;
+    const rlimit size = {bytes, bytes}, no_core = {};
+    setrlimit(RLIMIT_FSIZE, &size);
+    setrlimit(RLIMIT_CORE, &no_core);
+    _exit(Evaluate(absl::StrCat("kBase + ", i % 2)).value_or(0));
+  }
+  for (int i = 0; i < 6; ++i) {
+    int status = 0;
+    waitpid(children[i], &status, 0);
+    if (i >= 3) {
+      EXPECT_TRUE(testing::ExitedWithCode(40 + i % 2)(status)) << status;
+    }
+  }
+  EXPECT_THAT(Evaluate("kBase + 1"), IsOkAndHolds(41));
+}
+
+TEST_P(CxxCompilerTest, ShowsProgressOnlyOnATerminalAndOnlyWhenCold) {
+  testing::internal::CaptureStderr();
+  EXPECT_THAT(Evaluate("1"), IsOk());
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+  const auto compile = [&] { EXPECT_THAT(Evaluate("2"), IsOk()); };
+  EXPECT_THAT(OnTerminal(compile),
+              testing::AllOf(HasSubstr("ferrite: compiling kernels"),
+                             testing::EndsWith("\r\033[K")));
+  EXPECT_EQ(OnTerminal(compile), "");
+  EXPECT_EQ(OnTerminal([&] {
+              ProgressLine outer;
+              outer.Show("tuning");
+              EXPECT_THAT(Evaluate("3"), IsOk());
+            }),
+            "\r\033[Kferrite: tuning\r\033[K");
+}
+
 TEST_P(CxxCompilerTest, ServesThreadsAtOnce) {
   std::vector<std::jthread> threads;
   for (int i = 0; i < 4; ++i) {
@@ -182,6 +309,30 @@ TEST_P(CxxCompilerTest, QuotesTheCompilersErrors) {
 TEST_F(CacheTest, NamesAMissingCompiler) {
   EXPECT_THAT(CxxCompiler::Find(cache_, {.compiler = "no such c++"}),
               StatusIs(StatusCode::kUnavailable, HasSubstr("\"no such c++\"")));
+}
+
+TEST_F(CacheTest, KeepsNothingFromACompilerThatGoesWrong) {
+  const fs::path script = parent_ / "bad c++";
+  for (
+      const auto& [body, message] :
+      {std::pair{"echo oops; exit 3", "failed with status 3:\noops"},
+       {"kill -KILL $$", "was killed by signal 9"},
+       {"exit 0", "did not write a whole library"},
+       {R"(for word; do [ "$last" = -o ] && head -c 999 /bin/sh >"$word"; last=$word; done)",
+        "did not write a whole library"}}) {
+    ASSERT_THAT(WriteFile(script.native(), absl::StrCat("#!/bin/sh\n", body)),
+                IsOk());
+    fs::permissions(script, fs::perms::owner_all);
+    const auto compiler = CxxCompiler::Find(
+        cache_,
+        {.compiler = script, .headers = kHeaders, .prelude = "a/prelude.h"});
+    EXPECT_THAT(compiler->Compile({{"int x;"}}),
+                StatusIs(StatusCode::kInternal, HasSubstr(message)));
+  }
+  for (const fs::path& path : fs::directory_iterator(cache_.folder())) {
+    EXPECT_THAT(path.filename(),
+                testing::Not(testing::ContainsRegex("scratch|so$")));
+  }
 }
 
 TEST_F(CacheTest, GivesUpOnACompilerThatHangs) {

@@ -3,6 +3,9 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <fstream>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "absl/strings/escaping.h"
@@ -96,6 +99,22 @@ std::string DigestFiles(std::span<const EmbeddedFile> files) {
     items.push_back(Digest(file.contents));
   }
   return DigestList(items);
+}
+
+std::string ChecksumFile(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::vector<uint32_t> words(16 << 10);
+  uint64_t length = 0, sum = 0, sum_of_sums = 0;
+  while (file) {
+    if (file.read(reinterpret_cast<char*>(words.data()), words.size() * 4)
+            .gcount() == 0)
+      break;
+    length += file.gcount();
+    // What a short piece leaves of the one before is the same every time.
+    for (const uint32_t word : std::span(words).first((file.gcount() + 3) / 4))
+      sum_of_sums += sum += word;
+  }
+  return absl::StrCat(length, " ", sum, " ", sum_of_sums);
 }
 
 }  // namespace ferrite::jit

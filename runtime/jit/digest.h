@@ -20,6 +20,10 @@ std::string Digest(std::string_view bytes);
 std::string DigestList(std::span<const std::string> items);
 std::string DigestFiles(std::span<const EmbeddedFile> files);
 
+// Fletcher's sums over a file, which is read in pieces. They find accidental
+// damage at the speed of reading. A missing file counts as an empty one.
+std::string ChecksumFile(const std::string& path);
+
 }  // namespace ferrite::jit
 
 #endif  // FERRITE_RUNTIME_JIT_DIGEST_H_

@@ -6,13 +6,20 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <string>
+#include <string_view>
 #include <system_error>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "absl/time/time.h"
 #include "ferrite/ir/file_io.h"
 
 namespace ferrite::jit {
@@ -28,6 +35,15 @@ absl::StatusOr<Subprocess> Subprocess::Start(std::vector<std::string> command,
   std::vector<char*> arguments;
   for (std::string& word : command) arguments.push_back(word.data());
   arguments.push_back(nullptr);
+
+  std::string temporary = absl::StrCat("TMPDIR=", log.parent_path().native());
+  std::vector<char*> variables = {temporary.data()};
+  for (char** variable = environ; variable != nullptr && *variable != nullptr;
+       ++variable) {
+    if (!std::string_view(*variable).starts_with("TMPDIR="))
+      variables.push_back(*variable);
+  }
+  variables.push_back(nullptr);
 
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
@@ -45,7 +61,7 @@ absl::StatusOr<Subprocess> Subprocess::Start(std::vector<std::string> command,
 
   pid_t process = 0;
   const int error = posix_spawn(&process, arguments[0], &files, &attributes,
-                                arguments.data(), environ);
+                                arguments.data(), variables.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   if (error != 0) {
@@ -65,7 +81,8 @@ Subprocess::~Subprocess() {
 
 // Polls, because a library must leave signals alone. If the host ignores
 // SIGCHLD, waitpid fails once the program has ended, and that reads as success.
-absl::StatusOr<std::string> Subprocess::Wait(absl::Duration timeout) {
+absl::StatusOr<std::string> Subprocess::Wait(
+    absl::Duration timeout, absl::FunctionRef<void()> on_wait) {
   const absl::Time deadline = absl::Now() + timeout;
   int status = 0;
   while (waitpid(process_, &status, WNOHANG) == 0) {
@@ -73,16 +90,18 @@ absl::StatusOr<std::string> Subprocess::Wait(absl::Duration timeout) {
       return absl::DeadlineExceededError(absl::StrCat(
           program_, " did not finish in ", absl::FormatDuration(timeout)));
     }
+    on_wait();
     absl::SleepFor(absl::Milliseconds(1));
   }
   process_ = 0;
   std::string output = ReadFile(log_.native()).value_or("");
+  output.resize(std::min(output.size(), kMaxQuotedBytes));
   if (status == 0) return output;
   return absl::InternalError(absl::StrCat(
       program_,
       WIFEXITED(status) ? " failed with status " : " was killed by signal ",
       WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status), ":\n",
-      output.substr(0, kMaxQuotedBytes)));
+      output));
 }
 
 }  // namespace ferrite::jit

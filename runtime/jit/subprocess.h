@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 
@@ -17,7 +18,8 @@ namespace ferrite::jit {
 
 class Subprocess {
  public:
-  // `command[0]` is the program's path. What it prints goes to the file `log`.
+  // `command[0]` is the program's path. What it prints goes to the file `log`,
+  // and its temporary files go beside that.
   static absl::StatusOr<Subprocess> Start(std::vector<std::string> command,
                                           std::filesystem::path log);
 
@@ -29,9 +31,10 @@ class Subprocess {
   // Kills the program and its children, if they are still running.
   ~Subprocess();
 
-  // Returns what the program printed, or if it failed, an error that holds the
-  // start of that. Call it once.
-  absl::StatusOr<std::string> Wait(absl::Duration timeout);
+  // Returns the start of what the program printed, or if it failed, an error
+  // that holds that. Call it once. It calls `on_wait` every millisecond or so.
+  absl::StatusOr<std::string> Wait(absl::Duration timeout,
+                                   absl::FunctionRef<void()> on_wait);
 
  private:
   Subprocess(pid_t process, std::string program, std::filesystem::path log)
