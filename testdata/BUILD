@@ -9,6 +9,14 @@ filegroup(
     visibility = ["//:__subpackages__"],
 )
 
+# One file of each stored format, as version 1 wrote it. Never write them again:
+# a new version of a format gets a new file.
+filegroup(
+    name = "frozen",
+    srcs = glob(["frozen/*"]),
+    visibility = ["//:__subpackages__"],
+)
+
 # Ragged, and small enough for the interpreter.
 SIZES = {
     "add_transposed.fir": {

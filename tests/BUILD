@@ -310,3 +310,34 @@ ferrite_cc_test(
         "//scheduler:options",
     ],
 )
+
+ferrite_cc_test(
+    name = "frozen_files_test",
+    srcs = ["frozen_files_test.cc"],
+    data = ["//testdata:frozen"],
+    deps = [
+        "//ir:expr",
+        "//ir:graph",
+        "//ir:graph_file",
+        "//ir:tensor",
+        "//ir/interpreter",
+        "//ir/text:parser",
+        "//ir/text:printer",
+        "//runtime:tuning_file",
+        "//runtime/dump",
+        "//scheduler:target",
+        "//scheduler:tuning",
+        "@abseil-cpp//absl/status:status_matchers",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_test(
+    name = "limits_test",
+    srcs = ["limits_test.cc"],
+    deps = [
+        "//ir/text:parser",
+        "@abseil-cpp//absl/strings",
+    ],
+)

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <sstream>
 #include <string>
 #include <utility>
 #include <vector>
@@ -116,6 +117,41 @@ TEST_F(CommandTest, OutputsStayInTheirDirectory) {
   }
   EXPECT_THAT(files, UnorderedElementsAre("_.._up.npy", "a_b.npy", "a_b_2.npy",
                                           "A_B_3.npy"));
+}
+
+TEST_F(CommandTest, NamesAndPathsStayText) {
+  const std::string folder = R"(a "b" 'c' $(d); *)";
+  const std::string graph = folder + "/<e> `f`.fir";
+  std::filesystem::create_directory(folder);
+  Write(
+      graph,
+      R"(graph "*/\n#include <g>"("*/\n#include <x>": f32["*/\n#include <n>"]) {
+    require "*/\n#include <n>" >= 1, "*/\n#include <r>"
+    "*/\n#include <y>" = exp("*/\n#include <x>")
+    return "*/\n#include <y>"
+  })");
+  const auto run = [&](std::vector<std::string> words) {
+    words.insert(words.begin() + 1, graph);
+    std::ostringstream out, err;
+    EXPECT_EQ(RunCommand(words, out, err), 0) << words[0] << ": " << err.str();
+    return out.str();
+  };
+  const auto directive = testing::ContainsRegex("\n#include <.>");
+  EXPECT_THAT(run({"run", "--check", "-o", folder, "--dump", folder}),
+              testing::Not(directive));
+  EXPECT_THAT(run({"explain", "--emit", "source"}), testing::Not(directive));
+  EXPECT_THAT(run({"explain", "--emit", "svg"}),
+              testing::Not(testing::ContainsRegex("include <.>")));
+  run({"replay", "--junit", folder + "/report.xml"});
+  EXPECT_THAT(*ReadFile(folder + "/report.xml"),
+              testing::HasSubstr("&lt;e&gt;"));
+  run({"compile", "--name", "named", "-o", folder + "/library"});
+  for (const auto& file :
+       std::filesystem::directory_iterator(folder + "/library")) {
+    if (!file.is_regular_file()) continue;
+    EXPECT_THAT(*ReadFile(file.path().native()), testing::Not(directive))
+        << file;
+  }
 }
 
 TEST_F(CommandTest, CheckPassesAndFails) {

@@ -10,6 +10,7 @@ ferrite_cc_library(
         "graph_proto.h",
         "serialize.h",
     ],
+    implementation_deps = ["//ir:verifier"],
     visibility = ["//visibility:public"],
     deps = [
         ":container",

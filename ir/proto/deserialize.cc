@@ -29,6 +29,7 @@
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/tensor.h"
+#include "ferrite/ir/verifier.h"
 
 namespace ferrite {
 namespace {
@@ -199,7 +200,11 @@ absl::StatusOr<Graph> FromProto(const proto::Graph& header,
     builder.Output(std::string(output.name()), ReadValue(output.value()),
                    {output.order().begin(), output.order().end()});
   }
-  return std::move(builder).Build();
+  FERRITE_ASSIGN_OR_RETURN(Graph graph, std::move(builder).Build());
+  // Builder takes some things on trust, such as origins.
+  if (const absl::Status status = Verify(graph); !status.ok())
+    return Corrupt(status.message());
+  return graph;
 }
 
 absl::StatusOr<Graph> DeserializeGraph(std::string_view file) {

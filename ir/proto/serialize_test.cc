@@ -66,6 +66,13 @@ TEST(SerializeTest, KeepsNamesAndOrigins) {
   EXPECT_EQ(copy->nodes[3].origin, "stack");
 }
 
+TEST(SerializeTest, RefusesAnOriginThatIsNoOperator) {
+  Graph graph = Sample();
+  graph.nodes[3].origin = "*/ #include";
+  EXPECT_THAT(ErrorOf(SerializeGraph(graph)),
+              HasSubstr("corrupt: node 3 (concat): its origin is no operator"));
+}
+
 TEST(SerializeTest, ReportsEveryTruncation) {
   const std::string file = SerializeGraph(Sample());
   for (size_t size = 0; size < file.size(); ++size) {
