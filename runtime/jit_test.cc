@@ -3,6 +3,7 @@
 #include "ferrite/runtime/jit.h"
 
 #include <cmath>
+#include <cstdint>
 #include <cstring>
 #include <string>
 #include <thread>
@@ -136,6 +137,33 @@ TEST_P(JitTest, KeepsLargeConstantsOnceTheGraphIsGone) {
   ASSERT_THAT(y, IsOk());
   EXPECT_EQ(At(y->at(0), 1023), At(table, table.size() - 1));
   EXPECT_EQ(At(y->at(0), 1024), At(table, 1024));
+}
+
+// Neither extent is a whole number of panels.
+TEST_P(JitTest, MultipliesByConstantsOfEachWidth) {
+  constexpr int64_t kBatch = 2, kDepth = 37, kColumns = 41;
+  Builder builder("f");
+  const Value identity = builder.Input("x", {DType::kF32, {kDepth, kDepth}});
+  std::vector<Tensor> expected;
+  for (const DType dtype :
+       {DType::kU8, DType::kF16, DType::kF32, DType::kF64}) {
+    Tensor weights = Tensor::Zeros(dtype, {kBatch, kDepth, kColumns}).value();
+    Tensor& wide = expected.emplace_back(
+        Tensor::Zeros(DType::kF32, weights.shape()).value());
+    for (int64_t i = 0; i < weights.size(); ++i) {
+      weights.Set(i, i % 251);
+      wide.Set(i, i % 251);
+    }
+    const Value right = builder.Call("cast", {builder.Constant(weights)},
+                                     {{"dtype", DType::kF32}});
+    builder.Output(std::string(Name(dtype)),
+                   builder.Call("matmul", {identity, right}));
+  }
+  Tensor x = Tensor::Zeros(DType::kF32, {kDepth, kDepth}).value();
+  for (int64_t i = 0; i < kDepth; ++i) x.Set(i * kDepth + i, 1.0);
+  const auto program = Compile(std::move(builder).Build().value(), options_);
+  ASSERT_THAT(program, IsOk());
+  EXPECT_THAT(RunOnTensors(*program, {{x}}), IsOkAndHolds(expected));
 }
 
 TEST_P(JitTest, NamesWhatIsWrongWithAnInput) {

@@ -52,6 +52,12 @@ TEST_F(CommandTest, TakesASizeOfZeroFromAFile) {
   EXPECT_THAT(Ferrite("run g.fir --input x=empty.npy"), Prints("f32[4, 0]"));
 }
 
+TEST_F(CommandTest, TakesABoundedSizeFromAFile) {
+  Write("b.fir", "graph b(x: f32[m, n]) { require n == min(n, 512) return x }");
+  Write("b.npy", *SerializeNpy(*Tensor::Zeros(DType::kF32, {1, 4})));
+  EXPECT_THAT(Ferrite("run b.fir --input x=b.npy"), Prints("f32[1, 4]"));
+}
+
 TEST_F(CommandTest, NamesTheMistake) {
   Write("bad.fir", "graph g(x: f32[4]) {\n  return frob(x)\n}");
   Write("big.fir", "graph g(x: f32[n]) { require n >= 99999 return x }");
@@ -181,6 +187,7 @@ TEST_F(CommandTest, ChoosesDefaultSizes) {
       {"(x: f32[n, 7] strides [s, 1]) {", "n=1024, s=7"},
       {"(x: f32[n], y: f32[m]) { require m == 3 * n", "m=3072, n=1024"},
       {"(x: f32[n]) { require n % 5 == 0", "n=5"},
+      {"(x: f32[n]) { require n == min(n, 512)", "n=512"},
   };
   for (const auto& [start, sizes] : cases) {
     Write("d.fir", "graph d" + start + " return x }");

@@ -48,6 +48,8 @@ Root Solve(const Expr& zero, SizeBindings& sizes) {
   // A remainder, or a product with an extent of 0, has many roots.
   constexpr int64_t kLarge = int64_t{1} << 24;
   if (at(high) > -kLarge && at(high) < kLarge) return Root::kUndecided;
+  // So has an upper bound, such as n == min(n, 512).
+  if (at(0) == 0 && at(1) == 0) return Root::kUndecided;
   if (at(low) == 0) high = low;
   const bool starts_negative = at(low) < 0;
   while (low < high) {

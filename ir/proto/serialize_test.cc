@@ -59,11 +59,11 @@ TEST(SerializeTest, BlobsAreAligned) {
 TEST(SerializeTest, KeepsNamesAndOrigins) {
   Graph graph = Sample();
   graph.nodes[3].names = {"c"};
-  graph.nodes[3].origin = "stack";
+  graph.nodes[3].origin = "flip";
   const absl::StatusOr<Graph> copy = DeserializeGraph(SerializeGraph(graph));
   ASSERT_THAT(copy, IsOk());
   EXPECT_EQ(copy->nodes[3].names, graph.nodes[3].names);
-  EXPECT_EQ(copy->nodes[3].origin, "stack");
+  EXPECT_EQ(copy->nodes[3].origin, "flip");
 }
 
 TEST(SerializeTest, RefusesAnOriginThatIsNoOperator) {
