@@ -340,9 +340,13 @@ class GraphReader {
 
   Data Read(TensorProto& proto, const std::optional<RawData>& raw = {}) {
     CheckFields(proto);
-    FERRITE_ASSIGN_OR_RETURN(Tensor tensor, ReadTensor(proto, path_, raw));
+    FERRITE_RETURN_IF_ERROR(status_);
+    absl::StatusOr<Tensor> tensor = ReadTensor(proto, path_, raw);
+    // To go on would use up what memory is left.
+    if (absl::IsResourceExhausted(tensor.status())) status_ = tensor.status();
+    FERRITE_RETURN_IF_ERROR(tensor.status());
     std::string().swap(*proto.mutable_raw_data());
-    return std::make_shared<const Tensor>(std::move(tensor));
+    return std::make_shared<const Tensor>(*std::move(tensor));
   }
 
   const std::string& path_;

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -192,6 +193,21 @@ TEST_F(ReaderTest, RefusesANewerModelOnlyIfItUsesSomethingNew) {
   weights_.mutable_unknown_fields()->assign("\xf8\1\1");  // field 31
   EXPECT_THAT(WeightsOf(Save()), StatusIs(absl::StatusCode::kUnimplemented,
                                           HasSubstr("IR version 99")));
+}
+
+TEST_F(ReaderTest, StopsAtATensorThatExceedsMemory) {
+  constexpr int64_t kBytes = int64_t{1} << 43;
+  std::error_code error;
+  fs::resize_file(Write("model/w.bin", ""), kBytes, error);
+  if (error) GTEST_SKIP() << "no sparse file of that size: " << error.message();
+  weights_.set_dims(0, kBytes);
+  model_.mutable_graph()->clear_output();
+  weights_.set_data_location(TensorProto::EXTERNAL);
+  weights_.add_external_data()->set_key("location");
+  weights_.mutable_external_data(0)->set_value("w.bin");
+  EXPECT_THAT(ImportOnnx(Save()),
+              StatusIs(absl::StatusCode::kResourceExhausted));
+  fs::remove(root_ / "model/w.bin");
 }
 
 TEST_F(ReaderTest, TakesTheHigherOfTwoOpsets) {
