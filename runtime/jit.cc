@@ -75,8 +75,14 @@ absl::StatusOr<Program> Compile(const Graph& graph,
   auto result = std::make_shared<jit::Executable>();
   FERRITE_ASSIGN_OR_RETURN(result->backend, jit::OpenBackend(options));
   const jit::Backend& backend = *result->backend;
+  Target target = backend.target();
   FERRITE_ASSIGN_OR_RETURN(result->plan,
-                           Schedule(graph, backend.target(), options.schedule));
+                           Schedule(graph, target, options.schedule));
+  if (!backend.LoadLibraries(result->plan)) {
+    target.has_blas = false;
+    FERRITE_ASSIGN_OR_RETURN(result->plan,
+                             Schedule(graph, target, options.schedule));
+  }
   FERRITE_ASSIGN_OR_RETURN(const std::vector<void*> constants,
                            PlaceConstants(*result));
   FERRITE_ASSIGN_OR_RETURN(

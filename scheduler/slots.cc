@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -42,9 +43,11 @@ int LanesOf(const Nest& nest, SlotName name, const Target& target) {
                               target.device));
 }
 
-// The slot that has an effect which depends on these loops.
-SlotName OwnerOf(const Nest& nest, LoopSet depends) {
+// The slot that has an effect which depends on these loops, and perhaps on a
+// dot.
+SlotName OwnerOf(const Nest& nest, LoopSet depends, bool follows_dot) {
   if ((depends & nest.loops.reduced_set()) == 0) return kResult;
+  if (follows_dot) return kScores;
   for (const SlotName name : {kLeft, kRight, kKeys}) {
     const auto [first, second] = LoopsOfSlot(FormOf(nest), name);
     if ((depends & ~(Only(kBatchLoop) | Only(first) | Only(second))) == 0)
@@ -65,12 +68,22 @@ Nest SlotNest(const Nest& nest, SlotName name, bool flipped, Device device) {
   variables[second] = Expr::Variable(2);
 
   const std::vector<LoopSet> depends = Dependences(nest);
+  std::vector<bool> follows_dot;
+  for (const Instruction& instruction : nest.body) {
+    bool follows = instruction.opcode == Opcode::kDot;
+    instruction.ForEachInput([&](int input) { follows |= follows_dot[input]; });
+    follows_dot.push_back(follows);
+  }
+  const int other_dot = FindOtherDot(nest);
   std::vector<int> copies;
   builder.Append(nest, variables, [&](int position, Instruction copy) {
     if (copy.opcode == Opcode::kDot || copy.opcode == Opcode::kAttend)
-      copy = {.opcode = Opcode::kGiven, .type = copy.type, .bits = copy.bits};
+      copy = {.opcode = Opcode::kGiven,
+              .type = copy.type,
+              .bits = position == other_dot ? uint64_t{kOtherDot} : copy.bits};
     const bool is_foreign =
-        copy.has_effect() && OwnerOf(nest, depends[position]) != name;
+        copy.has_effect() &&
+        OwnerOf(nest, depends[position], follows_dot[position]) != name;
     return copies.emplace_back(is_foreign ? kNone
                                           : builder.Add(std::move(copy)));
   });
@@ -130,12 +143,14 @@ Slot Oriented(const Nest& whole, SlotName name, bool flipped,
 std::array<int, 2> LoopsOfSlot(Form form, SlotName name) {
   switch (name) {
     case kLeft:
+    case kOtherLeft:
       return {kRowLoop, form == Form::kAttention ? kFeatureLoop : kDepthLoop};
     case kRight:
       return {kColumnLoop, kDepthLoop};
     case kResult:
       return {kRowLoop, kColumnLoop};
     case kKeys:
+    case kOtherKeys:
       return {kDepthLoop, kFeatureLoop};
     case kScores:
       break;
@@ -146,6 +161,8 @@ std::array<int, 2> LoopsOfSlot(Form form, SlotName name) {
 int YieldedBy(const Nest& nest, SlotName name) {
   if (FormOf(nest) == Form::kAttention && (name == kScores || name == kRight))
     return nest.body[FindAttend(nest)].operands[name == kRight];
+  if (name >= kOtherLeft)
+    return nest.body[FindOtherDot(nest)].operands[name == kOtherKeys];
   return nest.body[FindDot(nest)].operands[name != kLeft];
 }
 
@@ -187,29 +204,49 @@ const Statement* YieldedLoad(const Slot& slot) {
   return source.opcode == Opcode::kLoad ? &source : nullptr;
 }
 
-Expr ExtractKeyLimit(Nest& nest) {
-  const Expr& keys = nest.loops.extents[kDepthLoop];
-  const Instruction& select = nest.body[YieldedBy(nest, kScores)];
-  if (select.opcode != Opcode::kPointwise || select.op != PointwiseOp::kSelect)
-    return keys;
-  const Instruction& test = nest.body[select.operands[0]];
-  const Expr key = Expr::Variable(kDepthLoop);
-  for (const int hidden : {1, 2}) {
-    const Instruction& fill = nest.body[select.operands[hidden]];
-    if (test.opcode != Opcode::kNonNegative ||
-        fill.opcode != Opcode::kConstant ||
-        fill.bits != Encode(-HUGE_VAL, fill.type))
-      continue;
-    const Expr limit = (hidden == 2 ? test.index + 1 : -test.index) + key;
-    if ((VariablesOf(limit) & ~(Only(kBatchLoop) | Only(kRowLoop))) != 0)
-      continue;
-    const int seen = select.operands[3 - hidden];
-    for (Instruction& attend : nest.body) {
-      if (attend.opcode == Opcode::kAttend) attend.operands[0] = seen;
-    }
-    return limit;
-  }
-  return keys;
+std::optional<uint32_t> ScaleOf(const Slot& scores) {
+  const std::vector<Statement>& body = scores.code.body;
+  const Statement& yielded = body[body.back().operands[0]];
+  if (yielded.type != DType::kF32) return std::nullopt;
+  if (body.size() == 2 && yielded.opcode == Opcode::kGiven)
+    return std::bit_cast<uint32_t>(1.0F);
+  const auto factor =
+      std::ranges::find(body, Opcode::kConstant, &Statement::opcode);
+  if (body.size() != 4 || factor == body.end() ||
+      yielded.opcode != Opcode::kPointwise || yielded.op != PointwiseOp::kMul ||
+      std::ranges::count(body, Opcode::kGiven, &Statement::opcode) != 1)
+    return std::nullopt;
+  // A greater one could make a score overflow.
+  const auto scale = std::bit_cast<float>(static_cast<uint32_t>(factor->bits));
+  return scale >= 0x1p-20F && scale <= 1 ? std::optional<uint32_t>(factor->bits)
+                                         : std::nullopt;
+}
+
+Expr OriginOf(const Statement& access) {
+  return access.index - SelectTerms(access.index, [](const Expr& term) {
+           return term.HasVariable(1) || term.HasVariable(2);
+         });
+}
+
+Expr PitchOf(const Statement& access) {
+  return Coefficient(access.index - OriginOf(access), 1);
+}
+
+bool IsMatrix(const Slot& slot, const Statement& access) {
+  const Expr within = access.index - OriginOf(access);
+  return access.mask == kNone && access.offset == kNone &&
+         access.lane_stride == 1 && IsAffine(within) &&
+         !within.HasVariable(0) && PitchOf(access) != 0 &&
+         Ranges().ProveNonNegative(PitchOf(access)) &&
+         std::ranges::count(slot.code.body, Opcode::kCheck,
+                            &Statement::opcode) == 0;
+}
+
+std::optional<Expr> MappedPitch(const Slot& slot) {
+  const Statement* load = slot.direct ? YieldedLoad(slot) : nullptr;
+  return load != nullptr && IsMatrix(slot, *load)
+             ? std::optional(PitchOf(*load))
+             : std::nullopt;
 }
 
 }  // namespace ferrite

@@ -1,14 +1,23 @@
 // Matrix products, convolutions and attention, against the interpreter.
 
+#include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <span>
+#include <vector>
 
+#include "ferrite/codegen_gpu/emulator/emulator.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/interpreter/agreement.h"
 #include "ferrite/ir/interpreter/interpreter.h"
 #include "ferrite/ir/interpreter/random_inputs.h"
+#include "ferrite/ir/tensor.h"
 #include "ferrite/ir/testing/random_program.h"
 #include "ferrite/runtime/jit.h"
 #include "ferrite/scheduler/options.h"
+#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/schedule.h"
+#include "ferrite/scheduler/target.h"
 #include "ferrite/tests/cases.h"
 #include "ferrite/tests/harness.h"
 #include "gmock/gmock.h"
@@ -39,6 +48,11 @@ const Case kProducts[] = {
      {{{"n", 70}}}},
     {"a: u8[20, 130], b: i8[130, 17], c: i64[4, 5]",
      "return matmul(a * 3, b, dtype=i32), matmul(c, transpose(c))"},
+    {"a: u8[k, 50], z: u8[], b: i8[33, k]",
+     "return linear(transpose(cast(a, i32) - cast(z, i32)), cast(b, i32)), "
+     "linear(b, b, dtype=i32)",
+     "",
+     {{{"k", 401}}, {{"k", 6}}}},
     {"a: f8e4m3fn[20, 40], b: f8e4m3fn[40, 30]",
      "return matmul(a, b, dtype=f32)"},
     // Constants are packed, on either side.
@@ -90,6 +104,17 @@ return matmul(cast(softmax(s), f32), v) + 1)",
      "workspace: 0"},
     {"q: f64[9, 8], k: f64[11, 8], bias: f64[9, 11]",
      "return attention(q, k, k, bias)", "attention, over"},
+    // A check on the scores, where each query has keys of its own.
+    {"q: f32[4, 1, 16], k: f32[4, 16, 40], v: f32[40, 16]", R"(s = matmul(q, k)
+return matmul(softmax(s + cast(9 // cast(abs(s) * 0 + 3, i64), f32)), v))"},
+    // The statistics are wanted even if the second product is empty.
+    {"q: f32[20, 8], k: f32[30, 8], unused: f32[n]",
+     R"(s = linear(q, k)
+most, total = reduce_softmax(s, axes=[1])
+p = broadcast(exp(s - most) * (1 / total), [n, 20, 30])
+return matmul(reshape(p, [20 * n, 30]), k), most, total)",
+     "",
+     {{{"n", 0}}, {{"n", 2}}}},
     // The scores ignore the product.
     {"q: f32[20, 8], b: f32[20, 20]",
      "i = iota([20, 20]) return matmul(softmax(where(i < i, linear(q, q), b)), "
@@ -112,6 +137,55 @@ return matmul(cast(softmax(s), f16), v) + 1)",
      "workspace: 0"},
     {"q: bf16[2, 400, 80], k: bf16[2, 400, 80]",
      "return attention(q, k, k, causal=true)"},
+    // More tiles than a GPU has blocks; and a causal mask that is only part of
+    // one.
+    {"q: bf16[140, 9, 8], k: bf16[140, 70, 8]",
+     "return attention(q * 4, k, k)"},
+    {"q: bf16[2, 300, 64], k: bf16[2, 300, 64], seen: bool[300]",
+     R"(i = iota([300])
+m = and(unsqueeze(i, 0) <= unsqueeze(i + 2, 1), seen)
+return attention(q, k, k, where(m, cast(0, bf16), -inf)))"},
+};
+
+const Case kPipelinedProducts[] = {
+    {"a: bf16[m, 200], w: bf16[264, 200], c: bf16[264]",
+     "return relu(linear(a, w, c))",
+     "pipelined",
+     {{{"m", 700}}, {{"m", 1}}, {{"m", 0}}}},
+    {"a: f16[2, k, 136], b: f16[2, k, 64]",
+     "return matmul(transpose(a), b)",
+     "pipelined",
+     {{{"k", 600}}, {{"k", 0}}}},
+    // Only the sizes' ranges show that this pitch is not negative.
+    {"x: f16[3, 70, n, 64]",
+     "a = flatten(slice(x, axis=2, start=1) + 1, 2, 3) return matmul(a, "
+     "transpose(a)), a",
+     "pipelined",
+     {{{"n", 3}}}},
+    {"a: bf16[140, 24, 16], b: bf16[140, 16, 21]", "return matmul(a * 2, b)",
+     "pipelined"},
+    {"x: bf16[3, 16, 12, 12] strides [2304, 1, 192, 16], w: bf16[24, 16, 3, 3]",
+     "return conv(x, w, padding=1) order [0, 2, 3, 1]", "pipelined"},
+};
+
+// Attention's gradients, which share their scores; and a narrow perceptron.
+const Case kChains[] = {
+    {"q: bf16[2, 200, 64], k: bf16[2, 200, 64], g: bf16[2, 200, 64], shift: "
+     "f32[2, 200, 1]",
+     R"(i = iota([200])
+p = cast(where(unsqueeze(i, 0) <= unsqueeze(i, 1), sigmoid(matmul(q, transpose(k), dtype=f32)), 0), bf16)
+d = cast(p * (matmul(g, transpose(k), dtype=f32) - shift) / 8, bf16)
+return matmul(d, k), matmul(transpose(d), q), matmul(transpose(p), g))",
+     "workspace: 0"},
+    {"x: f16[70, 100], v: f16[75, 100], w: f16[120, 75]",
+     "return linear(1 / (1 + abs(linear(x, v))), w)", "chain"},
+};
+
+const Case kLongDepths[] = {
+    {"a: bf16[20, 256], w: bf16[24, 256], c: f32[24]",
+     "return linear(a, w) + c", "step 1"},
+    {"t: f32[9, 30], i: i64[2, 40], w: f32[2, 40, 20]",
+     "return matmul(transpose(embedding(t, i)), w)", "step 1"},
 };
 
 constexpr ForcedProduct kTemplate = ForcedProduct::kTemplate;
@@ -129,17 +203,64 @@ TEST_P(ProductsTest, Attention) {
   CheckCases(kAttention, Options({.product = kTemplate}));
 }
 
-TEST_P(ProductsTest, NarrowAttention) {
-  for (const Case& test : kNarrowAttention) {
-    const Graph graph = GraphOf(test);
+void CheckRoughly(std::span<const Case> cases,
+                  const std::function<std::vector<Tensor>(
+                      const Graph&, const Arguments&, const Case&)>& run) {
+  ParallelFor(cases.size(), [&](int64_t i) {
+    const Graph graph = GraphOf(cases[i]);
     const Arguments call = {RandomInputs(graph, {}).value()};
-    const Program program = Compile(graph, Options()).value();
-    EXPECT_EQ(program.plan().steps.size(), 1);
-    const Agreement agreement =
-        CheckAgreement(RunCarefully(program, call).value()[0],
-                       Interpret(graph, call.inputs).value()[0]);
-    EXPECT_TRUE(agreement.agrees) << test.body << ": " << agreement.description;
+    const std::vector<Tensor> got = run(graph, call, cases[i]),
+                              wanted = Interpret(graph, call.inputs).value();
+    for (size_t output = 0; output < wanted.size(); ++output) {
+      const Agreement agreement = CheckAgreement(got[output], wanted[output]);
+      EXPECT_TRUE(agreement.agrees)
+          << cases[i].body << ": " << agreement.description;
+    }
+  });
+}
+
+TEST_P(ProductsTest, NarrowAttention) {
+  for (const ForcedProduct form : {kTemplate, ForcedProduct::kPipelined}) {
+    CheckRoughly(kNarrowAttention,
+                 [&](const Graph& graph, const Arguments& call, const Case&) {
+                   const Program program =
+                       Compile(graph, Options({.product = form})).value();
+                   EXPECT_EQ(program.plan().steps.size(), 1);
+                   return RunCarefully(program, call).value();
+                 });
+    if (GetParam() != "cuda") break;
   }
+}
+
+TEST_P(ProductsTest, InAGpusOtherForms) {
+  if (GetParam() != "cuda") GTEST_SKIP() << "a CPU has one form";
+  CheckCases(kPipelinedProducts,
+             Options({.product = ForcedProduct::kPipelined}));
+  CheckCases(kLongDepths, Options({.product = ForcedProduct::kSplit}));
+  CheckRoughly(kChains, [&](const Graph& graph, const Arguments& call,
+                            const Case&) {
+    return RunCarefully(
+               Compile(graph, Options({.product = ForcedProduct::kPipelined}))
+                   .value(),
+               call)
+        .value();
+  });
+}
+
+TEST_P(ProductsTest, ByTheVendor) {
+  if (GetParam() != "cuda") GTEST_SKIP() << "only a GPU has a library";
+  const Case kCases[] = {
+      {"a: f32[m, 70], b: f32[70, 101], c: f32[101]",
+       "return relu(matmul(a + 1, b) + c)",
+       "cuBLASLt",
+       {{{"m", 131}}, {{"m", 1}}, {{"m", 0}}}},
+      {"a: bf16[3, 72, 136], b: bf16[3, 200, 72]",
+       "return matmul(transpose(a), transpose(b)) order [0, 2, 1]", "cuBLASLt"},
+      {"a: f16[33, 47], b: f16[2, 47, 9]", "return matmul(a, b, dtype=f32)",
+       "cuBLASLt"},
+      {"a: f64[9, 20]", "return linear(a, a)", "cuBLASLt"},
+  };
+  CheckCases(kCases, Options({.product = ForcedProduct::kLibrary}));
 }
 
 TEST_P(ProductsTest, AsReductions) {
@@ -150,6 +271,35 @@ TEST_P(ProductsTest, AsReductions) {
 TEST(EmulatedProductsTest, AsTemplates) {
   EmulateCases(kProducts, {.product = kTemplate});
 }
+TEST(EmulatedProductsTest, Pipelined) {
+  EmulateCases(kPipelinedProducts, {.product = ForcedProduct::kPipelined});
+}
+TEST(EmulatedProductsTest, Split) {
+  EmulateCases(kLongDepths, {.product = ForcedProduct::kSplit});
+}
+
+// With two multiprocessors, each block takes many tiles.
+std::vector<Tensor> RunOnSmallGpu(const Graph& graph, const Arguments& call,
+                                  const Case& test) {
+  Target small = Target::Hopper();
+  small.cores = 2;
+  const Plan plan =
+      Schedule(graph, small, {.product = ForcedProduct::kPipelined}).value();
+  EXPECT_THAT(Summarize(plan), testing::AllOf(testing::HasSubstr("pipelined"),
+                                              testing::HasSubstr(test.mark)));
+  return gpu::emulator::Program::Compile(plan, {})
+      ->Run(call.inputs, {})
+      .value();
+}
+
+TEST(EmulatedProductsTest, LongPipelines) {
+  const Case kCases[] = {
+      {"a: bf16[1100, 136], w: bf16[192, 136]", "return linear(a, w)"},
+      {"a: bf16[500, 584], w: bf16[584, 256]", "return gelu(matmul(a, w))"}};
+  CheckRoughly(kCases, RunOnSmallGpu);
+  CheckRoughly(kNarrowAttention, RunOnSmallGpu);
+}
+TEST(EmulatedProductsTest, Chains) { CheckRoughly(kChains, RunOnSmallGpu); }
 TEST(EmulatedProductsTest, Convolutions) {
   EmulateCases(kConvolutions, {.product = kTemplate});
 }

@@ -10,11 +10,6 @@ from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 CLOSE = {"rtol": 2e-4, "atol": 2e-4}
 
 
-@pytest.fixture(autouse=True)
-def exact_eager(monkeypatch):
-    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
-
-
 def randn(device, *shapes, dtype=torch.float32):
     return [torch.randn(shape, device=device, dtype=dtype) for shape in shapes]
 
@@ -64,6 +59,27 @@ def test_attention(compiled, device, dtype):
     compiled(f).check(*inputs, **close)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_attention_that_no_kernel_of_pytorch_fits(compiled, device, dtype):
+    def f(q, k, v):
+        seen = (torch.arange(40, device=device) % 7 > 0)[:, None].expand(40, 50)
+        return F.scaled_dot_product_attention(q, k, v, seen)
+
+    inputs = randn(device, (3, 40, 12), (3, 50, 12), (3, 50, 20), dtype=dtype)
+    close = CLOSE if dtype == torch.float32 else {"rtol": 2e-2, "atol": 2e-2}
+    subject = compiled(f)
+    subject.check(*inputs, **close)
+    assert kernels(subject) == 1
+
+
+def test_narrow_gelu_on_every_value(compiled, device):
+    x = torch.arange(-(2**15), 2**15, device=device).short().view(torch.float16)
+    x = x[x.isfinite()]
+    exact = F.gelu(x.double())
+    error = (compiled(F.gelu).fast(x).double() - exact).abs()
+    assert (error <= exact.abs() * 2**-11 + 8e-6).all()
+
+
 def test_attention_that_is_written_out_is_one_kernel(compiled, device):
     subject = compiled(lambda q, k, v, b: (q @ k.mT / 8 + b).softmax(-1) @ v)
     subject.check(*randn(device, *[(2, 3, 50, 32)] * 3, (3, 50, 50)), **CLOSE)
@@ -94,15 +110,6 @@ def test_flex_attention_is_one_kernel(compiled, device, dtype, dynamic):
         alone = compiled(lambda q, k, v: f(q, k, v)[0])
         alone.check(q, k, v, **close)
         assert kernels(alone) == 1
-
-
-def test_pytorchs_backward_kernels_take_what_attention_saves(compiled, device):
-    def f(q, k, v):
-        return F.scaled_dot_product_attention(q, k, v, is_causal=True).square().sum()
-
-    inputs = [x.requires_grad_() for x in randn(device, *[(1, 2, 40, 16)] * 3)]
-    got = torch.autograd.grad(compiled(f, fallback=True).fast(*inputs), inputs)
-    torch.testing.assert_close(got, torch.autograd.grad(f(*inputs), inputs), **CLOSE)
 
 
 def test_convolutions(compiled, device):

@@ -20,22 +20,24 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from ferrite._errors import Unsupported
 from ferrite._report import Fallback
 from ferrite._torch import flex, keys, terms
+from ferrite._torch.addressing import depend_on_copied_storage
 from ferrite._torch.combiners import translate_scan
 from ferrite._torch.decompositions import Operation, expand, record
 from ferrite._torch.floats import FLOAT_CONSUMERS, float_value
 from ferrite._torch.forced import ForcedOperators
-from ferrite._torch.rules import RULES, complexes, products, randoms
+from ferrite._torch.nodes import fake, is_view, operator_name
+from ferrite._torch.rules import RULES, attention, complexes, randoms
 from ferrite._torch.sizes import Sizes, is_strided
 from ferrite._torch.terms import Constant, Term, Value
 
-# The reason for a fallback that the user asked for.
+# The reasons for the fallbacks that are allowed even with fallback=False.
 FORCED = "force_fallback asks for it"
+COLLECTIVE = "it communicates between processes"
 
 _MAX_RANK = 16
 # Larger constants are passed as inputs, which keeps the text short.
 _MAX_CONSTANT_ELEMENTS = 256
-# Views that their schemas do not declare as such.
-_UNSAFE_VIEWS = ("aten._unsafe_view", "aten.unsafe_split")
+_COLLECTIVES = ("_c10d_functional.", "c10d_functional.", "c10d.")
 _COPIES = ("aten.lift_fresh_copy", "aten._to_copy", "prims.convert_element_type")
 
 
@@ -70,22 +72,12 @@ def translate(
     return translator.translations
 
 
-def operator_name(node: fx.Node) -> str:
-    return str(getattr(node.target, "overloadpacket", node.target))
-
-
-def fake(node: fx.Node) -> Any:
-    """What the node gave when it was traced: fake tensors or symbolic numbers."""
-    return node.meta.get("val")
-
-
 def _results(node: fx.Node) -> Any:
     """The part of `fake(node)` that a rule has to give."""
-    if operator_name(node) not in products.FIRST_RESULT_ONLY:
+    if operator_name(node) not in attention.CUDA_FORWARD:
         return fake(node)
-    if any(user.args[1] != 0 and user.users for user in node.users):
-        raise Unsupported("a backward pass needs its other results")
-    return fake(node)[:1]
+    used = {0, *(user.args[1] for user in node.users if user.users)}
+    return [x if index in used else None for index, x in enumerate(fake(node))]
 
 
 class _Translator:
@@ -96,9 +88,7 @@ class _Translator:
         self._module = module
         self._sizes = sizes
         self._forced = forced
-        self._addresses_storage = any(
-            "as_strided" in operator_name(node) for node in module.graph.nodes
-        )
+        self._need_storage = depend_on_copied_storage(module.graph)
 
     def add(self, node: fx.Node) -> None:
         try:
@@ -121,6 +111,10 @@ class _Translator:
                 return Translation(Role.SIZE, sources)
         if node.target is operator.getitem:
             return self._translate_getitem(node)
+        if node in self._need_storage:
+            raise Unsupported("as_strided may read around its result")
+        if operator_name(node).startswith(_COLLECTIVES):
+            raise Unsupported(COLLECTIVE)
         higher = {"associative_scan": self._scan_terms, flex.NAME: self._flex_terms}
         to_terms = higher.get(operator_name(node), _terms)
         is_known = to_terms is not _terms or isinstance(node.target, OpOverload)
@@ -142,7 +136,7 @@ class _Translator:
             for n in node.all_input_nodes
             if self.translations[n].role is not Role.VIEW
         ]
-        if not _is_view(node):
+        if not is_view(node):
             in_memory.append(node)
         if any(x.is_conj() for x in _tensors([fake(n) for n in in_memory])):
             raise Unsupported("a tensor is conjugated lazily")
@@ -183,8 +177,6 @@ class _Translator:
         if parent.role is Role.PYTORCH:
             return Translation(Role.PYTORCH, node.all_input_nodes)
         assert isinstance(index, int)
-        if index >= len(parent.terms):  # Nothing uses it; see _results.
-            return Translation(Role.RESULT, [whole], parent.terms[:1])
         role = Role.VIEW if parent.role is Role.VIEW else Role.RESULT
         return Translation(role, [whole], [parent.terms[index]], parent.is_literal)
 
@@ -198,11 +190,10 @@ class _Translator:
         needs = [*reads, *(n for size in sizes for n in self._sizes.sources(size))]
         if not self._have_run(needs):
             raise Unsupported("its shape cannot be expressed")
-        is_view = _is_view(node)
         is_literal = all(self.translations[n].is_literal for n in reads) and (
-            not reads or is_view or operator_name(node) in _COPIES
+            not reads or is_view(node) or operator_name(node) in _COPIES
         )
-        if is_view:
+        if is_view(node):
             return Translation(
                 Role.VIEW, [*needs, *node.all_input_nodes], results, is_literal
             )
@@ -222,12 +213,6 @@ class _Translator:
                 result.device != x.device for result in results
             ):
                 raise Unsupported("it moves data between devices")
-        # Such a result is a copy of its operand's whole storage, which
-        # as_strided could tell from a copy of the elements.
-        if self._addresses_storage and not _is_view(node):
-            for x in results:
-                if not self._sizes.is_dense(x) or x.storage_offset() != 0:
-                    raise Unsupported("as_strided may read around its result")
 
 
 def _terms(node: fx.Node) -> list[Term]:
@@ -269,7 +254,8 @@ def _apply_steps(steps: Sequence[Operation], known: dict[Tensor, Term]) -> None:
     for step in steps:
         try:
             if outputs := _tensors(step.result):
-                known.update(zip(outputs, _apply(step, known), strict=True))
+                made = (t for t in _apply(step, known) if t is not terms.UNUSED)
+                known.update(zip(outputs, made, strict=True))
         except Unsupported as reason:
             raise Unsupported(f"it needs {step.name} ({reason})") from None
 
@@ -280,9 +266,8 @@ def _apply_expansion(operation: Operation, known: dict[Tensor, Term]) -> list[Te
     got, want = tree_leaves(result), tree_leaves(operation.result)
     if len(got) != len(want) or not all(map(_has_same_shape, got, want)):
         raise Unsupported("PyTorch's expansion gives results of another shape")
-    # A result that the caller did not ask for is None, and is never read.
     return [
-        terms.call("full", shape=[], value=0)
+        terms.UNUSED
         if expected is None
         else terms.cast(_value(known, x), expected.dtype)
         for x, expected in zip(got, want, strict=True)
@@ -290,7 +275,8 @@ def _apply_expansion(operation: Operation, known: dict[Tensor, Term]) -> list[Te
 
 
 def _value(known: Mapping[Tensor, Term], x: Tensor) -> Value:
-    return Value(known[x] if x in known else _constant(x), x.dtype, tuple(x.shape))
+    term = known[x] if x in known else _constant(x)
+    return Value(term, x.dtype, tuple(x.shape), x)
 
 
 def _has_same_shape(got: Tensor | None, want: Tensor | None) -> bool:
@@ -340,17 +326,9 @@ def _constant(data: object) -> Constant:
 
 
 def _left_to_pytorch(node: fx.Node, reason: str) -> Translation:
-    computes = (
-        node.op == "call_function" and _tensors(fake(node)) and not _is_view(node)
-    )
+    computes = node.op == "call_function" and _tensors(fake(node)) and not is_view(node)
     fallback = Fallback(operator_name(node), reason) if computes else None
     return Translation(Role.PYTORCH, node.all_input_nodes, fallback=fallback)
-
-
-def _is_view(node: fx.Node) -> bool:
-    return isinstance(node.target, OpOverload) and (
-        node.target.is_view or operator_name(node) in _UNSAFE_VIEWS
-    )
 
 
 def _is_pure_integer(node: fx.Node) -> bool:

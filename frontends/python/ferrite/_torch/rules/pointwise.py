@@ -53,6 +53,20 @@ def _prims_div(out: Tensor, a: Value | Number, b: Value | Number) -> Term:
     return _div(out, a, b, None if out.is_floating_point() else "trunc")
 
 
+def _fma(out: Tensor, *operands: Value | Number) -> Term:
+    # As in _arithmetic, an operand is not rounded to a 16-bit result's type.
+    is_float = out.is_floating_point()
+    dtype = torch.promote_types(out.dtype, torch.float32) if is_float else out.dtype
+    a, b, c = (
+        cast(x, dtype)
+        if isinstance(x, Value)
+        else call("full", shape=[], value=x, dtype=dtype)
+        for x in operands
+    )
+    result = call("fma", a, b, c) if is_float else call("add", call("mul", a, b), c)
+    return call("cast", result, dtype=out.dtype)
+
+
 def _pow(out: Tensor, base: Value | Number, exponent: Value | Number) -> Term:
     if out.dtype == torch.bool:
         raise Unsupported("its operands are bool")
@@ -81,8 +95,11 @@ def _clamp(
 ) -> Term:
     result = cast(x, out.dtype)
     for op, bound in (("maximum", min), ("minimum", max)):
-        if bound is not None:
-            result = call(op, result, _promoted(bound, out.dtype))
+        if isinstance(bound, Value):
+            result = call(op, result, cast(bound, out.dtype))
+        elif bound is not None:
+            # In this order a CPU keeps the sign of a zero at the bound, as eager does.
+            result = call(op, bound, result)
     return result
 
 
@@ -155,7 +172,7 @@ RULES: dict[str, Callable[..., Term]] = {
     **{
         f"aten.{op}": partial(_elementwise, op)
         for op in (
-            *("copysign", "relu", "sigmoid", "silu", "mish"),
+            *("copysign", "sigmoid", "silu", "mish"),
             *("hardsigmoid", "hardswish"),
         )
     },
@@ -169,11 +186,13 @@ RULES: dict[str, Callable[..., Term]] = {
     "aten.rsub": _rsub,
     "aten.div": _div,
     "prims.div": _prims_div,
+    "prims.fma": _fma,
     "aten.floor_divide": partial(_elementwise, "floor_div"),
     "aten.sgn": _sign,
     "aten.clamp": _clamp,
-    "aten.clamp_min": partial(_elementwise, "maximum"),
-    "aten.clamp_max": partial(_elementwise, "minimum"),
+    "aten.clamp_min": _clamp,
+    "aten.clamp_max": lambda out, x, bound: _clamp(out, x, max=bound),
+    "aten.relu": partial(_clamp, min=0),
     "aten.__lshift__": partial(_elementwise, "shift_left"),
     "aten.__rshift__": partial(_elementwise, "shift_right"),
     "aten.bitwise_left_shift": partial(_elementwise, "shift_left"),
