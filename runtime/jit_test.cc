@@ -3,13 +3,19 @@
 #include "ferrite/runtime/jit.h"
 
 #include <cmath>
+#include <cstdint>
 #include <cstring>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status_matchers.h"
+#include "ferrite/ir/builder.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/graph.h"
 #include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/tensor.h"
 #include "ferrite/ir/text/parser.h"
 #include "ferrite/runtime/cuda/gpu.h"
 #include "ferrite/runtime/prepared_call.h"
@@ -117,6 +123,47 @@ TEST_P(JitTest, FollowsStridesOrdersConstantsAndGivenSizes) {
   EXPECT_THAT(Run(kText, {x, x}, options),
               StatusIs(StatusCode::kInvalidArgument,
                        HasSubstr("\"y\" put different elements in one place")));
+}
+
+TEST_P(JitTest, KeepsLargeConstantsOnceTheGraphIsGone) {
+  Builder builder("f");
+  const Value rows = builder.Input("rows", {DType::kI32, {2}});
+  const Tensor table = Wave(1 << 11, 1 << 10);
+  builder.Output("y",
+                 builder.Call("embedding", {builder.Constant(table), rows}));
+  const auto program = Compile(std::move(builder).Build().value(), options_);
+  ASSERT_THAT(program, IsOk());
+  const auto y = RunOnTensors(*program, {{Ints({2}, {2047, 1})}});
+  ASSERT_THAT(y, IsOk());
+  EXPECT_EQ(At(y->at(0), 1023), At(table, table.size() - 1));
+  EXPECT_EQ(At(y->at(0), 1024), At(table, 1024));
+}
+
+// Neither extent is a whole number of panels.
+TEST_P(JitTest, MultipliesByConstantsOfEachWidth) {
+  constexpr int64_t kBatch = 2, kDepth = 37, kColumns = 41;
+  Builder builder("f");
+  const Value identity = builder.Input("x", {DType::kF32, {kDepth, kDepth}});
+  std::vector<Tensor> expected;
+  for (const DType dtype :
+       {DType::kU8, DType::kF16, DType::kF32, DType::kF64}) {
+    Tensor weights = Tensor::Zeros(dtype, {kBatch, kDepth, kColumns}).value();
+    Tensor& wide = expected.emplace_back(
+        Tensor::Zeros(DType::kF32, weights.shape()).value());
+    for (int64_t i = 0; i < weights.size(); ++i) {
+      weights.Set(i, i % 251);
+      wide.Set(i, i % 251);
+    }
+    const Value right = builder.Call("cast", {builder.Constant(weights)},
+                                     {{"dtype", DType::kF32}});
+    builder.Output(std::string(Name(dtype)),
+                   builder.Call("matmul", {identity, right}));
+  }
+  Tensor x = Tensor::Zeros(DType::kF32, {kDepth, kDepth}).value();
+  for (int64_t i = 0; i < kDepth; ++i) x.Set(i * kDepth + i, 1.0);
+  const auto program = Compile(std::move(builder).Build().value(), options_);
+  ASSERT_THAT(program, IsOk());
+  EXPECT_THAT(RunOnTensors(*program, {{x}}), IsOkAndHolds(expected));
 }
 
 TEST_P(JitTest, NamesWhatIsWrongWithAnInput) {

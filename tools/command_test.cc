@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <sstream>
 #include <string>
 #include <utility>
 #include <vector>
@@ -49,6 +50,12 @@ TEST_F(CommandTest, Helps) {
 TEST_F(CommandTest, TakesASizeOfZeroFromAFile) {
   Write("empty.npy", *SerializeNpy(*Tensor::Zeros(DType::kF32, {4, 0})));
   EXPECT_THAT(Ferrite("run g.fir --input x=empty.npy"), Prints("f32[4, 0]"));
+}
+
+TEST_F(CommandTest, TakesABoundedSizeFromAFile) {
+  Write("b.fir", "graph b(x: f32[m, n]) { require n == min(n, 512) return x }");
+  Write("b.npy", *SerializeNpy(*Tensor::Zeros(DType::kF32, {1, 4})));
+  EXPECT_THAT(Ferrite("run b.fir --input x=b.npy"), Prints("f32[1, 4]"));
 }
 
 TEST_F(CommandTest, NamesTheMistake) {
@@ -118,6 +125,41 @@ TEST_F(CommandTest, OutputsStayInTheirDirectory) {
                                           "A_B_3.npy"));
 }
 
+TEST_F(CommandTest, NamesAndPathsStayText) {
+  const std::string folder = R"(a "b" 'c' $(d); *)";
+  const std::string graph = folder + "/<e> `f`.fir";
+  std::filesystem::create_directory(folder);
+  Write(
+      graph,
+      R"(graph "*/\n#include <g>"("*/\n#include <x>": f32["*/\n#include <n>"]) {
+    require "*/\n#include <n>" >= 1, "*/\n#include <r>"
+    "*/\n#include <y>" = exp("*/\n#include <x>")
+    return "*/\n#include <y>"
+  })");
+  const auto run = [&](std::vector<std::string> words) {
+    words.insert(words.begin() + 1, graph);
+    std::ostringstream out, err;
+    EXPECT_EQ(RunCommand(words, out, err), 0) << words[0] << ": " << err.str();
+    return out.str();
+  };
+  const auto directive = testing::ContainsRegex("\n#include <.>");
+  EXPECT_THAT(run({"run", "--check", "-o", folder, "--dump", folder}),
+              testing::Not(directive));
+  EXPECT_THAT(run({"explain", "--emit", "source"}), testing::Not(directive));
+  EXPECT_THAT(run({"explain", "--emit", "svg"}),
+              testing::Not(testing::ContainsRegex("include <.>")));
+  run({"replay", "--junit", folder + "/report.xml"});
+  EXPECT_THAT(*ReadFile(folder + "/report.xml"),
+              testing::HasSubstr("&lt;e&gt;"));
+  run({"compile", "--name", "named", "-o", folder + "/library"});
+  for (const auto& file :
+       std::filesystem::directory_iterator(folder + "/library")) {
+    if (!file.is_regular_file()) continue;
+    EXPECT_THAT(*ReadFile(file.path().native()), testing::Not(directive))
+        << file;
+  }
+}
+
 TEST_F(CommandTest, CheckPassesAndFails) {
   const std::string line = "run g.fir --check --size n=64 --size m=64";
   EXPECT_THAT(Ferrite(line), Prints("check y: ok"));
@@ -145,6 +187,7 @@ TEST_F(CommandTest, ChoosesDefaultSizes) {
       {"(x: f32[n, 7] strides [s, 1]) {", "n=1024, s=7"},
       {"(x: f32[n], y: f32[m]) { require m == 3 * n", "m=3072, n=1024"},
       {"(x: f32[n]) { require n % 5 == 0", "n=5"},
+      {"(x: f32[n]) { require n == min(n, 512)", "n=512"},
   };
   for (const auto& [start, sizes] : cases) {
     Write("d.fir", "graph d" + start + " return x }");
