@@ -43,6 +43,7 @@ def algebra(x, y):
         x.fmax(x.flip(1)) + x.fmin(y),
         torch.addbmm(y[0, :5], y.expand(2, -1, -1), y.t().expand(2, -1, -1), beta=2),
         torch.linspace(4.3, -3, 50, dtype=torch.bfloat16, device=x.device),
+        torch.linspace(4.3, x[4, 0].long() - 9, 50, dtype=torch.int64, device=x.device),
         torch.cdist(y, y[:3] + 1, p=3),
     )
 

@@ -106,6 +106,17 @@ def test_the_gradient_of_dropout_has_its_mask(compiled, device, recomputed):
     torch.testing.assert_close(torch.autograd.grad(first.sum(), x)[0], 2 * first)
 
 
+def test_equal_draws_stay_apart(compiled, device):
+    def f(x):
+        return [(x * torch.randn_like(x), x * torch.randint_like(x, 99)) for _ in "ab"]
+
+    x = torch.ones(50, device=device, requires_grad=True)
+    first, second = compiled(f).fast(x)
+    assert not any(map(torch.equal, first, second))
+    total = sum(first) + sum(second)
+    torch.testing.assert_close(torch.autograd.grad(total.sum(), x)[0], total)
+
+
 def test_a_convolutional_network_learns_as_in_eager(compiled, device):
     ours = nn.Sequential(
         nn.Conv2d(3, 8, 3, padding=1, bias=False),

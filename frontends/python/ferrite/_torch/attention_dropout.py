@@ -35,7 +35,7 @@ def _for_each_query(x: Tensor, q: Tensor) -> Tensor:
 
 
 def _over_queries(grad: Tensor, x: Tensor) -> Tensor:
-    return grad.unflatten(1, (x.shape[1], -1)).sum(2)
+    return torch.unflatten(grad, 1, (x.shape[1], -1)).sum(2)
 
 
 def _scale(q: Tensor, scale: float | None) -> float:
@@ -58,8 +58,8 @@ def _weights(given: Mapping[str, Any], scale: float | None) -> Tensor:
 def _laid_out(result: Tensor, op: OpOverload, q: Tensor) -> Tensor:
     """Gives the kernel's strides, on which the user's views may rely."""
     order = [0, 2, 1, 3]
-    if "efficient" not in op.name():
-        order = sorted(range(4), key=lambda axis: -q.stride(axis))
+    if "efficient" not in str(op):
+        order = sorted(range(4), key=lambda axis: -q.stride()[axis])
     dense = result.permute(order).clone(memory_format=torch.contiguous_format)
     return dense.permute([order.index(axis) for axis in range(4)])
 

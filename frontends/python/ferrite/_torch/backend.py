@@ -8,15 +8,14 @@ from typing import Any, NoReturn
 
 from torch import fx
 from torch._dynamo.backends.common import aot_autograd
-from torch._functorch.partitioners import min_cut_rematerialization_partition
 
 from ferrite._errors import Unsupported
 from ferrite._options import Path, native_options
 from ferrite._report import Fallback, Report
-from ferrite._torch import attention_dropout
+from ferrite._torch import attention_dropout, joint
 from ferrite._torch.assemble import Assembler
 from ferrite._torch.forced import ForcedOperators
-from ferrite._torch.keys import add_keys, save_draws
+from ferrite._torch.keys import add_keys
 from ferrite._torch.partition import partition
 from ferrite._torch.printer import PrintedRegion
 from ferrite._torch.regions import compile_regions, list_steps
@@ -66,16 +65,12 @@ def compile_graph(
         run._boxed_call = True  # type: ignore[attr-defined]
         return run
 
-    def cut(joint: fx.GraphModule, *args: Any, **kwargs: Any) -> Any:
-        save_draws(joint.graph, forced)
-        return min_cut_rematerialization_partition(joint, *args, **kwargs)
-
     return aot_autograd(
         inference_compiler=partial(compiler, "inference"),
         fw_compiler=partial(compiler, "forward"),
         bw_compiler=partial(compiler, "backward"),
         decompositions=attention_dropout.decompositions(forced),
-        partition_fn=cut,
+        partition_fn=partial(joint.cut, forced),
     )(module, example_inputs)
 
 

@@ -9,7 +9,6 @@ from collections.abc import Container, Iterator
 import torch
 from torch import Tensor, fx
 from torch.utils._pytree import tree_leaves
-from torch.utils.checkpoint import CheckpointPolicy
 
 from ferrite._torch.nodes import operator_name
 from ferrite._torch.rules import randoms
@@ -24,7 +23,7 @@ _KEY_RANGE = (-(2**63), 2**63 - 1)
 def add_keys(graph: fx.Graph, forced: Container[str]) -> None:
     """Adds one draw for each device, ahead of all that the graph computes."""
     users: dict[torch.device, list[fx.Node]] = defaultdict(list)
-    for node in _draws(graph, forced):
+    for node in draws(graph, forced):
         users[_result(node).device].append(node)
     first = next(node for node in graph.nodes if node.op != "placeholder")
     for device, nodes in users.items():
@@ -44,17 +43,8 @@ def add_keys(graph: fx.Graph, forced: Container[str]) -> None:
                 node.meta[KEY] = key
 
 
-def save_draws(joint: fx.Graph, forced: Container[str]) -> None:
-    """Has a checkpoint keep its random values, which only PyTorch could draw again."""
-    for node in _draws(joint, forced):
-        if node.meta.pop("recompute", None) is not None:
-            for result in (
-                [node] if isinstance(node.meta["val"], Tensor) else node.users
-            ):
-                result.meta["recompute"] = CheckpointPolicy.MUST_SAVE
-
-
-def _draws(graph: fx.Graph, forced: Container[str]) -> Iterator[fx.Node]:
+def draws(graph: fx.Graph, forced: Container[str]) -> Iterator[fx.Node]:
+    """The random operations that Ferrite computes."""
     for node in graph.nodes:
         name = operator_name(node)
         if name in randoms.RULES and name not in forced and _uses_default(node):

@@ -100,7 +100,7 @@ def _sharing(inputs: Sequence[Tensor], changed: Collection[int]) -> list[list[in
 def _bytes(x: Tensor) -> tuple[int, int]:
     """Where `x` starts in its storage, and where it ends."""
     last = sum((n - 1) * step for n, step in zip(x.shape, x.stride(), strict=True))
-    start = x.storage_offset() * x.itemsize
+    start = int(x.storage_offset()) * x.itemsize
     return start, start + (last + 1) * x.itemsize if x.numel() else start
 
 

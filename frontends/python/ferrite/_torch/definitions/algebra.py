@@ -29,18 +29,23 @@ def _linspace(
     start: Tensor | float, end: Tensor | float, steps: int, **options: Any
 ) -> Any:
     dtype = options.get("dtype") or torch.get_default_dtype()
-    if dtype not in (torch.float16, torch.bfloat16) or steps < 2:
+    device = options.get("device")
+    is_integer = not (dtype.is_floating_point or dtype.is_complex)
+    if steps < 2 or not (is_integer or dtype in (torch.float16, torch.bfloat16)):
         return torch._refs.linspace(start, end, steps, **options)
 
-    # With 16-bit floats, eager rounds after each step.
-    def rounded(x: Tensor | float) -> Tensor:
+    # Eager converts the ends first. With 16-bit floats, it rounds after each step too.
+    def converted(x: Tensor | float) -> Tensor:
         if not isinstance(x, Tensor):
-            return torch.full((), x, dtype=dtype, device=options.get("device")).float()
-        return x.to(dtype).float()
+            x = torch.full((), x, dtype=dtype, device=device)
+        return x.to(dtype).to(torch.float64 if is_integer else torch.float32)
 
-    first, last = rounded(start), rounded(end)
+    def rounded(x: Any) -> Any:
+        return x if is_integer else converted(x)
+
+    first, last = converted(start), converted(end)
     step = rounded(rounded(last - first) / rounded(steps - 1))
-    index = torch.arange(steps, device=options.get("device"))
+    index = torch.arange(steps, device=device)
     rising = first + rounded(step * rounded(index))
     falling = last - rounded(step * rounded(steps - 1 - index))
     return rising.where(index < steps // 2, falling)

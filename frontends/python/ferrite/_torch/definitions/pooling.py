@@ -150,7 +150,7 @@ def _adaptive_avg_pool(x: Tensor, size: Sequence[int]) -> Any:
     return wide / _areas(x.shape, size, x.device)
 
 
-def _adaptive_avg_pool_backward(rank: int, grad: Tensor, x: Tensor) -> Tensor:
+def _adaptive_avg_backward(rank: int, grad: Tensor, x: Tensor) -> Tensor:
     size = grad.shape[-rank:]
     if kernel := _even_kernel(x, size):
         return _avg_pool_backward(rank, grad, x, kernel, kernel, 0, False, True, None)
@@ -177,7 +177,7 @@ def _adaptive_max_pool(x: Tensor, size: Sequence[int]) -> Any:
     return x, positions
 
 
-def _adaptive_max_pool_backward(
+def _adaptive_max_backward(
     rank: int, grad: Tensor, x: Tensor, indices: Tensor
 ) -> Tensor:
     zeros = x.new_zeros(x.shape).flatten(-rank)
@@ -185,15 +185,15 @@ def _adaptive_max_pool_backward(
     return total.view(x.shape)
 
 
-DEFINITIONS: dict[str, Callable[..., Any]] = {
-    f"aten.{name}": definition
-    for n in (2, 3)
-    for name, definition in {
-        f"max_pool{n}d_with_indices_backward": partial(_max_pool_backward, n),
-        f"avg_pool{n}d_backward": partial(_avg_pool_backward, n),
-        f"_adaptive_avg_pool{n}d": _adaptive_avg_pool,
-        f"_adaptive_avg_pool{n}d_backward": partial(_adaptive_avg_pool_backward, n),
-        f"adaptive_max_pool{n}d": _adaptive_max_pool,
-        f"adaptive_max_pool{n}d_backward": partial(_adaptive_max_pool_backward, n),
-    }.items()
-}
+def _for_rank(n: int) -> dict[str, Callable[..., Any]]:
+    return {
+        f"aten.max_pool{n}d_with_indices_backward": partial(_max_pool_backward, n),
+        f"aten.avg_pool{n}d_backward": partial(_avg_pool_backward, n),
+        f"aten._adaptive_avg_pool{n}d": _adaptive_avg_pool,
+        f"aten._adaptive_avg_pool{n}d_backward": partial(_adaptive_avg_backward, n),
+        f"aten.adaptive_max_pool{n}d": _adaptive_max_pool,
+        f"aten.adaptive_max_pool{n}d_backward": partial(_adaptive_max_backward, n),
+    }
+
+
+DEFINITIONS = _for_rank(2) | _for_rank(3)

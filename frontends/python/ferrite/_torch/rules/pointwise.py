@@ -185,6 +185,7 @@ RULES: dict[str, Callable[..., Term]] = {
     },
     "aten.rsub": _rsub,
     "aten.div": _div,
+    "aten.true_divide": _div,
     "prims.div": _prims_div,
     "prims.fma": _fma,
     "aten.floor_divide": partial(_elementwise, "floor_div"),

@@ -5,6 +5,7 @@ They hold where the storage that is addressed is the operand's own elements.
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from torch import Tensor
 
@@ -33,7 +34,7 @@ def _locate(
     moving = _outermost_first(x.shape, own)
     order = _with_units(moving, x.ndim)
     dense = dense_strides(x.shape, order)
-    start = 0 if offset is None else offset - x.traced.storage_offset()
+    start: Any = 0 if offset is None else offset - x.traced.storage_offset()
     last = start + sum((n - 1) * step for n, step in zip(shape, strides, strict=True))
     if any(own[i] != dense[i] for i in moving) or start < 0 or last >= x.traced.numel():
         raise Unsupported("it may address storage outside its operand")
