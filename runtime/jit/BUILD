@@ -156,6 +156,7 @@ ferrite_cc_library(
         "//ir:status_macros",
         "//runtime:compile_options",
         "//runtime:environment",
+        "//runtime:progress_line",
         "//runtime:status",
         "//runtime/core:abi",
         "//runtime/core:context",

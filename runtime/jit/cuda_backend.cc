@@ -27,6 +27,7 @@
 #include "ferrite/runtime/jit/backend.h"
 #include "ferrite/runtime/jit/cache.h"
 #include "ferrite/runtime/jit/digest.h"
+#include "ferrite/runtime/progress_line.h"
 #include "ferrite/runtime/status.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/library_product.h"
@@ -152,6 +153,8 @@ class CudaKernels : public LoadedKernels, public cuda::Kernels {
         ".cubin";
     if (std::optional<std::string> cubin = cache_.Load(key))
       return {std::move(entries), *std::move(cubin)};
+    ProgressLine line;
+    line.Show("compiling kernels");
     absl::StatusOr<std::string> cubin =
         nvrtc_.Compile(source, gpu::DeviceHeaders(), flags);
     // A full disk costs only time: the cubin is loaded from memory.
