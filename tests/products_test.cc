@@ -295,6 +295,7 @@ std::vector<Tensor> RunOnSmallGpu(const Graph& graph, const Arguments& call,
 TEST(EmulatedProductsTest, LongPipelines) {
   const Case kCases[] = {
       {"a: bf16[1100, 136], w: bf16[192, 136]", "return linear(a, w)"},
+      {"a: bf16[1100, 136], w: bf16[136, 189]", "return matmul(a, w)"},
       {"a: bf16[500, 584], w: bf16[584, 256]", "return gelu(matmul(a, w))"}};
   CheckRoughly(kCases, RunOnSmallGpu);
   CheckRoughly(kNarrowAttention, RunOnSmallGpu);

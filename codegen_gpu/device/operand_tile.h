@@ -110,24 +110,30 @@ class OperandTile {
   template <int kThreads, typename Code, typename Index>
   FERRITE_INLINE void Fill(const Slot<kFlipped, Code>& slot, Index batch,
                            Stretch<Index> own, Stretch<Index> depth) const {
-    constexpr int kAcross = Smaller(kLength / kLanes, kThreads);
+    // Threads go across a line, or a third of one that is not a power of two.
+    constexpr int kPieces = kLength % 3 == 0 ? 3 : 1;
+    constexpr int kAcross = kLength / kPieces / kLanes;
     constexpr int kDown = kThreads / kAcross;
-    constexpr int kCount = kLines / kDown;
-    static_assert(kAcross * kLanes == kLength && kCount * kDown == kLines);
+    constexpr int kCount = kLines / kDown * kPieces;
+    static_assert(kAcross * kDown == kThreads && kLines % kDown == 0);
     const Stretch<Index> lines = kFlipped ? depth : own;
     const Stretch<Index> along = kFlipped ? own : depth;
     const int thread = ThreadIndex() % kThreads;
-    const int offset = thread % kAcross * kLanes;
-    const auto line = [&](int i) { return thread / kAcross + i * kDown; };
+    const auto offset = [&](int i) {
+      return (thread % kAcross + i % kPieces * kAcross) * kLanes;
+    };
+    const auto line = [&](int i) {
+      return thread / kAcross + i / kPieces * kDown;
+    };
     const auto place = [&](int i) {
-      return kFlipped ? At(offset, line(i)) : At(line(i), offset);
+      return kFlipped ? At(offset(i), line(i)) : At(line(i), offset(i));
     };
     const auto live = [&](int i) {
-      return LaneRange<kLanes, Index>{0, along.extent - along.first - offset,
+      return LaneRange<kLanes, Index>{0, along.extent - along.first - offset(i),
                                       lines.first + line(i) < lines.extent};
     };
     const auto call = [&](int i) {
-      return slot.code(batch, lines.first + line(i), along.first + offset,
+      return slot.code(batch, lines.first + line(i), along.first + offset(i),
                        live(i));
     };
 
@@ -139,16 +145,18 @@ class OperandTile {
                        source.exists && live(i).any());
       }
     } else if constexpr (kSame<decltype(call(0)), Source<T, false>>) {
-      const int bytes = Smaller(Larger(live(0).end, 0), kLanes) * sizeof(T);
       FERRITE_UNROLL
       for (int i = 0; i < kCount; ++i) {
         const auto source = call(i);
+        const int bytes =
+            Smaller(Larger(live(i).end, Index{0}), Index{kLanes}) * sizeof(T);
         StartCopy(place(i), source.address,
                   source.exists && live(i).live ? bytes : 0);
       }
     } else {
       // A few loads are in flight before the first is stored.
       constexpr int kBatch = Smaller(kCount, 4);
+      static_assert(kCount % kBatch == 0);
       FERRITE_NO_UNROLL
       for (int first = 0; first < kCount; first += kBatch) {
         const auto vectors = Generate<kBatch>([&](int i) {

@@ -145,8 +145,9 @@ class Ring {
 
   // A block must not end while another may still arrive at its barriers.
   FERRITE_INLINE void Close() {
-    if (kBlocks == 1 || !IsFirst()) return;
-    for (int i = 0; i < kStages; ++i, ++turn_) WaitUntilFree();
+    if constexpr (kBlocks > 1) {
+      for (int i = 0; IsFirst() && i < kStages; ++i, ++turn_) WaitUntilFree();
+    }
   }
 
   // For the users: waits for the next stage.

@@ -81,7 +81,7 @@ def block_gradients(m: Maker) -> Program:
             return F.linear(F.layer_norm(x, (width,), w[norm]), w[then])
 
         x = F.embedding(tokens, w["table"])
-        heads = normalised(x, "norm1", "qkv").unflatten(-1, (3, -1, 64))
+        heads = torch.unflatten(normalised(x, "norm1", "qkv"), -1, (3, -1, 64))
         q, k, v = heads.permute(2, 0, 3, 1, 4).unbind()
         attended = F.scaled_dot_product_attention(q, k, v, is_causal=True)
         x = x + F.linear(attended.transpose(1, 2).flatten(2), w["out"])
