@@ -154,8 +154,10 @@ struct LaneMask {
   FERRITE_INLINE bool operator[](int lane) const {
     return (bits >> lane & 1) != 0;
   }
-  FERRITE_INLINE bool all() const { return bits == (1U << N) - 1; }
-  FERRITE_INLINE bool any() const { return bits != 0; }
+  // The assembler of CUDA 13.0 turns these back into logic on the lanes'
+  // conditions, and may lose a negation on the way.
+  FERRITE_INLINE bool all() const { return Isolate(bits) == (1U << N) - 1; }
+  FERRITE_INLINE bool any() const { return Isolate(bits) != 0; }
 
   U32 bits;
 };
