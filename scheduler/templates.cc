@@ -46,11 +46,9 @@ bool IsDirectOnCpu(const Slot& slot, SlotName name,
       std::ranges::count(slot.code.body, Opcode::kCheck, &Statement::opcode) >
           0)
     return false;
-  const Expr within = SelectTerms(load->index, [](const Expr& term) {
-    return term.HasVariable(1) || term.HasVariable(2);
-  });
   if (name == kLeft)
-    return IsAffine(within) && !slot.flipped && load->lane_stride == 1;
+    return IsAffine(load->index - OriginOf(*load)) && !slot.flipped &&
+           load->lane_stride == 1;
   const std::vector<Expr>& extents = slot.code.loops.extents;
   const Buffer& buffer = buffers[load->buffer];
   // Whole panels are read, so the last must have been padded.
@@ -172,7 +170,7 @@ std::vector<Nest> ArrangeContraction(const Nest& nest, NestProgram& program,
     return {Flatten(nest, AssignRoles(nest, context.target))};
   Nest flat = ChooseSides(nest, program.buffers, context);
   if (context.target.device == Device::kCpu) flat = packer.Pack(flat);
-  const Kernel kernel = DraftTemplate(flat, program.buffers, context);
+  Kernel kernel = DraftTemplate(flat, program.buffers, context);
   const bool by_library = PrefersLibrary(kernel, context);
   std::vector<Nest> nests;
   for (const SlotName name : {kLeft, kRight}) {
@@ -181,11 +179,12 @@ std::vector<Nest> ArrangeContraction(const Nest& nest, NestProgram& program,
       nests.push_back(
           NormalizeLoops(StageOperand(flat, name, program), context));
   }
-  const int64_t parts =
-      by_library || context.target.device == Device::kCpu
-          ? 1
-          : PartsOfDepth(DraftTemplate(flat, program.buffers, context),
-                         context);
+  int64_t parts = 1;
+  if (!by_library && context.target.device != Device::kCpu) {
+    // Staging has changed the slots.
+    if (!nests.empty()) kernel = DraftTemplate(flat, program.buffers, context);
+    parts = PartsOfDepth(kernel, context);
+  }
   std::optional<Nest> rest;
   if (parts > 1 || (by_library && !SuitsLibrary(kernel, kResult)))
     rest = NormalizeLoops(StageSums(flat, parts, program), context);
