@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +17,7 @@
 #include "ferrite/codegen_gpu/layout.h"
 #include "ferrite/codegen_gpu/template_writer.h"
 #include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/plan.h"
 #include "ferrite/scheduler/sort_steps.h"
 
 namespace ferrite::gpu {
@@ -130,11 +133,19 @@ Entry WriteKernel(const Kernel& kernel, const std::string& symbol, bool aligned,
 }  // namespace
 
 Source GenerateSource(const Plan& plan, const SourceOptions& options) {
+  std::vector<int> all(plan.kernels.size());
+  std::iota(all.begin(), all.end(), 0);
+  return GenerateSource(plan, options, all);
+}
+
+Source GenerateSource(const Plan& plan, const SourceOptions& options,
+                      std::span<const int> kernels) {
   Source source;
   SourceWriter out;
   out.Line("#include \"", kPrelude, "\"");
   std::set<std::string_view> headers;
-  for (const Kernel& kernel : plan.kernels) {
+  for (const int number : kernels) {
+    const Kernel& kernel = plan.kernels[number];
     if (kernel.routine == Routine::kTemplate)
       headers.insert(TemplateHeader(kernel));
   }
@@ -142,13 +153,11 @@ Source GenerateSource(const Plan& plan, const SourceOptions& options) {
     out.Line("#include \"", header, "\"");
   out.Line();
   out.Line("namespace ferrite::device {");
-  for (const Kernel& kernel : plan.kernels) {
-    const int number = static_cast<int>(source.entries.size());
-    SourceWriter unused;
-    SourceWriter& to = number % options.parts == options.part ? out : unused;
-    to.Line();
-    source.entries.push_back(
-        WriteKernel(kernel, KernelSymbol(plan, number), options.aligned, to));
+  for (const int number : kernels) {
+    out.Line();
+    source.entries.push_back(WriteKernel(plan.kernels[number],
+                                         KernelSymbol(plan, number),
+                                         options.aligned, out));
   }
   out.Line();
   out.Line("}  // namespace ferrite::device");
@@ -167,6 +176,8 @@ std::vector<std::string> CompilerFlags(int compute_capability) {
       "--device-as-default-execution-space",
       // Not every kernel reads every loop variable.
       "--diag-suppress=177",
+      // The limit belongs to the process, and compilations would race for it.
+      "--modify-stack-limit=false",
   };
 }
 

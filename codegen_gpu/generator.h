@@ -18,6 +18,7 @@
 #define FERRITE_CODEGEN_GPU_GENERATOR_H_
 
 #include <array>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,10 +39,6 @@ struct SourceOptions {
   // false, they need only their element's alignment. The results are the same.
   // That general form also serves a Step that needs_wide_indices.
   bool aligned = true;
-  // Only every `parts`-th kernel is written, from number `part` on, so that
-  // several sources can be compiled at once. All entries are given regardless.
-  int part = 0;
-  int parts = 1;
 };
 
 // An operand that Hopper's copy engine fetches, in boxes of one line of 128
@@ -70,11 +67,16 @@ struct Entry {
 
 struct Source {
   std::string text;            // one translation unit, free of a user's text
-  std::vector<Entry> entries;  // for each of Plan::kernels
+  std::vector<Entry> entries;  // one for each kernel, in order
 };
 
 // `plan` must have been scheduled for a CUDA target.
 Source GenerateSource(const Plan& plan, const SourceOptions& options = {});
+
+// The same for some positions in Plan::kernels, so that parts of a plan can be
+// compiled in parallel.
+Source GenerateSource(const Plan& plan, const SourceOptions& options,
+                      std::span<const int> kernels);
 
 // NVRTC's options for a cubin of `compute_capability`, such as 90 for sm_90.
 std::vector<std::string> CompilerFlags(int compute_capability);

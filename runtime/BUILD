@@ -264,3 +264,20 @@ ferrite_cc_binary(
         "@highway//:hwy",
     ],
 )
+
+ferrite_cc_test(
+    name = "cuda_faults_test",
+    srcs = ["cuda_faults_test.cc"],
+    tags = ["exclusive"],
+    deps = [
+        ":jit",
+        "//ir:graph",
+        "//ir/text:parser",
+        "//runtime/cuda:gpu",
+        "//scheduler:target",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:status_matchers",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)

@@ -1,6 +1,7 @@
 #include "ferrite/runtime/tuning_file.h"
 
 #include <string>
+#include <string_view>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -10,10 +11,27 @@
 #include "ferrite/scheduler/tuning.h"
 
 namespace ferrite {
+namespace {
+
+constexpr std::string_view kLastLine = "end";
+
+}  // namespace
+
+std::string PrintTuningFile(const Tuning& tuning) {
+  return absl::StrCat(PrintTuning(tuning), kLastLine, "\n");
+}
+
+absl::StatusOr<Tuning> ParseTuningFile(std::string_view text) {
+  // It reads as one more key, so comments and spaces may surround it.
+  FERRITE_ASSIGN_OR_RETURN(Tuning tuning, ParseTuning(text));
+  if (tuning.erase(std::string(kLastLine)) == 1) return tuning;
+  return absl::InvalidArgumentError(absl::StrCat(
+      "the file is cut short: it lacks its last line, '", kLastLine, "'"));
+}
 
 absl::StatusOr<Tuning> LoadTuning(const std::string& path) {
   FERRITE_ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
-  absl::StatusOr<Tuning> tuning = ParseTuning(text);
+  absl::StatusOr<Tuning> tuning = ParseTuningFile(text);
   if (tuning.ok()) return tuning;
   return absl::InvalidArgumentError(
       absl::StrCat(path, ": ", tuning.status().message()));
@@ -30,7 +48,7 @@ absl::Status AddToTuningFile(const Tuning& tuning, const std::string& path) {
   Tuning all = old.value_or(Tuning());
   all.insert(tuning.begin(), tuning.end());
   return old.ok() && all == *old ? absl::OkStatus()
-                                 : ReplaceFile(path, PrintTuning(all));
+                                 : ReplaceFile(path, PrintTuningFile(all));
 }
 
 }  // namespace ferrite

@@ -1,16 +1,20 @@
-// Tuning files on disk; scheduler/tuning.h has their format. Errors name the
-// path.
+// Tuning files: the text of scheduler/tuning.h, and then the line "end", which
+// shows that nothing was cut off. Errors name the path.
 
 #ifndef FERRITE_RUNTIME_TUNING_FILE_H_
 #define FERRITE_RUNTIME_TUNING_FILE_H_
 
 #include <string>
+#include <string_view>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "ferrite/scheduler/tuning.h"
 
 namespace ferrite {
+
+std::string PrintTuningFile(const Tuning& tuning);
+absl::StatusOr<Tuning> ParseTuningFile(std::string_view text);
 
 absl::StatusOr<Tuning> LoadTuning(const std::string& path);
 

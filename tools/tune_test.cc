@@ -32,7 +32,7 @@ TEST_F(TuneTest, SavesChoicesAndNeverTimesThemAgain) {
 
 TEST_F(TuneTest, ALibraryFollowsItsTuning) {
   Write("f.fir", "graph f(x: f32[64, 300]) { return softmax(x) }");
-  Write("f.tuning", "ferrite-tuning 1\n* looped=1\n");
+  Write("f.tuning", "ferrite-tuning 1\n* looped=1\nend\n");
   EXPECT_THAT(Ferrite("explain f.fir --tuning f.tuning"), Prints("looped"));
   ASSERT_THAT(Ferrite("compile f.fir -o plain --no-runtime"), Prints(""));
   ASSERT_THAT(Ferrite("compile f.fir -o tuned --no-runtime --tuning f.tuning"),

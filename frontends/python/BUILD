@@ -21,6 +21,7 @@ ferrite_cc_library(
     ],
     linkopts = ["-ldl"],
     deps = [
+        "//runtime:c_api",
         "//runtime:c_api_header",
         "@abseil-cpp//absl/functional:function_ref",
         "@dlpack",

@@ -57,6 +57,7 @@ ferrite_cc_library(
         "//tests:__pkg__",
     ],
     deps = [
+        ":api",
         ":gpu",
         "//runtime/core:abi",
         "//runtime/core:context",
@@ -91,6 +92,7 @@ ferrite_cc_test(
     }),
     deps = [
         ":api",
+        ":blas_api",
         "@ferrite_cuda//:headers",
     ],
 )
@@ -121,6 +123,7 @@ ferrite_cc_library(
     name = "blas_api",
     hdrs = ["blas_api.h"],
     deps = [
+        ":api",
     ],
 )
 

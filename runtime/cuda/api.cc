@@ -4,10 +4,6 @@
 
 namespace ferrite::cuda {
 
-#define FERRITE_CUDA_BIND(name, ...)                                \
-  (name) = reinterpret_cast<decltype(name)>(dlsym(library, #name)); \
-  if ((name) == nullptr) return #name;
-
 const char* DriverApi::Bind(void* library) {
   [&]() -> const char* {
     FERRITE_CUDA_HOPPER_FUNCTIONS(FERRITE_CUDA_BIND) return nullptr;

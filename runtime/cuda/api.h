@@ -81,6 +81,11 @@ namespace ferrite::cuda {
 
 #define FERRITE_CUDA_DECLARE(name, ...) int (*name)(__VA_ARGS__) = nullptr;
 
+// For a member function Bind.
+#define FERRITE_CUDA_BIND(name, ...)                                \
+  (name) = reinterpret_cast<decltype(name)>(dlsym(library, #name)); \
+  if ((name) == nullptr) return #name;
+
 struct DriverApi {
   // Finds the functions in a library from dlopen. Returns the name of one that
   // is missing, or null.
@@ -96,9 +101,11 @@ struct NvrtcApi {
   FERRITE_NVRTC_FUNCTIONS(FERRITE_CUDA_DECLARE)
 };
 
-#undef FERRITE_CUDA_DECLARE
-
 inline constexpr int kErrorOutOfMemory = 2;
+inline constexpr int kErrorNotInitialized = 3;
+
+// The handle that names another stream in each thread.
+inline constexpr uintptr_t kStreamPerThread = 2;
 
 enum DeviceAttribute {
   kMultiprocessorCount = 16,

@@ -7,8 +7,17 @@
 #ifdef FERRITE_HAVE_CUDA_TOOLKIT
 #include <cuda.h>
 #include <nvrtc.h>
+#if __has_include(<cublasLt.h>)
+#include <cublasLt.h>
+#endif
 
+#include <cstddef>
+#include <cstdint>
 #include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "ferrite/runtime/cuda/blas_api.h"
 
 // CUDA 13 adds a second version with the same parameters, but keeps the first.
 #undef cuEventElapsedTime
@@ -62,6 +71,7 @@ TEST(ApiTest,
 TEST(ApiTest, ConstantsHaveTheToolkitsValues) {
   const int kPairs[][2] = {
       {kErrorOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY},
+      {kErrorNotInitialized, CUDA_ERROR_NOT_INITIALIZED},
       {kMultiprocessorCount, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
       {kMemoryClockKilohertz, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE},
       {kMemoryBusBits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH},
@@ -83,7 +93,48 @@ TEST(ApiTest, ConstantsHaveTheToolkitsValues) {
       {kMapPromotion128Bytes, CU_TENSOR_MAP_L2_PROMOTION_L2_128B},
   };
   for (const auto& [ours, theirs] : kPairs) EXPECT_EQ(ours, theirs);
+  EXPECT_EQ(kStreamPerThread,
+            reinterpret_cast<uintptr_t>(CU_STREAM_PER_THREAD));
 }
+
+#if __has_include(<cublasLt.h>)
+// The structures that Ferrite passes by address are checked below.
+#define EXPECT_SAME_WIDTHS(name, ...) \
+  EXPECT_EQ(Widths(decltype(&::name){}), Widths(BlasApi().name)) << #name;
+
+template <typename Result, typename... Parameters>
+std::vector<std::pair<size_t, bool>> Widths(Result (*)(Parameters...)) {
+  return {{sizeof(Result), false},
+          {sizeof(Parameters), std::is_pointer_v<Parameters>}...};
+}
+
+TEST(ApiTest, BlasIsDeclaredAsInTheToolkit) {
+  FERRITE_BLAS_FUNCTIONS(EXPECT_SAME_WIDTHS);
+  const int kPairs[][2] = {
+      {sizeof(BlasChoice), sizeof(cublasLtMatmulHeuristicResult_t)},
+      {sizeof(BlasChoice::algorithm), sizeof(cublasLtMatmulAlgo_t)},
+      {kBlasF32, CUDA_R_32F},
+      {kBlasF64, CUDA_R_64F},
+      {kBlasF16, CUDA_R_16F},
+      {kBlasBF16, CUDA_R_16BF},
+      {kComputeF32, CUBLAS_COMPUTE_32F},
+      {kComputeF64, CUBLAS_COMPUTE_64F},
+      {kProductTransposeFirst, CUBLASLT_MATMUL_DESC_TRANSA},
+      {kProductTransposeFirst + 1, CUBLASLT_MATMUL_DESC_TRANSB},
+      {kPreferenceAlignmentOfFirst, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES},
+      {kPreferenceAlignmentOfFirst + 3,
+       CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES},
+      {kLayoutBatchCount, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT},
+      {kLayoutBatchStride, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET},
+      {kPreferenceWorkspaceBytes, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES},
+      {kPreferenceReductions, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK},
+      {kReduceInComputeType, CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE},
+      {kBlasOutOfMemory, CUBLAS_STATUS_ALLOC_FAILED},
+      {kBlasNotSupported, CUBLAS_STATUS_NOT_SUPPORTED},
+  };
+  for (const auto& [ours, theirs] : kPairs) EXPECT_EQ(ours, theirs);
+}
+#endif
 
 }  // namespace
 }  // namespace ferrite::cuda

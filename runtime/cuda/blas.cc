@@ -1,7 +1,5 @@
 #include "ferrite/runtime/cuda/blas.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -32,13 +30,9 @@ constexpr uint32_t kBestAlignment = 16;
 const BlasApi* Api(int newest_major = 0) {
   static const std::optional<BlasApi> api = [&]() -> std::optional<BlasApi> {
     void* library = OpenToolkitLibrary("libcublasLt", "cublas", newest_major);
-    if (library == nullptr) return std::nullopt;
     BlasApi found;
-#define FERRITE_BLAS_BIND(name, ...)                                          \
-  found.name = reinterpret_cast<decltype(found.name)>(dlsym(library, #name)); \
-  if (found.name == nullptr) return std::nullopt;
-    FERRITE_BLAS_FUNCTIONS(FERRITE_BLAS_BIND)
-#undef FERRITE_BLAS_BIND
+    if (library == nullptr || found.Bind(library) != nullptr)
+      return std::nullopt;
     return found;
   }();
   return api ? &*api : nullptr;
@@ -86,6 +80,19 @@ class BlasProduct : public Routine {
         operands_(operands),
         result_(result),
         workspace_bytes_(workspace_bytes) {}
+
+  BlasProduct(const BlasProduct&) = delete;
+  BlasProduct& operator=(const BlasProduct&) = delete;
+
+  // The library waits for whichever GPU is current, and would open the first.
+  ~BlasProduct() override {
+    gpu_.WithContext(
+        [&] {
+          handle_.reset();
+          return FERRITE_OK;
+        },
+        nullptr);
+  }
 
   FerriteStatus Launch(std::span<void* const> buffers,
                        std::span<const int64_t> sizes, void* stream,
@@ -150,6 +157,9 @@ class BlasProduct : public Routine {
 
   static FerriteStatus Check(int status, FerriteError* error) {
     if (status == 0) return FERRITE_OK;
+    if (status == kBlasOutOfMemory)
+      return core::Failure(FERRITE_RESOURCE_EXHAUSTED, error)
+             << "cuBLASLt is out of memory";
     return core::Failure(FERRITE_INTERNAL, error)
            << "cuBLASLt cannot multiply these matrices (status " << status
            << ")";
@@ -157,8 +167,7 @@ class BlasProduct : public Routine {
 
   // Returns the first status that is not 0.
   int MakePlan(const Matrices& matrices, int64_t batches, Plan& plan) const {
-    constexpr int kNotSupported = 15;
-    if (batches > std::numeric_limits<int32_t>::max()) return kNotSupported;
+    if (batches > std::numeric_limits<int32_t>::max()) return kBlasNotSupported;
     int status = 0;
     const auto make = [&](auto create, int (*destroy)(void*),
                           auto... arguments) {
@@ -209,7 +218,7 @@ class BlasProduct : public Routine {
     status = api_.cublasLtMatmulAlgoGetHeuristic(
         handle_.get(), plan.product.get(), a.get(), b.get(), c.get(), c.get(),
         wishes.get(), 1, &plan.choice, &found);
-    return status == 0 && found == 0 ? kNotSupported : status;
+    return status == 0 && found == 0 ? kBlasNotSupported : status;
   }
 
   int Run(Plan& plan, const Matrices& matrices, void* workspace,

@@ -3,8 +3,12 @@
 #ifndef FERRITE_RUNTIME_CUDA_BLAS_API_H_
 #define FERRITE_RUNTIME_CUDA_BLAS_API_H_
 
+#include <dlfcn.h>
+
 #include <cstddef>
 #include <cstdint>
+
+#include "ferrite/runtime/cuda/api.h"
 
 namespace ferrite::cuda {
 
@@ -27,9 +31,12 @@ namespace ferrite::cuda {
     void*, size_t, void*)
 
 struct BlasApi {
-#define FERRITE_BLAS_DECLARE(name, ...) int (*name)(__VA_ARGS__) = nullptr;
-  FERRITE_BLAS_FUNCTIONS(FERRITE_BLAS_DECLARE)
-#undef FERRITE_BLAS_DECLARE
+  const char* Bind(void* library) {
+    FERRITE_BLAS_FUNCTIONS(FERRITE_CUDA_BIND)
+    return nullptr;
+  }
+
+  FERRITE_BLAS_FUNCTIONS(FERRITE_CUDA_DECLARE)
 };
 
 struct BlasChoice {
@@ -58,6 +65,8 @@ inline constexpr int kLayoutBatchStride = 6;
 inline constexpr int kPreferenceWorkspaceBytes = 1;
 inline constexpr int kPreferenceReductions = 3;
 inline constexpr uint32_t kReduceInComputeType = 2;
+inline constexpr int kBlasOutOfMemory = 3;
+inline constexpr int kBlasNotSupported = 15;
 
 }  // namespace ferrite::cuda
 

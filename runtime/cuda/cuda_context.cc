@@ -5,10 +5,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <thread>
 
 #include "ferrite/runtime/core/context.h"
 #include "ferrite/runtime/core/failure.h"
 #include "ferrite/runtime/core/program.h"
+#include "ferrite/runtime/cuda/api.h"
 #include "ferrite/runtime/cuda/gpu.h"
 #include "ferrite/runtime/cuda/graph_cache.h"
 
@@ -47,16 +49,28 @@ FerriteStatus CudaContext::Initialize(FerriteError* error) {
 
 FerriteStatus CudaContext::OwnWorkspace(const FerriteCall& call, int64_t bytes,
                                         void** workspace, FerriteError* error) {
+  bool capturing = false;
+  FERRITE_TRY(gpu_.IsCapturing(call.stream, &capturing, error));
+  if (capturing) {
+    // Their graph would go on using memory that a later call may free.
+    return core::Failure(FERRITE_INVALID_ARGUMENT, error)
+           << "a call on a stream that is being captured must bring its own "
+              "workspace";
+  }
+  const Stream stream = {
+      call.stream, reinterpret_cast<uintptr_t>(call.stream) == kStreamPerThread
+                       ? std::this_thread::get_id()
+                       : std::thread::id()};
   if (bytes > workspace_bytes_) {
     workspace_.reset();
     workspace_bytes_ = 0;
     FERRITE_TRY(gpu_.Allocate(bytes, &workspace_, error));
     workspace_bytes_ = bytes;
-  } else if (call.stream != workspace_stream_) {
+  } else if (stream != workspace_stream_) {
     // The last call may still be running, on a stream that may be gone.
     FERRITE_TRY(gpu_.SynchronizeAllStreams(error));
   }
-  workspace_stream_ = call.stream;
+  workspace_stream_ = stream;
   *workspace = workspace_.get();
   return FERRITE_OK;
 }
@@ -64,9 +78,11 @@ FerriteStatus CudaContext::OwnWorkspace(const FerriteCall& call, int64_t bytes,
 FerriteStatus CudaContext::Execute(const FerriteCall& call,
                                    std::span<const core::Launch> launches,
                                    FerriteError* error) {
+  // This comes first, for it fails in a forked child, where `faults_` is gone.
+  bool capturing = false;
+  FERRITE_TRY(gpu_.IsCapturing(call.stream, &capturing, error));
   FERRITE_TRY(TakeFaults(error));
-  if (launches.size() < launch_count_ || !IsLaunchBound(launches) ||
-      gpu_.MayBeCapturing(call.stream))
+  if (capturing || launches.size() < launch_count_ || !IsLaunchBound(launches))
     return Enqueue(call, launches, error);
   GraphCache::Entry& entry = graphs_.Count(addresses(), table().sizes());
   if (entry.calls == kCallsBeforeGraph) {

@@ -7,6 +7,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <thread>
+#include <utility>
 #include <vector>
 
 #include "ferrite/runtime/core/abi.h"
@@ -50,6 +52,9 @@ class CudaContext : public core::Context {
   int64_t replays() const { return replays_; }
 
  private:
+  // A handle, and the thread too if its meaning depends on that.
+  using Stream = std::pair<void*, std::thread::id>;
+
   FerriteStatus OwnWorkspace(const FerriteCall& call, int64_t bytes,
                              void** workspace, FerriteError* error) override;
 
@@ -73,7 +78,7 @@ class CudaContext : public core::Context {
   Handle faults_;  // a word of mapped memory
   Handle workspace_;
   int64_t workspace_bytes_ = 0;
-  void* workspace_stream_ = nullptr;  // on which it was last used
+  Stream workspace_stream_;  // on which it was last used
   // A launch's parameters, side by side, and the address of each.
   std::vector<uint64_t> words_;
   std::array<TensorMap, std::tuple_size_v<MappedOperands>> maps_ = {};

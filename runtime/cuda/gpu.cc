@@ -31,6 +31,12 @@ FerriteStatus Gpu::Check(int result, std::string_view action,
   const char* reason = nullptr;
   api_.cuGetErrorString(result, &reason);
   FerriteStatus status = FERRITE_INTERNAL;
+  if (result == kErrorNotInitialized) {
+    status = FERRITE_UNAVAILABLE;
+    reason =
+        "it is not initialised, or this process was forked from one that had "
+        "used it";
+  }
   if (context_ == nullptr) status = FERRITE_UNAVAILABLE;
   if (result == kErrorOutOfMemory) status = FERRITE_RESOURCE_EXHAUSTED;
   return Failure(status, error)
@@ -252,11 +258,13 @@ FerriteStatus Gpu::LaunchGraph(const Handle& graph, void* stream,
   return Call("launch a graph", error, api_.cuGraphLaunch, graph.get(), stream);
 }
 
-bool Gpu::MayBeCapturing(void* stream) const {
+FerriteStatus Gpu::IsCapturing(void* stream, bool* capturing,
+                               FerriteError* error) const {
   int status = 0;
-  return Call("", nullptr, api_.cuStreamIsCapturing, stream, &status) !=
-             FERRITE_OK ||
-         status != 0;
+  FERRITE_TRY(
+      Call("use the stream", error, api_.cuStreamIsCapturing, stream, &status));
+  *capturing = status != 0;
+  return FERRITE_OK;
 }
 
 FerriteStatus Gpu::Synchronize(void* stream, FerriteError* error) const {

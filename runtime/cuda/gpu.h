@@ -146,8 +146,9 @@ class Gpu {
       FerriteError* error) const;
   FerriteStatus LaunchGraph(const Handle& graph, void* stream,
                             FerriteError* error) const;
-  // True if someone may be recording the stream's work in a graph of their own.
-  bool MayBeCapturing(void* stream) const;
+  // Whether someone is recording the stream's work in a graph of their own.
+  FerriteStatus IsCapturing(void* stream, bool* capturing,
+                            FerriteError* error) const;
 
   FerriteStatus Synchronize(void* stream, FerriteError* error) const;
   FerriteStatus SynchronizeAllStreams(FerriteError* error) const;

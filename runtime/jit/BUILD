@@ -28,6 +28,7 @@ ferrite_cc_library(
     ],
     deps = [
         ":digest",
+        ":eviction",
         "//ir:file_io",
         "//ir:status_macros",
         "//runtime:environment",
@@ -70,6 +71,7 @@ ferrite_cc_library(
         "//ir:file_io",
         "//ir:status_macros",
         "//runtime:environment",
+        "//runtime:progress_line",
         "//tools/bazel:embedded_file",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
@@ -135,8 +137,12 @@ ferrite_cc_library(
     srcs = [
         "cpu_backend.cc",
         "cuda_backend.cc",
+        "cuda_kernels.cc",
     ],
-    hdrs = ["backend.h"],
+    hdrs = [
+        "backend.h",
+        "cuda_kernels.h",
+    ],
     linkopts = ["-ldl"],
     visibility = [
         "//runtime:__subpackages__",

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstddef>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -13,6 +14,7 @@
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/functional/function_ref.h"
@@ -72,11 +74,14 @@ std::optional<std::string> LoadEntry(const fs::path& folder,
                                      std::string_view key) {
   const fs::path entry = folder / key;
   MarkUsed(entry);
-  const absl::StatusOr<std::string> file = ReadFile(entry.native());
+  absl::StatusOr<std::string> file = ReadFile(entry.native());
   if (!file.ok() || file->size() < kDigestLength) return std::nullopt;
-  std::string bytes = file->substr(0, file->size() - kDigestLength);
-  if (!file->ends_with(Checksum(key, bytes))) return std::nullopt;
-  return bytes;
+  const size_t length = file->size() - kDigestLength;
+  if (!file->ends_with(
+          Checksum(key, std::string_view(*file).substr(0, length))))
+    return std::nullopt;
+  file->resize(length);
+  return *std::move(file);
 }
 
 }  // namespace

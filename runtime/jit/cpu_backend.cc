@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/base/no_destructor.h"
 #include "absl/strings/str_cat.h"
@@ -24,6 +25,7 @@
 #include "ferrite/runtime/jit/digest.h"
 #include "ferrite/runtime/jit/host_target.h"
 #include "ferrite/runtime/status.h"
+#include "ferrite/scheduler/plan.h"
 
 namespace ferrite::jit {
 namespace {
@@ -36,10 +38,10 @@ constexpr int kKernelsPerUnit = 2;
 constexpr int kMaxUnits = 8;
 
 // Deals the plan's kernels out to units that compile in parallel.
-std::vector<std::vector<int>> SplitIntoUnits(const Plan& plan) {
+std::vector<std::vector<int>> SplitIntoUnits(const Plan& plan, int threads) {
   const int kernels = plan.kernels.size();
-  const int count = std::min({(kernels + kKernelsPerUnit - 1) / kKernelsPerUnit,
-                              plan.target.cores, kMaxUnits});
+  const int count = std::min(
+      {(kernels + kKernelsPerUnit - 1) / kKernelsPerUnit, threads, kMaxUnits});
   std::vector<std::vector<int>> units(count);
   for (int i = 0; i < kernels; ++i) units[i % count].push_back(i);
   return units;
@@ -68,7 +70,9 @@ absl::Status LoaderError() {
 class CpuKernels : public LoadedKernels {
  public:
   absl::Status Load(const Plan& plan, const CxxCompiler& compiler) {
-    const std::vector<std::vector<int>> units = SplitIntoUnits(plan);
+    FERRITE_ASSIGN_OR_RETURN(const int threads,
+                             Environment::Read().DefaultThreads());
+    const std::vector<std::vector<int>> units = SplitIntoUnits(plan, threads);
     std::vector<std::string> texts;
     std::vector<std::vector<cpu::EntryPoint>> entry_points;
     for (const std::vector<int>& unit : units) {

@@ -35,9 +35,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
+#ifdef __SANITIZE_ADDRESS__
+// A program that is built with sanitizers gets kernels that are too. It lends
+// them the sanitizers' functions.
+constexpr const char* kOwnFlags[] = {"-w", "-O1", "-g1",
+                                     "-fsanitize=address,undefined",
+                                     "-fno-sanitize-recover=all"};
+constexpr const char* kLinkFlags[] = {"-shared", "-nostdlib", "-lm", "-lc",
+                                      "-lgcc"};
+#else
+// Nobody would see a warning.
+constexpr const char* kOwnFlags[] = {"-w"};
 // Leaving out the C++ library and the start-up files shortens the link.
 constexpr const char* kLinkFlags[] = {
     "-shared", "-nostdlib", "-Wl,-z,defs,--as-needed", "-lm", "-lc", "-lgcc"};
+#endif
 
 constexpr std::string_view kPreparing =
     "preparing the compiler, for the first use";
@@ -116,6 +128,8 @@ class CxxCompiler::Progress {
 
 absl::StatusOr<CxxCompiler> CxxCompiler::Find(Cache cache, Options options) {
   FERRITE_ASSIGN_OR_RETURN(options.compiler, FindCompiler(options.compiler));
+  options.flags.insert(options.flags.end(), std::begin(kOwnFlags),
+                       std::end(kOwnFlags));
   std::vector<std::string> parts = options.flags;
   parts.insert(parts.end(), std::begin(kLinkFlags), std::end(kLinkFlags));
   parts.insert(parts.end(), {Identify(options.compiler), options.headers_digest,

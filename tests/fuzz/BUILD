@@ -17,6 +17,7 @@ ferrite_cc_library(
         "//ir/proto:serialize",
         "//ir/text:parser",
         "//ir/text:printer",
+        "//runtime:tuning_file",
         "//runtime/dump",
         "//scheduler:tuning",
         "//tools:npy",

@@ -22,6 +22,7 @@
 #include "ferrite/ir/text/printer.h"
 #include "ferrite/ir/verifier.h"
 #include "ferrite/runtime/dump/dump.h"
+#include "ferrite/runtime/tuning_file.h"
 #include "ferrite/scheduler/tuning.h"
 #include "ferrite/tools/npy.h"
 
@@ -90,8 +91,9 @@ absl::StatusOr<bool> CheckNpy(std::string_view file) {
 }
 
 absl::StatusOr<bool> CheckTuning(std::string_view file) {
-  return Judge(ParseTuning(file), [](const Tuning& tuning) {
-    const absl::StatusOr<Tuning> copy = ParseTuning(PrintTuning(tuning));
+  return Judge(ParseTuningFile(file), [](const Tuning& tuning) {
+    const absl::StatusOr<Tuning> copy =
+        ParseTuningFile(PrintTuningFile(tuning));
     if (copy.ok() && *copy == tuning) return absl::OkStatus();
     return Broken("the choices are not read back", copy.status());
   });

@@ -65,8 +65,6 @@ TEST_P(SeedsTest, TakesOrRefusesEachMutant) {
 
 TEST_P(SeedsTest, RefusesEachTruncation) {
   const Reader& reader = GetParam();
-  // A list of choices is whole after any line.
-  const bool may_be_whole = reader.extension == "tuning";
   for (const auto& [path, seed] : Seeds(reader)) {
     const size_t end = reader.syntax == Reader::Syntax::kText
                            ? seed.find_last_not_of('\n') + 1
@@ -74,7 +72,7 @@ TEST_P(SeedsTest, RefusesEachTruncation) {
     for (size_t size = 0; size < end; ++size) {
       const absl::StatusOr<bool> taken = reader.check(seed.substr(0, size));
       ASSERT_THAT(taken, absl_testing::IsOk()) << path << " at " << size;
-      ASSERT_TRUE(may_be_whole || !*taken) << path << " at " << size;
+      ASSERT_FALSE(*taken) << path << " at " << size;
     }
   }
 }

@@ -20,8 +20,7 @@ def _cuda_repository_impl(ctx):
         ctx.watch(path)
     found = all([path.exists for path in headers.values()])
     if found:
-        for name, path in headers.items():
-            ctx.symlink(path, "include/" + name)
+        ctx.symlink(home + "/include", "include")
         for library in _nvrtc_libraries(ctx, home):
             ctx.symlink(library, "lib/" + library.basename)
     ctx.template(

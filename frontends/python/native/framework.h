@@ -23,7 +23,7 @@ class Framework {
   Framework(const Framework&) = delete;
   Framework& operator=(const Framework&) = delete;
 
-  // The view holds for as long as `tensor` lives and keeps its shape.
+  // The view's shape and strides hold only until Python runs again.
   bool View(PyObject* tensor, DLTensor& view) const;
 
   // Sets the current stream of a GPU, or the threads of the CPU.

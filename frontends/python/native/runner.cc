@@ -1,5 +1,7 @@
 #include "ferrite/frontends/python/native/runner.h"
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -28,8 +30,25 @@ Object Export(PyObject* array, DLTensor& view) {
   const auto* managed = static_cast<const DLManagedTensorVersioned*>(
       PyCapsule_GetPointer(capsule.get(), "dltensor_versioned"));
   if (managed == nullptr) return nullptr;
+  if (managed->version.major != DLPACK_MAJOR_VERSION) {
+    PyErr_Format(PyExc_TypeError,
+                 "%R uses version %u of DLPack, but Ferrite reads version %d",
+                 Py_TYPE(array), managed->version.major, DLPACK_MAJOR_VERSION);
+    return nullptr;
+  }
   view = managed->dl_tensor;
   return capsule;
+}
+
+// DLPack vouches for a view's shape and strides only until Python runs again.
+void MoveLayout(DLTensor& view, std::vector<int64_t>& to) {
+  const int rank = std::max(view.ndim, 0);
+  to.resize(2 * static_cast<size_t>(rank));
+  int64_t* place = to.data();
+  for (int64_t** list : {&view.shape, &view.strides}) {
+    if (*list != nullptr) *list = std::copy_n(*list, rank, place) - rank;
+    place += rank;
+  }
 }
 
 Object ToTuple(const int64_t* values, int count) {
@@ -52,6 +71,7 @@ struct Runner::Frame {
   FerriteContext* context = nullptr;
   std::vector<int64_t> sizes;
   std::vector<DLTensor> tensors;
+  std::vector<std::vector<int64_t>> layouts;  // of each tensor
   std::vector<Object> borrowed;  // whatever owns memory that the call uses
 };
 
@@ -155,6 +175,7 @@ bool Runner::Bind(std::span<PyObject* const> arguments, int output_count,
     if (PyErr_Occurred()) return false;
   }
   frame.tensors.clear();
+  frame.layouts.resize(info_.input_count + info_.output_count);
   for (PyObject* tensor : arguments.subspan(info_.size_count)) {
     DLTensor& view = frame.tensors.emplace_back();
     const bool viewed =
@@ -162,6 +183,7 @@ bool Runner::Bind(std::span<PyObject* const> arguments, int output_count,
             ? framework_->View(tensor, view)
             : frame.borrowed.emplace_back(Export(tensor, view)) != nullptr;
     if (!viewed) return false;
+    MoveLayout(view, frame.layouts[frame.tensors.size() - 1]);
   }
   call.sizes = frame.sizes.data();
   call.size_count = info_.size_count;
