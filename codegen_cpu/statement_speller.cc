@@ -24,6 +24,9 @@ namespace {
 using absl::StrCat;
 using absl::Substitute;
 
+// What NonNegative in span-inl.h takes.
+constexpr int64_t kMostMaskStride = 1 << 20;
+
 std::string ArrayName(int value) { return StrCat("a", value); }
 
 std::string Define(int value, const std::string& expression) {
@@ -90,11 +93,14 @@ std::string StatementSpeller::Value(int value) const {
                  : Substitute("Splat<$0>($1)", TypeName(statement.type),
                               Index(statement.index));
     case Opcode::kNonNegative:
-      return statement.varies
-                 ? Substitute("Le(Splat<$0>(0), $1)",
-                              TypeName(kernel_.index_type),
-                              lanes(kernel_.index_type))
-                 : Substitute("Splat<Bool>($0 >= 0)", Index(statement.index));
+      if (!statement.varies)
+        return Substitute("Splat<Bool>($0 >= 0)", Index(statement.index));
+      if (const int64_t stride = statement.lane_stride.AsConstant().value_or(0);
+          stride != 0 && std::abs(stride) <= kMostMaskStride)
+        return Substitute("NonNegative(at, $0, $1)", Index(statement.index),
+                          stride);
+      return Substitute("Le(Splat<$0>(0), $1)", TypeName(kernel_.index_type),
+                        lanes(kernel_.index_type));
     case Opcode::kLoad:
       return statement.transposed ? LoadScratch(scratch_.Owner(value))
                                   : Load(statement);
@@ -135,7 +141,7 @@ std::string StatementSpeller::Load(const Statement& load) const {
     text = call(lane_mask ? "LoadMasked" : "Load");
   } else if (affine && !lane_mask && load.lane_stride == -1) {
     text = call("LoadReversed");
-  } else if (affine && !lane_mask && load.lane_stride == 2) {
+  } else if (affine && load.lane_stride == 2) {
     text = call("LoadEveryOther");
   } else {
     text = call("Gather", StrCat(", ", LaneOffsets(load)));

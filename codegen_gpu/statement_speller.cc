@@ -123,9 +123,28 @@ std::string StatementSpeller::Store(int position, std::string_view live) const {
   if (layout_.tile_of.contains(position)) {
     return StrCat(TileAccess(position, "Write"), ", ", value, ");");
   }
+  if (!store.interleaved.empty()) return StoreInterleaved(position, live);
   return StrFormat("%s, Compact<%d>(%s));",
                    Access(store, "Store", "Scatter", live),
                    LaneCount(kernel_, store), value);
+}
+
+// The last of the stores does the work of all.
+std::string StatementSpeller::StoreInterleaved(int position,
+                                               std::string_view live) const {
+  const std::vector<int>& stores = kernel_.body[position].interleaved;
+  if (position != std::ranges::max(stores)) return "";
+  const Statement& first = kernel_.body[stores[0]];
+  const int width = std::min<int>(kernel_.tiling.lanes * stores.size(),
+                                  kAccessBytes / ByteSize(first.type));
+  std::string text =
+      StrFormat("StoreInterleaved<%s>(%s, %s",
+                AlignmentName(layout_.aligned && first.chunk >= width &&
+                              first.phase % width == 0),
+                Address(first), live);
+  for (const int store : stores)
+    absl::StrAppend(&text, ", ", ValueName(kernel_.body[store].operands[0]));
+  return text + ");";
 }
 
 bool StatementSpeller::IsIndirect(const Statement& access) const {
@@ -154,6 +173,10 @@ std::string StatementSpeller::Access(const Statement& access,
   const std::string address = Address(access);
   const bool indirect = IsIndirect(access);
 
+  if (access.chunk > 0 && layout_.aligned) {
+    return StrFormat("LoadFromChunks<%d, %d, %s>(%s, %s", access.chunk,
+                     access.phase, Index(access.lane_stride), address, mask);
+  }
   if (lanes == 1 || (access.lane_stride == 1 && !indirect)) {
     const int width = std::min(lanes, kAccessBytes / ByteSize(access.type));
     const bool aligned = width == 1 || (layout_.aligned && !access.transposed &&

@@ -54,6 +54,7 @@ class StatementSpeller {
   bool IsIndirect(const Statement& access) const;
   std::string Value(int position, std::string_view live) const;
   std::string Store(int position, std::string_view live) const;
+  std::string StoreInterleaved(int position, std::string_view live) const;
   std::string Accumulator(int reduce) const;
   std::string Reduce(const Statement& reduce, int position,
                      std::string_view live) const;

@@ -91,14 +91,15 @@ std::string TemplateType(const Kernel& kernel) {
              tiling.cross_tile, ", ", tiling.vector_tile, ", ",
              tiling.depth_tile, ", ", tiling.steps, "}, ");
   if (kernel.key_start)
-    return StrCat("PipelinedChain", shape, PaddedFeatures(kernel), ", ", blocks,
-                  ", Index>");
+    return StrCat("PipelinedChain", shape, PaddedFeatures(kernel), ", ",
+                  QueryStages(kernel, tiling), ", ", blocks, ", Index>");
   if (kernel.form == Form::kAttention) {
     return blocks == 0
                ? StrCat("AttentionTemplate", shape, PaddedFeatures(kernel),
                         ", Index>")
                : StrCat("PipelinedAttention", shape, PaddedFeatures(kernel),
-                        ", ", blocks, ", Index>");
+                        ", ", QueryStages(kernel, tiling), ", ", blocks,
+                        ", Index>");
   }
   return blocks == 0
              ? StrCat("ProductTemplate", shape, "Index>")

@@ -29,7 +29,7 @@ using ::testing::HasSubstr;
 
 // Its workspace grows with `n`, and its tensors do not.
 constexpr char kGraph[] =
-    "graph f(x: f32[n, 0]) { return sum(sort(iota([n]))) }";
+    "graph f(x: f32[n, 0]) { y, at = sort(iota([n])) return sum(y) }";
 
 class CudaFaultsTest : public testing::Test {
  protected:

@@ -267,6 +267,7 @@ ferrite_cc_library(
     hdrs = ["kernel_builder.h"],
     deps = [
         ":arrangement",
+        ":coalescing",
         ":context",
         ":instruction",
         ":kernel",
@@ -426,6 +427,7 @@ ferrite_cc_library(
         ":kernel",
         "//ir:expr",
         "//ir:ops",
+        "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/strings",
     ],
 )
@@ -435,6 +437,7 @@ ferrite_cc_library(
     srcs = ["nest_builder.cc"],
     hdrs = ["nest_builder.h"],
     deps = [
+        ":exact_indices",
         ":instruction",
         ":kernel",
         ":nest",
@@ -467,6 +470,7 @@ ferrite_cc_library(
         ":instruction",
         ":kernel",
         ":target",
+        "//ir:dtype",
         "//ir:expr",
         "//ir:graph",
         "//ir:shape",
@@ -551,9 +555,11 @@ ferrite_cc_library(
         ":parts",
         ":reductions",
         ":rounding",
+        ":short_runs",
         ":stages",
         ":strategy",
         ":strips",
+        ":unrolling",
         "//ir:expr",
         "//ir:shape",
         "@abseil-cpp//absl/container:flat_hash_map",
@@ -600,6 +606,7 @@ ferrite_cc_library(
         ":templates",
         ":tuning",
         ":tuning_key",
+        ":unrolling",
         ":variants",
         "//ir:dtype",
         "//ir:expr",
@@ -631,6 +638,7 @@ ferrite_cc_library(
     deps = [
         ":access_pattern",
         ":arrangement",
+        ":coalescing",
         ":context",
         ":cpu_tiling",
         ":gpu_tiling",
@@ -1032,6 +1040,7 @@ ferrite_cc_library(
         ":instruction",
         ":kernel",
         ":key_limit",
+        ":key_parts",
         ":library_product",
         ":loop_normalization",
         ":nest",
@@ -1151,5 +1160,99 @@ ferrite_cc_library(
         ":target",
         ":template_problem",
         "//ir:dtype",
+    ],
+)
+
+ferrite_cc_library(
+    name = "unrolling",
+    srcs = ["unrolling.cc"],
+    hdrs = ["unrolling.h"],
+    deps = [
+        ":access_pattern",
+        ":arrangement",
+        ":context",
+        ":instruction",
+        ":kernel",
+        ":loop_normalization",
+        ":nest",
+        ":nest_builder",
+        ":options",
+        ":reductions",
+        ":stages",
+        ":target",
+        "//ir:expr",
+        "//ir:shape",
+    ],
+)
+
+ferrite_cc_library(
+    name = "short_runs",
+    srcs = ["short_runs.cc"],
+    hdrs = ["short_runs.h"],
+    deps = [
+        ":access_pattern",
+        ":context",
+        ":instruction",
+        ":kernel",
+        ":loop_normalization",
+        ":nest",
+        ":nest_builder",
+        ":nest_program",
+        ":options",
+        ":target",
+        "//ir:expr",
+        "//ir:shape",
+    ],
+)
+
+ferrite_cc_library(
+    name = "coalescing",
+    srcs = ["coalescing.cc"],
+    hdrs = ["coalescing.h"],
+    deps = [
+        ":instruction",
+        ":kernel",
+        ":nest",
+        ":plan",
+        ":target",
+        ":vectorization",
+        "//ir:dtype",
+        "//ir:expr",
+    ],
+)
+
+ferrite_cc_library(
+    name = "exact_indices",
+    srcs = ["exact_indices.cc"],
+    hdrs = ["exact_indices.h"],
+    deps = [
+        ":instruction",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:ops",
+        "//ir:ranges",
+        "//ir:scalar",
+    ],
+)
+
+ferrite_cc_library(
+    name = "key_parts",
+    srcs = ["key_parts.cc"],
+    hdrs = ["key_parts.h"],
+    deps = [
+        ":context",
+        ":contraction",
+        ":instruction",
+        ":kernel",
+        ":nest",
+        ":nest_builder",
+        ":nest_program",
+        ":options",
+        ":rounding",
+        ":target",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:ops",
+        "//ir:shape",
     ],
 )

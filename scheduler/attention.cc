@@ -235,6 +235,19 @@ class Matcher {
            });
   }
 
+  // How often a view repeats each element, as for heads that share their keys.
+  Expr Repeats(Value value) const {
+    const Node& node = graph_.nodes[value.node];
+    if (!IsView(node)) return 1;
+    const Value source = node.operands[0];
+    const Expr own = node.primitive != Primitive::kBroadcast
+                         ? 1
+                         : ExactDiv(Product(graph_.type(value).shape),
+                                    Product(graph_.type(source).shape))
+                               .value_or(1);
+    return own * Repeats(source);
+  }
+
   bool Fits() const {
     Expr columns = 1, rows = 1, all_rows = 1;
     const Shape& values = graph_.type(found_.values).shape;
@@ -257,8 +270,10 @@ class Matcher {
     };
     if (!fits(columns) || !fits(found_.loops.extents.back())) return false;
     if (ForcesTemplate(context_.options.product)) return true;
-    if (!is_chain)
+    if (!is_chain) {
+      rows *= Repeats(found_.values);
       return !rows.is_constant() || rows.constant_term() > kFewRows;
+    }
     return std::min(context_.Hint(rows),
                     context_.Hint(found_.loops.extents[key_loop()])) >=
                kLeastChainLength &&

@@ -166,6 +166,10 @@ TemplateTiling TileProduct(const Kernel& kernel, const Problem& problem,
              : plain;
 }
 
+int CountDots(const Kernel& attention) {
+  return attention.slots.size() > kOtherLeft ? 2 : 1;
+}
+
 bool IsAllMapped(const Kernel& kernel) {
   for (int name = 0; name < std::ssize(kernel.slots); ++name) {
     if (name != kResult && name != kScores && !MappedPitch(kernel.slots[name]))
@@ -282,17 +286,23 @@ int64_t PaddedFeatures(const Kernel& kernel) {
       kGroupRows);
 }
 
+// A pipeline fetches the next tile's queries early, if it has room.
+int QueryStages(const Kernel& kernel, const Tiling& tiling) {
+  return tiling.lasting_blocks > 0 &&
+                 CountDots(kernel) * PaddedFeatures(kernel) <= 2 * kGroupRows
+             ? 2
+             : 1;
+}
+
 int TemplateSharedBytes(const Kernel& kernel, const Tiling& tiling) {
   const int bytes = ByteSize(OperandTypeOf(kernel));
   const bool is_pipelined = tiling.lasting_blocks > 0;
   const int fixed = kSharedAlignment + (is_pipelined ? kBarrierBytes : 0);
   if (kernel.form == Form::kAttention) {
     const int64_t features = PaddedFeatures(kernel);
-    const int dots = kernel.slots.size() > kOtherLeft ? 2 : 1;
-    // A pipeline fetches the next tile's queries early, if it has room.
-    const int query_stages =
-        is_pipelined && dots * features <= 2 * kGroupRows ? 2 : 1;
-    return fixed + bytes * (query_stages * dots * tiling.cross_tile * features +
+    const int dots = CountDots(kernel);
+    return fixed + bytes * (QueryStages(kernel, tiling) * dots *
+                                tiling.cross_tile * features +
                             tiling.steps * tiling.depth_tile *
                                 (dots * features + tiling.vector_tile));
   }

@@ -29,6 +29,9 @@ double LeastGpuMicroseconds(const Kernel& kernel,
 // The features for which tiles of queries and keys have room.
 int64_t PaddedFeatures(const Kernel& kernel);
 
+// How many tiles of queries a block of attention holds.
+int QueryStages(const Kernel& kernel, const Tiling& tiling);
+
 // The shared memory of a block.
 int TemplateSharedBytes(const Kernel& kernel, const Tiling& tiling);
 

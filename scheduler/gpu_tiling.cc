@@ -194,29 +194,41 @@ class Tiler {
   // that a warp uses all of every sector that it touches.
   void ChooseLanes(bool may_peel) {
     std::vector<Expr> starts;
+    // The same, without the constants that coalescing makes up for.
+    std::vector<Expr> coalesced;
     int widest = 1;
     for (const AccessSummary* access : heavy_) {
-      if (!access->contiguous) continue;
-      starts.push_back(access->index - Expr::Variable(request_.vector_loop));
-      widest = std::max(widest, ByteSize(access->dtype));
+      if (!access->contiguous && access->stride == 0) continue;
+      const int stride = std::max(access->stride, 1);
+      const Expr start =
+          access->index - stride * Expr::Variable(request_.vector_loop);
+      starts.push_back(start);
+      coalesced.push_back(access->stride == 0 ? start
+                                              : start - start.constant_term());
+      widest =
+          std::max<int>(widest, PowerBelow(stride) * ByteSize(access->dtype));
     }
-    int64_t lanes = starts.empty() ? 1 : target_.vector_bytes / widest;
+    int64_t lanes =
+        starts.empty() ? 1 : std::max(target_.vector_bytes / widest, 1);
     // A short loop would be mostly tail.
     while (extent_ < 4 * lanes && extent_ % lanes != 0) lanes /= 2;
 
-    const auto aligned = [&](const Expr& origin, bool trust_symbols) {
-      return std::ranges::all_of(starts, [&](const Expr& start) {
+    const auto aligned = [&](std::span<const Expr> all, const Expr& origin,
+                             bool trust_symbols) {
+      return std::ranges::all_of(all, [&](const Expr& start) {
         return Alignment(start - origin, lanes, trust_symbols) == lanes;
       });
     };
-    if (may_peel && extent_ >= kMinPeeledExtent && !aligned(0, false) &&
-        aligned(starts[0], false) &&
+    const bool has_strides = std::ranges::any_of(
+        heavy_, [](const AccessSummary* access) { return access->stride > 1; });
+    if (may_peel && !has_strides && extent_ >= kMinPeeledExtent &&
+        !aligned(starts, 0, false) && aligned(starts, starts[0], false) &&
         !starts[0].HasVariable(request_.vector_loop)) {
       tiling_.peel = starts[0];
     } else {
       // A symbolic stride is likely to be as well aligned as the extent is, and
       // the kernel checks at run time.
-      while (!aligned(0, extent_ % lanes == 0)) lanes /= 2;
+      while (!aligned(coalesced, 0, extent_ % lanes == 0)) lanes /= 2;
     }
     tiling_.lanes = request_.has_groups
                         ? std::clamp(lanes, extent_ / kWarp, extent_)
@@ -420,6 +432,12 @@ class Tiler {
     int64_t threads =
         whole(DivideUp(vectors, std::min(batch, RegisterSteps())));
     if (IsOneBatch()) {
+      // A slightly longer batch is better than a warp that is mostly idle.
+      if (const int64_t fewer = threads - kWarp;
+          fewer >= std::max(least, kWarp) &&
+          2 * DivideUp(vectors, batch) < threads + fewer &&
+          DivideUp(vectors, fewer) <= RegisterSteps())
+        threads = fewer;
       tiling_.steps = DivideUp(vectors, threads);
     } else {
       threads = whole(std::min(PowerBelow(threads), LoopedThreads(vectors)));
@@ -470,15 +488,22 @@ class Tiler {
     // threads for each column.
     const int64_t wanted =
         request_.scans ? 1 : DivideUp(row_points_, std::min(batch, spread));
+    // So may larger blocks, if that saves reading the columns again.
+    const int64_t block =
+        request_.persistent && request_.sweeps > 1 && wanted * 8 > kBlock
+            ? 2 * kBlock
+            : kBlock;
     const auto narrow = [&] {
-      if (wanted * across <= kBlock) return false;
-      if (request_.persistent && across > 8) return true;
+      if (wanted * across <= block) return false;
+      if (request_.persistent && across > (block > kBlock ? 4 : 8)) return true;
+      if (across > 16 && 2 * vectors * (block / across) < MachineThreads())
+        return true;
       return across > 2 && vectors < across * target_.cores;
     };
     while (narrow()) across = PowerAbove(across) / 2;
 
     // Columns that fill the machine by themselves need no help.
-    int64_t down = std::min(wanted, std::max<int64_t>(kBlock / across, 1));
+    int64_t down = std::min(wanted, std::max<int64_t>(block / across, 1));
     if (!request_.persistent) {
       down = std::min(down, DivideUp(4 * MachineThreads(), vectors));
     }

@@ -63,6 +63,12 @@ std::string Annotate(const Statement& statement) {
     notes.push_back(
         absl::StrCat("transposed, pitch aligned ", statement.pitch_alignment));
   }
+  if (statement.chunk > 0)
+    notes.push_back(absl::StrCat("at ", statement.phase, " in chunks of ",
+                                 statement.chunk));
+  if (!statement.interleaved.empty())
+    notes.push_back(absl::StrCat("interleaving ",
+                                 absl::StrJoin(statement.interleaved, " ")));
   if (statement.ascending) notes.emplace_back("ascending");
   return notes.empty() ? "" : absl::StrCat("  # ", absl::StrJoin(notes, ", "));
 }

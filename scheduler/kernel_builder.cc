@@ -14,6 +14,7 @@
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/ranges.h"
 #include "ferrite/scheduler/arrangement.h"
+#include "ferrite/scheduler/coalescing.h"
 #include "ferrite/scheduler/context.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
@@ -36,15 +37,6 @@ int Intern(std::vector<T>& list, const T& item) {
   const auto position = std::ranges::find(list, item) - list.begin();
   if (position == std::ssize(list)) list.push_back(item);
   return static_cast<int>(position);
-}
-
-// The number of real elements from a buffer's first to its last.
-Expr SpanOf(const Buffer& buffer) {
-  Expr span = 1;
-  for (size_t axis = 0; axis < buffer.strides.size(); ++axis) {
-    span += (buffer.type.shape[axis] - 1) * buffer.strides[axis];
-  }
-  return IsComplex(buffer.type.dtype) ? 2 * span : span;
 }
 
 // 1 at the sizes for which an index or a counter may need more than 32 bits;
@@ -294,7 +286,6 @@ Launch BuildKernel(const ArrangedNest& arranged,
   CountWork(nest, buffers, context, launch.step);
 
   launch.kernel = {
-
       .exceeds_cache = ExceedsCache(launch.step.bytes, context.target),
       .loops = nest.loops,
       .form = FormOf(nest),
@@ -303,6 +294,8 @@ Launch BuildKernel(const ArrangedNest& arranged,
       .body = AnalyzeLanes(staged.nest, tiling,
                            ReachOfAccesses(staged.nest, arrangement, context)),
       .stages = std::move(staged.stages)};
+  if (context.target.device != Device::kCpu)
+    Coalesce(launch.kernel, buffers, context.target);
   ChooseIndexType(wide, context.target, launch);
   BindBuffers(launch.kernel, launch.step);
   BindSizes(launch.kernel, launch.step);

@@ -130,22 +130,14 @@ Nest SortLoops(const Nest& nest, const ScheduleContext& context) {
   return ReorderLoops(nest, order);
 }
 
-// Two loops can be joined if a step of the outer one does to every index what
-// running through the inner one does.
-bool CanJoin(const Nest& nest, int outer) {
-  const int inner = outer + 1;
-  if (inner == nest.loops.parallel) return false;
-  std::vector<Expr> moved = LoopVariables(nest.loops.size());
-  moved[inner] += moved[outer] * nest.loops.extents[inner];
-  moved[outer] = 0;
-  return std::ranges::all_of(nest.body, [&](const Instruction& instruction) {
-    return instruction.index.Substitute(moved) == instruction.index;
-  });
-}
-
 Nest JoinLoops(Nest nest) {
   for (int outer = FirstPinned(nest) - 1; outer-- > 0;) {
-    if (!CanJoin(nest, outer)) continue;
+    const auto joins = [&](const Instruction& instruction) {
+      return CanJoin(nest.loops, outer, instruction.index);
+    };
+    if (outer + 1 == nest.loops.parallel ||
+        !std::ranges::all_of(nest.body, joins))
+      continue;
     nest.loops.extents[outer + 1] *= nest.loops.extents[outer];
     nest = ReplaceLoop(nest, outer, {});
   }
@@ -153,6 +145,15 @@ Nest JoinLoops(Nest nest) {
 }
 
 }  // namespace
+
+bool CanJoin(const Loops& loops, int outer, const Expr& index) {
+  const int inner = outer + 1;
+  if ((VariablesOf(index) & (Only(outer) | Only(inner))) == 0) return true;
+  std::vector<Expr> moved = LoopVariables(loops.size());
+  moved[inner] += moved[outer] * loops.extents[inner];
+  moved[outer] = 0;
+  return index.Substitute(moved) == index;
+}
 
 Nest ReorderLoops(const Nest& nest, std::span<const int> order) {
   if (std::ranges::is_sorted(order)) return nest;

@@ -13,7 +13,9 @@
 #include <cstdint>
 #include <span>
 
+#include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/context.h"
+#include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/nest.h"
 
 namespace ferrite {
@@ -22,6 +24,10 @@ namespace ferrite {
 // a remainder, sorts loops by stride, and joins neighbours that every index
 // treats as one. Parallel and reduced loops never mix.
 Nest NormalizeLoops(Nest nest, const ScheduleContext& context);
+
+// True if a step of the loop `outer` does to `index` what running through the
+// next loop does.
+bool CanJoin(const Loops& loops, int outer, const Expr& index);
 
 // Makes loop `order[i]` the i-th. Parallel loops must stay first.
 Nest ReorderLoops(const Nest& nest, std::span<const int> order);

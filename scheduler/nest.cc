@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/ops.h"
@@ -100,15 +101,22 @@ std::vector<LoopSet> Dependences(const Nest& nest) {
   return depends;
 }
 
-std::vector<bool> FollowsColumns(const Nest& nest) {
+std::vector<bool> Follows(
+    const Nest& nest, absl::FunctionRef<bool(const Instruction&)> is_source) {
   std::vector<bool> follows;
   for (const Instruction& instruction : nest.body) {
-    bool found = instruction.opcode == Opcode::kResult &&
-                 instruction.scope == Scope::kColumn;
+    bool found = is_source(instruction);
     instruction.ForEachInput([&](int input) { found |= follows[input]; });
     follows.push_back(found);
   }
   return follows;
+}
+
+std::vector<bool> FollowsColumns(const Nest& nest) {
+  return Follows(nest, [](const Instruction& instruction) {
+    return instruction.opcode == Opcode::kResult &&
+           instruction.scope == Scope::kColumn;
+  });
 }
 
 std::vector<int> BuffersOf(const Nest& nest, Opcode opcode) {

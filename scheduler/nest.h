@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
@@ -59,6 +60,10 @@ Expr Coefficient(const Expr& index, int loop);
 // For each instruction, the loops on which it depends. A reduction, a scan or a
 // kept value depends on all of them, and a result on all outside its scope.
 std::vector<LoopSet> Dependences(const Nest& nest);
+
+// For each instruction, whether it is or needs one for which `is_source` holds.
+std::vector<bool> Follows(
+    const Nest& nest, absl::FunctionRef<bool(const Instruction&)> is_source);
 
 // For each instruction, whether it needs the result of a column's reduction.
 std::vector<bool> FollowsColumns(const Nest& nest);

@@ -16,6 +16,7 @@
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/scalar.h"
 #include "ferrite/ir/scalar_function.h"
+#include "ferrite/scheduler/exact_indices.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/nest.h"
@@ -99,6 +100,10 @@ std::optional<int> NestBuilder::FoldPointwise(const Instruction& instruction) {
   switch (instruction.op) {
     case Op::kCast:
       if (first.type == instruction.type) return operands[0];
+      if (instruction.type == DType::kI64) {
+        if (const auto index = TruncatedIndex(body_, operands[0], ranges_))
+          return Index(*index, DType::kI64);
+      }
       if (first.opcode == Opcode::kPointwise && first.op == Op::kSelect &&
           body_[first.operands[1]].opcode == Opcode::kConstant &&
           body_[first.operands[2]].opcode == Opcode::kConstant) {

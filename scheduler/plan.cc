@@ -11,6 +11,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/scheduler/instruction.h"
@@ -162,6 +163,14 @@ std::string ToString(const Plan& plan) {
     absl::StrAppend(&text, "\nkernel ", i, ": ", ToString(plan.kernels[i]));
   }
   return text;
+}
+
+Expr SpanOf(const Buffer& buffer) {
+  Expr span = 1;
+  for (size_t axis = 0; axis < buffer.strides.size(); ++axis) {
+    span += (buffer.type.shape[axis] - 1) * buffer.strides[axis];
+  }
+  return IsComplex(buffer.type.dtype) ? 2 * span : span;
 }
 
 }  // namespace ferrite

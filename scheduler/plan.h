@@ -36,6 +36,9 @@ struct Buffer {
   Expr offset;  // of a temporary: in bytes, from the start of the workspace
 };
 
+// The number of real elements from a buffer's first to its last.
+Expr SpanOf(const Buffer& buffer);
+
 // Where a value of Plan::graph lies in memory.
 struct Placement {
   Value value;

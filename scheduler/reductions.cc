@@ -102,13 +102,26 @@ bool HasTwoSweepForm(Combiner combiner) {
   return combiner == Combiner::kMoments || combiner == Combiner::kSoftmax;
 }
 
+constexpr std::pair<Combiner, Op> kPlainCombiners[] = {
+    {Combiner::kSum, Op::kAdd},
+    {Combiner::kProduct, Op::kMul},
+    {Combiner::kMax, Op::kMax},
+    {Combiner::kMin, Op::kMin}};
+
 std::optional<Combiner> AsCombiner(const ScalarFunction& function) {
-  const std::optional<Op> op = function.AsOperation();
-  if (op == Op::kAdd) return Combiner::kSum;
-  if (op == Op::kMul) return Combiner::kProduct;
-  if (op == Op::kMax) return Combiner::kMax;
-  if (op == Op::kMin) return Combiner::kMin;
+  for (const auto& [combiner, op] : kPlainCombiners) {
+    if (function.AsOperation() == op) return combiner;
+  }
   return std::nullopt;
+}
+
+// True if the value `a` ranks above `b`. A NaN ranks above every number.
+int Beats(NestBuilder& builder, Combiner combiner, int a, int b) {
+  const int is_no_better =
+      builder.Apply(Op::kLe, combiner == Combiner::kArgMax ? std::vector{a, b}
+                                                           : std::vector{b, a});
+  return builder.Both(builder.Apply(Op::kNot, {is_no_better}),
+                      builder.Apply(Op::kEq, {b, b}));
 }
 
 // What `value` is at the one point of the row where `chosen` holds.
@@ -176,6 +189,20 @@ Results ReduceOne(NestBuilder& builder, Combiner combiner, int input) {
     default:
       return {input, empty[1]};
   }
+}
+
+Results ReduceTwo(NestBuilder& builder, Combiner combiner, Results a,
+                  Results b) {
+  for (const auto& [plain, op] : kPlainCombiners) {
+    if (combiner == plain) return {builder.Apply(op, {a[0], b[0]}), kNone};
+  }
+  const int is_tie_break = builder.Both(
+      builder.Apply(Op::kLt, {b[1], a[1]}),
+      builder.Apply(Op::kNot, {Beats(builder, combiner, a[0], b[0])}));
+  const int wins = builder.Apply(
+      Op::kOr, {Beats(builder, combiner, b[0], a[0]), is_tie_break});
+  return {builder.Apply(Op::kSelect, {wins, b[0], a[0]}),
+          builder.Apply(Op::kSelect, {wins, b[1], a[1]})};
 }
 
 Results ReduceParts(NestBuilder& builder, Combiner combiner, Results part,

@@ -25,6 +25,10 @@ Results ResultsOf(NestBuilder& builder, int reduction);
 Results ReduceNothing(NestBuilder& builder, Combiner combiner, DType type);
 Results ReduceOne(NestBuilder& builder, Combiner combiner, int input);
 
+// Combines two sets of results. Not for kMoments or kSoftmax.
+Results ReduceTwo(NestBuilder& builder, Combiner combiner, Results a,
+                  Results b);
+
 // Combines the results of the parts of a row, one at each point of the reduced
 // loops. `part_count` and `row_count` are how many inputs went into that part
 // and into all of them.

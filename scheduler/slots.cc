@@ -68,12 +68,10 @@ Nest SlotNest(const Nest& nest, SlotName name, bool flipped, Device device) {
   variables[second] = Expr::Variable(2);
 
   const std::vector<LoopSet> depends = Dependences(nest);
-  std::vector<bool> follows_dot;
-  for (const Instruction& instruction : nest.body) {
-    bool follows = instruction.opcode == Opcode::kDot;
-    instruction.ForEachInput([&](int input) { follows |= follows_dot[input]; });
-    follows_dot.push_back(follows);
-  }
+  const std::vector<bool> follows_dot =
+      Follows(nest, [](const Instruction& instruction) {
+        return instruction.opcode == Opcode::kDot;
+      });
   const int other_dot = FindOtherDot(nest);
   std::vector<int> copies;
   builder.Append(nest, variables, [&](int position, Instruction copy) {

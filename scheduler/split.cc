@@ -1,9 +1,9 @@
 #include "ferrite/scheduler/split.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <iterator>
+#include <numeric>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -20,9 +20,11 @@
 #include "ferrite/scheduler/nest_program.h"
 #include "ferrite/scheduler/parts.h"
 #include "ferrite/scheduler/rounding.h"
+#include "ferrite/scheduler/short_runs.h"
 #include "ferrite/scheduler/stages.h"
 #include "ferrite/scheduler/strategy.h"
 #include "ferrite/scheduler/strips.h"
+#include "ferrite/scheduler/unrolling.h"
 
 namespace ferrite {
 namespace {
@@ -92,7 +94,7 @@ std::optional<std::vector<ArrangedNest>> CutToTranspose(
 
 // Returns a nest that ends after the first sweep of `nest`, and one that does
 // the rest, reading that sweep's results from temporaries.
-std::array<Nest, 2> SeparateFirstSweep(const Nest& nest, NestProgram& program) {
+std::vector<Nest> SeparateFirstSweep(const Nest& nest, NestProgram& program) {
   const std::vector<int> needed = SweepsNeeded(nest);
   const Shape rows = ExtentsOf(nest.loops, ~nest.loops.reduced_set());
   const Expr row = Dot(LoopVariables(nest.loops.parallel), DenseStrides(rows));
@@ -125,6 +127,22 @@ std::array<Nest, 2> SeparateFirstSweep(const Nest& nest, NestProgram& program) {
   return {std::move(first).Finish(nest.nodes), std::move(rest)};
 }
 
+// Returns a nest in which the last reduced loop is parallel, and one that
+// reduces its results.
+std::vector<Nest> SeparateLastLoop(const Nest& nest, NestProgram& program,
+                                   const ScheduleContext& context) {
+  const Loops& loops = nest.loops;
+  std::vector<int> order(loops.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::rotate(order.begin() + loops.parallel, order.end() - 1, order.end());
+  std::vector<Nest> nests;
+  for (ArrangedNest& piece :
+       CutIntoParts({ReorderLoops(nest, order), {loops.size() - 1}},
+                    {loops.parallel, 1}, program, context))
+    nests.push_back(std::move(piece.nest));
+  return nests;
+}
+
 }  // namespace
 
 std::vector<ArrangedNest> ArrangeAndSplit(const Nest& nest,
@@ -142,7 +160,19 @@ std::vector<ArrangedNest> ArrangeAndSplit(const Nest& nest,
     if (strips.columns) add(*std::move(strips.columns));
     return pieces;
   }
+  for (Nest& piece : JoinShortRuns(nest, program, context))
+    add(std::move(piece));
+  if (!pieces.empty()) return pieces;
+  if (ReducesShortRuns(nest, context)) {
+    for (Nest& half : CountSweeps(nest) > 1
+                          ? SeparateFirstSweep(nest, program)
+                          : SeparateLastLoop(nest, program, context))
+      add(std::move(half));
+    return pieces;
+  }
   ArrangedNest whole = Arrange(nest, context);
+  if (auto unrolled = UnrollChannels(whole, context))
+    return {*std::move(unrolled)};
   if (auto transposed = CutToTranspose(whole, program, context))
     return *std::move(transposed);
   const int64_t count = DesiredSplit(whole, context);

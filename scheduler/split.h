@@ -1,9 +1,9 @@
 // Turns a nest into several where one kernel would not do it well.
 //
 // Rows that are too few to occupy the machine are cut into parts (parts.h). So
-// are rows that are read both along and against the grain. A nest with several
-// sweeps first becomes one nest for each. A mixed nest is always cut into
-// strips (strips.h).
+// are rows that are read both along and against the grain, or in short runs
+// (short_runs.h). A nest with several sweeps first becomes one nest for each. A
+// mixed nest is always cut into strips (strips.h).
 
 #ifndef FERRITE_SCHEDULER_SPLIT_H_
 #define FERRITE_SCHEDULER_SPLIT_H_

@@ -38,6 +38,7 @@
 #include "ferrite/scheduler/templates.h"
 #include "ferrite/scheduler/tuning.h"
 #include "ferrite/scheduler/tuning_key.h"
+#include "ferrite/scheduler/unrolling.h"
 #include "ferrite/scheduler/variants.h"
 
 namespace ferrite {
@@ -131,10 +132,12 @@ class StepWriter {
     if (IsContraction(FormOf(nest))) return DivideContraction(position, always);
     const std::string key =
         tuning_.empty() ? "" : TuningKey(nest, context_.target.device);
+    const std::optional<Nest> unrolled = UnrollWindow(nest, context_);
+    const Nest& work = unrolled ? *unrolled : nest;
     for (const Variant& variant :
-         ChooseVariants(nest, ContextFor(always.hints, key))) {
+         ChooseVariants(work, ContextFor(always.hints, key))) {
       AddPieces(position,
-                ArrangeAndSplit(nest, program_, ContextFor(variant.hints, key)),
+                ArrangeAndSplit(work, program_, ContextFor(variant.hints, key)),
                 variant, key);
     }
   }

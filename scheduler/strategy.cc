@@ -10,6 +10,7 @@
 #include "ferrite/ir/ops.h"
 #include "ferrite/scheduler/access_pattern.h"
 #include "ferrite/scheduler/arrangement.h"
+#include "ferrite/scheduler/coalescing.h"
 #include "ferrite/scheduler/context.h"
 #include "ferrite/scheduler/cpu_tiling.h"
 #include "ferrite/scheduler/gpu_tiling.h"
@@ -99,7 +100,11 @@ TilingRequest Describe(const Nest& nest, const Arrangement& arrangement,
          .bytes = access.bytes,
          .index = instruction.index,
          .contiguous = reach[access.value] == Reach::kContiguous,
-         .transposed = reach[access.value] == Reach::kTransposed});
+         .transposed = reach[access.value] == Reach::kTransposed,
+         .stride = reach[access.value] == Reach::kTransposed
+                       ? 0
+                       : CoalescedStride(nest, instruction,
+                                         arrangement.vector_loop)});
   }
   for (const Stage& stage : staged.stages) {
     for (int value = stage.begin; value < stage.end; ++value) {

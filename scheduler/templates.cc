@@ -17,6 +17,7 @@
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/key_limit.h"
+#include "ferrite/scheduler/key_parts.h"
 #include "ferrite/scheduler/library_product.h"
 #include "ferrite/scheduler/loop_normalization.h"
 #include "ferrite/scheduler/nest.h"
@@ -161,13 +162,24 @@ Nest ChooseSides(const Nest& nest, std::span<const Buffer> buffers,
   return cycles(exchanged) < cycles(plain) ? exchanged : plain;
 }
 
+std::vector<Nest> ArrangeAttention(const Nest& nest, NestProgram& program,
+                                   const ScheduleContext& context) {
+  const auto flat = [&](const Nest& whole) {
+    return Flatten(whole, AssignRoles(whole, context.target));
+  };
+  const int64_t parts = PartsOfKeys(nest, context);
+  if (parts == 1) return {flat(nest)};
+  auto [attention, merge] = CutKeys(nest, parts, program, context.target);
+  return {flat(attention), NormalizeLoops(std::move(merge), context)};
+}
+
 }  // namespace
 
 std::vector<Nest> ArrangeContraction(const Nest& nest, NestProgram& program,
                                      ConstantPacker& packer,
                                      const ScheduleContext& context) {
   if (FormOf(nest) == Form::kAttention)
-    return {Flatten(nest, AssignRoles(nest, context.target))};
+    return ArrangeAttention(nest, program, context);
   Nest flat = ChooseSides(nest, program.buffers, context);
   if (context.target.device == Device::kCpu) flat = packer.Pack(flat);
   Kernel kernel = DraftTemplate(flat, program.buffers, context);

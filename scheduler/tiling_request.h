@@ -26,6 +26,8 @@ struct AccessSummary {
   // It has a unit stride along the vector loop, and no offset that varies.
   bool contiguous = false;
   bool transposed = false;
+  // Its stride along that loop, if it can be coalesced; otherwise 0.
+  int stride = 0;
 };
 
 struct TilingRequest {

@@ -26,14 +26,8 @@ namespace {
 constexpr int kMaxTransposedAlignment = 16;
 
 // The largest power of two that divides both `bits` and the power `limit`.
-int PowerOfTwoIn(uint64_t bits, int limit) {
+int PowerOfTwoInBits(uint64_t bits, int limit) {
   return 1 << std::countr_zero(bits | limit);
-}
-
-int PowerOfTwoIn(const Expr& expr, int limit) {
-  uint64_t bits = expr.constant_term();
-  for (const Term& term : expr.terms()) bits |= term.coefficient;
-  return PowerOfTwoIn(bits, limit);
 }
 
 // Indices as the lanes of one vector see them.
@@ -81,8 +75,8 @@ class LaneView {
   }
 
   int Alignment(const Expr& index) const {
-    const Expr first = ranges_.Simplify(index.Substitute(at_first_lane_));
-    return first.overflowed() ? 1 : PowerOfTwoIn(first, lanes_);
+    return PowerOfTwoIn(ranges_.Simplify(index.Substitute(at_first_lane_)),
+                        lanes_);
   }
 
  private:
@@ -105,7 +99,7 @@ std::vector<int> PowersOfTwoIn(std::span<const Instruction> body, int limit) {
   std::vector<int> powers;
   const auto power_in = [&](const Instruction& value) {
     if (value.opcode == Opcode::kConstant) {
-      return PowerOfTwoIn(value.bits, limit);
+      return PowerOfTwoInBits(value.bits, limit);
     }
     if (value.opcode == Opcode::kIndex) return PowerOfTwoIn(value.index, limit);
     if (value.opcode != Opcode::kPointwise) return 1;
@@ -144,6 +138,13 @@ bool IsAscending(const Instruction& position, const Loops& loops) {
 }
 
 }  // namespace
+
+int PowerOfTwoIn(const Expr& expr, int limit) {
+  if (expr.overflowed()) return 1;
+  uint64_t bits = expr.constant_term();
+  for (const Term& term : expr.terms()) bits |= term.coefficient;
+  return PowerOfTwoInBits(bits, limit);
+}
 
 Nest ExpandIrregularIndices(const Nest& nest, const Tiling& tiling,
                             DType type) {

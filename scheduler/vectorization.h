@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/arrangement.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/nest.h"
@@ -24,6 +25,9 @@ Nest ExpandIrregularIndices(const Nest& nest, const Tiling& tiling, DType type);
 // The statements for a staged body that has no irregular index.
 std::vector<Statement> AnalyzeLanes(const Nest& nest, const Tiling& tiling,
                                     std::span<const Reach> reach);
+
+// A power of two, at most the power `limit`, that always divides `expr`.
+int PowerOfTwoIn(const Expr& expr, int limit);
 
 }  // namespace ferrite
 

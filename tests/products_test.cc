@@ -188,6 +188,15 @@ const Case kLongDepths[] = {
      "return matmul(transpose(embedding(t, i)), w)", "step 1"},
 };
 
+const Case kLongContexts[] = {
+    {"q: f32[2, 4, n, 24], k: f32[2, 2, m, 24], v: f32[2, 2, m, 20]",
+     "y, l = attention_with_logsumexp(q, k, v, causal=true) return y + 1, l",
+     "step 1",
+     {{{"n", 150}, {"m", 200}}, {{"n", 1}, {"m", 70}}, {{"n", 3}, {"m", 0}}}},
+    {"q: f32[3, 16], t: f32[9, 16], i: i64[384], m: bool[3, 384]",
+     "k = embedding(t, i) return attention(q, k, 1 / k, m)", "step 1"},
+};
+
 constexpr ForcedProduct kTemplate = ForcedProduct::kTemplate;
 
 using ProductsTest = BackendTest;
@@ -201,6 +210,10 @@ TEST_P(ProductsTest, Convolutions) {
 }
 TEST_P(ProductsTest, Attention) {
   CheckCases(kAttention, Options({.product = kTemplate}));
+}
+
+TEST_P(ProductsTest, AttentionInParts) {
+  CheckCases(kLongContexts, Options({.product = ForcedProduct::kSplit}));
 }
 
 void CheckRoughly(std::span<const Case> cases,
@@ -276,6 +289,7 @@ TEST(EmulatedProductsTest, Pipelined) {
 }
 TEST(EmulatedProductsTest, Split) {
   EmulateCases(kLongDepths, {.product = ForcedProduct::kSplit});
+  EmulateCases(kLongContexts, {.product = ForcedProduct::kSplit});
 }
 
 // With two multiprocessors, each block takes many tiles.

@@ -100,6 +100,49 @@ const Case kAgainstTheGrain[] = {
      {{{"n", 2000}}, {{"n", 3}}}},
 };
 
+const Case kWindows[] = {
+    {"x: bf16[n, 3, 12, 32], w: bf16[3, 1, 3, 3]",
+     "return relu(conv(x, w, padding=1, groups=3))",
+     "pointwise",
+     {{{"n", 2}}, {{"n", 0}}}},
+    {"x: f32[2, 9, n], k: i8[2, 8, 64], b: bool[2, 8, 64]",
+     R"(v, i = max_pool_with_index(x, kernel=[2, 3], stride=2, padding=[0, 1])
+        return v, i, max_pool(k, kernel=[3, 3], stride=2, padding=1), argmin(k, axis=1), any(b, axis=1))",
+     "pointwise",
+     {{{"n", 64}}, {{"n", 37}}, {{"n", 1}}}},
+    {"x: f64[5, 7, 48], h: f16[4, 77]",
+     "return avg_pool(x, kernel=[2, 2]), avg_pool(h, kernel=[4], stride=1, "
+     "padding=2)",
+     "pointwise"},
+};
+
+// Elements that alternate, and rows that are shifted.
+const Case kInterleaved[] = {
+    {"k: u8[n, 64], s: bf16[n, 1]",
+     "return cast(concat(unsqueeze(k & 15, -1), unsqueeze(k >> 4, -1), "
+     "axis=-1), bf16) * unsqueeze(s, -1)",
+     "",
+     {{{"n", 70}}, {{"n", 1}}}},
+    {"x: f16[n, 4], y: i64[2, 301]",
+     "return transpose(x) + 1 order [0, 1], transpose(y) * 2 order [0, 1]",
+     "",
+     {{{"n", 1000}}, {{"n", 3}}}},
+    {"x: bf16[9, 128], k: u8[6, 99]",
+     R"(return slice(x, axis=1, start=3, stop=123) - slice(x, axis=1, start=1, stop=121),
+        slice(x, axis=1, start=2, step=3), slice(k, axis=1, start=1, step=2))"},
+    {"x: f32[6, 20]",
+     R"(i = cast((cast(iota([80]), f32) + 0.5) * 0.25, i64)
+        j = cast(cast(iota([47]), f32) * 0.41, i64)
+        return gather(x, i, axes=[1]), gather(x, j, axes=[1]))"},
+};
+
+const Case kShortRuns[] = {
+    {"x: f32[n, 60, 9, 11] strides [5940, 1, 660, 60], w: f32[60]",
+     "return group_norm(x, w, groups=6) order [0, 2, 3, 1]",
+     "99, 60]",
+     {{{"n", 3}}, {{"n", 0}}}},
+};
+
 const Case kFewLongRows[] = {
     {"x: f32[2, n]",
      "return softmax(x), argmax(x, axis=1), layer_norm(x)",
@@ -130,6 +173,16 @@ TEST_P(StrategiesTest, ThreeLayouts) { CheckCases(kCubes, Options()); }
 
 TEST_P(StrategiesTest, RowsAgainstTheGrain) {
   CheckCases(kAgainstTheGrain, Options());
+}
+
+TEST_P(StrategiesTest, UnrolledWindows) {
+  CheckCases(kWindows, Options({.share_launches = false}));
+}
+TEST_P(StrategiesTest, InterleavedElements) {
+  CheckCases(kInterleaved, Options());
+}
+TEST_P(StrategiesTest, ShortRuns) {
+  CheckCases(kShortRuns, Options({.reduction = ForcedReduction::kSplit}));
 }
 
 TEST_P(StrategiesTest, CooperatingBlocks) {
@@ -171,6 +224,12 @@ void Emulate(std::span<const Case> cases) {
 TEST(EmulatedStrategiesTest, ThreeLayouts) { EmulateCases(kCubes); }
 TEST(EmulatedStrategiesTest, CooperatingBlocks) {
   EmulateCases(kFewLongRows, {.reduction = ForcedReduction::kCooperative});
+}
+TEST(EmulatedStrategiesTest, UnrolledWindows) {
+  EmulateCases(kWindows, {.share_launches = false});
+}
+TEST(EmulatedStrategiesTest, InterleavedElements) {
+  EmulateCases(kInterleaved);
 }
 TEST(EmulatedStrategiesTest, Scans) { Emulate(kScans); }
 TEST(EmulatedStrategiesTest, GroupsWithinRows) { Emulate(kGroups); }

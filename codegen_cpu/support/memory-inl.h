@@ -113,6 +113,11 @@ HWY_NOINLINE Pack<T, 1> GatherByLanes(const Stored<T>* base,
   return {{LoadPart<T>(elements)}};
 }
 
+// True if an instruction loads some lanes, and cannot fault for the others.
+template <class T>
+inline constexpr bool kHasMaskedLoads =
+    HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && sizeof(Stored<T>) == 4;
+
 // Gather instructions take 32-bit or 64-bit elements, and offsets to match.
 template <class T, class Offset>
 HWY_INLINE Pack<T, 1> GatherPart(const Stored<T>* base,
@@ -167,14 +172,23 @@ HWY_INLINE Pack<T, Span::kParts> Gather(
   });
 }
 
-// from[lane], where `mask` is true. Such masks come from padding and
-// concatenation, so they seldom change within a vector.
+// from[lane], where `mask` is true.
 template <class T, class Span, int N>
 HWY_INLINE Pack<T, Span::kParts> LoadMasked(Span at, const Stored<T>* from,
                                             const Pack<Bool, N>& mask) {
-  if (All(mask)) return Load<T>(at, from);
-  if (!Any(mask)) return Broadcast<Span::kParts>(Splat<T>(0));
-  return Gather<T>(at, from, Iota<I32>(at, 0, 1), mask);
+  if constexpr (internal::kHasMaskedLoads<T>) {
+    const auto wanted = And(mask, InUse(at));
+    return MakePack<T, Span::kParts>([&](int i) FERRITE_LAMBDA {
+      return hn::MaskedLoad(hn::RebindMask(Tag<T>(), wanted.parts[i % N]),
+                            Tag<T>(), from + i * kLanes);
+    });
+  } else {
+    // Masks come from padding and concatenation, so they seldom change within a
+    // vector.
+    if (All(mask)) return Load<T>(at, from);
+    if (!Any(mask)) return Broadcast<Span::kParts>(Splat<T>(0));
+    return Gather<T>(at, from, Iota<I32>(at, 0, 1), mask);
+  }
 }
 
 // from[-lane].
@@ -211,6 +225,30 @@ HWY_INLINE Pack<T, Span::kParts> LoadEveryOther(Span at,
       return hn::ConcatEven(d, hn::Reverse2(d, second),
                             internal::LoadPart<T>(pair));
     });
+  }
+}
+
+// The same, where `mask` is true.
+template <class T, class Span, int N>
+HWY_INLINE Pack<T, Span::kParts> LoadEveryOther(Span at, const Stored<T>* from,
+                                                const Pack<Bool, N>& mask) {
+  if constexpr (internal::kHasMaskedLoads<T>) {
+    const auto wanted = And(mask, InUse(at));
+    return MakePack<T, Span::kParts>([&](int i) FERRITE_LAMBDA {
+      const Tag<T> d;
+      const Tag<I32> di;
+      const auto lanes = hn::VecFromMask(di, wanted.parts[i % N]);
+      const auto load = [&](auto spread, int half) FERRITE_LAMBDA {
+        return hn::MaskedLoad(hn::RebindMask(d, hn::MaskFromVec(spread)), d,
+                              from + (2 * i + half) * kLanes);
+      };
+      return hn::ConcatEven(
+          d, load(hn::InterleaveWholeUpper(di, lanes, hn::Zero(di)), 1),
+          load(hn::InterleaveWholeLower(di, lanes, hn::Zero(di)), 0));
+    });
+  } else {
+    if (All(mask)) return LoadEveryOther<T>(at, from);
+    return Gather<T>(at, from, Iota<I32>(at, 0, 2), mask);
   }
 }
 

@@ -94,6 +94,15 @@ HWY_INLINE Pack<T, Span::kParts> Iota(Span, int64_t first, int64_t stride) {
   return Splat<T>(first) + lanes * Splat<T>(stride);
 }
 
+// first + lane * stride >= 0, for a stride of at most 2^20 either way.
+template <class Span>
+HWY_INLINE Pack<Bool, Span::kParts> NonNegative(Span at, int64_t first,
+                                                int stride) {
+  constexpr int64_t kFar = 1 << 30;
+  return Le(Splat<I32>(-IndexMax(IndexMin(first, kFar), -kFar)),
+            Iota<I32>(at, 0, stride));
+}
+
 // `fault` if `failed` is true in any lane that is in use, and otherwise 0.
 template <class Span, int N>
 HWY_INLINE uint32_t Check(Span at, const Pack<Bool, N>& failed,

@@ -1,5 +1,5 @@
 // Loads and stores of global memory. Each takes the lanes that are live, and
-// touches nothing for the others, which load as zero.
+// touches nothing for the others, which load as zero, unless it says otherwise.
 
 #ifndef FERRITE_CODEGEN_GPU_DEVICE_MEMORY_H_
 #define FERRITE_CODEGEN_GPU_DEVICE_MEMORY_H_
@@ -63,6 +63,53 @@ FERRITE_INLINE void Store(T* address, Lanes live,
     *reinterpret_cast<Vector*>(address) = value;
   } else if (live.any()) {
     Scatter(address, Iota<int, Lanes::kLanes>(0, 1), live, value);
+  }
+}
+
+// Lane l is `address[l * kStride]`, and `address` lies kPhase elements into an
+// aligned chunk of kChunk. All of each chunk that holds a live lane may be
+// read.
+template <int kChunk, int kPhase, int kStride, typename T, typename Lanes>
+FERRITE_INLINE auto LoadFromChunks(const T* address, Lanes live) {
+  constexpr int kLanes = Lanes::kLanes;
+  constexpr int kCount = (kPhase + (kLanes - 1) * kStride) / kChunk + 1;
+  const auto* first =
+      reinterpret_cast<const Packed<T, kChunk>*>(address - kPhase);
+  Packed<T, kChunk> chunks[kCount] = {};
+  bool wanted[kCount] = {};
+  FERRITE_UNROLL
+  for (int lane = 0; lane < kLanes; ++lane)
+    wanted[(kPhase + lane * kStride) / kChunk] |= live[lane];
+  FERRITE_UNROLL
+  for (int i = 0; i < kCount; ++i) {
+    if (wanted[i]) chunks[i] = first[i];
+  }
+  Packed<T, kLanes> packed = {};
+  FERRITE_UNROLL
+  for (int lane = 0; lane < kLanes; ++lane) {
+    const int place = kPhase + lane * kStride;
+    packed.Put(lane,
+               live[lane] ? chunks[place / kChunk].Get(place % kChunk) : 0);
+  }
+  return packed;
+}
+
+// Lane l of value number v goes to `address[l * sizeof...(values) + v]`.
+template <Alignment kAlignment, typename T, typename Lanes, int... N>
+FERRITE_INLINE void StoreInterleaved(T* address, Lanes live,
+                                     const Pack<T, N>&... values) {
+  constexpr int kWays = sizeof...(N), kLanes = Lanes::kLanes;
+  const Pack<T, kLanes> all[] = {Broadcast<kLanes>(values)...};
+  const auto joined = Compact<kWays * kLanes>(Generate<kWays * kLanes>(
+      [&](int i) { return all[i % kWays][i / kWays]; }));
+  using Vector = Packed<T, kWays * kLanes>;
+  if (live.all() && IsAligned<Vector, kAlignment>(address)) {
+    *reinterpret_cast<Vector*>(address) = joined;
+    return;
+  }
+  FERRITE_UNROLL
+  for (int i = 0; i < kWays * kLanes; ++i) {
+    if (live[i / kWays]) reinterpret_cast<Bits<T>*>(address)[i] = joined.Get(i);
   }
 }
 

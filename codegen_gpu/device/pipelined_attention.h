@@ -37,8 +37,8 @@ FERRITE_INLINE void ForEachTileOfRows(Extents<Index> extents,
 }
 
 // As AttentionTemplate, in a grid of at most kBlocks.
-template <typename T, BlockShape kBlock, int kFeatures, int kBlocks,
-          typename Index>
+template <typename T, BlockShape kBlock, int kFeatures, int kQueryStages,
+          int kBlocks, typename Index>
 class PipelinedAttention {
  public:
   FERRITE_INLINE PipelinedAttention(Extents<Index> extents, Index features)
@@ -55,7 +55,7 @@ class PipelinedAttention {
     using ValueTile =
         OperandTile<T, kBlock.columns, kBlock.depth, Values::kIsFlipped>;
     constexpr Supply kSupply = SupplyOfAll<Queries, Keys, Values>();
-    using QueryRing = Ring<2, QueryTile::kBytes, kSupply>;
+    using QueryRing = Ring<kQueryStages, QueryTile::kBytes, kSupply>;
     using KeyRing = Ring<kBlock.stages, KeyTile::kBytes, kSupply>;
     using ValueRing = Ring<kBlock.stages, ValueTile::kBytes, kSupply>;
     U8* const memory = AlignedSharedMemory();

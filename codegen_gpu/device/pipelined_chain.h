@@ -16,8 +16,8 @@
 namespace ferrite::device {
 
 // The block is as in PipelinedAttention.
-template <typename T, BlockShape kBlock, int kFeatures, int kBlocks,
-          typename Index>
+template <typename T, BlockShape kBlock, int kFeatures, int kQueryStages,
+          int kBlocks, typename Index>
 class PipelinedChain {
  public:
   FERRITE_INLINE PipelinedChain(Extents<Index> extents, Index features)
@@ -51,8 +51,7 @@ class PipelinedChain {
                   kKeyBytes = KeyTile<Keys>::kBytes;
     constexpr Supply kSupply =
         SupplyOfAll<Queries, Keys, Values, OtherQueries, OtherKeys>();
-    using QueryRing =
-        Ring<(kDots * kFeatures <= 128 ? 2 : 1), kDots * kQueryBytes, kSupply>;
+    using QueryRing = Ring<kQueryStages, kDots * kQueryBytes, kSupply>;
     using KeyRing =
         Ring<kBlock.stages, ValueTile::kBytes + kDots * kKeyBytes, kSupply>;
     U8* const memory = AlignedSharedMemory();

@@ -71,8 +71,11 @@ Var Softplus(Call& call) {
 
 Var Silu(Call& call) { return call[0] * call[0].Op("sigmoid"); }
 
+// tanh(log(1 + e)) is n / (n + 2), for n = e * (e + 2). From 20 on, that is 1.
 Var Mish(Call& call) {
-  return call[0] * call[0].Op("exp").Op("log1p").Op("tanh");
+  const Var e = call[0].Op("minimum", {20}).Op("exp");
+  const Var n = e * (e + 2);
+  return call[0] * (n / (n + 2));
 }
 
 Var LogSigmoid(Call& call) {

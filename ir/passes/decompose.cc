@@ -8,7 +8,7 @@
 namespace ferrite {
 
 absl::StatusOr<Graph> Decompose(const Graph& graph) {
-  return Rewrite(graph, [](Builder& builder, const Node& node) {
+  return Rewrite(graph, [](Builder& builder, const Node& node, int) {
     if (node.primitive != Primitive::kComposite) return CopyNode(builder, node);
     return builder.Expand(node.op, {node.operands.begin(), node.operands.end()},
                           node.attributes);

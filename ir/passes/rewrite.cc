@@ -43,7 +43,7 @@ absl::StatusOr<Graph> Rewrite(const Graph& graph, RewriteRule rule) {
           {builder.Input(input->name, node.results[0], input->strides)});
       ++input;
     } else {
-      replacements.push_back(rule(builder, node));
+      replacements.push_back(rule(builder, node, replacements.size()));
     }
     FERRITE_RETURN_IF_ERROR(builder.status());
     InheritNames(builder, node, replacements.back(), first);

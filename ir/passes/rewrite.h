@@ -12,10 +12,11 @@
 
 namespace ferrite {
 
-// Is given each node but the inputs, with operands that are values of the new
-// graph. Returns what stands for the node's results there, with their types.
-using RewriteRule =
-    absl::FunctionRef<std::vector<Value>(Builder& builder, const Node& node)>;
+// Is given each node but the inputs, and its old position. Its operands are
+// values of the new graph. Returns what stands for the node's results there,
+// with their types.
+using RewriteRule = absl::FunctionRef<std::vector<Value>(
+    Builder& builder, const Node& node, int id)>;
 
 // Sizes, requirements, inputs and outputs carry over, and new nodes inherit the
 // names and the origin of the node that they replace.

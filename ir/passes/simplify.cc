@@ -291,7 +291,7 @@ class Simplifier {
 
 absl::StatusOr<Graph> Simplify(const Graph& graph) {
   Simplifier simplifier;
-  return Rewrite(graph, [&](Builder& builder, const Node& node) {
+  return Rewrite(graph, [&](Builder& builder, const Node& node, int) {
     return simplifier.Visit(builder, node);
   });
 }

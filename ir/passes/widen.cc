@@ -70,13 +70,8 @@ std::vector<bool> FindRounded(const Graph& graph) {
 // has an unrounded f32 twin as well, and each user takes the one it needs.
 class Widener {
  public:
-  explicit Widener(const Graph& graph)
-      : graph_(graph), rounded_(FindRounded(graph)) {}
-
-  // Takes each node but the inputs, in order.
-  std::vector<Value> Visit(Builder& builder, const Node& node) {
-    while (graph_.nodes[next_].primitive == Primitive::kInput) ++next_;
-    const bool is_rounded = rounded_[next_++];
+  std::vector<Value> Visit(Builder& builder, const Node& node,
+                           bool is_rounded) {
     const bool has_narrow = std::ranges::any_of(
         node.operands, [&](Value value) { return IsNarrow(builder, value); });
     if (!has_narrow || TakesOperandsAsTheyAre(node))
@@ -139,9 +134,6 @@ class Widener {
     return builder.Call("splat", {}, attributes);
   }
 
-  const Graph& graph_;
-  std::vector<bool> rounded_;
-  size_t next_ = 0;
   absl::flat_hash_map<Value, Value> twins_;
 };
 
@@ -154,9 +146,10 @@ absl::StatusOr<Graph> Widen(const Graph& graph) {
     });
   };
   if (std::ranges::none_of(graph.nodes, has_narrow)) return graph;
-  Widener widener(graph);
-  return Rewrite(graph, [&](Builder& builder, const Node& node) {
-    return widener.Visit(builder, node);
+  const std::vector<bool> rounded = FindRounded(graph);
+  Widener widener;
+  return Rewrite(graph, [&](Builder& builder, const Node& node, int id) {
+    return widener.Visit(builder, node, rounded[id]);
   });
 }
 

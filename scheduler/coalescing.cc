@@ -1,0 +1,111 @@
+#include "ferrite/scheduler/coalescing.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <iterator>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/nest.h"
+#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/target.h"
+#include "ferrite/scheduler/vectorization.h"
+
+namespace ferrite {
+namespace {
+
+constexpr int64_t kMostStride = 4;
+
+// The stores of `body` that fill the `stride` elements from `start` on, in
+// order; or none.
+template <typename T>
+std::vector<int> FindInterleaved(const std::vector<T>& body, int buffer,
+                                 const Expr& start, int64_t stride) {
+  std::vector<int> stores;
+  for (int64_t shift = 0; shift < stride; ++shift) {
+    const auto found =
+        std::ranges::find_if(body, [&](const Instruction& store) {
+          return store.opcode == Opcode::kStore && store.buffer == buffer &&
+                 store.write == Write::kFirst && store.mask == kNone &&
+                 store.offset == kNone && store.index == start + shift;
+        });
+    if (found == body.end()) return {};
+    stores.push_back(static_cast<int>(found - body.begin()));
+  }
+  return stores;
+}
+
+// The same for the stores among which `store` is.
+template <typename T>
+std::vector<int> FindPartners(const std::vector<T>& body, const Loops& loops,
+                              const Instruction& store, int64_t stride) {
+  if ((stride != 2 && stride != 4) || loops.has_reduced()) return {};
+  const Expr start = store.index - (store.index.constant_term() & (stride - 1));
+  return FindInterleaved(body, store.buffer, start, stride);
+}
+
+// Takes the largest chunks, of at most `most` elements, that keep their phase
+// from vector to vector.
+void SetChunk(Statement& access, const Tiling& tiling, int most) {
+  const int64_t start = access.index.constant_term();
+
+  const int chunk = PowerOfTwoIn(
+      (access.index - start)
+          .Substitute([&](const Atom& leaf) -> std::optional<Expr> {
+            if (leaf.kind != Atom::Kind::kVariable ||
+                leaf.id != tiling.vector_loop)
+              return std::nullopt;
+            return Expr::Variable(leaf.id) * tiling.lanes;
+          }),
+      most);
+  if (chunk == 1) return;
+  access.chunk = chunk;
+  access.phase = static_cast<int>(start & (chunk - 1));
+}
+
+}  // namespace
+
+int CoalescedStride(const Nest& nest, const Instruction& access,
+                    int vector_loop) {
+  if (access.offset != kNone || !IsAffine(access.index)) return 0;
+  const int64_t stride =
+      Coefficient(access.index, vector_loop).AsConstant().value_or(0);
+  const bool is_coalesced =
+      stride >= 1 && stride <= kMostStride &&
+      (access.opcode == Opcode::kLoad ||
+       !FindPartners(nest.body, nest.loops, access, stride).empty());
+  return is_coalesced ? static_cast<int>(stride) : 0;
+}
+
+void Coalesce(Kernel& kernel, std::span<const Buffer> buffers,
+              const Target& target) {
+  const Tiling& tiling = kernel.tiling;
+  if (tiling.peel) return;
+  for (int value = 0; value < std::ssize(kernel.body); ++value) {
+    Statement& access = kernel.body[value];
+    const int64_t stride = access.lane_stride.AsConstant().value_or(0);
+    if (!access.is_access() || access.transposed || access.offset != kNone ||
+        stride < 1 || stride > kMostStride)
+      continue;
+    const int widest = target.vector_bytes / ByteSize(access.type);
+    if (access.opcode == Opcode::kLoad) {
+      const bool is_plain =
+          stride == 1 && access.alignment >= std::min(tiling.lanes, widest);
+      // No chunk may reach past the end of the buffer.
+      if (tiling.lanes > 1 && !is_plain)
+        SetChunk(access, tiling,
+                 PowerOfTwoIn(SpanOf(buffers[access.buffer]), widest));
+    } else if (access.write == Write::kFirst && access.mask == kNone) {
+      access.interleaved =
+          FindPartners(kernel.body, kernel.loops, access, stride);
+      if (!access.interleaved.empty()) SetChunk(access, tiling, widest);
+    }
+  }
+}
+
+}  // namespace ferrite

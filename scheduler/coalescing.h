@@ -1,0 +1,33 @@
+// Finds the accesses of a GPU's thread that are not aligned vectors, but can be
+// made of them.
+//
+// A load that is shifted by a constant, or takes every few elements, picks its
+// lanes from the aligned chunks that hold them. Stores whose elements alternate
+// become one.
+
+#ifndef FERRITE_SCHEDULER_COALESCING_H_
+#define FERRITE_SCHEDULER_COALESCING_H_
+
+#include <span>
+
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/nest.h"
+#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/target.h"
+
+namespace ferrite {
+
+// The stride of `access` along `vector_loop`, if it is of such a kind;
+// otherwise 0.
+int CoalescedStride(const Nest& nest, const Instruction& access,
+                    int vector_loop);
+
+// Sets `chunk`, `phase` and `interleaved` in the statements of a fused kernel,
+// which still name the plan's `buffers` and sizes.
+void Coalesce(Kernel& kernel, std::span<const Buffer> buffers,
+              const Target& target);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_SCHEDULER_COALESCING_H_

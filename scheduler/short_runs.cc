@@ -1,0 +1,107 @@
+#include "ferrite/scheduler/short_runs.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/scheduler/access_pattern.h"
+#include "ferrite/scheduler/context.h"
+#include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/loop_normalization.h"
+#include "ferrite/scheduler/nest.h"
+#include "ferrite/scheduler/nest_builder.h"
+#include "ferrite/scheduler/nest_program.h"
+#include "ferrite/scheduler/options.h"
+#include "ferrite/scheduler/target.h"
+
+namespace ferrite {
+namespace {
+
+// How much more work there must be than goes into partial results or copies.
+constexpr double kLeastReuse = 64;
+
+// True if runs of `extent` waste much of a cache line or of a vector.
+bool IsShort(const Expr& extent, const AccessPattern& access) {
+  constexpr int64_t kLineBytes = 64, kLanes = 8;
+  const int64_t length = extent.AsConstant().value_or(0);
+  return length > 1 && (length * access.element_bytes < kLineBytes ||
+                        (length % kLanes != 0 && length < kLanes * kLanes));
+}
+
+// True if the largest access runs along the last loop in short runs, which
+// follow each other along `outer`; and if there is enough to pay for another
+// launch.
+bool HasShortRuns(const Nest& nest, int outer, const ScheduleContext& context) {
+  constexpr double kLeastLaunches = 4;
+  if (outer < 0 || FormOf(nest) != Form::kPlain || Updates(nest)) return false;
+  const std::vector<AccessPattern> accesses = AccessPatterns(nest, context);
+  const auto largest =
+      std::ranges::max_element(accesses, {}, &AccessPattern::bytes);
+  const Expr& run = nest.loops.extents.back();
+  const Target& target = context.target;
+  return largest != accesses.end() && IsShort(run, *largest) &&
+         largest->strides.back() == 1 && run == largest->strides[outer] &&
+         (context.options.reduction == ForcedReduction::kSplit ||
+          largest->bytes >= kLeastLaunches * target.launch_microseconds *
+                                target.bytes_per_microsecond);
+}
+
+}  // namespace
+
+bool ReducesShortRuns(const Nest& nest, const ScheduleContext& context) {
+  const Loops& loops = nest.loops;
+  return loops.size() > loops.parallel + 1 &&
+         context.Count(
+             ExtentsOf(loops, loops.reduced_set() & ~Only(loops.size() - 1))) >=
+             kLeastReuse &&
+         HasShortRuns(nest, loops.parallel - 1, context);
+}
+
+std::vector<Nest> JoinShortRuns(const Nest& nest, NestProgram& program,
+                                const ScheduleContext& context) {
+  const Loops& loops = nest.loops;
+  const int outer = loops.size() - 2;
+  if (loops.has_reduced() || !HasShortRuns(nest, outer, context)) return {};
+  const auto loops_of_copy = [&](const Instruction& load) {
+    return VariablesOf(load.index) | Only(outer) | Only(outer + 1);
+  };
+  for (const Instruction& instruction : nest.body) {
+    if (!CanJoin(loops, outer, instruction.index) &&
+        (instruction.opcode != Opcode::kLoad || instruction.mask != kNone ||
+         instruction.offset != kNone ||
+         kLeastReuse *
+                 context.Count(ExtentsOf(loops, loops_of_copy(instruction))) >
+             context.Count(loops.extents)))
+      return {};
+  }
+
+  std::vector<Nest> nests;
+  NestBuilder rest(loops);
+  rest.Append(nest, {}, [&](int, Instruction load) {
+    if (CanJoin(loops, outer, load.index)) return rest.Add(std::move(load));
+    // A copy is made only if the nest has points, as the load was.
+    Shape shape = loops.extents;
+    std::vector<Expr> point = LoopVariables(loops.size());
+    for (int loop = 0; loop < loops.size(); ++loop) {
+      if ((loops_of_copy(load) & Only(loop)) != 0) continue;
+      shape[loop] = Min(shape[loop], 1);
+      point[loop] = 0;
+    }
+    const int buffer = program.AddTemporary(
+        {load.type, ExtentsOf(loops, loops_of_copy(load))});
+    std::erase(point, Expr(0));
+    const Expr address = Dot(point, program.buffers[buffer].strides);
+    NestBuilder copier({shape, loops.parallel});
+    copier.Store(buffer, address, copier.Add(load));
+    nests.push_back(std::move(copier).Finish(nest.nodes));
+    return rest.Load(load.type, buffer, address);
+  });
+  if (!nests.empty()) nests.push_back(std::move(rest).Finish(nest.nodes));
+  return nests;
+}
+
+}  // namespace ferrite
