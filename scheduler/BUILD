@@ -272,6 +272,7 @@ ferrite_cc_library(
         ":instruction",
         ":kernel",
         ":library_product",
+        ":narrowing",
         ":nest",
         ":plan",
         ":slots",
@@ -1254,5 +1255,44 @@ ferrite_cc_library(
         "//ir:expr",
         "//ir:ops",
         "//ir:shape",
+    ],
+)
+
+ferrite_cc_library(
+    name = "value_bounds",
+    srcs = ["value_bounds.cc"],
+    hdrs = ["value_bounds.h"],
+    deps = [
+        ":instruction",
+        ":nest",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:ops",
+        "//ir:ranges",
+        "//ir:scalar",
+    ],
+)
+
+ferrite_cc_library(
+    name = "narrowing",
+    srcs = ["narrowing.cc"],
+    hdrs = ["narrowing.h"],
+    deps = [
+        ":instruction",
+        ":nest",
+        ":nest_builder",
+        ":value_bounds",
+        "//ir:dtype",
+        "//ir:ops",
+    ],
+)
+
+ferrite_cc_test(
+    name = "narrowing_test",
+    srcs = ["narrowing_test.cc"],
+    deps = [
+        ":kernel",
+        ":plan_testing",
+        "@abseil-cpp//absl/strings",
     ],
 )

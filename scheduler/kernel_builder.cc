@@ -19,6 +19,7 @@
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/library_product.h"
+#include "ferrite/scheduler/narrowing.h"
 #include "ferrite/scheduler/nest.h"
 #include "ferrite/scheduler/plan.h"
 #include "ferrite/scheduler/slots.h"
@@ -272,7 +273,8 @@ Launch BuildKernel(const ArrangedNest& arranged,
                    const ScheduleContext& context) {
   if (IsContraction(FormOf(arranged.nest)))
     return BuildTemplate(arranged.nest, buffers, context);
-  const auto [nest, persistent, tiling] = ChooseStrategy(arranged, context);
+  const auto [nest, persistent, tiling] = ChooseStrategy(
+      {NarrowIntegers(arranged.nest), arranged.arrangement}, context);
   const Arrangement arrangement{tiling.vector_loop, tiling.cross_loop,
                                 tiling.depth_loop};
   const Expr wide = Exceeds32Bits(nest, tiling, buffers);

@@ -175,11 +175,11 @@ Nest ExpandIrregularIndices(const Nest& nest, const Tiling& tiling,
       return term.HasVariable(tiling.vector_loop) && !IsAffine(term);
     });
     copy.index = copy.index - irregular;
-    copy.offset =
-        copy.offset == kNone
-            ? expand(irregular, type)
-            : builder.Apply(PointwiseOp::kAdd,
-                            {copy.offset, expand(irregular, DType::kI64)});
+    copy.offset = copy.offset == kNone
+                      ? expand(irregular, type)
+                      : builder.Apply(PointwiseOp::kAdd,
+                                      {builder.Cast(copy.offset, DType::kI64),
+                                       expand(irregular, DType::kI64)});
     return builder.Add(std::move(copy));
   });
   return std::move(builder).Finish(nest.nodes);

@@ -346,3 +346,12 @@ ferrite_cc_test(
         "@abseil-cpp//absl/strings",
     ],
 )
+
+ferrite_cc_test(
+    name = "sanitizer_test",
+    srcs = ["sanitizer_test.cc"],
+    deps = [
+        "//ir/text:parser",
+        "//runtime:jit",
+    ],
+)

@@ -33,8 +33,15 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
+// Kernels take several times as long to compile with sanitizers.
+#ifdef __SANITIZE_ADDRESS__
+constexpr int64_t kUsualSeeds = 8;
+#else
+constexpr int64_t kUsualSeeds = 56;
+#endif
+
 ABSL_FLAG(int64_t, first_seed, 0, "The first seed to try.");
-ABSL_FLAG(int64_t, seeds, 56, "How many seeds to try.");
+ABSL_FLAG(int64_t, seeds, kUsualSeeds, "How many seeds to try.");
 
 namespace ferrite {
 namespace {

@@ -20,13 +20,26 @@ struct Pack {
   T lanes[N];
 };
 
+template <int... kLane>
+struct LaneNumbers {};
+
+// LaneNumbers<0, 1, ..., N - 1>. NVRTC compiles a kernel a quarter sooner with
+// these than with loops that it has to unroll.
+template <int N, int... kRest>
+struct CountTo : CountTo<N - 1, N - 1, kRest...> {};
+template <int... kRest>
+struct CountTo<0, kRest...> : LaneNumbers<kRest...> {};
+
+template <typename Function, int... kLane>
+FERRITE_INLINE auto GenerateLanes(const Function& function,
+                                  LaneNumbers<kLane...>) {
+  return Pack<decltype(function(0)), sizeof...(kLane)>{{function(kLane)...}};
+}
+
 // The pack whose lane l is `function(l)`.
 template <int N, typename Function>
-FERRITE_INLINE auto Generate(Function function) {
-  Pack<decltype(function(0)), N> result;
-  FERRITE_UNROLL
-  for (int lane = 0; lane < N; ++lane) result.lanes[lane] = function(lane);
-  return result;
+FERRITE_INLINE auto Generate(const Function& function) {
+  return GenerateLanes(function, CountTo<N>());
 }
 
 template <int N, typename T>

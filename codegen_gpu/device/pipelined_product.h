@@ -155,6 +155,9 @@ class PipelinedProduct {
                              Corner<Index> corner, U8* patch) const {
     static_assert(!Result::kIsFlipped);
     constexpr int kAcross = kBlock.columns / kPatchColumns;
+    // With static sizes, this may spare the compiler a copy of that code.
+    const bool has_edges =
+        extents_.rows % 16 != 0 || extents_.columns % kLanes != 0;
     const int lane = ThreadIndex() % kWarp;
     FERRITE_NO_UNROLL
     for (int number = 0; number < kSlabs * kAcross; ++number) {
@@ -189,7 +192,7 @@ class PipelinedProduct {
         Each<4>([&](int i) {
           finish(i, [](Index) { return WholeLanes<kLanes>{true}; });
         });
-      } else if (column < extents_.columns) {
+      } else if (has_edges && column < extents_.columns) {
         FERRITE_NO_UNROLL
         for (int i = 0; i < 4; ++i) {
           finish(i, [&](Index row) {

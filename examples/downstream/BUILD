@@ -9,6 +9,7 @@ cc_test(
         "@abseil-cpp//absl/status:statusor",
         "@ferrite//ir:builder",
         "@ferrite//ir:tensor",
+        "@ferrite//ir/text:parser",
         "@ferrite//runtime:jit",
         "@ferrite//runtime:prepared_call",
         "@googletest//:gtest_main",

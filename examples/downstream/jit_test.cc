@@ -5,7 +5,9 @@
 
 #include "absl/status/statusor.h"
 #include "ferrite/ir/builder.h"
+#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/tensor.h"
+#include "ferrite/ir/text/parser.h"
 #include "ferrite/runtime/prepared_call.h"
 #include "gtest/gtest.h"
 
@@ -37,6 +39,21 @@ TEST(JitTest, CompilesAGraphIntoOneKernelAndRunsIt) {
   ASSERT_TRUE(outputs.ok()) << outputs.status();
   EXPECT_EQ(outputs->front().Get(0), ferrite::Scalar(14.0));
   EXPECT_EQ(outputs->front().Get(1), ferrite::Scalar(77.0));
+}
+
+absl::StatusOr<std::vector<Tensor>> Softmax(const Tensor& x) {
+  const absl::StatusOr<ferrite::Graph> graph = ferrite::ParseGraph(
+      "graph f(x: f32[n, m]) { return softmax(x, axis=-1) }");
+  if (!graph.ok()) return graph.status();
+  const absl::StatusOr<ferrite::Program> program = ferrite::Compile(*graph);
+  if (!program.ok()) return program.status();
+  return ferrite::RunOnTensors(*program, {{x}});
+}
+
+TEST(JitTest, CompilesText) {
+  const auto outputs = Softmax(*Tensor::Zeros(DType::kF32, {3, 4}));
+  ASSERT_TRUE(outputs.ok()) << outputs.status();
+  EXPECT_EQ(outputs->front().Get(11), ferrite::Scalar(0.25));
 }
 
 }  // namespace

@@ -7,7 +7,8 @@ Times are medians of interleaved rounds, by the wall clock, as a caller of
 torch.compile sees them. `floor` is the time to move each input and output once at this
 machine's measured copy speed. The figure in brackets is the first call with empty
 caches. The last backend named is the subject: ratios above 1 mean that it is ahead.
-`ferrite-symbolic` compiles each program for any leading size.
+`ferrite-symbolic` compiles each program for any leading size. `dynamo` only traces, so
+no backend's first call can be sooner than its.
 
 Exit status 1: the subject failed, was wrong, fell back, or missed --at-least or
 --worst.
@@ -41,6 +42,7 @@ from workloads import WORKLOADS, Build, Function, Inputs, Maker  # noqa: E402
 
 BACKENDS: dict[str, dict[str, Any] | None] = {
     "eager": None,
+    "dynamo": {"backend": "eager"},
     "inductor": {},
     "inductor-tuned": {"mode": "max-autotune-no-cudagraphs"},
     "inductor-graphs": {"mode": "reduce-overhead"},
