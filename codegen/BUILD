@@ -28,6 +28,7 @@ ferrite_cc_library(
         "//ir:scalar",
         "//ir:scalar_function",
         "//scheduler:instruction",
+        "//scheduler:kernel",
         "@abseil-cpp//absl/strings",
     ],
 )

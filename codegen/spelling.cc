@@ -1,7 +1,9 @@
 #include "ferrite/codegen/spelling.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,6 +20,7 @@
 #include "ferrite/ir/scalar.h"
 #include "ferrite/ir/scalar_function.h"
 #include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
 
 namespace ferrite {
 namespace {
@@ -162,6 +165,15 @@ std::string SpellPrefix(const Instruction& prefix) {
 
 std::string SpellMoreOperands(const Instruction& instruction) {
   return ", " + SpellValues(instruction.operands);
+}
+
+std::optional<std::string> SpellInterleaved(const Kernel& kernel, int store) {
+  const std::vector<int>& stores = kernel.body[store].interleaved;
+  if (store != std::ranges::max(stores)) return std::nullopt;
+  std::string text;
+  for (const int each : stores)
+    absl::StrAppend(&text, SpellMoreOperands(kernel.body[each]));
+  return text;
 }
 
 }  // namespace ferrite

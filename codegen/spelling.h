@@ -5,6 +5,7 @@
 #define FERRITE_CODEGEN_SPELLING_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,7 @@
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/ranges.h"
 #include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
 
 namespace ferrite {
 
@@ -55,6 +57,10 @@ std::string SpellPrefix(const Instruction& prefix);
 
 // ", v1, v2".
 std::string SpellMoreOperands(const Instruction& instruction);
+
+// For the last of some interleaved stores, which does the work of all: their
+// values, each after a comma. For the others, nothing.
+std::optional<std::string> SpellInterleaved(const Kernel& kernel, int store);
 
 }  // namespace ferrite
 

@@ -53,6 +53,7 @@ std::string StatementSpeller::Spell(int value, bool in_vector_loop) const {
   const Statement& statement = kernel_.body[value];
   switch (statement.opcode) {
     case Opcode::kStore:
+      if (!statement.interleaved.empty()) return StoreInterleaved(value);
       return statement.transposed ? StoreScratch(value, statement.operands[0])
                                   : Store(statement);
     case Opcode::kKeep:
@@ -171,6 +172,14 @@ std::string StatementSpeller::Store(const Statement& store) const {
   }
   return Substitute("StoreStrided(at, $0, $1, $2);", Address(store),
                     Index(store.lane_stride), value);
+}
+
+std::string StatementSpeller::StoreInterleaved(int value) const {
+  const std::optional<std::string> values = SpellInterleaved(kernel_, value);
+  if (!values) return "";
+  return Substitute("StoreInterleaved(at, $0$1);",
+                    Address(kernel_.body[kernel_.body[value].interleaved[0]]),
+                    *values);
 }
 
 std::string StatementSpeller::Update(const Statement& store) const {

@@ -52,6 +52,7 @@ class StatementSpeller {
   std::string Value(int value) const;
   std::string Load(const Statement& load) const;
   std::string Store(const Statement& store) const;
+  std::string StoreInterleaved(int value) const;
   std::string Update(const Statement& store) const;
   std::string Address(const Statement& access) const;
   std::string LaneOffsets(const Statement& load) const;

@@ -129,22 +129,18 @@ std::string StatementSpeller::Store(int position, std::string_view live) const {
                    LaneCount(kernel_, store), value);
 }
 
-// The last of the stores does the work of all.
 std::string StatementSpeller::StoreInterleaved(int position,
                                                std::string_view live) const {
   const std::vector<int>& stores = kernel_.body[position].interleaved;
-  if (position != std::ranges::max(stores)) return "";
+  const std::optional<std::string> values = SpellInterleaved(kernel_, position);
+  if (!values) return "";
   const Statement& first = kernel_.body[stores[0]];
   const int width = std::min<int>(kernel_.tiling.lanes * stores.size(),
                                   kAccessBytes / ByteSize(first.type));
-  std::string text =
-      StrFormat("StoreInterleaved<%s>(%s, %s",
-                AlignmentName(layout_.aligned && first.chunk >= width &&
-                              first.phase % width == 0),
-                Address(first), live);
-  for (const int store : stores)
-    absl::StrAppend(&text, ", ", ValueName(kernel_.body[store].operands[0]));
-  return text + ");";
+  return StrFormat("StoreInterleaved<%s>(%s, %s%s);",
+                   AlignmentName(layout_.aligned && first.chunk >= width &&
+                                 first.phase % width == 0),
+                   Address(first), live, *values);
 }
 
 bool StatementSpeller::IsIndirect(const Statement& access) const {

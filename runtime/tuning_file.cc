@@ -1,10 +1,12 @@
 #include "ferrite/runtime/tuning_file.h"
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "ferrite/ir/file_io.h"
 #include "ferrite/ir/status_macros.h"
@@ -22,11 +24,13 @@ std::string PrintTuningFile(const Tuning& tuning) {
 }
 
 absl::StatusOr<Tuning> ParseTuningFile(std::string_view text) {
-  // It reads as one more key, so comments and spaces may surround it.
-  FERRITE_ASSIGN_OR_RETURN(Tuning tuning, ParseTuning(text));
-  if (tuning.erase(std::string(kLastLine)) == 1) return tuning;
+  const std::string_view trimmed = absl::StripTrailingAsciiWhitespace(text);
+  const size_t last = trimmed.rfind('\n') + 1;
+  if (absl::StripLeadingAsciiWhitespace(trimmed.substr(last)) == kLastLine)
+    return ParseTuning(trimmed.substr(0, last));
+  FERRITE_RETURN_IF_ERROR(ParseTuning(text).status());
   return absl::InvalidArgumentError(absl::StrCat(
-      "the file is cut short: it lacks its last line, '", kLastLine, "'"));
+      "the file may be cut short: its last line is not '", kLastLine, "'"));
 }
 
 absl::StatusOr<Tuning> LoadTuning(const std::string& path) {

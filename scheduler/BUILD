@@ -188,6 +188,7 @@ ferrite_cc_library(
         ":target",
         ":tiling_request",
         ":tuning",
+        ":vectorization",
         "//ir:dtype",
         "//ir:expr",
     ],

@@ -44,6 +44,10 @@ double VotesForInside(std::span<const AccessPattern> accesses, int a, int b) {
     const int64_t along_a = access.strides[a];
     const int64_t along_b = access.strides[b];
     if (along_a == 0 || along_b == 0 || along_a == along_b) continue;
+    // Computed addresses may well lie closer together than a long stride does.
+    if (std::max(along_a, along_b) == kScattered &&
+        std::min(along_a, along_b) > 1)
+      continue;
     // A scattered write must first read the lines that it changes.
     const double weight = access.bytes * (access.is_store ? 1.5 : 1);
     votes += along_a < along_b ? weight : -weight;

@@ -92,7 +92,10 @@ void Coalesce(Kernel& kernel, std::span<const Buffer> buffers,
     if (!access.is_access() || access.transposed || access.offset != kNone ||
         stride < 1 || stride > kMostStride)
       continue;
-    const int widest = target.vector_bytes / ByteSize(access.type);
+    // A CPU's vectors need no alignment.
+    const int widest = target.device == Device::kCpu
+                           ? 1
+                           : target.vector_bytes / ByteSize(access.type);
     if (access.opcode == Opcode::kLoad) {
       const bool is_plain =
           stride == 1 && access.alignment >= std::min(tiling.lanes, widest);

@@ -1,9 +1,8 @@
-// Finds the accesses of a GPU's thread that are not aligned vectors, but can be
-// made of them.
+// Finds the accesses that are not whole vectors, but can be made of them.
 //
-// A load that is shifted by a constant, or takes every few elements, picks its
-// lanes from the aligned chunks that hold them. Stores whose elements alternate
-// become one.
+// On a GPU, a load that is shifted by a constant, or takes every few elements,
+// picks its lanes from the aligned chunks that hold them. Stores whose elements
+// alternate become one, on any target.
 
 #ifndef FERRITE_SCHEDULER_COALESCING_H_
 #define FERRITE_SCHEDULER_COALESCING_H_

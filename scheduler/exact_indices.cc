@@ -1,5 +1,6 @@
 #include "ferrite/scheduler/exact_indices.h"
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>

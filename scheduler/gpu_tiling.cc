@@ -17,6 +17,7 @@
 #include "ferrite/scheduler/target.h"
 #include "ferrite/scheduler/tiling_request.h"
 #include "ferrite/scheduler/tuning.h"
+#include "ferrite/scheduler/vectorization.h"
 
 namespace ferrite {
 namespace {
@@ -67,14 +68,13 @@ int64_t SharedBytes(const Target& target) {
 // The largest power of two, up to `limit`, that divides `index`. Terms with a
 // symbol are passed over if `trust_symbols`.
 int64_t Alignment(const Expr& index, int64_t limit, bool trust_symbols) {
-  uint64_t bits = limit | index.constant_term();
-  for (const Term& term : index.terms()) {
-    const bool symbolic = std::ranges::any_of(term.factors, [](auto& atom) {
-      return atom->kind == Atom::Kind::kSymbol;
-    });
-    if (!symbolic || !trust_symbols) bits |= term.coefficient;
-  }
-  return int64_t{1} << std::countr_zero(bits);
+  const Expr trusted = SelectTerms(index, [&](const Expr& term) {
+    return trust_symbols &&
+           std::ranges::any_of(term.terms()[0].factors, [](auto& atom) {
+             return atom->kind == Atom::Kind::kSymbol;
+           });
+  });
+  return PowerOfTwoIn(index - trusted, static_cast<int>(limit));
 }
 
 class Tiler {
@@ -190,8 +190,9 @@ class Tiler {
     tiling_.tiles = CeilDiv(pieces, per_block) * tiling_.row_blocks;
   }
 
-  // The widest vectors that make each heavy access one aligned instruction, so
-  // that a warp uses all of every sector that it touches.
+  // The widest vectors that let each heavy access be aligned, or be coalesced
+  // from aligned chunks, so that a warp uses all of every sector that it
+  // touches.
   void ChooseLanes(bool may_peel) {
     std::vector<Expr> starts;
     // The same, without the constants that coalescing makes up for.

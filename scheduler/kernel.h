@@ -178,7 +178,7 @@ struct Statement : Instruction {
   int across = kNone;
   int pitch_alignment = 1;
 
-  // On a GPU; see coalescing.h. If `chunk` is not 0, the access may move whole
+  // See coalescing.h. If `chunk` is not 0, the access may move whole
   // aligned chunks of that many elements, and its first lane lies `phase`
   // elements into one. The stores whose elements alternate with this one's,
   // itself included, are `interleaved`, in the order of their addresses.

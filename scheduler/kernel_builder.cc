@@ -296,8 +296,7 @@ Launch BuildKernel(const ArrangedNest& arranged,
       .body = AnalyzeLanes(staged.nest, tiling,
                            ReachOfAccesses(staged.nest, arrangement, context)),
       .stages = std::move(staged.stages)};
-  if (context.target.device != Device::kCpu)
-    Coalesce(launch.kernel, buffers, context.target);
+  Coalesce(launch.kernel, buffers, context.target);
   ChooseIndexType(wide, context.target, launch);
   BindBuffers(launch.kernel, launch.step);
   BindSizes(launch.kernel, launch.step);

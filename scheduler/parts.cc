@@ -41,7 +41,8 @@ std::vector<int> OrderOf(const ArrangedNest& whole, const RowCut& cut) {
   std::iota(order.begin(), order.end(), 0);
   if (!loops.is_reduced(whole.arrangement.vector_loop) ||
       FormOf(whole.nest) == Form::kMixed) {
-    std::ranges::rotate(order, order.begin() + loops.parallel);
+    std::rotate(order.begin() + loops.parallel - 1,
+                order.begin() + loops.parallel, order.end());
   }
   return order;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -32,19 +33,21 @@ bool IsShort(const Expr& extent, const AccessPattern& access) {
                         (length % kLanes != 0 && length < kLanes * kLanes));
 }
 
-// True if the largest access runs along the last loop in short runs, which
+// True if the largest access goes along the loop `inner` in short runs, which
 // follow each other along `outer`; and if there is enough to pay for another
 // launch.
-bool HasShortRuns(const Nest& nest, int outer, const ScheduleContext& context) {
+bool HasShortRuns(const Nest& nest, int outer, int inner,
+                  const ScheduleContext& context) {
   constexpr double kLeastLaunches = 4;
-  if (outer < 0 || FormOf(nest) != Form::kPlain || Updates(nest)) return false;
+  if (outer < 0 || inner < 0 || FormOf(nest) != Form::kPlain || Updates(nest))
+    return false;
   const std::vector<AccessPattern> accesses = AccessPatterns(nest, context);
   const auto largest =
       std::ranges::max_element(accesses, {}, &AccessPattern::bytes);
-  const Expr& run = nest.loops.extents.back();
+  const Expr& run = nest.loops.extents[inner];
   const Target& target = context.target;
   return largest != accesses.end() && IsShort(run, *largest) &&
-         largest->strides.back() == 1 && run == largest->strides[outer] &&
+         largest->strides[inner] == 1 && run == largest->strides[outer] &&
          (context.options.reduction == ForcedReduction::kSplit ||
           largest->bytes >= kLeastLaunches * target.launch_microseconds *
                                 target.bytes_per_microsecond);
@@ -58,14 +61,39 @@ bool ReducesShortRuns(const Nest& nest, const ScheduleContext& context) {
          context.Count(
              ExtentsOf(loops, loops.reduced_set() & ~Only(loops.size() - 1))) >=
              kLeastReuse &&
-         HasShortRuns(nest, loops.parallel - 1, context);
+         HasShortRuns(nest, loops.parallel - 1, loops.size() - 1, context);
+}
+
+std::optional<Nest> GroupShortRuns(const Nest& nest,
+                                   const ScheduleContext& context) {
+  const Loops& loops = nest.loops;
+  const int last = loops.size() - 1, columns = loops.parallel - 1;
+  const auto joins = [&](const Instruction& step) {
+    if (step.opcode == Opcode::kStore && !step.index.HasVariable(last))
+      return true;
+    return IsAffine(step.index) &&
+           Coefficient(step.index, last) ==
+               Coefficient(step.index, columns) * loops.extents[columns];
+  };
+  // A GPU's neighbouring threads take neighbouring rows as it is.
+  if (context.target.device != Device::kCpu || !loops.has_reduced() ||
+      !HasShortRuns(nest, last, columns, context) ||
+      !std::ranges::all_of(nest.body, joins))
+    return std::nullopt;
+  for (const int64_t rows : {32, 16, 8}) {
+    if (ExactDiv(loops.extents[last], rows) &&
+        context.Hint(loops.extents[last]) >= rows * kLeastReuse)
+      return CutLoop(nest, last, rows);
+  }
+  return std::nullopt;
 }
 
 std::vector<Nest> JoinShortRuns(const Nest& nest, NestProgram& program,
                                 const ScheduleContext& context) {
   const Loops& loops = nest.loops;
   const int outer = loops.size() - 2;
-  if (loops.has_reduced() || !HasShortRuns(nest, outer, context)) return {};
+  if (loops.has_reduced() || !HasShortRuns(nest, outer, outer + 1, context))
+    return {};
   const auto loops_of_copy = [&](const Instruction& load) {
     return VariablesOf(load.index) | Only(outer) | Only(outer + 1);
   };

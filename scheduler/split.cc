@@ -128,8 +128,10 @@ std::vector<Nest> SeparateFirstSweep(const Nest& nest, NestProgram& program) {
 }
 
 // Returns a nest in which the last reduced loop is parallel, and one that
-// reduces its results.
-std::vector<Nest> SeparateLastLoop(const Nest& nest, NestProgram& program,
+// reduces its results. That loop ends up just outside or inside the last
+// parallel one.
+std::vector<Nest> SeparateLastLoop(const Nest& nest, bool as_outer,
+                                   NestProgram& program,
                                    const ScheduleContext& context) {
   const Loops& loops = nest.loops;
   std::vector<int> order(loops.size());
@@ -137,7 +139,8 @@ std::vector<Nest> SeparateLastLoop(const Nest& nest, NestProgram& program,
   std::rotate(order.begin() + loops.parallel, order.end() - 1, order.end());
   std::vector<Nest> nests;
   for (ArrangedNest& piece :
-       CutIntoParts({ReorderLoops(nest, order), {loops.size() - 1}},
+       CutIntoParts({ReorderLoops(nest, order),
+                     {as_outer ? loops.parallel - 1 : loops.size() - 1}},
                     {loops.parallel, 1}, program, context))
     nests.push_back(std::move(piece.nest));
   return nests;
@@ -163,10 +166,13 @@ std::vector<ArrangedNest> ArrangeAndSplit(const Nest& nest,
   for (Nest& piece : JoinShortRuns(nest, program, context))
     add(std::move(piece));
   if (!pieces.empty()) return pieces;
-  if (ReducesShortRuns(nest, context)) {
-    for (Nest& half : CountSweeps(nest) > 1
-                          ? SeparateFirstSweep(nest, program)
-                          : SeparateLastLoop(nest, program, context))
+  if (const std::optional<Nest> grouped = GroupShortRuns(nest, context);
+      grouped || ReducesShortRuns(nest, context)) {
+    for (Nest& half :
+         CountSweeps(nest) > 1 ? SeparateFirstSweep(nest, program)
+         : grouped
+             ? SeparateLastLoop(*grouped, /*as_outer=*/true, program, context)
+             : SeparateLastLoop(nest, /*as_outer=*/false, program, context))
       add(std::move(half));
     return pieces;
   }

@@ -21,8 +21,9 @@ namespace {
 
 using Op = PointwiseOp;
 
-// A double holds every sum of two numbers below this exactly, and shows that
-// any inexact product lies beyond it.
+// Integers up to this are exact in a double, and a product that is not lies
+// beyond it. Floats keep their order when rounded, provided that no compiler
+// contracts them.
 constexpr double kLargest = 0x1p40;
 
 bool IsFinite(ValueBounds x) { return x.IsWithin(-kLargest, kLargest); }

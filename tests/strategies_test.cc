@@ -123,6 +123,11 @@ const Case kInterleaved[] = {
      "axis=-1), bf16) * unsqueeze(s, -1)",
      "",
      {{{"n", 70}}, {{"n", 1}}}},
+    {"x: f32[n, 1], k: u8[n, 1]",
+     "return concat(x + 1, x * 2, axis=1), concat(k, k + 1, k + 2, k * 2, "
+     "axis=1)",
+     "",
+     {{{"n", 77}}}},
     {"x: f16[n, 4], y: i64[2, 301]",
      "return transpose(x) + 1 order [0, 1], transpose(y) * 2 order [0, 1]",
      "",
@@ -141,6 +146,13 @@ const Case kShortRuns[] = {
      "return group_norm(x, w, groups=6) order [0, 2, 3, 1]",
      "99, 60]",
      {{{"n", 3}}, {{"n", 0}}}},
+};
+
+const Case kFewColumns[] = {
+    {"x: f32[n, 1024, 3]",
+     "v, m = var_mean(x, axis=1) return v, m, min(x, axis=1)",
+     "48] reducing",
+     {{{"n", 2}}, {{"n", 0}}}},
 };
 
 const Case kFewLongRows[] = {
@@ -183,6 +195,8 @@ TEST_P(StrategiesTest, InterleavedElements) {
 }
 TEST_P(StrategiesTest, ShortRuns) {
   CheckCases(kShortRuns, Options({.reduction = ForcedReduction::kSplit}));
+  if (GetParam() != "cuda")
+    CheckCases(kFewColumns, Options({.reduction = ForcedReduction::kSplit}));
 }
 
 TEST_P(StrategiesTest, CooperatingBlocks) {

@@ -280,6 +280,28 @@ HWY_INLINE void StoreStrided(Span at, Stored<T>* to, int64_t stride,
   for (int i = 0; i < at.count; ++i) to[i * stride] = elements[i];
 }
 
+// Lane l of value number v goes to to[l * sizeof...(x) + v]. There are two or
+// four.
+template <class Span, class T, int... N>
+HWY_INLINE void StoreInterleaved(Span at, Stored<T>* to,
+                                 const Pack<T, N>&... x) {
+  constexpr int kWays = sizeof...(N);
+  if constexpr (kIsPartial<Span> || kIsWide<T> || kIsBool<T>) {
+    (StoreStrided(at, to++, kWays, x), ...);
+  } else {
+    ForEachPart<Span::kParts>([&](int i) FERRITE_LAMBDA {
+      const hn::Rebind<Stored<T>, Tag<T>> d;
+      if constexpr (kWays == 2) {
+        hn::StoreInterleaved2(internal::Narrow(d, x.parts[i % N])..., d,
+                              to + i * kWays * kLanes);
+      } else {
+        hn::StoreInterleaved4(internal::Narrow(d, x.parts[i % N])..., d,
+                              to + i * kWays * kLanes);
+      }
+    });
+  }
+}
+
 // base[offsets] = combine(base[offsets], x), lane after lane, where `mask` is
 // true.
 template <class Span, class T, class Offset, int N, int M, int K, class F>
