@@ -58,8 +58,8 @@ struct Entry {
   // How many neighbouring blocks share a row. The source declares a cluster, so
   // a launch need not.
   int row_blocks = 1;
-  // If not 0, they are no cluster: the launch must be cooperative, and first
-  // clear this much of its last buffer.
+  // If not 0, a launch must first clear this much of its last buffer. Blocks
+  // that share a row are then no cluster, and the launch must be cooperative.
   int exchange_bytes = 0;
   // Each adds a last parameter, a CUtensorMap.
   std::vector<MapEntry> maps;

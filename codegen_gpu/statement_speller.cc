@@ -88,6 +88,12 @@ std::string StatementSpeller::Value(int position, std::string_view live) const {
       }
       return StrCat("Unpack(", Load(position, live), ")");
     case Opcode::kResult:
+      if (statement.looks_back()) {
+        return StrFormat("LookBack<%d>(%s, %s, %s).First()", kExchangeSlotBytes,
+                         BufferName(kernel_.arguments.size() - 1),
+                         LoopName(kernel_.loops.parallel - 1),
+                         Accumulator(statement.operands[0]));
+      }
       return StrCat(Accumulator(statement.operands[0]),
                     statement.bits == 0 ? ".First()" : ".Second()");
     case Opcode::kPrefix:

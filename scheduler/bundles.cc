@@ -53,7 +53,7 @@ bool CanShare(const Launch& launch, const ScheduleContext& context) {
   const Tiling& tiling = kernel.tiling;
   if (target.device == Device::kCuda &&
       (tiling.row_blocks > 1 || tiling.stash_bytes > 0 ||
-       tiling.cross_loop != kNone ||
+       kernel.exchange_bytes > 0 || tiling.cross_loop != kNone ||
        tiling.parallel_threads * tiling.reduced_threads > kMaxThreads)) {
     return false;
   }

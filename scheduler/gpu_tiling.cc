@@ -404,8 +404,8 @@ class Tiler {
   }
 
   int64_t LeastRowThreads(int64_t vectors) const {
-    // A block of a cluster has no other row.
-    if (tiling_.row_blocks > 1) return 2 * kWarp;
+    // A block of a cluster has no other row, nor has one that looks back.
+    if (tiling_.row_blocks > 1 || request_.looks_back) return 2 * kWarp;
     // A scan shuffles within its loop, which a warp must leave together.
     if (request_.scans && request_.loops.extents.back().HasVariables())
       return kWarp;
@@ -497,7 +497,7 @@ class Tiler {
     const auto narrow = [&] {
       if (wanted * across <= block) return false;
       if (request_.persistent && across > (block > kBlock ? 4 : 8)) return true;
-      if (across > 16 && 2 * vectors * (block / across) < MachineThreads())
+      if (across > 16 && 3 * vectors * (block / across) < MachineThreads())
         return true;
       return across > 2 && vectors < across * target_.cores;
     };

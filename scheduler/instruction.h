@@ -55,7 +55,8 @@ enum class Opcode : uint8_t {
   // position may also be 0.
   kReduce,
   // Result number `bits` of the kReduce operands[0], whose `scope` it has. A
-  // position has the type that it went in with.
+  // position has the type that it went in with. `bits` may also be
+  // kEarlierRows.
   kResult,
   // Combines the tuples of its operands with `combine`, in order along the only
   // reduced loop. It has no value; kPrefix reads it.
@@ -86,6 +87,10 @@ enum class Scope : uint8_t {
   kGroup,   // the last of several reduced loops, which have constant extents
   kColumn,  // the last parallel loop; there is one reduced loop
 };
+
+// On a GPU, a result that combines the first results of all earlier rows along
+// the last parallel loop. The combiner must give the same in any order.
+inline constexpr uint64_t kEarlierRows = 2;
 
 // The results of a kAttend.
 enum Attended : uint8_t {
@@ -125,6 +130,9 @@ struct Instruction {
   // True if it acts at each point, whether or not its inputs change.
   bool spans_all_loops() const {
     return combines() || opcode == Opcode::kKeep || write == Write::kInOrder;
+  }
+  bool looks_back() const {
+    return opcode == Opcode::kResult && bits == kEarlierRows;
   }
   bool has_effect() const {
     return opcode == Opcode::kStore || opcode == Opcode::kCheck ||

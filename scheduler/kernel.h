@@ -293,7 +293,8 @@ struct Kernel {
   std::vector<Stage> stages;
   // If it cooperates, its last argument has this many bytes, all zero at the
   // start: a slot of kExchangeSlotBytes for each reduction, row and block, and
-  // one more for each reduction and row.
+  // one more for each reduction and row. If a result looks back, likewise, with
+  // a slot for each row.
   int64_t exchange_bytes = 0;
 
   std::vector<Member> members;  // of a bundle; all different

@@ -228,9 +228,12 @@ void CountWork(const Nest& nest, std::span<const Buffer> buffers,
 void AddExchange(Kernel& kernel) {
   const Tiling& tiling = kernel.tiling;
   const int64_t rows = tiling.tiles.constant_term() / tiling.row_blocks;
-  kernel.exchange_bytes =
-      std::ranges::count(kernel.body, Opcode::kReduce, &Statement::opcode) *
-      rows * (tiling.row_blocks + 1) * kExchangeSlotBytes;
+  const int64_t slots_per_row =
+      !tiling.cooperative ? 1
+                          : std::ranges::count(kernel.body, Opcode::kReduce,
+                                               &Statement::opcode) *
+                                (tiling.row_blocks + 1);
+  kernel.exchange_bytes = rows * slots_per_row * kExchangeSlotBytes;
   kernel.arguments.push_back({.dtype = DType::kU8, .written = true});
 }
 
@@ -300,7 +303,9 @@ Launch BuildKernel(const ArrangedNest& arranged,
   ChooseIndexType(wide, context.target, launch);
   BindBuffers(launch.kernel, launch.step);
   BindSizes(launch.kernel, launch.step);
-  if (tiling.cooperative) AddExchange(launch.kernel);
+  if (tiling.cooperative ||
+      std::ranges::any_of(nest.body, &Instruction::looks_back))
+    AddExchange(launch.kernel);
   return launch;
 }
 

@@ -102,7 +102,13 @@ Nest NarrowIntegers(const Nest& nest) {
         return step.type == DType::kI64 && (step.opcode == Opcode::kPointwise ||
                                             step.opcode == Opcode::kIndex);
       });
-  return has_wide_arithmetic ? Narrower(nest).Narrow() : nest;
+  if (!has_wide_arithmetic) return nest;
+  Nest narrow = Narrower(nest).Narrow();
+  // The loops were chosen for its reductions, so none may lose its last user.
+  const auto count = [](const Nest& of) {
+    return std::ranges::count_if(of.body, &Instruction::combines);
+  };
+  return count(narrow) == count(nest) ? narrow : nest;
 }
 
 }  // namespace ferrite

@@ -37,7 +37,7 @@ enum class ForcedProduct : uint8_t {
   kTemplate,
   kReduction,
   kPipelined,  // a template, in Hopper's form for large work
-  kSplit,      // a template for each part of the depth
+  kSplit,      // a template for each part of the depth, or of the keys
   kLibrary,
 };
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/shape.h"
@@ -49,8 +50,10 @@ std::vector<int> OrderOf(const ArrangedNest& whole, const RowCut& cut) {
 
 class Splitter {
  public:
-  Splitter(const ArrangedNest& whole, RowCut cut, NestProgram& program)
-      : nest_(whole.nest),
+  Splitter(const ArrangedNest& whole, RowCut cut, bool looks_back,
+           NestProgram& program)
+      : looks_back_(looks_back),
+        nest_(whole.nest),
         loops_(nest_.loops),
         row_wise_(loops_.is_reduced(whole.arrangement.vector_loop)),
         cut_(std::move(cut)),
@@ -154,6 +157,12 @@ class Splitter {
   int AddInPart(NestBuilder& builder, int value, Instruction copy) const {
     if (copy.opcode != Opcode::kPrefix) return builder.Add(std::move(copy));
     const Instruction scan = builder[copy.operands[0]];
+    if (looks_back_) {
+      const int total =
+          builder.Reduce(*AsCombiner(*scan.combine), scan.operands);
+      return builder.Inline(*scan.combine, {builder.Result(total, kEarlierRows),
+                                            builder.Add(std::move(copy))})[0];
+    }
     std::vector<Expr> before = PartPoint();
     before.back() += -1;
     const int has_carry = builder.NonNegative(before.back());
@@ -184,6 +193,7 @@ class Splitter {
         Product(extents.subspan(loops_.parallel)));
   }
 
+  const bool looks_back_;
   const Nest& nest_;
   const Loops& loops_;
   const bool row_wise_;
@@ -197,17 +207,30 @@ class Splitter {
 
 }  // namespace
 
+bool CanLookBack(const ArrangedNest& whole, const ScheduleContext& context) {
+  const auto& [nest, arrangement] = whole;
+  if (!context.target.can_cooperate || context.choice.alone != 0 ||
+      !nest.loops.is_reduced(arrangement.vector_loop) ||
+      !std::ranges::all_of(nest.loops.extents, &Expr::is_constant) ||
+      std::ranges::count(nest.body, Opcode::kScan, &Instruction::opcode) != 1)
+    return false;
+  const Instruction& scan =
+      *std::ranges::find(nest.body, Opcode::kScan, &Instruction::opcode);
+  return !IsFloat(scan.type) && AsCombiner(*scan.combine).has_value();
+}
+
 std::vector<ArrangedNest> CutIntoParts(const ArrangedNest& whole, RowCut cut,
                                        NestProgram& program,
                                        const ScheduleContext& context) {
-  Splitter splitter(whole, std::move(cut), program);
+  const bool looks_back = CanLookBack(whole, context);
+  Splitter splitter(whole, std::move(cut), looks_back, program);
   std::vector<ArrangedNest> nests;
   const auto add = [&](Nest nest) {
     if (nest.body.empty()) return;
     nests.push_back(Arrange(NormalizeLoops(std::move(nest), context), context));
   };
   for (int value = 0; value < std::ssize(whole.nest.body); ++value) {
-    if (whole.nest.body[value].opcode != Opcode::kScan) continue;
+    if (looks_back || whole.nest.body[value].opcode != Opcode::kScan) continue;
     nests.push_back(splitter.ScanTotals(value));
     add(splitter.Carries(value));
   }

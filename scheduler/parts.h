@@ -10,6 +10,8 @@
 //
 // Two more come ahead of them for each scan: one for the total of each part,
 // and one that scans the totals, so that each part knows what came before it.
+// On a GPU, a scan that is exact in any order needs neither: each part *looks
+// back* at the totals that earlier ones leave as they run.
 //
 // The parts depend on the plan alone, so results do not depend on threads.
 
@@ -31,6 +33,8 @@ struct RowCut {
   int loop;
   Expr length;
 };
+
+bool CanLookBack(const ArrangedNest& whole, const ScheduleContext& context);
 
 // Returns the nests in order; what passes between them gets temporaries in
 // `program`. The columns of a mixed nest are all left to the first.

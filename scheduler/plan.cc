@@ -60,6 +60,8 @@ std::string Strategy(const Kernel& kernel) {
                         sweeps, sweeps == 1 ? " sweep" : " sweeps");
   }
   if (kernel.form == Form::kScanning) text += ", scanning";
+  if (std::ranges::any_of(kernel.body, &Instruction::looks_back))
+    text += ", looking back";
   if (kernel.form == Form::kGrouped) text += ", with groups";
   if (kernel.form == Form::kOrdered) text += ", updating in order";
   if (kernel.tiling.row_blocks > 1) {

@@ -108,13 +108,6 @@ constexpr std::pair<Combiner, Op> kPlainCombiners[] = {
     {Combiner::kMax, Op::kMax},
     {Combiner::kMin, Op::kMin}};
 
-std::optional<Combiner> AsCombiner(const ScalarFunction& function) {
-  for (const auto& [combiner, op] : kPlainCombiners) {
-    if (function.AsOperation() == op) return combiner;
-  }
-  return std::nullopt;
-}
-
 // True if the value `a` ranks above `b`. A NaN ranks above every number.
 int Beats(NestBuilder& builder, Combiner combiner, int a, int b) {
   const int is_no_better =
@@ -221,6 +214,13 @@ Results ReduceParts(NestBuilder& builder, Combiner combiner, Results part,
   const int any = builder.NonNegative(row_count - 1);
   return {builder.Apply(Op::kSelect, {any, merged[0], empty[0]}),
           builder.Apply(Op::kSelect, {any, merged[1], empty[1]})};
+}
+
+std::optional<Combiner> AsCombiner(const ScalarFunction& function) {
+  for (const auto& [combiner, op] : kPlainCombiners) {
+    if (function.AsOperation() == op) return combiner;
+  }
+  return std::nullopt;
 }
 
 std::vector<int> TotalsOfScan(NestBuilder& builder, const Instruction& scan) {

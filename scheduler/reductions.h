@@ -5,11 +5,13 @@
 #define FERRITE_SCHEDULER_REDUCTIONS_H_
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/ops.h"
+#include "ferrite/ir/scalar_function.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/nest.h"
 #include "ferrite/scheduler/nest_builder.h"
@@ -34,6 +36,9 @@ Results ReduceTwo(NestBuilder& builder, Combiner combiner, Results a,
 // and into all of them.
 Results ReduceParts(NestBuilder& builder, Combiner combiner, Results part,
                     const Expr& part_count, const Expr& row_count);
+
+// The built-in combiner that does what `function` does, if there is one.
+std::optional<Combiner> AsCombiner(const ScalarFunction& function);
 
 // The results of the kScan `scan`, which is not yet in `builder`, at the end of
 // a row that is not empty.

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/scheduler/arrangement.h"
@@ -37,6 +38,8 @@ constexpr int64_t kMaxPartsPerCore = 16;
 
 // A loop far below its hint should still have several parts.
 constexpr int64_t kMaxLeastLength = 8192;
+// What a part that looks back loads.
+constexpr int64_t kLookBackBytes = 32 << 10;
 // Shorter parts would leave too many partial results.
 constexpr int64_t kMinTransposedPart = 8;
 constexpr int64_t kMaxTransposedPart = 32;
@@ -51,6 +54,15 @@ RowCut ChooseCut(const ArrangedNest& whole, int64_t count,
   const Expr& extent = loops.extents[loop];
   int64_t length = DivideUp(context.Hint(extent), count);
   if (!extent.is_constant()) length = std::min(length, kMaxLeastLength);
+  // Such a part waits in near memory between its two sweeps.
+  if (CanLookBack(whole, context)) {
+    int64_t loaded = 0;
+    for (const Instruction& step : whole.nest.body)
+      loaded += step.opcode == Opcode::kLoad ? ByteSize(step.type) : 0;
+    return {loop, RoundUp(std::min(length, kLookBackBytes /
+                                               std::max<int64_t>(loaded, 2)),
+                          length > kPartAlignment ? kPartAlignment : 1)};
+  }
   const bool aligns = loop == whole.arrangement.vector_loop &&
                       (length > kPartAlignment || !extent.is_constant());
   const int64_t unit = aligns ? kPartAlignment : 1;

@@ -219,7 +219,7 @@ class StepWriter {
       auto& [kernel, step] = launches.emplace_back(
           BuildKernel(pieces_[piece], program_.buffers,
                       ContextFor(source.variant.hints, source.tuning_key)));
-      if (kernel.tiling.cooperative)
+      if (kernel.exchange_bytes > 0)
         step.buffers.push_back(
             program_.AddTemporary({DType::kU8, {kernel.exchange_bytes}}));
       if (kernel.routine == Routine::kLibraryProduct)

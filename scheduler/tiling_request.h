@@ -42,6 +42,7 @@ struct TilingRequest {
   bool persistent = false;
   int sweeps = 0;
   bool scans = false;
+  bool looks_back = false;
   bool has_groups = false;
   // The bytes that each point keeps between sweeps, or along a strip.
   int kept_bytes = 0;

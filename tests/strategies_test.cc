@@ -155,6 +155,14 @@ const Case kFewColumns[] = {
      {{{"n", 2}}, {{"n", 0}}}},
 };
 
+const Case kExactScans[] = {
+    {"x: bf16[3, 5000]",
+     "y = cumsum(x > 0, dtype=i32) return y, max(y % 7, axis=1)",
+     "looking back"},
+    {"k: i64[4099]", "return cumprod(k | 1) - k", "looking back"},
+    {"k: u8[2, 70]", "return cumsum(k, dtype=u8)", "looking back"},
+};
+
 const Case kFewLongRows[] = {
     {"x: f32[2, n]",
      "return softmax(x), argmax(x, axis=1), layer_norm(x)",
@@ -197,6 +205,15 @@ TEST_P(StrategiesTest, ShortRuns) {
   CheckCases(kShortRuns, Options({.reduction = ForcedReduction::kSplit}));
   if (GetParam() != "cuda")
     CheckCases(kFewColumns, Options({.reduction = ForcedReduction::kSplit}));
+}
+
+TEST_P(StrategiesTest, LookingBack) {
+  if (GetParam() != "cuda") GTEST_SKIP() << "only a GPU has blocks";
+  CheckCases(kExactScans, Options({.reduction = ForcedReduction::kSplit}));
+  // More parts than a warp looks at in one turn.
+  const Case kLong[] = {
+      {"k: i64[1500007]", "return cumsum(k)", "looking back"}};
+  CheckCases(kLong, Options());
 }
 
 TEST_P(StrategiesTest, CooperatingBlocks) {
@@ -244,6 +261,9 @@ TEST(EmulatedStrategiesTest, UnrolledWindows) {
 }
 TEST(EmulatedStrategiesTest, InterleavedElements) {
   EmulateCases(kInterleaved);
+}
+TEST(EmulatedStrategiesTest, LookingBack) {
+  EmulateCases(kExactScans, {.reduction = ForcedReduction::kSplit});
 }
 TEST(EmulatedStrategiesTest, Scans) { Emulate(kScans); }
 TEST(EmulatedStrategiesTest, GroupsWithinRows) { Emulate(kGroups); }

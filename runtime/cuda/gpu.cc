@@ -179,7 +179,7 @@ FerriteStatus Gpu::Launch(const Function& function, int64_t blocks,
            << "a kernel needs " << blocks << " blocks, but CUDA allows "
            << kMaxBlocks;
   }
-  if (function.exchange_bytes > 0) {
+  if (function.needs_all_blocks_at_once) {
     return Call("launch a cooperative kernel", error,
                 api_.cuLaunchCooperativeKernel, function.handle, blocks, 1, 1,
                 function.threads, 1, 1, function.shared_bytes, stream,

@@ -64,9 +64,10 @@ struct Function {
   void* handle = nullptr;
   int threads = 1;
   int shared_bytes = 0;
-  // If not 0, its blocks cooperate, through this much of its last buffer, which
-  // must be zero at each launch.
+  // Its blocks talk through this much of its last buffer, which must be zero at
+  // each launch.
   int exchange_bytes = 0;
+  bool needs_all_blocks_at_once = false;
   // Each adds a last parameter, its TensorMap.
   MappedOperands mapped = {};
   const Routine* routine = nullptr;  // if set, the rest is not

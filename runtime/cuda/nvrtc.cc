@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
@@ -34,6 +35,7 @@ absl::StatusOr<Nvrtc> Nvrtc::Load(int newest_major) {
   int major = 0;
   int minor = 0;
   nvrtc.api_.nvrtcVersion(&major, &minor);
+  nvrtc.has_cache_ = std::pair(major, minor) >= std::pair(12, 9);
 
   Dl_info info = {};
   dladdr(reinterpret_cast<void*>(nvrtc.api_.nvrtcVersion), &info);
@@ -80,8 +82,11 @@ absl::StatusOr<std::string> Nvrtc::Compile(
     return bytes;
   };
 
+  std::vector<const char*> options = c_strings(flags);
+  // Kernels have a cache already.
+  if (has_cache_) options.push_back("--no-cache");
   const int result =
-      api_.nvrtcCompileProgram(program, flags.size(), c_strings(flags).data());
+      api_.nvrtcCompileProgram(program, options.size(), options.data());
   if (result == 0) {
     std::string code = output == Output::kPtx
                            ? fetch(api_.nvrtcGetPTXSize, api_.nvrtcGetPTX)

@@ -38,6 +38,7 @@ class Nvrtc {
 
   NvrtcApi api_;
   std::string identity_;
+  bool has_cache_ = false;
 };
 
 }  // namespace ferrite::cuda
