@@ -250,6 +250,7 @@ ferrite_cc_test(
     deps = [
         ":minimize",
         "//ir:builder",
+        "//ir:graph",
         "//ir/interpreter",
         "//ir/interpreter:random_inputs",
         "//ir/passes:rewrite",

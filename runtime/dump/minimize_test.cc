@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_format.h"
 #include "ferrite/ir/builder.h"
+#include "ferrite/ir/graph.h"
 #include "ferrite/ir/interpreter/interpreter.h"
 #include "ferrite/ir/interpreter/random_inputs.h"
 #include "ferrite/ir/passes/rewrite.h"
@@ -49,7 +50,7 @@ Dump LongCall() {
 template <typename Predicate>
 bool Miscompiles(const Dump& dump, Predicate is_hit) {
   const Graph wrong =
-      *Rewrite(dump.graph, [&](Builder& builder, const Node& node) {
+      *Rewrite(dump.graph, [&](Builder& builder, const Node& node, int) {
         const bool hit = is_hit(builder.graph(), node);
         std::vector<Value> results = CopyNode(builder, node);
         if (hit) results[0] = builder.Call("neg", {results[0]});
