@@ -194,7 +194,7 @@ def test_tuning_is_saved_and_used(tmp_path, device):
         options = {"tuning": path, "tune_seconds": seconds}
         got = torch.compile(f, backend="ferrite", options=options)(x)
         torch.testing.assert_close(got, f(x))
-        assert path.read_text().endswith("# softmax\n")
+        assert path.read_text().endswith("# softmax\nend\n")
 
 
 def test_tuning_gives_way_when_random_indices_are_out_of_range(compiled):
