@@ -7,6 +7,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "ferrite/runtime/core/affinity.h"
 #include "ferrite/runtime/core/thread_pool.h"
 
 namespace ferrite {

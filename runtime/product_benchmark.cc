@@ -6,6 +6,7 @@
 //   //runtime:product_benchmark
 
 #include <dlfcn.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <chrono>
@@ -76,6 +77,23 @@ double Seconds(absl::FunctionRef<void()> work) {
   return best.count();
 }
 
+std::vector<int> UsableCpus() {
+  cpu_set_t set = {};
+  sched_getaffinity(0, sizeof set, &set);
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &set)) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+// The system may leave new threads on one CPU for as long as they run here.
+void PinTo(int cpu) {
+  cpu_set_t set = {};
+  CPU_SET(cpu, &set);
+  sched_setaffinity(0, sizeof set, &set);
+}
+
 void SquareProduct(benchmark::State& state) {
   const int64_t n = state.range(0);
   void* library = dlopen("libdnnl.so.3", RTLD_NOW);
@@ -95,7 +113,7 @@ void SquareProduct(benchmark::State& state) {
   };
   std::vector<float> result(n * n);
 
-  const int cores = program.plan().target.cores;
+  const std::vector<int> cpus = UsableCpus();
   const double operations = 2.0 * n * n * n;
   std::vector<double> ours, theirs, peak;
   for ([[maybe_unused]] auto _ : state) {
@@ -108,11 +126,12 @@ void SquareProduct(benchmark::State& state) {
         state.SkipWithError("oneDNN failed");
     }));
     peak.push_back(Seconds([&] {
-      std::vector<std::jthread> threads(cores);
-      for (std::jthread& thread : threads) {
-        thread = std::jthread([&] {
+      std::vector<std::jthread> threads;
+      for (const int cpu : cpus) {
+        threads.emplace_back([&, cpu] {
+          PinTo(cpu);
           benchmark::DoNotOptimize(
-              HWY_DYNAMIC_DISPATCH(Spin)(operations / cores, 1.0F / n));
+              HWY_DYNAMIC_DISPATCH(Spin)(operations / cpus.size(), 1.0F / n));
         });
       }
     }));

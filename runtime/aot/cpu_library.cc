@@ -5,6 +5,7 @@
 #endif
 
 #include "ferrite/runtime/aot/loaded_program.h"
+#include "ferrite/runtime/core/affinity.h"
 #include "ferrite/runtime/core/thread_pool.h"
 
 namespace ferrite::aot {

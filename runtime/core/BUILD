@@ -63,8 +63,12 @@ ferrite_cc_library(
 
 ferrite_cc_library(
     name = "thread_pool",
-    srcs = ["thread_pool.cc"],
+    srcs = [
+        "affinity.cc",
+        "thread_pool.cc",
+    ],
     hdrs = [
+        "affinity.h",
         "thread_pool.h",
         "tile_dealer.h",
     ],
@@ -94,5 +98,11 @@ ferrite_cc_library(
 ferrite_cc_test(
     name = "thread_pool_test",
     srcs = ["thread_pool_test.cc"],
+    deps = [":thread_pool"],
+)
+
+ferrite_cc_test(
+    name = "affinity_test",
+    srcs = ["affinity_test.cc"],
     deps = [":thread_pool"],
 )

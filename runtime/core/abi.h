@@ -52,8 +52,8 @@ typedef struct FerriteFunctionArguments {
   const DLTensor* outputs;
   int32_t input_count;
   int32_t output_count;
-  void*
-      stream;  // CUDA: where the inputs are being computed; enqueue work there
+  // CUDA: where the inputs are being computed; enqueue work there.
+  void* stream;
 } FerriteFunctionArguments;
 
 // A function that a graph calls by name, as in `call(x, @sort, [f32[n]])`. It

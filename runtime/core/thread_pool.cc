@@ -12,6 +12,9 @@
 #include <span>
 #include <utility>
 
+#include "ferrite/runtime/core/abi.h"
+#include "ferrite/runtime/core/affinity.h"
+
 namespace ferrite::core {
 namespace {
 
@@ -32,8 +35,10 @@ class Signal {
  public:
   enum State : uint32_t { kIdle, kOffered, kRunning, kStopped };
 
-  // Returns the state once it is no longer `state`.
-  State WaitWhile(State state) {
+  // Returns the state once it is no longer `state`. Calls `woken` after each
+  // sleep.
+  template <typename Woken>
+  State WaitWhile(State state, Woken woken) {
     using Clock = std::chrono::steady_clock;
     auto deadline = Clock::now() + kSpinTime;
     while (true) {
@@ -43,6 +48,7 @@ class Signal {
         Pause();
       } else if (word_.compare_exchange_weak(seen, state | kSleeper)) {
         Futex(FUTEX_WAIT_PRIVATE, state | kSleeper);
+        woken();
         // If this came too late for an offer, it should be awake for the next.
         deadline = Clock::now() + kSpinTime;
       }
@@ -94,7 +100,8 @@ class alignas(64) ThreadPool::Worker {
     pthread_join(thread_, nullptr);
   }
 
-  void Offer(FerriteTask* task, void* argument) {
+  void Offer(FerriteTask* task, void* argument, int from_cpu) {
+    caller_cpu_.store(from_cpu, std::memory_order_relaxed);
     task_ = task;
     argument_ = argument;
     signal_.Set(Signal::kOffered);
@@ -103,14 +110,20 @@ class alignas(64) ThreadPool::Worker {
   // Withdraws the offer, or waits for the task. Returns true if it was taken.
   bool Finish() {
     if (signal_.Change(Signal::kOffered, Signal::kIdle)) return false;
-    signal_.WaitWhile(Signal::kRunning);
+    signal_.WaitWhile(Signal::kRunning, [] {});
     return true;
   }
 
  private:
   static void* Main(void* argument) {
     Worker& self = *static_cast<Worker*>(argument);
-    while (self.signal_.WaitWhile(Signal::kIdle) != Signal::kStopped) {
+    Sidestep sidestep;
+    const auto avoid_caller = [&] {
+      sidestep.Avoid(self.caller_cpu_.load(std::memory_order_relaxed));
+    };
+    while (self.signal_.WaitWhile(Signal::kIdle, avoid_caller) !=
+           Signal::kStopped) {
+      avoid_caller();
       if (self.signal_.Change(Signal::kOffered, Signal::kRunning)) {
         self.task_(self.argument_, self.number_);
         self.signal_.Set(Signal::kIdle);
@@ -121,16 +134,11 @@ class alignas(64) ThreadPool::Worker {
 
   Signal signal_;
   int32_t number_;
+  std::atomic<int> caller_cpu_ = -1;
   FerriteTask* task_ = nullptr;
   void* argument_ = nullptr;
   pthread_t thread_ = {};
 };
-
-int AvailableCpus() {
-  cpu_set_t cpus;
-  if (sched_getaffinity(0, sizeof(cpus), &cpus) == 0) return CPU_COUNT(&cpus);
-  return std::max(1, static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN)));
-}
 
 ThreadPool::ThreadPool() : FerriteThreadPool(), process_(getpid()) {
   state = this;
@@ -152,7 +160,8 @@ void ThreadPool::Run(int32_t workers, FerriteTask* task, void* argument) {
   if (std::ssize(workers_) < workers - 1) Grow(workers - 1);
   const auto helpers =
       std::span(workers_).first(std::min<size_t>(workers - 1, workers_.size()));
-  for (const auto& helper : helpers) helper->Offer(task, argument);
+  const int cpu = sched_getcpu();
+  for (const auto& helper : helpers) helper->Offer(task, argument, cpu);
   task(argument, 0);
   bool helped = false;
   for (const auto& helper : helpers) helped |= helper->Finish();

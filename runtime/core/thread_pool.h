@@ -14,9 +14,6 @@
 
 namespace ferrite::core {
 
-// How many CPUs the calling thread may run on.
-int AvailableCpus();
-
 // Has `pool` call `work(worker)`; see FerriteThreadPool::run.
 template <typename Work>
 void RunOnPool(const FerriteThreadPool& pool, int32_t workers, Work work) {
@@ -27,8 +24,8 @@ void RunOnPool(const FerriteThreadPool& pool, int32_t workers, Work work) {
 }
 
 // Implements FerriteThreadPool. The caller is worker 0. The others start when
-// first needed, with the caller's CPU affinity; between tasks they spin briefly
-// and then sleep.
+// first needed, with the caller's CPU affinity, less the caller's own CPU once
+// they have met it there. Between tasks they spin briefly and then sleep.
 //
 // A task is only *offered* to them, and the offer is withdrawn when the caller
 // has finished. So a run never waits for a thread that is slow to wake, or that

@@ -11,6 +11,7 @@
 #include <thread>
 #include <vector>
 
+#include "ferrite/runtime/core/affinity.h"
 #include "ferrite/runtime/core/tile_dealer.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
