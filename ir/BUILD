@@ -5,7 +5,6 @@ package(default_visibility = ["//visibility:public"])
 ferrite_cc_library(
     name = "status_macros",
     hdrs = ["status_macros.h"],
-    visibility = ["//:__subpackages__"],
     deps = ["@abseil-cpp//absl/status"],
 )
 

@@ -55,6 +55,8 @@ class Builder {
   Value Input(std::string name, TensorType type,
               std::vector<Expr> strides = {});
 
+  // The tensor must not be complex; make that with `complex` from two real
+  // ones.
   Value Constant(Tensor data);
   Value Constant(std::shared_ptr<const Tensor> data);
 
@@ -75,6 +77,7 @@ class Builder {
                             const std::vector<Operand>& operands,
                             Attributes attributes = {});
 
+  // The name by which the text form and messages call it.
   void SetName(Value value, std::string name);
 
   // Sets Node::origin in the nodes from `first_node` on.
@@ -93,8 +96,10 @@ class Builder {
   // What has been built so far.
   const Graph& graph() const;
 
+  // The first mistake, if there has been one.
   const absl::Status& status() const;
 
+  // The graph, or that mistake.
   absl::StatusOr<Graph> Build() &&;
 
  private:

@@ -1,6 +1,7 @@
 #include "ferrite/ir/call.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <iterator>
 #include <string_view>
@@ -102,11 +103,11 @@ std::pair<Var, Var> Call::PairOp(std::string_view op,
 
 Results Call::TupleOp(std::string_view op, std::vector<Operand> operands,
                       Attributes attributes) {
-  const int count = operands.size();
+  const size_t least = operands.size();
   const std::vector<Value> values =
       emitter_.Emit(op, std::move(operands), std::move(attributes));
   Results results = {};
-  for (int i = 0; i < count; ++i)
+  for (size_t i = 0; i < (values.empty() ? least : values.size()); ++i)
     results.vars.emplace_back(emitter_, ResultOrPlaceholder(values, i));
   return results;
 }

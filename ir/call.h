@@ -130,8 +130,8 @@ class Call {
   absl::StatusOr<std::vector<int>> GetAxes(std::string_view key,
                                            int rank) const;
 
-  // Applies another operator, which has one result, or two, or as many as it
-  // has operands.
+  // Applies another operator, which has one result, or two, or any number.
+  // After a mistake, TupleOp gives as many as there are operands.
   Var Op(std::string_view op, std::vector<Operand> operands,
          Attributes attributes = {});
   std::pair<Var, Var> PairOp(std::string_view op, std::vector<Operand> operands,

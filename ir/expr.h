@@ -170,7 +170,7 @@ Expr Mod(const Expr& a, const Expr& b);
 Expr Min(const Expr& a, const Expr& b);
 Expr Max(const Expr& a, const Expr& b);
 
-// Whichever of the four functions above `kind` names.
+// Whichever of FloorDiv, Mod, Min and Max `kind` names.
 Expr Combine(Atom::Kind kind, const Expr& a, const Expr& b);
 
 // `a / b`, if `b` divides `a` whatever the values of their atoms.

@@ -90,12 +90,10 @@ enum class Primitive : uint8_t {
   // Node::pointwise, in any order. An index out of range makes the call fail.
   kScatter,
   // sort_words(x, count): the `count` least of each row of the u64 x,
-  // ascending.
-  // A row is the last axis.
+  // ascending. A row is the last axis.
   kSort,
   // complex(real, imag), real(z) and imag(z). All else that is done to a
-  // complex
-  // value is a composite of these.
+  // complex value is a composite of these.
   kComplex,
   kReal,
   kImag,

@@ -79,8 +79,7 @@ enum class PointwiseOp : uint8_t {
   kLe,
 
   // key, counter: the first 64 bits of Philox4x32-10, with a counter whose
-  // upper
-  // half is zero.
+  // upper half is zero.
   kPhilox,
 };
 

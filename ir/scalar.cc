@@ -142,4 +142,15 @@ std::string ToString(const Scalar& value) {
   return text;
 }
 
+Scalar Highest(DType type) {
+  if (IsFloat(type)) return HUGE_VAL;
+  if (!IsSignedInteger(type)) return int64_t{-1};
+  return std::numeric_limits<int64_t>::max() >> (64 - (8 * ByteSize(type)));
+}
+
+Scalar Lowest(DType type) {
+  if (IsFloat(type)) return -HUGE_VAL;
+  return ~std::get<int64_t>(Highest(type));
+}
+
 }  // namespace ferrite

@@ -22,6 +22,10 @@ uint64_t Encode(Scalar value, DType type);
 // The value that `bits` stand for in `type`. Exact.
 Scalar Decode(uint64_t bits, DType type);
 
+// The ends of the range of `type`; for floats, the infinities.
+Scalar Lowest(DType type);
+Scalar Highest(DType type);
+
 // "true", "-3", "0.1", "2.0", "-inf", "nan": the shortest text that reads back
 // as the same alternative with the same value.
 std::string ToString(const Scalar& value);

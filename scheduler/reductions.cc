@@ -13,6 +13,7 @@
 #include "ferrite/ir/scalar.h"
 #include "ferrite/ir/scalar_function.h"
 #include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/nest.h"
 #include "ferrite/scheduler/nest_builder.h"
 
@@ -23,17 +24,6 @@ using Op = PointwiseOp;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-
-Scalar Highest(DType type) {
-  if (IsFloat(type)) return kInfinity;
-  if (!IsSignedInteger(type)) return int64_t{-1};
-  return std::numeric_limits<int64_t>::max() >> (64 - (8 * ByteSize(type)));
-}
-
-Scalar Lowest(DType type) {
-  if (IsFloat(type)) return -kInfinity;
-  return ~std::get<int64_t>(Highest(type));
-}
 
 int Plain(NestBuilder& builder, Combiner combiner, int input) {
   return builder.Result(builder.Reduce(combiner, {input}), 0);
@@ -65,21 +55,29 @@ Results MergeMoments(NestBuilder& builder, Results part, const Expr& part_count,
   return {mean, Plain(builder, Combiner::kSum, squares)};
 }
 
+// `value`, unless `maximum` is -inf.
+int UnlessLowest(NestBuilder& builder, int maximum, int value,
+                 double otherwise) {
+  const DType type = builder[value].type;
+  const int is_lowest =
+      builder.Apply(Op::kEq, {maximum, builder.Constant(-kInfinity, type)});
+  return builder.Apply(Op::kSelect,
+                       {is_lowest, builder.Constant(otherwise, type), value});
+}
+
+// A part's sum of exponentials, beside the whole row's `maximum`.
+int Rescaled(NestBuilder& builder, Results part, int maximum) {
+  return builder.Apply(Op::kMul,
+                       {part[1], ShiftedExp(builder, part[0], maximum)});
+}
+
+// A part that is all -inf has a NaN sum. That counts only if all parts are.
 Results MergeSoftmax(NestBuilder& builder, Results part) {
-  const DType type = builder[part[0]].type;
-  const auto unless_lowest = [&](int maximum, int value, double otherwise) {
-    const int is_lowest =
-        builder.Apply(Op::kEq, {maximum, builder.Constant(-kInfinity, type)});
-    return builder.Apply(Op::kSelect,
-                         {is_lowest, builder.Constant(otherwise, type), value});
-  };
-  // A part that is all -inf has a NaN sum. That counts only if all parts are.
   const int maximum = Plain(builder, Combiner::kMax, part[0]);
-  const int rescaled =
-      builder.Apply(Op::kMul, {part[1], ShiftedExp(builder, part[0], maximum)});
-  const int sum =
-      Plain(builder, Combiner::kSum, unless_lowest(part[0], rescaled, 0));
-  return {maximum, unless_lowest(maximum, sum, kNan)};
+  const int sum = Plain(
+      builder, Combiner::kSum,
+      UnlessLowest(builder, part[0], Rescaled(builder, part, maximum), 0));
+  return {maximum, UnlessLowest(builder, maximum, sum, kNan)};
 }
 
 Results TwoSweeps(NestBuilder& builder, Combiner combiner, int input) {
@@ -214,6 +212,19 @@ Results ReduceParts(NestBuilder& builder, Combiner combiner, Results part,
   const int any = builder.NonNegative(row_count - 1);
   return {builder.Apply(Op::kSelect, {any, merged[0], empty[0]}),
           builder.Apply(Op::kSelect, {any, merged[1], empty[1]})};
+}
+
+int MergeWeightedMeans(NestBuilder& builder, int mean, Results part,
+                       Results whole) {
+  const int term =
+      builder.Apply(Op::kMul, {Rescaled(builder, part, whole[0]), mean});
+  const int sum =
+      Plain(builder, Combiner::kSum, UnlessLowest(builder, part[0], term, 0));
+  // Only an empty row has no weight, and it gives zero.
+  const int zero = builder.Constant(0.0, builder[sum].type);
+  return builder.Apply(Op::kSelect,
+                       {builder.Apply(Op::kEq, {whole[1], zero}), zero,
+                        builder.Apply(Op::kDiv, {sum, whole[1]})});
 }
 
 std::optional<Combiner> AsCombiner(const ScalarFunction& function) {

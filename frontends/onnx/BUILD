@@ -49,12 +49,12 @@ ferrite_cc_library(
     name = "reader",
     srcs = ["reader.cc"],
     hdrs = ["reader.h"],
-    implementation_deps = [":outline"],
     deps = [
-        ":external_data",
+        ":element_type",
         ":model",
+        ":outline",
         ":schema",
-        "//ir:dtype",
+        ":tensor_reader",
         "//ir:expr",
         "//ir:invalid",
         "//ir:shape",
@@ -62,7 +62,6 @@ ferrite_cc_library(
         "//ir:tensor",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
     ],
 )
 
@@ -109,6 +108,7 @@ ferrite_cc_library(
     srcs = ["call.cc"],
     hdrs = ["call.h"],
     deps = [
+        ":element_type",
         ":folding",
         ":model",
         ":reader",
@@ -215,6 +215,7 @@ ferrite_cc_library(
         "//tools:__pkg__",
     ],
     deps = [
+        ":element_type",
         ":model",
         ":reader",
         ":schema",
@@ -294,5 +295,40 @@ ferrite_cc_library(
     hdrs = ["outline.h"],
     deps = [
         ":schema",
+    ],
+)
+
+ferrite_cc_library(
+    name = "element_type",
+    srcs = ["element_type.cc"],
+    hdrs = ["element_type.h"],
+    deps = [
+        ":model",
+        ":schema",
+        "//ir:dtype",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "tensor_reader",
+    srcs = ["tensor_reader.cc"],
+    hdrs = ["tensor_reader.h"],
+    deps = [
+        ":element_type",
+        ":external_data",
+        ":model",
+        ":outline",
+        ":schema",
+        "//ir:dtype",
+        "//ir:expr",
+        "//ir:invalid",
+        "//ir:shape",
+        "//ir:status_macros",
+        "//ir:tensor",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
     ],
 )

@@ -6,11 +6,9 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <fstream>
 #include <ios>
 #include <istream>
-#include <iterator>
 #include <memory>
 #include <optional>
 #include <set>
@@ -22,13 +20,11 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_cat.h"
-#include "ferrite/frontends/onnx/external_data.h"
+#include "ferrite/frontends/onnx/element_type.h"
 #include "ferrite/frontends/onnx/model.h"
 #include "ferrite/frontends/onnx/outline.h"
 #include "ferrite/frontends/onnx/schema.pb.h"
-#include "ferrite/ir/dtype.h"
+#include "ferrite/frontends/onnx/tensor_reader.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/invalid.h"
 #include "ferrite/ir/shape.h"
@@ -40,26 +36,6 @@ namespace {
 
 using schema::AttributeProto;
 using schema::TensorProto;
-
-constexpr std::pair<TensorProto::DataType, DType> kElementTypes[] = {
-    {TensorProto::BOOL, DType::kBool},
-    {TensorProto::INT8, DType::kI8},
-    {TensorProto::INT16, DType::kI16},
-    {TensorProto::INT32, DType::kI32},
-    {TensorProto::INT64, DType::kI64},
-    {TensorProto::UINT8, DType::kU8},
-    {TensorProto::UINT16, DType::kU16},
-    {TensorProto::UINT32, DType::kU32},
-    {TensorProto::UINT64, DType::kU64},
-    {TensorProto::FLOAT16, DType::kF16},
-    {TensorProto::BFLOAT16, DType::kBF16},
-    {TensorProto::FLOAT, DType::kF32},
-    {TensorProto::DOUBLE, DType::kF64},
-    {TensorProto::FLOAT8E4M3FN, DType::kF8E4M3FN},
-    {TensorProto::FLOAT8E5M2, DType::kF8E5M2},
-    {TensorProto::FLOAT8E4M3FNUZ, DType::kF8E4M3FNUZ},
-    {TensorProto::FLOAT8E5M2FNUZ, DType::kF8E5M2FNUZ},
-};
 
 absl::StatusOr<std::ifstream> Open(const std::string& path) {
   struct stat info = {};
@@ -73,109 +49,6 @@ absl::StatusOr<std::ifstream> Open(const std::string& path) {
 
 absl::Status Malformed(std::string_view kind) {
   return Invalid("the file is not an ONNX ", kind, ", or is truncated");
-}
-
-absl::StatusOr<ExternalData> ReadLocation(const TensorProto& proto) {
-  ExternalData data;
-  for (const auto& entry : proto.external_data()) {
-    if (entry.key() == "location") data.location = entry.value();
-    if (entry.key() != "offset" && entry.key() != "length") continue;
-    int64_t& number =
-        entry.key() == "offset" ? data.offset : data.length.emplace();
-    if (!absl::SimpleAtoi(entry.value(), &number) || number < 0) {
-      return Invalid("its external data has the ", entry.key(), " ",
-                     Quote(entry.value()));
-    }
-  }
-  return data;
-}
-
-// Elements that are listed one by one, each in the low bytes of an entry.
-struct Entries {
-  template <typename T>
-  explicit Entries(const google::protobuf::RepeatedField<T>& field)
-      : bytes(std::as_bytes(std::span(field.data(), field.size()))),
-        width(sizeof(T)) {}
-  Entries(std::string_view raw, DType dtype)
-      : bytes(std::as_bytes(std::span(raw))), width(ByteSize(dtype)) {}
-
-  std::span<const std::byte> bytes;
-  int width;
-};
-
-Entries EntriesOf(const TensorProto& proto, DType dtype) {
-  if (proto.has_raw_data()) return {proto.raw_data(), dtype};
-  switch (dtype) {
-    case DType::kF32:
-      return Entries(proto.float_data());
-    case DType::kF64:
-      return Entries(proto.double_data());
-    case DType::kI64:
-      return Entries(proto.int64_data());
-    case DType::kU32:
-    case DType::kU64:
-      return Entries(proto.uint64_data());
-    default:
-      return Entries(proto.int32_data());
-  }
-}
-
-absl::Status CheckCount(DType dtype, const std::vector<int64_t>& shape,
-                        int64_t bytes, int width) {
-  const TensorType type = {dtype, {shape.begin(), shape.end()}};
-  if (Product(type.shape) * width == bytes) return absl::OkStatus();
-  return Invalid("it is declared as ", ToString(type), ", but holds ",
-                 bytes / width, " elements");
-}
-
-// The raw_data of a tensor, which its message lacks.
-struct RawData {
-  std::istream& file;
-  FileRange range;
-};
-
-absl::StatusOr<Tensor> ReadRawData(const RawData& raw, DType dtype,
-                                   const std::vector<int64_t>& shape) {
-  const auto [offset, size] = raw.range;
-  FERRITE_RETURN_IF_ERROR(CheckCount(dtype, shape, size, ByteSize(dtype)));
-  FERRITE_ASSIGN_OR_RETURN(Tensor tensor, Tensor::Zeros(dtype, shape));
-  raw.file.seekg(offset).read(
-      reinterpret_cast<char*>(tensor.mutable_bytes().data()), size);
-  if (!raw.file) return absl::DataLossError("its elements cannot be read");
-  return tensor;
-}
-
-absl::StatusOr<Tensor> ReadTensor(const TensorProto& proto,
-                                  const std::string& path,
-                                  const std::optional<RawData>& raw = {}) {
-  FERRITE_ASSIGN_OR_RETURN(const DType dtype, ElementType(proto.data_type()));
-  if (proto.has_segment()) {
-    return Unsupported("segments of tensors are not supported");
-  }
-  const std::vector<int64_t> shape(proto.dims().begin(), proto.dims().end());
-  if (proto.data_location() == TensorProto::EXTERNAL) {
-    FERRITE_ASSIGN_OR_RETURN(const ExternalData data, ReadLocation(proto));
-    absl::StatusOr<Tensor> tensor = ReadExternalData(path, data, dtype, shape);
-    if (!tensor.ok()) {
-      return Within("external data " + Quote(data.location), tensor.status());
-    }
-    return tensor;
-  }
-  if (raw) return ReadRawData(*raw, dtype, shape);
-  const Entries entries = EntriesOf(proto, dtype);
-  FERRITE_RETURN_IF_ERROR(
-      CheckCount(dtype, shape, entries.bytes.size(), entries.width));
-  FERRITE_ASSIGN_OR_RETURN(Tensor tensor, Tensor::Zeros(dtype, shape));
-  const int width = ByteSize(dtype);
-  if (entries.width == width) {
-    std::ranges::copy(entries.bytes, tensor.mutable_bytes().begin());
-    return tensor;
-  }
-  for (int64_t i = 0; i < tensor.size(); ++i) {
-    std::memcpy(&tensor.mutable_bytes()[i * width],
-                &entries.bytes[i * entries.width], width);
-  }
-  return tensor;
 }
 
 absl::StatusOr<TensorType> ReadType(const schema::TypeProto& proto) {
@@ -391,19 +264,6 @@ absl::StatusOr<Tensor> ReadTensorFile(const std::string& path) {
   TensorProto proto;
   if (!proto.ParseFromIstream(&file)) return Malformed("tensor");
   return ReadTensor(proto, path);
-}
-
-absl::StatusOr<DType> ElementType(int64_t number) {
-  for (const auto& [known, dtype] : kElementTypes) {
-    if (known == number) return dtype;
-  }
-  const bool named =
-      std::in_range<int>(number) && TensorProto::DataType_IsValid(number);
-  return Unsupported("the element type ",
-                     named ? TensorProto::DataType_Name(
-                                 static_cast<TensorProto::DataType>(number))
-                           : absl::StrCat(number),
-                     " is not supported");
 }
 
 }  // namespace ferrite::onnx

@@ -3,12 +3,10 @@
 #ifndef FERRITE_FRONTENDS_ONNX_READER_H_
 #define FERRITE_FRONTENDS_ONNX_READER_H_
 
-#include <cstdint>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "ferrite/frontends/onnx/model.h"
-#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/tensor.h"
 
 namespace ferrite::onnx {
@@ -18,9 +16,6 @@ absl::StatusOr<Model> ReadModel(const std::string& path);
 
 // Reads a file that holds one TensorProto.
 absl::StatusOr<Tensor> ReadTensorFile(const std::string& path);
-
-// The element type that has this number in ONNX.
-absl::StatusOr<DType> ElementType(int64_t number);
 
 }  // namespace ferrite::onnx
 

@@ -133,14 +133,7 @@ Var Var::Take(int axis, Var indices) const {
 }
 
 Var Var::Repeat(int axis, const Expr& count) const {
-  const Expr extent = dim(axis);
-  if (count == 1 || !tracer_->status().ok()) return *this;
-  axis = FromFront(axis, rank());
-  Shape split = shape();
-  Shape joined = shape();
-  split.insert(split.begin() + axis + 1, count);
-  joined[axis] = extent * count;
-  return Unsqueeze(axis + 1).Broadcast(split).Reshape(joined);
+  return Op("repeat_interleave", {}, {{"count", count}, {"axis", axis}});
 }
 
 Var Var::Pad(int axis, const Expr& before, const Expr& after,

@@ -34,6 +34,7 @@ ferrite_cc_library(
         "//ir:operator",
         "//ir:ops",
         "//ir:ranges",
+        "//ir:scalar",
         "//ir:scalar_function",
         "//ir:shape",
         "//ir:status_macros",

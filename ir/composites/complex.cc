@@ -212,15 +212,30 @@ void AddComplexComposites(Registry& registry) {
   registry.AddComposite({"view_as_real", 1, 1, kSeparate, ViewAsReal});
   registry.AddComposite({"view_as_complex", 1, 1, kSeparate, ViewAsComplex});
 
-  for (const std::string_view op :
-       {"real",           "imag",           "call",
-        "view_as_real",   "flatten",        "transpose",
-        "squeeze",        "unsqueeze",      "expand",
-        "slice",          "select_index",   "flip",
-        "full",           "where",          "masked_fill",
-        "embedding",      "index_select",   "take_along_axis",
-        "put_along_axis", "add_along_axis", "square",
-        "reciprocal"}) {
+  for (const std::string_view op : {"real",
+                                    "imag",
+                                    "call",
+                                    "view_as_real",
+                                    "flatten",
+                                    "transpose",
+                                    "squeeze",
+                                    "unsqueeze",
+                                    "expand",
+                                    "slice",
+                                    "select_index",
+                                    "flip",
+                                    "full",
+                                    "where",
+                                    "masked_fill",
+                                    "embedding",
+                                    "index_select",
+                                    "take_along_axis",
+                                    "put_along_axis",
+                                    "add_along_axis",
+                                    "square",
+                                    "reciprocal",
+                                    "repeat_interleave",
+                                    "tile"}) {
     registry.AllowComplex(op);
   }
   for (const std::string_view op :

@@ -136,6 +136,15 @@ TEST(CompositesTest, Views) {
   Expect("select_index(x, 1, -1)", {"f32[2] {3, -6}"});
   Expect("flip(x, [0, -1])", {"f32[2, 3] {-6, 4, 0.5, 3, -2, 1}"});
   Expect("flip(empty, 1)", {"f32[2, 0] {}"});
+  Expect("repeat_interleave(x, 2, 0)",
+         {"f32[4, 3] {1, -2, 3, 1, -2, 3, 0.5, 4, -6, 0.5, 4, -6}"});
+  Expect("repeat_interleave(x, 0, -1)", {"f32[2, 0] {}"});
+  Expect("tile(x, [2])",
+         {"f32[2, 6] {1, -2, 3, 1, -2, 3, 0.5, 4, -6, 0.5, 4, -6}"});
+  Expect("tile(i64[2] {1, 2}, [2, 2])", {"i64[2, 4] {1, 2, 1, 2, 1, 2, 1, 2}"});
+  EXPECT_THAT(Evaluate("return tile(x, [-1])"),
+              StatusIs(absl::StatusCode::kInvalidArgument,
+                       HasSubstr("must not be negative")));
   Expect("pad(x, 9, [1, -1], [0, 1])",
          {"f32[3, 3] {9, 9, 9, -2, 3, 9, 4, -6, 9}"});
   Expect("strided(r, [2, 2], [1, 2], 1)", {"i64[2, 2] {1, 3, 2, 4}"});
@@ -366,6 +375,9 @@ TEST(CompositesTest, MatrixProducts) {
          {"f32[2, 3] {1, -2, 3, 0.75, 1, -1.5}"});
   Expect("attention(x, x, x, bool[2, 2] {false, true, false, false})",
          {"f32[2, 3] {0.5, 4, -6, 0, 0, 0}"});
+  Expect("attend(f32[2, 2] {-inf, 3, -inf, -inf}, x)",
+         {"f32[2, 3] {0.5, 4, -6, 0, 0, 0}", "f32[2] {3, -inf}",
+          "f32[2] {3, -inf}"});
   EXPECT_THAT(Evaluate("return matmul(x, x)"),
               StatusIs(absl::StatusCode::kInvalidArgument,
                        HasSubstr("inner extents 3 and 2")));

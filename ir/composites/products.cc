@@ -77,18 +77,15 @@ absl::StatusOr<Results> Linear(Call& call) {
 absl::StatusOr<Var> ForEachQueryHead(Call& call, Var x) {
   if (x.rank() < 3 || call[0].rank() < 3) return x;
   const Expr wanted = call[0].shape().end()[-3];
-  Shape shape = x.shape();
-  const Expr heads = shape.end()[-3];
+  const Expr heads = x.shape().end()[-3];
   if (heads == wanted || heads == 1 || wanted == 1) return x;
   FERRITE_RETURN_IF_ERROR(call.sizes().RequireNonNegative(
       heads - 1, "the keys and values must have heads"));
   FERRITE_RETURN_IF_ERROR(
       call.sizes().RequireEqual(Mod(wanted, heads), 0, heads,
                                 " heads must divide the queries' ", wanted));
-  Shape repeated = shape;
-  repeated.insert(repeated.end() - 2, FloorDiv(wanted, heads));
-  shape.end()[-3] = wanted;
-  return Unsqueeze(x, -3).Broadcast(repeated).Reshape(shape);
+  return x.Op("repeat_interleave", {},
+              {{"count", FloorDiv(wanted, heads)}, {"axis", -3}});
 }
 
 absl::StatusOr<Var> Scores(Call& call) {
@@ -118,15 +115,14 @@ absl::StatusOr<Var> Scores(Call& call) {
 }
 
 // Written out in full. The scheduler finds this pattern wherever it comes from.
-absl::StatusOr<Results> Attention(Call& call) {
-  const DType dtype = call[0].dtype();
-  for (const int i : {0, 1, 2}) {
-    if (call[i].rank() < 2 || call[i].dtype() != dtype || !IsFloat(dtype))
-      return Invalid(
-          "queries, keys and values must be matrices of one float type");
-  }
-  FERRITE_ASSIGN_OR_RETURN(const Var scores, Scores(call));
-  FERRITE_ASSIGN_OR_RETURN(const Var values, ForEachQueryHead(call, call[2]));
+absl::StatusOr<Results> Attend(Call& call) {
+  const Var scores = call[0], values = call[1];
+  const DType dtype = values.dtype();
+  if (scores.rank() < 2 || values.rank() < 2 || !IsFloat(dtype) ||
+      scores.dtype() != ComputeType(dtype))
+    return Invalid(
+        "the values must be matrices of floats, and the scores matrices of the "
+        "type in which those are summed");
   const auto [max, sum] =
       call.PairOp("reduce_softmax", {scores}, {{"axes", -1}});
   const Var exponential = (scores - max).Op("exp");
@@ -137,8 +133,27 @@ absl::StatusOr<Results> Attention(Call& call) {
   const Var is_blind = max.Op("eq", {-HUGE_VAL});
   const Var result = Select(is_blind, 0, mean).Cast(dtype);
   const Var logarithm = max + sum.Op("log");
-  return Results{
-      result, Select(is_blind, 0, logarithm).Op("squeeze", {}, {{"axis", -1}})};
+  const auto per_query = [](Var x) {
+    return x.Op("squeeze", {}, {{"axis", -1}});
+  };
+  const Var log_sum = per_query(Select(is_blind, max, logarithm));
+  return Results{result, log_sum, per_query(max)};
+}
+
+absl::StatusOr<Results> Attention(Call& call) {
+  const DType dtype = call[0].dtype();
+  for (const int i : {0, 1, 2}) {
+    if (call[i].rank() < 2 || call[i].dtype() != dtype || !IsFloat(dtype))
+      return Invalid(
+          "queries, keys and values must be matrices of one float type");
+  }
+  FERRITE_ASSIGN_OR_RETURN(const Var scores, Scores(call));
+  FERRITE_ASSIGN_OR_RETURN(const Var values, ForEachQueryHead(call, call[2]));
+  const Results attended = call.TupleOp("attend", {scores, values}, {});
+  FERRITE_RETURN_IF_ERROR(call.status());
+  const Var log_sum = attended.vars[1];
+  return Results{attended.vars[0],
+                 Select(attended.vars[2].Op("eq", {-HUGE_VAL}), 0, log_sum)};
 }
 
 }  // namespace
@@ -149,6 +164,7 @@ void AddProductComposites(Registry& registry) {
   const Parameter dtype = Parameter::Optional("dtype", kType);
   registry.AddComposite({"matmul", 2, 2, kSeparate, MatMul, {dtype}});
   registry.AddComposite({"linear", 2, 3, kSeparate, Linear, {dtype}});
+  registry.AddComposite({"attend", 2, 2, kSeparate, Attend});
   AddWithAndWithoutExtras(
       registry,
       {"attention_with_logsumexp",

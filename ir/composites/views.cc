@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "ferrite/ir/call.h"
 #include "ferrite/ir/composites/common.h"
@@ -146,6 +148,44 @@ absl::StatusOr<Results> Flip(Call& call) {
   return window.Of(call[0]);
 }
 
+// Repeats `x` `count` times along `axis`: each position in turn, or the whole.
+Var Repeated(Var x, int axis, const Expr& count, bool each) {
+  if (count == 1) return x;
+  Shape split = x.shape(), joined = split;
+  joined[axis] *= count;
+  const int added = axis + (each ? 1 : 0);
+  split.insert(split.begin() + added, count);
+  return x.Op("unsqueeze", {}, {{"axis", added}})
+      .Broadcast(split)
+      .Reshape(joined);
+}
+
+absl::Status CheckCount(Call& call, const Expr& count) {
+  FERRITE_RETURN_IF_ERROR(call.status());
+  return call.sizes().RequireNonNegative(count, "the count ", count,
+                                         " must not be negative");
+}
+
+absl::StatusOr<Results> RepeatInterleave(Call& call) {
+  FERRITE_ASSIGN_OR_RETURN(const int axis,
+                           call.GetAxis("axis", call[0].rank()));
+  const Expr& count = call.Get<Expr>("count");
+  FERRITE_RETURN_IF_ERROR(CheckCount(call, count));
+  return Repeated(call[0], axis, count, /*each=*/true);
+}
+
+absl::StatusOr<Results> Tile(Call& call) {
+  Shape counts = call.Get<Shape>("counts");
+  Var x = call[0].WithRank(counts.size());
+  FERRITE_RETURN_IF_ERROR(call.status());
+  counts.insert(counts.begin(), x.rank() - counts.size(), 1);
+  for (int axis = 0; axis < std::ssize(counts); ++axis) {
+    FERRITE_RETURN_IF_ERROR(CheckCount(call, counts[axis]));
+    x = Repeated(x, axis, counts[axis], /*each=*/false);
+  }
+  return x;
+}
+
 }  // namespace
 
 void AddViewComposites(Registry& registry) {
@@ -167,6 +207,9 @@ void AddViewComposites(Registry& registry) {
        {"step", kInt, 1}});
   add("select_index", SelectIndex, {{"axis", kInt}, {"index", kSize}});
   add("flip", Flip, {{"axis", kInts}});
+  add("repeat_interleave", RepeatInterleave,
+      {{"count", kSize}, {"axis", kInt}});
+  add("tile", Tile, {{"counts", kSizes}});
 }
 
 }  // namespace ferrite

@@ -18,6 +18,7 @@
 #include "ferrite/ir/invalid.h"
 #include "ferrite/ir/operand.h"
 #include "ferrite/ir/operator.h"
+#include "ferrite/ir/scalar.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
 
@@ -233,12 +234,11 @@ absl::StatusOr<std::vector<Slide>> PoolSlides(Call& call) {
   return slides;
 }
 
-Operand Lowest(DType dtype) {
-  if (IsFloat(dtype)) return -HUGE_VAL;
-  return Expr(
-      IsSignedInteger(dtype)
-          ? static_cast<int64_t>(~uint64_t{0} << (8 * ByteSize(dtype) - 1))
-          : 0);
+// What never wins a maximum.
+Operand Padding(DType dtype) {
+  const Scalar lowest = Lowest(dtype);
+  if (IsFloat(dtype)) return std::get<double>(lowest);
+  return Expr(std::get<int64_t>(lowest));
 }
 
 // Where along its axis each window starts, to be broadcast against the result.
@@ -257,7 +257,7 @@ Var PointsBefore(Var start, const Expr& position, const Slide& slide) {
 
 absl::StatusOr<Results> MaxPool(Call& call) {
   FERRITE_ASSIGN_OR_RETURN(const std::vector<Slide> slides, PoolSlides(call));
-  return Windows(call[0], Lowest(call[0].dtype()), slides)
+  return Windows(call[0], Padding(call[0].dtype()), slides)
       .Op("max", {}, {{"axis", LastAxes(slides.size())}});
 }
 
@@ -265,7 +265,7 @@ absl::StatusOr<Results> MaxPool(Call& call) {
 // stands for it.
 absl::StatusOr<Results> MaxPoolWithIndex(Call& call) {
   FERRITE_ASSIGN_OR_RETURN(const std::vector<Slide> slides, PoolSlides(call));
-  const Operand lowest = Lowest(call[0].dtype());
+  const Operand lowest = Padding(call[0].dtype());
   const auto [max, winner] =
       call.PairOp("max_with_index", {Windows(call[0], lowest, slides)},
                   {{"axis", LastAxes(slides.size())}});

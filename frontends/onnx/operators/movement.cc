@@ -122,19 +122,12 @@ absl::StatusOr<Results> Expand(Call& call) {
 }
 
 absl::StatusOr<Results> Tile(Call& call) {
-  Var x = call[0];
+  const Var x = call[0];
   FERRITE_ASSIGN_OR_RETURN(const std::vector<Expr> repeats, call.Sizes(1));
   if (repeats.size() != x.rank()) {
     return Invalid("there must be a count for each of the ", x.rank(), " axes");
   }
-  Shape shape = x.shape();
-  for (int axis = 0; axis < repeats.size(); ++axis) {
-    shape[axis] *= repeats[axis];
-    if (repeats[axis] != 1) {
-      x = x.Unsqueeze(axis).Repeat(axis, repeats[axis]).Reshape(shape);
-    }
-  }
-  return x;
+  return x.Op("tile", {}, {{"counts", repeats}});
 }
 
 absl::StatusOr<Results> Concat(Call& call) {

@@ -27,10 +27,8 @@ def translate_flex(
     wide = torch.promote_types(q.dtype, torch.float32)
 
     def per_query_head(x: Tensor) -> Term:
-        batch, heads, *matrix = x.shape
-        grouped = [batch, heads, q.shape[1] // heads, *matrix]
-        repeated = call("expand", call("unsqueeze", known[x], axis=2), shape=grouped)
-        return call("reshape", repeated, shape=[batch, q.shape[1], *matrix])
+        count = q.shape[1] // x.shape[1]
+        return call("repeat_interleave", known[x], count=count, axis=1)
 
     products = q.new_empty((*q.shape[:3], k.shape[2]), dtype=wide)
     keys = call("transpose", per_query_head(k))
@@ -49,18 +47,5 @@ def translate_flex(
         return function(products * scale, *positions)
 
     scores = trace(all_scores, [products])
-    greatest, total = call_many("reduce_softmax", 2, scores, axes=[3])
-    powers = call("exp", call("sub", scores, greatest))
-    weights = call("cast", call("mul", powers, call("div", 1, total)), dtype=q.dtype)
-    is_blind = call("eq", greatest, -math.inf)
-    # The product comes first, as the pattern allows no earlier use of `greatest`.
-    result = call(
-        "masked_fill", call("matmul", weights, per_query_head(v)), is_blind, 0
-    )
-    log_sum = call(
-        "where", is_blind, greatest, call("add", greatest, call("log", total))
-    )
-    return result, *(
-        call("squeeze", call("div", x, math.log(2)), axis=3)
-        for x in (log_sum, greatest)
-    )
+    result, *statistics = call_many("attend", 3, scores, per_query_head(v))
+    return result, *(call("div", x, math.log(2)) for x in statistics)

@@ -18,6 +18,7 @@ from ferrite._torch.rules import (
     reductions,
     scans,
     scatters,
+    sorts,
     storage,
     windows,
 )
@@ -29,6 +30,7 @@ RULES: Mapping[str, Callable[..., Term | Sequence[Term]]] = {
     **reductions.RULES,
     **scans.RULES,
     **scatters.RULES,
+    **sorts.RULES,
     **complexes.RULES,
     **randoms.RULES,
     **products.RULES,

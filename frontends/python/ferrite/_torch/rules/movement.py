@@ -176,10 +176,7 @@ def _flip(out: Tensor, x: Value, axes: Sequence[int]) -> Term:
 
 
 def _repeat(out: Tensor, x: Value, counts: Sequence[int]) -> Term:
-    extents = [1] * (len(counts) - x.ndim) + list(x.shape)
-    spaced = call("reshape", x, shape=[n for e in extents for n in (1, e)])
-    tiles = [n for pair in zip(counts, extents, strict=True) for n in pair]
-    return call("reshape", call("expand", spaced, shape=tiles), shape=out.shape)
+    return call("tile", x, counts=counts)
 
 
 def _cat(out: Tensor, pieces: Sequence[Value], dim: int = 0) -> Term:

@@ -1,4 +1,4 @@
-"""Rules for operators that write where an index says, and for sorting."""
+"""Rules for operators that write where an index says."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from ferrite._errors import Unsupported
 from ferrite._torch.rules.movement import filled, index_operands, is_mask, picked_order
-from ferrite._torch.terms import Number, Operand, Term, Value, call, call_many, cast
+from ferrite._torch.terms import Number, Operand, Term, Value, call, cast
 
 # Takes "put", "add", "mul", "max" or "min", a tensor, and the values for it.
 _Scatter: TypeAlias = Callable[[str, Operand, Operand], Term]
@@ -172,30 +172,7 @@ def _embedding_backward(
     return call("div", total, call("maximum", uses, 1))
 
 
-def _sort(
-    outs: Sequence[Tensor],
-    x: Value,
-    dim: int = -1,
-    descending: bool = False,
-    *,
-    stable: bool | None = None,
-) -> Sequence[Term]:
-    return call_many("sort", 2, x, axis=dim, descending=descending)
-
-
-def _topk(
-    outs: Sequence[Tensor],
-    x: Value,
-    k: int,
-    dim: int = -1,
-    largest: bool = True,
-    sorted: bool = True,
-) -> Sequence[Term]:
-    count = k if x.ndim else 1
-    return call_many("top_k", 2, x, k=count, axis=dim, largest=largest)
-
-
-RULES: dict[str, Callable[..., Term | Sequence[Term]]] = {
+RULES: dict[str, Callable[..., Term]] = {
     "aten.scatter": _scatter,
     "aten.scatter_add": partial(_scatter, reduce="add"),
     "aten.scatter_reduce": _scatter,
@@ -207,6 +184,4 @@ RULES: dict[str, Callable[..., Term | Sequence[Term]]] = {
         ("aten.index_put", "aten._unsafe_index_put", "aten._index_put_impl"), _index_put
     ),
     "aten.embedding_dense_backward": _embedding_backward,
-    "aten.sort": _sort,
-    "aten.topk": _topk,
 }
