@@ -13,6 +13,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/substitute.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/ops.h"
@@ -174,6 +175,42 @@ std::optional<std::string> SpellInterleaved(const Kernel& kernel, int store) {
   for (const int each : stores)
     absl::StrAppend(&text, SpellMoreOperands(kernel.body[each]));
   return text;
+}
+
+std::string SpellDefinition(int value, std::string_view expression) {
+  return absl::StrCat("const auto ", ValueName(value), " = ", expression, ";");
+}
+
+std::string SpellResult(const Instruction& result,
+                        std::string_view accumulator) {
+  return absl::StrCat(accumulator, result.bits == 0 ? ".First()" : ".Second()");
+}
+
+std::string SpellOperandTypes(const Kernel& kernel,
+                              const Instruction& instruction) {
+  return absl::StrJoin(instruction.operands, ", ",
+                       [&](std::string* out, int value) {
+                         *out += TypeName(kernel.body[value].type);
+                       });
+}
+
+std::vector<std::string> SpellTemplateExtents(const Kernel& kernel) {
+  const Ranges ranges = kernel.loops.ranges();
+  std::vector<std::string> extents;
+  for (int loop = kBatchLoop; loop <= kDepthLoop; ++loop)
+    extents.push_back(SpellIndex(kernel.loops.extents[loop], ranges));
+  return extents;
+}
+
+std::string SpellKeyFunction(const Kernel& kernel, std::string_view name,
+                             const Expr& key, std::string_view index_type) {
+  return absl::Substitute(
+      "const auto $0 = [&]($1 i0, $1 i1) -> $1 { return $2; };", name,
+      index_type, SpellIndex(key, kernel.loops.ranges()));
+}
+
+std::string_view SortMethod(const Kernel& kernel) {
+  return kernel.routine == Routine::kSortRuns ? "SortRuns" : "MergeRuns";
 }
 
 }  // namespace ferrite

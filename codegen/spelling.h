@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
@@ -54,6 +55,28 @@ std::string SpellCombine(const Instruction& scan, std::string_view attributes);
 // part of that.
 std::string TupleName(int scan);
 std::string SpellPrefix(const Instruction& prefix);
+
+// "const auto v7 = EXPRESSION;".
+std::string SpellDefinition(int value, std::string_view expression);
+
+// For a kResult: its part of `accumulator`.
+std::string SpellResult(const Instruction& result,
+                        std::string_view accumulator);
+
+// "F32, I32".
+std::string SpellOperandTypes(const Kernel& kernel,
+                              const Instruction& instruction);
+
+// For a template: its batches, rows, columns and depth.
+std::vector<std::string> SpellTemplateExtents(const Kernel& kernel);
+
+// For attention: defines the lambda `name`, which gives `key` for a batch and a
+// row.
+std::string SpellKeyFunction(const Kernel& kernel, std::string_view name,
+                             const Expr& key, std::string_view index_type);
+
+// For a pass of a sort: the method of Sorter that does it.
+std::string_view SortMethod(const Kernel& kernel);
 
 // ", v1, v2".
 std::string SpellMoreOperands(const Instruction& instruction);

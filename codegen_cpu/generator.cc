@@ -301,8 +301,7 @@ int64_t WriteKernel(const Kernel& kernel, std::string_view linkage,
     }
     out.Line("return bundle.faults();");
   } else {
-    out.Line("Sorter<", kCpuSortTile, ">(buffers, sizes).",
-             kernel.routine == Routine::kSortRuns ? "SortRuns" : "MergeRuns",
+    out.Line("Sorter<", kCpuSortTile, ">(buffers, sizes).", SortMethod(kernel),
              "(first_tile, end_tile);");
     out.Line("return 0;");
   }

@@ -14,6 +14,7 @@
 #include "ferrite/codegen_cpu/traffic.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
 #include "ferrite/ir/ops.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
@@ -28,10 +29,6 @@ using absl::Substitute;
 constexpr int64_t kMostMaskStride = 1 << 20;
 
 std::string ArrayName(int value) { return StrCat("a", value); }
-
-std::string Define(int value, const std::string& expression) {
-  return Substitute("const auto $0 = $1;", ValueName(value), expression);
-}
 
 std::string AccumulatorName(const Statement& statement) {
   if (statement.opcode == Opcode::kReduce)
@@ -75,7 +72,7 @@ std::string StatementSpeller::Spell(int value, bool in_vector_loop) const {
                         SpellCombine(statement, "FERRITE_LAMBDA"),
                         SpellMoreOperands(statement));
     default:
-      return Define(value, Value(value));
+      return SpellDefinition(value, Value(value));
   }
 }
 
@@ -242,7 +239,8 @@ std::string StatementSpeller::DeclareArray(int value) const {
   if (statement.combines()) {
     return Substitute("const Accumulators<$0, $1, $2> $3(scratch + $4);",
                       array.element_bytes, AccumulatorName(statement),
-                      CombinerTypes(statement), ValueName(value), array.offset);
+                      SpellOperandTypes(kernel_, statement), ValueName(value),
+                      array.offset);
   }
   return Substitute(
       "auto* const $0 = reinterpret_cast<Stored<$1>*>(scratch + $2);",
@@ -275,7 +273,7 @@ std::string StatementSpeller::Save(int value) const {
 }
 
 std::string StatementSpeller::Restore(int value) const {
-  return Define(value, LoadScratch(value));
+  return SpellDefinition(value, LoadScratch(value));
 }
 
 std::string StatementSpeller::Transpose(int value) const {
@@ -318,12 +316,6 @@ std::string StatementSpeller::Transpose(int value) const {
                              Index(access.lane_stride), stride(access.across));
 }
 
-std::string StatementSpeller::CombinerTypes(const Statement& reduce) const {
-  return absl::StrJoin(reduce.operands, ", ", [&](std::string* out, int value) {
-    *out += TypeName(kernel_.body[value].type);
-  });
-}
-
 std::string StatementSpeller::Accumulator(int reduce) const {
   if (kernel_.CombinesLanes(kernel_.body[reduce])) return ValueName(reduce);
   return Substitute("$0.At(at, $1)", ValueName(reduce),
@@ -331,8 +323,7 @@ std::string StatementSpeller::Accumulator(int reduce) const {
 }
 
 std::string StatementSpeller::Result(const Statement& result) const {
-  return StrCat(Accumulator(result.operands[0]),
-                result.bits == 0 ? ".First()" : ".Second()");
+  return SpellResult(result, Accumulator(result.operands[0]));
 }
 
 std::string StatementSpeller::SaveGroupResult(int value) const {
@@ -344,7 +335,7 @@ std::string StatementSpeller::StartReduction(int value) const {
   const Statement& reduce = kernel_.body[value];
   if (kernel_.CombinesLanes(reduce)) {
     return Substitute("$0<OneRow<kParts>, $1> $2;", AccumulatorName(reduce),
-                      CombinerTypes(reduce), ValueName(value));
+                      SpellOperandTypes(kernel_, reduce), ValueName(value));
   }
   return Substitute("$0.Reset(at, $1);", ValueName(value),
                     WithinBlock(kernel_.tiling.vector_loop));

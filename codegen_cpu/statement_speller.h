@@ -64,7 +64,6 @@ class StatementSpeller {
 
   std::string Accumulator(int reduce) const;
   std::string Result(const Statement& result) const;
-  std::string CombinerTypes(const Statement& reduce) const;
 
   const Kernel& kernel_;
   const Scratch& scratch_;

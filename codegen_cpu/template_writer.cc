@@ -15,7 +15,6 @@
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/ops.h"
-#include "ferrite/ir/ranges.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/slots.h"
@@ -115,10 +114,6 @@ int64_t WriteTemplate(const Kernel& kernel, SourceWriter& out) {
                     out);
     }
   }
-  const Ranges ranges = kernel.loops.ranges();
-  std::vector<std::string> extents;
-  for (int loop = kBatchLoop; loop <= kDepthLoop; ++loop)
-    extents.push_back(SpellIndex(kernel.loops.extents[loop], ranges));
   const Tiling& tiling = kernel.tiling;
   const DType type = OperandTypeOf(kernel);
   const int64_t bytes = ScratchBytes(kernel, type);
@@ -127,16 +122,14 @@ int64_t WriteTemplate(const Kernel& kernel, SourceWriter& out) {
              tiling.vector_tile, ", ", tiling.depth_tile, "}, ");
   const std::string start =
       StrCat(bytes, CanPair(kernel) ? ", true" : "", ">({",
-             absl::StrJoin(extents, ", "), "}, memory)");
+             absl::StrJoin(SpellTemplateExtents(kernel), ", "), "}, memory)");
   const std::string arguments =
       StrCat("first_tile, end_tile, ", absl::StrJoin(names, ", "));
   if (kernel.form == Form::kProduct) {
     out.Line("ProductTemplate<", shape, start);
     out.Line("    .Multiply(", arguments, ");");
   } else {
-    out.Line(
-        "const auto limit = [&](int64_t i0, int64_t i1) -> int64_t { return ",
-        SpellIndex(kernel.key_limit, ranges), "; };");
+    out.Line(SpellKeyFunction(kernel, "limit", kernel.key_limit, "int64_t"));
     out.Line("AttentionTemplate<", shape, kernel.loops.extents[kFeatureLoop],
              ", ", start);
     out.Line("    .Attend(", arguments, ", limit);");

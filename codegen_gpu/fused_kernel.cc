@@ -15,6 +15,7 @@
 #include "ferrite/codegen_gpu/layout.h"
 #include "ferrite/codegen_gpu/statement_speller.h"
 #include "ferrite/ir/dtype.h"
+#include "ferrite/scheduler/gpu_limits.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
 
@@ -207,7 +208,7 @@ class KernelWriter {
   void WriteMerges(std::span<const int> reductions) {
     const int threads = kernel_.tiling.reduced_threads;
     if (threads == 1 || reductions.empty()) return;
-    const bool across_warps = kernel_.is_row_wise() && threads > kWarp;
+    const bool across_warps = kernel_.is_row_wise() && threads > kGpuWarp;
     // An exchange is free again after the barrier of the strip's next row.
     const bool repeats = kernel_.loops.has_strip();
     const std::string turn =
@@ -217,7 +218,7 @@ class KernelWriter {
       const std::string name = ValueName(position);
       if (across_warps) {
         out_.Line("FERRITE_SHARED RowExchange<decltype(", name, "), ",
-                  threads / kWarp, "> exchange", position,
+                  threads / kGpuWarp, "> exchange", position,
                   repeats ? "[2];" : ";");
         out_.Line("exchange", position, turn, ".Publish(", name, ");");
       } else if (kernel_.is_row_wise()) {

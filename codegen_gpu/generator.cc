@@ -12,10 +12,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "ferrite/codegen/source_writer.h"
+#include "ferrite/codegen/spelling.h"
 #include "ferrite/codegen/symbol.h"
 #include "ferrite/codegen_gpu/fused_kernel.h"
 #include "ferrite/codegen_gpu/layout.h"
 #include "ferrite/codegen_gpu/template_writer.h"
+#include "ferrite/scheduler/gpu_limits.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/plan.h"
 #include "ferrite/scheduler/sort_steps.h"
@@ -25,14 +27,12 @@ namespace {
 
 using absl::StrCat;
 
-constexpr int kMaxThreads = 1024;
-
 // The compiler would rather serialise a batch's loads than lose resident blocks
 // to registers, but large stashes leave room for only a few anyway.
 std::string LaunchBounds(const Layout& layout) {
-  if (layout.stashes.empty() || layout.threads < kMaxThreads / 2)
+  if (layout.stashes.empty() || layout.threads < kGpuMaxBlock / 2)
     return StrCat(layout.threads);
-  return StrCat(layout.threads, ", ", kMaxThreads / layout.threads);
+  return StrCat(layout.threads, ", ", kGpuMaxBlock / layout.threads);
 }
 
 Entry WriteFused(const Kernel& kernel, const std::string& symbol, bool aligned,
@@ -46,8 +46,12 @@ Entry WriteFused(const Kernel& kernel, const std::string& symbol, bool aligned,
   out.Line("const int block = BlockIndex();");
   WriteFusedBody(kernel, layout, out);
   out.Close();
-  return {symbol, layout.threads, layout.shared_bytes, tiling.row_blocks,
-          static_cast<int>(kernel.exchange_bytes)};
+  return {symbol,
+          layout.threads,
+          layout.shared_bytes,
+          tiling.row_blocks,
+          static_cast<int>(kernel.exchange_bytes),
+          tiling.cooperative};
 }
 
 Entry WriteSort(const Kernel& kernel, const std::string& symbol,
@@ -56,8 +60,7 @@ Entry WriteSort(const Kernel& kernel, const std::string& symbol,
   out.Line("FERRITE_KERNEL(", kThreads, ")");
   out.Open(symbol, "(", SpellParameters(kernel), ")");
   out.Line("Sorter<", kGpuSortTile, ", ", kGpuWordsPerThread,
-           ">(b0, b1, size0, size1, size2, size3, size4).",
-           kernel.routine == Routine::kSortRuns ? "SortRuns" : "MergeRuns",
+           ">(b0, b1, size0, size1, size2, size3, size4).", SortMethod(kernel),
            "();");
   out.Close();
   return {symbol, kThreads, (kGpuSortTile + kThreads) * sizeof(uint64_t)};

@@ -58,9 +58,10 @@ struct Entry {
   // How many neighbouring blocks share a row. The source declares a cluster, so
   // a launch need not.
   int row_blocks = 1;
-  // If not 0, a launch must first clear this much of its last buffer. Blocks
-  // that share a row are then no cluster, and the launch must be cooperative.
+  // If not 0, a launch must first clear this much of its last buffer.
   int exchange_bytes = 0;
+  // If true, blocks that share a row are no cluster, and all must run at once.
+  bool cooperative = false;
   // Each adds a last parameter, a CUtensorMap.
   std::vector<MapEntry> maps;
 };

@@ -9,6 +9,7 @@
 #include "ferrite/codegen_gpu/generator.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/gpu_limits.h"
 #include "ferrite/scheduler/gpu_tiling.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
@@ -89,7 +90,7 @@ int ExchangeBytes(const Kernel& kernel, const Layout& layout) {
   int bytes = 0;
   for (const Statement& statement : kernel.body) {
     if (!statement.combines()) continue;
-    bytes += kMailboxBytes + layout.threads / kWarp * kStateBytes *
+    bytes += kMailboxBytes + layout.threads / kGpuWarp * kStateBytes *
                                  std::ssize(statement.operands);
   }
   return bytes;

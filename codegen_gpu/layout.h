@@ -32,7 +32,6 @@ struct Stash {
   int offset = 0;  // in bytes
 };
 
-inline constexpr int kWarp = 32;
 // The largest state of a combiner.
 inline constexpr int kStateBytes = 24;
 // Room for a barrier and the partial results of a cluster; see

@@ -13,6 +13,7 @@
 #include "ferrite/codegen_gpu/layout.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
 #include "ferrite/ir/ops.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
@@ -64,8 +65,7 @@ std::string StatementSpeller::Line(int position, std::string_view live) const {
                        LaneCount(kernel_, statement),
                        ValueName(statement.operands[0]));
     default:
-      return StrFormat("const auto %s = %s;", ValueName(position),
-                       Value(position, live));
+      return SpellDefinition(position, Value(position, live));
   }
 }
 
@@ -94,8 +94,7 @@ std::string StatementSpeller::Value(int position, std::string_view live) const {
                          LoopName(kernel_.loops.parallel - 1),
                          Accumulator(statement.operands[0]));
       }
-      return StrCat(Accumulator(statement.operands[0]),
-                    statement.bits == 0 ? ".First()" : ".Second()");
+      return SpellResult(statement, Accumulator(statement.operands[0]));
     case Opcode::kPrefix:
       return SpellPrefix(statement);
     case Opcode::kGiven:
@@ -207,13 +206,11 @@ std::string StatementSpeller::CombinerType(int position) const {
   const Statement& reduce = kernel_.body[position];
   if (reduce.opcode == Opcode::kScan) {
     const Tiling& tiling = kernel_.tiling;
-    std::string type =
+    const std::string type =
         kernel_.is_row_wise()
             ? StrCat("RowScan<", tiling.lanes, ", ", tiling.reduced_threads)
             : StrCat("ColumnScan<", tiling.lanes);
-    for (const int operand : reduce.operands)
-      absl::StrAppend(&type, ", ", TypeName(kernel_.body[operand].type));
-    return StrCat(type, ">");
+    return StrCat(type, ", ", SpellOperandTypes(kernel_, reduce), ">");
   }
   std::string type =
       StrCat(CombinerName(reduce.combiner), "<", TypeName(reduce.type), ", ",

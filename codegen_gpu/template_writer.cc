@@ -1,6 +1,5 @@
 #include "ferrite/codegen_gpu/template_writer.h"
 
-#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -15,9 +14,7 @@
 #include "ferrite/codegen_gpu/generator.h"
 #include "ferrite/codegen_gpu/layout.h"
 #include "ferrite/codegen_gpu/statement_speller.h"
-#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
-#include "ferrite/ir/ranges.h"
 #include "ferrite/scheduler/gpu_template_tiling.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
@@ -27,12 +24,6 @@ namespace ferrite::gpu {
 namespace {
 
 using absl::StrCat;
-
-constexpr int kSharedBytesPerCore = 226 << 10;
-constexpr int kRegistersPerCore = 64 << 10;
-// What a thread needs besides its sums.
-constexpr int kSpareRegisters = 60;
-constexpr int kSpareRegistersWithoutCores = 90;
 
 void WriteSlot(const Slot& slot, SlotName name, bool aligned,
                SourceWriter& out) {
@@ -107,22 +98,6 @@ std::string TemplateType(const Kernel& kernel) {
                       ", ", tiling.row_blocks, ", ", blocks, "}, Index>");
 }
 
-// How many blocks the compiler should leave registers for.
-int ResidentBlocks(const Kernel& kernel, const Entry& entry) {
-  const Tiling& tiling = kernel.tiling;
-  if (tiling.lasting_blocks > 0) return 1;
-  const int64_t columns =
-      tiling.vector_tile +
-      (kernel.form == Form::kAttention ? tiling.depth_tile : 0);
-  const int64_t registers =
-      (ByteSize(OperandTypeOf(kernel)) == 2 ? kSpareRegisters
-                                            : kSpareRegistersWithoutCores) +
-      columns / 2 * (ByteSize(OperandTypeOf(kernel)) == 8 ? 2 : 1);
-  return std::max<int>(
-      1, std::min<int64_t>(kSharedBytesPerCore / entry.shared_bytes,
-                           kRegistersPerCore / (registers * entry.threads)));
-}
-
 }  // namespace
 
 std::string_view TemplateHeader(const Kernel& kernel) {
@@ -150,8 +125,7 @@ Entry WriteTemplate(const Kernel& kernel, const std::string& symbol,
     entry.maps.push_back({YieldedLoad(slot)->buffer, *slot.map_sizes,
                           BoxLines(kernel, static_cast<SlotName>(name))});
   }
-  out.Line("FERRITE_KERNEL(", entry.threads, ", ",
-           ResidentBlocks(kernel, entry), ")");
+  out.Line("FERRITE_KERNEL(", entry.threads, ", ", tiling.resident_blocks, ")");
   if (tiling.row_blocks > 1)
     out.Line("FERRITE_CLUSTER(", tiling.row_blocks, ")");
   out.Open(symbol, "(", parameters, ")");
@@ -170,25 +144,17 @@ Entry WriteTemplate(const Kernel& kernel, const std::string& symbol,
     }
   }
 
-  const Ranges ranges = kernel.loops.ranges();
-  std::vector<std::string> extents;
-  for (int loop = kBatchLoop; loop <= kDepthLoop; ++loop)
-    extents.push_back(
-        StrCat("Index(", SpellIndex(kernel.loops.extents[loop], ranges), ")"));
-  out.Line("const Extents<Index> extents = {", absl::StrJoin(extents, ", "),
-           "};");
+  out.Line("const Extents<Index> extents = {Index(",
+           absl::StrJoin(SpellTemplateExtents(kernel), "), Index("), ")};");
   const std::string slots =
       absl::StrJoin(std::span(kSlotNames).first(kernel.slots.size()), ", ");
   if (kernel.form == Form::kProduct) {
     out.Line(TemplateType(kernel), "(extents)");
     out.Line("    .Multiply(", slots, ");");
   } else {
-    out.Line("const auto limit = [&](Index i0, Index i1) -> Index { return ",
-             SpellIndex(kernel.key_limit, ranges), "; };");
-    if (kernel.key_start) {
-      out.Line("const auto start = [&](Index i0, Index i1) -> Index { return ",
-               SpellIndex(*kernel.key_start, ranges), "; };");
-    }
+    out.Line(SpellKeyFunction(kernel, "limit", kernel.key_limit, "Index"));
+    if (kernel.key_start)
+      out.Line(SpellKeyFunction(kernel, "start", *kernel.key_start, "Index"));
     out.Line(TemplateType(kernel), "(extents, ",
              kernel.loops.extents[kFeatureLoop], ")");
     out.Line(kernel.key_start ? "    .Multiply(start, limit, "

@@ -82,6 +82,7 @@ ferrite_cc_library(
         ":jit",
         ":status",
         "//ir:expr",
+        "//ir:shape",
         "//ir:status_macros",
         "//ir:tensor",
         "//ir/interpreter:layout",
@@ -91,6 +92,7 @@ ferrite_cc_library(
         "//runtime/jit:download",
         "//runtime/jit:executable",
         "//runtime/jit:strided_copy",
+        "//scheduler:plan",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
@@ -144,6 +146,7 @@ ferrite_cc_test(
     name = "jit_test",
     srcs = ["jit_test.cc"],
     deps = [
+        ":copy_bandwidth",
         ":jit",
         ":prepared_call",
         "//ir:builder",
@@ -279,5 +282,21 @@ ferrite_cc_test(
         "@abseil-cpp//absl/status:status_matchers",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
+    ],
+)
+
+ferrite_cc_library(
+    name = "copy_bandwidth",
+    srcs = ["copy_bandwidth.cc"],
+    hdrs = ["copy_bandwidth.h"],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        ":compile_options",
+        ":status",
+        "//ir:status_macros",
+        "//runtime/core:abi",
+        "//runtime/core:cpu_context",
+        "//runtime/jit:backend",
+        "@abseil-cpp//absl/status:statusor",
     ],
 )

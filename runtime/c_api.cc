@@ -59,6 +59,10 @@ absl::Status SetDevice(DLDevice device, CompileOptions& options) {
   return absl::OkStatus();
 }
 
+static_assert(
+    FERRITE_API_VERSION == 1,
+    "this and BindSizes must accept the shorter structs of earlier versions");
+
 absl::StatusOr<CompileOptions> Translate(const FerriteCompileOptions* given) {
   CompileOptions options;
   if (given == nullptr) return options;

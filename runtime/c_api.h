@@ -58,7 +58,7 @@ typedef struct FerriteCompileOptions {
   DLDevice device;  // kDLCPU, or kDLCUDA and the GPU's number
   const FerriteSizeHint* size_hints;
   int32_t size_hint_count;
-  const char* cache_dir;  // FERRITE_CACHE_DIR, or else ~/.cache/ferrite
+  const char* cache_dir;  // FERRITE_CACHE_DIR, or else the user's cache
   const char* isa;        // "baseline", "avx2" or "avx512"; the host's best
   const char* dump_dir;   // FERRITE_DUMP_DIR; if empty, no call is recorded
   // Operators that get kernels of their own, such as "sum,exp", or "all". An

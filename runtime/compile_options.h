@@ -18,7 +18,8 @@ struct CompileOptions {
   int device_index = 0;  // which GPU
   ScheduleOptions schedule;
 
-  // If empty, FERRITE_CACHE_DIR, or else ~/.cache/ferrite.
+  // If empty, FERRITE_CACHE_DIR, or else a folder in TEST_TMPDIR,
+  // XDG_CACHE_HOME or ~/.cache.
   std::string cache_dir;
   // Where to record calls for `ferrite replay`. If absent, FERRITE_DUMP_DIR. If
   // empty, nothing is recorded.

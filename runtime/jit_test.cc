@@ -17,6 +17,7 @@
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/tensor.h"
 #include "ferrite/ir/text/parser.h"
+#include "ferrite/runtime/copy_bandwidth.h"
 #include "ferrite/runtime/cuda/gpu.h"
 #include "ferrite/runtime/prepared_call.h"
 #include "gmock/gmock.h"

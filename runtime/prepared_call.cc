@@ -2,21 +2,32 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "ferrite/ir/expr.h"
 #include "ferrite/ir/interpreter/layout.h"
+#include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/tensor.h"
 #include "ferrite/runtime/core/arguments.h"
 #include "ferrite/runtime/core/failure.h"
 #include "ferrite/runtime/core/host_memory.h"
 #include "ferrite/runtime/core/size_table.h"
+#include "ferrite/runtime/jit.h"
 #include "ferrite/runtime/jit/download.h"
 #include "ferrite/runtime/jit/executable.h"
 #include "ferrite/runtime/jit/strided_copy.h"
 #include "ferrite/runtime/status.h"
+#include "ferrite/scheduler/plan.h"
 
 namespace ferrite {
 namespace {
@@ -313,23 +324,6 @@ absl::StatusOr<std::vector<Tensor>> RunOnTensors(const Program& program,
                            PreparedCall::Create(program, inputs, options));
   FERRITE_RETURN_IF_ERROR(call.Run());
   return call.Outputs();
-}
-
-absl::StatusOr<double> MeasureCopyBandwidth(const CompileOptions& options,
-                                            int64_t bytes, int threads) {
-  constexpr int kCopies = 8;
-  const int64_t half = std::max<int64_t>(bytes / 2, 1);
-  FERRITE_ASSIGN_OR_RETURN(const auto backend, jit::OpenBackend(options));
-  FERRITE_ASSIGN_OR_RETURN(const jit::Memory from, backend->Allocate(half));
-  FERRITE_ASSIGN_OR_RETURN(const jit::Memory to, backend->Allocate(half));
-  // Pages that were never written all read from one page of zeros.
-  FERRITE_ASSIGN_OR_RETURN(const auto contents, PoisonedMemory(half));
-  FERRITE_RETURN_IF_ERROR(backend->Upload(from.get(), contents.data(), half));
-  const auto copy = [&](int) {
-    return backend->Copy(to.get(), from.get(), half, threads);
-  };
-  FERRITE_ASSIGN_OR_RETURN(const auto seconds, backend->Time(kCopies, copy));
-  return 2.0 * half / std::ranges::min(seconds);
 }
 
 }  // namespace ferrite

@@ -94,12 +94,6 @@ absl::StatusOr<std::vector<Tensor>> RunOnTensors(
     const Program& program, std::span<const Tensor> inputs,
     const RunOptions& options = {});
 
-// The bytes read plus the bytes written in a second by the fastest of a few
-// plain copies on the device that `options` names. Each copy moves `bytes` in
-// all, half in and half out; `threads` is as FerriteCall::threads.
-absl::StatusOr<double> MeasureCopyBandwidth(const CompileOptions& options,
-                                            int64_t bytes, int threads = 0);
-
 }  // namespace ferrite
 
 #endif  // FERRITE_RUNTIME_PREPARED_CALL_H_

@@ -19,34 +19,40 @@
 namespace ferrite {
 namespace {
 
-constexpr int64_t kMostStride = 4;
+// `stride` if an access with it may be made of whole vectors; otherwise 0.
+int SmallStride(const Instruction& access, const Expr& stride) {
+  constexpr int64_t kMostStride = 4;
+  const int64_t value = stride.AsConstant().value_or(0);
+  return access.offset == kNone && value >= 1 && value <= kMostStride
+             ? static_cast<int>(value)
+             : 0;
+}
 
-// The stores of `body` that fill the `stride` elements from `start` on, in
-// order; or none.
+bool IsPlainStore(const Instruction& step) {
+  return step.opcode == Opcode::kStore && step.write == Write::kFirst &&
+         step.mask == kNone && step.offset == kNone;
+}
+
+// The stores of `body`, `store` among them, that fill `stride` neighbouring
+// elements, in order; or none.
 template <typename T>
-std::vector<int> FindInterleaved(const std::vector<T>& body, int buffer,
-                                 const Expr& start, int64_t stride) {
+std::vector<int> FindPartners(const std::vector<T>& body, const Loops& loops,
+                              const Instruction& store, int64_t stride) {
+  if ((stride != 2 && stride != 4) || loops.has_reduced() ||
+      !IsPlainStore(store))
+    return {};
+  const Expr start = store.index - (store.index.constant_term() & (stride - 1));
   std::vector<int> stores;
   for (int64_t shift = 0; shift < stride; ++shift) {
     const auto found =
-        std::ranges::find_if(body, [&](const Instruction& store) {
-          return store.opcode == Opcode::kStore && store.buffer == buffer &&
-                 store.write == Write::kFirst && store.mask == kNone &&
-                 store.offset == kNone && store.index == start + shift;
+        std::ranges::find_if(body, [&](const Instruction& other) {
+          return IsPlainStore(other) && other.buffer == store.buffer &&
+                 other.index == start + shift;
         });
     if (found == body.end()) return {};
     stores.push_back(static_cast<int>(found - body.begin()));
   }
   return stores;
-}
-
-// The same for the stores among which `store` is.
-template <typename T>
-std::vector<int> FindPartners(const std::vector<T>& body, const Loops& loops,
-                              const Instruction& store, int64_t stride) {
-  if ((stride != 2 && stride != 4) || loops.has_reduced()) return {};
-  const Expr start = store.index - (store.index.constant_term() & (stride - 1));
-  return FindInterleaved(body, store.buffer, start, stride);
 }
 
 // Takes the largest chunks, of at most `most` elements, that keep their phase
@@ -72,14 +78,13 @@ void SetChunk(Statement& access, const Tiling& tiling, int most) {
 
 int CoalescedStride(const Nest& nest, const Instruction& access,
                     int vector_loop) {
-  if (access.offset != kNone || !IsAffine(access.index)) return 0;
-  const int64_t stride =
-      Coefficient(access.index, vector_loop).AsConstant().value_or(0);
-  const bool is_coalesced =
-      stride >= 1 && stride <= kMostStride &&
-      (access.opcode == Opcode::kLoad ||
-       !FindPartners(nest.body, nest.loops, access, stride).empty());
-  return is_coalesced ? static_cast<int>(stride) : 0;
+  if (!IsAffine(access.index)) return 0;
+  const int stride =
+      SmallStride(access, Coefficient(access.index, vector_loop));
+  return access.opcode == Opcode::kLoad ||
+                 !FindPartners(nest.body, nest.loops, access, stride).empty()
+             ? stride
+             : 0;
 }
 
 void Coalesce(Kernel& kernel, std::span<const Buffer> buffers,
@@ -88,10 +93,8 @@ void Coalesce(Kernel& kernel, std::span<const Buffer> buffers,
   if (tiling.peel) return;
   for (int value = 0; value < std::ssize(kernel.body); ++value) {
     Statement& access = kernel.body[value];
-    const int64_t stride = access.lane_stride.AsConstant().value_or(0);
-    if (!access.is_access() || access.transposed || access.offset != kNone ||
-        stride < 1 || stride > kMostStride)
-      continue;
+    const int stride = SmallStride(access, access.lane_stride);
+    if (!access.is_access() || access.transposed || stride == 0) continue;
     // A CPU's vectors need no alignment.
     const int widest = target.device == Device::kCpu
                            ? 1
@@ -103,7 +106,7 @@ void Coalesce(Kernel& kernel, std::span<const Buffer> buffers,
       if (tiling.lanes > 1 && !is_plain)
         SetChunk(access, tiling,
                  PowerOfTwoIn(SpanOf(buffers[access.buffer]), widest));
-    } else if (access.write == Write::kFirst && access.mask == kNone) {
+    } else {
       access.interleaved =
           FindPartners(kernel.body, kernel.loops, access, stride);
       if (!access.interleaved.empty()) SetChunk(access, tiling, widest);

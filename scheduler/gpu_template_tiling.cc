@@ -1,13 +1,16 @@
 #include "ferrite/scheduler/gpu_template_tiling.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <iterator>
 #include <optional>
 #include <vector>
 
 #include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/context.h"
+#include "ferrite/scheduler/gpu_limits.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/options.h"
 #include "ferrite/scheduler/rounding.h"
@@ -18,7 +21,6 @@
 namespace ferrite {
 namespace {
 
-constexpr int64_t kGroupRows = 64;
 constexpr int kGroupThreads = 128;
 // A row of a tile in shared memory.
 constexpr int kLineBytes = 128;
@@ -30,6 +32,14 @@ constexpr int kHopperSharedBytes = 226 << 10;
 constexpr int kBarrierBytes = 256;
 constexpr int kPatchBytes = 32 << 10;
 constexpr int64_t kMostStages = 8;
+// A tile of this width, as for a small batch of tokens, leaves nearly all
+// shared memory to the large operand.
+constexpr int kFewColumns = 16;
+
+constexpr int kRegistersPerCore = 64 << 10;
+// What a thread needs besides its sums, with tensor cores and without.
+constexpr int kSpareRegisters = 60;
+constexpr int kSpareRegistersWithoutCores = 90;
 
 // What a multiprocessor does in a cycle.
 constexpr double kTensorProducts = 2048;
@@ -37,6 +47,7 @@ constexpr double kScalarProducts = 100;
 constexpr double kFetchedBytes = 40;
 constexpr double kResultsPerCycle = 10;
 constexpr double kStartCycles = 2000;
+constexpr double kLatencyCycles = 1500;
 constexpr double kCyclesPerMicrosecond = 1500;
 // How much longer a step takes if the threads that multiply also fetch.
 constexpr double kFetchingDelay = 1.15;
@@ -44,6 +55,22 @@ constexpr double kFetchingDelay = 1.15;
 int SharedRoom(const Target& target) {
   return target.compute_capability == 90 ? kHopperSharedBytes
                                          : kPortableSharedBytes;
+}
+
+// How many blocks that are not pipelined fit on a multiprocessor.
+int ResidentBlocks(const Kernel& kernel, const Tiling& tiling,
+                   const Target& target) {
+  const int bytes = ByteSize(OperandTypeOf(kernel));
+  const int64_t columns =
+      tiling.vector_tile +
+      (kernel.form == Form::kAttention ? tiling.depth_tile : 0);
+  const int64_t registers =
+      (bytes == 2 ? kSpareRegisters : kSpareRegistersWithoutCores) +
+      columns / 2 * (bytes == 8 ? 2 : 1);
+  return std::max<int64_t>(
+      1, std::min<int64_t>(
+             GpuSharedBytes(target) / TemplateSharedBytes(kernel, tiling),
+             kRegistersPerCore / (registers * tiling.parallel_threads)));
 }
 
 // One group cannot also compute operands as fast as the others use them.
@@ -69,19 +96,26 @@ TemplateTiling TilePlainProduct(const Kernel& kernel, const Problem& problem,
   struct Block {
     int rows, columns, steps;
   };
-  constexpr Block kShapes[] = {
-      {128, 256, 4}, {128, 128, 3}, {128, 64, 4}, {64, 64, 6}};
+  constexpr Block kShapes[] = {{128, 256, 4},        {128, 128, 3},
+                               {128, 64, 4},         {64, 64, 6},
+                               {64, kFewColumns, 7}, {64, kFewColumns, 11}};
   TemplateTiling best = {{}, HUGE_VAL};
   for (const auto [rows, columns, steps] : kShapes) {
-    const Tiling tiling = {.vector_tile = columns,
-                           .cross_tile = rows,
-                           .depth_tile = kLineBytes / problem.bytes,
-                           .steps = steps,
-                           .parallel_threads = static_cast<int>(
-                               rows / kGroupRows * kGroupThreads)};
-    const int resident =
-        SharedRoom(target) / TemplateSharedBytes(kernel, tiling);
-    if (resident == 0 || columns * problem.bytes > 512) continue;
+    // Lines of so few columns cannot be flipped.
+    if (columns == kFewColumns &&
+        (problem.columns > columns || problem.bytes != 2 ||
+         kernel.slots[kRight].flipped))
+      continue;
+    Tiling tiling = {.vector_tile = columns,
+                     .cross_tile = rows,
+                     .depth_tile = kLineBytes / problem.bytes,
+                     .steps = steps,
+                     .parallel_threads = static_cast<int>(rows / kGpuGroupRows *
+                                                          kGroupThreads)};
+    if (TemplateSharedBytes(kernel, tiling) > SharedRoom(target) ||
+        columns * problem.bytes > 512)
+      continue;
+    tiling.resident_blocks = ResidentBlocks(kernel, tiling, target);
     const double step =
         std::max(kFetchingDelay * CyclesPerStep(tiling, problem.bytes),
                  (rows + columns) * kLineBytes / kFetchedBytes);
@@ -89,11 +123,15 @@ TemplateTiling TilePlainProduct(const Kernel& kernel, const Problem& problem,
     const double ends =
         (kStartCycles + rows * columns * CostOf(kernel.slots[kResult]) / 8.0 /
                             kResultsPerCycle) /
-            resident +
+            tiling.resident_blocks +
         rows * columns / kResultsPerCycle;
-    const double cycles =
-        problem.Rounds(tiling, target.cores) *
-        (step * DivideUp(problem.depth, tiling.depth_tile) + ends);
+    const double rounds = problem.Rounds(tiling, target.cores);
+    // Too few stages among the resident blocks leave them waiting for memory.
+    const double waiting = std::ceil(rounds / tiling.resident_blocks) *
+                           kLatencyCycles / std::max(steps - 2, 2);
+    const double cycles = std::max(rounds * step, waiting) *
+                              DivideUp(problem.depth, tiling.depth_tile) +
+                          rounds * ends;
     if (cycles < best.cycles) best = {tiling, cycles};
   }
   return best;
@@ -120,10 +158,10 @@ TemplateTiling TilePipelinedProduct(const Kernel& kernel,
       continue;
     for (const int cluster : {2, 1}) {
       if (cluster > 1 &&
-          (!MappedPitch(kernel.slots[kRight]) || columns == kGroupRows))
+          (!MappedPitch(kernel.slots[kRight]) || columns == kGpuGroupRows))
         continue;
       Tiling tiling = {.vector_tile = columns,
-                       .cross_tile = 2 * kGroupRows,
+                       .cross_tile = 2 * kGpuGroupRows,
                        .depth_tile = kLineBytes / problem.bytes,
                        .steps = kMostStages,
                        .parallel_threads = 3 * kGroupThreads,
@@ -180,13 +218,13 @@ bool IsAllMapped(const Kernel& kernel) {
 
 Tiling TileChain(const Kernel& kernel, const ScheduleContext& context) {
   const int64_t columns =
-      std::max(PowerAbove(Problem(kernel, context).columns), kGroupRows);
+      std::max(PowerAbove(Problem(kernel, context).columns), kGpuGroupRows);
   const bool is_narrow =
-      std::max(columns, PaddedFeatures(kernel)) == kGroupRows;
+      std::max(columns, PaddedFeatures(kernel)) == kGpuGroupRows;
   const int groups = is_narrow && IsAllMapped(kernel) ? 3 : 2;
   return {.vector_tile = columns,
-          .cross_tile = groups * kGroupRows,
-          .depth_tile = kGroupRows,
+          .cross_tile = groups * kGpuGroupRows,
+          .depth_tile = kGpuGroupRows,
           .steps = is_narrow ? 4 : 3,
           .parallel_threads = (groups + 1) * kGroupThreads,
           .lasting_blocks = context.target.cores};
@@ -196,30 +234,32 @@ Tiling TileAttention(const Kernel& kernel, const ScheduleContext& context) {
   const Problem problem(kernel, context);
   const Target& target = context.target;
   Tiling tiling = {
-      .vector_tile = std::max(PowerAbove(problem.columns), kGroupRows),
-      .cross_tile = 2 * kGroupRows,
-      .depth_tile = kGroupRows,
+      .vector_tile = std::max(PowerAbove(problem.columns), kGpuGroupRows),
+      .cross_tile = 2 * kGpuGroupRows,
+      .depth_tile = kGpuGroupRows,
       .steps = 2};
   const bool is_large =
-      problem.Rounds(tiling, target.cores) > 1 && problem.rows > kGroupRows;
+      problem.Rounds(tiling, target.cores) > 1 && problem.rows > kGpuGroupRows;
   const int64_t head = std::max(tiling.vector_tile, PaddedFeatures(kernel));
-  if (CanPipeline(kernel, context) && head <= 2 * kGroupRows &&
+  if (CanPipeline(kernel, context) && head <= 2 * kGpuGroupRows &&
       (is_large || context.options.product == ForcedProduct::kPipelined)) {
     // Small heads leave the tensor cores waiting for the weights, unless there
     // are many groups.
-    const bool is_narrow = head == kGroupRows &&
-                           problem.rows > 2 * kGroupRows && IsAllMapped(kernel);
-    tiling.cross_tile = (is_narrow ? 4 : 2) * kGroupRows;
-    tiling.depth_tile = (is_narrow ? 1 : 2) * kGroupRows;
-    tiling.steps = head == kGroupRows ? 4 : 2;
+    const bool is_narrow = head == kGpuGroupRows &&
+                           problem.rows > 2 * kGpuGroupRows &&
+                           IsAllMapped(kernel);
+    tiling.cross_tile = (is_narrow ? 4 : 2) * kGpuGroupRows;
+    tiling.depth_tile = (is_narrow ? 1 : 2) * kGpuGroupRows;
+    tiling.steps = head == kGpuGroupRows ? 4 : 2;
     tiling.lasting_blocks = target.cores;
     tiling.parallel_threads =
-        (tiling.cross_tile / kGroupRows + 1) * kGroupThreads;
+        (tiling.cross_tile / kGpuGroupRows + 1) * kGroupThreads;
     return tiling;
   }
   if (!is_large || TemplateSharedBytes(kernel, tiling) > SharedRoom(target))
-    tiling.cross_tile = kGroupRows;
-  tiling.parallel_threads = tiling.cross_tile / kGroupRows * kGroupThreads;
+    tiling.cross_tile = kGpuGroupRows;
+  tiling.parallel_threads = tiling.cross_tile / kGpuGroupRows * kGroupThreads;
+  tiling.resident_blocks = ResidentBlocks(kernel, tiling, target);
   return tiling;
 }
 
@@ -253,7 +293,7 @@ int64_t PartsOfDepth(const Kernel& kernel, const ScheduleContext& context) {
   int64_t best = 1;
   double least = std::max(TileProduct(kernel, whole, context).cycles, reading);
   for (int64_t parts = 2; parts <= kMostParts; ++parts) {
-    if (*depth % (parts * kGroupRows) != 0) continue;
+    if (*depth % (parts * kGpuGroupRows) != 0) continue;
     Problem problem = whole;
     problem.batches *= parts;
     problem.depth /= parts;
@@ -283,13 +323,13 @@ double LeastGpuMicroseconds(const Kernel& kernel,
 int64_t PaddedFeatures(const Kernel& kernel) {
   return std::max(
       PowerAbove(kernel.loops.extents[kFeatureLoop].constant_term()),
-      kGroupRows);
+      kGpuGroupRows);
 }
 
 // A pipeline fetches the next tile's queries early, if it has room.
 int QueryStages(const Kernel& kernel, const Tiling& tiling) {
   return tiling.lasting_blocks > 0 &&
-                 CountDots(kernel) * PaddedFeatures(kernel) <= 2 * kGroupRows
+                 CountDots(kernel) * PaddedFeatures(kernel) <= 2 * kGpuGroupRows
              ? 2
              : 1;
 }
@@ -306,9 +346,14 @@ int TemplateSharedBytes(const Kernel& kernel, const Tiling& tiling) {
                             tiling.steps * tiling.depth_tile *
                                 (dots * features + tiling.vector_tile));
   }
+  const int64_t stage = (tiling.cross_tile + tiling.vector_tile) * kLineBytes;
+  if (is_pipelined) return fixed + tiling.steps * stage + kPatchBytes;
+  // A short depth never reaches the later stages.
   const int64_t stages =
-      tiling.steps * (tiling.cross_tile + tiling.vector_tile) * kLineBytes;
-  if (is_pipelined) return fixed + stages + kPatchBytes;
+      stage * std::min(tiling.steps, CeilDiv(kernel.loops.extents[kDepthLoop],
+                                             tiling.depth_tile)
+                                         .AsConstant()
+                                         .value_or(tiling.steps));
   // The sums leave through the stages' memory, in padded rows.
   return fixed +
          std::max(stages, (tiling.cross_tile + 8) * (tiling.vector_tile + 8) *

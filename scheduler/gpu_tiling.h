@@ -43,12 +43,6 @@
 
 namespace ferrite {
 
-// The most shared memory that a block spends on transposed accesses.
-inline constexpr int kGpuTransposeBytes = 48 << 10;
-
-// The shared memory that even the largest stash leaves for reductions.
-inline constexpr int kGpuExchangeBytes = 7 << 10;
-
 // True if the rows of the persistent kernel `request` fit in registers.
 bool GpuCanPersist(const TilingRequest& request, const Target& target);
 

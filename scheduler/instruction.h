@@ -34,8 +34,7 @@ enum class Opcode : uint8_t {
   kNonNegative,
   // `op` on the operands. Integer division by zero gives some value and does
   // not trap; a kCheck reports it. Floats below 32 bits occur only in casts,
-  // bitcasts
-  // and selects.
+  // bitcasts and selects.
   kPointwise,
   // The element of `buffer` at `index`, plus the i32 or i64 value `offset` if
   // there is one. Where `mask` is false, it touches no memory and gives zero.

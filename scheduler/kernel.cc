@@ -37,6 +37,7 @@ std::string Describe(const Tiling& tiling) {
   add(tiling.cooperative ? "cooperating blocks" : "cluster blocks",
       tiling.row_blocks);
   if (tiling.lasting_blocks > 0) add("lasting blocks", tiling.lasting_blocks);
+  add("resident blocks", tiling.resident_blocks);
   add("teams", tiling.teams);
   if (tiling.stash_bytes > 0) add("stash bytes", tiling.stash_bytes);
   return text;

@@ -140,10 +140,12 @@ struct Tiling {
   // rows, so that later sweeps need not load it again.
   int64_t stash_bytes = 0;
 
+  // The blocks of a GPU's template that must find registers on one
+  // multiprocessor.
+  int resident_blocks = 1;
   // If not 0, a template on Hopper is *pipelined*: at most this many blocks
-  // take
-  // tile after tile, and `tiles` counts those blocks. `teams` of their warps
-  // take turns, and the `row_blocks` of a cluster have neighbouring rows.
+  // take tile after tile, and `tiles` counts those blocks. `teams` of their
+  // warps take turns, and the `row_blocks` of a cluster have neighbouring rows.
   int lasting_blocks = 0;
   int teams = 1;
 

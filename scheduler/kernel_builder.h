@@ -1,4 +1,10 @@
-// Makes the finished kernel for a nest, and the step that launches it.
+// Makes the finished kernel for a nest, and the step that launches it:
+//
+//   narrow      integers get the least width that holds them (narrowing.h)
+//   tile        the target's rules choose a strategy and a tiling (strategy.h)
+//   stage       instructions are sorted into sweeps (stages.h)
+//   vectorise   what varies across lanes (vectorization.h, coalescing.h)
+//   bind        buffers and sizes become arguments
 //
 // A kernel names neither the plan's buffers nor the graph's sizes, only its own
 // arguments. So the same work on other data gives an equal kernel, and nothing

@@ -4,22 +4,25 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <iterator>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/scheduler/context.h"
 #include "ferrite/scheduler/contraction.h"
+#include "ferrite/scheduler/gpu_limits.h"
 #include "ferrite/scheduler/instruction.h"
 #include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/nest.h"
 #include "ferrite/scheduler/nest_builder.h"
 #include "ferrite/scheduler/nest_program.h"
 #include "ferrite/scheduler/options.h"
+#include "ferrite/scheduler/partial_results.h"
+#include "ferrite/scheduler/reductions.h"
 #include "ferrite/scheduler/rounding.h"
 #include "ferrite/scheduler/target.h"
 
@@ -28,14 +31,26 @@ namespace {
 
 using Op = PointwiseOp;
 
-// A GPU's tile has this many rows, and takes as many keys at a time.
-constexpr int64_t kTile = 64;
 constexpr int64_t kLeastKeysInPart = 256;
-// The merge is written out for each.
-constexpr int64_t kMostParts = 32;
+constexpr int64_t kMostParts = 64;
 // Fewer do not pay for it.
 constexpr int64_t kLeastParts = 3;
 constexpr int64_t kBlocksPerCore = 2;
+
+// The parts, and then the loops in `set`.
+Shape GridOf(const Loops& loops, LoopSet set, int64_t parts) {
+  Shape grid = ExtentsOf(loops, set);
+  grid.insert(grid.begin(), parts);
+  return grid;
+}
+
+// The parallel loops that the scores depend on.
+LoopSet RowLoops(const Nest& nest, const Target& target) {
+  LoopSet rows = ~nest.loops.reduced_set() & (Only(nest.loops.size()) - 1);
+  const Roles roles = AssignRoles(nest, target);
+  for (const int loop : roles[kColumnLoop]) rows &= ~Only(loop);
+  return rows;
+}
 
 class KeyCutter {
  public:
@@ -45,24 +60,15 @@ class KeyCutter {
         loops_(nest.loops),
         keys_(loops_.extents[loops_.parallel]),
         parts_(parts),
-        type_(nest.body[FindAttend(nest)].type),
         depends_(Dependences(nest)),
-        program_(program) {
-    const LoopSet parallel = Only(loops_.parallel) - 1;
-    LoopSet columns = 0;
-    const Roles roles = AssignRoles(nest, target);
-    for (const int loop : roles[kColumnLoop]) columns |= Only(loop);
-    for (const Attended which : kSummary) {
-      spanned_[which] = which == kWeightedMean ? parallel : parallel & ~columns;
-      Shape shape = ExtentsOf(loops_, spanned_[which]);
-      shape.insert(shape.begin(), parts);
-      buffers_[which] = program.AddTemporary({type_, std::move(shape)});
-    }
-  }
+        points_(Only(loops_.parallel) - 1),
+        rows_(RowLoops(nest, target)),
+        means_(program, GridOf(loops_, points_, parts)),
+        weights_(program, GridOf(loops_, rows_, parts)) {}
 
   // Its first loop counts the parts.
-  Nest Parts() const {
-    const Expr length = kTile * CeilDiv(keys_, kTile * parts_);
+  Nest Parts() {
+    const Expr length = Length();
     Loops loops = {loops_.extents, loops_.parallel + 1};
     loops.extents[loops_.parallel] = length;
     loops.extents.insert(loops.extents.begin(), parts_);
@@ -71,6 +77,7 @@ class KeyCutter {
     Expr& key = variables[loops_.parallel];
     key += Expr::Variable(0) * length;
 
+    bool is_stored = false;
     NestBuilder builder(loops);
     const int exists = builder.NonNegative(keys_ - 1 - key);
     builder.Append(nest_, variables, [&](int value, Instruction copy) {
@@ -81,6 +88,7 @@ class KeyCutter {
       if (copy.opcode == Opcode::kCheck && is_by_key)
         copy.operands[0] = builder.Both(copy.operands[0], exists);
       if (copy.opcode != Opcode::kAttend) return builder.Add(std::move(copy));
+      if (std::exchange(is_stored, true)) return kNone;
       // What was computed from a key that does not exist could be a NaN.
       for (const int i : {0, 1}) {
         const int none = builder.Constant(i == 0 ? -HUGE_VAL : 0.0,
@@ -88,23 +96,39 @@ class KeyCutter {
         copy.operands[i] =
             builder.Apply(Op::kSelect, {exists, copy.operands[i], none});
       }
-      for (const Attended which : kSummary) {
+      const auto attended = [&](Attended which) {
         copy.bits = which;
-        builder.Store(buffers_[which],
-                      Address(which, Expr::Variable(0), variables),
-                      builder.Add(copy));
-      }
+        return builder.Add(copy);
+      };
+      const Expr part = Expr::Variable(0);
+      means_.Store(builder, 0, std::array{attended(kWeightedMean)},
+                   means_.Address(Point(points_, part, variables)));
+      weights_.Store(
+          builder, 0,
+          std::array{attended(kGreatestScore), attended(kTotalWeight)},
+          weights_.Address(Point(rows_, part, variables)));
       return kNone;
     });
     return std::move(builder).Finish(nest_.nodes);
   }
 
+  // It reduces the parts, and must come after Parts.
   Nest Merge() const {
-    NestBuilder builder(
-        {ExtentsOf(loops_, ~loops_.reduced_set()), loops_.parallel});
+    Loops loops = {ExtentsOf(loops_, points_), loops_.parallel};
+    loops.extents.push_back(parts_);
+    NestBuilder builder(loops);
     std::vector<Expr> variables = LoopVariables(loops_.parallel);
     variables.resize(loops_.size());
-    const std::array<int, 3> whole = MergeSummaries(builder, variables);
+    const Expr part = Expr::Variable(loops_.parallel);
+    const Results weight = weights_.LoadResults(
+        builder, 0, weights_.Address(Point(rows_, part, variables)));
+    const int mean = means_.Load(
+        builder, 0, means_.Address(Point(points_, part, variables)))[0];
+    const Results all =
+        ReduceParts(builder, Combiner::kSoftmax, weight, Length(), keys_);
+    // By Attended.
+    const std::array whole = {MergeWeightedMeans(builder, mean, weight, all),
+                              all[0], all[1]};
     builder.Append(nest_, variables, [&](int value, Instruction copy) {
       if (copy.opcode == Opcode::kAttend) return whole[copy.bits];
       return copy.has_effect() && IsSwept(value) ? kNone
@@ -114,70 +138,33 @@ class KeyCutter {
   }
 
  private:
-  static constexpr std::array kSummary = {kWeightedMean, kGreatestScore,
-                                          kTotalWeight};
+  // A tile takes as many keys at a time as a group has rows.
+  Expr Length() const {
+    return kGpuGroupRows * CeilDiv(keys_, kGpuGroupRows * parts_);
+  }
 
   bool IsSwept(int value) const {
     return (depends_[value] & loops_.reduced_set()) != 0;
   }
 
-  Expr Address(Attended which, const Expr& part,
-               std::span<const Expr> variables) const {
+  // A place in GridOf.
+  static std::vector<Expr> Point(LoopSet set, const Expr& part,
+                                 std::span<const Expr> variables) {
     std::vector<Expr> point = {part};
-    for (int loop = 0; loop < loops_.parallel; ++loop) {
-      if ((spanned_[which] & Only(loop)) != 0) point.push_back(variables[loop]);
+    for (int loop = 0; loop < std::ssize(variables); ++loop) {
+      if ((set & Only(loop)) != 0) point.push_back(variables[loop]);
     }
-    return Dot(point, program_.buffers[buffers_[which]].strides);
-  }
-
-  // A part that sees nothing has NaNs for results. That counts only if all do.
-  std::array<int, 3> MergeSummaries(NestBuilder& builder,
-                                    std::span<const Expr> variables) const {
-    const auto load = [&](Attended which, int64_t part) {
-      return builder.Load(type_, buffers_[which],
-                          Address(which, part, variables));
-    };
-    const int zero = builder.Constant(0.0, type_),
-              lowest = builder.Constant(-HUGE_VAL, type_);
-    const auto if_blind = [&](int greatest, int then, int otherwise) {
-      return builder.Apply(
-          Op::kSelect,
-          {builder.Apply(Op::kEq, {greatest, lowest}), then, otherwise});
-    };
-    int greatest = lowest, total = zero, sum = zero;
-    for (int64_t part = 0; part < parts_; ++part)
-      greatest =
-          builder.Apply(Op::kMax, {greatest, load(kGreatestScore, part)});
-    for (int64_t part = 0; part < parts_; ++part) {
-      const int own = load(kGreatestScore, part);
-      const int scale =
-          builder.Apply(Op::kExp, {builder.Apply(Op::kSub, {own, greatest})});
-      const int weight =
-          builder.Apply(Op::kMul, {load(kTotalWeight, part), scale});
-      total = if_blind(own, total, builder.Apply(Op::kAdd, {total, weight}));
-      sum = if_blind(
-          own, sum,
-          builder.Apply(Op::kFma, {weight, load(kWeightedMean, part), sum}));
-    }
-    total = if_blind(greatest, builder.Constant(std::nan(""), type_), total);
-    const auto if_any = [&](int value) {
-      return builder.Apply(Op::kSelect,
-                           {builder.NonNegative(keys_ - 1), value, zero});
-    };
-    return {if_any(builder.Apply(Op::kDiv, {sum, total})), greatest,
-            if_any(total)};
+    return point;
   }
 
   const Nest& nest_;
   const Loops& loops_;
   const Expr keys_;
   const int64_t parts_;
-  const DType type_;
   const std::vector<LoopSet> depends_;
-  const NestProgram& program_;
-  // By Attended: where the parts leave it, and for which loops.
-  std::array<int, 3> buffers_ = {};
-  std::array<LoopSet, 3> spanned_ = {};
+  const LoopSet points_, rows_;
+  PartialResults means_;
+  PartialResults weights_;  // the greatest score and the total weight
 };
 
 }  // namespace
@@ -192,8 +179,8 @@ int64_t PartsOfKeys(const Nest& nest, const ScheduleContext& context) {
   const auto count = [&](int role) {
     return context.Hint(ExtentOf(nest, roles[role]));
   };
-  const double tiles =
-      static_cast<double>(count(kBatchLoop)) * DivideUp(count(kRowLoop), kTile);
+  const double tiles = static_cast<double>(count(kBatchLoop)) *
+                       DivideUp(count(kRowLoop), kGpuGroupRows);
   const int64_t parts =
       std::min({static_cast<int64_t>(kBlocksPerCore * target.cores / tiles),
                 count(kDepthLoop) / kLeastKeysInPart, kMostParts});
@@ -202,7 +189,7 @@ int64_t PartsOfKeys(const Nest& nest, const ScheduleContext& context) {
 
 KeyParts CutKeys(const Nest& nest, int64_t parts, NestProgram& program,
                  const Target& target) {
-  const KeyCutter cutter(nest, parts, program, target);
+  KeyCutter cutter(nest, parts, program, target);
   return {cutter.Parts(), cutter.Merge()};
 }
 

@@ -2,7 +2,7 @@
 // context.
 //
 // Each part is one more batch of the template, and leaves its weighted mean,
-// its greatest score and its total weight. A pointwise nest merges those, and
+// its greatest score and its total weight. A second nest merges those, and
 // does whatever followed.
 
 #ifndef FERRITE_SCHEDULER_KEY_PARTS_H_

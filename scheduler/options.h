@@ -41,6 +41,14 @@ enum class ForcedProduct : uint8_t {
   kLibrary,
 };
 
+// Their names in a dump, in the same order. Random tests go through them all.
+inline constexpr std::string_view kForcedReductionNames[] = {
+    "auto", "persistent", "looped", "split", "clustered", "cooperative"};
+inline constexpr std::string_view kForcedLanesNames[] = {"auto", "row-wise",
+                                                         "column-wise"};
+inline constexpr std::string_view kForcedProductNames[] = {
+    "auto", "template", "reduction", "pipelined", "split", "library"};
+
 inline bool ForcesTemplate(ForcedProduct product) {
   return product != ForcedProduct::kAuto &&
          product != ForcedProduct::kReduction;

@@ -1,6 +1,5 @@
 #include "ferrite/scheduler/parts.h"
 
-#include <algorithm>
 #include <iterator>
 #include <numeric>
 #include <span>
@@ -8,7 +7,6 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/shape.h"
@@ -50,10 +48,8 @@ std::vector<int> OrderOf(const ArrangedNest& whole, const RowCut& cut) {
 
 class Splitter {
  public:
-  Splitter(const ArrangedNest& whole, RowCut cut, bool looks_back,
-           NestProgram& program)
-      : looks_back_(looks_back),
-        nest_(whole.nest),
+  Splitter(const ArrangedNest& whole, RowCut cut, NestProgram& program)
+      : nest_(whole.nest),
         loops_(nest_.loops),
         row_wise_(loops_.is_reduced(whole.arrangement.vector_loop)),
         cut_(std::move(cut)),
@@ -157,7 +153,7 @@ class Splitter {
   int AddInPart(NestBuilder& builder, int value, Instruction copy) const {
     if (copy.opcode != Opcode::kPrefix) return builder.Add(std::move(copy));
     const Instruction scan = builder[copy.operands[0]];
-    if (looks_back_) {
+    if (cut_.looks_back) {
       const int total =
           builder.Reduce(*AsCombiner(*scan.combine), scan.operands);
       return builder.Inline(*scan.combine, {builder.Result(total, kEarlierRows),
@@ -193,7 +189,6 @@ class Splitter {
         Product(extents.subspan(loops_.parallel)));
   }
 
-  const bool looks_back_;
   const Nest& nest_;
   const Loops& loops_;
   const bool row_wise_;
@@ -207,23 +202,11 @@ class Splitter {
 
 }  // namespace
 
-bool CanLookBack(const ArrangedNest& whole, const ScheduleContext& context) {
-  const auto& [nest, arrangement] = whole;
-  if (!context.target.can_cooperate || context.choice.alone != 0 ||
-      !nest.loops.is_reduced(arrangement.vector_loop) ||
-      !std::ranges::all_of(nest.loops.extents, &Expr::is_constant) ||
-      std::ranges::count(nest.body, Opcode::kScan, &Instruction::opcode) != 1)
-    return false;
-  const Instruction& scan =
-      *std::ranges::find(nest.body, Opcode::kScan, &Instruction::opcode);
-  return !IsFloat(scan.type) && AsCombiner(*scan.combine).has_value();
-}
-
 std::vector<ArrangedNest> CutIntoParts(const ArrangedNest& whole, RowCut cut,
                                        NestProgram& program,
                                        const ScheduleContext& context) {
-  const bool looks_back = CanLookBack(whole, context);
-  Splitter splitter(whole, std::move(cut), looks_back, program);
+  const bool looks_back = cut.looks_back;
+  Splitter splitter(whole, std::move(cut), program);
   std::vector<ArrangedNest> nests;
   const auto add = [&](Nest nest) {
     if (nest.body.empty()) return;

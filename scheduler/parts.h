@@ -32,9 +32,10 @@ namespace ferrite {
 struct RowCut {
   int loop;
   Expr length;
+  // Only for a single scan of integers along the vector loop, with static
+  // extents.
+  bool looks_back = false;
 };
-
-bool CanLookBack(const ArrangedNest& whole, const ScheduleContext& context);
 
 // Returns the nests in order; what passes between them gets temporaries in
 // `program`. The columns of a mixed nest are all left to the first.

@@ -37,6 +37,11 @@ Results ReduceTwo(NestBuilder& builder, Combiner combiner, Results a,
 Results ReduceParts(NestBuilder& builder, Combiner combiner, Results part,
                     const Expr& part_count, const Expr& row_count);
 
+// The mean of a row, weighted by its softmax, from the `mean` of each part.
+// `part` and `whole` are the kSoftmax results of that part and of the row.
+int MergeWeightedMeans(NestBuilder& builder, int mean, Results part,
+                       Results whole);
+
 // The built-in combiner that does what `function` does, if there is one.
 std::optional<Combiner> AsCombiner(const ScalarFunction& function);
 

@@ -16,7 +16,9 @@
 #include "ferrite/scheduler/isolation.h"
 #include "ferrite/scheduler/lowering.h"
 #include "ferrite/scheduler/memory_plan.h"
+#include "ferrite/scheduler/nest_program.h"
 #include "ferrite/scheduler/options.h"
+#include "ferrite/scheduler/pieces.h"
 #include "ferrite/scheduler/plan.h"
 #include "ferrite/scheduler/steps.h"
 #include "ferrite/scheduler/target.h"
@@ -31,6 +33,17 @@ SizeBindings CompleteHints(const Graph& graph, const SizeBindings& given) {
     hints[size] = hint == given.end() ? kDefaultSizeHint : hint->second;
   }
   return hints;
+}
+
+absl::Status AddRequirements(const NestProgram& program, Plan& plan) {
+  for (const Requirement& limit : program.requirements) {
+    if (!limit.expr.is_constant()) {
+      plan.requirements.push_back(limit);
+    } else if (limit.expr.constant_term() < 0) {
+      return absl::InvalidArgumentError(limit.reason);
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -48,17 +61,23 @@ absl::StatusOr<Plan> Schedule(const Graph& graph, const Target& target,
   plan.graph = std::make_shared<const Graph>(std::move(prepared));
 
   FERRITE_ASSIGN_OR_RETURN(NestProgram program, Lower(*plan.graph, context));
-  for (const Requirement& limit : program.requirements) {
-    if (!limit.expr.is_constant()) {
-      plan.requirements.push_back(limit);
-    } else if (limit.expr.constant_term() < 0) {
-      return absl::InvalidArgumentError(limit.reason);
-    }
-  }
+  FERRITE_RETURN_IF_ERROR(AddRequirements(program, plan));
   std::vector<Refusal> refusals = Fuse(program, context);
-  AddSteps(std::move(program), std::move(refusals), context, plan);
+  Pieces pieces = Divide(program, plan.size_hints, context);
+  // Before kernels are built, so that they see one argument and not two that
+  // alias.
+  pieces.names = UpdateInPlace(pieces.nests, program);
+  Launches launches = BuildLaunches(pieces, program);
+  Bundle(launches, pieces, program, context);
+  plan.refusals = BetweenSteps(std::move(refusals), pieces, launches);
+  AddSteps(std::move(launches), plan);
+  plan.buffers = std::move(program.buffers);
   PlanMemory(plan, context);
 
+  if (IsUnused(options.tuning, pieces)) {
+    plan.warnings.emplace_back(
+        "the tuning names no kernel of this graph on this device");
+  }
   if (plan.workspace_bytes.overflowed()) {
     return absl::InvalidArgumentError(
         "the size of the workspace exceeds 64 bits, or is too complex to work "

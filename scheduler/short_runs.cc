@@ -25,12 +25,13 @@ namespace {
 // How much more work there must be than goes into partial results or copies.
 constexpr double kLeastReuse = 64;
 
-// True if runs of `extent` waste much of a cache line or of a vector.
-bool IsShort(const Expr& extent, const AccessPattern& access) {
+// No longer run wastes much of a cache line or of a vector.
+constexpr int64_t kLongestRun = 63;
+
+bool IsShort(int64_t length, const AccessPattern& access) {
+  // These are the same for every target, as both gain from whole lines.
   constexpr int64_t kLineBytes = 64, kLanes = 8;
-  const int64_t length = extent.AsConstant().value_or(0);
-  return length > 1 && (length * access.element_bytes < kLineBytes ||
-                        (length % kLanes != 0 && length < kLanes * kLanes));
+  return length * access.element_bytes < kLineBytes || length % kLanes != 0;
 }
 
 // True if the largest access goes along the loop `inner` in short runs, which
@@ -41,10 +42,12 @@ bool HasShortRuns(const Nest& nest, int outer, int inner,
   constexpr double kLeastLaunches = 4;
   if (outer < 0 || inner < 0 || FormOf(nest) != Form::kPlain || Updates(nest))
     return false;
+  const int64_t run = nest.loops.extents[inner].AsConstant().value_or(0);
+  if (run <= 1 || run > kLongestRun) return false;
   const std::vector<AccessPattern> accesses = AccessPatterns(nest, context);
   const auto largest =
       std::ranges::max_element(accesses, {}, &AccessPattern::bytes);
-  const Expr& run = nest.loops.extents[inner];
+
   const Target& target = context.target;
   return largest != accesses.end() && IsShort(run, *largest) &&
          largest->strides[inner] == 1 && run == largest->strides[outer] &&

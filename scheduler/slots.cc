@@ -34,6 +34,13 @@ constexpr int kScatteredCost = 24;
 // A GPU's thread holds this many neighbouring scores or results of attention.
 constexpr int kFragmentLanes = 2;
 
+// The type in which a template takes operands of `type`.
+DType OperandType(DType type, Device device) {
+  if (device == Device::kCpu || !IsFloat(type)) return AccumulatorType(type);
+  // Tensor cores take these, which hold every float of 8 bits too.
+  return ByteSize(type) == 1 ? DType::kBF16 : type;
+}
+
 int LanesOf(const Nest& nest, SlotName name, const Target& target) {
   if (target.device == Device::kCpu) return kPanelWidth;
   if (FormOf(nest) == Form::kAttention && (name == kResult || name == kScores))
@@ -162,12 +169,6 @@ int YieldedBy(const Nest& nest, SlotName name) {
   if (name >= kOtherLeft)
     return nest.body[FindOtherDot(nest)].operands[name == kOtherKeys];
   return nest.body[FindDot(nest)].operands[name != kLeft];
-}
-
-DType OperandType(DType type, Device device) {
-  if (device == Device::kCpu || !IsFloat(type)) return AccumulatorType(type);
-  // Tensor cores take these, which hold every float of 8 bits too.
-  return ByteSize(type) == 1 ? DType::kBF16 : type;
 }
 
 Slot MakeSlot(const Nest& nest, SlotName name, const ScheduleContext& context) {

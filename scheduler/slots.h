@@ -22,9 +22,6 @@ std::array<int, 2> LoopsOfSlot(Form form, SlotName name);
 // The value of `nest` that an operand's slot, or that of the scores, yields.
 int YieldedBy(const Nest& nest, SlotName name);
 
-// The type in which a template takes operands of `type`.
-DType OperandType(DType type, Device device);
-
 // That type, for a finished template.
 inline DType OperandTypeOf(const Kernel& kernel) {
   return kernel.slots[kLeft].code.body.back().type;

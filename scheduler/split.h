@@ -1,6 +1,6 @@
 // Turns a nest into several where one kernel would not do it well.
 //
-// Rows that are too few to occupy the machine are cut into parts (parts.h). So
+// Rows that are too few to occupy the machine are cut into parts (cuts.h). So
 // are rows that are read both along and against the grain, or in short runs
 // (short_runs.h). A nest with several sweeps first becomes one nest for each. A
 // mixed nest is always cut into strips (strips.h).

@@ -1,5 +1,4 @@
 // Chooses how a nest runs: persistent, looped or split, and with what tiling.
-// This is the one place that consults the rules of a particular target.
 
 #ifndef FERRITE_SCHEDULER_STRATEGY_H_
 #define FERRITE_SCHEDULER_STRATEGY_H_

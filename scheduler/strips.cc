@@ -25,6 +25,9 @@
 namespace ferrite {
 namespace {
 
+// For a mixed nest.
+bool HasGroupsOfRows(const Nest& nest) { return nest.loops.parallel > 1; }
+
 // The two loops of a mixed nest.
 constexpr int kRows = 0;
 constexpr int kColumns = 1;

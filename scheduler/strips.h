@@ -31,11 +31,6 @@ namespace ferrite {
 // OK if the mixed `nest` can be cut into strips; otherwise why it cannot.
 absl::Status CheckStrips(const Nest& nest);
 
-// For a mixed nest.
-inline bool HasGroupsOfRows(const Nest& nest) {
-  return nest.loops.parallel > 1;
-}
-
 struct Strips {
   std::vector<ArrangedNest> rows;  // these run first, in order
   std::optional<Nest> columns;

@@ -59,7 +59,8 @@ struct Target {
   // For CUDA, such as 90 for sm_90.
   int compute_capability = 0;
   // True if a GPU is sure to have `cores` multiprocessors, so that the blocks
-  // of a kernel with no more than that may wait for each other.
+  // of a kernel with no more than that may wait for each other. Blocks look
+  // back (parts.h) only then.
   bool can_cooperate = false;
   // True if a plan may call cuBLASLt.
   bool has_blas = false;

@@ -1,5 +1,5 @@
-// Choices that override the cost model for particular kernels, and the file
-// that holds them:
+// Choices that override the cost model for particular kernels, and their text,
+// which runtime/tuning_file.h puts in a file:
 //
 //   ferrite-tuning 1
 //   cuda-3f9a61c07be2d845 batch=1 looped=1  # softmax
@@ -33,7 +33,7 @@ struct Choice {
 
   int looped = 0;  // 1: rows are not kept between sweeps
   int lanes = 0;   // 1: row-wise; 2: column-wise
-  int alone = 0;   // 1: a GPU's blocks do not cooperate
+  int alone = 0;   // 1: a GPU's blocks neither cooperate nor look back
 };
 
 // A field of Choice, and the values that it may have.

@@ -125,8 +125,7 @@ std::optional<Nest> UnrollWindow(const Nest& nest,
       context.options.reduction != ForcedReduction::kAuto ||
       FormOf(nest) != Form::kPlain || Updates(nest) ||
       !IsAffordable(nest, loops.reduced_set()) ||
-      context.Hint(loops.extents[loops.parallel - 1]) < kLeastVectorExtent ||
-      CountSweeps(ExpandToTwoSweeps(nest)) != 1)
+      context.Hint(loops.extents[loops.parallel - 1]) < kLeastVectorExtent)
     return std::nullopt;
 
   const std::vector<AccessPattern> accesses = AccessPatterns(nest, context);
@@ -137,8 +136,9 @@ std::optional<Nest> UnrollWindow(const Nest& nest,
     slides |= stride != 0 && access.strides.back() == 1;
   }
   if (!slides && points > kMostColumnPoints) return std::nullopt;
-  return NormalizeLoops(
-      Unroller(ExpandToTwoSweeps(nest), loops.reduced_set()).Unroll(), context);
+  const Nest plain = ExpandToTwoSweeps(nest);
+  if (CountSweeps(plain) != 1) return std::nullopt;
+  return NormalizeLoops(Unroller(plain, loops.reduced_set()).Unroll(), context);
 }
 
 std::optional<ArrangedNest> UnrollChannels(const ArrangedNest& arranged,

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <random>
 #include <span>
 #include <string>
@@ -126,9 +127,11 @@ ScheduleOptions VariedOptions(int64_t index, const RandomProgram& program) {
   ScheduleOptions options = {
       .fuse = index % 7 != 6,
       .size_variants = index % 11 % 3 == 1,
-      .reduction = static_cast<ForcedReduction>(index % 13 % 6),
-      .lanes = static_cast<ForcedLanes>(index % 3),
-      .product = static_cast<ForcedProduct>(index % 19 % 6)};
+      .reduction = static_cast<ForcedReduction>(
+          index % 13 % std::ssize(kForcedReductionNames)),
+      .lanes = static_cast<ForcedLanes>(index % std::ssize(kForcedLanesNames)),
+      .product = static_cast<ForcedProduct>(index % 19 %
+                                            std::ssize(kForcedProductNames))};
   if (index % 17 % 3 == 2) {
     Choice& choice = options.tuning[std::string(kOtherKernels)].choice;
     std::mt19937 random(index);

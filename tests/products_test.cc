@@ -38,6 +38,9 @@ const Case kProducts[] = {
      "return linear(x, w, b)",
      "",
      {{{"k", 424}}, {{"k", 0}}, {{"k", 7}}}},
+    // A few rows against a large matrix, which a GPU gives narrow tiles.
+    {"x: bf16[5, 1000], w: bf16[200, 1000], y: f16[16, 72], z: f16[72, 130]",
+     "return linear(x, w), matmul(y, z)"},
     {"a: f64[9, 20], b: f64[20, 33]", "return matmul(a, b)"},
     // Prologues that do not keep a zero so, and a lookup.
     {"a: f32[40, 33], q: i8[33, 50], s: f32[50]",

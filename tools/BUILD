@@ -54,6 +54,7 @@ ferrite_cc_library(
         "//ir/interpreter:layout",
         "//ir/passes:pipeline",
         "//ir/text:printer",
+        "//runtime:copy_bandwidth",
         "//runtime:jit",
         "//runtime:prepared_call",
         "//runtime:tuner",

@@ -15,6 +15,7 @@
 #include "ferrite/ir/interpreter/layout.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/tensor.h"
+#include "ferrite/runtime/copy_bandwidth.h"
 #include "ferrite/runtime/dump/kernel_graph.h"
 #include "ferrite/runtime/jit.h"
 #include "ferrite/runtime/prepared_call.h"

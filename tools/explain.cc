@@ -80,6 +80,7 @@ absl::StatusOr<Plan> PlanFor(const Job& job, Console console) {
     console.err << "ferrite: assuming an H100 (" << target.status().message()
                 << ")\n";
     target = Target::Hopper();
+    target->has_blas = true;
   }
   FERRITE_RETURN_IF_ERROR(target.status());
   return Schedule(job.graph, *target, job.compile.schedule);

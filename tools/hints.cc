@@ -218,8 +218,8 @@ class StepInspector {
     const bool would_fit =
         At(row) <= plan_.target.near_bytes / ByteSize(DType::kF64);
     const std::string swept = Names(is_swept);
-    if (sweeps > 1 && !row.is_constant() && would_fit &&
-        kernel_.is_row_wise() && !swept.empty()) {
+    if (sweeps > 1 && plan_.steps[step_].InGraphSizes(row).HasSymbols() &&
+        would_fit && kernel_.is_row_wise() && !swept.empty()) {
       Add(kSymbolicRow, "sweeps the rows of ", swept, " ", sweeps,
           " times; only rows of a static length stay close between sweeps");
     }

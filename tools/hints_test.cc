@@ -43,6 +43,7 @@ TEST(HintsTest, FlagsWhatIsSlowAndNothingElse) {
       {"(a: f32[n, n]) { return sum(a, axis=0) }", {kStridedReduction}},
       {"(a: f32[n, n]) { return sum(a, axis=1) }", {}},
       {"(a: f32[n, n]) { return softmax(a, axis=1) }", {kSymbolicRow}},
+      {"(a: i32[4194304]) { return cumsum(a) }", {}},
       // A conversion, a bias, and layouts that a view reconciles.
       {"(a: f32[2, 8, 4, 4]) { return a order [0, 2, 3, 1] }", {}},
       {R"((a: f32[2, 8, 4, 4] strides [128, 1, 32, 8], b: f32[1, 8, 1, 1]) {

@@ -1,15 +1,6 @@
 // The transcendental functions on packs.
 //
-// Most are those of CUDA's math library, without fast-math. The largest errors
-// in units in the last place (ULP) are
-//
-//   f32   1  log, log2, log1p, expm1
-//         2  exp, exp2, rsqrt, sin, cos, tanh
-//         3  atan2, erf
-//         4  pow, sigmoid
-//   f64   3  all
-//
-// An f32 sigmoid that would be subnormal is zero.
+// Most are those of CUDA's math library, without fast-math. docs/gpu.md gives their largest errors, which math_test checks.
 
 #ifndef FERRITE_CODEGEN_GPU_DEVICE_MATH_H_
 #define FERRITE_CODEGEN_GPU_DEVICE_MATH_H_

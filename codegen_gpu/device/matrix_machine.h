@@ -124,8 +124,9 @@ FERRITE_INLINE U64 Join(U32 low, U32 high) {
 FERRITE_INLINE void Pin(F32& x) { asm volatile("" : "+f"(x)::"memory"); }
 
 // clang-format off
-#define FERRITE_NAMES_32 \
-  "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15" \
+#define FERRITE_NAMES_8 "%0, %1, %2, %3, %4, %5, %6, %7"
+#define FERRITE_NAMES_32 FERRITE_NAMES_8 \
+  ", %8, %9, %10, %11, %12, %13, %14, %15" \
   ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29" \
   ", %30, %31"
 #define FERRITE_NAMES_64 FERRITE_NAMES_32 \
@@ -143,9 +144,8 @@ FERRITE_INLINE void Pin(F32& x) { asm volatile("" : "+f"(x)::"memory"); }
 // clang-format on
 #define FERRITE_SUMS_4(i) \
   "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])
-#define FERRITE_SUMS_16(i)                                         \
-  FERRITE_SUMS_4(i), FERRITE_SUMS_4(i + 4), FERRITE_SUMS_4(i + 8), \
-      FERRITE_SUMS_4(i + 12)
+#define FERRITE_SUMS_8(i) FERRITE_SUMS_4(i), FERRITE_SUMS_4(i + 4)
+#define FERRITE_SUMS_16(i) FERRITE_SUMS_8(i), FERRITE_SUMS_8(i + 8)
 #define FERRITE_SUMS_32(i) FERRITE_SUMS_16(i), FERRITE_SUMS_16(i + 16)
 #define FERRITE_SUMS_64(i) FERRITE_SUMS_32(i), FERRITE_SUMS_32(i + 32)
 #define FERRITE_SUMS_96(i) FERRITE_SUMS_64(i), FERRITE_SUMS_32(i + 64)
@@ -165,7 +165,10 @@ FERRITE_INLINE void Pin(F32& x) { asm volatile("" : "+f"(x)::"memory"); }
 template <Half T, int kFlipA, int kFlipB, int kCount>
 FERRITE_INLINE void GroupMultiply(F32 (&d)[kCount], int adds, U64 a, U64 b) {
 #define FERRITE_INPUTS "r"(adds), "l"(a), "l"(b), "n"(kFlipA), "n"(kFlipB)
-  if constexpr (kCount == 32) {
+  if constexpr (kCount == 8) {
+    FERRITE_FOR_TYPE(FERRITE_GROUP_MULTIPLY, 16, 8, "%8",
+                     "%9, %10, adds, 1, 1, %11, %12", FERRITE_INPUTS)
+  } else if constexpr (kCount == 32) {
     FERRITE_FOR_TYPE(FERRITE_GROUP_MULTIPLY, 64, 32, "%32",
                      "%33, %34, adds, 1, 1, %35, %36", FERRITE_INPUTS)
   } else if constexpr (kCount == 64) {

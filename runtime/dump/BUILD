@@ -194,6 +194,7 @@ ferrite_cc_test(
         "//ir/proto:serialize",
         "//ir/text:parser",
         "//ir/text:printer",
+        "//scheduler:options",
         "@abseil-cpp//absl/status:status_matchers",
     ],
 )

@@ -31,29 +31,14 @@ using SizeList = google::protobuf::RepeatedPtrField<proto::Size>;
 
 constexpr proto::FileKind kDumpFile = {kDumpExtension, "\211FIRD\r\n\n", 1};
 
+constexpr std::string_view kDeviceNames[] = {"cpu", "cuda"};
+
+using Names = std::span<const std::string_view>;
+
 template <typename Enum>
-struct Named {
-  Enum value;
-  std::string_view name;
-};
-
-constexpr Named<Device> kDevices[] = {{Device::kCpu, "cpu"},
-                                      {Device::kCuda, "cuda"}};
-constexpr Named<ForcedReduction> kReductions[] = {
-    {ForcedReduction::kAuto, "auto"},
-    {ForcedReduction::kPersistent, "persistent"},
-    {ForcedReduction::kLooped, "looped"},
-    {ForcedReduction::kSplit, "split"},
-    {ForcedReduction::kClustered, "clustered"},
-    {ForcedReduction::kCooperative, "cooperative"}};
-constexpr Named<ForcedLanes> kLanes[] = {
-    {ForcedLanes::kAuto, "auto"},
-    {ForcedLanes::kRowWise, "row-wise"},
-    {ForcedLanes::kColumnWise, "column-wise"}};
-
-template <typename Enum, size_t N>
-std::string_view NameOf(const Named<Enum> (&choices)[N], Enum value) {
-  return std::ranges::find(choices, value, &Named<Enum>::value)->name;
+std::string_view NameOf(Names names, Enum value) {
+  const auto position = static_cast<size_t>(value);
+  return position < names.size() ? names[position] : "unknown";
 }
 
 absl::Status UnknownOption(std::string_view name) {
@@ -61,12 +46,12 @@ absl::Status UnknownOption(std::string_view name) {
       "the dump's options hold '", absl::CEscape(name), "', which is unknown"));
 }
 
-template <typename Enum, size_t N>
-absl::StatusOr<Enum> Choose(const Named<Enum> (&choices)[N],
-                            std::string_view name) {
-  const auto* found = std::ranges::find(choices, name, &Named<Enum>::name);
-  if (found == std::end(choices)) return UnknownOption(name);
-  return found->value;
+template <typename Enum>
+absl::Status Choose(Names names, std::string_view name, Enum& value) {
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) return UnknownOption(name);
+  value = static_cast<Enum>(found - names.begin());
+  return absl::OkStatus();
 }
 
 void Write(const SizeBindings& sizes, SizeList& list) {
@@ -78,7 +63,7 @@ void Write(const SizeBindings& sizes, SizeList& list) {
 }
 
 void Write(const CompileOptions& options, proto::Options& message) {
-  message.set_device(NameOf(kDevices, options.device));
+  message.set_device(NameOf(kDeviceNames, options.device));
   if (options.isa) message.set_isa(cpu::Name(*options.isa));
   Write(options.schedule.size_hints, *message.mutable_size_hints());
   message.set_unfused(!options.schedule.fuse);
@@ -88,8 +73,12 @@ void Write(const CompileOptions& options, proto::Options& message) {
   message.set_no_size_variants(!options.schedule.size_variants);
   if (!options.schedule.tuning.empty())
     message.set_tuning(PrintTuning(options.schedule.tuning));
-  message.set_reduction(NameOf(kReductions, options.schedule.reduction));
-  message.set_lanes(NameOf(kLanes, options.schedule.lanes));
+  message.set_reduction(
+      NameOf(kForcedReductionNames, options.schedule.reduction));
+  message.set_lanes(NameOf(kForcedLanesNames, options.schedule.lanes));
+  if (options.schedule.product != ForcedProduct::kAuto)
+    message.set_product(NameOf(kForcedProductNames, options.schedule.product));
+  message.set_no_shared_launches(!options.schedule.share_launches);
 }
 
 void Write(std::span<const Tensor> tensors, proto::ContainerWriter& container,
@@ -109,7 +98,8 @@ SizeBindings ReadSizes(const SizeList& list) {
 
 absl::StatusOr<CompileOptions> ReadOptions(const proto::Options& message) {
   CompileOptions options;
-  FERRITE_ASSIGN_OR_RETURN(options.device, Choose(kDevices, message.device()));
+  FERRITE_RETURN_IF_ERROR(
+      Choose(kDeviceNames, message.device(), options.device));
   if (!message.isa().empty()) {
     options.isa = cpu::IsaFromName(message.isa());
     if (!options.isa) return UnknownOption(message.isa());
@@ -123,9 +113,15 @@ absl::StatusOr<CompileOptions> ReadOptions(const proto::Options& message) {
   if (!message.tuning().empty()) {
     FERRITE_ASSIGN_OR_RETURN(schedule.tuning, ParseTuning(message.tuning()));
   }
-  FERRITE_ASSIGN_OR_RETURN(schedule.reduction,
-                           Choose(kReductions, message.reduction()));
-  FERRITE_ASSIGN_OR_RETURN(schedule.lanes, Choose(kLanes, message.lanes()));
+  schedule.share_launches = !message.no_shared_launches();
+  FERRITE_RETURN_IF_ERROR(
+      Choose(kForcedReductionNames, message.reduction(), schedule.reduction));
+  FERRITE_RETURN_IF_ERROR(
+      Choose(kForcedLanesNames, message.lanes(), schedule.lanes));
+  if (!message.product().empty()) {
+    FERRITE_RETURN_IF_ERROR(
+        Choose(kForcedProductNames, message.product(), schedule.product));
+  }
   return options;
 }
 

@@ -13,6 +13,7 @@
 #include "ferrite/ir/proto/serialize.h"
 #include "ferrite/ir/text/parser.h"
 #include "ferrite/ir/text/printer.h"
+#include "ferrite/scheduler/options.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -44,8 +45,10 @@ TEST(DumpTest, KeepsEverything) {
                            .fuse = false,
                            .unfused_operators = {"exp"},
                            .size_variants = false,
+                           .share_launches = false,
                            .reduction = ForcedReduction::kSplit,
-                           .lanes = ForcedLanes::kColumnWise};
+                           .lanes = ForcedLanes::kColumnWise,
+                           .product = ForcedProduct::kLibrary};
   dump.misaligned = true;
   const std::string path = testing::TempDir() + "/sample.fird";
   ASSERT_THAT(SaveDump(dump, path), IsOk());
@@ -61,6 +64,8 @@ TEST(DumpTest, KeepsEverything) {
   EXPECT_FALSE(copy->options.schedule.size_variants);
   EXPECT_EQ(copy->options.schedule.reduction, ForcedReduction::kSplit);
   EXPECT_EQ(copy->options.schedule.lanes, ForcedLanes::kColumnWise);
+  EXPECT_EQ(copy->options.schedule.product, ForcedProduct::kLibrary);
+  EXPECT_FALSE(copy->options.schedule.share_launches);
   EXPECT_EQ(copy->sizes, dump.sizes);
   EXPECT_TRUE(copy->misaligned);
   EXPECT_EQ(copy->inputs, dump.inputs);

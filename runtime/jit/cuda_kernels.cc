@@ -64,12 +64,10 @@ cuda::BlasType BlasTypeOf(const Argument& argument) {
 }
 
 cuda::Function Describe(const gpu::Entry& entry) {
-  cuda::Function function = {
-      .threads = entry.threads,
-      .shared_bytes = entry.shared_bytes,
-      .exchange_bytes = entry.exchange_bytes,
-      .needs_all_blocks_at_once =
-          entry.exchange_bytes > 0 && entry.row_blocks > 1};
+  cuda::Function function = {.threads = entry.threads,
+                             .shared_bytes = entry.shared_bytes,
+                             .exchange_bytes = entry.exchange_bytes,
+                             .needs_all_blocks_at_once = entry.cooperative};
   std::ranges::transform(
       entry.maps, function.mapped.begin(), [](const gpu::MapEntry& map) {
         return cuda::MappedOperand{map.buffer, map.sizes[0], map.sizes[1],
