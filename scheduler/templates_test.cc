@@ -134,6 +134,25 @@ TEST(TemplatesTest, CausalAttentionSkipsTheKeysThatItCannotSee) {
   EXPECT_EQ(plan.workspace_bytes, 0);
 }
 
+TEST(TemplatesTest, AFewRowsGetNarrowTilesOnAGpu) {
+  const Plan plan = PlanOf(
+      "graph f(x: bf16[8, 4096], w: bf16[16384, 4096]) { return linear(x, w) }",
+      Target::Hopper());
+  ASSERT_THAT(plan.kernels, SizeIs(1));
+  EXPECT_EQ(plan.kernels[0].tiling.vector_tile, 16);
+}
+
+TEST(TemplatesTest, AShallowProductLeavesRoomForMoreBlocks) {
+  const auto resident = [](std::string_view graph) {
+    return PlanOf(graph, Target::Hopper()).kernels.at(0).tiling.resident_blocks;
+  };
+  EXPECT_GT(
+      resident(
+          "graph f(a: bf16[9000, 49, 33]) { return matmul(a, transpose(a)) }"),
+      resident("graph f(a: bf16[9000, 49, 999]) { return matmul(a, "
+               "transpose(a)) }"));
+}
+
 TEST(TemplatesTest, ScoresThatAreUsedTwoWaysAreNotAttention) {
   const Plan plan = PlanOf(
       "graph f(q: f32[256, 64]) { s = linear(q, q) return matmul(softmax(s + "

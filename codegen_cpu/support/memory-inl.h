@@ -113,6 +113,38 @@ HWY_NOINLINE Pack<T, 1> GatherByLanes(const Stored<T>* base,
   return {{LoadPart<T>(elements)}};
 }
 
+// Fills a register from `element(kFirst)` on, without passing through memory.
+template <int kFirst = 0, class D, class Element>
+HWY_INLINE hn::Vec<D> FromElements(D d, const Element& element) {
+  if constexpr (hn::MaxLanes(D()) == 4) {
+    return hn::Dup128VecFromValues(d, element(kFirst), element(kFirst + 1),
+                                   element(kFirst + 2), element(kFirst + 3));
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(
+        d, FromElements<kFirst + hn::MaxLanes(D()) / 2>(half, element),
+        FromElements<kFirst>(half, element));
+  }
+}
+
+// Before AVX-512, plain loads beat the gather instruction where there is one.
+template <class T>
+inline constexpr bool kGathersByLoads =
+    !kIsBool<T> && !kIsWide<T> && (kIsNarrow<T> || HWY_MAX_BYTES < 64);
+
+template <class T>
+HWY_INLINE Register<T> GatherByLoads(const Stored<T>* base,
+                                     Register<I32> offsets) {
+  // Two offsets at a time take fewer loads, and leave the shuffle unit free.
+  const hn::Repartition<int64_t, Tag<I32>> d;
+  int64_t pairs[kLanes / 2];
+  hn::StoreU(hn::BitCast(d, offsets), d, pairs);
+  asm("" : "+m"(pairs));
+  return FromElements(Tag<T>(), [&](int i) FERRITE_LAMBDA -> Lane<T> {
+    return ReadElement(base + static_cast<int32_t>(pairs[i / 2] >> i % 2 * 32));
+  });
+}
+
 // True if an instruction loads some lanes, and cannot fault for the others.
 template <class T>
 inline constexpr bool kHasMaskedLoads =
@@ -159,10 +191,10 @@ HWY_INLINE Pack<T, Span::kParts> Load(Span at, const Stored<T>* from) {
 }
 
 // base[offsets], where `mask` is true.
-template <class T, class Span, class Offset, int N, int M = 1>
-HWY_INLINE Pack<T, Span::kParts> Gather(
-    Span at, const Stored<T>* base, const Pack<Offset, N>& offsets,
-    const Pack<Bool, M>& mask = Splat<Bool>(true)) {
+template <class T, class Span, class Offset, int N, int M>
+HWY_INLINE Pack<T, Span::kParts> Gather(Span at, const Stored<T>* base,
+                                        const Pack<Offset, N>& offsets,
+                                        const Pack<Bool, M>& mask) {
   const auto wanted = And(mask, InUse(at));
   return MakePack<T, Span::kParts>([&](int i) FERRITE_LAMBDA {
     return internal::GatherPart<T>(base,
@@ -170,6 +202,19 @@ HWY_INLINE Pack<T, Span::kParts> Gather(
                                    {{wanted.parts[i % M]}})
         .parts[0];
   });
+}
+
+template <class T, class Span, class Offset, int N>
+HWY_INLINE Pack<T, Span::kParts> Gather(Span at, const Stored<T>* base,
+                                        const Pack<Offset, N>& offsets) {
+  if constexpr (internal::kGathersByLoads<T> && !kIsWide<Offset> &&
+                !kIsPartial<Span>) {
+    return MakePack<T, Span::kParts>([&](int i) FERRITE_LAMBDA {
+      return internal::GatherByLoads<T>(base, offsets.parts[i % N]);
+    });
+  } else {
+    return Gather<T>(at, base, offsets, Splat<Bool>(true));
+  }
 }
 
 // from[lane], where `mask` is true.

@@ -105,6 +105,7 @@ void CheckTranspose(Transposition shape,
 #include "hwy/foreach_target.h"  // IWYU pragma: keep
 // Each of these is included once for each target.
 #include "ferrite/codegen_cpu/support/cache-inl.h"
+#include "ferrite/codegen_cpu/support/elements.h"
 #include "ferrite/codegen_cpu/support/memory-inl.h"
 #include "ferrite/codegen_cpu/support/span-inl.h"
 #include "ferrite/codegen_cpu/support/transpose-inl.h"
@@ -119,6 +120,7 @@ enum class Access : uint8_t {
   kReversed,
   kEveryOther,
   kGathered,
+  kGatheredNearby,
   kPadded,
   kSkipped,
   kScattered,
@@ -146,6 +148,9 @@ void Move(const Stored<T>* from, Stored<T>* to, int n) {
       // Only the second half of the offsets needs more than 32 bits.
       const int64_t far = i < n / 2 ? 0 : int64_t{1} << 33;
       Put(at, to + i, Gather<T>(at, from - far, Iota<I64>(at, far + 3 * i, 3)));
+    } else if constexpr (kAccess == Access::kGatheredNearby) {
+      // The first offsets are negative.
+      Put(at, to + i, Gather<T>(at, from + 10, Iota<I32>(at, 3 * i - 10, 3)));
     } else if constexpr (kAccess == Access::kPadded) {
       const auto inside = Le(Splat<I32>(kPadding), Iota<I32>(at, i, 1));
       Put(at, to + i, LoadMasked<T>(at, from + i - kPadding, inside));
@@ -174,6 +179,8 @@ void CheckAccessesOf() {
   check("every other", Move<T, Access::kEveryOther>,
         [](int i, int) { return 2 * i; });
   check("gathered", Move<T, Access::kGathered>,
+        [](int i, int) { return 3 * i; });
+  check("gathered nearby", Move<T, Access::kGatheredNearby>,
         [](int i, int) { return 3 * i; });
   check("padded", Move<T, Access::kPadded>,
         [](int i, int) { return i - kPadding; });

@@ -5,8 +5,9 @@
 
 Times are medians of interleaved rounds, by the wall clock, as a caller of
 torch.compile sees them. `floor` is the time to move each input and output once at this
-machine's measured copy speed. The figure in brackets is the first call with empty
-caches. The last backend named is the subject: ratios above 1 mean that it is ahead.
+machine's measured copy speed. The figure in brackets is the first call. The caches
+were empty before each backend compiled one small function. The last backend named is
+the subject: ratios above 1 mean that it is ahead.
 `ferrite-symbolic` compiles each program for any leading size. `dynamo` only traces, so
 no backend's first call can be sooner than its.
 
