@@ -103,6 +103,19 @@ int64_t LoopedThreads(const GpuDraft& draft, int64_t vectors) {
       draft.request.choice.block);
 }
 
+// A scan has one thread to a vector of columns. Narrower vectors, of at least a
+// word, may occupy the machine without a split.
+void NarrowScan(GpuDraft& draft) {
+  const int widest = draft.tiling.lanes;
+  const auto is_idle = [&] {
+    return 5 * draft.ParallelVectors() < draft.MachineThreads();
+  };
+  while (is_idle() && draft.tiling.lanes > 1 &&
+         draft.LoadedBytes() * draft.tiling.lanes > 4)
+    draft.tiling.lanes /= 2;
+  if (is_idle()) draft.tiling.lanes = widest;
+}
+
 }  // namespace
 
 void TileRows(GpuDraft& draft) {
@@ -162,6 +175,7 @@ int64_t ColumnThreads(const GpuDraft& draft) {
 }
 
 void TileColumns(GpuDraft& draft) {
+  if (draft.request.scans) NarrowScan(draft);
   const int64_t vectors = draft.ParallelVectors();
   const int64_t batch =
       draft.request.persistent ? draft.RegisterSteps() : draft.BatchSteps();

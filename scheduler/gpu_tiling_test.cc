@@ -70,6 +70,13 @@ TEST(GpuTilingTest, VectorsAreAsWideAsAlignmentAllows) {
   EXPECT_EQ(lanes(197, DType::kBF16), 1);
 }
 
+TEST(GpuTilingTest, AScanDownColumnsNarrowsItsVectorsBeforeItSplits) {
+  TilingRequest request = Columns(2048, 1 << 17);
+  request.scans = true;
+  EXPECT_EQ(GpuTiling(request, kHopper).lanes, 2);
+  EXPECT_EQ(GpuSplitCount(request, kHopper), 1);
+}
+
 TEST(GpuTilingTest, LongOddRowsArePeeled) {
   TilingRequest request = Matrix(1000, 50257, DType::kBF16, 1);
   const Tiling tiling = GpuTiling(request, kHopper);

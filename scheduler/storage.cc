@@ -280,8 +280,12 @@ class StorageChooser {
         expense.growth > kMaxAddressGrowth) {
       return true;
     }
-    if (graph_.nodes[id].primitive != Primitive::kPointwise) return false;
     const Demand& demand = demands_[id];
+    const bool is_reread = demand.repeats > 2 * Elements({id});
+    // Each tile would otherwise choose among the pieces again.
+    if (graph_.nodes[id].primitive == Primitive::kConcat)
+      return demand.feeds_dot && is_reread && own_bytes <= 1.1 * expense.bytes;
+    if (graph_.nodes[id].primitive != Primitive::kPointwise) return false;
     // Work on the sums of a dot is all but free there, and may leave less to
     // store.
     if (expense.follows_dot && (demand.ends_chain || demand.sites.size() > 1 ||
@@ -295,7 +299,7 @@ class StorageChooser {
     // A template reads an operand fastest as it lies, unless that is wider than
     // its sources or would need a kernel just to be stored.
     if (demand.feeds_dot && own_bytes <= 1.1 * expense.bytes &&
-        (expense.is_computed || demand.repeats > 2 * Elements({id})))
+        (expense.is_computed || is_reread))
       return true;
     const Target& target = context_.target;
     const double work_per_launch =

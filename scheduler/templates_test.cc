@@ -134,6 +134,17 @@ TEST(TemplatesTest, CausalAttentionSkipsTheKeysThatItCannotSee) {
   EXPECT_EQ(plan.workspace_bytes, 0);
 }
 
+TEST(TemplatesTest, AConcatenationThatManyTilesReadIsStoredFirst) {
+  const Plan plan = PlanOf(
+      R"(graph f(a: bf16[4096, 512], b: bf16[4096, 512], w: bf16[2048, 1024]) {
+    return linear(concat(a, b, axis=1), w) })",
+      Target::Hopper());
+  const Kernel& product = plan.kernels.at(plan.steps.back().kernel);
+  ASSERT_EQ(product.routine, Routine::kTemplate);
+  EXPECT_TRUE(product.slots[kLeft].direct);
+  EXPECT_TRUE(product.slots[kRight].direct);
+}
+
 TEST(TemplatesTest, AFewRowsGetNarrowTilesOnAGpu) {
   const Plan plan = PlanOf(
       "graph f(x: bf16[8, 4096], w: bf16[16384, 4096]) { return linear(x, w) }",
