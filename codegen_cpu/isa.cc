@@ -59,6 +59,10 @@ std::vector<std::string> CompilerFlags(Isa isa) {
       "-fno-tree-vectorize",
       "-ffp-contract=off",
       "-fno-math-errno",
+      // By default GCC keeps a pack of several registers in memory, and copies
+      // it in narrower pieces, which stalls the loads that follow.
+      "--param=sra-max-scalarization-size-Ospeed=2048",
+      "-Wno-unused-command-line-argument",  // Clang's, of that
       "-DNDEBUG",
       "-DHWY_COMPILE_ONLY_STATIC",
       "-DHWY_NO_LIBCXX",

@@ -100,6 +100,26 @@ HWY_INLINE void StorePart(const Part<T>& part, Stored<T>* to, int count = 0) {
   }
 }
 
+// These store the lanes of their registers in turn, or the first `count` of all
+// those if kPartial.
+template <bool kPartial, class E, class V>
+HWY_INLINE void StoreZipped(E* to, int count, V a, V b) {
+  const hn::DFromV<V> d;
+  StoreRegister<kPartial>(hn::InterleaveWholeLower(d, a, b), to,
+                          IndexMax(count, 0));
+  StoreRegister<kPartial>(hn::InterleaveWholeUpper(d, a, b), to + kLanes,
+                          IndexMax(count - kLanes, 0));
+}
+template <bool kPartial, class E, class V>
+HWY_INLINE void StoreZipped(E* to, int count, V a, V b, V c, V e) {
+  const hn::DFromV<V> d;
+  StoreZipped<kPartial>(to, count, hn::InterleaveWholeLower(d, a, c),
+                        hn::InterleaveWholeLower(d, b, e));
+  StoreZipped<kPartial>(to + 2 * kLanes, count - 2 * kLanes,
+                        hn::InterleaveWholeUpper(d, a, c),
+                        hn::InterleaveWholeUpper(d, b, e));
+}
+
 template <class T, class Offset>
 HWY_NOINLINE Pack<T, 1> GatherByLanes(const Stored<T>* base,
                                       Pack<Offset, 1> offsets,
@@ -260,8 +280,14 @@ HWY_INLINE Pack<T, Span::kParts> LoadReversed(Span at, const Stored<T>* from) {
 template <class T, class Span>
 HWY_INLINE Pack<T, Span::kParts> LoadEveryOther(Span at,
                                                 const Stored<T>* from) {
-  if constexpr (kIsPartial<Span> || kIsWide<T> || kIsBool<T>) {
+  if constexpr (kIsWide<T> || kIsBool<T>) {
     return Gather<T>(at, from, Iota<I32>(at, 0, 2));
+  } else if constexpr (kIsPartial<Span>) {
+    const auto load = [&](int first) FERRITE_LAMBDA {
+      return internal::LoadPart<T, true>(from + first,
+                                         IndexMax(2 * at.count - 1 - first, 0));
+    };
+    return {{hn::ConcatEven(Tag<T>(), load(kLanes), load(0))}};
   } else {
     return MakePack<T, Span::kParts>([&](int i) FERRITE_LAMBDA {
       const Tag<T> d;
@@ -331,18 +357,12 @@ template <class Span, class T, int... N>
 HWY_INLINE void StoreInterleaved(Span at, Stored<T>* to,
                                  const Pack<T, N>&... x) {
   constexpr int kWays = sizeof...(N);
-  if constexpr (kIsPartial<Span> || kIsWide<T> || kIsBool<T>) {
+  if constexpr (kIsWide<T> || kIsBool<T>) {
     (StoreStrided(at, to++, kWays, x), ...);
   } else {
     ForEachPart<Span::kParts>([&](int i) FERRITE_LAMBDA {
-      const hn::Rebind<Stored<T>, Tag<T>> d;
-      if constexpr (kWays == 2) {
-        hn::StoreInterleaved2(internal::Narrow(d, x.parts[i % N])..., d,
-                              to + i * kWays * kLanes);
-      } else {
-        hn::StoreInterleaved4(internal::Narrow(d, x.parts[i % N])..., d,
-                              to + i * kWays * kLanes);
-      }
+      internal::StoreZipped<kIsPartial<Span>>(
+          to + i * kWays * kLanes, kWays * at.count, x.parts[i % N]...);
     });
   }
 }

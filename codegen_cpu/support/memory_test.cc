@@ -44,7 +44,7 @@ class Fenced {
   char* memory_;
 };
 
-constexpr int kLongest = 70;
+constexpr int kLongest = 140;
 
 // Calls `move(from, to, n)` for all lengths n. It must set to[i * to_stride] to
 // from[source(i, n)], or to 0 if that position is negative. The arrays are no
@@ -166,6 +166,19 @@ void Move(const Stored<T>* from, Stored<T>* to, int n) {
   });
 }
 
+// Moves a multiple of kWays elements by gathering and interleaving them, and
+// the rest one by one.
+template <class T, int... kWay>
+void Interleave(const Stored<T>* from, Stored<T>* to, int n) {
+  constexpr int kWays = sizeof...(kWay);
+  ForEachVector<2>(0, n / kWays, [&](int64_t i, auto at) FERRITE_LAMBDA {
+    StoreInterleaved(
+        at, to + kWays * i,
+        Gather<T>(at, from, Iota<I32>(at, kWays * i + kWay, kWays))...);
+  });
+  std::copy(from + n - n % kWays, from + n, to + n - n % kWays);
+}
+
 template <class T>
 void CheckAccessesOf() {
   const auto check = [](const char* name, auto move, int (*source)(int, int),
@@ -174,6 +187,8 @@ void CheckAccessesOf() {
   };
   check("plain", Move<T, Access::kPlain>, [](int i, int) { return i; });
   check("streamed", Move<T, Access::kStreamed>, [](int i, int) { return i; });
+  check("pairs", Interleave<T, 0, 1>, [](int i, int) { return i; });
+  check("fours", Interleave<T, 0, 1, 2, 3>, [](int i, int) { return i; });
   check("reversed", Move<T, Access::kReversed>,
         [](int i, int n) { return n - 1 - i; });
   check("every other", Move<T, Access::kEveryOther>,
@@ -213,7 +228,7 @@ void CheckTransposesOf() {
   for (int points : {1, 3, 4, 8, 15, 16, 33, 64, kLongest}) {
     CheckTranspose<E>({points, 2, 2}, In<E, 2>, Out<E, 2>);
     CheckTranspose<E>({points, 3, 3}, In<E, 3>, Out<E, 3>);
-    for (int crosses : {1, 3, 4, 10, 17}) {
+    for (int crosses : {1, 2, 3, 4, 10, 17}) {
       for (int pitch : {crosses, crosses + 5}) {
         CheckTranspose<E>({points, crosses, pitch}, In<E, 0>, Out<E, 0>);
       }

@@ -86,9 +86,14 @@ struct OneRow {
   static HWY_INLINE Pack<T, N> Pad(Span at, const Pack<T, M>& x,
                                    const Pack<T, 1>& identity) {
     const auto filled = FillUnused(at, x, identity);
-    return MakePack<T, N>([&](int i) FERRITE_LAMBDA {
-      return i < Span::kParts ? filled.parts[i] : identity.parts[0];
-    });
+    if constexpr (Span::kParts == N) {
+      return filled;
+    } else {
+      Pack<T, N> padded = Broadcast<N>(identity);
+      ForEachPart<Span::kParts>(
+          [&](int i) FERRITE_LAMBDA { padded.parts[i] = filled.parts[i]; });
+      return padded;
+    }
   }
 
   // Combines the lanes of each row by `f`, a commutative function of two packs

@@ -2,7 +2,8 @@
 //
 // In the buffer, element (point, cross) is at `point * pitch + cross`; in
 // scratch it is at `cross * scratch_pitch + point`, where a kernel can take
-// neighbouring points as a vector. No other element of the buffer is touched.
+// neighbouring points as a vector. No other element of the buffer is written,
+// and none is read that lies before the block's first or after its last.
 //
 // Shuffles are cheap only within the 128-bit quarters or halves of a register.
 // So each of those is loaded from its own place, and holds a row of its own
@@ -98,19 +99,24 @@ HWY_INLINE void ForEachRun(int64_t extent, const F& visit) {
   }
 }
 
-// Calls `vectors(buffer offset, scratch offset)` for patches of kPoints by
-// kCrosses, or `element` likewise if the block is too small for one.
+// Calls `element(buffer offset, scratch offset)` from point `first` on.
+template <class Element>
+HWY_INLINE void ForEachElement(const BlockShape& shape, int64_t first,
+                               const Element& element) {
+  for (int64_t p = first; p < shape.points; ++p) {
+    for (int64_t c = 0; c < shape.crosses; ++c) {
+      element(p * shape.pitch + c, c * shape.scratch_pitch + p);
+    }
+  }
+}
+
+// Calls `vectors` likewise for patches of kPoints by kCrosses, or `element` if
+// the block is too small for one.
 template <int kPoints, int kCrosses, class Vectors, class Element>
 HWY_INLINE void ForEachPatch(const BlockShape& shape, const Vectors& vectors,
                              const Element& element) {
-  if (shape.points < kPoints || shape.crosses < kCrosses) {
-    for (int64_t p = 0; p < shape.points; ++p) {
-      for (int64_t c = 0; c < shape.crosses; ++c) {
-        element(p * shape.pitch + c, c * shape.scratch_pitch + p);
-      }
-    }
-    return;
-  }
+  if (shape.points < kPoints || shape.crosses < kCrosses)
+    return ForEachElement(shape, 0, element);
   ForEachRun<kPoints>(shape.points, [&](int64_t p) FERRITE_LAMBDA {
     ForEachRun<kCrosses>(shape.crosses, [&](int64_t c) FERRITE_LAMBDA {
       vectors(p * shape.pitch + c, c * shape.scratch_pitch + p);
@@ -155,10 +161,22 @@ HWY_INLINE void TransposeIn(const E* buffer, E* scratch, BlockShape shape) {
                                         kSide * shape.pitch);
           },
           [&](int i, hn::Vec<D> v) FERRITE_LAMBDA {
-            internal::StoreRegister(v, scratch + near + i * pitch);
+            if (i < shape.crosses)
+              internal::StoreRegister(v, scratch + near + i * pitch);
           });
     };
-    internal::ForEachPatch<hn::MaxLanes(D()), kSide>(shape, squares, element);
+    // A block that is narrower than a square lets the squares overhang, except
+    // at its last points.
+    BlockShape covered = shape;
+    if (shape.crosses < kSide) {
+      covered.points =
+          shape.pitch > 0 && shape.points >= hn::MaxLanes(D()) + kSide
+              ? shape.points - kSide
+              : 0;
+      covered.crosses = kSide;
+      internal::ForEachElement(shape, covered.points, element);
+    }
+    internal::ForEachPatch<hn::MaxLanes(D()), kSide>(covered, squares, element);
   } else {
     using D = hn::ScalableTag<E>;
     const auto channels = [&](int64_t far, int64_t near) FERRITE_LAMBDA {

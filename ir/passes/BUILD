@@ -63,6 +63,20 @@ ferrite_cc_library(
 )
 
 ferrite_cc_library(
+    name = "trim_scans",
+    srcs = ["trim_scans.cc"],
+    hdrs = ["trim_scans.h"],
+    deps = [
+        ":rewrite",
+        "//ir:builder",
+        "//ir:graph",
+        "//ir:scalar_function",
+        "@abseil-cpp//absl/container:flat_hash_set",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+ferrite_cc_library(
     name = "dead_code",
     srcs = ["dead_code.cc"],
     hdrs = ["dead_code.h"],
@@ -82,6 +96,7 @@ ferrite_cc_library(
         ":dead_code",
         ":decompose",
         ":simplify",
+        ":trim_scans",
         ":widen",
         "//ir:graph",
         "//ir:status_macros",

@@ -12,6 +12,7 @@
 #include "ferrite/ir/passes/dead_code.h"
 #include "ferrite/ir/passes/decompose.h"
 #include "ferrite/ir/passes/simplify.h"
+#include "ferrite/ir/passes/trim_scans.h"
 #include "ferrite/ir/passes/widen.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/verifier.h"
@@ -42,8 +43,8 @@ absl::StatusOr<Graph> Run(const Graph& given, std::span<const Pass> passes) {
 // until the graph has been widened.
 constexpr Pass kPasses[] = {
     {"decompose", Decompose},      {"widen", Widen},
-    {"dead code", RemoveDeadCode}, {"simplify", Simplify},
-    {"dead code", RemoveDeadCode},
+    {"dead code", RemoveDeadCode}, {"trim scans", TrimScans},
+    {"simplify", Simplify},        {"dead code", RemoveDeadCode},
 };
 // So many of them say what a graph computes.
 constexpr int kDefiningPasses = 3;

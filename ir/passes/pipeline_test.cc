@@ -171,6 +171,36 @@ TEST(SimplifyTest, LeavesWhatWouldChangeAValue) {
   }
 }
 
+TEST(TrimScansTest, DropsOnlyWhatNoResultNeeds) {
+  constexpr std::string_view kInputs = "a: i32[9], b: i32[9]";
+  const std::string affine = R"(
+      p, h = scan(a, b, axis=0,
+                  combine=graph (p: i32[], h: i32[], q: i32[], k: i32[]) {
+                    return p * q, h * q + k
+                  })
+      return )";
+  Expect(Prepare, kInputs, affine + "p", R"(
+      return scan(a, axis=0,
+                  combine=graph (p: i32[], q: i32[]) { return p * q }))");
+  // Define leaves scans as they are.
+  const auto both =
+      ParseGraph(absl::StrCat("graph f(", kInputs, ") {", affine, "h }"));
+  ABSL_ASSERT_OK(both);
+  EXPECT_EQ(Anonymous(*Prepare(*both)), Anonymous(*Define(*both)));
+}
+
+TEST(TrimScansTest, KeepsALaterMemberAlone) {
+  Expect(Prepare, "a: i32[9], b: f32[9]", R"(
+      _, top = scan(a, b, axis=0,
+                    combine=graph (s: i32[], x: f32[], t: i32[], y: f32[]) {
+                      return s + t, maximum(x, y)
+                    })
+      return top)",
+         R"(
+      return scan(b, axis=0,
+                  combine=graph (x: f32[], y: f32[]) { return maximum(x, y) }))");
+}
+
 TEST(PipelineTest, KeepsTheContractWithTheCaller) {
   Expect(Prepare, "x: f32[n, m] strides [1, n], unused: i8[k]",
          "require n >= 4  dead = exp(x)  return x order [1, 0]",
