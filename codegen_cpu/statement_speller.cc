@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
+#include <functional>
 #include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -145,8 +148,28 @@ std::string StatementSpeller::Load(const Statement& load) const {
     text = call("Gather", StrCat(", ", LaneOffsets(load)));
   }
   if (load.mask == kNone || lane_mask) return text;
-  return Substitute("LoadIf(Scalar($0), [&]() FERRITE_LAMBDA { return $1; })",
-                    ValueName(load.mask), text);
+  return Substitute("LoadIf($0, [&]() FERRITE_LAMBDA { return $1; })",
+                    Condition(load.mask), text);
+}
+
+// A mask that is the same in all lanes, as a bool. One that only bounds indices
+// is tested without a detour through vector registers.
+std::string StatementSpeller::Condition(int mask) const {
+  std::vector<std::string> bounds;
+  // From the last, so that each is visited once.
+  std::set<int, std::greater<>> pending = {mask};
+  for (const int value : pending) {
+    const Statement& statement = kernel_.body[value];
+    if (statement.opcode == Opcode::kNonNegative) {
+      bounds.push_back(StrCat(Index(statement.index), " >= 0"));
+    } else if (statement.opcode == Opcode::kPointwise &&
+               statement.op == PointwiseOp::kAnd) {
+      pending.insert(statement.operands.begin(), statement.operands.end());
+    } else {
+      return Substitute("Scalar($0)", ValueName(mask));
+    }
+  }
+  return absl::StrJoin(bounds, " && ");
 }
 
 std::string StatementSpeller::Store(const Statement& store) const {

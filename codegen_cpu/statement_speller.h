@@ -55,6 +55,7 @@ class StatementSpeller {
   std::string StoreInterleaved(int value) const;
   std::string Update(const Statement& store) const;
   std::string Address(const Statement& access) const;
+  std::string Condition(int mask) const;
   std::string LaneOffsets(const Statement& load) const;
 
   std::string WithinBlock(int loop) const;
