@@ -237,9 +237,10 @@ void AddExchange(Kernel& kernel) {
   kernel.arguments.push_back({.dtype = DType::kU8, .written = true});
 }
 
+// A kernel cannot count on more than half of a cache that others use too.
 Expr ExceedsCache(const Expr& bytes, const Target& target) {
   if (target.device != Device::kCpu) return 0;
-  const Expr exceeds = Indicator({{{bytes, target.cache_bytes + 1}}});
+  const Expr exceeds = Indicator({{{bytes, target.cache_bytes / 2 + 1}}});
   return exceeds.overflowed() ? 1 : exceeds;
 }
 
