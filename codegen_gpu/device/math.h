@@ -1,6 +1,7 @@
 // The transcendental functions on packs.
 //
-// Most are those of CUDA's math library, without fast-math. docs/gpu.md gives their largest errors, which math_test checks.
+// Most are those of CUDA's math library, without fast-math. docs/gpu.md gives
+// their largest errors, which math_test checks.
 
 #ifndef FERRITE_CODEGEN_GPU_DEVICE_MATH_H_
 #define FERRITE_CODEGEN_GPU_DEVICE_MATH_H_
