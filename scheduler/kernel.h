@@ -279,8 +279,8 @@ struct Kernel {
   DType index_type = DType::kI64;
   // True if i32 does only up to some sizes; see Step::needs_wide_indices.
   bool may_widen = false;
-  // On a CPU, 1 if the kernel moves more data than the last-level cache holds;
-  // otherwise 0.
+  // On a CPU, 1 if the kernel moves more data than half the last-level cache
+  // holds; otherwise 0.
   Expr exceeds_cache;
 
   Loops loops;
