@@ -35,6 +35,7 @@ for variable in ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "FERRITE_CACHE_D
 
 import extras  # noqa: E402, F401
 import models  # noqa: E402, F401
+import odd_sizes  # noqa: E402, F401
 import torch  # noqa: E402
 import variations  # noqa: E402, F401
 from answers import checker  # noqa: E402
