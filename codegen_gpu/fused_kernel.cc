@@ -284,7 +284,7 @@ class KernelWriter {
 
   void WriteEarlyLoads(const Stage& stage, const std::set<int>& early) {
     for (int position : early) {
-      out_.Line(spell_.PackedType(position), " early", position, "[kSteps];");
+      out_.Line(spell_.LoadedType(position), " early", position, "[kSteps];");
     }
     const std::set<int> inputs = InputsOf(stage, early, /*opaque=*/{});
     OpenSteps();

@@ -61,6 +61,24 @@ const Case kCases[] = {
      "return cast(where(m, x * s, 3), i16), x > 7", "Packed<U8, 2>"},
     {"PeeledPointwise", "x: f16[20, 1001], b: f16[1001]", "return x + b",
      "% 8) + 8 * "},
+    {"ShiftedAgainstTheStore", "x: bf16[21, 1024], m: u8[21, 1025]",
+     "return slice(x, axis=1, start=1) - slice(x, axis=1, stop=-1) * slice(m, "
+     "axis=1, start=2)",
+     "LoadShifted("},
+    {"ShiftedColumns", "x: bf16[131, 77], k: i8[131, 77]",
+     "return sum(x, axis=0), max(k, axis=0)", "LoadShifted("},
+    {"ShiftedLookup", "t: f16[51, 601], i: i64[33]", "return embedding(t, i)",
+     "LoadShifted("},
+    {"ShiftedAndStashed",
+     "x: bf16[5, 9008]",
+     "return softmax(slice(x, axis=1, stop=9001))",
+     "return LoadShifted(",
+     {},
+     ForcedReduction::kLooped},
+    {"PeeledScan", "x: f16[11, 1003]",
+     "a, b = cummax(x) return a, b, cumsum(x)", "live.begin"},
+    {"RaggedLines", "x: bf16[2, 197, 96]",
+     "return transpose(x) order [0, 1, 2]", ".dense = true"},
     {"ComparedClamps", "x: i32[4099], h: i16[4099]", R"(
        top = where(x < 4, x, 4)
        a = clamp(x, 0, 4)

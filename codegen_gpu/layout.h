@@ -42,6 +42,12 @@ struct Layout {
   // `aligned` is as in SourceOptions.
   Layout(const Kernel& kernel, bool aligned);
 
+  // True if the load at `position` repeats one that has filled a stash.
+  bool RepeatsStashed(int position) const {
+    const auto found = stash_of.find(position);
+    return found != stash_of.end() && stashes[found->second].load != position;
+  }
+
   bool aligned;
   int threads;
   // How many batches a sweep takes.
@@ -60,8 +66,7 @@ struct Layout {
   int stash_steps = 0;
 
   // Where blocks share a row, the mailbox of each reduction by its statement:
-  // in
-  // a cluster its offset, and otherwise its number.
+  // in a cluster its offset, and otherwise its number.
   std::map<int, int> mailboxes;
 
   int shared_bytes = 0;

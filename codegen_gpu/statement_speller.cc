@@ -30,6 +30,13 @@ std::string_view AlignmentName(bool aligned) {
   return aligned ? "kAligned" : "kUnknown";
 }
 
+// The lanes of `live` in which `access` takes part.
+std::string Mask(const Statement& access, std::string_view live) {
+  std::string lanes = access.varies ? StrCat(live) : StrCat("Once(", live, ")");
+  if (access.mask == kNone) return lanes;
+  return StrCat("Where(", lanes, ", ", ValueName(access.mask), ")");
+}
+
 std::string TileName(int number) { return StrCat("tile", number); }
 std::string StashName(int number) { return StrCat("stash", number); }
 
@@ -57,8 +64,11 @@ std::string StatementSpeller::Line(int position, std::string_view live) const {
     case Opcode::kReduce:
       return Reduce(statement, position, live);
     case Opcode::kScan:
-      return StrFormat("const auto %s = %s.Feed(%s%s);", TupleName(position),
+      return StrFormat("const auto %s = %s.Feed(%s%s%s);", TupleName(position),
                        ValueName(position), SpellCombine(statement, ""),
+                       !kernel_.is_row_wise() ? ""
+                       : kernel_.tiling.peel  ? StrCat(", ", live, ".begin")
+                                              : ", 0",
                        SpellMoreOperands(statement));
     case Opcode::kKeep:
       return StrFormat("%s[step] = Compact<%d>(%s);", ValueName(position),
@@ -111,15 +121,32 @@ std::string StatementSpeller::Value(int position, std::string_view live) const {
 }
 
 std::string StatementSpeller::Load(int position, std::string_view live) const {
-  std::string load =
-      StrCat(Access(kernel_.body[position], "Load", "Gather", live), ")");
-  const auto found = layout_.stash_of.find(position);
-  if (found == layout_.stash_of.end() ||
-      layout_.stashes[found->second].load == position) {
-    return load;
-  }
-  return StrFormat("%s.Get(%s, [&] { return %s; })", StashName(found->second),
-                   kStashSlot, load);
+  const Statement& access = kernel_.body[position];
+  std::string load = access.readable && layout_.aligned
+                         ? LoadAround(access, live)
+                         : StrCat(Access(access, "Load", "Gather", live), ")");
+  if (!layout_.RepeatsStashed(position)) return load;
+  return StrFormat("%s.Get(%s, [&] { return %s; })",
+                   StashName(layout_.stash_of.at(position)), kStashSlot, load);
+}
+
+std::string StatementSpeller::LoadAround(const Statement& load,
+                                         std::string_view live) const {
+  std::string index = Index(load.index);
+  if (load.offset != kNone)
+    absl::StrAppend(&index, " + ", ValueName(load.offset), "[0]");
+  return StrFormat(
+      "%s(%s, %s, %s, %s)", IsAligned(load) ? "LoadWhole" : "LoadShifted",
+      BufferName(load.buffer), index, Index(*load.readable), Mask(load, live));
+}
+
+std::string StatementSpeller::LoadedType(int position) const {
+  const Statement& load = kernel_.body[position];
+  if (!load.readable || !layout_.aligned || IsAligned(load) ||
+      layout_.RepeatsStashed(position))
+    return PackedType(position);
+  return StrFormat("Shifted<%s, %d>", TypeName(load.type),
+                   kernel_.tiling.lanes);
 }
 
 std::string StatementSpeller::Store(int position, std::string_view live) const {
@@ -148,6 +175,13 @@ std::string StatementSpeller::StoreInterleaved(int position,
                    Address(first), live, *values);
 }
 
+bool StatementSpeller::IsAligned(const Statement& access) const {
+  const int width = std::min(LaneCount(kernel_, access),
+                             kAccessBytes / ByteSize(access.type));
+  return width == 1 ||
+         (layout_.aligned && !access.transposed && access.alignment >= width);
+}
+
 bool StatementSpeller::IsIndirect(const Statement& access) const {
   return access.offset != kNone && LaneCount(kernel_, access) > 1 &&
          kernel_.body[access.offset].varies;
@@ -167,10 +201,7 @@ std::string StatementSpeller::Access(const Statement& access,
                                      std::string_view scattered,
                                      std::string_view live) const {
   const int lanes = LaneCount(kernel_, access);
-  std::string mask = access.varies ? StrCat(live) : StrCat("Once(", live, ")");
-  if (access.mask != kNone) {
-    mask = StrCat("Where(", mask, ", ", ValueName(access.mask), ")");
-  }
+  const std::string mask = Mask(access, live);
   const std::string address = Address(access);
   const bool indirect = IsIndirect(access);
 
@@ -179,11 +210,8 @@ std::string StatementSpeller::Access(const Statement& access,
                      access.phase, Index(access.lane_stride), address, mask);
   }
   if (lanes == 1 || (access.lane_stride == 1 && !indirect)) {
-    const int width = std::min(lanes, kAccessBytes / ByteSize(access.type));
-    const bool aligned = width == 1 || (layout_.aligned && !access.transposed &&
-                                        access.alignment >= width);
-    return StrFormat("%s<%s>(%s, %s", contiguous, AlignmentName(aligned),
-                     address, mask);
+    return StrFormat("%s<%s>(%s, %s", contiguous,
+                     AlignmentName(IsAligned(access)), address, mask);
   }
   std::string offsets =
       StrFormat("Iota<Index, %d>(0, %s)", lanes, Index(access.lane_stride));

@@ -29,8 +29,9 @@ class StatementSpeller {
   // One line, which defines the statement's value or has its effect.
   std::string Line(int position, std::string_view live) const;
 
-  // For a load from global memory: an expression of type PackedType.
+  // For a load from global memory: an expression of type LoadedType.
   std::string Load(int position, std::string_view live) const;
+  std::string LoadedType(int position) const;
   std::string PackedType(int position) const;
 
   // For a kReduce or a kScan.
@@ -51,7 +52,9 @@ class StatementSpeller {
   std::string Address(const Statement& access) const;
 
  private:
+  bool IsAligned(const Statement& access) const;
   bool IsIndirect(const Statement& access) const;
+  std::string LoadAround(const Statement& load, std::string_view live) const;
   std::string Value(int position, std::string_view live) const;
   std::string Store(int position, std::string_view live) const;
   std::string StoreInterleaved(int position, std::string_view live) const;

@@ -1399,6 +1399,7 @@ ferrite_cc_library(
     deps = [
         ":gpu_limits",
         ":kernel",
+        ":options",
         ":rounding",
         ":target",
         ":tiling_request",
@@ -1417,10 +1418,12 @@ ferrite_cc_library(
         ":gpu_draft",
         ":gpu_limits",
         ":instruction",
+        ":nest",
         ":rounding",
         ":tiling_request",
         ":tuning",
         "//ir:dtype",
+        "//ir:expr",
     ],
 )
 

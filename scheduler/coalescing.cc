@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <iterator>
 #include <optional>
 #include <span>
 #include <vector>
@@ -74,6 +73,37 @@ void SetChunk(Statement& access, const Tiling& tiling, int most) {
   access.phase = static_cast<int>(start & (chunk - 1));
 }
 
+constexpr int kWordBytes = 4;
+
+// True if `load` has narrow elements, and is better off reading whole chunks
+// than only its live lanes.
+bool ReadsAround(const Kernel& kernel, const Statement& load, bool is_aligned) {
+  const auto varies = [&](int value) {
+    return value != kNone && kernel.body[value].varies;
+  };
+  const int size = ByteSize(load.type);
+  const std::optional<Expr>& peel = kernel.tiling.peel;
+  if (size >= kWordBytes || size * kernel.tiling.lanes < kWordBytes ||
+      load.lane_stride != 1 || varies(load.offset) || varies(load.mask))
+    return false;
+  if (is_aligned) return peel.has_value();
+  return CanShift(load, /*mask_varies=*/false) && !(peel && peel->HasSymbols());
+}
+
+void CoalesceLoad(const Kernel& kernel, Statement& load, const Expr& span,
+                  int widest) {
+  const Tiling& tiling = kernel.tiling;
+  const int stride = SmallStride(load, load.lane_stride);
+  const bool is_aligned = load.alignment >= std::min(tiling.lanes, widest);
+  if (tiling.lanes > 1 && !tiling.peel && stride != 0 &&
+      !(stride == 1 && is_aligned)) {
+    // No chunk may reach past the end of the buffer.
+    SetChunk(load, tiling, PowerOfTwoIn(span, widest));
+  }
+  if (load.chunk == 0 && ReadsAround(kernel, load, is_aligned))
+    load.readable = Max(span, 0);
+}
+
 }  // namespace
 
 int CoalescedStride(const Nest& nest, const Instruction& access,
@@ -87,29 +117,27 @@ int CoalescedStride(const Nest& nest, const Instruction& access,
              : 0;
 }
 
+// Symbolic strides are likely to turn out aligned, and are only tested.
+bool CanShift(const Instruction& access, bool mask_varies) {
+  return access.opcode == Opcode::kLoad && !access.index.HasSymbols() &&
+         (!mask_varies || ByteSize(access.type) >= kWordBytes);
+}
+
 void Coalesce(Kernel& kernel, std::span<const Buffer> buffers,
               const Target& target) {
-  const Tiling& tiling = kernel.tiling;
-  if (tiling.peel) return;
-  for (int value = 0; value < std::ssize(kernel.body); ++value) {
-    Statement& access = kernel.body[value];
-    const int stride = SmallStride(access, access.lane_stride);
-    if (!access.is_access() || access.transposed || stride == 0) continue;
-    // A CPU's vectors need no alignment.
-    const int widest = target.device == Device::kCpu
-                           ? 1
-                           : target.vector_bytes / ByteSize(access.type);
+  // A CPU's vectors need no alignment.
+  const bool is_cpu = target.device == Device::kCpu;
+  for (Statement& access : kernel.body) {
+    if (!access.is_access() || access.transposed) continue;
+    const int widest = is_cpu ? 1 : target.vector_bytes / ByteSize(access.type);
     if (access.opcode == Opcode::kLoad) {
-      const bool is_plain =
-          stride == 1 && access.alignment >= std::min(tiling.lanes, widest);
-      // No chunk may reach past the end of the buffer.
-      if (tiling.lanes > 1 && !is_plain)
-        SetChunk(access, tiling,
-                 PowerOfTwoIn(SpanOf(buffers[access.buffer]), widest));
-    } else {
+      if (!is_cpu)
+        CoalesceLoad(kernel, access, SpanOf(buffers[access.buffer]), widest);
+    } else if (!kernel.tiling.peel) {
       access.interleaved =
-          FindPartners(kernel.body, kernel.loops, access, stride);
-      if (!access.interleaved.empty()) SetChunk(access, tiling, widest);
+          FindPartners(kernel.body, kernel.loops, access,
+                       SmallStride(access, access.lane_stride));
+      if (!access.interleaved.empty()) SetChunk(access, kernel.tiling, widest);
     }
   }
 }

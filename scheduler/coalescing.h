@@ -1,8 +1,9 @@
 // Finds the accesses that are not whole vectors, but can be made of them.
 //
 // On a GPU, a load that is shifted by a constant, or takes every few elements,
-// picks its lanes from the aligned chunks that hold them. Stores whose elements
-// alternate become one, on any target.
+// picks its lanes from the aligned chunks that hold them. So does one of narrow
+// elements whose shift changes from row to row. Stores whose elements alternate
+// become one, on any target.
 
 #ifndef FERRITE_SCHEDULER_COALESCING_H_
 #define FERRITE_SCHEDULER_COALESCING_H_
@@ -22,8 +23,11 @@ namespace ferrite {
 int CoalescedStride(const Nest& nest, const Instruction& access,
                     int vector_loop);
 
-// Sets `chunk`, `phase` and `interleaved` in the statements of a fused kernel,
-// which still name the plan's `buffers` and sizes.
+// True if the contiguous `access` needs no alignment to be fast on a GPU.
+bool CanShift(const Instruction& access, bool mask_varies);
+
+// Sets `chunk`, `phase`, `readable` and `interleaved` in the statements of a
+// fused kernel, which still name the plan's `buffers` and sizes.
 void Coalesce(Kernel& kernel, std::span<const Buffer> buffers,
               const Target& target);
 

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/gpu_limits.h"
+#include "ferrite/scheduler/options.h"
 #include "ferrite/scheduler/rounding.h"
 #include "ferrite/scheduler/target.h"
 #include "ferrite/scheduler/tiling_request.h"
@@ -22,8 +24,12 @@ constexpr int64_t kMaxBatchCost = 4096;
 // What a thread may keep in registers.
 constexpr int64_t kKeptRegisterBytes = 256;
 // In a shorter loop, the partial vectors at both ends cost more than narrow
-// accesses do.
-constexpr int64_t kMinPeeledExtent = 512;
+// accesses do. They cost more in a reduced row, where they add idle threads.
+constexpr int64_t kMinPeeledExtent = 128;
+constexpr int64_t kMinPeeledRow = 512;
+// Aligned vectors of this many bytes are as fast as wider ones that must be
+// shifted.
+constexpr int64_t kMinAlignedBytes = 4;
 
 // Hints can be anything, so their product saturates.
 int64_t HintProduct(const TilingRequest& request, int begin, int end) {
@@ -42,6 +48,42 @@ int64_t Alignment(const Expr& index, int64_t limit, bool trust_symbols) {
            });
   });
   return PowerOfTwoIn(index - trusted, static_cast<int>(limit));
+}
+
+// A heavy access along the vector loop, and its index where that loop starts.
+struct Run {
+  const AccessSummary* access;
+  Expr start;
+};
+
+// The most lanes, up to `lanes`, whose vectors are aligned in all `runs`, or
+// can be coalesced from aligned chunks.
+int64_t AlignedLanes(std::span<const Run> runs, int64_t lanes, int64_t extent) {
+  const auto is_aligned = [&](const Run& run) {
+    const int64_t shift =
+        run.access->stride == 0 ? 0 : run.start.constant_term();
+    // A symbolic stride is likely to be as well aligned as the extent is, and
+    // the kernel checks at run time.
+    return Alignment(run.start - shift, lanes, extent % lanes == 0) == lanes;
+  };
+  while (!std::ranges::all_of(runs, is_aligned)) lanes /= 2;
+  return lanes;
+}
+
+// By how much all `runs` miss the start of a vector, if they do so alike.
+std::optional<Expr> CommonShift(std::span<const Run> runs, int64_t lanes,
+                                int vector_loop) {
+  if (runs.empty()) return std::nullopt;
+  const auto is_aligned = [&](const Expr& index) {
+    return Alignment(index, lanes, false) == lanes;
+  };
+  // Without whole vectors in it, more kernels are equal.
+  const Expr shift = runs[0].start - (runs[0].start.constant_term() & -lanes);
+  if (is_aligned(shift) || shift.HasVariable(vector_loop) ||
+      !std::ranges::all_of(
+          runs, [&](const Run& run) { return is_aligned(run.start - shift); }))
+    return std::nullopt;
+  return shift;
 }
 
 }  // namespace
@@ -99,43 +141,36 @@ int64_t GpuDraft::RowVectors() const {
 }
 
 void GpuDraft::ChooseLanes(bool may_peel) {
-  std::vector<Expr> starts;
-  // The same, without the constants that coalescing makes up for.
-  std::vector<Expr> coalesced;
+  std::vector<Run> runs;
   int widest = 1;
   for (const AccessSummary* access : heavy) {
     if (!access->contiguous && access->stride == 0) continue;
     const int stride = std::max(access->stride, 1);
-    const Expr start =
-        access->index - stride * Expr::Variable(request.vector_loop);
-    starts.push_back(start);
-    coalesced.push_back(access->stride == 0 ? start
-                                            : start - start.constant_term());
+    runs.push_back(
+        {access, access->index - stride * Expr::Variable(request.vector_loop)});
     widest =
         std::max<int>(widest, PowerBelow(stride) * ByteSize(access->dtype));
+    may_peel &= stride == 1;
   }
-  int64_t lanes =
-      starts.empty() ? 1 : std::max(target.vector_bytes / widest, 1);
+  int64_t lanes = runs.empty() ? 1 : std::max(target.vector_bytes / widest, 1);
   // A short loop would be mostly tail.
   while (extent < 4 * lanes && extent % lanes != 0) lanes /= 2;
 
-  const auto aligned = [&](std::span<const Expr> all, const Expr& origin,
-                           bool trust_symbols) {
-    return std::ranges::all_of(all, [&](const Expr& start) {
-      return Alignment(start - origin, lanes, trust_symbols) == lanes;
-    });
+  // Forced strategies peel at any length, so that small tests do.
+  may_peel &= request.forced != ForcedReduction::kAuto ||
+              extent >= (request.loops.has_reduced() ? kMinPeeledRow
+                                                     : kMinPeeledExtent);
+  const auto find_peel = [&] {
+    return may_peel ? CommonShift(runs, lanes, request.vector_loop)
+                    : std::nullopt;
   };
-  const bool has_strides = std::ranges::any_of(
-      heavy, [](const AccessSummary* access) { return access->stride > 1; });
-  if (may_peel && !has_strides && extent >= kMinPeeledExtent &&
-      !aligned(starts, 0, false) && aligned(starts, starts[0], false) &&
-      !starts[0].HasVariable(request.vector_loop)) {
-    tiling.peel = starts[0];
-  } else {
-    // A symbolic stride is likely to be as well aligned as the extent is, and
-    // the kernel checks at run time.
-    while (!aligned(coalesced, 0, extent % lanes == 0)) lanes /= 2;
+  tiling.peel = find_peel();
+  if (!tiling.peel &&
+      AlignedLanes(runs, lanes, extent) * widest < kMinAlignedBytes) {
+    std::erase_if(runs, [](const Run& run) { return run.access->shifts; });
+    tiling.peel = find_peel();
   }
+  if (!tiling.peel) lanes = AlignedLanes(runs, lanes, extent);
   tiling.lanes =
       request.has_groups ? std::clamp(lanes, extent / kGpuWarp, extent) : lanes;
 }

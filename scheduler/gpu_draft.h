@@ -29,9 +29,9 @@ struct GpuDraft {
   int64_t LoopVectors() const;
   int64_t ParallelVectors() const;
   int64_t RowVectors() const;
-  // The widest vectors that let each heavy access be aligned, or be coalesced
-  // from aligned chunks, so that a warp uses all of every sector that it
-  // touches.
+  // The widest vectors that let each heavy access be aligned, perhaps by
+  // peeling, or be made of aligned chunks, so that a warp uses all of every
+  // sector that it touches.
   void ChooseLanes(bool may_peel);
   // At each point, leaving out what comes from a cache.
   int64_t LoadedBytes() const;

@@ -67,7 +67,7 @@ TEST(GpuTilingTest, VectorsAreAsWideAsAlignmentAllows) {
   EXPECT_EQ(lanes(256, DType::kBF16), 8);
   EXPECT_EQ(lanes(256, DType::kF64), 2);
   EXPECT_EQ(lanes(100, DType::kBF16), 4);
-  EXPECT_EQ(lanes(197, DType::kBF16), 1);
+  EXPECT_EQ(lanes(97, DType::kBF16), 1);
 }
 
 TEST(GpuTilingTest, AScanDownColumnsNarrowsItsVectorsBeforeItSplits) {
@@ -85,6 +85,22 @@ TEST(GpuTilingTest, LongOddRowsArePeeled) {
 
   request.can_peel = false;
   EXPECT_EQ(GpuTiling(request, kHopper).lanes, 1);
+}
+
+TEST(GpuTilingTest, ShortOddRowsArePeeledUnlessReduced) {
+  EXPECT_TRUE(GpuTiling(Matrix(1000, 197, DType::kBF16, 2), kHopper).peel);
+  EXPECT_FALSE(GpuTiling(Matrix(1000, 197, DType::kBF16, 1), kHopper).peel);
+}
+
+TEST(GpuTilingTest, LoadsShiftOnlyWhereAlignedVectorsWouldBeTooNarrow) {
+  const auto lanes = [](int64_t columns, DType dtype) {
+    TilingRequest request = Matrix(1000, columns, dtype, 1);
+    request.accesses[0].shifts = true;
+    return GpuTiling(request, kHopper).lanes;
+  };
+  EXPECT_EQ(lanes(197, DType::kBF16), 8);
+  EXPECT_EQ(lanes(198, DType::kBF16), 2);
+  EXPECT_EQ(lanes(197, DType::kF32), 1);
 }
 
 TEST(GpuTilingTest, AnEmptyPeeledLoopHasNoTiles) {

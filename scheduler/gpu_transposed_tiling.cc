@@ -6,9 +6,11 @@
 #include <cstdint>
 
 #include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/gpu_draft.h"
 #include "ferrite/scheduler/gpu_limits.h"
 #include "ferrite/scheduler/instruction.h"
+#include "ferrite/scheduler/nest.h"
 #include "ferrite/scheduler/rounding.h"
 #include "ferrite/scheduler/tiling_request.h"
 #include "ferrite/scheduler/tuning.h"
@@ -18,6 +20,26 @@ namespace {
 
 // The rest is for padding.
 constexpr int64_t kTileBytes = kGpuTransposeBytes * 7 / 8;
+
+// With fewer lines to a tile, the other side's accesses would be too short.
+constexpr int64_t kLeastSpanLines = 32;
+
+// True if the transposed accesses leave no gap between their lines, and those
+// are not whole vectors.
+bool HasRaggedLines(const GpuDraft& draft) {
+  const TilingRequest& request = draft.request;
+  const Expr& length = request.loops.extents[request.cross_loop];
+  return length.is_constant() &&
+         std::ranges::all_of(
+             request.accesses, [&](const AccessSummary& access) {
+               return !access.transposed ||
+                      (Coefficient(access.index, request.vector_loop) ==
+                           length &&
+                       length.constant_term() * ByteSize(access.dtype) %
+                               draft.target.vector_bytes !=
+                           0);
+             });
+}
 
 void SetTile(GpuDraft& draft, int64_t along, int64_t across) {
   const int64_t vectors =
@@ -78,6 +100,14 @@ bool TileCrossed(GpuDraft& draft) {
     across = cross_extent;
     along = std::max(along, std::min(PowerBelow(points / across),
                                      RoundUp(draft.extent, 16)));
+  }
+  // Ragged lines that follow each other are better moved as one aligned span.
+  if (const int64_t lines =
+          PowerBelow(std::min(room, 2 * points) / cross_extent);
+      cross_extent > across && lines >= kLeastSpanLines &&
+      lines <= draft.extent && HasRaggedLines(draft)) {
+    along = lines;
+    across = cross_extent;
   }
   if (along * across < kGpuBlock || along % lanes != 0) return false;
 

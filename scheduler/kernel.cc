@@ -67,6 +67,8 @@ std::string Annotate(const Statement& statement) {
   if (statement.chunk > 0)
     notes.push_back(absl::StrCat("at ", statement.phase, " in chunks of ",
                                  statement.chunk));
+  if (statement.readable)
+    notes.push_back(absl::StrCat("within ", *statement.readable));
   if (!statement.interleaved.empty())
     notes.push_back(absl::StrCat("interleaving ",
                                  absl::StrJoin(statement.interleaved, " ")));

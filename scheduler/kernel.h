@@ -187,6 +187,9 @@ struct Statement : Instruction {
   int chunk = 0;
   int phase = 0;
   std::vector<int> interleaved;
+  // If present, a load may read any of this many elements of its buffer, and
+  // its dead lanes need not be zero.
+  std::optional<Expr> readable;
 
   // For a kReduce with a position: positions rise in iteration order, so that
   // an accumulator which is fed in that order need not compare them.

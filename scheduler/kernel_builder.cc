@@ -149,6 +149,8 @@ void BindSizes(Kernel& kernel, Step& step) {
                             ? binder.BindStore(statement.index)
                             : binder.Bind(statement.index);
       statement.lane_stride = binder.Bind(statement.lane_stride);
+      if (statement.readable && !statement.readable->is_constant())
+        statement.readable = binder.Argument(*statement.readable);
     }
   }
   for (size_t slot = 0; slot < maps.size(); ++slot) {

@@ -85,7 +85,7 @@ TilingRequest Describe(const Nest& nest, const Arrangement& arrangement,
       .looks_back = std::ranges::any_of(nest.body, &Instruction::looks_back),
       .has_groups = form == Form::kGrouped,
       .kept_bytes = staged.kept_bytes + ColumnStateBytes(nest),
-      .can_peel = form == Form::kPlain,
+      .can_peel = form == Form::kPlain || form == Form::kScanning,
       .forced = context.options.reduction,
       .choice = context.choice};
   for (const Expr& extent : nest.loops.extents) {
@@ -93,19 +93,25 @@ TilingRequest Describe(const Nest& nest, const Arrangement& arrangement,
   }
   if (nest.loops.has_strip()) request.hints.back() = nest.loops.strip_width;
   const std::vector<Reach> reach = ReachOfAccesses(nest, arrangement, context);
+  const std::vector<LoopSet> depends = Dependences(nest);
   for (const AccessPattern& access : AccessPatterns(nest, context)) {
     const Instruction& instruction = nest.body[access.value];
+    const bool contiguous = reach[access.value] == Reach::kContiguous;
+    const bool mask_varies =
+        instruction.mask != kNone &&
+        (depends[instruction.mask] & Only(arrangement.vector_loop)) != 0;
     request.accesses.push_back(
         {.dtype = instruction.type,
          .is_store = access.is_store,
          .bytes = access.bytes,
          .index = instruction.index,
-         .contiguous = reach[access.value] == Reach::kContiguous,
+         .contiguous = contiguous,
          .transposed = reach[access.value] == Reach::kTransposed,
-         .stride = reach[access.value] == Reach::kTransposed
-                       ? 0
-                       : CoalescedStride(nest, instruction,
-                                         arrangement.vector_loop)});
+         .stride =
+             reach[access.value] == Reach::kTransposed
+                 ? 0
+                 : CoalescedStride(nest, instruction, arrangement.vector_loop),
+         .shifts = contiguous && CanShift(instruction, mask_varies)});
   }
   for (const Stage& stage : staged.stages) {
     for (int value = stage.begin; value < stage.end; ++value) {

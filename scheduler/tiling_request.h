@@ -28,6 +28,8 @@ struct AccessSummary {
   bool transposed = false;
   // Its stride along that loop, if it can be coalesced; otherwise 0.
   int stride = 0;
+  // True if it keeps its speed wherever its vectors start.
+  bool shifts = false;
 };
 
 struct TilingRequest {

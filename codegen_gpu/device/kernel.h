@@ -19,6 +19,7 @@
 #include "ferrite/codegen_gpu/device/sort.h"
 #include "ferrite/codegen_gpu/device/tile.h"
 #include "ferrite/codegen_gpu/device/types.h"
+#include "ferrite/codegen_gpu/device/wide_load.h"
 // IWYU pragma: end_exports
 
 #endif  // FERRITE_CODEGEN_GPU_DEVICE_KERNEL_H_

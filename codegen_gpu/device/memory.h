@@ -137,7 +137,7 @@ class Stash {
   // Calls `load` for a step that there was no room for.
   template <typename Index, typename Function>
   FERRITE_INLINE Vector Get(Index step, Function load) const {
-    return step < kSteps ? slots_[step * kThreads] : load();
+    return step < kSteps ? slots_[step * kThreads] : Vector(load());
   }
 
  private:

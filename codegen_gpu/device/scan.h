@@ -2,7 +2,7 @@
 // returns a Tuple with the combination of the row up to each lane.
 //
 // A combiner makes a Tuple of packs from an earlier and a later one. It needs
-// no identity, and lanes that are not live need no care, as they come last.
+// no identity, and lanes that are not live need no care if they come last.
 
 #ifndef FERRITE_CODEGEN_GPU_DEVICE_SCAN_H_
 #define FERRITE_CODEGEN_GPU_DEVICE_SCAN_H_
@@ -72,13 +72,15 @@ FERRITE_INLINE Value ScanInWarp(Combine combine, Value value) {
 template <int N, int kThreads, typename... T>
 class RowScan {
  public:
-  template <typename Combine, typename... Packs>
-  FERRITE_INLINE auto Feed(Combine combine, const Packs&... x) {
+  // The lanes before `begin` precede the row. The last never does.
+  template <typename Combine, typename Index, typename... Packs>
+  FERRITE_INLINE auto Feed(Combine combine, Index begin, const Packs&... x) {
     Value own[N];
     FERRITE_UNROLL
     for (int lane = 0; lane < N; ++lane) {
       own[lane] = MakeTuple(Splat<1>(x[lane])...);
-      if (lane > 0) own[lane] = combine(own[lane - 1], own[lane]);
+      if (lane > 0 && lane > begin)
+        own[lane] = combine(own[lane - 1], own[lane]);
     }
     const Prefix<1, T...> before = Exchange(combine, own[N - 1]);
     Tuple<Pack<T, N>...> result = {};
