@@ -187,6 +187,10 @@ TEST(RandomPassesTest, ReachesEveryKindOfKernel) {
           std::ranges::count(kernel.stages, true, &Stage::sweep) > 1;
       counts["transposing"] += kernel.tiling.cross_loop != kNone;
       counts["peeled"] += kernel.tiling.peel.has_value();
+      counts["reading around"] +=
+          std::ranges::any_of(kernel.body, [](const Statement& statement) {
+            return statement.readable.has_value();
+          });
       counts["beyond the cache"] += kernel.exceeds_cache != 0;
     }
   }
