@@ -105,7 +105,7 @@ std::optional<Prefetch> RunsAhead(const Kernel& kernel, int stage,
   return prefetch;
 }
 
-// Looks ahead to the next block. A transposed access that is one unbroken
+// Looks ahead to the next block. A transposed store that is one unbroken
 // stretch has a vector's worth of it fetched at each cross point.
 std::optional<Prefetch> BlockAhead(const Kernel& kernel, int stage,
                                    const Statement& access) {
@@ -166,6 +166,9 @@ std::vector<Prefetch> ChoosePrefetches(const Kernel& kernel) {
     for (int value = begin; value < end; ++value) {
       const Statement& access = kernel.body[value];
       if (!access.is_access() || Streams(kernel, access)) continue;
+      // TransposeIn looks ahead itself, which spreads the requests over more of
+      // a block's time.
+      if (access.transposed && access.opcode == Opcode::kLoad) continue;
       // A mask without an offset is padding, and may skip most of the indices.
       if (access.mask != kNone && access.offset == kNone) continue;
       const std::optional<Prefetch> prefetch =

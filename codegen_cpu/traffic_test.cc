@@ -17,6 +17,7 @@ namespace {
 
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
+using ::testing::StartsWith;
 
 // Each prefetch of the graph's first kernel, and the sweep that it is in.
 std::vector<std::string> Prefetches(std::string_view graph) {
@@ -56,6 +57,11 @@ TEST(TrafficTest, TheBusiestSweepFetchesTheNextRow) {
   EXPECT_THAT(Prefetches("graph f(x: f32[64, 4096]) { return softmax(x) }"),
               ElementsAre("sweep 2: b0[4096*i0 + i1 + 4096]",
                           "sweep 2: b1[4096*i0 + i1 + 4096]"));
+}
+
+TEST(TrafficTest, NarrowRowsFetchOnlyTheNextResults) {
+  EXPECT_THAT(Prefetches("graph f(x: f32[40000, 10]) { return softmax(x) }"),
+              ElementsAre(StartsWith("sweep 2: b1[")));
 }
 
 TEST(TrafficTest, LookupsReadTheirIndicesAhead) {

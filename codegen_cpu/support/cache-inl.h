@@ -30,6 +30,13 @@ HWY_INLINE void PrefetchLine(const E* buffer, int64_t index) {
       reinterpret_cast<uintptr_t>(buffer) + index * sizeof(E)));
 }
 
+template <int kCount, class E>
+HWY_INLINE void PrefetchRun(const E* buffer, int64_t index) {
+  constexpr int kLine = kLineBytes / sizeof(E);
+#pragma GCC unroll 8
+  for (int i = 0; i < kCount; i += kLine) PrefetchLine(buffer, index + i);
+}
+
 // Streams `v` in pieces of at most kBytes.
 template <size_t kBytes, class V, class E>
 HWY_INLINE void StreamRegister(V v, E* to) {
@@ -65,11 +72,7 @@ HWY_INLINE bool TryToStream(Stored<T>* to, const Pack<T, N>& x) {
 // lie outside the buffer, as nothing is touched.
 template <class Span, class E>
 HWY_INLINE void Prefetch(Span, const E* buffer, int64_t index) {
-  constexpr int kLine = internal::kLineBytes / sizeof(E);
-#pragma GCC unroll 8
-  for (int i = 0; i < Span::kParts * kLanes; i += kLine) {
-    internal::PrefetchLine(buffer, index + i);
-  }
+  internal::PrefetchRun<Span::kParts * kLanes>(buffer, index);
 }
 
 // The same as hwy::FlushStream, whose header brings in much of the standard

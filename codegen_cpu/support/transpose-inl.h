@@ -124,16 +124,21 @@ HWY_INLINE void ForEachPatch(const BlockShape& shape, const Vectors& vectors,
   });
 }
 
-// The rows of a wide block are too short, and too far apart, for the processor
-// to foresee. Four patches share a line of each row, so each asks for a quarter
-// of the kRows rows below it.
-template <int kRows, class E>
-HWY_INLINE void PrefetchBelow(const E* buffer, int64_t far, unsigned patch,
+// Asks for what will be needed after patch number `patch`, which is at `far`.
+// A block without gaps asks for as much of the next. In any other, the rows are
+// too short and too far apart for the processor to foresee; four patches share
+// a line of each row, so each asks for a quarter of the rows below it.
+template <int kPoints, int kCrosses, class E>
+HWY_INLINE void PrefetchAfter(const E* buffer, int64_t far, int64_t patch,
                               const BlockShape& shape) {
-  if (shape.pitch == shape.crosses) return;
-  constexpr int kShare = (kRows + 3) / 4;
+  if (shape.pitch == shape.crosses) {
+    return PrefetchRun<kPoints * kCrosses>(
+        buffer, shape.points * shape.pitch + patch * kPoints * kCrosses);
+  }
+  constexpr int kShare = (kPoints + 3) / 4;
   for (int i = 0; i < kShare; ++i) {
-    PrefetchLine(buffer, far + (kRows + patch % 4 * kShare + i) * shape.pitch);
+    PrefetchLine(buffer,
+                 far + (kPoints + (patch & 3) * kShare + i) * shape.pitch);
   }
 }
 
@@ -148,12 +153,13 @@ HWY_INLINE void TransposeIn(const E* buffer, E* scratch, BlockShape shape) {
   const auto element = [&](int64_t far, int64_t near) FERRITE_LAMBDA {
     scratch[near] = internal::ReadElement(buffer + far);
   };
+  int64_t patch = 0;
   if constexpr (kChannels == 0) {
     using D = internal::SquareTag<E>;
     constexpr int kSide = internal::kSide<D>;
-    unsigned patch = 0;
     const auto squares = [&](int64_t far, int64_t near) FERRITE_LAMBDA {
-      internal::PrefetchBelow<hn::MaxLanes(D())>(buffer, far, patch++, shape);
+      internal::PrefetchAfter<hn::MaxLanes(D()), kSide>(buffer, far, patch++,
+                                                        shape);
       internal::TransposeSquares(
           D(),
           [&](int i) FERRITE_LAMBDA {
@@ -180,6 +186,8 @@ HWY_INLINE void TransposeIn(const E* buffer, E* scratch, BlockShape shape) {
   } else {
     using D = hn::ScalableTag<E>;
     const auto channels = [&](int64_t far, int64_t near) FERRITE_LAMBDA {
+      internal::PrefetchAfter<hn::MaxLanes(D()), kChannels>(buffer, far,
+                                                            patch++, shape);
       hn::Vec<D> a, b, c;
       if constexpr (kChannels == 2) {
         hn::LoadInterleaved2(D(), buffer + far, a, b);
@@ -203,6 +211,23 @@ HWY_INLINE void TransposeOut(E* buffer, const E* scratch, BlockShape shape) {
   if constexpr (kChannels == 0) {
     using D = internal::SquareTag<E>;
     constexpr int kSide = internal::kSide<D>;
+    // Loading pieces costs less than storing them, but takes wide rows.
+    const auto whole_rows = [&](int64_t far, int64_t near) FERRITE_LAMBDA {
+      internal::TransposeSquares(
+          D(),
+          [&](int i) FERRITE_LAMBDA {
+            return internal::LoadPieces(D(), scratch + near + i * pitch,
+                                        kSide * pitch);
+          },
+          [&](int i, hn::Vec<D> v) FERRITE_LAMBDA {
+            internal::PrefetchLine(buffer, far + (i + 2 * kSide) * shape.pitch);
+            internal::StoreRegister(v, buffer + far + i * shape.pitch);
+          });
+    };
+    if (shape.crosses >= hn::MaxLanes(D())) {
+      return internal::ForEachPatch<kSide, hn::MaxLanes(D())>(shape, whole_rows,
+                                                              element);
+    }
     const auto squares = [&](int64_t far, int64_t near) FERRITE_LAMBDA {
       internal::TransposeSquares(
           D(),
