@@ -78,7 +78,7 @@ std::optional<Expr> CommonShift(std::span<const Run> runs, int64_t lanes,
     return Alignment(index, lanes, false) == lanes;
   };
   // Without whole vectors in it, more kernels are equal.
-  const Expr shift = runs[0].start - (runs[0].start.constant_term() & -lanes);
+  Expr shift = runs[0].start - (runs[0].start.constant_term() & -lanes);
   if (is_aligned(shift) || shift.HasVariable(vector_loop) ||
       !std::ranges::all_of(
           runs, [&](const Run& run) { return is_aligned(run.start - shift); }))
