@@ -5,7 +5,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from variations import many
+from variations import batch_norm_relu, many
 from workloads import Maker, Program, rms, workload
 
 odd = workload("odd")
@@ -117,10 +117,8 @@ def norm_of_odd_groups(m: Maker) -> Program:
 
 @odd
 def norm_of_a_batch(m: Maker) -> Program:
-    def f(x: Tensor, w: Tensor, b: Tensor) -> Any:
-        return F.batch_norm(x, None, None, w, b, training=True).relu()
-
-    return f, (m.randn(many(m, 48), 512, 13, 13), m.randn(512), m.randn(512))
+    x = m.randn(many(m, 48), 512, 13, 13)
+    return batch_norm_relu, (x, m.randn(512), m.randn(512))
 
 
 @odd

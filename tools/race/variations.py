@@ -196,12 +196,14 @@ def groupnorm_channels_last(m: Maker) -> Program:
     return lambda x, w: F.silu(F.group_norm(x, 32, w)), (x, m.randn(320))
 
 
+def batch_norm_relu(x: Tensor, w: Tensor, b: Tensor) -> Tensor:
+    return F.batch_norm(x, None, None, w, b, training=True).relu()
+
+
 @varied
 def batchnorm_training(m: Maker) -> Program:
-    def f(x: Tensor, w: Tensor, b: Tensor) -> Any:
-        return F.batch_norm(x, None, None, w, b, training=True).relu()
-
-    return f, (m.randn(many(m, 32), 256, 28, 28), m.randn(256), m.randn(256))
+    x = m.randn(many(m, 32), 256, 28, 28)
+    return batch_norm_relu, (x, m.randn(256), m.randn(256))
 
 
 @varied
