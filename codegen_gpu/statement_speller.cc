@@ -64,12 +64,7 @@ std::string StatementSpeller::Line(int position, std::string_view live) const {
     case Opcode::kReduce:
       return Reduce(statement, position, live);
     case Opcode::kScan:
-      return StrFormat("const auto %s = %s.Feed(%s%s%s);", TupleName(position),
-                       ValueName(position), SpellCombine(statement, ""),
-                       !kernel_.is_row_wise() ? ""
-                       : kernel_.tiling.peel  ? StrCat(", ", live, ".begin")
-                                              : ", 0",
-                       SpellMoreOperands(statement));
+      return Scan(statement, position, live);
     case Opcode::kKeep:
       return StrFormat("%s[step] = Compact<%d>(%s);", ValueName(position),
                        LaneCount(kernel_, statement),
@@ -122,7 +117,7 @@ std::string StatementSpeller::Value(int position, std::string_view live) const {
 
 std::string StatementSpeller::Load(int position, std::string_view live) const {
   const Statement& access = kernel_.body[position];
-  std::string load = access.readable && layout_.aligned
+  std::string load = ReadsAround(access)
                          ? LoadAround(access, live)
                          : StrCat(Access(access, "Load", "Gather", live), ")");
   if (!layout_.RepeatsStashed(position)) return load;
@@ -132,18 +127,15 @@ std::string StatementSpeller::Load(int position, std::string_view live) const {
 
 std::string StatementSpeller::LoadAround(const Statement& load,
                                          std::string_view live) const {
-  std::string index = Index(load.index);
-  if (load.offset != kNone)
-    absl::StrAppend(&index, " + ", ValueName(load.offset), "[0]");
   return StrFormat(
-      "%s(%s, %s, %s, %s)", IsAligned(load) ? "LoadWhole" : "LoadShifted",
-      BufferName(load.buffer), index, Index(*load.readable), Mask(load, live));
+      "%s(%s, %s%s, %s, %s)", IsAligned(load) ? "LoadWhole" : "LoadShifted",
+      BufferName(load.buffer), Index(load.index), PlusUniformOffset(load),
+      Index(*load.readable), Mask(load, live));
 }
 
 std::string StatementSpeller::LoadedType(int position) const {
   const Statement& load = kernel_.body[position];
-  if (!load.readable || !layout_.aligned || IsAligned(load) ||
-      layout_.RepeatsStashed(position))
+  if (!ReadsAround(load) || IsAligned(load) || layout_.RepeatsStashed(position))
     return PackedType(position);
   return StrFormat("Shifted<%s, %d>", TypeName(load.type),
                    kernel_.tiling.lanes);
@@ -187,12 +179,18 @@ bool StatementSpeller::IsIndirect(const Statement& access) const {
          kernel_.body[access.offset].varies;
 }
 
+bool StatementSpeller::ReadsAround(const Statement& load) const {
+  return load.readable && layout_.aligned;
+}
+
+std::string StatementSpeller::PlusUniformOffset(const Statement& access) const {
+  if (access.offset == kNone || IsIndirect(access)) return "";
+  return StrCat(" + ", ValueName(access.offset), "[0]");
+}
+
 std::string StatementSpeller::Address(const Statement& access) const {
-  std::string address =
-      StrCat(BufferName(access.buffer), " + (", Index(access.index), ")");
-  if (access.offset != kNone && !IsIndirect(access))
-    absl::StrAppend(&address, " + ", ValueName(access.offset), "[0]");
-  return address;
+  return StrCat(BufferName(access.buffer), " + (", Index(access.index), ")",
+                PlusUniformOffset(access));
 }
 
 // A call, up to and including its argument for the live lanes.
@@ -255,6 +253,16 @@ std::string StatementSpeller::CombinerType(int position) const {
 std::string StatementSpeller::Accumulator(int reduce) const {
   return StrCat(ValueName(reduce),
                 kernel_.body[reduce].scope == Scope::kRow ? "" : "[step]");
+}
+
+std::string StatementSpeller::Scan(const Statement& scan, int position,
+                                   std::string_view live) const {
+  std::string first_lane;
+  if (kernel_.is_row_wise())
+    first_lane = kernel_.tiling.peel ? StrCat(", ", live, ".begin") : ", 0";
+  return StrFormat("const auto %s = %s.Feed(%s%s%s);", TupleName(position),
+                   ValueName(position), SpellCombine(scan, ""), first_lane,
+                   SpellMoreOperands(scan));
 }
 
 std::string StatementSpeller::Reduce(const Statement& reduce, int position,

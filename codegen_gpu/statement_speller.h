@@ -54,11 +54,15 @@ class StatementSpeller {
  private:
   bool IsAligned(const Statement& access) const;
   bool IsIndirect(const Statement& access) const;
+  bool ReadsAround(const Statement& load) const;
+  std::string PlusUniformOffset(const Statement& access) const;
   std::string LoadAround(const Statement& load, std::string_view live) const;
   std::string Value(int position, std::string_view live) const;
   std::string Store(int position, std::string_view live) const;
   std::string StoreInterleaved(int position, std::string_view live) const;
   std::string Accumulator(int reduce) const;
+  std::string Scan(const Statement& scan, int position,
+                   std::string_view live) const;
   std::string Reduce(const Statement& reduce, int position,
                      std::string_view live) const;
   std::string Access(const Statement& access, std::string_view contiguous,
