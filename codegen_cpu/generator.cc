@@ -183,6 +183,11 @@ class KernelWriter {
                             &std::vector<int>::empty))
       return;
     const int scalar_loops = nest.loops.size() - 1;
+    // A load that has moved out of an empty loop may be of an empty tensor.
+    const Expr inner_points = InnerPoints(nest);
+    const bool may_be_empty =
+        !kernel_.loops.ranges().ProveLess(0, inner_points);
+    if (may_be_empty) out_.Open("if (", spell_.Index(inner_points), " > 0)");
     for (int depth = 0; depth < scalar_loops; ++depth) {
       const int loop = nest.loops[depth];
       OpenScalarLoop(loop, Begin(loop), End(loop));
@@ -201,6 +206,16 @@ class KernelWriter {
     CloseVectorLoop();
     SaveGroupResults(kernel_.stages[stage]);
     for (int depth = 0; depth < scalar_loops; ++depth) out_.Close();
+    if (may_be_empty) out_.Close();
+  }
+
+  // The points of the reduced loops that lie within the outermost of `nest`.
+  Expr InnerPoints(const StageNest& nest) const {
+    Expr points = 1;
+    for (const int loop : std::span(nest.loops).subspan(1)) {
+      if (kernel_.loops.is_reduced(loop)) points *= kernel_.loops.extents[loop];
+    }
+    return points;
   }
 
   void StartReductions(const Stage& stage, Scope scope) {
