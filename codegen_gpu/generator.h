@@ -10,9 +10,9 @@
 //                                     const Check* checks);
 //
 // to be launched on a one-dimensional grid of Tiling::tiles blocks, unless that
-// is 0. There is a Check of device/faults.h for each of Step::checks. They may
-// be in mapped host memory, as only a kernel that meets a Fault touches them. A
-// bundle takes the same 64-bit parameters as one struct.
+// is 0. There is a Check of device/fault_log.h for each of Step::checks. They
+// may be in mapped host memory, as only a kernel that meets a Fault touches
+// them. A bundle takes the same 64-bit parameters as one struct.
 
 #ifndef FERRITE_CODEGEN_GPU_GENERATOR_H_
 #define FERRITE_CODEGEN_GPU_GENERATOR_H_

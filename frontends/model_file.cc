@@ -6,6 +6,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "ferrite/frontends/onnx/data_files.h"
 #include "ferrite/frontends/onnx/import.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/graph_file.h"
@@ -25,6 +26,10 @@ absl::StatusOr<Graph> LoadModel(std::string_view path) {
         absl::StrCat(path, ": the name must end in .fir, .firb or .onnx"));
   }
   return IsOnnxPath(path) ? ImportOnnx(path) : LoadGraph(path);
+}
+
+std::set<std::string> DataFilesOf(const std::string& path) {
+  return IsOnnxPath(path) ? onnx::ListDataFiles(path) : std::set<std::string>();
 }
 
 bool IsModelPath(std::string_view path) {

@@ -3,6 +3,8 @@
 #ifndef FERRITE_FRONTENDS_MODEL_FILE_H_
 #define FERRITE_FRONTENDS_MODEL_FILE_H_
 
+#include <set>
+#include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
@@ -13,6 +15,9 @@ namespace ferrite {
 // The extension chooses the reader: .fir, .firb or .onnx. The result is valid,
 // and an error's message starts with the path.
 absl::StatusOr<Graph> LoadModel(std::string_view path);
+
+// The other files in which the model at `path` keeps tensors.
+std::set<std::string> DataFilesOf(const std::string& path);
 
 // True if `path` has one of those extensions.
 bool IsModelPath(std::string_view path);

@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <istream>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -32,6 +33,12 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr mode_t kOwnerMode = S_IRUSR | S_IWUSR;
+
+constexpr std::string_view kLfsSignature =
+    "version https://git-lfs.github.com/spec/";
+constexpr std::string_view kLfsComplaint =
+    "this is a Git LFS pointer, not the file itself; fetch it with 'git lfs "
+    "pull'";
 
 absl::Status SystemError(std::string_view path, std::string_view verb) {
   const int cause = errno;
@@ -61,20 +68,8 @@ fs::path FollowLinks(fs::path path) {
   return path;
 }
 
-// These leave the cause of a failure in errno.
-
-bool WriteAll(int file, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count =
-        TEMP_FAILURE_RETRY(write(file, bytes.data(), bytes.size()));
-    if (count < 0) return false;
-    bytes.remove_prefix(count);
-  }
-  return true;
-}
-
-// Only root can give a file away. If the group cannot be kept either, its
-// rights must not pass to another.
+// A failure leaves its cause in errno. Only root can give a file away. If the
+// group cannot be kept either, its rights must not pass to another.
 bool CopyRights(const struct stat& old, int file) {
   const bool keeps_group =
       fchown(file, geteuid() == 0 ? old.st_uid : -1, old.st_gid) == 0;
@@ -100,7 +95,9 @@ absl::Status WriteStream(std::string_view path, std::string_view contents) {
 
 absl::StatusOr<std::string> ReadFile(std::string_view path) {
   FERRITE_ASSIGN_OR_RETURN(std::string contents, ReadFileStart(path, SIZE_MAX));
-  FERRITE_RETURN_IF_ERROR(RefuseLfsPointer(path, contents));
+  if (contents.starts_with(kLfsSignature))
+    return absl::FailedPreconditionError(
+        absl::StrCat(path, ": ", kLfsComplaint));
   return contents;
 }
 
@@ -127,16 +124,13 @@ absl::StatusOr<std::string> ReadFileStart(std::string_view path, size_t count) {
   return contents;
 }
 
-absl::Status RefuseLfsPointer(std::string_view path,
-                              std::string_view first_bytes) {
-  constexpr std::string_view kSignature =
-      "version https://git-lfs.github.com/spec/";
-  static_assert(kSignature.size() <= kLfsSignatureSize);
-  if (!first_bytes.starts_with(kSignature)) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      absl::StrCat(path,
-                   ": this is a Git LFS pointer, not the file itself; fetch it "
-                   "with 'git lfs pull'"));
+absl::Status RefuseLfsPointer(std::istream& file) {
+  std::string start(kLfsSignature.size(), '\0');
+  file.seekg(0).read(start.data(), std::ssize(start));
+  file.clear();
+  file.seekg(0);
+  return start == kLfsSignature ? absl::FailedPreconditionError(kLfsComplaint)
+                                : absl::OkStatus();
 }
 
 absl::Status ReplaceFile(std::string_view path, std::string_view contents,
@@ -171,6 +165,16 @@ absl::Status ReplaceFile(std::string_view path, std::string_view contents,
   }
   const absl::Cleanup discard = [&draft] { unlink(draft.c_str()); };
   return SystemError(path, "write");
+}
+
+bool WriteAll(int file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count =
+        TEMP_FAILURE_RETRY(write(file, bytes.data(), bytes.size()));
+    if (count < 0) return false;
+    bytes.remove_prefix(count);
+  }
+  return true;
 }
 
 bool IsStream(std::string_view path) {

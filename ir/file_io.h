@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <iosfwd>
 #include <string>
 #include <string_view>
 
@@ -19,13 +20,9 @@ absl::StatusOr<std::string> ReadFile(std::string_view path);
 // The first `count` bytes, or all of a shorter file, whatever they are.
 absl::StatusOr<std::string> ReadFileStart(std::string_view path, size_t count);
 
-// So many bytes tell a Git LFS pointer from any other file.
-inline constexpr size_t kLfsSignatureSize = 64;
-
-// Fails if the file at `path`, which starts with `first_bytes`, is the note
-// that Git LFS leaves in place of a file that it has not fetched.
-absl::Status RefuseLfsPointer(std::string_view path,
-                              std::string_view first_bytes);
+// Fails if `file` is the note that Git LFS leaves in place of a file that it
+// has not fetched, without naming a path. Leaves `file` at its start.
+absl::Status RefuseLfsPointer(std::istream& file);
 
 // Who may read a new file.
 enum class Readers : uint8_t { kAsUmaskAllows, kOwnerOnly };
@@ -36,6 +33,9 @@ enum class Readers : uint8_t { kAsUmaskAllows, kOwnerOnly };
 // link is followed, and stays. A stream is simply written to.
 absl::Status ReplaceFile(std::string_view path, std::string_view contents,
                          Readers readers = Readers::kAsUmaskAllows);
+
+// Writes to an open descriptor. A failure leaves its cause in errno.
+bool WriteAll(int file, std::string_view bytes);
 
 // True for a pipe, a character device, and a name such as /dev/stdout for a
 // descriptor of this process: all that can be written without replacing

@@ -16,13 +16,14 @@ namespace ferrite::cli {
 
 absl::StatusOr<CallWriter> CallWriter::Create(const CommandLine& line) {
   CallWriter writer;
+  const OutputGuard guard(line);
   for (const std::string& path : line.All(kFlag)) {
     const std::optional<FileKind> kind = KindOfGraphPath(path);
     if (!kind) {
       return absl::InvalidArgumentError(
           absl::StrCat(path, ": the name must end in .fir, .firb or .fird"));
     }
-    FERRITE_RETURN_IF_ERROR(OutputGuard(line).Check(path, *kind));
+    FERRITE_RETURN_IF_ERROR(guard.Check(path, *kind));
     writer.paths_.push_back(path);
   }
   return writer;

@@ -10,7 +10,10 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "ferrite/ir/file_io.h"
+#include "ferrite/ir/proto/container.h"
+#include "ferrite/runtime/dump/dump.h"
 #include "ferrite/tools/compile/files.h"
+#include "ferrite/tools/npy.h"
 
 namespace ferrite::cli {
 namespace {
@@ -74,11 +77,11 @@ bool IsOfKind(std::string_view path, FileKind kind) {
     case FileKind::kTextGraph:
       return StartsAGraph(start);
     case FileKind::kBinaryGraph:
-      return start.starts_with("\211FIRB");
+      return start.starts_with(proto::kGraphFile.signature);
     case FileKind::kDump:
-      return start.starts_with("\211FIRD");
+      return start.starts_with(kDumpFile.signature);
     case FileKind::kNpy:
-      return start.starts_with("\x93NUMPY");
+      return start.starts_with(kNpySignature);
     case FileKind::kJunitReport:
       return StartsAReport(start);
     case FileKind::kTrace:

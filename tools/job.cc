@@ -22,7 +22,6 @@
 #include "ferrite/frontends/onnx/data_set.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
-#include "ferrite/ir/file_io.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/interpreter/random_inputs.h"
 #include "ferrite/ir/shape.h"
@@ -163,14 +162,6 @@ absl::StatusOr<Job> JobOfGraph(const std::string& path, const CommandLine& line,
   return job;
 }
 
-// ONNX's reader would take one for a damaged model.
-absl::Status RefuseIfLfsPointer(const std::string& path) {
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(path, ignored)) return absl::OkStatus();
-  return RefuseLfsPointer(path,
-                          ReadFileStart(path, kLfsSignatureSize).value_or(""));
-}
-
 // Reads a dump, and changes it as the flags say.
 absl::StatusOr<Dump> AmendedDump(const std::string& path,
                                  const CommandLine& line) {
@@ -275,11 +266,7 @@ bool IsDataSet(const std::string& path) {
 }
 
 absl::StatusOr<Graph> LoadAnyGraph(const std::string& path) {
-  if (IsModelPath(path)) {
-    absl::StatusOr<Graph> graph = LoadModel(path);
-    if (!graph.ok()) FERRITE_RETURN_IF_ERROR(RefuseIfLfsPointer(path));
-    return graph;
-  }
+  if (IsModelPath(path)) return LoadModel(path);
   if (!IsDumpPath(path)) {
     return absl::InvalidArgumentError(absl::StrCat(
         path, ": the name must end in .fir, .firb, .onnx or .fird"));

@@ -30,8 +30,6 @@
 namespace ferrite::cli {
 namespace {
 
-constexpr std::string_view kMagic = "\x93NUMPY";
-
 template <typename... Parts>
 absl::Status Corrupt(const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat(parts...));
@@ -120,7 +118,7 @@ class HeaderParser {
 
 // Removes all that precedes the elements from `contents`.
 absl::StatusOr<Header> TakeHeader(std::string_view& contents) {
-  if (!absl::ConsumePrefix(&contents, kMagic)) {
+  if (!absl::ConsumePrefix(&contents, kNpySignature)) {
     return Corrupt("not a .npy file");
   }
   if (contents.size() < 6) return Corrupt("the header is cut short");
@@ -216,9 +214,9 @@ absl::StatusOr<std::string> SerializeNpy(const Tensor& tensor) {
       absl::StrJoin(tensor.shape(), ", "),
       tensor.shape().size() == 1 ? "," : "", "), }");
   // The elements start at a multiple of 64 bytes.
-  header.append(63 - (kMagic.size() + 4 + header.size()) % 64, ' ');
+  header.append(63 - (kNpySignature.size() + 4 + header.size()) % 64, ' ');
   header += '\n';
-  std::string contents(kMagic);
+  std::string contents(kNpySignature);
   contents += {1, 0, static_cast<char>(header.size()),
                static_cast<char>(header.size() >> 8)};
   contents += header;

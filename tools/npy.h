@@ -17,6 +17,8 @@
 
 namespace ferrite::cli {
 
+inline constexpr std::string_view kNpySignature = "\x93NUMPY";
+
 // Takes either byte order and either axis order. The result has the file's
 // type, unless it can stand for `wanted`.
 absl::StatusOr<Tensor> ParseNpy(std::string_view contents, DType wanted);

@@ -1,9 +1,6 @@
 #include "ferrite/tools/output_guard.h"
 
-#include <algorithm>
-#include <climits>
 #include <cstddef>
-#include <cstdint>
 #include <filesystem>
 #include <set>
 #include <string>
@@ -11,44 +8,18 @@
 #include <system_error>
 
 #include "absl/status/status.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "ferrite/frontends/model_file.h"
 #include "ferrite/ir/file_io.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/tools/command_line.h"
 #include "ferrite/tools/file_kind.h"
 #include "ferrite/tools/job.h"
-#include "google/protobuf/io/coded_stream.h"
 
 namespace ferrite::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-// The files in which an ONNX model keeps tensors. However deep in subgraphs and
-// attributes a tensor lies, it names its file by the same bytes: a pair whose
-// first field is "location", and whose second is the name.
-void AddExternalData(const fs::path& model, std::set<std::string>& files) {
-  constexpr std::string_view kKey = "\x0a\x08location\x12";
-  std::error_code ignored;
-  if (!absl::EndsWithIgnoreCase(model.native(), ".onnx") ||
-      !fs::is_regular_file(model, ignored)) {
-    return;
-  }
-  // Whoever loads the model reports that it cannot be read.
-  const std::string bytes = ReadFile(model.native()).value_or("");
-  for (size_t at = 0; (at = bytes.find(kKey, at)) != std::string::npos;) {
-    at += kKey.size();
-    google::protobuf::io::CodedInputStream field(
-        reinterpret_cast<const uint8_t*>(bytes.data() + at),
-        std::min<size_t>(bytes.size() - at, PATH_MAX));
-    int length = 0;
-    std::string name;
-    if (field.ReadVarintSizeAsInt(&length) && field.ReadString(&name, length)) {
-      files.insert(model.parent_path() / name);
-    }
-  }
-}
 
 bool HoldsData(const std::string& path) {
   std::error_code ignored;
@@ -61,7 +32,7 @@ bool HoldsData(const std::string& path) {
 OutputGuard::OutputGuard(const CommandLine& line) {
   for (const std::string& path : line.graph_paths()) {
     inputs_.insert(path);
-    AddExternalData(path, inputs_);
+    inputs_.merge(DataFilesOf(path));
   }
   for (const std::string& path : line.All(kTuningFlag)) inputs_.insert(path);
   for (const Flag& flag : {kInputFlag, kConstantFlag}) {

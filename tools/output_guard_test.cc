@@ -82,8 +82,8 @@ TEST_F(OutputGuardTest, KeepsADumpThatWouldBeRecordedAgain) {
 }
 
 TEST_F(OutputGuardTest, KeepsAModelsExternalData) {
-  // The entry of a TensorProto that puts its elements in y.npy.
-  Write("m.onnx", "\x6a\x11\x0a\x08location\x12\x05y.npy");
+  // A model whose one initializer has its elements in y.npy.
+  Write("m.onnx", "\x3a\x15\x2a\x13\x6a\x11\x0a\x08location\x12\x05y.npy");
   ExpectRefusal("bench m.onnx --trace y.npy", "the input 'y.npy'");
 }
 

@@ -94,7 +94,9 @@ absl::Status CheckFiles(const CommandLine& line, const Job& job,
                      .sizes = job.run.sizes,
                      .misaligned = job.run.misalignment != 0,
                      .inputs = inputs};
-  return guard.Check(*folder / jit::RecordedName(call), FileKind::kDump);
+  return guard.Check(
+      *folder / jit::RecordedName(call.graph, SerializeDump(call)),
+      FileKind::kDump);
 }
 
 absl::Status Save(const Graph& graph, std::span<const Tensor> outputs,

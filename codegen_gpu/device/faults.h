@@ -1,23 +1,13 @@
-// How a kernel reports that one of its checks has failed. The runtime lays out
-// these structs, in memory that it can read while kernels run.
+// How a kernel reports that one of its checks has failed.
 
 #ifndef FERRITE_CODEGEN_GPU_DEVICE_FAULTS_H_
 #define FERRITE_CODEGEN_GPU_DEVICE_FAULTS_H_
 
+#include "ferrite/codegen_gpu/device/fault_log.h"
 #include "ferrite/codegen_gpu/device/machine.h"
 #include "ferrite/codegen_gpu/device/types.h"
 
 namespace ferrite::device {
-
-struct FaultLog {
-  const char* description;  // of the first check that failed, or null
-  U32 asserts;              // if not 0, that is a device-side assertion too
-};
-
-struct Check {
-  FaultLog* log;
-  const char* description;
-};
 
 FERRITE_INLINE void AssertIfAsked(const FaultLog& log,
                                   const char* description) {

@@ -13,6 +13,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "ferrite/codegen_gpu/device/fault_log.h"
 #include "ferrite/codegen_gpu/device_headers.h"
 #include "ferrite/codegen_gpu/emulator/grid.h"
 #include "ferrite/codegen_gpu/emulator/host_headers.h"
@@ -27,15 +28,8 @@
 namespace ferrite::gpu::emulator {
 namespace {
 
-// As in device/faults.h.
-struct FaultLog {
-  const char* description = nullptr;
-  uint32_t asserts = 0;
-};
-struct Check {
-  FaultLog* log;
-  const char* description;
-};
+using device::Check;
+using device::FaultLog;
 
 using Side = FencedMemory::Side;
 
@@ -157,7 +151,7 @@ absl::StatusOr<std::vector<Tensor>> Program::Run(
                              memory.Place(buffer, input, workspace));
   }
 
-  FaultLog log;
+  FaultLog log = {};
   for (const Step& step : plan_.steps) {
     if (step.call) return absl::UnimplementedError("cannot call a function");
     if (!step.RunsAt(sizes)) continue;

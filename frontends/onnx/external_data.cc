@@ -79,9 +79,9 @@ absl::StatusOr<Tensor> ReadExternalData(const std::string& model_path,
                                         const std::vector<int64_t>& shape) {
   FERRITE_ASSIGN_OR_RETURN(const fs::path path,
                            Locate(model_path, data.location));
-  FERRITE_ASSIGN_OR_RETURN(const std::string start,
-                           ReadFileStart(path.native(), kLfsSignatureSize));
-  FERRITE_RETURN_IF_ERROR(RefuseLfsPointer(path.native(), start));
+  std::ifstream file(path, std::ios::binary);
+  if (!file) return absl::ErrnoToStatus(errno, "cannot read it");
+  FERRITE_RETURN_IF_ERROR(RefuseLfsPointer(file));
   const Expr bytes =
       Product(Shape(shape.begin(), shape.end())) * ByteSize(dtype);
   const int64_t size =
@@ -90,8 +90,7 @@ absl::StatusOr<Tensor> ReadExternalData(const std::string& model_path,
     return Invalid("its length is ", *data.length,
                    " bytes, but the tensor has ", size);
   }
-  std::ifstream file(path, std::ios::binary | std::ios::ate);
-  if (!file) return absl::ErrnoToStatus(errno, "cannot read it");
+  file.seekg(0, std::ios::end);
   if (static_cast<int64_t>(file.tellg()) - data.offset < size) {
     return Invalid("it does not have ", size, " bytes at offset ", data.offset);
   }

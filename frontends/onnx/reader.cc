@@ -26,6 +26,7 @@
 #include "ferrite/frontends/onnx/schema.pb.h"
 #include "ferrite/frontends/onnx/tensor_reader.h"
 #include "ferrite/ir/expr.h"
+#include "ferrite/ir/file_io.h"
 #include "ferrite/ir/invalid.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
@@ -44,6 +45,7 @@ absl::StatusOr<std::ifstream> Open(const std::string& path) {
   }
   std::ifstream file(path, std::ios::binary);
   if (!file) return absl::ErrnoToStatus(errno, "cannot read");
+  FERRITE_RETURN_IF_ERROR(RefuseLfsPointer(file));
   return file;
 }
 

@@ -138,7 +138,7 @@ TEST_F(ReaderTest, NamesAGitLfsPointerInPlaceOfExternalData) {
         "3\n");
   for (const char* offset : {"0", "50", "5000"}) {
     EXPECT_THAT(External({{"location", "w.bin"}, {"offset", offset}}),
-                StatusIs(_, HasSubstr("w.bin: this is a Git LFS pointer")))
+                StatusIs(_, HasSubstr("w.bin': this is a Git LFS pointer")))
         << offset;
   }
 }

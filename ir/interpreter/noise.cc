@@ -9,6 +9,7 @@
 #include <variant>
 
 #include "ferrite/ir/dtype.h"
+#include "ferrite/ir/float_limits.h"
 #include "ferrite/ir/interpreter/as_real.h"
 #include "ferrite/ir/interpreter/pointwise.h"
 #include "ferrite/ir/scalar.h"
@@ -16,18 +17,11 @@
 
 namespace ferrite::interpreter {
 
-double Roundoff(DType type) {
-  return (DecodeFloat(Encode(1.0, type) + 1, type) - 1) / 2;
-}
-
-double LeastNormal(DType type) {
-  return DecodeFloat(1, type) / (2 * Roundoff(type));
-}
-
 void Noise::Perturb(Tensor& tensor, double relative, double limit) {
   const DType type = tensor.dtype();
-  const double least_normal = LeastNormal(type);
-  limit = std::min(limit, DecodeFloat(Encode(HUGE_VAL, type) - 1, type));
+  const FloatLimits limits(type);
+  const double least_normal = limits.least_normal;
+  limit = std::min<double>(limit, limits.greatest);
   for (int64_t i = 0, size = tensor.size(); i < size; ++i) {
     // Drawn for every element, so that opposite trials stay in step.
     const double draw = random_.Uniform() - 0.5;

@@ -13,12 +13,6 @@
 
 namespace ferrite::interpreter {
 
-// The greatest relative error of one rounding to a float type.
-double Roundoff(DType type);
-
-// The least positive value that has all of a float type's digits.
-double LeastNormal(DType type);
-
 // Trials 2k and 2k + 1 get opposite errors. So a value that lies nearer to a
 // jump than its error reaches is taken to both sides of it.
 class Noise {

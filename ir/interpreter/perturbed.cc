@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
+#include "ferrite/ir/float_limits.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/interpreter/inexactness.h"
 #include "ferrite/ir/interpreter/layout.h"
@@ -34,9 +35,11 @@ using enum PointwiseOp;
 using interpreter::EvaluateNode;
 using interpreter::FixedPointDigits;
 using interpreter::Noise;
-using interpreter::Roundoff;
+
 using Operands = std::span<const Tensor* const>;
 using Results = absl::StatusOr<std::vector<Tensor>>;
+
+double Roundoff(DType type) { return FloatLimits(type).roundoff; }
 
 // Functions are within 4 units in the last place, which is 8 roundoffs. Sums
 // and scans go by blocks, so their errors are no larger at any length. A narrow
@@ -196,40 +199,23 @@ absl::StatusOr<std::vector<Tensor>> InterpretPerturbed(
     const Graph& source, std::span<const Tensor> inputs,
     const SizeBindings& sizes, int trial) {
   FERRITE_ASSIGN_OR_RETURN(const Graph graph, Define(source));
-  FERRITE_RETURN_IF_ERROR(interpreter::CheckCall(graph, inputs, sizes));
+
   const std::set<Value> weights = interpreter::FindWeights(graph);
   const std::set<int> unsettled = interpreter::FindUnsettledRoundings(graph);
-  const std::vector<int> last_uses = interpreter::LastUses(graph);
-  std::vector<std::vector<Tensor>> results(graph.nodes.size());
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    results[graph.inputs[i].value.node] = {inputs[i]};
-  }
-  for (int id = 0; id < std::ssize(graph.nodes); ++id) {
+  const auto evaluate = [&](int id, Operands operands) {
     const Node& node = graph.nodes[id];
-    if (node.primitive == Primitive::kInput) continue;
-    std::vector<const Tensor*> operands;
-    for (const auto [from, result] : node.operands) {
-      operands.push_back(&results[from][result]);
-    }
     Noise noise(trial, id);
-    FERRITE_ASSIGN_OR_RETURN(
-        results[id],
+    Results results =
         node.primitive == Primitive::kDot && IsFloat(node.results[0].dtype)
             ? Dot(node, operands,
                   {weights.contains(node.operands[0]),
                    weights.contains(node.operands[1])},
                   sizes, noise)
-            : Evaluate(node, operands, sizes, noise));
-    if (unsettled.contains(id)) noise.Step(results[id][0]);
-    for (const Value operand : node.operands) {
-      if (last_uses[operand.node] == id) results[operand.node].clear();
-    }
-  }
-  std::vector<Tensor> outputs;
-  for (const GraphOutput& output : graph.outputs) {
-    outputs.push_back(results[output.value.node][output.value.result]);
-  }
-  return outputs;
+            : Evaluate(node, operands, sizes, noise);
+    if (results.ok() && unsettled.contains(id)) noise.Step(results->front());
+    return results;
+  };
+  return interpreter::WalkDefinition<Tensor>(graph, inputs, sizes, evaluate);
 }
 
 }  // namespace ferrite

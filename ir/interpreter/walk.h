@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "ferrite/ir/expr.h"
@@ -26,18 +27,15 @@ absl::Status CheckCall(const Graph& graph, std::span<const Tensor> inputs,
 // nodes.
 std::vector<int> LastUses(const Graph& graph);
 
+// Runs a graph that Define has returned. Each input becomes `T(input)`, and
+// `evaluate` gives the results of each other node, from its position.
 template <typename T>
-using Evaluator = absl::StatusOr<std::vector<T>>(
-    const Node& node, std::span<const T* const> operands,
-    const SizeBindings& sizes);
-
-// Each input becomes `T(input)`, and `evaluate` gives the other nodes' results.
-template <typename T>
-absl::StatusOr<std::vector<T>> Walk(const Graph& source,
-                                    std::span<const Tensor> inputs,
-                                    const SizeBindings& sizes,
-                                    Evaluator<T>& evaluate) {
-  FERRITE_ASSIGN_OR_RETURN(const Graph graph, Define(source));
+absl::StatusOr<std::vector<T>> WalkDefinition(
+    const Graph& graph, std::span<const Tensor> inputs,
+    const SizeBindings& sizes,
+    absl::FunctionRef<absl::StatusOr<std::vector<T>>(
+        int id, std::span<const T* const> operands)>
+        evaluate) {
   FERRITE_RETURN_IF_ERROR(CheckCall(graph, inputs, sizes));
   const std::vector<int> last_uses = LastUses(graph);
   std::vector<std::vector<T>> results(graph.nodes.size());
@@ -51,7 +49,7 @@ absl::StatusOr<std::vector<T>> Walk(const Graph& source,
     for (const Value value : node.operands) {
       operands.push_back(&results[value.node][value.result]);
     }
-    FERRITE_ASSIGN_OR_RETURN(results[id], evaluate(node, operands, sizes));
+    FERRITE_ASSIGN_OR_RETURN(results[id], evaluate(id, operands));
     for (const Value value : node.operands) {
       if (last_uses[value.node] == id) results[value.node].clear();
     }
@@ -61,6 +59,24 @@ absl::StatusOr<std::vector<T>> Walk(const Graph& source,
     outputs.push_back(results[output.value.node][output.value.result]);
   }
   return outputs;
+}
+
+template <typename T>
+using Evaluator = absl::StatusOr<std::vector<T>>(
+    const Node& node, std::span<const T* const> operands,
+    const SizeBindings& sizes);
+
+// The same for any graph, where a node's place does not matter.
+template <typename T>
+absl::StatusOr<std::vector<T>> Walk(const Graph& source,
+                                    std::span<const Tensor> inputs,
+                                    const SizeBindings& sizes,
+                                    Evaluator<T>& evaluate) {
+  FERRITE_ASSIGN_OR_RETURN(const Graph graph, Define(source));
+  return WalkDefinition<T>(graph, inputs, sizes,
+                           [&](int id, std::span<const T* const> operands) {
+                             return evaluate(graph.nodes[id], operands, sizes);
+                           });
 }
 
 }  // namespace ferrite::interpreter

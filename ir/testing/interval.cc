@@ -1,7 +1,6 @@
 #include "ferrite/ir/testing/interval.h"
 
 #include <algorithm>
-#include <cfloat>
 #include <cmath>
 
 #include "ferrite/ir/dtype.h"
@@ -48,10 +47,5 @@ BitRange Hull(BitRange a, BitRange b, DType type) {
   return Hull(Interval::FromBits(a, type), Interval::FromBits(b, type))
       .ToBits(type);
 }
-
-FloatLimits::FloatLimits(DType type)
-    : roundoff((type == DType::kF64 ? DBL_EPSILON : FLT_EPSILON) / 2),
-      least_normal(type == DType::kF64 ? DBL_MIN : FLT_MIN),
-      greatest(type == DType::kF64 ? DBL_MAX : FLT_MAX) {}
 
 }  // namespace ferrite

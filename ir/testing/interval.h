@@ -46,15 +46,6 @@ struct Interval {
 Interval Hull(const Interval& a, const Interval& b);
 BitRange Hull(BitRange a, BitRange b, DType type);
 
-// The limits of f32 or f64, in which all arithmetic on floats is done.
-struct FloatLimits {
-  explicit FloatLimits(DType type);
-
-  Interval::Real roundoff;  // the greatest relative error of one rounding
-  Interval::Real least_normal;
-  Interval::Real greatest;
-};
-
 }  // namespace ferrite
 
 #endif  // FERRITE_IR_TESTING_INTERVAL_H_

@@ -8,6 +8,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "ferrite/ir/dtype.h"
+#include "ferrite/ir/float_limits.h"
 #include "ferrite/ir/interpreter/pointwise.h"
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/scalar.h"

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "ferrite/ir/dtype.h"
+#include "ferrite/ir/float_limits.h"
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/testing/interval.h"
 #include "ferrite/ir/testing/pointwise_bounds.h"

@@ -11,15 +11,18 @@
 
 namespace ferrite::cuda {
 
+using device::Check;
+using device::FaultLog;
+
 FerriteStatus FaultTable::Initialize(const Gpu& gpu,
                                      std::span<const char* const> descriptions,
                                      FerriteError* error) {
-  int64_t bytes = sizeof(Log) + descriptions.size() * sizeof(Check);
+  int64_t bytes = sizeof(FaultLog) + descriptions.size() * sizeof(Check);
   for (const char* description : descriptions)
     bytes += std::strlen(description) + 1;
   FERRITE_TRY(gpu.AllocateMapped(bytes, &memory_, error));
   gpu_ = &gpu;
-  log_ = new (memory_.get()) Log;
+  log_ = new (memory_.get()) FaultLog{};
   checks_ = new (log_ + 1) Check[descriptions.size()];
   Check* check = checks_;
   auto* text = reinterpret_cast<char*>(checks_ + descriptions.size());

@@ -1,5 +1,4 @@
-// What GPU kernels report their faults to: the structs of
-// codegen_gpu/device/faults.h, in host memory that is mapped.
+// What GPU kernels report their faults to, in host memory that is mapped.
 
 #ifndef FERRITE_RUNTIME_CUDA_FAULT_TABLE_H_
 #define FERRITE_RUNTIME_CUDA_FAULT_TABLE_H_
@@ -7,6 +6,7 @@
 #include <cstdint>
 #include <span>
 
+#include "ferrite/codegen_gpu/device/fault_log.h"
 #include "ferrite/runtime/core/abi.h"
 #include "ferrite/runtime/cuda/gpu.h"
 
@@ -29,19 +29,10 @@ class FaultTable {
   FerriteStatus Take(FerriteError* error);
 
  private:
-  struct Log {
-    const char* description = nullptr;
-    uint32_t asserts = 0;
-  };
-  struct Check {
-    Log* log = nullptr;
-    const char* description = nullptr;
-  };
-
   const Gpu* gpu_ = nullptr;
   Handle memory_;  // the log, the checks and then their descriptions
-  Log* log_ = nullptr;
-  Check* checks_ = nullptr;
+  device::FaultLog* log_ = nullptr;
+  device::Check* checks_ = nullptr;
 };
 
 }  // namespace ferrite::cuda

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdio>
 #include <cstring>
 #include <string>
 #include <string_view>
@@ -14,6 +13,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "ferrite/ir/file_io.h"
 
 namespace ferrite {
 namespace {
@@ -36,13 +36,6 @@ absl::StatusOr<Verdict> Decode(std::string_view reply) {
   return Verdict{static_cast<Verdict::Kind>(reply[1]),
                  lines.front(),
                  {lines.begin() + 1, lines.end()}};
-}
-
-bool Send(std::string_view reply, int file) {
-  std::FILE* const stream = fdopen(file, "w");
-  return stream != nullptr &&
-         std::fwrite(reply.data(), 1, reply.size(), stream) == reply.size() &&
-         std::fclose(stream) == 0;
 }
 
 std::string ReadAll(int file) {
@@ -76,7 +69,7 @@ absl::StatusOr<Verdict> ReplayInChild(const Dump& dump,
   if (child == 0) {
     close(from_child);
     // Not exit, which would flush the parent's buffers a second time.
-    _exit(Send(Encode(Replay(dump, options)), to_parent) ? 0 : 1);
+    _exit(WriteAll(to_parent, Encode(Replay(dump, options))) ? 0 : 1);
   }
   const int fork_error = errno;
   close(to_parent);

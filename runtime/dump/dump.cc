@@ -29,8 +29,6 @@ namespace {
 using proto::Corrupt;
 using SizeList = google::protobuf::RepeatedPtrField<proto::Size>;
 
-constexpr proto::FileKind kDumpFile = {kDumpExtension, "\211FIRD\r\n\n", 1};
-
 constexpr std::string_view kDeviceNames[] = {"cpu", "cuda"};
 
 using Names = std::span<const std::string_view>;

@@ -15,12 +15,15 @@
 #include "absl/status/statusor.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
+#include "ferrite/ir/proto/container.h"
 #include "ferrite/ir/tensor.h"
 #include "ferrite/runtime/compile_options.h"
 
 namespace ferrite {
 
 inline constexpr std::string_view kDumpExtension = ".fird";
+inline constexpr proto::FileKind kDumpFile = {kDumpExtension, "\211FIRD\r\n\n",
+                                              1};
 
 struct Dump {
   Graph graph;

@@ -14,6 +14,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "ferrite/ir/file_io.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/runtime/core/context.h"
 #include "ferrite/runtime/core/failure.h"
@@ -108,13 +109,8 @@ class RecordingContext : public core::Context {
     FERRITE_RETURN_IF_ERROR(CallCore(
         [&](FerriteError* error) { return Synchronize(call.stream, error); }));
     FERRITE_ASSIGN_OR_RETURN(Dump dump, Capture());
-    // Written before the call too, so that one which crashes leaves a dump. An
-    // earlier dump of this call serves as well, and may have outputs to lose.
-    const std::string path = recorder_.folder() / RecordedName(dump);
-    if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
-      FERRITE_RETURN_IF_ERROR(SaveDump(dump, path));
-    }
-
+    // Written before the call too, so that one which crashes leaves a dump.
+    FERRITE_ASSIGN_OR_RETURN(const std::string path, SaveUnlessKnown(dump));
     // This call is awaited, so a fault needs no assertion to be seen.
     FerriteCall awaited = call;
     awaited.assert_on_fault = 0;
@@ -133,6 +129,17 @@ class RecordingContext : public core::Context {
     }
     status.Update(SaveDump(dump, path));
     return status;
+  }
+
+  // An earlier dump of this call serves as well, and may have outputs to lose.
+  // Returns the path.
+  absl::StatusOr<std::string> SaveUnlessKnown(const Dump& call) const {
+    const std::string file = SerializeDump(call);
+    std::string path = recorder_.folder() / RecordedName(call.graph, file);
+    if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
+      FERRITE_RETURN_IF_ERROR(ReplaceFile(path, file, Readers::kOwnerOnly));
+    }
+    return path;
   }
 
   // All of a dump but its outcome.
@@ -183,15 +190,14 @@ absl::StatusOr<std::unique_ptr<core::Context>> Recorder::NewContext(
 
 }  // namespace
 
-std::string RecordedName(const Dump& call) {
+std::string RecordedName(const Graph& graph, std::string_view file) {
   constexpr size_t kLongestStem = 64;
   constexpr size_t kDigits = 12;
-  std::string stem = call.graph.name.substr(0, kLongestStem);
+  std::string stem = graph.name.substr(0, kLongestStem);
   std::ranges::replace_if(
       stem, [](char c) { return !absl::ascii_isalnum(c); }, '_');
   return absl::StrCat(stem.empty() ? "graph" : stem, "-",
-                      Digest(SerializeDump(call)).substr(0, kDigits),
-                      kDumpExtension);
+                      Digest(file).substr(0, kDigits), kDumpExtension);
 }
 
 absl::StatusOr<std::unique_ptr<LoadedKernels>> RecordCalls(

@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "ferrite/ir/graph.h"
@@ -17,10 +18,10 @@ namespace ferrite::jit {
 // A program whose sizes keep changing would otherwise fill the disk.
 inline constexpr int kMaxDumpsPerProgram = 8;
 
-// The name of the file for `call`, which has no outcome yet. It follows from
-// the contents, so processes can share a folder, and a job that is run again
-// adds no files.
-std::string RecordedName(const Dump& call);
+// The name for `file`, the dump of a call that has no outcome yet. It follows
+// from the contents, so processes can share a folder, and a job that is run
+// again adds no files.
+std::string RecordedName(const Graph& graph, std::string_view file);
 
 // Wraps `kernels`, which `backend` compiled from `graph`, so that the first
 // call with each set of sizes leaves a dump in `folder`, which is made if

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from ferrite._torch.block_masks import whole_mask
+from ferrite._torch.precision import widened
 from ferrite._torch.terms import Term, call, call_many
 
 # Gives the term for what a function makes of these arguments.
@@ -26,7 +27,7 @@ def translate_flex(
 ) -> Sequence[Term]:
     """Returns the result, and the log-sum and maximum of the scores in base 2."""
     q, k, v, modify, block_mask, scale, _, modify_takes, mask_takes = args
-    wide = torch.promote_types(q.dtype, torch.float32)
+    wide = widened(q.dtype)
 
     def per_query_head(x: Tensor) -> Term:
         count = q.shape[1] // x.shape[1]

@@ -16,6 +16,7 @@ from ferrite._errors import Unsupported
 from ferrite._torch.decompositions import Operation
 from ferrite._torch.definitions import interpolation
 from ferrite._torch.nodes import name_arguments
+from ferrite._torch.precision import widened
 
 
 def _operators(names: str) -> frozenset[str]:
@@ -140,7 +141,7 @@ def _converted_to(operation: Operation) -> torch.dtype:
         is_fill = "full" in operation.name or operation.name == "aten.fill"
         is_wide = is_fill and statically_known_true(out.numel() == 1)
     if is_wide and out.is_floating_point():
-        return torch.promote_types(out.dtype, torch.float32)
+        return widened(out.dtype)
     return out.dtype
 
 

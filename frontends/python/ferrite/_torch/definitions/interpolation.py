@@ -15,6 +15,7 @@ from torch._inductor.inductor_prims import fma
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from ferrite._errors import Unsupported
+from ferrite._torch.precision import widened
 
 _CUBIC_SLOPE = -0.75
 # A CPU has another kernel for images whose height and width add up to no more.
@@ -73,10 +74,6 @@ def _less_half(a: Tensor, b: Tensor) -> Tensor:
     """`a * b - 0.5`, which the kernels round once."""
     result: Tensor = fma(a, b, torch.full_like(b, -0.5))
     return result
-
-
-def _wide(x: Tensor) -> torch.dtype:
-    return torch.promote_types(x.dtype, torch.float32)
 
 
 def _axes(
@@ -154,7 +151,7 @@ def _nearest(
             return axis.places.where(axis.is_kept, scaled) if x.ndim == 4 else scaled
         if _has_channels_last(x):
             return _scaled_with_shortcuts(axis, exact)
-        general = _scaled_in(_wide(x), axis, exact)
+        general = _scaled_in(widened(x.dtype), axis, exact)
         if x.ndim != 4:
             return general
         is_small = axes[2].new + axes[3].new <= _SMALL_IMAGE
@@ -177,7 +174,7 @@ def _nearest_backward(
     *scales: float | None,
 ) -> Tensor:
     axes = _axes(grad, shape, size, scales)
-    total = grad.to(_wide(grad))
+    total = grad.to(widened(grad.dtype))
     for dim, axis in axes.items():
         if axis.repeats:
             total = torch.unflatten(total, dim, (shape[dim], axis.repeats)).sum(dim + 1)
@@ -232,7 +229,7 @@ def _taps(
     if kind is _linear and x.is_cpu:
         copies = axis.is_kept
     along = [-1, *[1] * (x.ndim - 1 - dim)]
-    taps = kind(axis, axis.sources(_wide(x), corners), copies)
+    taps = kind(axis, axis.sources(widened(x.dtype), corners), copies)
     return [_Tap(index, weight.view(along)) for index, weight in taps]
 
 
@@ -241,7 +238,7 @@ def _weighted(
 ) -> Tensor:
     axes = _axes(x, x.shape, size, scales)
     copies = _all_kept(axes) & x.is_cuda
-    result = x.to(_wide(x))
+    result = x.to(widened(x.dtype))
     for dim, axis in axes.items():
         taps = _taps(kind, x, dim, axis, corners, copies)
         picked = [result.index_select(dim, tap.source) for tap in taps]
@@ -260,7 +257,7 @@ def _weighted_backward(
 ) -> Tensor:
     axes = _axes(grad, shape, size, scales)
     copies = _all_kept(axes) & (grad.is_cuda or kind is _cubic)
-    total = grad.to(_wide(grad))
+    total = grad.to(widened(grad.dtype))
     for dim, axis in axes.items():
         first, *others = _taps(kind, grad, dim, axis, corners, copies)
         sums = _zeros(total, dim, shape[dim])

@@ -14,6 +14,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ferrite._errors import Unsupported
+from ferrite._torch.precision import widened
 
 _PerAxis: TypeAlias = int | Sequence[int]
 
@@ -86,7 +87,7 @@ def _avg_pool_backward(
         start = ramp(grad.shape[axis]) * steps[axis] - pads[axis]
         stop = (start + kernel[axis]).clamp(max=x.shape[axis] + border)
         count = count * _along(stop - start.clamp(min=-border), axis)
-    wide = grad.to(torch.promote_types(grad.dtype, torch.float32))
+    wide = grad.to(widened(grad.dtype))
     shares = wide / (divisor_override or count)
     for axis in range(-rank, 0):
         step, extent = steps[axis], x.shape[axis]
@@ -144,7 +145,7 @@ def _adaptive_avg_pool(x: Tensor, size: Sequence[int]) -> Any:
     rank = len(size)
     if kernel := _even_kernel(x, size):
         return getattr(F, f"avg_pool{rank}d")(x, kernel)
-    wide = x.to(torch.promote_types(x.dtype, torch.float32))
+    wide = x.to(widened(x.dtype))
     for axis in range(-rank, 0):
         wide = _overlapping(wide, axis, size[axis], 0).sum(0)
     return wide / _areas(x.shape, size, x.device)
@@ -154,7 +155,7 @@ def _adaptive_avg_backward(rank: int, grad: Tensor, x: Tensor) -> Tensor:
     size = grad.shape[-rank:]
     if kernel := _even_kernel(x, size):
         return _avg_pool_backward(rank, grad, x, kernel, kernel, 0, False, True, None)
-    wide = grad.to(torch.promote_types(grad.dtype, torch.float32))
+    wide = grad.to(widened(grad.dtype))
     shares = wide / _areas(x.shape, size, x.device)
     for axis in range(-rank, 0):
         shares = _overlapping(shares, axis, x.shape[axis], 0).sum(0)

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from functools import partial, reduce
 from typing import NamedTuple
 
-import torch
-
+from ferrite._torch.precision import widened
 from ferrite._torch.terms import Term, Value, call
 
 
@@ -41,7 +40,7 @@ def _products(x: Value, weight: Value, groups: int) -> Term:
     filters = call("permute", filters, axes=[0, 3, 2, 1])
     shape = [groups * taps * outputs, inputs // groups, *[1] * rank]
     filters = call("reshape", filters, shape=shape)
-    wide = torch.promote_types(x.dtype, torch.float32)
+    wide = widened(x.dtype)
     made = call("conv", x, filters, groups=groups, dtype=wide)
     made = call("reshape", made, shape=[batch, groups, *kernel, outputs, *image])
     order = [*range(2, 2 + rank), 0, 1, *range(2 + rank, 3 + 2 * rank)]

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ferrite._errors import Unsupported
+from ferrite._torch.precision import widened
 from ferrite._torch.terms import Number, Operand, Term, Value, call, cast
 
 _HALVES = (torch.float16, torch.bfloat16)
@@ -63,7 +64,7 @@ def _prims_div(out: Tensor, a: Value | Number, b: Value | Number) -> Term:
 def _fma(out: Tensor, *operands: Value | Number) -> Term:
     # As in _arithmetic, an operand is not rounded to a 16-bit result's type.
     is_float = out.is_floating_point()
-    dtype = torch.promote_types(out.dtype, torch.float32) if is_float else out.dtype
+    dtype = widened(out.dtype) if is_float else out.dtype
     a, b, c = (
         cast(x, dtype)
         if isinstance(x, Value)
@@ -89,7 +90,7 @@ def _round(out: Tensor, x: Value, decimals: int = 0) -> Term:
         return call("round", x)
     there, back = ("mul", "div") if decimals > 0 else ("div", "mul")
     scale = 10.0 ** abs(decimals)
-    wide = cast(x, torch.promote_types(x.dtype, torch.float32))
+    wide = cast(x, widened(x.dtype))
     rounded = call(back, call("round", call(there, wide, scale)), scale)
     return call("cast", rounded, dtype=out.dtype)
 

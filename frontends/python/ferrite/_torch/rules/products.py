@@ -5,6 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from ferrite._torch.precision import widened
 from ferrite._torch.terms import Number, Term, Value, call, cast
 
 
@@ -25,7 +26,7 @@ def _add_product(
     beta: Number = 1,
     alpha: Number = 1,
 ) -> Term:
-    wide = torch.promote_types(out.dtype, torch.float32)
+    wide = widened(out.dtype)
     if not out.is_floating_point():
         wide, alpha, beta = out.dtype, int(alpha), int(beta)
     total = call("matmul", a, b, dtype=wide)

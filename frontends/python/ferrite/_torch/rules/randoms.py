@@ -6,11 +6,8 @@ import torch
 from torch import Tensor
 
 from ferrite._errors import Unsupported
+from ferrite._torch.precision import widened
 from ferrite._torch.terms import Operand, Term, Value, call, call_many, cast
-
-
-def _wide(dtype: torch.dtype) -> torch.dtype:
-    return torch.promote_types(dtype, torch.float32)
 
 
 def _rand(out: Tensor, *_: object, key: Value, **options: object) -> Term:
@@ -54,7 +51,7 @@ def _randint_like(
 def _normal(
     out: Tensor, _: Value, mean: float = 0, std: float = 1, *, key: Value
 ) -> Term:
-    drawn = call("random_normal", key, shape=out.shape, dtype=_wide(out.dtype))
+    drawn = call("random_normal", key, shape=out.shape, dtype=widened(out.dtype))
     return call("cast", call("add", call("mul", drawn, std), mean), dtype=out.dtype)
 
 
@@ -71,7 +68,7 @@ def _bernoulli(
     if isinstance(chance, Value):
         if not chance.dtype.is_floating_point:
             raise Unsupported("its probabilities are no floats")
-        dtype = _wide(chance.dtype)
+        dtype = widened(chance.dtype)
         limit = probabilities(chance, dtype)
     elif 0 <= chance <= 1:
         dtype, limit = torch.float32, chance

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ferrite._errors import Unsupported
+from ferrite._torch.precision import widened
 from ferrite._torch.rules.movement import filled
 from ferrite._torch.rules.randoms import probabilities
 from ferrite._torch.terms import Number, Operand, Term, Value, call, call_many, cast
@@ -184,7 +185,7 @@ def _binary_cross_entropy(
     weight: Value | None = None,
     reduction: int = 1,
 ) -> Term:
-    wide = torch.promote_types(out.dtype, torch.float32)
+    wide = widened(out.dtype)
     chance = probabilities(x, wide)
     truth = call("reshape", probabilities(target, wide), shape=x.shape)
     yes, no = (
