@@ -1,5 +1,4 @@
-#include "ferrite/codegen/spelling.h"
-
+#include "ferrite/codegen/emit.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/ops.h"
@@ -9,28 +8,26 @@
 namespace ferrite {
 namespace {
 
-TEST(SpellingTest, IndicesKeepTheirMeaningInCpp) {
+TEST(EmitingTest, IndicesKeepTheirMeaningInCpp) {
   const Expr i = Expr::Variable(0);
   const Expr s = Expr::Symbol("s0");
   const Ranges ranges({100});
-  EXPECT_EQ(SpellIndex(-2 * Mod(i, s), ranges), "-2 * (i0 % s0)");
-  EXPECT_EQ(SpellIndex(FloorDiv(i + 1, 2 * s), ranges),
-            "((i0 + 1) / (2 * s0))");
-  EXPECT_EQ(SpellIndex(FloorDiv(i - s, 3), ranges),
-            "IndexFloorDiv(i0 - s0, 3)");
-  EXPECT_EQ(SpellIndex(Min(i, 5) - 7, ranges), "IndexMin(i0, 5) - 7");
-  EXPECT_EQ(SpellIndex(0, ranges), "0");
+  EXPECT_EQ(EmitIndex(-2 * Mod(i, s), ranges), "-2 * (i0 % s0)");
+  EXPECT_EQ(EmitIndex(FloorDiv(i + 1, 2 * s), ranges), "((i0 + 1) / (2 * s0))");
+  EXPECT_EQ(EmitIndex(FloorDiv(i - s, 3), ranges), "IndexFloorDiv(i0 - s0, 3)");
+  EXPECT_EQ(EmitIndex(Min(i, 5) - 7, ranges), "IndexMin(i0, 5) - 7");
+  EXPECT_EQ(EmitIndex(0, ranges), "0");
 }
 
-TEST(SpellingTest, ConstantsAreExact) {
-  EXPECT_EQ(SpellConstant({.type = DType::kF32, .bits = 0xff800000}),
+TEST(EmitingTest, ConstantsAreExact) {
+  EXPECT_EQ(EmitConstant({.type = DType::kF32, .bits = 0xff800000}),
             "Constant<F32>(0xff800000u /* -inf */)");
 }
 
-TEST(SpellingTest, OperationsAreCalls) {
-  EXPECT_EQ(SpellPointwise({.op = PointwiseOp::kFloorDiv, .operands = {1, 2}}),
+TEST(EmitingTest, OperationsAreCalls) {
+  EXPECT_EQ(EmitPointwise({.op = PointwiseOp::kFloorDiv, .operands = {1, 2}}),
             "FloorDiv(v1, v2)");
-  EXPECT_EQ(SpellPointwise({.type = DType::kBF16, .operands = {3}}),
+  EXPECT_EQ(EmitPointwise({.type = DType::kBF16, .operands = {3}}),
             "Cast<BF16>(v3)");
   EXPECT_EQ(CombinerName(Combiner::kMoments), "Moments");
 }

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/plan.h"
 
 namespace ferrite {
 

@@ -1,8 +1,8 @@
 #include "ferrite/codegen/symbol.h"
 
 #include "ferrite/ir/text/parser.h"
-#include "ferrite/scheduler/plan_testing.h"
 #include "ferrite/scheduler/schedule.h"
+#include "ferrite/scheduler/testing.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 

@@ -18,15 +18,15 @@
 #include <string_view>
 #include <vector>
 
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/plan.h"
 
 namespace ferrite::cpu {
 
-// Runs the tiles [first_tile, end_tile) out of Tiling::tiles. Results do not
-// depend on how the tiles are dealt out to calls or threads. `buffers` and
-// `sizes` are those of the Step; buffers need only their element's alignment.
-// `scratch` belongs to this call, starts at a multiple of kScratchAlignment,
-// and may hold anything.
+// Runs the tiles [first_tile, end_tile) out of KernelSignature::tiles. Results
+// do not depend on how the tiles are dealt out to calls or threads. `buffers`
+// and `sizes` are those of the Step; buffers need only their element's
+// alignment. `scratch` belongs to this call, starts at a multiple of
+// kScratchAlignment, and may hold anything.
 //
 // Returns 0, or one more than the position in Step::checks of the first that
 // failed. If that was of an index, `lookup` receives it and then its extent.

@@ -18,7 +18,7 @@
 #include "ferrite/ir/text/parser.h"
 #include "ferrite/runtime/jit.h"
 #include "ferrite/runtime/prepared_call.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/plan.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 

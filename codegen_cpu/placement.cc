@@ -1,18 +1,21 @@
 #include "ferrite/codegen_cpu/placement.h"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
-#include "ferrite/scheduler/instruction.h"
-#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/fused_kernel.h"
+#include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/loops.h"
+#include "ferrite/scheduler/plan/tiling.h"
 
 namespace ferrite::cpu {
 namespace {
 
-LoopSet Only(int loop) { return LoopSet{1} << loop; }
-
-std::vector<int> StageLoops(const Kernel& kernel, const Stage& stage) {
-  const Tiling& tiling = kernel.tiling;
+std::vector<int> StageLoops(const FusedKernel& kernel, const Stage& stage) {
+  const CpuTiling& tiling = kernel.cpu_tiling();
   std::vector<int> loops;
   if (stage.sweep || stage.closes_strip) {
     for (int i = kernel.loops.parallel; i < kernel.loops.size(); ++i) {
@@ -27,17 +30,16 @@ std::vector<int> StageLoops(const Kernel& kernel, const Stage& stage) {
 }
 
 // The loops that each statement must be inside of, if its stage has them.
-std::vector<LoopSet> EnclosingLoops(const Kernel& kernel) {
+std::vector<LoopSet> EnclosingLoops(const Code& code, int vector_loop,
+                                    bool has_groups) {
   constexpr LoopSet kAll = ~LoopSet{0};
-  const bool has_groups = kernel.form == Form::kGrouped;
   std::vector<LoopSet> enclosing;
-  for (const Statement& statement : kernel.body) {
+  for (const Statement& statement : code.body) {
     LoopSet loops = statement.depends;
     statement.ForEachInput([&](int input) { loops |= enclosing[input]; });
-    if (statement.varies) loops |= Only(kernel.tiling.vector_loop);
+    if (statement.varies) loops |= Only(vector_loop);
     // What is done for each group need not be repeated within it.
-    const bool per_group =
-        has_groups && (loops & Only(kernel.tiling.vector_loop)) == 0;
+    const bool per_group = has_groups && (loops & Only(vector_loop)) == 0;
     if ((statement.has_effect() && !per_group) || statement.spans_all_loops()) {
       loops = kAll;
     } else if (statement.opcode == Opcode::kResult) {
@@ -55,8 +57,9 @@ bool ReadsValues(const Statement& user) {
 
 }  // namespace
 
-std::vector<StageNest> PlaceStatements(const Kernel& kernel) {
-  const std::vector<LoopSet> enclosing = EnclosingLoops(kernel);
+std::vector<StageNest> PlaceStatements(const FusedKernel& kernel) {
+  const std::vector<LoopSet> enclosing = EnclosingLoops(
+      kernel, kernel.tiling().vector_loop, kernel.form == Form::kGrouped);
   std::vector<StageNest> nests;
   for (const Stage& stage : kernel.stages) {
     StageNest& nest = nests.emplace_back();
@@ -71,7 +74,7 @@ std::vector<StageNest> PlaceStatements(const Kernel& kernel) {
       if (!ReadsValues(kernel.body[value])) continue;
       kernel.body[value].ForEachInput([&](int input) {
         if (input < stage.begin && !kernel.is_row_wise() &&
-            (enclosing[input] & Only(kernel.tiling.vector_loop)) &&
+            (enclosing[input] & Only(kernel.cpu_tiling().vector_loop)) &&
             std::ranges::count(nest.carried, input) == 0) {
           nest.carried.push_back(input);
         }
@@ -79,6 +82,16 @@ std::vector<StageNest> PlaceStatements(const Kernel& kernel) {
     }
   }
   return nests;
+}
+
+std::array<std::vector<int>, 2> PlaceStatements(const Callback& callback) {
+  const std::vector<LoopSet> enclosing =
+      EnclosingLoops(callback, Callback::kVectorLoop, /*has_groups=*/false);
+  std::array<std::vector<int>, 2> levels;
+  for (int value = 0; value < std::ssize(enclosing); ++value)
+    levels[(enclosing[value] & Only(Callback::kVectorLoop)) != 0].push_back(
+        value);
+  return levels;
 }
 
 }  // namespace ferrite::cpu

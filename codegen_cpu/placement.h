@@ -7,9 +7,11 @@
 #ifndef FERRITE_CODEGEN_CPU_PLACEMENT_H_
 #define FERRITE_CODEGEN_CPU_PLACEMENT_H_
 
+#include <array>
 #include <vector>
 
-#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/fused_kernel.h"
 
 namespace ferrite::cpu {
 
@@ -26,7 +28,10 @@ struct StageNest {
 };
 
 // A nest for each of the kernel's stages.
-std::vector<StageNest> PlaceStatements(const Kernel& kernel);
+std::vector<StageNest> PlaceStatements(const FusedKernel& kernel);
+
+// The statements ahead of the vector loop, and those within it.
+std::array<std::vector<int>, 2> PlaceStatements(const Callback& callback);
 
 }  // namespace ferrite::cpu
 

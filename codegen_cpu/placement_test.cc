@@ -5,8 +5,10 @@
 
 #include "ferrite/codegen_cpu/testing.h"
 #include "ferrite/ir/ops.h"
-#include "ferrite/scheduler/instruction.h"
-#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/fused_kernel.h"
+#include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/kernel.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -16,7 +18,7 @@ namespace {
 using ::testing::ElementsAre;
 
 // How many loops of its stage enclose each statement that applies `op`.
-std::vector<int> Depths(const Kernel& kernel, PointwiseOp op) {
+std::vector<int> Depths(const FusedKernel& kernel, PointwiseOp op) {
   std::vector<int> depths;
   for (const StageNest& nest : PlaceStatements(kernel)) {
     for (int depth = 0; depth < nest.levels.size(); ++depth) {
@@ -32,18 +34,18 @@ std::vector<int> Depths(const Kernel& kernel, PointwiseOp op) {
 }
 
 TEST(PlacementTest, StatementsLeaveTheLoopsThatTheyIgnore) {
-  const Kernel kernel = PlanFor(R"(
+  const FusedKernel kernel = std::get<FusedKernel>(PlanFor(R"(
       graph f(x: f32[64, 5, 512], row: f32[64, 1, 1], channel: f32[5, 1]) {
         return sum(tanh(x * sqrt(row) + exp(channel)), axis=[1, 2])
       })")
-                            .kernels.back();
+                                                       .kernels.back());
   EXPECT_THAT(Depths(kernel, PointwiseOp::kSqrt), ElementsAre(0));
   EXPECT_THAT(Depths(kernel, PointwiseOp::kTanh), ElementsAre(2));
 }
 
 TEST(PlacementTest, OnlyColumnsCarryValuesBetweenStages) {
   const auto carried = [](std::string_view graph) {
-    return PlaceStatements(PlanFor(graph).kernels[0]).back().carried.size();
+    return PlaceStatements(KernelFor(graph)).back().carried.size();
   };
   EXPECT_EQ(carried("graph f(x: f32[99, 99]) { return x - max(x, axis=0) }"),
             1);

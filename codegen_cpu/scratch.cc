@@ -6,9 +6,12 @@
 
 #include "ferrite/codegen_cpu/placement.h"
 #include "ferrite/ir/dtype.h"
-#include "ferrite/scheduler/instruction.h"
-#include "ferrite/scheduler/kernel.h"
-#include "ferrite/scheduler/rounding.h"
+#include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/fused_kernel.h"
+#include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/loops.h"
+#include "ferrite/scheduler/plan/rounding.h"
+#include "ferrite/scheduler/plan/tiling.h"
 
 namespace ferrite::cpu {
 namespace {
@@ -21,15 +24,15 @@ constexpr int kConflictBytes = 512;
 constexpr int kAccumulatorValues = 8;
 
 // The most points of `loop` that a block has.
-int64_t PointsInBlock(const Kernel& kernel, int loop) {
+int64_t PointsInBlock(const FusedKernel& kernel, int loop) {
   if (kernel.loops.has_strip()) return kernel.loops.strip_width;
   if (kernel.loops.is_reduced(loop)) {
     return kernel.loops.extents[loop].constant_term();
   }
-  return kernel.tiling.TileAlong(loop);
+  return kernel.cpu_tiling().TileAlong(loop);
 }
 
-int AccumulatorBytes(const Kernel& kernel, const Statement& statement) {
+int AccumulatorBytes(const FusedKernel& kernel, const Statement& statement) {
   if (statement.opcode == Opcode::kReduce) {
     return kAccumulatorValues * std::max(ByteSize(statement.type), 4);
   }
@@ -42,7 +45,7 @@ int AccumulatorBytes(const Kernel& kernel, const Statement& statement) {
 
 }  // namespace
 
-Scratch::Scratch(const Kernel& kernel, std::span<const StageNest> nests)
+Scratch::Scratch(const FusedKernel& kernel, std::span<const StageNest> nests)
     : kernel_(kernel) {
   for (int value = 0; value < kernel.body.size(); ++value) {
     const Statement& statement = kernel.body[value];
@@ -51,7 +54,7 @@ Scratch::Scratch(const Kernel& kernel, std::span<const StageNest> nests)
         (IsGroupResult(statement) && Owner(value) == value)) {
       Allocate(value, bytes, kernel.loops.reduced_set());
     } else if (statement.transposed && Owner(value) == value) {
-      Allocate(value, bytes, kernel.tiling.crossed_set());
+      Allocate(value, bytes, kernel.cpu_tiling().crossed_set());
     } else if (statement.combines() && !kernel.CombinesLanes(statement)) {
       Allocate(value, AccumulatorBytes(kernel, statement), 0);
     }
@@ -80,7 +83,7 @@ int Scratch::Owner(int value) const {
 }
 
 void Scratch::Allocate(int value, int element_bytes, LoopSet loops) {
-  const Tiling& tiling = kernel_.tiling;
+  const CpuTiling& tiling = kernel_.cpu_tiling();
   ScratchArray& array = arrays_[value];
   array = {.offset = bytes_, .element_bytes = element_bytes};
   int64_t elements =

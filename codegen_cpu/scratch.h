@@ -9,8 +9,10 @@
 #include <vector>
 
 #include "ferrite/codegen_cpu/placement.h"
-#include "ferrite/scheduler/instruction.h"
-#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/fused_kernel.h"
+#include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/loops.h"
 
 namespace ferrite::cpu {
 
@@ -38,7 +40,7 @@ class Scratch {
   // Gives an array to each kKeep, transposed access, accumulator with a result
   // for each lane, result of groups, and value that `nests` carry between
   // stages.
-  Scratch(const Kernel& kernel, std::span<const StageNest> nests);
+  Scratch(const FusedKernel& kernel, std::span<const StageNest> nests);
 
   int64_t bytes() const { return bytes_; }
 
@@ -53,7 +55,7 @@ class Scratch {
  private:
   void Allocate(int value, int element_bytes, LoopSet loops);
 
-  const Kernel& kernel_;
+  const FusedKernel& kernel_;
   std::map<int, ScratchArray> arrays_;
   int64_t bytes_ = 0;
 };

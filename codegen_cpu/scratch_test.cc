@@ -6,14 +6,16 @@
 
 #include "ferrite/codegen_cpu/placement.h"
 #include "ferrite/codegen_cpu/testing.h"
-#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/plan/fused_kernel.h"
+#include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/kernel.h"
 #include "gtest/gtest.h"
 
 namespace ferrite::cpu {
 namespace {
 
 int64_t ScratchBytes(std::string_view graph) {
-  const Kernel kernel = PlanFor(graph).kernels.front();
+  const FusedKernel kernel = KernelFor(graph);
   return Scratch(kernel, PlaceStatements(kernel)).bytes();
 }
 
@@ -27,8 +29,8 @@ TEST(ScratchTest, AKeptRowIsPaddedToWholeVectors) {
 }
 
 TEST(ScratchTest, SweepsShareOneTransposedCopy) {
-  const Kernel kernel =
-      PlanFor("graph f(x: f32[9000, 10]) { return softmax(x) }").kernels[0];
+  const FusedKernel kernel =
+      KernelFor("graph f(x: f32[9000, 10]) { return softmax(x) }");
   const Scratch scratch(kernel, PlaceStatements(kernel));
   std::vector<int> loads;
   for (int value = 0; value < kernel.body.size(); ++value) {

@@ -1,23 +1,24 @@
 #include "ferrite/codegen_cpu/template_writer.h"
 
 #include <cstdint>
-#include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "ferrite/codegen/emit.h"
 #include "ferrite/codegen/source_writer.h"
-#include "ferrite/codegen/spelling.h"
+#include "ferrite/codegen_cpu/arguments.h"
 #include "ferrite/codegen_cpu/placement.h"
-#include "ferrite/codegen_cpu/scratch.h"
-#include "ferrite/codegen_cpu/statement_speller.h"
+#include "ferrite/codegen_cpu/pointwise_emitter.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/ops.h"
-#include "ferrite/scheduler/instruction.h"
-#include "ferrite/scheduler/kernel.h"
-#include "ferrite/scheduler/slots.h"
+#include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/gemm_kernel.h"
+#include "ferrite/scheduler/plan/gemm_tiling.h"
+#include "ferrite/scheduler/plan/instruction.h"
 
 namespace ferrite::cpu {
 namespace {
@@ -28,38 +29,49 @@ using absl::StrCat;
 // of which is padded by more than this.
 constexpr int64_t kPadding = 64;
 
-void WriteDirect(const Slot& slot, std::string_view name, SourceWriter& out) {
-  const Statement& load = *YieldedLoad(slot);
-  out.Open("const Direct ", name, "{", BufferName(load.buffer),
+void WriteDirect(const Callback& prologue, SourceWriter& out) {
+  const Statement& load = *YieldedLoad(prologue);
+  out.Open("const Direct ", Name(prologue.role), "{", BufferName(load.buffer),
            ", [&](int64_t i0, int64_t i1, int64_t i2)");
-  out.Line("return ", SpellIndex(load.index, slot.code.loops.ranges()), ";");
+  out.Line("return ", EmitIndex(load.index, prologue.loops.ranges()), ";");
   out.Close("};");
 }
 
 // If `is_ragged`, runs may end anywhere.
-void WriteComputed(const Slot& slot, std::string_view name, bool is_ragged,
+void WriteComputed(const Callback& callback, bool is_ragged,
                    SourceWriter& out) {
-  const Kernel& code = slot.code;
-  const std::vector<StageNest> nests = PlaceStatements(code);
-  const Scratch scratch(code, nests);
-  const StatementSpeller spell(code, scratch);
-  out.Line("const auto ", name, " = Computed<", slot.flipped ? "true" : "false",
+  const auto [outside, inside] = PlaceStatements(callback);
+  const PointwiseEmitter emit(callback, callback.lanes);
+  out.Line("const auto ", Name(callback.role), " = Computed<",
+           callback.transposed ? "true" : "false",
            ">([&](int64_t i0, int64_t i1,");
   out.Open("    int64_t begin, int64_t end, auto port) FERRITE_LAMBDA");
-  for (const int value : nests[0].levels[0])
-    out.Line(spell.Spell(value, false));
+  for (const int value : outside) out.Line(emit.Line(value, false));
   int multiple = is_ragged ? 1 : kPanelWidth;
-  while (!ExactDiv(code.loops.extents.back(), multiple)) multiple /= 2;
+  while (!ExactDiv(callback.loops.extents.back(), multiple)) multiple /= 2;
   out.Open("ForEachVector<kPanel / kLanes, ", multiple,
            ">(begin, end, [&](int64_t i2, auto at) FERRITE_LAMBDA");
-  for (const int value : nests[0].levels[1]) out.Line(spell.Spell(value, true));
+  for (const int value : inside) out.Line(emit.Line(value, true));
   out.Close(");");
   out.Close(");");
 }
 
+// If `limits_k`, a run along K may end anywhere.
+void WriteCallbacks(const TemplateKernel& kernel, bool limits_k,
+                    SourceWriter& out) {
+  DeclareArguments(kernel, out);
+  for (const Callback& callback : kernel.callbacks) {
+    if (callback.direct) {
+      WriteDirect(callback, out);
+    } else {
+      WriteComputed(callback, limits_k && callback.lane_loop() == kKLoop, out);
+    }
+  }
+}
+
 // True if `value` is an integer of 8 bits, perhaps less a zero point.
-bool IsQuantized(const Slot& slot, int value, bool may_subtract = true) {
-  const Statement& statement = slot.code.body[value];
+bool IsQuantized(const Code& code, int value, bool may_subtract = true) {
+  const Statement& statement = code.body[value];
   if (!IsInteger(statement.type)) return false;
   if (ByteSize(statement.type) == 1) return true;
   if (statement.opcode == Opcode::kConstant) return statement.bits < 256;
@@ -69,71 +81,62 @@ bool IsQuantized(const Slot& slot, int value, bool may_subtract = true) {
     return false;
   const std::vector<int>& operands = statement.operands;
   if (statement.op == PointwiseOp::kCast)
-    return IsQuantized(slot, operands[0], may_subtract);
+    return IsQuantized(code, operands[0], may_subtract);
   if (statement.op == PointwiseOp::kSelect)
-    return IsQuantized(slot, operands[1], may_subtract) &&
-           IsQuantized(slot, operands[2], may_subtract);
+    return IsQuantized(code, operands[1], may_subtract) &&
+           IsQuantized(code, operands[2], may_subtract);
   return may_subtract && statement.op == PointwiseOp::kSub &&
-         IsQuantized(slot, operands[0], false) &&
-         IsQuantized(slot, operands[1], false);
+         IsQuantized(code, operands[0], false) &&
+         IsQuantized(code, operands[1], false);
 }
 
-bool CanPair(const Kernel& kernel) {
-  const auto fits = [&](SlotName name) {
-    const Slot& slot = kernel.slots[name];
-    return IsQuantized(slot, slot.code.body.back().operands[0]);
+bool CanPair(const GemmKernel& kernel) {
+  const auto fits = [&](Role role) {
+    return IsQuantized(kernel[role], kernel[role].body.back().operands[0]);
   };
-  return OperandTypeOf(kernel) == DType::kI32 && fits(kLeft) && fits(kRight);
+  return kernel.operand_type() == DType::kI32 && fits(Role::kA) &&
+         fits(Role::kB);
 }
 
-int64_t ScratchBytes(const Kernel& kernel, DType type) {
-  const int64_t rows = kernel.tiling.cross_tile + kPadding;
-  const int64_t depth = kernel.tiling.depth_tile + kPadding;
-  int64_t across = kernel.tiling.vector_tile + kPadding;
-  if (kernel.form == Form::kAttention)
-    across += kernel.loops.extents[kFeatureLoop].constant_term() + kPadding;
-  return (rows + depth) * across * ByteSize(type) +
-         kPadding * depth * ByteSize(type);
+// `more` is what the kind keeps beside a tile's N.
+int64_t ScratchBytes(const TemplateKernel& kernel, int64_t more = 0) {
+  const GemmTile& tile = kernel.tile();
+  const int64_t m = tile.m + kPadding, n = tile.n + kPadding + more,
+                k = tile.k + kPadding;
+  return ((m + k) * n + kPadding * k) * ByteSize(kernel.operand_type());
+}
+
+// Makes the template `name`, with `parameters` after its type and its tile, and
+// calls `method`, with `arguments` after its callbacks.
+void WriteCall(const TemplateKernel& kernel, std::string_view name,
+               std::string_view parameters, std::string_view method,
+               std::string_view arguments, SourceWriter& out) {
+  const GemmTile& tile = kernel.tile();
+  out.Line(name, "<", TypeName(kernel.operand_type()), ", TileShape{", tile.m,
+           ", ", tile.n, ", ", tile.k, "}, ", parameters, ">({",
+           absl::StrJoin(EmitShape(kernel.shape), ", "), "}, memory)");
+  out.Line("    .", method, "(first_tile, end_tile, ",
+           EmitCallbackNames(kernel), arguments, ");");
+  out.Line("return faults.first();");
 }
 
 }  // namespace
 
-int64_t WriteTemplate(const Kernel& kernel, SourceWriter& out) {
-  std::vector<std::string_view> names;
-  for (const Slot& slot : kernel.slots) {
-    names.push_back(kSlotNames[names.size()]);
-    const int lane_loop = LoopsOfSlot(
-        kernel.form, static_cast<SlotName>(names.size() - 1))[!slot.flipped];
-    const bool is_limited =
-        kernel.form == Form::kAttention &&
-        kernel.key_limit != kernel.loops.extents[kDepthLoop];
-    if (slot.direct) {
-      WriteDirect(slot, names.back(), out);
-    } else {
-      WriteComputed(slot, names.back(), is_limited && lane_loop == kDepthLoop,
-                    out);
-    }
-  }
-  const Tiling& tiling = kernel.tiling;
-  const DType type = OperandTypeOf(kernel);
-  const int64_t bytes = ScratchBytes(kernel, type);
-  const std::string shape =
-      StrCat(TypeName(type), ", TileShape{", tiling.cross_tile, ", ",
-             tiling.vector_tile, ", ", tiling.depth_tile, "}, ");
-  const std::string start =
-      StrCat(bytes, CanPair(kernel) ? ", true" : "", ">({",
-             absl::StrJoin(SpellTemplateExtents(kernel), ", "), "}, memory)");
-  const std::string arguments =
-      StrCat("first_tile, end_tile, ", absl::StrJoin(names, ", "));
-  if (kernel.form == Form::kProduct) {
-    out.Line("ProductTemplate<", shape, start);
-    out.Line("    .Multiply(", arguments, ");");
-  } else {
-    out.Line(SpellKeyFunction(kernel, "limit", kernel.key_limit, "int64_t"));
-    out.Line("AttentionTemplate<", shape, kernel.loops.extents[kFeatureLoop],
-             ", ", start);
-    out.Line("    .Attend(", arguments, ", limit);");
-  }
+int64_t WriteBody(const GemmKernel& kernel, SourceWriter& out) {
+  const int64_t bytes = ScratchBytes(kernel);
+  WriteCallbacks(kernel, /*limits_k=*/false, out);
+  WriteCall(kernel, "GemmTemplate",
+            StrCat(bytes, CanPair(kernel) ? ", true" : ""), "Multiply", "",
+            out);
+  return bytes;
+}
+
+int64_t WriteBody(const AttentionKernel& kernel, SourceWriter& out) {
+  const int64_t bytes = ScratchBytes(kernel, kernel.features + kPadding);
+  WriteCallbacks(kernel, kernel.key_limit != kernel.shape.k, out);
+  out.Line(EmitKeyFunction(kernel.shape, "limit", kernel.key_limit, "int64_t"));
+  WriteCall(kernel, "AttentionTemplate", StrCat(kernel.features, ", ", bytes),
+            "Attend", ", limit", out);
   return bytes;
 }
 

@@ -1,5 +1,5 @@
-// Writes a template kernel: a lambda for each slot, and the call that takes
-// them.
+// Writes the body of a template kernel: a lambda for each callback, and the
+// call that takes them.
 
 #ifndef FERRITE_CODEGEN_CPU_TEMPLATE_WRITER_H_
 #define FERRITE_CODEGEN_CPU_TEMPLATE_WRITER_H_
@@ -7,13 +7,13 @@
 #include <cstdint>
 
 #include "ferrite/codegen/source_writer.h"
-#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/plan/gemm_kernel.h"
 
 namespace ferrite::cpu {
 
-// The buffers, the sizes and `faults` are in scope. Returns the bytes of
-// scratch memory that the kernel needs.
-int64_t WriteTemplate(const Kernel& kernel, SourceWriter& out);
+// These return the bytes of scratch memory that it needs.
+int64_t WriteBody(const GemmKernel& kernel, SourceWriter& out);
+int64_t WriteBody(const AttentionKernel& kernel, SourceWriter& out);
 
 }  // namespace ferrite::cpu
 

@@ -8,9 +8,11 @@
 
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
-#include "ferrite/ir/ops.h"
-#include "ferrite/scheduler/instruction.h"
-#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/fused_kernel.h"
+#include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/loops.h"
+#include "ferrite/scheduler/plan/tiling.h"
 
 namespace ferrite::cpu {
 namespace {
@@ -32,8 +34,8 @@ constexpr int kWidestPart = 16;
 constexpr int kStoreCost = 6;
 
 // How many points the vector loop covers before another loop moves, if known.
-std::optional<int64_t> RunLength(const Kernel& kernel) {
-  const Tiling& tiling = kernel.tiling;
+std::optional<int64_t> RunLength(const FusedKernel& kernel) {
+  const CpuTiling& tiling = kernel.cpu_tiling();
   const bool blocked = kernel.loops.has_reduced() ? !kernel.is_row_wise()
                                                   : tiling.cross_loop != kNone;
   if (blocked) return tiling.vector_tile;
@@ -50,7 +52,7 @@ Expr Advance(const Expr& index, int loop, int64_t steps) {
   });
 }
 
-int Cost(const Kernel& kernel, const Stage& stage) {
+int Cost(const FusedKernel& kernel, const Stage& stage) {
   int cost = 0;
   for (int value = stage.begin; value < stage.end; ++value) {
     const Statement& statement = kernel.body[value];
@@ -64,7 +66,7 @@ int Cost(const Kernel& kernel, const Stage& stage) {
 
 // The sweep that takes longest apart from the first, which waits for memory as
 // it is.
-std::optional<int> BusiestLaterSweep(const Kernel& kernel) {
+std::optional<int> BusiestLaterSweep(const FusedKernel& kernel) {
   std::vector<int> sweeps;
   for (int stage = 0; stage < kernel.stages.size(); ++stage) {
     if (kernel.stages[stage].sweep) sweeps.push_back(stage);
@@ -76,8 +78,8 @@ std::optional<int> BusiestLaterSweep(const Kernel& kernel) {
 }
 
 // True if `value` is settled once a block is chosen.
-bool IsKnownAtBlockStart(const Kernel& kernel, int value) {
-  const Tiling& tiling = kernel.tiling;
+bool IsKnownAtBlockStart(const FusedKernel& kernel, int value) {
+  const CpuTiling& tiling = kernel.cpu_tiling();
   const Stage& first = kernel.stages.front();
   const Statement& statement = kernel.body[value];
   const LoopSet inner = kernel.loops.reduced_set() |
@@ -87,7 +89,7 @@ bool IsKnownAtBlockStart(const Kernel& kernel, int value) {
 }
 
 // Looks ahead by whole runs of `points`, which follow one another along `loop`.
-std::optional<Prefetch> RunsAhead(const Kernel& kernel, int stage,
+std::optional<Prefetch> RunsAhead(const FusedKernel& kernel, int stage,
                                   const Statement& access, int loop,
                                   int64_t points) {
   const int64_t bytes = std::max<int64_t>(points * ByteSize(access.type), 1);
@@ -107,9 +109,9 @@ std::optional<Prefetch> RunsAhead(const Kernel& kernel, int stage,
 
 // Looks ahead to the next block. A transposed store that is one unbroken
 // stretch has a vector's worth of it fetched at each cross point.
-std::optional<Prefetch> BlockAhead(const Kernel& kernel, int stage,
+std::optional<Prefetch> BlockAhead(const FusedKernel& kernel, int stage,
                                    const Statement& access) {
-  const Tiling& tiling = kernel.tiling;
+  const CpuTiling& tiling = kernel.cpu_tiling();
   if (access.offset != kNone || !access.index.HasVariable(tiling.vector_loop) ||
       access.lane_stride != (access.transposed ? tiling.cross_tile : 1)) {
     return std::nullopt;
@@ -122,10 +124,10 @@ std::optional<Prefetch> BlockAhead(const Kernel& kernel, int stage,
 }
 
 // For an access in a sweep, or in a pointwise kernel.
-std::optional<Prefetch> ChoosePrefetch(const Kernel& kernel, int stage,
+std::optional<Prefetch> ChoosePrefetch(const FusedKernel& kernel, int stage,
                                        const Statement& access) {
   const Loops& loops = kernel.loops;
-  const Tiling& tiling = kernel.tiling;
+  const CpuTiling& tiling = kernel.cpu_tiling();
   const std::optional<int> busiest = BusiestLaterSweep(kernel);
   if (tiling.cross_loop != kNone && tiling.cross_tile < kShortCrossLoop) {
     return BlockAhead(kernel, busiest.value_or(stage), access);
@@ -157,9 +159,9 @@ std::optional<Prefetch> ChoosePrefetch(const Kernel& kernel, int stage,
 
 }  // namespace
 
-std::vector<Prefetch> ChoosePrefetches(const Kernel& kernel) {
+std::vector<Prefetch> ChoosePrefetches(const FusedKernel& kernel) {
   std::vector<Prefetch> prefetches;
-  if (kernel.tiling.tiles == 1) return prefetches;
+  if (kernel.tiles == 1) return prefetches;
   for (int stage = 0; stage < kernel.stages.size(); ++stage) {
     const auto [sweep, begin, end, closes_strip] = kernel.stages[stage];
     if (!sweep && kernel.loops.has_reduced()) continue;
@@ -181,17 +183,18 @@ std::vector<Prefetch> ChoosePrefetches(const Kernel& kernel) {
   return prefetches;
 }
 
-bool Streams(const Kernel& kernel, const Statement& statement) {
+bool Streams(const FusedKernel& kernel, const Statement& statement) {
   const LoopSet reduced = kernel.loops.reduced_set();
   const int bytes = ByteSize(statement.type);
   const std::optional<int64_t> run = RunLength(kernel);
   const bool is_long =
-      !run ||
-      *run * bytes >= (*run % std::min(kernel.tiling.lanes, kWidestPart) == 0
-                           ? kStreamRunBytes
-                           : kRaggedStreamRunBytes);
-  return kernel.exceeds_cache != 0 && statement.opcode == Opcode::kStore &&
-         statement.lane_stride == 1 &&
+      !run || *run * bytes >=
+                  (*run % std::min(kernel.cpu_tiling().lanes, kWidestPart) == 0
+                       ? kStreamRunBytes
+                       : kRaggedStreamRunBytes);
+  return kernel.cpu_tiling().exceeds_cache != 0 &&
+         statement.opcode == Opcode::kStore && statement.lane_stride == 1 &&
+         (statement.offset == kNone || !kernel.body[statement.offset].varies) &&
          (statement.depends & reduced) == reduced &&
          !kernel.arguments[statement.buffer].read &&
          statement.alignment * bytes >= kStreamAlignment && is_long;

@@ -12,8 +12,9 @@
 #include <vector>
 
 #include "ferrite/ir/expr.h"
-#include "ferrite/scheduler/instruction.h"
-#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/fused_kernel.h"
+#include "ferrite/scheduler/plan/instruction.h"
 
 namespace ferrite::cpu {
 
@@ -33,10 +34,10 @@ struct Prefetch {
   int64_t steps = 0;
 };
 
-std::vector<Prefetch> ChoosePrefetches(const Kernel& kernel);
+std::vector<Prefetch> ChoosePrefetches(const FusedKernel& kernel);
 
 // True if `statement` is a store that should go around the caches.
-bool Streams(const Kernel& kernel, const Statement& statement);
+bool Streams(const FusedKernel& kernel, const Statement& statement);
 
 }  // namespace ferrite::cpu
 

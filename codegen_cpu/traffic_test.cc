@@ -7,8 +7,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "ferrite/codegen_cpu/testing.h"
-#include "ferrite/scheduler/instruction.h"
-#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/fused_kernel.h"
+#include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/kernel.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -21,7 +23,7 @@ using ::testing::StartsWith;
 
 // Each prefetch of the graph's first kernel, and the sweep that it is in.
 std::vector<std::string> Prefetches(std::string_view graph) {
-  const Kernel kernel = PlanFor(graph).kernels.front();
+  const FusedKernel kernel = KernelFor(graph);
   std::vector<std::string> lines;
   for (const Prefetch& prefetch : ChoosePrefetches(kernel)) {
     const auto sweeps = std::ranges::count(
@@ -35,7 +37,7 @@ std::vector<std::string> Prefetches(std::string_view graph) {
 }
 
 bool AnyStoreStreams(std::string_view graph) {
-  const Kernel kernel = PlanFor(graph).kernels.front();
+  const FusedKernel kernel = KernelFor(graph);
   return std::ranges::any_of(kernel.body, [&](const Statement& statement) {
     return Streams(kernel, statement);
   });

@@ -8,15 +8,16 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "ferrite/codegen/emit.h"
 #include "ferrite/codegen/source_writer.h"
-#include "ferrite/codegen/spelling.h"
+#include "ferrite/codegen_gpu/fused_emitter.h"
 #include "ferrite/codegen_gpu/layout.h"
-#include "ferrite/codegen_gpu/statement_speller.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/shape.h"
-#include "ferrite/scheduler/gpu_tiling.h"
-#include "ferrite/scheduler/instruction.h"
-#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/plan/fused_kernel.h"
+#include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/loops.h"
+#include "ferrite/scheduler/plan/tiling.h"
 
 namespace ferrite::gpu {
 namespace {
@@ -36,10 +37,10 @@ std::vector<Expr> Digits(const Expr& counter, std::span<const Expr> counts) {
 
 class Locator {
  public:
-  Locator(const Kernel& kernel, SourceWriter& out)
+  Locator(const FusedKernel& kernel, SourceWriter& out)
       : kernel_(kernel),
-        tiling_(kernel.tiling),
-        pieces_(CountGpuPieces(kernel.loops, kernel.tiling)),
+        tiling_(kernel.gpu_tiling()),
+        pieces_(CountPieces(kernel.loops, kernel.gpu_tiling())),
         out_(out) {}
 
   void WriteThread() {
@@ -63,7 +64,7 @@ class Locator {
     } else if (tiling_.cross_loop != kNone) {
       Define("member", "0");
       Define(LoopName(tiling_.vector_loop),
-             StrCat(Spell(TileStart(kernel_, tiling_.vector_loop)),
+             StrCat(Emit(TileStart(kernel_, tiling_.vector_loop)),
                     " + ThreadIndex() * ", tiling_.lanes));
       DefineLanes("rows", Inside(tiling_.vector_loop));
     } else {
@@ -81,7 +82,7 @@ class Locator {
       const std::string exists =
           WriteCounter("at",
                        StrFormat("(batch * kSteps + step) * %d + member",
-                                 GpuRowThreads(tiling_)),
+                                 tiling_.row_threads()),
                        kernel_.loops.parallel, pieces_.reduced);
       if (kernel_.is_row_wise()) {
         DefineLanes("live", kernel_.loops.has_strip()
@@ -103,8 +104,8 @@ class Locator {
   }
 
  private:
-  std::string Spell(const Expr& index) const {
-    return SpellIndex(index, kernel_.loops.ranges());
+  std::string Emit(const Expr& index) const {
+    return EmitIndex(index, kernel_.loops.ranges());
   }
 
   void Define(std::string_view name, std::string_view value) {
@@ -112,7 +113,7 @@ class Locator {
   }
 
   std::string Inside(int loop) const {
-    return StrCat(LoopName(loop), " < ", Spell(kernel_.loops.extents[loop]));
+    return StrCat(LoopName(loop), " < ", Emit(kernel_.loops.extents[loop]));
   }
 
   // The lanes of the current vector, if the condition `exists` holds.
@@ -123,7 +124,7 @@ class Locator {
                 "};");
     } else {
       out_.Line("const auto ", name, " = Where(LanesWithin<", tiling_.lanes,
-                ">(", LoopName(tiling_.vector_loop), ", ", Spell(extent), "), ",
+                ">(", LoopName(tiling_.vector_loop), ", ", Emit(extent), "), ",
                 exists, ");");
     }
   }
@@ -139,19 +140,19 @@ class Locator {
         point = point * tiling_.lanes -
                 Mod(tiling_.peel.value_or(0), tiling_.lanes);
       }
-      Define(LoopName(loop++), Spell(point));
+      Define(LoopName(loop++), Emit(point));
     }
-    return StrCat(name, " < ", Spell(Product(counts)));
+    return StrCat(name, " < ", Emit(Product(counts)));
   }
 
   void WriteCorner() {
     int loop = 0;
     for (const Expr& digit : Digits(Expr::Symbol("block"), pieces_.parallel)) {
       if (tiling_.IsBlocked(loop)) {
-        Define(Spell(TileStart(kernel_, loop)),
-               Spell(digit * tiling_.TileAlong(loop)));
+        Define(Emit(TileStart(kernel_, loop)),
+               Emit(digit * tiling_.TileAlong(loop)));
       } else {
-        Define(LoopName(loop), Spell(digit));
+        Define(LoopName(loop), Emit(digit));
       }
       ++loop;
     }
@@ -166,7 +167,7 @@ class Locator {
     const std::vector<Expr> within = Unflatten(at, counts);
     std::string exists = StrCat("at < ", Product(counts));
     const auto place = [&](int loop, const Expr& offset) {
-      Define(LoopName(loop), Spell(TileStart(kernel_, loop) + offset));
+      Define(LoopName(loop), Emit(TileStart(kernel_, loop) + offset));
       absl::StrAppend(&exists, " && ", Inside(loop));
     };
     if (tiling_.depth_loop != kNone) place(tiling_.depth_loop, within[0]);
@@ -175,32 +176,32 @@ class Locator {
     DefineLanes("live", exists);
   }
 
-  const Kernel& kernel_;
-  const Tiling& tiling_;
+  const FusedKernel& kernel_;
+  const GpuTiling& tiling_;
   const GpuPieces pieces_;
   SourceWriter& out_;
 };
 
 }  // namespace
 
-void WriteThreadCoordinates(const Kernel& kernel, SourceWriter& out) {
+void WriteThreadCoordinates(const FusedKernel& kernel, SourceWriter& out) {
   Locator(kernel, out).WriteThread();
 }
 
 // All strips take as many turns as the first, so that a warp stays together.
-void OpenStrip(const Kernel& kernel, SourceWriter& out) {
+void OpenStrip(const FusedKernel& kernel, SourceWriter& out) {
   const Loops& loops = kernel.loops;
   const Expr& height = loops.extents[loops.parallel - 1];
   const std::string row = LoopName(loops.parallel - 1);
   const Expr most = height.Substitute(std::vector<Expr>(loops.size()));
   out.Line("FERRITE_NO_UNROLL");
   out.Open("for (Index ", row, " = 0; ", row, " < ",
-           SpellIndex(most, loops.ranges()), "; ++", row, ")");
+           EmitIndex(most, loops.ranges()), "; ++", row, ")");
   out.Line("const WholeLanes<1> rows = {", row, " < ",
-           SpellIndex(height, loops.ranges()), "};");
+           EmitIndex(height, loops.ranges()), "};");
 }
 
-void WriteStepCoordinates(const Kernel& kernel, SourceWriter& out) {
+void WriteStepCoordinates(const FusedKernel& kernel, SourceWriter& out) {
   Locator(kernel, out).WriteStep();
 }
 

@@ -1,11 +1,11 @@
 // Writes the code by which a thread finds its points, in the arrangements that
-// scheduler/gpu_tiling.h describes.
+// GpuTiling describes.
 
 #ifndef FERRITE_CODEGEN_GPU_COORDINATES_H_
 #define FERRITE_CODEGEN_GPU_COORDINATES_H_
 
 #include "ferrite/codegen/source_writer.h"
-#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/plan/fused_kernel.h"
 
 namespace ferrite::gpu {
 
@@ -14,14 +14,14 @@ namespace ferrite::gpu {
 // is a cross loop. In a kernel with reduced loops it also defines `member`, the
 // thread's number among those that share its rows, and `rows`, the lanes whose
 // rows exist.
-void WriteThreadCoordinates(const Kernel& kernel, SourceWriter& out);
+void WriteThreadCoordinates(const FusedKernel& kernel, SourceWriter& out);
 
 // For each `step` of a batch, which in a sweep is number `batch`. Defines the
 // other loop variables, at the vector's first lane, and the `live` lanes.
-void WriteStepCoordinates(const Kernel& kernel, SourceWriter& out);
+void WriteStepCoordinates(const FusedKernel& kernel, SourceWriter& out);
 
 // Opens the loop over a strip, in which `rows` says whether the row exists.
-void OpenStrip(const Kernel& kernel, SourceWriter& out);
+void OpenStrip(const FusedKernel& kernel, SourceWriter& out);
 
 }  // namespace ferrite::gpu
 

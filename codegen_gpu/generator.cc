@@ -8,41 +8,48 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <variant>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "ferrite/codegen/emit.h"
 #include "ferrite/codegen/source_writer.h"
-#include "ferrite/codegen/spelling.h"
 #include "ferrite/codegen/symbol.h"
-#include "ferrite/codegen_gpu/fused_kernel.h"
+#include "ferrite/codegen_gpu/arguments.h"
+#include "ferrite/codegen_gpu/fused_writer.h"
 #include "ferrite/codegen_gpu/layout.h"
 #include "ferrite/codegen_gpu/template_writer.h"
-#include "ferrite/scheduler/gpu_limits.h"
-#include "ferrite/scheduler/kernel.h"
-#include "ferrite/scheduler/plan.h"
-#include "ferrite/scheduler/sort_steps.h"
+#include "ferrite/scheduler/plan/fused_kernel.h"
+#include "ferrite/scheduler/plan/gemm_kernel.h"
+#include "ferrite/scheduler/plan/gpu_limits.h"
+#include "ferrite/scheduler/plan/kernel.h"
+#include "ferrite/scheduler/plan/plan.h"
+#include "ferrite/scheduler/plan/signature.h"
+#include "ferrite/scheduler/plan/tiling.h"
 
 namespace ferrite::gpu {
 namespace {
 
 using absl::StrCat;
+using gpu::WriteKernel;
 
 // The compiler would rather serialise a batch's loads than lose resident blocks
-// to registers, but large stashes leave room for only a few anyway.
+// to registers, but large caches leave room for only a few anyway.
 std::string LaunchBounds(const Layout& layout) {
-  if (layout.stashes.empty() || layout.threads < kGpuMaxBlock / 2)
+  if (layout.caches.empty() || layout.threads < kGpuMaxBlock / 2)
     return StrCat(layout.threads);
   return StrCat(layout.threads, ", ", kGpuMaxBlock / layout.threads);
 }
 
-Entry WriteFused(const Kernel& kernel, const std::string& symbol, bool aligned,
-                 SourceWriter& out) {
+Entry WriteKernel(const FusedKernel& kernel, const std::string& symbol,
+                  bool aligned, SourceWriter& out) {
   const Layout layout(kernel, aligned);
-  const Tiling& tiling = kernel.tiling;
+  const GpuTiling& tiling = kernel.gpu_tiling();
   out.Line("FERRITE_KERNEL(", LaunchBounds(layout), ")");
   if (tiling.row_blocks > 1 && !tiling.cooperative)
     out.Line("FERRITE_CLUSTER(", tiling.row_blocks, ")");
-  out.Open(symbol, "(", SpellParameters(kernel), ")");
+  out.Open(symbol, "(", EmitParameters(kernel), ")");
   out.Line("const int block = BlockIndex();");
   WriteFusedBody(kernel, layout, out);
   out.Close();
@@ -50,29 +57,31 @@ Entry WriteFused(const Kernel& kernel, const std::string& symbol, bool aligned,
           layout.threads,
           layout.shared_bytes,
           tiling.row_blocks,
-          static_cast<int>(kernel.exchange_bytes),
+          static_cast<int>(kernel.scratch_bytes),
           tiling.cooperative};
 }
 
-Entry WriteSort(const Kernel& kernel, const std::string& symbol,
-                SourceWriter& out) {
-  constexpr int kThreads = kGpuSortTile / kGpuWordsPerThread;
-  out.Line("FERRITE_KERNEL(", kThreads, ")");
-  out.Open(symbol, "(", SpellParameters(kernel), ")");
-  out.Line("Sorter<", kGpuSortTile, ", ", kGpuWordsPerThread,
+Entry WriteKernel(const SortKernel& kernel, const std::string& symbol,
+                  bool /*aligned*/, SourceWriter& out) {
+  const auto threads =
+      static_cast<int>(kernel.tile_words / kernel.thread_words);
+  out.Line("FERRITE_KERNEL(", threads, ")");
+  out.Open(symbol, "(", EmitParameters(kernel), ")");
+  out.Line("Sorter<", kernel.tile_words, ", ", kernel.thread_words,
            ">(b0, b1, size0, size1, size2, size3, size4).", SortMethod(kernel),
            "();");
   out.Close();
-  return {symbol, kThreads, (kGpuSortTile + kThreads) * sizeof(uint64_t)};
+  return {symbol, threads,
+          static_cast<int>((kernel.tile_words + threads) * sizeof(uint64_t))};
 }
 
 // The arguments of number `member` of a run of `kernel`, whose buffers,
 // sizes and checks start at these positions.
-std::string MemberArguments(const Kernel& kernel, int buffer, int size,
+std::string MemberArguments(const FusedKernel& kernel, int buffer, int size,
                             int check) {
   std::string text;
   for (const Argument& argument : kernel.arguments) {
-    absl::StrAppend(&text, "all.Buffer<", SpellElement(argument), ">(",
+    absl::StrAppend(&text, "all.Buffer<", EmitElement(argument), ">(",
                     kernel.arguments.size(), " * member + ", buffer++, "), ");
   }
   for (int i = 0; i < kernel.size_count; ++i)
@@ -82,32 +91,31 @@ std::string MemberArguments(const Kernel& kernel, int buffer, int size,
                 check);
 }
 
-Entry WriteBundle(const Kernel& bundle, const std::string& symbol, bool aligned,
-                  SourceWriter& out) {
+Entry WriteKernel(const HorizontalFusion& fusion, const std::string& symbol,
+                  bool aligned, SourceWriter& out) {
   Entry entry = {symbol};
   std::vector<int> threads;
-  int members = 0;
-  for (const auto& [kernel, count] : bundle.members) {
+  const int members = fusion.CountRuns();
+  for (const auto& [kernel, count] : fusion.members) {
     const Layout layout(kernel, aligned);
     out.Open("FERRITE_INLINE void ", symbol, "_member", threads.size(),
-             "(int block, ", SpellParameters(kernel), ")");
+             "(int block, ", EmitParameters(kernel), ")");
     WriteFusedBody(kernel, layout, out);
     out.Close();
     out.Line();
     threads.push_back(layout.threads);
     entry.threads = std::max(entry.threads, layout.threads);
     entry.shared_bytes = std::max(entry.shared_bytes, layout.shared_bytes);
-    members += count;
   }
 
   out.Line("FERRITE_KERNEL(", entry.threads, ")");
   out.Open(symbol, "(const FERRITE_IN_PLACE Arguments<",
-           bundle.arguments.size(), ", ", members, ", ", bundle.size_count,
+           fusion.arguments.size(), ", ", members, ", ", fusion.size_count,
            "> all)");
   out.Line("const Turn turn = all.FindTurn();");
   int first = 0, buffer = 0, size = members, check = 0;
-  for (size_t i = 0; i < bundle.members.size(); ++i) {
-    const auto& [kernel, count] = bundle.members[i];
+  for (size_t i = 0; i < fusion.members.size(); ++i) {
+    const auto& [kernel, count] = fusion.members[i];
     out.Open("if (const int member = turn.member - ", first, "; member < ",
              count, ")");
     if (threads[i] < entry.threads)
@@ -124,16 +132,10 @@ Entry WriteBundle(const Kernel& bundle, const std::string& symbol, bool aligned,
   return entry;
 }
 
-Entry WriteKernel(const Kernel& kernel, const std::string& symbol, bool aligned,
-                  SourceWriter& out) {
-  if (kernel.routine == Routine::kFused)
-    return WriteFused(kernel, symbol, aligned, out);
-  if (kernel.routine == Routine::kLibraryProduct) return {};
-  if (kernel.routine == Routine::kTemplate)
-    return WriteTemplate(kernel, symbol, aligned, out);
-  return kernel.routine == Routine::kBundle
-             ? WriteBundle(kernel, symbol, aligned, out)
-             : WriteSort(kernel, symbol, out);
+// The runtime calls the library, so it has no source.
+Entry WriteKernel(const LibraryGemm&, const std::string& /*symbol*/,
+                  bool /*aligned*/, SourceWriter&) {
+  return {};
 }
 
 }  // namespace
@@ -151,9 +153,8 @@ Source GenerateSource(const Plan& plan, const SourceOptions& options,
   out.Line("#include \"", kPrelude, "\"");
   std::set<std::string_view> headers;
   for (const int number : kernels) {
-    const Kernel& kernel = plan.kernels[number];
-    if (kernel.routine == Routine::kTemplate)
-      headers.insert(TemplateHeader(kernel));
+    if (const auto header = TemplateHeader(plan.kernels[number]))
+      headers.insert(*header);
   }
   for (const std::string_view header : headers)
     out.Line("#include \"", header, "\"");
@@ -161,30 +162,16 @@ Source GenerateSource(const Plan& plan, const SourceOptions& options,
   out.Line("namespace ferrite::device {");
   for (const int number : kernels) {
     out.Line();
-    source.entries.push_back(WriteKernel(plan.kernels[number],
-                                         KernelSymbol(plan, number),
-                                         options.aligned, out));
+    const auto write = [&](const auto& kernel) {
+      return WriteKernel(kernel, KernelSymbol(plan, number), options.aligned,
+                         out);
+    };
+    source.entries.push_back(std::visit(write, plan.kernels[number]));
   }
   out.Line();
   out.Line("}  // namespace ferrite::device");
   source.text = std::move(out).Finish();
   return source;
-}
-
-std::vector<std::string> CompilerFlags(int compute_capability) {
-  return {
-      // The suffix unlocks Hopper's own tensor cores.
-      StrCat("--gpu-architecture=sm_", compute_capability,
-             compute_capability == 90 ? "a" : ""),
-      "--std=c++20",
-      "--fmad=false",
-      // Lambdas and constants are device code too.
-      "--device-as-default-execution-space",
-      // Not every kernel reads every loop variable.
-      "--diag-suppress=177",
-      // The limit belongs to the process, and compilations would race for it.
-      "--modify-stack-limit=false",
-  };
 }
 
 }  // namespace ferrite::gpu

@@ -9,10 +9,11 @@
 //   extern "C" __global__ void symbol(buffers..., long long s0, ...,
 //                                     const Check* checks);
 //
-// to be launched on a one-dimensional grid of Tiling::tiles blocks, unless that
-// is 0. There is a Check of device/fault_log.h for each of Step::checks. They
-// may be in mapped host memory, as only a kernel that meets a Fault touches
-// them. A bundle takes the same 64-bit parameters as one struct.
+// to be launched on a one-dimensional grid of KernelSignature::tiles blocks,
+// unless that is 0. There is a Check of device/fault_log.h for each of
+// Step::checks. They may be in mapped host memory, as only a kernel that meets
+// a Fault touches them. A horizontal fusion takes the same 64-bit parameters as
+// one struct.
 
 #ifndef FERRITE_CODEGEN_GPU_GENERATOR_H_
 #define FERRITE_CODEGEN_GPU_GENERATOR_H_
@@ -23,7 +24,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/plan.h"
 
 namespace ferrite::gpu {
 
@@ -41,17 +42,17 @@ struct SourceOptions {
   bool aligned = true;
 };
 
-// An operand that Hopper's copy engine fetches, in boxes of one line of 128
+// An operand that TMA fetches, in boxes of one line of 128
 // bytes by `box_lines`.
 struct MapEntry {
   int buffer = 0;            // among the kernel's
-  std::array<int, 3> sizes;  // as Slot::map_sizes
+  std::array<int, 3> sizes;  // as Callback::tma_sizes
   int box_lines = 0;
 };
 
 // How to launch one kernel.
 struct Entry {
-  std::string symbol;  // empty for a Routine::kLibraryProduct
+  std::string symbol;  // empty for a LibraryGemm
   int threads = 1;     // in a block, along x
   // Dynamic shared memory. Above 48 KiB, the function's limit must be raised.
   int shared_bytes = 0;
@@ -81,9 +82,6 @@ Source GenerateSource(const Plan& plan, const SourceOptions& options = {});
 // compiled in parallel.
 Source GenerateSource(const Plan& plan, const SourceOptions& options,
                       std::span<const int> kernels);
-
-// NVRTC's options for a cubin of `compute_capability`, such as 90 for sm_90.
-std::vector<std::string> CompilerFlags(int compute_capability);
 
 }  // namespace ferrite::gpu
 

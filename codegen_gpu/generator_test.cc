@@ -14,8 +14,8 @@
 #include "absl/status/status_matchers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "ferrite/codegen_gpu/architecture.h"
 #include "ferrite/codegen_gpu/device_headers.h"
-#include "ferrite/codegen_gpu/emulator/emulator.h"
 #include "ferrite/ir/graph_file.h"
 #include "ferrite/ir/interpreter/random_inputs.h"
 #include "ferrite/ir/status_macros.h"
@@ -25,7 +25,10 @@
 #include "ferrite/runtime/cuda/nvrtc.h"
 #include "ferrite/runtime/jit.h"
 #include "ferrite/runtime/prepared_call.h"
+#include "ferrite/scheduler/options.h"
 #include "ferrite/scheduler/schedule.h"
+#include "ferrite/scheduler/target.h"
+#include "ferrite/tests/emulator/emulator.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -69,7 +72,7 @@ const Case kCases[] = {
      "return sum(x, axis=0), max(k, axis=0)", "LoadShifted("},
     {"ShiftedLookup", "t: f16[51, 601], i: i64[33]", "return embedding(t, i)",
      "LoadShifted("},
-    {"ShiftedAndStashed",
+    {"ShiftedAndCached",
      "x: bf16[5, 9008]",
      "return softmax(slice(x, axis=1, stop=9001))",
      "return LoadShifted(",
@@ -114,16 +117,16 @@ const Case kCases[] = {
      "return softmax(where(m, x, -inf))", "MergeInWarp<"},
     {"RowsInRegisters", "x: bf16[9 * $, 5120], w: bf16[5120]",
      "return layer_norm(x, w, w)", "RowExchange<decltype(v"},
-    {"StashedRows",
+    {"CachedRows",
      "x: bf16[2, 10, 4096], w: f32[10, 1]",
      "return layer_norm(x, w, axis=1)",
-     "stash0.Get(",
+     "cache0.Get(",
      {},
      ForcedReduction::kLooped},
-    {"PartlyStashedRows",
+    {"PartlyCachedRows",
      "x: f64[2, n], y: i8[2, n]",
      "return softmax(x + y)",
-     "stash1.Get(",
+     "cache1.Get(",
      {{"n", 30001}},
      ForcedReduction::kLooped},
     {"ClusteredRows",
@@ -257,9 +260,8 @@ absl::StatusOr<RandomProgram> WithInputs(const Case& test,
 
 absl::Status CompileToCubin(const cuda::Nvrtc& nvrtc, const Graph& graph,
                             int capability) {
-  Target target = Target::Hopper();
-  target.compute_capability = capability;
-  FERRITE_ASSIGN_OR_RETURN(const Plan plan, Schedule(graph, target));
+  FERRITE_ASSIGN_OR_RETURN(const Plan plan,
+                           Schedule(graph, TargetFor(capability)));
   return nvrtc
       .Compile(GenerateSource(plan).text, DeviceHeaders(),
                CompilerFlags(capability))
@@ -334,7 +336,7 @@ TEST(GeneratorTest, SampleGraphsCompileToCubins) {
   EXPECT_GT(count, 0);
 }
 
-TEST(GeneratorTest, AStashMakesRoomForManyReductions) {
+TEST(GeneratorTest, ACacheMakesRoomForManyReductions) {
   std::string sum = "0";
   for (int i = 2; i < 16; ++i)
     absl::StrAppend(&sum, " + var(cast(x, f64) * ", i,

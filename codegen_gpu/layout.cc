@@ -9,10 +9,11 @@
 #include "ferrite/codegen_gpu/generator.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
-#include "ferrite/scheduler/gpu_limits.h"
-#include "ferrite/scheduler/gpu_tiling.h"
-#include "ferrite/scheduler/instruction.h"
-#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/fused_kernel.h"
+#include "ferrite/scheduler/plan/gpu_limits.h"
+#include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/tiling.h"
 
 namespace ferrite::gpu {
 namespace {
@@ -23,8 +24,8 @@ int Aligned(int64_t bytes) {
   return (bytes + kAccessBytes - 1) / kAccessBytes * kAccessBytes;
 }
 
-Tile ShapeTile(const Kernel& kernel, int position, bool aligned) {
-  const Tiling& tiling = kernel.tiling;
+Tile ShapeTile(const FusedKernel& kernel, int position, bool aligned) {
+  const GpuTiling& tiling = kernel.gpu_tiling();
   const Statement& access = kernel.body[position];
   const int size = ByteSize(access.type);
   const int other = tiling.OtherCrossed(access.across);
@@ -55,7 +56,7 @@ Tile ShapeTile(const Kernel& kernel, int position, bool aligned) {
   return tile;
 }
 
-void PlaceTile(const Kernel& kernel, int position, Layout& layout) {
+void PlaceTile(const FusedKernel& kernel, int position, Layout& layout) {
   const Statement& access = kernel.body[position];
   // Each sweep of a looped kernel has its own load of the same elements.
   const auto same = std::ranges::find_if(layout.tiles, [&](const Tile& tile) {
@@ -65,7 +66,7 @@ void PlaceTile(const Kernel& kernel, int position, Layout& layout) {
   });
   const int number = same - layout.tiles.begin();
   if (same == layout.tiles.end()) {
-    const Tiling& tiling = kernel.tiling;
+    const GpuTiling& tiling = kernel.gpu_tiling();
     Tile tile = ShapeTile(kernel, position, layout.aligned);
     const int bytes = Aligned(tile.planes * tiling.vector_tile / tiling.lanes *
                               ByteSize(access.type) *
@@ -79,14 +80,14 @@ void PlaceTile(const Kernel& kernel, int position, Layout& layout) {
 }
 
 // What all rows read is left to the cache.
-bool IsWorthStashing(const Kernel& kernel, const Statement& statement) {
+bool IsWorthCaching(const FusedKernel& kernel, const Statement& statement) {
   return statement.opcode == Opcode::kLoad &&
-         (statement.depends >> kernel.tiling.vector_loop & 1) != 0 &&
+         (statement.depends >> kernel.gpu_tiling().vector_loop & 1) != 0 &&
          (statement.depends & ~kernel.loops.reduced_set()) != 0;
 }
 
 // At most, for all reductions and scans.
-int ExchangeBytes(const Kernel& kernel, const Layout& layout) {
+int ExchangeBytes(const FusedKernel& kernel, const Layout& layout) {
   int bytes = 0;
   for (const Statement& statement : kernel.body) {
     if (!statement.combines()) continue;
@@ -96,44 +97,44 @@ int ExchangeBytes(const Kernel& kernel, const Layout& layout) {
   return bytes;
 }
 
-void PlaceStashes(const Kernel& kernel, Layout& layout) {
-  const auto step_bytes = [&](const Stash& stash) {
-    const Statement& load = kernel.body[stash.load];
+void PlaceCaches(const FusedKernel& kernel, Layout& layout) {
+  const auto step_bytes = [&](const SharedCache& cache) {
+    const Statement& load = kernel.body[cache.load];
     return layout.threads * LaneCount(kernel, load) * ByteSize(load.type);
   };
-  std::vector<Stash> stashes;
-  std::map<int, int> stash_of;
+  std::vector<SharedCache> caches;
+  std::map<int, int> cache_of;
   int total = 0;
   for (int position = 0; position < kernel.body.size(); ++position) {
     const Instruction& load = kernel.body[position];
-    if (!IsWorthStashing(kernel, kernel.body[position])) continue;
+    if (!IsWorthCaching(kernel, kernel.body[position])) continue;
     // No sweep has a load twice.
     const int first = std::find(kernel.body.begin(), kernel.body.end(), load) -
                       kernel.body.begin();
     if (first == position) continue;
-    if (stash_of.emplace(first, stashes.size()).second) {
-      total += step_bytes(stashes.emplace_back(Stash{.load = first}));
+    if (cache_of.emplace(first, caches.size()).second) {
+      total += step_bytes(caches.emplace_back(SharedCache{.load = first}));
     }
-    stash_of[position] = stash_of[first];
+    cache_of[position] = cache_of[first];
   }
   const int64_t room =
-      kernel.tiling.stash_bytes -
+      kernel.gpu_tiling().cached_bytes -
       std::max(ExchangeBytes(kernel, layout) - kGpuExchangeBytes, 0);
   if (total == 0 || total > room) return;
 
-  layout.stash_steps = room / total;
-  for (Stash& stash : stashes) {
-    stash.offset = layout.shared_bytes;
-    layout.shared_bytes += layout.stash_steps * step_bytes(stash);
+  layout.cached_steps = room / total;
+  for (SharedCache& cache : caches) {
+    cache.offset = layout.shared_bytes;
+    layout.shared_bytes += layout.cached_steps * step_bytes(cache);
   }
-  layout.stashes = std::move(stashes);
-  layout.stash_of = std::move(stash_of);
+  layout.caches = std::move(caches);
+  layout.cache_of = std::move(cache_of);
 }
 
-void PlaceMailboxes(const Kernel& kernel, Layout& layout) {
+void PlaceMailboxes(const FusedKernel& kernel, Layout& layout) {
   for (int position = 0; position < kernel.body.size(); ++position) {
     if (kernel.body[position].opcode != Opcode::kReduce) continue;
-    if (kernel.tiling.cooperative) {
+    if (kernel.gpu_tiling().cooperative) {
       layout.mailboxes.emplace(position, layout.mailboxes.size());
       continue;
     }
@@ -154,12 +155,11 @@ bool IsMultiple(const Expr& value, int64_t factor) {
   return ExactDiv(value, factor).has_value();
 }
 
-Layout::Layout(const Kernel& kernel, bool aligned)
-    : aligned(aligned),
-      threads(kernel.tiling.parallel_threads * kernel.tiling.reduced_threads) {
-  const Tiling& tiling = kernel.tiling;
-  const Expr vectors = Product(CountGpuPieces(kernel.loops, tiling).reduced);
-  batches = CeilDiv(vectors, GpuRowThreads(tiling) * tiling.steps);
+Layout::Layout(const FusedKernel& kernel, bool aligned)
+    : aligned(aligned), threads(kernel.gpu_tiling().block_threads()) {
+  const GpuTiling& tiling = kernel.gpu_tiling();
+  const Expr vectors = Product(CountPieces(kernel.loops, tiling).reduced);
+  batches = CeilDiv(vectors, tiling.row_threads() * tiling.steps);
   if (kernel.loops.has_strip()) batches = 1;
 
   for (int position = 0; position < kernel.body.size(); ++position) {
@@ -167,7 +167,7 @@ Layout::Layout(const Kernel& kernel, bool aligned)
       PlaceTile(kernel, position, *this);
     }
   }
-  PlaceStashes(kernel, *this);
+  PlaceCaches(kernel, *this);
   if (tiling.row_blocks > 1) PlaceMailboxes(kernel, *this);
 }
 

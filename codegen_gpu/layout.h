@@ -9,7 +9,8 @@
 #include <vector>
 
 #include "ferrite/ir/expr.h"
-#include "ferrite/scheduler/kernel.h"
+#include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/fused_kernel.h"
 
 namespace ferrite::gpu {
 
@@ -27,7 +28,7 @@ struct Tile {
 };
 
 // A load that later sweeps repeat, and need not; see device/memory.h.
-struct Stash {
+struct SharedCache {
   int load = 0;    // the statement that fills it
   int offset = 0;  // in bytes
 };
@@ -40,12 +41,12 @@ inline constexpr int kMailboxBytes = 16 + 8 * kStateBytes;
 
 struct Layout {
   // `aligned` is as in SourceOptions.
-  Layout(const Kernel& kernel, bool aligned);
+  Layout(const FusedKernel& kernel, bool aligned);
 
-  // True if the load at `position` repeats one that has filled a stash.
-  bool RepeatsStashed(int position) const {
-    const auto found = stash_of.find(position);
-    return found != stash_of.end() && stashes[found->second].load != position;
+  // True if the load at `position` repeats one that has filled a cache.
+  bool RepeatsCached(int position) const {
+    const auto found = cache_of.find(position);
+    return found != cache_of.end() && caches[found->second].load != position;
   }
 
   bool aligned;
@@ -58,12 +59,12 @@ struct Layout {
   // there is no room is absent, and goes to global memory like any other.
   std::map<int, int> tile_of;
 
-  std::vector<Stash> stashes;
-  // From a load that fills a stash, or repeats one that does, to its position
-  // in `stashes`.
-  std::map<int, int> stash_of;
+  std::vector<SharedCache> caches;
+  // From a load that fills a cache, or repeats one that does, to its position
+  // in `caches`.
+  std::map<int, int> cache_of;
   // For how many steps of a thread, from the start of its row, they have room.
-  int stash_steps = 0;
+  int cached_steps = 0;
 
   // Where blocks share a row, the mailbox of each reduction by its statement:
   // in a cluster its offset, and otherwise its number.
@@ -76,8 +77,8 @@ struct Layout {
 bool IsMultiple(const Expr& value, int64_t factor);
 
 // How many lanes the value of `statement` has.
-inline int LaneCount(const Kernel& kernel, const Statement& statement) {
-  return statement.varies ? kernel.tiling.lanes : 1;
+inline int LaneCount(const FusedKernel& kernel, const Statement& statement) {
+  return statement.varies ? kernel.gpu_tiling().lanes : 1;
 }
 
 }  // namespace ferrite::gpu

@@ -9,7 +9,6 @@
 
 #include "absl/status/status_matchers.h"
 #include "absl/strings/str_cat.h"
-#include "ferrite/codegen_gpu/emulator/emulator.h"
 #include "ferrite/ir/interpreter/interpreter.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/testing/edge_values.h"
@@ -17,6 +16,8 @@
 #include "ferrite/runtime/jit.h"
 #include "ferrite/runtime/prepared_call.h"
 #include "ferrite/scheduler/schedule.h"
+#include "ferrite/scheduler/target.h"
+#include "ferrite/tests/emulator/emulator.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 

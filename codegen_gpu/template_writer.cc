@@ -1,181 +1,235 @@
 #include "ferrite/codegen_gpu/template_writer.h"
 
+#include <bit>
 #include <cstdint>
-#include <span>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "ferrite/codegen/emit.h"
 #include "ferrite/codegen/source_writer.h"
-#include "ferrite/codegen/spelling.h"
-#include "ferrite/codegen_gpu/fused_kernel.h"
+#include "ferrite/codegen_gpu/arguments.h"
 #include "ferrite/codegen_gpu/generator.h"
 #include "ferrite/codegen_gpu/layout.h"
-#include "ferrite/codegen_gpu/statement_speller.h"
+#include "ferrite/codegen_gpu/pointwise_emitter.h"
+#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
-#include "ferrite/scheduler/gpu_template_tiling.h"
-#include "ferrite/scheduler/instruction.h"
-#include "ferrite/scheduler/kernel.h"
-#include "ferrite/scheduler/slots.h"
+#include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/gemm_kernel.h"
+#include "ferrite/scheduler/plan/gemm_tiling.h"
+#include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/kernel.h"
 
 namespace ferrite::gpu {
 namespace {
 
 using absl::StrCat;
 
-void WriteSlot(const Slot& slot, SlotName name, bool aligned,
-               SourceWriter& out) {
-  const Layout layout(slot.code, aligned);
-  const StatementSpeller spell(slot.code, layout);
-  const std::vector<Statement>& body = slot.code.body;
-  out.Line("const auto ", kSlotNames[name], " = MakeSlot<",
-           slot.flipped ? "true" : "false",
-           ">([&](Index i0, Index i1, Index i2,");
-  out.Open("    auto live",
-           name == kResult || name == kScores ? ", const auto& given" : "",
-           ")");
-  const Statement* copied =
-      slot.direct && aligned ? YieldedLoad(slot) : nullptr;
-  for (int value = 0; value < body.size(); ++value) {
-    if (copied == nullptr ||
-        (&body[value] != copied && body[value].opcode != Opcode::kYield))
-      out.Line(spell.Line(value, "live"));
+std::string_view Boolean(bool value) { return value ? "true" : "false"; }
+
+// What all kinds of template write alike.
+class TemplateWriter {
+ public:
+  // Opens the kernel's function.
+  TemplateWriter(const TemplateKernel& kernel, const std::string& symbol,
+                 bool aligned, SourceWriter& out)
+      : kernel_(kernel),
+        tiling_(kernel.gpu_tiling()),
+        aligned_(aligned),
+        out_(out),
+        entry_{symbol, tiling_.threads, tiling_.shared_bytes,
+               tiling_.cluster_blocks()} {
+    std::string parameters = EmitParameters(kernel);
+    for (const Callback& callback : kernel.callbacks) {
+      if (!UsesTma(callback)) continue;
+      absl::StrAppend(&parameters, ", const FERRITE_IN_PLACE TensorMap map",
+                      entry_.maps.size());
+      entry_.maps.push_back({YieldedLoad(callback)->buffer, *callback.tma_sizes,
+                             BoxLines(callback)});
+    }
+    out.Line("FERRITE_KERNEL(", tiling_.threads, ", ", tiling_.resident_blocks,
+             ")");
+    if (entry_.row_blocks > 1)
+      out.Line("FERRITE_CLUSTER(", entry_.row_blocks, ")");
+    out.Open(symbol, "(", parameters, ")");
+    DeclareSizes(kernel, aligned, out);
+    if (kernel.check_count == 0) return;
+    if (ByteSize(kernel.operand_type()) == 2)
+      entry_.assertion = symbol + "_assertion";
+    out.Line("Faults<", Boolean(entry_.assertion.empty()), "> faults(checks);");
   }
-  if (copied != nullptr) {
-    out.Line(
-        "return Source<", TypeName(copied->type),
-        IsMultiple(slot.code.loops.extents.back(), slot.code.tiling.lanes)
-            ? ", true>{"
-            : ", false>{",
-        spell.Address(*copied), ", ",
-        copied->mask == kNone ? "true" : StrCat(ValueName(copied->mask), "[0]"),
-        "};");
+
+  // Defines them, and `extents`. `scale` is as in AttentionKernel.
+  void WriteCallbacks(std::optional<float> scale = std::nullopt) {
+    int map = 0;
+    for (const Callback& callback : kernel_.callbacks) {
+      if (UsesTma(callback)) {
+        WriteTmaOperand(callback, map++);
+      } else if (callback.role == Role::kScores && scale) {
+        out_.Line("const ScaledScores scores = {FromBits<F32>(0x",
+                  absl::Hex(std::bit_cast<uint32_t>(*scale)), "u)};");
+      } else {
+        WriteLambda(callback);
+      }
+    }
+    out_.Line("const Extents<Index> extents = {Index(",
+              absl::StrJoin(EmitShape(kernel_.shape), "), Index("), ")};");
   }
-  out.Close(");");
-}
 
-void WriteMappedSlot(const Slot& slot, SlotName name, int map,
-                     SourceWriter& out) {
-  const Expr origin = OriginOf(*YieldedLoad(slot));
-  out.Line("const auto ", kSlotNames[name], " = MakeMappedSlot<",
-           slot.flipped ? "true" : "false", ">(map", map,
-           ", [&](Index i0) -> Index { return ",
-           SpellIndex(origin, slot.code.loops.ranges()), "; });");
-}
-
-// The lines of a slot's tile that one block fetches.
-int BoxLines(const Kernel& kernel, SlotName name) {
-  const int loop = LoopsOfSlot(kernel.form, name)[kernel.slots[name].flipped];
-  const int64_t lines = loop == kFeatureLoop ? PaddedFeatures(kernel)
-                                             : kernel.tiling.TileAlong(loop);
-  return lines / (name == kRight ? kernel.tiling.row_blocks : 1);
-}
-
-// Such as "ProductTemplate<F32, BlockShape{64, 64, 32, 6}, Index>".
-std::string TemplateType(const Kernel& kernel) {
-  const Tiling& tiling = kernel.tiling;
-  const int blocks = tiling.lasting_blocks;
-  const std::string shape =
-      StrCat("<", TypeName(OperandTypeOf(kernel)), ", BlockShape{",
-             tiling.cross_tile, ", ", tiling.vector_tile, ", ",
-             tiling.depth_tile, ", ", tiling.steps, "}, ");
-  if (kernel.key_start)
-    return StrCat("PipelinedChain", shape, PaddedFeatures(kernel), ", ",
-                  QueryStages(kernel, tiling), ", ", blocks, ", Index>");
-  if (kernel.form == Form::kAttention) {
-    return blocks == 0
-               ? StrCat("AttentionTemplate", shape, PaddedFeatures(kernel),
-                        ", Index>")
-               : StrCat("PipelinedAttention", shape, PaddedFeatures(kernel),
-                        ", ", QueryStages(kernel, tiling), ", ", blocks,
-                        ", Index>");
+  void WriteKeyFunction(std::string_view name, const Expr& key) {
+    out_.Line(EmitKeyFunction(kernel_.shape, name, key, "Index"));
   }
-  return blocks == 0
-             ? StrCat("ProductTemplate", shape, "Index>")
-             : StrCat("PipelinedProduct", shape, "PipelineShape{", tiling.teams,
-                      ", ", tiling.row_blocks, ", ", blocks, "}, Index>");
-}
 
-void WriteAssertion(const std::string& symbol, SourceWriter& out) {
-  out.Line();
-  out.Line("FERRITE_KERNEL(1)");
-  out.Open(symbol, "(const Check* checks)");
-  out.Line("AssertIfAsked(*checks->log, checks->log->description);");
-  out.Close();
-}
+  // Such as "GemmTemplate<F32, BlockShape{64, 64, 32, 6}, Index>", with
+  // `parameters` ahead of the last.
+  std::string Type(std::string_view name,
+                   std::string_view parameters = "") const {
+    const GemmTile& tile = tiling_.tile;
+    return StrCat(name, "<", TypeName(kernel_.operand_type()), ", BlockShape{",
+                  tile.m, ", ", tile.n, ", ", tile.k, ", ", tiling_.stages,
+                  "}, ", parameters, parameters.empty() ? "" : ", ", "Index>");
+  }
+
+  // Those of attention and of a back-to-back GEMM.
+  std::string FeatureParameters() const {
+    const std::optional<Pipeline>& pipeline = tiling_.pipeline;
+    return StrCat(
+        tiling_.padded_features,
+        pipeline ? StrCat(", ", pipeline->query_stages, ", ", pipeline->blocks)
+                 : "");
+  }
+
+  // Ends `call` with the callbacks, and closes the function.
+  Entry Finish(std::string_view call) && {
+    out_.Line("    .", call, EmitCallbackNames(kernel_), ");");
+    out_.Close();
+    if (!entry_.assertion.empty()) WriteAssertion();
+    return std::move(entry_);
+  }
+
+ private:
+  bool UsesTma(const Callback& callback) const {
+    return aligned_ && callback.tma_sizes;
+  }
+
+  // The lines of an operand's tile that one block fetches.
+  int BoxLines(const Callback& prologue) const {
+    const GemmLoop loop = prologue.line_loop();
+    const int64_t lines = loop == kFeatureLoop ? tiling_.padded_features
+                                               : tiling_.tile.Along(loop);
+    return lines / (prologue.role == Role::kB ? tiling_.cluster_blocks() : 1);
+  }
+
+  void WriteTmaOperand(const Callback& prologue, int map) {
+    out_.Line(
+        "const auto ", Name(prologue.role), " = MakeTmaOperand<",
+        Boolean(prologue.transposed), ">(map", map,
+        ", [&](Index i0) -> Index { return ",
+        EmitIndex(OriginOf(*YieldedLoad(prologue)), prologue.loops.ranges()),
+        "; });");
+  }
+
+  void WriteLambda(const Callback& callback) {
+    const PointwiseEmitter emit(callback, callback.lanes, aligned_);
+    const std::vector<Statement>& body = callback.body;
+    out_.Line("const auto ", Name(callback.role), " = MakeCallback<",
+              Boolean(callback.transposed),
+              ">([&](Index i0, Index i1, Index i2,");
+    out_.Open("    auto live",
+              IsPrologue(callback.role) ? "" : ", const auto& given", ")");
+    const Statement* copied =
+        callback.direct && aligned_ ? YieldedLoad(callback) : nullptr;
+    for (int value = 0; value < body.size(); ++value) {
+      if (copied == nullptr ||
+          (&body[value] != copied && body[value].opcode != Opcode::kYield))
+        out_.Line(emit.Line(value, "live"));
+    }
+    if (copied != nullptr) {
+      out_.Line(
+          "return Source<", TypeName(copied->type), ", ",
+          Boolean(IsMultiple(callback.loops.extents.back(), callback.lanes)),
+          ">{", emit.Address(*copied), ", ",
+          copied->mask == kNone ? "true"
+                                : StrCat(ValueName(copied->mask), "[0]"),
+          "};");
+    }
+    out_.Close(");");
+  }
+
+  void WriteAssertion() {
+    out_.Line();
+    out_.Line("FERRITE_KERNEL(1)");
+    out_.Open(entry_.assertion, "(const Check* checks)");
+    out_.Line("AssertIfAsked(*checks->log, checks->log->description);");
+    out_.Close();
+  }
+
+  const TemplateKernel& kernel_;
+  const GpuGemmTiling& tiling_;
+  const bool aligned_;
+  SourceWriter& out_;
+  Entry entry_;
+};
 
 }  // namespace
 
-std::string_view TemplateHeader(const Kernel& kernel) {
-  const bool is_pipelined = kernel.tiling.lasting_blocks > 0;
-  if (kernel.key_start) return "ferrite/codegen_gpu/device/pipelined_chain.h";
-  if (kernel.form == Form::kProduct) {
-    return is_pipelined ? "ferrite/codegen_gpu/device/pipelined_product.h"
-                        : "ferrite/codegen_gpu/device/product.h";
+std::optional<std::string_view> TemplateHeader(const Kernel& kernel) {
+  if (const auto* gemm = As<GemmKernel>(kernel)) {
+    return gemm->pipeline() != nullptr
+               ? "ferrite/codegen_gpu/device/pipelined_gemm.h"
+               : "ferrite/codegen_gpu/device/gemm.h";
   }
-  return is_pipelined ? "ferrite/codegen_gpu/device/pipelined_attention.h"
-                      : "ferrite/codegen_gpu/device/attention.h";
+  if (const auto* attention = As<AttentionKernel>(kernel)) {
+    return attention->pipeline() != nullptr
+               ? "ferrite/codegen_gpu/device/pipelined_attention.h"
+               : "ferrite/codegen_gpu/device/attention.h";
+  }
+  if (As<BackToBackGemm>(kernel) == nullptr) return std::nullopt;
+  return "ferrite/codegen_gpu/device/back_to_back_gemm.h";
 }
 
-Entry WriteTemplate(const Kernel& kernel, const std::string& symbol,
-                    bool aligned, SourceWriter& out) {
-  const Tiling& tiling = kernel.tiling;
-  Entry entry = {symbol, tiling.parallel_threads,
-                 TemplateSharedBytes(kernel, tiling), tiling.row_blocks};
-  std::string parameters = SpellParameters(kernel);
-  for (int name = 0; aligned && name < kernel.slots.size(); ++name) {
-    const Slot& slot = kernel.slots[name];
-    if (!slot.map_sizes) continue;
-    absl::StrAppend(&parameters, ", const FERRITE_IN_PLACE TensorMap map",
-                    entry.maps.size());
-    entry.maps.push_back({YieldedLoad(slot)->buffer, *slot.map_sizes,
-                          BoxLines(kernel, static_cast<SlotName>(name))});
-  }
-  out.Line("FERRITE_KERNEL(", entry.threads, ", ", tiling.resident_blocks, ")");
-  if (tiling.row_blocks > 1)
-    out.Line("FERRITE_CLUSTER(", tiling.row_blocks, ")");
-  out.Open(symbol, "(", parameters, ")");
-  DeclareSizes(kernel, aligned, out);
-  if (kernel.check_count > 0 && ByteSize(OperandTypeOf(kernel)) == 2)
-    entry.assertion = symbol + "_assertion";
-  if (kernel.check_count > 0)
-    out.Line("Faults<", entry.assertion.empty() ? "true" : "false",
-             "> faults(checks);");
-  for (int i = 0, map = 0; i < kernel.slots.size(); ++i) {
-    const Slot& slot = kernel.slots[i];
-    const auto name = static_cast<SlotName>(i);
-    if (aligned && slot.map_sizes) {
-      WriteMappedSlot(slot, name, map++, out);
-    } else if (name == kScores && slot.direct) {
-      out.Line("const ScaledScores scores = {FromBits<F32>(0x",
-               absl::Hex(ScaleOf(slot).value_or(0)), "u)};");
-    } else {
-      WriteSlot(slot, name, aligned, out);
-    }
-  }
+Entry WriteKernel(const GemmKernel& kernel, const std::string& symbol,
+                  bool aligned, SourceWriter& out) {
+  TemplateWriter writer(kernel, symbol, aligned, out);
+  writer.WriteCallbacks();
+  const Pipeline* pipeline = kernel.pipeline();
+  out.Line(
+      pipeline == nullptr
+          ? writer.Type("GemmTemplate")
+          : writer.Type(
+                "PipelinedGemm",
+                StrCat("PipelineShape{", pipeline->ping_pong ? 2 : 1, ", ",
+                       pipeline->cluster_blocks, ", ", pipeline->blocks, "}")),
+      "(extents)");
+  return std::move(writer).Finish("Multiply(");
+}
 
-  out.Line("const Extents<Index> extents = {Index(",
-           absl::StrJoin(SpellTemplateExtents(kernel), "), Index("), ")};");
-  const std::string slots =
-      absl::StrJoin(std::span(kSlotNames).first(kernel.slots.size()), ", ");
-  if (kernel.form == Form::kProduct) {
-    out.Line(TemplateType(kernel), "(extents)");
-    out.Line("    .Multiply(", slots, ");");
-  } else {
-    out.Line(SpellKeyFunction(kernel, "limit", kernel.key_limit, "Index"));
-    if (kernel.key_start)
-      out.Line(SpellKeyFunction(kernel, "start", *kernel.key_start, "Index"));
-    out.Line(TemplateType(kernel), "(extents, ",
-             kernel.loops.extents[kFeatureLoop], ")");
-    out.Line(kernel.key_start ? "    .Multiply(start, limit, "
-                              : "    .Attend(limit, ",
-             slots, ");");
-  }
-  out.Close();
-  if (!entry.assertion.empty()) WriteAssertion(entry.assertion, out);
-  return entry;
+Entry WriteKernel(const AttentionKernel& kernel, const std::string& symbol,
+                  bool aligned, SourceWriter& out) {
+  TemplateWriter writer(kernel, symbol, aligned, out);
+  writer.WriteCallbacks(kernel.scale);
+  writer.WriteKeyFunction("limit", kernel.key_limit);
+  out.Line(writer.Type(kernel.pipeline() == nullptr ? "AttentionTemplate"
+                                                    : "PipelinedAttention",
+                       writer.FeatureParameters()),
+           "(extents, ", kernel.features, ")");
+  return std::move(writer).Finish("Attend(limit, ");
+}
+
+Entry WriteKernel(const BackToBackGemm& kernel, const std::string& symbol,
+                  bool aligned, SourceWriter& out) {
+  TemplateWriter writer(kernel, symbol, aligned, out);
+  writer.WriteCallbacks();
+  writer.WriteKeyFunction("limit", kernel.key_limit);
+  writer.WriteKeyFunction("start", kernel.key_start);
+  out.Line(writer.Type("BackToBackGemm", writer.FeatureParameters()),
+           "(extents, ", kernel.features, ")");
+  return std::move(writer).Finish("Multiply(start, limit, ");
 }
 
 }  // namespace ferrite::gpu

@@ -16,8 +16,9 @@
 #include "ferrite/runtime/jit/core_program.h"
 #include "ferrite/runtime/jit/executable.h"
 #include "ferrite/runtime/status.h"
-#include "ferrite/scheduler/kernel.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/gemm_kernel.h"
+#include "ferrite/scheduler/plan/kernel.h"
+#include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/scheduler/schedule.h"
 #include "ferrite/scheduler/target.h"
 
@@ -35,7 +36,8 @@ std::vector<bool> ConstantsToUseInPlace(const Plan& plan) {
                        buffer.data->bytes().size() >= kLeastBytes);
   }
   for (const Step& step : plan.steps) {
-    if (!step.call && !IsContraction(plan.kernels[step.kernel].form)) continue;
+    if (!step.call && As<TemplateKernel>(plan.kernels[step.kernel]) == nullptr)
+      continue;
     for (const int buffer : step.buffers) in_place[buffer] = false;
   }
   return in_place;

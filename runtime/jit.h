@@ -19,7 +19,7 @@
 #include "ferrite/ir/graph.h"
 #include "ferrite/runtime/compile_options.h"
 #include "ferrite/runtime/core/abi.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/scheduler/target.h"
 
 namespace ferrite {

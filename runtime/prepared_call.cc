@@ -27,7 +27,7 @@
 #include "ferrite/runtime/jit/executable.h"
 #include "ferrite/runtime/jit/strided_copy.h"
 #include "ferrite/runtime/status.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/plan.h"
 
 namespace ferrite {
 namespace {

@@ -32,8 +32,10 @@
 #include "ferrite/runtime/jit.h"
 #include "ferrite/runtime/prepared_call.h"
 #include "ferrite/runtime/progress_line.h"
-#include "ferrite/scheduler/kernel.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/fused_kernel.h"
+#include "ferrite/scheduler/plan/kernel.h"
+#include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/scheduler/schedule.h"
 #include "ferrite/scheduler/target.h"
 #include "ferrite/scheduler/tuning.h"
@@ -53,7 +55,8 @@ constexpr int64_t kInputPeriod = 1 << 20;
 template <typename T>
 using ByKernel = std::map<std::string, T>;
 
-bool CombinesFloats(const Kernel& kernel) {
+// For a kernel that has a tuning key.
+bool CombinesFloats(const FusedKernel& kernel) {
   return std::ranges::any_of(kernel.body, [&](const Statement& statement) {
     return statement.combines() &&
            std::ranges::any_of(statement.operands, [&](int operand) {
@@ -164,7 +167,8 @@ class Tuner {
     std::set<std::string> fixed;
     for (const Step& step : plan.steps) {
       if (step.tuning_key.empty()) continue;
-      if (how_.keep_bits && CombinesFloats(plan.kernels[step.kernel]))
+      if (how_.keep_bits &&
+          CombinesFloats(std::get<FusedKernel>(plan.kernels[step.kernel])))
         fixed.insert(step.tuning_key);
       if (!step.RunsAt(sizes_) || result_.tuning.contains(step.tuning_key))
         continue;

@@ -32,12 +32,12 @@ enum class ForcedReduction : uint8_t {
 };
 enum class ForcedLanes : uint8_t { kAuto, kRowWise, kColumnWise };
 
-enum class ForcedProduct : uint8_t {
+enum class ForcedGemm : uint8_t {
   kAuto,
   kTemplate,
   kReduction,
-  kPipelined,  // a template, in Hopper's form for large work
-  kSplit,      // a template for each part of the depth, or of the keys
+  kPipelined,  // a warp-specialised template
+  kSplit,      // split-K, or flash-decoding
   kLibrary,
 };
 
@@ -46,12 +46,11 @@ inline constexpr std::string_view kForcedReductionNames[] = {
     "auto", "persistent", "looped", "split", "clustered", "cooperative"};
 inline constexpr std::string_view kForcedLanesNames[] = {"auto", "row-wise",
                                                          "column-wise"};
-inline constexpr std::string_view kForcedProductNames[] = {
+inline constexpr std::string_view kForcedGemmNames[] = {
     "auto", "template", "reduction", "pipelined", "split", "library"};
 
-inline bool ForcesTemplate(ForcedProduct product) {
-  return product != ForcedProduct::kAuto &&
-         product != ForcedProduct::kReduction;
+inline bool ForcesTemplate(ForcedGemm gemm) {
+  return gemm != ForcedGemm::kAuto && gemm != ForcedGemm::kReduction;
 }
 
 struct ScheduleOptions {
@@ -71,7 +70,7 @@ struct ScheduleOptions {
   Tuning tuning;
   ForcedReduction reduction = ForcedReduction::kAuto;
   ForcedLanes lanes = ForcedLanes::kAuto;
-  ForcedProduct product = ForcedProduct::kAuto;
+  ForcedGemm gemm = ForcedGemm::kAuto;
 };
 
 }  // namespace ferrite

@@ -2,88 +2,203 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/passes/pipeline.h"
 #include "ferrite/ir/status_macros.h"
-#include "ferrite/scheduler/context.h"
-#include "ferrite/scheduler/fusion.h"
-#include "ferrite/scheduler/isolation.h"
-#include "ferrite/scheduler/lowering.h"
-#include "ferrite/scheduler/memory_plan.h"
-#include "ferrite/scheduler/nest_program.h"
+#include "ferrite/scheduler/device_rules.h"
+#include "ferrite/scheduler/fuse/fusion.h"
+#include "ferrite/scheduler/gemm/flash_decoding.h"
+#include "ferrite/scheduler/gemm/flattening.h"
+#include "ferrite/scheduler/gemm/library_gemm.h"
+#include "ferrite/scheduler/gemm/packing.h"
+#include "ferrite/scheduler/gemm/split_k.h"
+#include "ferrite/scheduler/gemm/staging.h"
+#include "ferrite/scheduler/launch/horizontal_fusion.h"
+#include "ferrite/scheduler/launch/in_place.h"
+#include "ferrite/scheduler/launch/memory_plan.h"
+#include "ferrite/scheduler/launch/steps.h"
+#include "ferrite/scheduler/lower/cleanup.h"
+#include "ferrite/scheduler/lower/isolation.h"
+#include "ferrite/scheduler/lower/lowering.h"
+#include "ferrite/scheduler/nest/variant.h"
 #include "ferrite/scheduler/options.h"
-#include "ferrite/scheduler/pieces.h"
-#include "ferrite/scheduler/plan.h"
-#include "ferrite/scheduler/steps.h"
+#include "ferrite/scheduler/plan/plan.h"
+#include "ferrite/scheduler/rewrite/mixed_order.h"
+#include "ferrite/scheduler/rewrite/rewriter.h"
+#include "ferrite/scheduler/rewrite/row_splitting.h"
+#include "ferrite/scheduler/rewrite/short_runs.h"
+#include "ferrite/scheduler/rewrite/size_variants.h"
+#include "ferrite/scheduler/rewrite/tuned_choices.h"
+#include "ferrite/scheduler/rewrite/unrolling.h"
+#include "ferrite/scheduler/state.h"
 #include "ferrite/scheduler/target.h"
 
 namespace ferrite {
 namespace {
 
-SizeBindings CompleteHints(const Graph& graph, const SizeBindings& given) {
-  SizeBindings hints;
-  for (const std::string& size : graph.sizes) {
+using State = ScheduleState;
+
+void PrepareGraph(State& s) {
+  absl::StatusOr<Graph> graph = Prepare(s.source);
+  s.status = graph.status();
+  if (!graph.ok()) return;
+  s.plan = {.name = graph->name,
+            .target = s.context.target,
+            .sizes = graph->sizes,
+            .requirements = graph->requirements,
+            .warnings = WarnOfUnknownOperators(s.context.options)};
+  const SizeBindings& given = s.context.options.size_hints;
+  for (const std::string& size : graph->sizes) {
     const auto hint = given.find(size);
-    hints[size] = hint == given.end() ? kDefaultSizeHint : hint->second;
+    s.plan.size_hints[size] =
+        hint == given.end() ? kDefaultSizeHint : hint->second;
   }
-  return hints;
+  s.plan.graph = std::make_shared<const Graph>(*std::move(graph));
 }
 
-absl::Status AddRequirements(const NestProgram& program, Plan& plan) {
-  for (const Requirement& limit : program.requirements) {
+void LowerGraph(State& s) {
+  s.program = Lower(*s.plan.graph, s.context);
+  for (const Requirement& limit : s.program.requirements) {
     if (!limit.expr.is_constant()) {
-      plan.requirements.push_back(limit);
+      s.plan.requirements.push_back(limit);
     } else if (limit.expr.constant_term() < 0) {
-      return absl::InvalidArgumentError(limit.reason);
+      s.status.Update(absl::InvalidArgumentError(limit.reason));
     }
   }
-  return absl::OkStatus();
 }
+
+void Tune(State& s) {
+  s.variants = ApplyTuning(s.program, s.context);
+  if (IsUnused(s.context.options.tuning, s.variants))
+    s.plan.warnings.emplace_back(
+        "the tuning names no kernel of this graph on this device");
+}
+
+void BuildKernels(State& s) {
+  s.launches = BuildLaunches(s.variants, s.program);
+  ReferToLaunches(s.plan.refusals, s.launches, s.plan.size_hints);
+}
+
+void FinishPlan(State& s) {
+  AddSteps(std::move(s.launches.list), s.plan);
+  s.plan.buffers = std::move(s.program.buffers);
+  s.status = PlanMemory(s.plan, s.context);
+}
+
+// Offers each piece to `rewrite` once.
+template <Rewrite& rewrite>
+void Once(State& s) {
+  RewriteOnce(rewrite, s.variants, s.program);
+}
+
+// The same, and the pieces that later rewrites make are offered to it too.
+template <Rewrite& rewrite>
+void Always(State& s) {
+  s.rewrites.push_back(rewrite);
+  RewriteToFixpoint(s.rewrites, s.variants, s.program);
+}
+
+struct Phase {
+  std::string_view name;
+  void (*run)(State&);
+};
+
+// clang-format off
+constexpr Phase kPhases[] = {
+    // From the graph to nests, one for each kernel that it seems to need.
+    {"prepare", PrepareGraph},
+    {"lower", LowerGraph},
+    {"remove-unread", [](State& s) { RemoveUnread(s.program); }},
+    {"normalize", [](State& s) {
+       s.status = NormalizeNests(s.program, s.context); }},
+    {"fuse", [](State& s) { s.plan.refusals = Fuse(s.program, s.context); }},
+
+    // Stored tuning files name each nest as fusion leaves it.
+    {"tune", Tune},
+    // Until now a window was a reduction, which fuses with its consumers.
+    {"unroll-windows", Once<UnrollWindow>},
+    {"vary-sizes", [](State& s) {
+       s.variants = VaryBySize(std::move(s.variants)); }},
+    {"vary-gemms", [](State& s) {
+       s.variants = VaryGemms(std::move(s.variants), s.program.buffers); }},
+
+    // GEMMs and attention.
+    {"flash-decoding", Once<SplitKeys>},
+    {"flatten-gemms", Once<FlattenContraction>},
+    {"pack-constants", [](State& s) { PackConstants(s.variants, s.program); }},
+    {"library-gemms", Once<PrepareForLibrary>},
+    {"stage-operands", Once<StageSlowOperands>},
+    // Staging may have made a faster template possible.
+    {"split-k", Once<SplitK>},
+
+    // Pointwise work and reductions. Splitting comes after fusion, so that
+    // reductions of one input share a split and read it once.
+    {"mixed-order", Always<CutIntoStrips>},
+    {"join-short-runs", Always<JoinShortRuns>},
+    {"reduce-short-runs", Always<ReduceShortRuns>},
+    {"unroll-channels", Always<UnrollChannels>},
+    {"split-to-transpose", Always<SplitToTranspose>},
+    {"split-rows", Always<SplitRows>},
+    {"arrange", [](State& s) { ArrangeRest(s.variants); }},
+
+    // From pieces to launches.
+    {"locate-results", [](State& s) { LocateResults(s.variants, s.program); }},
+    {"update-in-place", [](State& s) {
+       UpdateInPlace(s.variants, s.program.buffers); }},
+    {"build-kernels", BuildKernels},
+    {"fuse-horizontally", [](State& s) {
+       FuseHorizontally(s.launches, s.plan.refusals, s.program, s.context); }},
+    {"plan-memory", FinishPlan},
+};
+// clang-format on
 
 }  // namespace
 
+absl::StatusOr<Plan> ScheduleObserved(
+    const Graph& graph, const Target& target, const ScheduleOptions& options,
+    absl::FunctionRef<absl::Status(std::string_view phase,
+                                   const ScheduleState&)>
+        observe) {
+  State state = {graph, ContextFor(target, options)};
+  for (const Phase& phase : kPhases) {
+    phase.run(state);
+    FERRITE_RETURN_IF_ERROR(state.status);
+    FERRITE_RETURN_IF_ERROR(observe(phase.name, state));
+  }
+  return std::move(state.plan);
+}
+
 absl::StatusOr<Plan> Schedule(const Graph& graph, const Target& target,
                               const ScheduleOptions& options) {
-  const ScheduleContext context{target, options};
-  FERRITE_ASSIGN_OR_RETURN(Graph prepared, Prepare(graph));
-  Plan plan{.name = prepared.name,
-            .target = target,
-            .sizes = prepared.sizes,
-            .size_hints = CompleteHints(prepared, options.size_hints),
-            .requirements = prepared.requirements,
-            .warnings = WarnOfUnknownOperators(options)};
-  plan.graph = std::make_shared<const Graph>(std::move(prepared));
+  return ScheduleObserved(
+      graph, target, options,
+      [](std::string_view, const State&) { return absl::OkStatus(); });
+}
 
-  FERRITE_ASSIGN_OR_RETURN(NestProgram program, Lower(*plan.graph, context));
-  FERRITE_RETURN_IF_ERROR(AddRequirements(program, plan));
-  std::vector<Refusal> refusals = Fuse(program, context);
-  Pieces pieces = Divide(program, plan.size_hints, context);
-  // Before kernels are built, so that they see one argument and not two that
-  // alias.
-  pieces.names = UpdateInPlace(pieces.nests, program);
-  Launches launches = BuildLaunches(pieces, program);
-  Bundle(launches, pieces, program, context);
-  plan.refusals = BetweenSteps(std::move(refusals), pieces, launches);
-  AddSteps(std::move(launches), plan);
-  plan.buffers = std::move(program.buffers);
-  PlanMemory(plan, context);
+std::vector<std::string_view> PhaseNames() {
+  std::vector<std::string_view> names;
+  for (const Phase& phase : kPhases) names.push_back(phase.name);
+  return names;
+}
 
-  if (IsUnused(options.tuning, pieces)) {
-    plan.warnings.emplace_back(
-        "the tuning names no kernel of this graph on this device");
+absl::StatusOr<std::string> PrintAfter(std::string_view phase,
+                                       const Graph& graph, const Target& target,
+                                       const ScheduleOptions& options) {
+  State state = {graph, ContextFor(target, options)};
+  for (const Phase& next : kPhases) {
+    next.run(state);
+    FERRITE_RETURN_IF_ERROR(state.status);
+    if (next.name == phase) break;
   }
-  if (plan.workspace_bytes.overflowed()) {
-    return absl::InvalidArgumentError(
-        "the size of the workspace exceeds 64 bits, or is too complex to work "
-        "with");
-  }
-  return plan;
+  return ToString(state);
 }
 
 }  // namespace ferrite

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <utility>
 
-#include "ferrite/scheduler/plan.h"
-#include "ferrite/scheduler/plan_testing.h"
+#include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/scheduler/target.h"
+#include "ferrite/scheduler/testing.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -92,8 +92,8 @@ TEST(TuningTest, AChoiceReachesOnlyItsKernel) {
       PlanOf(kTwo, kTestGpu, {.tuning = kNoChoices}).steps[0].tuning_key;
   const Plan plan =
       PlanOf(kTwo, kTestGpu, {.tuning = {{key, {{.looped = 1}}}}});
-  EXPECT_FALSE(plan.kernels[0].persistent);
-  EXPECT_TRUE(plan.kernels[1].persistent);
+  EXPECT_FALSE(FusedAt(plan).persistent);
+  EXPECT_TRUE(FusedAt(plan, 1).persistent);
   EXPECT_THAT(plan.warnings, testing::IsEmpty());
   EXPECT_THAT(PlanOf(kTwo, kTestCpu, {.tuning = {{key, {}}}}).warnings,
               testing::ElementsAre(HasSubstr("names no kernel")));
@@ -104,8 +104,8 @@ TEST(TuningTest, AFewLongRowsCooperateUnlessToldNotTo) {
       "graph f(x: f32[4194304]) { return x / sum(x) }";
   const Plan plan = PlanOf(kShares, kTestGpu);
   ASSERT_EQ(plan.steps.size(), 1);
-  EXPECT_TRUE(plan.kernels[0].tiling.cooperative);
-  EXPECT_EQ(plan.kernels[0].tiling.tiles, kTestGpu.cores);
+  EXPECT_TRUE(FusedAt(plan).gpu_tiling().cooperative);
+  EXPECT_EQ(FusedAt(plan).tiles, kTestGpu.cores);
   EXPECT_EQ(PlanOf(kShares, kTestGpu,
                    {.tuning = {{std::string(kOtherKernels), {{.alone = 1}}}}})
                 .steps.size(),

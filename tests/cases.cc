@@ -15,7 +15,7 @@
 #include "ferrite/ir/text/parser.h"
 #include "ferrite/runtime/jit.h"
 #include "ferrite/scheduler/options.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/scheduler/schedule.h"
 #include "ferrite/scheduler/target.h"
 #include "ferrite/tests/harness.h"

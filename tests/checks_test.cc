@@ -10,7 +10,6 @@
 #include "absl/status/status.h"
 #include "absl/status/status_matchers.h"
 #include "absl/strings/str_cat.h"
-#include "ferrite/codegen_gpu/emulator/emulator.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/interpreter/interpreter.h"
@@ -19,10 +18,11 @@
 #include "ferrite/ir/tensor.h"
 #include "ferrite/runtime/jit.h"
 #include "ferrite/runtime/prepared_call.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/scheduler/schedule.h"
 #include "ferrite/scheduler/target.h"
 #include "ferrite/tests/cases.h"
+#include "ferrite/tests/emulator/emulator.h"
 #include "ferrite/tests/harness.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -66,7 +66,7 @@ const Faulty kFaulty[] = {
     {{"s: f32[5, 8], t: f32[5, 8], i: i64[9], j: i64[9], k: i64[4]",
       R"(first = embedding(s, i)  second = embedding(t, j)
          return first, second, 7 % k)",
-      "a bundle of"},
+      "horizontal fusion of"},
      {{2, 8, int64_t{-1}, "index out of range in embedding \"first\"",
        ": the index is -1 and the extent 5"},
       {3, 0, int64_t{1} << 40, "index out of range in embedding \"second\"",

@@ -24,7 +24,7 @@
 #include "ferrite/runtime/core/abi.h"
 #include "ferrite/runtime/jit.h"
 #include "ferrite/runtime/jit/core_program.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/plan.h"
 
 namespace ferrite {
 namespace {

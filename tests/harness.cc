@@ -19,7 +19,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "ferrite/codegen_cpu/isa.h"
-#include "ferrite/codegen_gpu/emulator/emulator.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/status_macros.h"
@@ -31,10 +30,12 @@
 #include "ferrite/runtime/jit.h"
 #include "ferrite/runtime/prepared_call.h"
 #include "ferrite/scheduler/options.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/scheduler/schedule.h"
 #include "ferrite/scheduler/target.h"
+#include "ferrite/scheduler/testing.h"
 #include "ferrite/scheduler/tuning.h"
+#include "ferrite/tests/emulator/emulator.h"
 #include "ferrite/tests/guarded_run.h"
 #include "gtest/gtest.h"
 
@@ -130,8 +131,8 @@ ScheduleOptions VariedOptions(int64_t index, const RandomProgram& program) {
       .reduction = static_cast<ForcedReduction>(
           index % 13 % std::ssize(kForcedReductionNames)),
       .lanes = static_cast<ForcedLanes>(index % std::ssize(kForcedLanesNames)),
-      .product = static_cast<ForcedProduct>(index % 19 %
-                                            std::ssize(kForcedProductNames))};
+      .gemm =
+          static_cast<ForcedGemm>(index % 19 % std::ssize(kForcedGemmNames))};
   if (index % 17 % 3 == 2) {
     Choice& choice = options.tuning[std::string(kOtherKernels)].choice;
     std::mt19937 random(index);
@@ -177,7 +178,7 @@ absl::Status CheckOnEmulatedGpu(const Graph& graph,
                                 std::span<const Arguments> calls,
                                 const ScheduleOptions& options, bool aligned) {
   FERRITE_ASSIGN_OR_RETURN(Plan plan,
-                           Schedule(graph, Target::Hopper(), options));
+                           ScheduleVerified(graph, Target::Hopper(), options));
   FERRITE_ASSIGN_OR_RETURN(const auto program, gpu::emulator::Program::Compile(
                                                    std::move(plan), {aligned}));
   return CheckCalls(graph, calls, options, [&](const Arguments& call) {

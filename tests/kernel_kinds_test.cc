@@ -14,10 +14,14 @@
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/testing/random_program.h"
 #include "ferrite/runtime/jit.h"
-#include "ferrite/scheduler/instruction.h"
-#include "ferrite/scheduler/kernel.h"
 #include "ferrite/scheduler/options.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/fused_kernel.h"
+#include "ferrite/scheduler/plan/gemm_kernel.h"
+#include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/kernel.h"
+#include "ferrite/scheduler/plan/plan.h"
+#include "ferrite/scheduler/plan/tiling.h"
 #include "ferrite/scheduler/schedule.h"
 #include "ferrite/scheduler/target.h"
 #include "ferrite/tests/harness.h"
@@ -33,43 +37,58 @@ using ::std::ranges::count;
 
 constexpr int64_t kMostSeeds = 3000;
 
-// Each kind that `device` has, and whether `kernel` is of it.
-std::map<std::string, bool> Kinds(const Kernel& kernel, Device device) {
-  const bool fused = kernel.routine == Routine::kFused;
-  const bool reduces = fused && kernel.loops.has_reduced();
-  const bool is_template = kernel.routine == Routine::kTemplate;
+// Each strategy that `device` has, and whether `kernel` uses it.
+std::map<std::string, bool> Strategies(const FusedKernel& kernel,
+                                       Device device) {
+  const bool reduces = kernel.loops.has_reduced();
   std::map<std::string, bool> kinds = {
-      {"pointwise", fused && !reduces},
+      {"pointwise", kernel.loops.size() > 0 && !reduces},
       {"row-wise", reduces && kernel.is_row_wise()},
       {"column-wise", reduces && !kernel.is_row_wise()},
       {"persistent", reduces && kernel.persistent},
       {"looped", reduces && !kernel.persistent},
       {"split", reduces && any_of(kernel.loops.extents, &Expr::HasVariables)},
-      {"scanning", count(kernel.body, Opcode::kScan, &Statement::opcode) > 0},
-      {"grouped", count(kernel.body, Scope::kGroup, &Statement::scope) > 0},
-      {"in strips", kernel.loops.has_strip()},
+      {"scanning", kernel.form == Form::kScanning},
+      {"grouped", kernel.form == Form::kGrouped},
+      {"mixed-order", kernel.loops.has_strip()},
       {"several sweeps", count(kernel.stages, true, &Stage::sweep) > 1},
-      {"transposing", fused && kernel.tiling.cross_loop != kNone},
-      {"sorting runs", kernel.routine == Routine::kSortRuns},
-      {"bundle", kernel.routine == Routine::kBundle},
-      {"product", is_template && kernel.form == Form::kProduct},
-      {"attention", is_template && kernel.form == Form::kAttention},
+      {"transposing", kernel.tiling().cross_loop != kNone},
   };
   if (device == Device::kCpu) {
     kinds["in order"] = kernel.form == Form::kOrdered;
-    kinds["may exceed the cache"] = kernel.exceeds_cache != 0;
+    kinds["may exceed the cache"] = kernel.cpu_tiling().exceeds_cache != 0;
     return kinds;
   }
-  // No random row is long enough for a CPU to merge; indexing_test has one.
-  kinds["merging runs"] = kernel.routine == Routine::kMergeRuns;
-  const bool shares_rows = fused && kernel.tiling.row_blocks > 1;
-  kinds["clustered"] = shares_rows && !kernel.tiling.cooperative;
-  kinds["cooperative"] = shares_rows && kernel.tiling.cooperative;
-  kinds["peeled"] = kernel.tiling.peel.has_value();
-  kinds["pipelined"] = is_template && kernel.tiling.lasting_blocks > 0;
+  const GpuTiling& tiling = kernel.gpu_tiling();
+  kinds["clustered"] = tiling.row_blocks > 1 && !tiling.cooperative;
+  kinds["cooperative"] = tiling.cooperative;
+  kinds["peeled"] = tiling.peel.has_value();
   kinds["reading around"] = any_of(kernel.body, [](const Statement& statement) {
     return statement.readable.has_value();
   });
+  return kinds;
+}
+
+// The same with the other kinds of kernel.
+std::map<std::string, bool> Kinds(const Kernel& kernel, Device device) {
+  FusedKernel empty;
+  if (device == Device::kCuda) empty.target_tiling = GpuTiling();
+  const auto* fused = As<FusedKernel>(kernel);
+  std::map<std::string, bool> kinds =
+      Strategies(fused != nullptr ? *fused : empty, device);
+  const auto sorts = [&](SortKernel::Pass pass) {
+    return As<SortKernel>(kernel) != nullptr &&
+           As<SortKernel>(kernel)->pass == pass;
+  };
+  kinds["sorting runs"] = sorts(SortKernel::Pass::kSortRuns);
+  kinds["horizontal fusion"] = As<HorizontalFusion>(kernel) != nullptr;
+  kinds["GEMM"] = As<GemmKernel>(kernel) != nullptr;
+  kinds["attention"] = As<AttentionKernel>(kernel) != nullptr;
+  if (device == Device::kCpu) return kinds;
+  // No random row is long enough for a CPU to merge; indexing_test has one.
+  kinds["merging runs"] = sorts(SortKernel::Pass::kMergeRuns);
+  const auto* gemm = As<TemplateKernel>(kernel);
+  kinds["pipelined"] = gemm != nullptr && gemm->pipeline() != nullptr;
   return kinds;
 }
 
@@ -79,7 +98,7 @@ std::set<std::string> LaunchedKinds(const RandomProgram& program,
   std::set<std::string> launched;
   for (const Step& step : plan.steps) {
     const Kernel& kernel = plan.kernels[step.kernel];
-    const Expr tiles = step.InGraphSizes(kernel.tiling.tiles);
+    const Expr tiles = step.InGraphSizes(SignatureOf(kernel).tiles);
     const auto launches = [&](const Arguments& call) {
       return step.RunsAt(call.sizes) && tiles.Evaluate(call.sizes) > 0;
     };
@@ -95,7 +114,7 @@ void CheckEveryKind(const Target& target,
                     absl::FunctionRef<absl::Status(const RandomProgram&,
                                                    const ScheduleOptions&)>
                         check) {
-  std::map<std::string, bool> missing = Kinds(Kernel{}, target.device);
+  std::map<std::string, bool> missing = Kinds(SortKernel(), target.device);
   std::vector<int64_t> seeds;
   for (int64_t seed = 0; seed < kMostSeeds && !missing.empty(); ++seed) {
     const RandomProgram program = *MakeRandomProgram(seed);

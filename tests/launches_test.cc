@@ -43,7 +43,7 @@ const Case kUnlike[] = {
     {"a: f32[n], b: i64[9, 700], c: bf16[300, 20], t: f32[9, 5], i: i64[4]",
      "return exp(a), max(b, axis=1), sum(c, axis=0), embedding(t, i), "
      "cumsum(flip(a, 0))",
-     "a bundle of",
+     "horizontal fusion of",
      {{{"n", 1000}}, {{"n", 0}}}},
 };
 

@@ -22,9 +22,10 @@
 #include "ferrite/ir/testing/random_program.h"
 #include "ferrite/ir/text/printer.h"
 #include "ferrite/scheduler/options.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/scheduler/schedule.h"
 #include "ferrite/scheduler/target.h"
+#include "ferrite/scheduler/testing.h"
 #include "ferrite/tests/harness.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -144,7 +145,7 @@ TEST(RandomPassesTest, SchedulingSucceedsAndRepeats) {
     const ScheduleOptions options = VariedOptions(seed, program);
     for (const Target& target :
          {Target::Cpu(2, 16), Target::Cpu(64, 64), Target::Hopper()}) {
-      const auto plan = Schedule(program.graph, target, options);
+      const auto plan = ScheduleVerified(program.graph, target, options);
       ASSERT_THAT(plan.status(), IsOk()) << PrintGraph(program.graph);
       EXPECT_EQ(ToString(*plan),
                 ToString(*Schedule(program.graph, target, options)));

@@ -12,7 +12,7 @@
 #include "ferrite/ir/testing/random_program.h"
 #include "ferrite/ir/text/parser.h"
 #include "ferrite/runtime/jit.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/scheduler/schedule.h"
 #include "ferrite/tests/harness.h"
 #include "gmock/gmock.h"

@@ -14,7 +14,7 @@
 #include "ferrite/ir/text/parser.h"
 #include "ferrite/runtime/jit.h"
 #include "ferrite/scheduler/options.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/tests/cases.h"
 #include "ferrite/tests/harness.h"
 #include "gmock/gmock.h"

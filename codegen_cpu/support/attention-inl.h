@@ -16,16 +16,16 @@
 #include <new>
 
 #include "ferrite/codegen_cpu/support/arithmetic-inl.h"
+#include "ferrite/codegen_cpu/support/callbacks-inl.h"
 #include "ferrite/codegen_cpu/support/elements.h"
 #include "ferrite/codegen_cpu/support/exp-inl.h"
+#include "ferrite/codegen_cpu/support/gemm-inl.h"
 #include "ferrite/codegen_cpu/support/indices.h"
 #include "ferrite/codegen_cpu/support/logic-inl.h"
 #include "ferrite/codegen_cpu/support/memory-inl.h"
 #include "ferrite/codegen_cpu/support/microkernel-inl.h"
 #include "ferrite/codegen_cpu/support/pack-inl.h"
-#include "ferrite/codegen_cpu/support/product-inl.h"
 #include "ferrite/codegen_cpu/support/reduction_layout-inl.h"
-#include "ferrite/codegen_cpu/support/slots-inl.h"
 #include "ferrite/codegen_cpu/support/span-inl.h"
 #include "hwy/highway.h"
 
@@ -84,7 +84,7 @@ HWY_NOINLINE void Weigh(Stored<T>* scores, int64_t seen, int64_t count,
   state = {Scalar(now), state.total + added};
 }
 
-// What the code for the results gets.
+// What the epilogue gets.
 template <class T>
 struct AttendedPort {
   template <class Span>
@@ -96,7 +96,7 @@ struct AttendedPort {
   Stored<T> share, greatest, total;
 };
 
-// The tile's columns are all of them, and its depth counts keys.
+// The tile's columns are all of them, and its K counts keys.
 template <class T, TileShape kTile, int64_t kFeatures, int64_t kScratchBytes>
 class AttentionTemplate {
  public:
@@ -105,18 +105,18 @@ class AttentionTemplate {
 
   // A row sees the first `limit(batch, row)` keys. Later rows tend to see more,
   // so their tiles come first.
-  template <class Queries, class Values, class Result, class Keys, class Scores,
-            class Limit>
+  template <class Queries, class Values, class Epilogue, class Keys,
+            class Scores, class Limit>
   HWY_INLINE void Attend(int64_t first_tile, int64_t end_tile,
                          const Queries& queries, const Values& values,
-                         const Result& result, const Keys& keys,
+                         const Epilogue& epilogue, const Keys& keys,
                          const Scores& scores, const Limit& limit) {
-    const int64_t down = (extents_.rows + kTile.rows - 1) / kTile.rows;
-    for (Blocks<2> tile({extents_.batches, down}, first_tile, end_tile);
+    const int64_t down = (extents_.m + kTile.m - 1) / kTile.m;
+    for (Blocks<2> tile({extents_.batch, down}, first_tile, end_tile);
          tile.Valid(); tile.Next()) {
       const int64_t batch = tile[0];
-      const Run rows = Run::Piece((down - 1 - tile[1]) * kTile.rows, kTile.rows,
-                                  extents_.rows);
+      const Run rows =
+          Run::Piece((down - 1 - tile[1]) * kTile.m, kTile.m, extents_.m);
       const int64_t most = Start(batch, rows, limit);
       for (int64_t i = 0; i < rows.size() && most > 0; i += kStrip) {
         scratch_.strips[i / kStrip] = TakeStrip<T>(
@@ -124,20 +124,20 @@ class AttentionTemplate {
             {0, kFeatures}, scratch_.queries + i * kFeaturePitch,
             kFeaturePitch);
       }
-      for (int64_t key = 0; key < most; key += kTile.depth) {
-        const Run block = Run::Piece(key, kTile.depth, most);
+      for (int64_t key = 0; key < most; key += kTile.k) {
+        const Run block = Run::Piece(key, kTile.k, most);
         const auto key_panels = TakePanels<T>(
             keys, batch, block, {0, kFeatures}, scratch_.keys, scratch_.spare);
         const auto value_panels =
-            TakePanels<T>(values, batch, {0, kTile.columns}, block,
-                          scratch_.values, scratch_.spare);
+            TakePanels<T>(values, batch, {0, kTile.n}, block, scratch_.values,
+                          scratch_.spare);
         for (int64_t i = 0; i < rows.size(); i += kRows) {
           Meet(batch, rows.begin, Run::Piece(i, kRows, rows.size()), block,
                key_panels, value_panels, scores);
         }
       }
       for (int64_t i = 0; i < rows.size(); ++i)
-        result.code(batch, rows.begin + i, 0, kTile.columns, Finish(i));
+        epilogue.code(batch, rows.begin + i, 0, kTile.n, Finish(i));
     }
   }
 
@@ -146,19 +146,19 @@ class AttentionTemplate {
   // So many rows of scores stay in the first-level cache.
   static constexpr int64_t kRows = 12;
   static constexpr int64_t kFeaturePitch = PitchFor(kFeatures);
-  static constexpr int64_t kColumnPitch = PitchFor(kTile.columns);
-  static constexpr int64_t kKeyPitch = PitchFor(kTile.depth + kPanel);
+  static constexpr int64_t kColumnPitch = PitchFor(kTile.n);
+  static constexpr int64_t kKeyPitch = PitchFor(kTile.k + kPanel);
 
   struct Scratch {
-    E queries[kTile.rows * kFeaturePitch];
-    E keys[kTile.depth * kFeaturePitch + kTile.depth];
-    E values[kColumnPitch * (kTile.depth + kPanel)];
+    E queries[kTile.m * kFeaturePitch];
+    E keys[kTile.k * kFeaturePitch + kTile.k];
+    E values[kColumnPitch * (kTile.k + kPanel)];
     E spare[kPanel * IndexMax(kFeaturePitch, kKeyPitch)];
     E scores[kRows * kKeyPitch];
-    E sums[kTile.rows * kColumnPitch];
-    RunningSoftmax<T> states[kTile.rows];
-    int64_t limits[kTile.rows];
-    Matrix<const E> strips[kTile.rows / kStrip];
+    E sums[kTile.m * kColumnPitch];
+    RunningSoftmax<T> states[kTile.m];
+    int64_t limits[kTile.m];
+    Matrix<const E> strips[kTile.m / kStrip];
   };
   static_assert(sizeof(Scratch) <= kScratchBytes);
 
@@ -168,8 +168,7 @@ class AttentionTemplate {
     int64_t most = 0;
     for (int64_t i = 0; i < rows.size(); ++i) {
       scratch_.states[i] = {-Limits<T>::infinity(), 0};
-      scratch_.limits[i] =
-          IndexMin(limit(batch, rows.begin + i), extents_.depth);
+      scratch_.limits[i] = IndexMin(limit(batch, rows.begin + i), extents_.k);
       most = IndexMax(most, scratch_.limits[i]);
     }
     __builtin_memset(scratch_.sums, 0, rows.size() * kColumnPitch * sizeof(E));
@@ -191,7 +190,7 @@ class AttentionTemplate {
 
     Matrix<const E> queries = scratch_.strips[rows.begin / kStrip];
     queries.data += rows.begin % kStrip * queries.pitch;
-    MultiplyStrip<E>({.left = queries,
+    MultiplyStrip<E>({.a = queries,
                       .panels = keys,
                       .sums = {scratch_.scores, kKeyPitch},
                       .rows = rows.size(),
@@ -204,14 +203,14 @@ class AttentionTemplate {
       scores.code(batch, top + i, block.begin, block.begin + count,
                   RowPort<T>{row(i), block.begin});
       Weigh<T>(row(i), seen(i), count, scratch_.states[i],
-               scratch_.sums + i * kColumnPitch, kTile.columns);
+               scratch_.sums + i * kColumnPitch, kTile.n);
     }
     MultiplyStrip<E>(
-        {.left = {scratch_.scores, kKeyPitch},
+        {.a = {scratch_.scores, kKeyPitch},
          .panels = values,
          .sums = {scratch_.sums + rows.begin * kColumnPitch, kColumnPitch},
          .rows = rows.size(),
-         .columns = kTile.columns,
+         .columns = kTile.n,
          .depth = count,
          .accumulates = true});
   }
@@ -220,7 +219,7 @@ class AttentionTemplate {
   // zeros.
   HWY_INLINE AttendedPort<T> Finish(int64_t i) const {
     auto [greatest, total] = scratch_.states[i];
-    if (total == 0 && extents_.depth > 0) total = Limits<T>::quiet_NaN();
+    if (total == 0 && extents_.k > 0) total = Limits<T>::quiet_NaN();
     return {scratch_.sums + i * kColumnPitch, total == 0 ? 0 : 1 / total,
             greatest, total};
   }

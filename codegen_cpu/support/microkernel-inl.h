@@ -1,9 +1,9 @@
-// The inner loops of a matrix product: a strip of rows times packed panels.
+// The inner loops of a GEMM: a strip of rows times packed panels.
 //
 // A *panel* is kPanel neighbouring columns, with all of them side by side for
-// each step along the depth. A *patch* of a few rows by one or more panels
-// stays in registers for the whole depth. Each sum is formed in the same order
-// whichever patch it falls in.
+// each step along K. A *register tile* of a few rows by one or more panels
+// stays in registers for all of K. Each sum is formed in the same order
+// whichever register tile it falls in.
 
 #if defined(FERRITE_CODEGEN_CPU_SUPPORT_MICROKERNEL_INL_H_) == \
     defined(HWY_TARGET_TOGGLE)
@@ -34,8 +34,8 @@ struct Matrix {
 };
 
 template <class E>
-struct StripProduct {
-  Matrix<const E> left;
+struct StripGemm {
+  Matrix<const E> a;
   Matrix<const E> panels;  // a row is a panel
   Matrix<E> sums;          // padded to whole panels
   int64_t rows, columns, depth;
@@ -54,20 +54,20 @@ template <class E>
 inline constexpr int kPanelRegisters = kPanel * sizeof(E) / HWY_MAX_BYTES;
 
 template <class E>
-inline constexpr int kPatchRows =
+inline constexpr int kRegisterTileRows =
     IndexMin(6, kSumRegisters / kPanelRegisters<E>);
 
 // Fewer rows take more panels, to have enough independent sums.
 template <class E, int kRows>
-inline constexpr int kPatchPanels =
+inline constexpr int kRegisterTilePanels =
     kSumRegisters >= 4 * kRows * kPanelRegisters<E>   ? 4
     : kSumRegisters >= 2 * kRows * kPanelRegisters<E> ? 2
                                                       : 1;
 
 // Also fetches a line of each panel at `ahead` for every four steps.
 template <class E, bool kPaired, int kRows, int kPanels>
-HWY_NOINLINE void MultiplyPatch(const StripProduct<E>& strip, int64_t row,
-                                int64_t panel, const E* ahead) {
+HWY_NOINLINE void MultiplyRegisterTile(const StripGemm<E>& strip, int64_t row,
+                                       int64_t panel, const E* ahead) {
   const hn::ScalableTag<E> d;
   constexpr int kPerPanel = kPanelRegisters<E>;
   constexpr int kAcross = kPanels * kPerPanel;
@@ -76,17 +76,16 @@ HWY_NOINLINE void MultiplyPatch(const StripProduct<E>& strip, int64_t row,
   const E* rows[kRows];
   FERRITE_UNROLL
   for (int i = 0; i < kRows; ++i) {
-    rows[i] = strip.left.data + (row + i) * strip.left.pitch;
+    rows[i] = strip.a.data + (row + i) * strip.a.pitch;
     FERRITE_UNROLL
     for (int j = 0; j < kAcross; ++j) sums[i][j] = hn::Zero(d);
   }
-  const int64_t pitch = strip.panels.pitch, step = strip.left.step;
-  const E* right = strip.panels.data + panel * pitch;
+  const int64_t pitch = strip.panels.pitch, step = strip.a.step;
+  const E* b = strip.panels.data + panel * pitch;
   int64_t along = 0;
   const auto advance = [&]() FERRITE_LAMBDA {
     const auto columns = [&](int j) FERRITE_LAMBDA {
-      return hn::LoadU(d,
-                       right + j / kPerPanel * pitch + j % kPerPanel * kWidth);
+      return hn::LoadU(d, b + j / kPerPanel * pitch + j % kPerPanel * kWidth);
     };
     const auto factor = [&](int i) FERRITE_LAMBDA {
       return hn::Set(d, ReadElement(rows[i] + along));
@@ -106,7 +105,7 @@ HWY_NOINLINE void MultiplyPatch(const StripProduct<E>& strip, int64_t row,
       }
     }
     along += step;
-    right += kPanel;
+    b += kPanel;
   };
   for (int64_t left = strip.depth / 4; left > 0; --left) {
     FERRITE_UNROLL
@@ -130,8 +129,8 @@ HWY_NOINLINE void MultiplyPatch(const StripProduct<E>& strip, int64_t row,
 }
 
 // For `rows` of at most kRows, and the panels [panel, end).
-template <class E, bool kPaired, int kRows = kPatchRows<E>>
-HWY_INLINE void MultiplyRows(const StripProduct<E>& strip, int64_t row,
+template <class E, bool kPaired, int kRows = kRegisterTileRows<E>>
+HWY_INLINE void MultiplyRows(const StripGemm<E>& strip, int64_t row,
                              int64_t rows, int64_t panel, int64_t end,
                              const E* ahead) {
   if constexpr (kRows > 1) {
@@ -139,23 +138,23 @@ HWY_INLINE void MultiplyRows(const StripProduct<E>& strip, int64_t row,
       return MultiplyRows<E, kPaired, kRows - 1>(strip, row, rows, panel, end,
                                                  ahead);
   }
-  constexpr int kPanels = kPatchPanels<E, kRows>;
+  constexpr int kPanels = kRegisterTilePanels<E, kRows>;
   for (; panel + kPanels <= end; panel += kPanels)
-    MultiplyPatch<E, kPaired, kRows, kPanels>(strip, row, panel, ahead);
+    MultiplyRegisterTile<E, kPaired, kRows, kPanels>(strip, row, panel, ahead);
   for (; panel < end; ++panel)
-    MultiplyPatch<E, kPaired, kRows, 1>(strip, row, panel, ahead);
+    MultiplyRegisterTile<E, kPaired, kRows, 1>(strip, row, panel, ahead);
 }
 
 }  // namespace internal
 
 // A panel stays in the first-level cache while all rows pass over it. Meanwhile
-// each patch fetches a quarter of the next. With kPaired, each element is two
-// steps along the depth; see pairs-inl.h.
+// each register tile fetches a quarter of the next. With kPaired, each element
+// is two steps along K; see pairs-inl.h.
 template <class E, bool kPaired = false>
-HWY_NOINLINE void MultiplyStrip(const StripProduct<E>& strip) {
-  constexpr int kRows = internal::kPatchRows<E>;
+HWY_NOINLINE void MultiplyStrip(const StripGemm<E>& strip) {
+  constexpr int kRows = internal::kRegisterTileRows<E>;
   const int64_t together =
-      strip.rows < kRows ? 4 : internal::kPatchPanels<E, kRows>;
+      strip.rows < kRows ? 4 : internal::kRegisterTilePanels<E, kRows>;
   const int64_t panels = (strip.columns + kPanel - 1) / kPanel;
   for (int64_t panel = 0; panel < panels; panel += together) {
     const int64_t end = IndexMin(panel + together, panels);

@@ -1,4 +1,4 @@
-// Packs neighbours along the depth into one element, for a product of integers
+// Packs neighbours along K into one element, for a product of integers
 // that fit in 16 bits. One instruction then multiplies and adds two pairs.
 
 #if defined(FERRITE_CODEGEN_CPU_SUPPORT_PAIRS_INL_H_) == \
@@ -36,7 +36,7 @@ HWY_INLINE void PairRows(int32_t* data, int64_t count, int64_t length) {
 
 }  // namespace internal
 
-// These two work in place, on the layouts of slots-inl.h.
+// These two work in place, on the layouts of callbacks-inl.h.
 HWY_INLINE void PairPanels(int32_t* panels, int64_t pitch, int64_t columns,
                            int64_t depth) {
   for (int64_t first = 0; first < columns; first += kPanel, panels += pitch)

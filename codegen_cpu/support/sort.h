@@ -1,4 +1,4 @@
-// The two kernels of a sort, as scheduler/sort_steps.h describes them.
+// The two kernels of a sort, as scheduler/launch/sort.h describes them.
 
 #ifndef FERRITE_CODEGEN_CPU_SUPPORT_SORT_H_
 #define FERRITE_CODEGEN_CPU_SUPPORT_SORT_H_

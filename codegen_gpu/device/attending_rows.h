@@ -1,4 +1,4 @@
-// The 64 rows of attention that one group of warps has.
+// The 64 rows of attention that one warpgroup has.
 //
 // Scores never leave the registers: each row keeps the greatest so far, and
 // relative to it the total weight and the weighted sum of the values.
@@ -8,16 +8,16 @@
 
 #include "ferrite/codegen_gpu/device/arithmetic.h"
 #include "ferrite/codegen_gpu/device/fragment.h"
+#include "ferrite/codegen_gpu/device/gemm.h"
 #include "ferrite/codegen_gpu/device/machine.h"
 #include "ferrite/codegen_gpu/device/math.h"
 #include "ferrite/codegen_gpu/device/pack.h"
-#include "ferrite/codegen_gpu/device/product.h"
 #include "ferrite/codegen_gpu/device/reduce.h"
 #include "ferrite/codegen_gpu/device/types.h"
 
 namespace ferrite::device {
 
-// In place of a slot that only multiplies the scores by a positive number.
+// In place of a callback that only multiplies the scores by a positive number.
 struct ScaledScores {
   F32 scale;
 };
@@ -35,7 +35,7 @@ FERRITE_INLINE Value Among(Value x, Combine combine) {
 template <typename Limit, typename Index>
 struct Sight {
   FERRITE_INLINE Index Of(Index row) const {
-    return row < extents.rows ? IndexMin(limit(batch, row), extents.depth) : 0;
+    return row < extents.m ? IndexMin(limit(batch, row), extents.k) : 0;
   }
 
   // The blocks of kKeys that any of kRows sees. The whole warp must ask.
@@ -72,10 +72,10 @@ class AttendingRows {
   }
 
   // Turns the products with the keys from `first` on into weights.
-  template <typename ScoreSlot>
-  FERRITE_INLINE void Weigh(Scores& scores, const ScoreSlot& slot,
+  template <typename ScoreCallback>
+  FERRITE_INLINE void Weigh(Scores& scores, const ScoreCallback& callback,
                             Index first) {
-    Modify(scores, slot, first);
+    Modify(scores, callback, first);
     Sum shift[2], offset[2];
     FERRITE_UNROLL
     for (int half = 0; half < 2; ++half) {
@@ -89,9 +89,9 @@ class AttendingRows {
           Among<4>(scalar::Maximum(most[0], most[1]),
                    [](Sum a, Sum b) { return scalar::Maximum(a, b); });
       shift[half] = greatest == Lowest<Sum>() ? 0 : greatest;
-      offset[half] = shift[half] * RateOf(slot);
+      offset[half] = shift[half] * RateOf(callback);
       decay_[half] =
-          scalar::Decay((greatest_[half] - shift[half]) * ScaleOf(slot));
+          scalar::Decay((greatest_[half] - shift[half]) * ScaleOf(callback));
       greatest_[half] = greatest;
       total_[half] *= decay_[half];
     }
@@ -107,9 +107,10 @@ class AttendingRows {
     for (int i = 0; i < Scores::kCount; ++i) {
       Sum& score = scores.sums[i];
       if constexpr (Half<T>) {
-        score = QuickExp2(fma(score, RateOf(slot), -offset[Scores::HalfOf(i)]));
+        score =
+            QuickExp2(fma(score, RateOf(callback), -offset[Scores::HalfOf(i)]));
       } else {
-        score = scalar::Decay(score * ScaleOf(slot));
+        score = scalar::Decay(score * ScaleOf(callback));
       }
       total_[Scores::HalfOf(i)] += score;
     }
@@ -131,14 +132,15 @@ class AttendingRows {
 
   // As in a softmax, scores that are all -inf give NaN. No keys at all give
   // zeros.
-  template <typename ScoreSlot, typename Result>
-  FERRITE_INLINE void Finish(const ScoreSlot& slot, const Result& result) {
+  template <typename ScoreCallback, typename Epilogue>
+  FERRITE_INLINE void Finish(const ScoreCallback& callback,
+                             const Epilogue& epilogue) {
     Sum share[2];
     FERRITE_UNROLL
     for (int half = 0; half < 2; ++half) {
       Sum& total = total_[half];
       total = Among<4>(total, [](Sum a, Sum b) { return a + b; });
-      if (total == 0 && extents_.depth > 0) total = NotANumber<Sum>();
+      if (total == 0 && extents_.k > 0) total = NotANumber<Sum>();
       share[half] = total == 0 ? 0 : 1 / total;
     }
     FERRITE_UNROLL
@@ -146,13 +148,13 @@ class AttendingRows {
       const int half = Means::HalfOf(i);
       const Index row = top_ + Means::Row(half);
       const Index column = Means::Column(i);
-      result.code(batch_, row, column,
-                  LaneRange<2, Index>{0, extents_.columns - column,
-                                      row < extents_.rows},
-                  Given<Sum, 2>{{means_.sums[i] * share[half],
-                                 means_.sums[i + 1] * share[half]},
-                                {greatest_[half] * ScaleOf(slot)},
-                                {total_[half]}});
+      epilogue.code(
+          batch_, row, column,
+          LaneRange<2, Index>{0, extents_.n - column, row < extents_.m},
+          Given<Sum, 2>{
+              {means_.sums[i] * share[half], means_.sums[i + 1] * share[half]},
+              {greatest_[half] * ScaleOf(callback)},
+              {total_[half]}});
     }
   }
 
@@ -161,23 +163,23 @@ class AttendingRows {
   using Sum = typename Scores::Sum;
 
   // What the scores are still to be multiplied by, after Modify.
-  template <typename ScoreSlot>
-  FERRITE_INLINE static Sum ScaleOf(const ScoreSlot& slot) {
-    if constexpr (kSame<ScoreSlot, ScaledScores>) {
-      return slot.scale;
+  template <typename ScoreCallback>
+  FERRITE_INLINE static Sum ScaleOf(const ScoreCallback& callback) {
+    if constexpr (kSame<ScoreCallback, ScaledScores>) {
+      return callback.scale;
     } else {
       return 1;
     }
   }
   // The same, for powers of two.
-  template <typename ScoreSlot>
-  FERRITE_INLINE static Sum RateOf(const ScoreSlot& slot) {
-    return ScaleOf(slot) * 1.44269504F;
+  template <typename ScoreCallback>
+  FERRITE_INLINE static Sum RateOf(const ScoreCallback& callback) {
+    return ScaleOf(callback) * 1.44269504F;
   }
 
-  // Applies the slot, and hides what a row does not see.
-  template <typename ScoreSlot>
-  FERRITE_INLINE void Modify(Scores& scores, const ScoreSlot& slot,
+  // Applies the callback, and hides what a row does not see.
+  template <typename ScoreCallback>
+  FERRITE_INLINE void Modify(Scores& scores, const ScoreCallback& callback,
                              Index first) const {
     const Index ahead[2] = {Isolate(limits_[0] - first - Scores::Column(0)),
                             Isolate(limits_[1] - first - Scores::Column(0))};
@@ -189,9 +191,9 @@ class AttendingRows {
         const auto live =
             lanes_of(ahead[half], Scores::Column(i) - Scores::Column(0));
         Pack<Sum, 2> pair = {scores.sums[i], scores.sums[i + 1]};
-        if constexpr (!kSame<ScoreSlot, ScaledScores>) {
-          const auto changed = slot.code(batch_, top_ + Scores::Row(half), key,
-                                         live, Given<Sum, 2>{pair});
+        if constexpr (!kSame<ScoreCallback, ScaledScores>) {
+          const auto changed = callback.code(batch_, top_ + Scores::Row(half),
+                                             key, live, Given<Sum, 2>{pair});
           pair = {changed[0], changed[1]};
         }
         scores.sums[i] = live[0] ? pair[0] : Lowest<Sum>();

@@ -8,15 +8,15 @@
 
 #include "ferrite/codegen_gpu/device/attending_rows.h"
 #include "ferrite/codegen_gpu/device/fragment.h"
+#include "ferrite/codegen_gpu/device/gemm.h"
 #include "ferrite/codegen_gpu/device/machine.h"
 #include "ferrite/codegen_gpu/device/matrix_machine.h"
 #include "ferrite/codegen_gpu/device/operand_tile.h"
-#include "ferrite/codegen_gpu/device/product.h"
 #include "ferrite/codegen_gpu/device/types.h"
 
 namespace ferrite::device {
 
-// The block's columns are all of them, and its depth counts keys. kFeatures is
+// The block's columns are all of them, and its K counts keys. kFeatures is
 // padded.
 template <typename T, BlockShape kBlock, int kFeatures, typename Index>
 class AttentionTemplate {
@@ -25,22 +25,22 @@ class AttentionTemplate {
       : extents_(extents), features_{0, features} {}
 
   // A row sees the first `limit(batch, row)` keys.
-  template <typename Queries, typename Values, typename Result, typename Keys,
-            typename ScoreSlot, typename Limit>
+  template <typename Queries, typename Values, typename Epilogue, typename Keys,
+            typename ScoreCallback, typename Limit>
   FERRITE_INLINE void Attend(const Limit& limit, const Queries& queries,
-                             const Values& values, const Result& result,
-                             const Keys& keys, const ScoreSlot& score) const {
+                             const Values& values, const Epilogue& epilogue,
+                             const Keys& keys,
+                             const ScoreCallback& score) const {
     using QueryTile =
-        OperandTile<T, kBlock.rows, kFeatures, Queries::kIsFlipped>;
-    using KeyTile = OperandTile<T, kBlock.depth, kFeatures, Keys::kIsFlipped>;
-    using ValueTile =
-        OperandTile<T, kBlock.columns, kBlock.depth, Values::kIsFlipped>;
+        OperandTile<T, kBlock.m, kFeatures, Queries::kIsTransposed>;
+    using KeyTile = OperandTile<T, kBlock.k, kFeatures, Keys::kIsTransposed>;
+    using ValueTile = OperandTile<T, kBlock.n, kBlock.k, Values::kIsTransposed>;
     // Later rows tend to see more keys, so their blocks come first.
-    const int down = (extents_.rows + kBlock.rows - 1) / kBlock.rows;
+    const int down = (extents_.m + kBlock.m - 1) / kBlock.m;
     const Index batch = BlockIndex() / down;
-    const Index top = Index{down - 1 - BlockIndex() % down} * kBlock.rows;
+    const Index top = Index{down - 1 - BlockIndex() % down} * kBlock.m;
     const Sight<Limit, Index> sight = {limit, extents_, batch};
-    const Index steps = sight.template Steps<kBlock.rows, kBlock.depth>(top);
+    const Index steps = sight.template Steps<kBlock.m, kBlock.k>(top);
 
     U8* const memory = AlignedSharedMemory();
     const auto stage = [&](Index step) {
@@ -50,20 +50,19 @@ class AttentionTemplate {
     };
     const auto fill = [&](Index step) {
       if (step < steps) {
-        const Stretch<Index> block = {step * kBlock.depth, extents_.depth};
+        const Stretch<Index> block = {step * kBlock.k, extents_.k};
         KeyTile(stage(step))
             .template Fill<kThreads>(keys, batch, block, features_);
         ValueTile(stage(step) + KeyTile::kBytes)
-            .template Fill<kThreads>(values, batch, {0, extents_.columns},
-                                     block);
+            .template Fill<kThreads>(values, batch, {0, extents_.n}, block);
       }
       CommitCopies();
     };
 
-    Rows rows(sight, top + GroupTop());
+    Rows rows(sight, top + WarpgroupTop());
     if (steps > 0)
-      QueryTile(memory).template Fill<kThreads>(
-          queries, batch, {top, extents_.rows}, features_);
+      QueryTile(memory).template Fill<kThreads>(queries, batch,
+                                                {top, extents_.m}, features_);
     FERRITE_NO_UNROLL
     for (int step = 0; step < kAhead; ++step) fill(step);
     FERRITE_NO_UNROLL
@@ -71,21 +70,21 @@ class AttentionTemplate {
       WaitForCopies<kAhead - 1>();
       Barrier();
       typename Rows::Scores scores;
-      scores.Multiply(QueryTile(memory), GroupTop(), KeyTile(stage(step)),
+      scores.Multiply(QueryTile(memory), WarpgroupTop(), KeyTile(stage(step)),
                       /*adds=*/false);
       fill(step + kAhead);
       scores.Wait();
-      rows.Weigh(scores, score, step * kBlock.depth);
+      rows.Weigh(scores, score, step * kBlock.k);
       rows.Rescale();
       rows.Add(scores.AsOperand(), ValueTile(stage(step) + KeyTile::kBytes));
       rows.Wait();
     }
-    rows.Finish(score, result);
+    rows.Finish(score, epilogue);
   }
 
  private:
-  using Rows = AttendingRows<T, kBlock.depth, kBlock.columns, Index>;
-  static constexpr int kThreads = kBlock.rows / kGroupRows * kGroupThreads;
+  using Rows = AttendingRows<T, kBlock.k, kBlock.n, Index>;
+  static constexpr int kThreads = kBlock.m / kWarpgroupRows * kWarpgroupThreads;
   static constexpr int kAhead = kBlock.stages - 1;
 
   Extents<Index> extents_;

@@ -1,6 +1,6 @@
-// The sums of a product, spread over the registers of a group of four warps.
+// The sums of a product, spread over the registers of a warpgroup.
 //
-// A group has 64 rows. A thread has two of them, 8 apart, and of every 8
+// A warpgroup has 64 rows. A thread has two of them, 8 apart, and of every 8
 // columns two neighbours; a *quad* of threads shares those rows. Both kinds of
 // tensor core leave their sums so. Other types are multiplied by ordinary
 // arithmetic.
@@ -18,12 +18,12 @@
 
 namespace ferrite::device {
 
-inline constexpr int kGroupRows = 64;
-inline constexpr int kGroupThreads = 128;
+inline constexpr int kWarpgroupRows = 64;
+inline constexpr int kWarpgroupThreads = 128;
 
-// The first row of this thread's group, if each has 64 of a block's.
-FERRITE_INLINE int GroupTop() {
-  return ThreadIndex() / kGroupThreads * kGroupRows;
+// The first row of this thread's warpgroup, if each has 64 of a block's.
+FERRITE_INLINE int WarpgroupTop() {
+  return ThreadIndex() / kWarpgroupThreads * kWarpgroupRows;
 }
 
 template <typename T>
@@ -61,7 +61,8 @@ struct Fragment {
   static constexpr int kCount = kColumns / 2;
   static constexpr TensorCores kOwnCores = Half<T> ? kCores : kNoCores;
 
-  // Where sum i lies in the group's rows. HalfOf(i) is which of the two rows.
+  // Where sum i lies in the warpgroup's rows. HalfOf(i) is which of the two
+  // rows.
   FERRITE_INLINE static int HalfOf(int i) { return i / 2 % 2; }
   FERRITE_INLINE static int Row(int half) {
     return WarpTop() + ThreadIndex() % kWarp / 4 + 8 * half;
@@ -75,39 +76,38 @@ struct Fragment {
     for (int i = 0; i < kCount; ++i) sums[i] = 0;
   }
 
-  // Starts to add the product of two tiles, from row `top` of the left one, or
+  // Starts to add the product of two tiles, from row `top` of A, or
   // to become it. Until Wait, neither the tiles nor the sums may be touched.
-  template <typename Left, typename Right>
-  FERRITE_INLINE void Multiply(const Left& left, int top, const Right& right,
-                               bool adds) {
+  template <typename A, typename B>
+  FERRITE_INLINE void Multiply(const A& a, int top, const B& b, bool adds) {
 #ifdef __CUDACC__
-    if constexpr (kOwnCores == kGroupCores) {
-      BeginGroupProducts();
+    if constexpr (kOwnCores == kWgmma) {
+      BeginWgmma();
       FERRITE_UNROLL
-      for (int k = 0; k < Left::kDeep; k += 16) {
-        GroupMultiply<T, Left::kIsFlipped, Right::kIsFlipped>(
-            sums, adds || k > 0, left.Describe(top, k), right.Describe(0, k));
+      for (int k = 0; k < A::kDeep; k += 16) {
+        Wgmma<T, A::kIsTransposed, B::kIsTransposed>(
+            sums, adds || k > 0, a.Describe(top, k), b.Describe(0, k));
       }
-      return CommitGroupProducts();
-    } else if constexpr (kOwnCores == kWarpCores) {
+      return CommitWgmma();
+    } else if constexpr (kOwnCores == kMma) {
       if (!adds) Clear();
       FERRITE_UNROLL
-      for (int k = 0; k < Left::kDeep; k += 16)
-        AddByWarps(Matrices(left, top + WarpTop(), k), right, k);
+      for (int k = 0; k < A::kDeep; k += 16)
+        AddByWarps(Matrices(a, top + WarpTop(), k), b, k);
       return;
     }
 #endif
     if constexpr (kOwnCores == kNoCores) {
       if (!adds) Clear();
       FERRITE_NO_UNROLL
-      for (int k = 0; k < Left::kDeep; k += Left::kLanes) {
+      for (int k = 0; k < A::kDeep; k += A::kLanes) {
         AddChunks(Generate<2>([&](int half) {
-                    return Generate<Left::kLanes>(
-                        [chunk = left.Chunk(top + Row(half), k)](int i) {
+                    return Generate<A::kLanes>(
+                        [chunk = a.Chunk(top + Row(half), k)](int i) {
                           return Widened(chunk[i]);
                         });
                   }),
-                  right, k);
+                  b, k);
       }
     }
   }
@@ -131,33 +131,32 @@ struct Fragment {
   }
 
   // Starts to add the product of another's AsOperand and a tile.
-  template <typename Left, typename Right>
-  FERRITE_INLINE void Add(const Left& left, const Right& right) {
-    constexpr int kDepth = Right::kDeep;
+  template <typename A, typename B>
+  FERRITE_INLINE void Add(const A& a, const B& b) {
+    constexpr int kDepth = B::kDeep;
 #ifdef __CUDACC__
     if constexpr (kOwnCores != kNoCores) {
-      if constexpr (kOwnCores == kGroupCores) {
+      if constexpr (kOwnCores == kWgmma) {
         PinAll();
-        BeginGroupProducts();
+        BeginWgmma();
         FERRITE_UNROLL
         for (int k = 0; k < kDepth; k += 16)
-          GroupMultiply<T, Right::kIsFlipped>(sums, true, left[k / 16],
-                                              right.Describe(0, k));
-        CommitGroupProducts();
+          Wgmma<T, B::kIsTransposed>(sums, true, a[k / 16], b.Describe(0, k));
+        CommitWgmma();
       } else {
         FERRITE_UNROLL
-        for (int k = 0; k < kDepth; k += 16) AddByWarps(left[k / 16], right, k);
+        for (int k = 0; k < kDepth; k += 16) AddByWarps(a[k / 16], b, k);
       }
     }
 #endif
     if constexpr (kOwnCores == kNoCores) {
       FERRITE_UNROLL
-      for (int k = 0; k < kDepth; k += Right::kLanes) {
+      for (int k = 0; k < kDepth; k += B::kLanes) {
         AddChunks(Generate<2>([&](int half) {
-                    return Generate<Right::kLanes>(
-                        [&](int i) { return left.FromQuad(half, k + i); });
+                    return Generate<B::kLanes>(
+                        [&](int i) { return a.FromQuad(half, k + i); });
                   }),
-                  right, k);
+                  b, k);
       }
     }
   }
@@ -167,8 +166,8 @@ struct Fragment {
   template <int kPending = 0, bool kIsDone = kPending == 0>
   FERRITE_INLINE void Wait() {
 #ifdef __CUDACC__
-    if constexpr (kOwnCores == kGroupCores) {
-      WaitForGroupProducts<kPending>();
+    if constexpr (kOwnCores == kWgmma) {
+      WaitForWgmma<kPending>();
       if constexpr (kIsDone) PinAll();
     }
 #endif
@@ -184,18 +183,18 @@ struct Fragment {
 
  private:
   FERRITE_INLINE static int WarpTop() {
-    return ThreadIndex() % kGroupThreads / kWarp * 16;
+    return ThreadIndex() % kWarpgroupThreads / kWarp * 16;
   }
 
   // `rows` are a chunk of each of this thread's two.
-  template <typename Rows, typename Right>
-  FERRITE_INLINE void AddChunks(const Rows& rows, const Right& right, int k) {
+  template <typename Rows, typename B>
+  FERRITE_INLINE void AddChunks(const Rows& rows, const B& b, int k) {
     FERRITE_UNROLL
     for (int pair = 0; pair < kCount / 2; ++pair) {
       const int i = pair / 2 * 4 + pair % 2;
-      const auto column = right.Chunk(Column(i), k);
+      const auto column = b.Chunk(Column(i), k);
       FERRITE_UNROLL
-      for (int lane = 0; lane < Right::kLanes; ++lane) {
+      for (int lane = 0; lane < B::kLanes; ++lane) {
         sums[i] = MultiplyAdd(rows[0][lane], Widened(column[lane]), sums[i]);
         sums[i + 2] =
             MultiplyAdd(rows[1][lane], Widened(column[lane]), sums[i + 2]);
@@ -217,19 +216,18 @@ struct Fragment {
     const int lane = ThreadIndex() % kWarp;
     own += lane / 8 % 2 * 8;
     k += lane / 16 * 8;
-    return LoadMatrices<Tile::kIsFlipped>(Tile::kIsFlipped
-                                              ? tile.At(own, k + lane % 8)
-                                              : tile.At(own + lane % 8, k));
+    return LoadMatrices<Tile::kIsTransposed>(Tile::kIsTransposed
+                                                 ? tile.At(own, k + lane % 8)
+                                                 : tile.At(own + lane % 8, k));
   }
 
-  template <typename Right>
-  FERRITE_INLINE void AddByWarps(const Pack<U32, 4>& left, const Right& right,
-                                 int k) {
+  template <typename B>
+  FERRITE_INLINE void AddByWarps(const Pack<U32, 4>& a, const B& b, int k) {
     FERRITE_UNROLL
     for (int column = 0; column < kColumns; column += 16) {
-      const Pack<U32, 4> square = Matrices(right, column, k);
-      WarpMultiply<T>(sums + column / 2, left, square[0], square[2]);
-      WarpMultiply<T>(sums + column / 2 + 4, left, square[1], square[3]);
+      const Pack<U32, 4> square = Matrices(b, column, k);
+      Mma<T>(sums + column / 2, a, square[0], square[2]);
+      Mma<T>(sums + column / 2 + 4, a, square[1], square[3]);
     }
   }
 #endif

@@ -5,11 +5,11 @@
 
 // IWYU pragma: begin_exports
 #include "ferrite/codegen_gpu/device/arithmetic.h"
-#include "ferrite/codegen_gpu/device/bundle.h"
 #include "ferrite/codegen_gpu/device/cluster.h"
 #include "ferrite/codegen_gpu/device/combiners.h"
 #include "ferrite/codegen_gpu/device/cooperation.h"
 #include "ferrite/codegen_gpu/device/faults.h"
+#include "ferrite/codegen_gpu/device/horizontal_fusion.h"
 #include "ferrite/codegen_gpu/device/look_back.h"
 #include "ferrite/codegen_gpu/device/machine.h"
 #include "ferrite/codegen_gpu/device/math.h"

@@ -195,7 +195,7 @@ FERRITE_INLINE T Saturate(F64 x) {
 }  // namespace ferrite::device
 
 #else
-#include "ferrite/codegen_gpu/emulator/machine.h"
+#include "ferrite/codegen_gpu/host/machine.h"
 #endif
 
 #endif  // FERRITE_CODEGEN_GPU_DEVICE_MACHINE_H_

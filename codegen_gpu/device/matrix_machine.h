@@ -11,15 +11,15 @@
 namespace ferrite::device {
 
 // Which tensor cores there are: those that a warp drives from its registers, or
-// Hopper's, which a group of four warps drives from shared memory.
-enum TensorCores : U8 { kNoCores, kWarpCores, kGroupCores };
+// Hopper's, which a warpgroup drives from shared memory.
+enum TensorCores : U8 { kNoCores, kMma, kWgmma };
 
 #if !defined(__CUDACC__)
 inline constexpr TensorCores kCores = kNoCores;
 #elif defined(__CUDA_ARCH_FEAT_SM90_ALL)
-inline constexpr TensorCores kCores = kGroupCores;
+inline constexpr TensorCores kCores = kWgmma;
 #else
-inline constexpr TensorCores kCores = kWarpCores;
+inline constexpr TensorCores kCores = kMma;
 #endif
 
 #ifdef __CUDACC__
@@ -53,7 +53,7 @@ FERRITE_INLINE void CommitCopies() {
 template <int kPending>
 FERRITE_INLINE void WaitForCopies() {
   asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
-  if constexpr (kCores == kGroupCores)
+  if constexpr (kCores == kWgmma)
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
@@ -88,8 +88,7 @@ FERRITE_INLINE Pack<U32, 4> LoadMatrices(const void* row) {
 
 // Adds the product of 16 by 16 and 16 by 8 elements to `d`.
 template <Half T>
-FERRITE_INLINE void WarpMultiply(F32* d, const Pack<U32, 4>& a, U32 low,
-                                 U32 high){
+FERRITE_INLINE void Mma(F32* d, const Pack<U32, 4>& a, U32 low, U32 high){
 #define FERRITE_MULTIPLY(type, ...)                                          \
   asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type                 \
       ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
@@ -100,16 +99,16 @@ FERRITE_INLINE void WarpMultiply(F32* d, const Pack<U32, 4>& a, U32 low,
 #undef FERRITE_MULTIPLY
 }
 
-// A group's multiplications run between these two, while its threads go on.
-FERRITE_INLINE void BeginGroupProducts() {
+// A warpgroup's multiplications run between these two, while its threads go on.
+FERRITE_INLINE void BeginWgmma() {
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 }
-FERRITE_INLINE void CommitGroupProducts() {
+FERRITE_INLINE void CommitWgmma() {
   asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 
 template <int kPending>
-FERRITE_INLINE void WaitForGroupProducts() {
+FERRITE_INLINE void WaitForWgmma() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(kPending) : "memory");
 }
 
@@ -152,7 +151,7 @@ FERRITE_INLINE void Pin(F32& x) { asm volatile("" : "+f"(x)::"memory"); }
 #define FERRITE_SUMS_128(i) FERRITE_SUMS_64(i), FERRITE_SUMS_64(i + 64)
 
 // The inputs are numbered after the `count` sums.
-#define FERRITE_GROUP_MULTIPLY(type, columns, count, adds, rest, ...)       \
+#define FERRITE_WGMMA(type, columns, count, adds, rest, ...)                \
   asm volatile("{ .reg .pred adds; setp.ne.b32 adds, " adds                 \
                ", 0;"                                                       \
                "wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32." type \
@@ -163,22 +162,22 @@ FERRITE_INLINE void Pin(F32& x) { asm volatile("" : "+f"(x)::"memory"); }
 // The product of 64 by 16 and 16 by 2 * kCount elements becomes `d`, or is
 // added to it. `a` and `b` describe tiles in shared memory.
 template <Half T, int kFlipA, int kFlipB, int kCount>
-FERRITE_INLINE void GroupMultiply(F32 (&d)[kCount], int adds, U64 a, U64 b) {
+FERRITE_INLINE void Wgmma(F32 (&d)[kCount], int adds, U64 a, U64 b) {
 #define FERRITE_INPUTS "r"(adds), "l"(a), "l"(b), "n"(kFlipA), "n"(kFlipB)
   if constexpr (kCount == 8) {
-    FERRITE_FOR_TYPE(FERRITE_GROUP_MULTIPLY, 16, 8, "%8",
+    FERRITE_FOR_TYPE(FERRITE_WGMMA, 16, 8, "%8",
                      "%9, %10, adds, 1, 1, %11, %12", FERRITE_INPUTS)
   } else if constexpr (kCount == 32) {
-    FERRITE_FOR_TYPE(FERRITE_GROUP_MULTIPLY, 64, 32, "%32",
+    FERRITE_FOR_TYPE(FERRITE_WGMMA, 64, 32, "%32",
                      "%33, %34, adds, 1, 1, %35, %36", FERRITE_INPUTS)
   } else if constexpr (kCount == 64) {
-    FERRITE_FOR_TYPE(FERRITE_GROUP_MULTIPLY, 128, 64, "%64",
+    FERRITE_FOR_TYPE(FERRITE_WGMMA, 128, 64, "%64",
                      "%65, %66, adds, 1, 1, %67, %68", FERRITE_INPUTS)
   } else if constexpr (kCount == 96) {
-    FERRITE_FOR_TYPE(FERRITE_GROUP_MULTIPLY, 192, 96, "%96",
+    FERRITE_FOR_TYPE(FERRITE_WGMMA, 192, 96, "%96",
                      "%97, %98, adds, 1, 1, %99, %100", FERRITE_INPUTS)
   } else {
-    FERRITE_FOR_TYPE(FERRITE_GROUP_MULTIPLY, 256, 128, "%128",
+    FERRITE_FOR_TYPE(FERRITE_WGMMA, 256, 128, "%128",
                      "%129, %130, adds, 1, 1, %131, %132", FERRITE_INPUTS)
   }
 #undef FERRITE_INPUTS
@@ -186,20 +185,20 @@ FERRITE_INLINE void GroupMultiply(F32 (&d)[kCount], int adds, U64 a, U64 b) {
 
 // The same with `a` in registers.
 template <Half T, int kFlipB, int kCount>
-FERRITE_INLINE void GroupMultiply(F32 (&d)[kCount], int adds,
-                                  const Pack<U32, 4>& a, U64 b) {
+FERRITE_INLINE void Wgmma(F32 (&d)[kCount], int adds, const Pack<U32, 4>& a,
+                          U64 b) {
 #define FERRITE_INPUTS \
   "r"(adds), "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "n"(kFlipB)
   if constexpr (kCount == 32) {
-    FERRITE_FOR_TYPE(FERRITE_GROUP_MULTIPLY, 64, 32, "%32",
+    FERRITE_FOR_TYPE(FERRITE_WGMMA, 64, 32, "%32",
                      "{%33, %34, %35, %36}, %37, adds, 1, 1, %38",
                      FERRITE_INPUTS)
   } else if constexpr (kCount == 64) {
-    FERRITE_FOR_TYPE(FERRITE_GROUP_MULTIPLY, 128, 64, "%64",
+    FERRITE_FOR_TYPE(FERRITE_WGMMA, 128, 64, "%64",
                      "{%65, %66, %67, %68}, %69, adds, 1, 1, %70",
                      FERRITE_INPUTS)
   } else {
-    FERRITE_FOR_TYPE(FERRITE_GROUP_MULTIPLY, 256, 128, "%128",
+    FERRITE_FOR_TYPE(FERRITE_WGMMA, 256, 128, "%128",
                      "{%129, %130, %131, %132}, %133, adds, 1, 1, %134",
                      FERRITE_INPUTS)
   }

@@ -120,10 +120,10 @@ FERRITE_INLINE T* SharedAt(int offset) {
 // row, for later sweeps. A thread gets only what it put, so there is no
 // barrier.
 template <typename Vector, int kThreads, int kSteps>
-class Stash {
+class SharedCache {
  public:
-  // The stash starts `offset` bytes into dynamic shared memory.
-  FERRITE_INLINE explicit Stash(int offset)
+  // The cache starts `offset` bytes into dynamic shared memory.
+  FERRITE_INLINE explicit SharedCache(int offset)
       : slots_(SharedAt<Vector>(offset) + ThreadIndex()) {}
 
   template <typename Index>

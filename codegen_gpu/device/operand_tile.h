@@ -1,6 +1,7 @@
-// A piece of a template's operand in shared memory, and the slots that fill it.
+// A piece of a template's operand in shared memory, and the callbacks that fill
+// it.
 //
-// A tile consists of *lines* of 128 bytes along its slot's vector loop. The
+// A tile consists of *lines* of 128 bytes along its callback's vector loop. The
 // 16-byte chunks of each line are permuted by the line's number, so that
 // reading down a tile meets no bank twice. Hopper's tensor cores know this
 // layout.
@@ -21,19 +22,19 @@ inline constexpr int kChunkBytes = 16;
 inline constexpr int kTileAlignment = 8 * kLineBytes;
 
 // Generated code that is called as `code(batch, i, j, live)`, for a vector
-// along j. kFlipped is true if its two loops have changed places.
-template <bool kFlipped, typename Code>
-struct Slot {
-  static constexpr bool kIsFlipped = kFlipped;
+// along j. kTransposed is true if its two loops have changed places.
+template <bool kTransposed, typename Code>
+struct Callback {
+  static constexpr bool kIsTransposed = kTransposed;
   Code code;
 };
-template <bool kFlipped, typename Code>
-FERRITE_INLINE Slot<kFlipped, Code> MakeSlot(Code code) {
+template <bool kTransposed, typename Code>
+FERRITE_INLINE Callback<kTransposed, Code> MakeCallback(Code code) {
   return {code};
 }
 
-// What a slot returns in place of a vector that only has to be copied. kWhole
-// promises that the end of its loop cuts no vector.
+// What a callback returns in place of a vector that only has to be copied.
+// kWhole promises that the end of its loop cuts no vector.
 template <typename T, bool kWhole>
 struct Source {
   const T* address;
@@ -52,34 +53,34 @@ FERRITE_INLINE U8* AlignedSharedMemory() {
          (-SharedAddress(SharedMemory()) & (kTileAlignment - 1));
 }
 
-// It has kOwn rows or columns of the product by kDepth. Lines run along the
-// depth, unless it is flipped.
-template <typename T, int kOwn, int kDepth, bool kFlipped>
+// It has kOwn rows or columns of the product by kDepth. Lines run along K,
+// unless it is transposed.
+template <typename T, int kOwn, int kDepth, bool kTransposed>
 class OperandTile {
  public:
   using Element = T;
-  static constexpr bool kIsFlipped = kFlipped;
+  static constexpr bool kIsTransposed = kTransposed;
   static constexpr int kOwnExtent = kOwn;
   static constexpr int kDeep = kDepth;
   static constexpr int kBytes = kOwn * kDepth * sizeof(T);
   static constexpr int kLanes = kChunkBytes / sizeof(T);
   static constexpr int kLineLength = kLineBytes / sizeof(T);
   // Its extents across the lines and along them.
-  static constexpr int kLines = kFlipped ? kDepth : kOwn;
-  static constexpr int kLength = kFlipped ? kOwn : kDepth;
+  static constexpr int kLines = kTransposed ? kDepth : kOwn;
+  static constexpr int kLength = kTransposed ? kOwn : kDepth;
 
   FERRITE_INLINE explicit OperandTile(U8* memory) : memory_(memory) {}
 
   FERRITE_INLINE void* At(int own, int depth) const {
-    const int line = kFlipped ? depth : own;
-    const int byte = (kFlipped ? own : depth) * sizeof(T);
+    const int line = kTransposed ? depth : own;
+    const int byte = (kTransposed ? own : depth) * sizeof(T);
     return memory_ + (byte / kLineBytes * kLines + line) * kLineBytes +
            (byte % kLineBytes ^ line % 8 * kChunkBytes);
   }
 
-  // kLanes elements along the depth, from a multiple of that.
+  // kLanes elements along K, from a multiple of that.
   FERRITE_INLINE Pack<T, kLanes> Chunk(int own, int depth) const {
-    if constexpr (kFlipped) {
+    if constexpr (kTransposed) {
       return Generate<kLanes>(
           [&](int i) { return ReadAs<T>(At(own, depth + i)); });
     } else {
@@ -93,8 +94,8 @@ class OperandTile {
     constexpr U32 kPermuted = 1U << 30;
     constexpr U32 kHigh = kPermuted | kTileAlignment / kChunkBytes;
     constexpr U32 kPitch = kLines * kLineBytes / kChunkBytes << 16;
-    const int line = kFlipped ? depth : own;
-    const int along = kFlipped ? own : depth;
+    const int line = kTransposed ? depth : own;
+    const int along = kTransposed ? own : depth;
     const U32 start = SharedAddress(memory_) / kChunkBytes % (1 << 14);
     return Join(
         start + kPitch +
@@ -107,16 +108,17 @@ class OperandTile {
   // kThreads take part, from a multiple of that on. What lies outside the
   // operand becomes zero. Copies are only started.
   template <int kThreads, typename Code, typename Index>
-  FERRITE_INLINE void Fill(const Slot<kFlipped, Code>& slot, Index batch,
-                           Stretch<Index> own, Stretch<Index> depth) const {
+  FERRITE_INLINE void Fill(const Callback<kTransposed, Code>& callback,
+                           Index batch, Stretch<Index> own,
+                           Stretch<Index> depth) const {
     // Threads go across a line, or a third of one that is not a power of two.
     constexpr int kPieces = kLength % 3 == 0 ? 3 : 1;
     constexpr int kAcross = kLength / kPieces / kLanes;
     constexpr int kDown = kThreads / kAcross;
     constexpr int kCount = kLines / kDown * kPieces;
     static_assert(kAcross * kDown == kThreads && kLines % kDown == 0);
-    const Stretch<Index> lines = kFlipped ? depth : own;
-    const Stretch<Index> along = kFlipped ? own : depth;
+    const Stretch<Index> lines = kTransposed ? depth : own;
+    const Stretch<Index> along = kTransposed ? own : depth;
     const int thread = ThreadIndex() % kThreads;
     const auto offset = [&](int i) {
       return (thread % kAcross + i % kPieces * kAcross) * kLanes;
@@ -125,15 +127,15 @@ class OperandTile {
       return thread / kAcross + i / kPieces * kDown;
     };
     const auto place = [&](int i) {
-      return kFlipped ? At(offset(i), line(i)) : At(line(i), offset(i));
+      return kTransposed ? At(offset(i), line(i)) : At(line(i), offset(i));
     };
     const auto live = [&](int i) {
       return LaneRange<kLanes, Index>{0, along.extent - along.first - offset(i),
                                       lines.first + line(i) < lines.extent};
     };
     const auto call = [&](int i) {
-      return slot.code(batch, lines.first + line(i), along.first + offset(i),
-                       live(i));
+      return callback.code(batch, lines.first + line(i),
+                           along.first + offset(i), live(i));
     };
 
     if constexpr (kSame<decltype(call(0)), Source<T, true>>) {

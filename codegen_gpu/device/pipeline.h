@@ -1,4 +1,4 @@
-// A block whose last group of warps supplies tiles, while the others use them.
+// A block whose last warpgroup supplies tiles, while the others use them.
 //
 // Tiles pass through rings of stages in shared memory. Each stage has a barrier
 // that says it is full, and one that says it is free again.
@@ -18,65 +18,68 @@
 
 namespace ferrite::device {
 
-// An operand that the copy engine fetches. `origin(batch)` is the element at
+// An operand that TMA fetches. `origin(batch)` is the element at
 // which that matrix starts.
-template <bool kFlipped, typename Origin>
-struct MappedSlot {
-  static constexpr bool kIsFlipped = kFlipped;
+template <bool kTransposed, typename Origin>
+struct TmaOperand {
+  static constexpr bool kIsTransposed = kTransposed;
   const TensorMap& map;
   Origin origin;
 };
-template <bool kFlipped, typename Origin>
-FERRITE_INLINE MappedSlot<kFlipped, Origin> MakeMappedSlot(const TensorMap& map,
-                                                           Origin origin) {
+template <bool kTransposed, typename Origin>
+FERRITE_INLINE TmaOperand<kTransposed, Origin> MakeTmaOperand(
+    const TensorMap& map, Origin origin) {
   return {map, origin};
 }
 
 // How a block's operands reach it, from the least work to the most.
-enum Supply : U8 { kByEngine, kByCopies, kByStores };
+enum Supply : U8 { kByTma, kByCopies, kByStores };
 
-template <bool kFlipped, typename Origin>
-FERRITE_INLINE constexpr Supply SupplyOf(const MappedSlot<kFlipped, Origin>*) {
-  return kByEngine;
+template <bool kTransposed, typename Origin>
+FERRITE_INLINE constexpr Supply SupplyOf(
+    const TmaOperand<kTransposed, Origin>*) {
+  return kByTma;
 }
-template <bool kFlipped, typename Code>
-FERRITE_INLINE constexpr Supply SupplyOf(const Slot<kFlipped, Code>*) {
+template <bool kTransposed, typename Code>
+FERRITE_INLINE constexpr Supply SupplyOf(const Callback<kTransposed, Code>*) {
   constexpr bool kCopies =
       requires(Code code) { code(0, 0, 0, WholeLanes<8>{}).address; };
   return kCopies ? kByCopies : kByStores;
 }
 
-template <typename... Slots>
+template <typename... Callbacks>
 FERRITE_INLINE constexpr Supply SupplyOfAll() {
-  Supply most = kByEngine;
-  ((most = Larger(most, SupplyOf(static_cast<const Slots*>(nullptr)))), ...);
+  Supply most = kByTma;
+  ((most = Larger(most, SupplyOf(static_cast<const Callbacks*>(nullptr)))),
+   ...);
   return most;
 }
 
 // The same in all threads of a warp, and the compiler knows it.
-FERRITE_INLINE int GroupIndex() {
-  return ShuffleWord(ThreadIndex() / kGroupThreads, 0);
+FERRITE_INLINE int WarpgroupIndex() {
+  return ShuffleWord(ThreadIndex() / kWarpgroupThreads, 0);
 }
 
-// Runs `supply` in the last group and `use(group)` in the kGroups before it,
-// which get most of the registers. Thread 0 has made the barriers.
-template <int kGroups, int kBlocks, Supply kSupply, typename Supplier,
+// Runs `supply` in the last warpgroup and `use(warpgroup)` in the kWarpgroups
+// before it, which get most of the registers. Thread 0 has made the barriers.
+template <int kWarpgroups, int kBlocks, Supply kSupply, typename Supplier,
           typename User>
 FERRITE_INLINE void RunPipeline(const Supplier& supply, const User& use) {
-  constexpr int kAll = 512 / (kGroups + 1) / 8 * 8 * (kGroups + 1);
-  constexpr int kFew = kSupply == kByEngine ? 32 : kGroups == 2 ? 88 : 56;
+  constexpr int kAll = 512 / (kWarpgroups + 1) / 8 * 8 * (kWarpgroups + 1);
+  constexpr int kFew = kSupply == kByTma ? 32 : kWarpgroups == 2 ? 88 : 56;
   PublishBarriers();
   Barrier();
   if constexpr (kBlocks > 1) {
     ArriveAtCluster();
     WaitForCluster();
   }
-  if (const int group = GroupIndex(); group == kGroups) {
+  if (const int warpgroup = WarpgroupIndex(); warpgroup == kWarpgroups) {
     ShrinkRegistersTo<kFew>();
-    if (kSupply != kByEngine || ThreadIndex() % kGroupThreads < kWarp) supply();
+    if (kSupply != kByTma || ThreadIndex() % kWarpgroupThreads < kWarp)
+      supply();
   } else {
-    GrowRegistersTo<(kAll - kFew) / kGroups / 8 * 8>();
-    use(group);
+    GrowRegistersTo<(kAll - kFew) / kWarpgroups / 8 * 8>();
+    use(warpgroup);
   }
 }
 
@@ -88,15 +91,15 @@ class Ring {
   static constexpr int kBytes = kStages * kStageBytes;
   static constexpr int kBarriers = 2 * kStages;
 
-  // Each stage is used by `groups` of each block.
-  FERRITE_INLINE Ring(U8* memory, U64* barriers, int groups)
+  // Each stage is used by `warpgroups` of each block.
+  FERRITE_INLINE Ring(U8* memory, U64* barriers, int warpgroups)
       : memory_(memory), barriers_(barriers) {
     if (ThreadIndex() != 0) return;
     FERRITE_UNROLL
     for (int i = 0; i < kStages; ++i) {
-      MakeBarrier(barriers + i, kSupply == kByEngine ? 1 : kGroupThreads);
+      MakeBarrier(barriers + i, kSupply == kByTma ? 1 : kWarpgroupThreads);
       MakeBarrier(barriers + kStages + i,
-                  kBlocks * groups * kGroupThreads / kWarp);
+                  kBlocks * warpgroups * kWarpgroupThreads / kWarp);
     }
   }
 
@@ -108,7 +111,7 @@ class Ring {
   // For the suppliers: `fetch()` calls Fetch for each tile of the next stage.
   template <typename Fetcher>
   FERRITE_INLINE void Fill(const Fetcher& fetch) {
-    if (kSupply != kByEngine || IsFirst()) {
+    if (kSupply != kByTma || IsFirst()) {
       WaitUntilFree();
       fetch();
       if constexpr (kSupply == kByStores) {
@@ -123,22 +126,23 @@ class Ring {
   // If all blocks want the same tile, each fetches a share of its lines.
   template <bool kIsCommon = false, typename Tile, typename Operand,
             typename Index>
-  FERRITE_INLINE void Fetch(const Tile& tile, const Operand& slot, Index batch,
-                            Stretch<Index> own, Stretch<Index> depth) const {
-    if constexpr (SupplyOfAll<Operand>() != kByEngine) {
-      tile.template Fill<kGroupThreads>(slot, batch, own, depth);
-    } else if (kSupply == kByEngine || IsFirst()) {
+  FERRITE_INLINE void Fetch(const Tile& tile, const Operand& callback,
+                            Index batch, Stretch<Index> own,
+                            Stretch<Index> depth) const {
+    if constexpr (SupplyOfAll<Operand>() != kByTma) {
+      tile.template Fill<kWarpgroupThreads>(callback, batch, own, depth);
+    } else if (kSupply == kByTma || IsFirst()) {
       constexpr int kShares = kIsCommon ? kBlocks : 1;
-      constexpr bool kFlipped = Tile::kIsFlipped;
+      constexpr bool kTransposed = Tile::kIsTransposed;
       const int line = BlockIndex() % kShares * (Tile::kLines / kShares);
-      const int origin = slot.origin(batch) / Tile::kLanes;
+      const int origin = callback.origin(batch) / Tile::kLanes;
       ExpectBytes(full(), Tile::kBytes);
       FERRITE_UNROLL
       for (int along = 0; along < Tile::kLength; along += Tile::kLineLength) {
         StartBoxCopy<kShares>(
-            kFlipped ? tile.At(along, line) : tile.At(line, along), slot.map,
-            (kFlipped ? own : depth).first + along,
-            (kFlipped ? depth : own).first + line, origin, full());
+            kTransposed ? tile.At(along, line) : tile.At(line, along),
+            callback.map, (kTransposed ? own : depth).first + along,
+            (kTransposed ? depth : own).first + line, origin, full());
       }
     }
   }
@@ -153,7 +157,7 @@ class Ring {
   // For the users: waits for the next stage.
   FERRITE_INLINE U8* Take() {
     WaitForPhase(full(), turn_ / kStages % 2);
-    if constexpr (kSupply != kByEngine) ShowToTensorCores();
+    if constexpr (kSupply != kByTma) ShowToTensorCores();
     // So that the compiler computes addresses once for the warp.
     U8* const taken = memory_ + ShuffleWord(turn_ % kStages, 0) * kStageBytes;
     ++turn_;
@@ -180,7 +184,7 @@ class Ring {
 
  private:
   FERRITE_INLINE static bool IsFirst() {
-    return ThreadIndex() % kGroupThreads == 0;
+    return ThreadIndex() % kWarpgroupThreads == 0;
   }
   FERRITE_INLINE U64* full() const { return barriers_ + turn_ % kStages; }
   FERRITE_INLINE void WaitUntilFree() const {

@@ -1,5 +1,5 @@
 // The instructions with which Hopper's warps hand tiles to each other: barriers
-// in shared memory, and the copy engine.
+// in shared memory, and TMA.
 
 #ifndef FERRITE_CODEGEN_GPU_DEVICE_PIPELINE_MACHINE_H_
 #define FERRITE_CODEGEN_GPU_DEVICE_PIPELINE_MACHINE_H_
@@ -11,7 +11,7 @@
 
 namespace ferrite::device {
 
-// What the copy engine knows of an operand; see runtime/cuda/gpu.h.
+// What TMA knows of an operand; see runtime/cuda/gpu.h.
 struct alignas(64) TensorMap {
   U64 opaque[16];
 };
@@ -25,7 +25,7 @@ FERRITE_INLINE void MakeBarrier(U64* barrier, int count) {
       : "memory");
 }
 
-// Shows this thread's new barriers to the copy engine and the cluster.
+// Shows this thread's new barriers to TMA and the cluster.
 FERRITE_INLINE void PublishBarriers() {
   asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
 }
@@ -99,7 +99,7 @@ FERRITE_INLINE void ShowToTensorCores() {
 // Orders the shared memory of a warp's threads, all of which must take part.
 FERRITE_INLINE void WarpBarrier() { __syncwarp(); }
 
-// A group of four warps gives up registers, or takes those that were given up.
+// A warpgroup gives up registers, or takes those that were given up.
 template <int kCount>
 FERRITE_INLINE void ShrinkRegistersTo() {
   asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(kCount));
@@ -112,7 +112,7 @@ FERRITE_INLINE void GrowRegistersTo() {
 }  // namespace ferrite::device
 
 #else
-#include "ferrite/codegen_gpu/emulator/pipeline_machine.h"
+#include "ferrite/codegen_gpu/host/pipeline_machine.h"
 #endif
 
 #endif  // FERRITE_CODEGEN_GPU_DEVICE_PIPELINE_MACHINE_H_

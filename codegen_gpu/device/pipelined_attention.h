@@ -1,6 +1,6 @@
 // The template for long attention on Hopper.
 //
-// A block stays on its multiprocessor and takes tile after tile. Its groups
+// A persistent block takes tile after tile. Its warpgroups
 // wait only for operands, never for each other, so they drift apart, and one
 // weighs its scores while another has the tensor cores.
 
@@ -9,11 +9,11 @@
 
 #include "ferrite/codegen_gpu/device/attending_rows.h"
 #include "ferrite/codegen_gpu/device/fragment.h"
+#include "ferrite/codegen_gpu/device/gemm.h"
 #include "ferrite/codegen_gpu/device/machine.h"
 #include "ferrite/codegen_gpu/device/matrix_machine.h"
 #include "ferrite/codegen_gpu/device/operand_tile.h"
 #include "ferrite/codegen_gpu/device/pipeline.h"
-#include "ferrite/codegen_gpu/device/product.h"
 #include "ferrite/codegen_gpu/device/types.h"
 
 namespace ferrite::device {
@@ -24,8 +24,8 @@ namespace ferrite::device {
 template <int kRows, int kBlocks, typename Index, typename Visit>
 FERRITE_INLINE void ForEachTileOfRows(Extents<Index> extents,
                                       const Visit& visit) {
-  const int down = (extents.rows + kRows - 1) / kRows;
-  const int count = extents.batches * down;
+  const int down = (extents.m + kRows - 1) / kRows;
+  const int count = extents.batch * down;
   const int run = count >= 4 * kBlocks ? 2 : 1;
   FERRITE_NO_UNROLL
   for (int tile = BlockIndex() * run; tile < count;
@@ -44,16 +44,16 @@ class PipelinedAttention {
   FERRITE_INLINE PipelinedAttention(Extents<Index> extents, Index features)
       : extents_(extents), features_{0, features} {}
 
-  template <typename Queries, typename Values, typename Result, typename Keys,
-            typename ScoreSlot, typename Limit>
+  template <typename Queries, typename Values, typename Epilogue, typename Keys,
+            typename ScoreCallback, typename Limit>
   FERRITE_INLINE void Attend(const Limit& limit, const Queries& queries,
-                             const Values& values, const Result& result,
-                             const Keys& keys, const ScoreSlot& score) const {
+                             const Values& values, const Epilogue& epilogue,
+                             const Keys& keys,
+                             const ScoreCallback& score) const {
     using QueryTile =
-        OperandTile<T, kBlock.rows, kFeatures, Queries::kIsFlipped>;
-    using KeyTile = OperandTile<T, kBlock.depth, kFeatures, Keys::kIsFlipped>;
-    using ValueTile =
-        OperandTile<T, kBlock.columns, kBlock.depth, Values::kIsFlipped>;
+        OperandTile<T, kBlock.m, kFeatures, Queries::kIsTransposed>;
+    using KeyTile = OperandTile<T, kBlock.k, kFeatures, Keys::kIsTransposed>;
+    using ValueTile = OperandTile<T, kBlock.n, kBlock.k, Values::kIsTransposed>;
     constexpr Supply kSupply = SupplyOfAll<Queries, Keys, Values>();
     using QueryRing = Ring<kQueryStages, QueryTile::kBytes, kSupply>;
     using KeyRing = Ring<kBlock.stages, KeyTile::kBytes, kSupply>;
@@ -61,29 +61,29 @@ class PipelinedAttention {
     U8* const memory = AlignedSharedMemory();
     auto* const barriers = reinterpret_cast<U64*>(
         memory + QueryRing::kBytes + KeyRing::kBytes + ValueRing::kBytes);
-    QueryRing query_ring(memory, barriers, kGroups);
+    QueryRing query_ring(memory, barriers, kWarpgroups);
     KeyRing key_ring(memory + QueryRing::kBytes,
-                     barriers + QueryRing::kBarriers, kGroups);
+                     barriers + QueryRing::kBarriers, kWarpgroups);
     ValueRing value_ring(memory + QueryRing::kBytes + KeyRing::kBytes,
                          barriers + QueryRing::kBarriers + KeyRing::kBarriers,
-                         kGroups);
+                         kWarpgroups);
 
     const auto supply = [&](const Sight<Limit, Index>& sight, Index top,
                             Index steps) {
       query_ring.Fill([&] {
         query_ring.Fetch(QueryTile(query_ring.stage()), queries, sight.batch,
-                         {top, extents_.rows}, features_);
+                         {top, extents_.m}, features_);
       });
       FERRITE_NO_UNROLL
       for (Index step = 0; step < steps; ++step) {
-        const Stretch<Index> block = {step * kBlock.depth, extents_.depth};
+        const Stretch<Index> block = {step * kBlock.k, extents_.k};
         key_ring.Fill([&] {
           key_ring.Fetch(KeyTile(key_ring.stage()), keys, sight.batch, block,
                          features_);
         });
         value_ring.Fill([&] {
           value_ring.Fetch(ValueTile(value_ring.stage()), values, sight.batch,
-                           {0, extents_.columns}, block);
+                           {0, extents_.n}, block);
         });
       }
     };
@@ -91,7 +91,7 @@ class PipelinedAttention {
     const auto use = [&](int first, const Sight<Limit, Index>& sight, Index top,
                          Index steps) {
       const Index own =
-          sight.template Steps<kGroupRows, kBlock.depth>(top + first);
+          sight.template Steps<kWarpgroupRows, kBlock.k>(top + first);
 
       Rows rows(sight, top + first);
       const QueryTile asking(query_ring.Take());
@@ -112,7 +112,7 @@ class PipelinedAttention {
           rows.Add(weights, ValueTile(value_ring.Take()));
           scores.template Wait<1, /*kIsDone=*/true>();
           key_ring.Release();
-          rows.Weigh(scores, score, step * kBlock.depth);
+          rows.Weigh(scores, score, step * kBlock.k);
           rows.Wait();
           value_ring.Release();
           rows.Rescale();
@@ -123,35 +123,34 @@ class PipelinedAttention {
         value_ring.Release();
       }
       query_ring.Release();
-      // These keys are only for other groups.
+      // These keys are only for other warpgroups.
       FERRITE_NO_UNROLL
       for (Index step = own; step < steps; ++step) {
         key_ring.Pass();
         value_ring.Pass();
       }
-      rows.Finish(score, result);
+      rows.Finish(score, epilogue);
     };
 
-    RunPipeline<kGroups, 1, kSupply>(
+    RunPipeline<kWarpgroups, 1, kSupply>(
         [&] { ForEachTile(limit, supply); },
-        [&](int group) {
+        [&](int warpgroup) {
           ForEachTile(limit, [&](const auto& sight, Index top, Index steps) {
-            use(group * kGroupRows, sight, top, steps);
+            use(warpgroup * kWarpgroupRows, sight, top, steps);
           });
         });
   }
 
  private:
-  using Rows = AttendingRows<T, kBlock.depth, kBlock.columns, Index>;
-  static constexpr int kGroups = kBlock.rows / kGroupRows;
+  using Rows = AttendingRows<T, kBlock.k, kBlock.n, Index>;
+  static constexpr int kWarpgroups = kBlock.m / kWarpgroupRows;
 
   template <typename Limit, typename Visit>
   FERRITE_INLINE void ForEachTile(const Limit& limit,
                                   const Visit& visit) const {
-    ForEachTileOfRows<kBlock.rows, kBlocks>(extents_, [&](Index batch,
-                                                          Index top) {
+    ForEachTileOfRows<kBlock.m, kBlocks>(extents_, [&](Index batch, Index top) {
       const Sight<Limit, Index> sight = {limit, extents_, batch};
-      visit(sight, top, sight.template Steps<kBlock.rows, kBlock.depth>(top));
+      visit(sight, top, sight.template Steps<kBlock.m, kBlock.k>(top));
     });
   }
 

@@ -72,20 +72,20 @@ struct Matrix {
   }
 };
 
-class BlasProduct : public Routine {
+class BlasGemm : public Routine {
  public:
-  BlasProduct(const Gpu& gpu, BlasType operands, BlasType result,
-              int64_t workspace_bytes)
+  BlasGemm(const Gpu& gpu, BlasType operands, BlasType result,
+           int64_t workspace_bytes)
       : gpu_(gpu),
         operands_(operands),
         result_(result),
         workspace_bytes_(workspace_bytes) {}
 
-  BlasProduct(const BlasProduct&) = delete;
-  BlasProduct& operator=(const BlasProduct&) = delete;
+  BlasGemm(const BlasGemm&) = delete;
+  BlasGemm& operator=(const BlasGemm&) = delete;
 
   // The library waits for whichever GPU is current, and would open the first.
-  ~BlasProduct() override {
+  ~BlasGemm() override {
     gpu_.WithContext(
         [&] {
           handle_.reset();
@@ -247,10 +247,10 @@ class BlasProduct : public Routine {
 
 bool HasBlas(int newest_major) { return Api(newest_major) != nullptr; }
 
-std::unique_ptr<Routine> MakeBlasProduct(const Gpu& gpu, BlasType operands,
-                                         BlasType result,
-                                         int64_t workspace_bytes) {
-  return std::make_unique<BlasProduct>(gpu, operands, result, workspace_bytes);
+std::unique_ptr<Routine> MakeBlasGemm(const Gpu& gpu, BlasType operands,
+                                      BlasType result,
+                                      int64_t workspace_bytes) {
+  return std::make_unique<BlasGemm>(gpu, operands, result, workspace_bytes);
 }
 
 }  // namespace ferrite::cuda

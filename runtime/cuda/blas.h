@@ -14,11 +14,10 @@ namespace ferrite::cuda {
 // The first call loads it, in a version up to `newest_major`.
 bool HasBlas(int newest_major);
 
-// Takes the buffers and sizes that scheduler/library_product.h lists.
+// Takes the buffers and sizes that scheduler/gemm/library_gemm.h lists.
 // Precondition: HasBlas has been true, and `gpu` outlives the routine.
-std::unique_ptr<Routine> MakeBlasProduct(const Gpu& gpu, BlasType operands,
-                                         BlasType result,
-                                         int64_t workspace_bytes);
+std::unique_ptr<Routine> MakeBlasGemm(const Gpu& gpu, BlasType operands,
+                                      BlasType result, int64_t workspace_bytes);
 
 }  // namespace ferrite::cuda
 

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "ferrite/codegen/embedded_file.h"
 #include "ferrite/runtime/cuda/api.h"
-#include "ferrite/tools/bazel/embedded_file.h"
 
 namespace ferrite::cuda {
 

@@ -13,7 +13,7 @@
 #include "ferrite/ir/interpreter/agreement.h"
 #include "ferrite/runtime/dump/dump.h"
 #include "ferrite/runtime/prepared_call.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/plan.h"
 
 namespace ferrite {
 

@@ -74,8 +74,8 @@ void Write(const CompileOptions& options, proto::Options& message) {
   message.set_reduction(
       NameOf(kForcedReductionNames, options.schedule.reduction));
   message.set_lanes(NameOf(kForcedLanesNames, options.schedule.lanes));
-  if (options.schedule.product != ForcedProduct::kAuto)
-    message.set_product(NameOf(kForcedProductNames, options.schedule.product));
+  if (options.schedule.gemm != ForcedGemm::kAuto)
+    message.set_product(NameOf(kForcedGemmNames, options.schedule.gemm));
   message.set_no_shared_launches(!options.schedule.share_launches);
 }
 
@@ -118,7 +118,7 @@ absl::StatusOr<CompileOptions> ReadOptions(const proto::Options& message) {
       Choose(kForcedLanesNames, message.lanes(), schedule.lanes));
   if (!message.product().empty()) {
     FERRITE_RETURN_IF_ERROR(
-        Choose(kForcedProductNames, message.product(), schedule.product));
+        Choose(kForcedGemmNames, message.product(), schedule.gemm));
   }
   return options;
 }

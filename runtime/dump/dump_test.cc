@@ -14,6 +14,7 @@
 #include "ferrite/ir/text/parser.h"
 #include "ferrite/ir/text/printer.h"
 #include "ferrite/scheduler/options.h"
+#include "ferrite/scheduler/target.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -48,7 +49,7 @@ TEST(DumpTest, KeepsEverything) {
                            .share_launches = false,
                            .reduction = ForcedReduction::kSplit,
                            .lanes = ForcedLanes::kColumnWise,
-                           .product = ForcedProduct::kLibrary};
+                           .gemm = ForcedGemm::kLibrary};
   dump.misaligned = true;
   const std::string path = testing::TempDir() + "/sample.fird";
   ASSERT_THAT(SaveDump(dump, path), IsOk());
@@ -64,7 +65,7 @@ TEST(DumpTest, KeepsEverything) {
   EXPECT_FALSE(copy->options.schedule.size_variants);
   EXPECT_EQ(copy->options.schedule.reduction, ForcedReduction::kSplit);
   EXPECT_EQ(copy->options.schedule.lanes, ForcedLanes::kColumnWise);
-  EXPECT_EQ(copy->options.schedule.product, ForcedProduct::kLibrary);
+  EXPECT_EQ(copy->options.schedule.gemm, ForcedGemm::kLibrary);
   EXPECT_FALSE(copy->options.schedule.share_launches);
   EXPECT_EQ(copy->sizes, dump.sizes);
   EXPECT_TRUE(copy->misaligned);

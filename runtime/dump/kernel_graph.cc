@@ -15,9 +15,9 @@
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/interpreter/layout.h"
 #include "ferrite/ir/status_macros.h"
-#include "ferrite/scheduler/instruction.h"
-#include "ferrite/scheduler/kernel.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/kernel.h"
+#include "ferrite/scheduler/plan/plan.h"
 
 namespace ferrite {
 
@@ -28,7 +28,7 @@ int FirstReader(const Plan& plan, int step, const SizeBindings& sizes) {
   const Step& writer = plan.steps[step];
   if (writer.call) return kNone;
   const std::vector<Argument>& arguments =
-      plan.kernels[writer.kernel].arguments;
+      SignatureOf(plan.kernels[writer.kernel]).arguments;
   std::vector<int> written;
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (arguments[i].written) written.push_back(writer.buffers[i]);

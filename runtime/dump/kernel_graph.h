@@ -13,7 +13,7 @@
 #include "absl/status/statusor.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/runtime/dump/subgraph.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/plan.h"
 
 namespace ferrite {
 

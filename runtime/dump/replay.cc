@@ -12,7 +12,7 @@
 #include "ferrite/runtime/dump/kernel_graph.h"
 #include "ferrite/runtime/jit.h"
 #include "ferrite/runtime/prepared_call.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/plan.h"
 
 namespace ferrite {
 namespace {

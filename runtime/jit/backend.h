@@ -14,7 +14,7 @@
 #include "ferrite/runtime/core/abi.h"
 #include "ferrite/runtime/core/context.h"
 #include "ferrite/runtime/core/program.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/scheduler/target.h"
 
 namespace ferrite::jit {

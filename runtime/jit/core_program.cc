@@ -9,6 +9,9 @@
 #include "absl/strings/str_cat.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/status_macros.h"
+#include "ferrite/scheduler/plan/kernel.h"
+#include "ferrite/scheduler/plan/plan.h"
+#include "ferrite/scheduler/plan/signature.h"
 
 namespace ferrite::jit {
 namespace {
@@ -159,8 +162,8 @@ core::Launch CoreProgram::Translate(const Step& step, const Kernel& kernel) {
   }
   // A name that no size argument has.
   arguments["runs"] = assembler_.Emit(Indicator(step.when));
-  const Expr tiles =
-      kernel.tiling.tiles * (step.when.empty() ? 1 : Expr::Symbol("runs"));
+  const Expr tiles = SignatureOf(kernel).tiles *
+                     (step.when.empty() ? 1 : Expr::Symbol("runs"));
   const Expr work = step.bytes + step.operations;
   const auto first_check = static_cast<int32_t>(checks_.size());
   for (const std::string& check : step.checks) checks_.push_back(check.c_str());

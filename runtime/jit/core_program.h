@@ -14,7 +14,8 @@
 #include "ferrite/runtime/core/abi.h"
 #include "ferrite/runtime/core/program.h"
 #include "ferrite/runtime/jit/size_assembler.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/kernel.h"
+#include "ferrite/scheduler/plan/plan.h"
 
 namespace ferrite::jit {
 

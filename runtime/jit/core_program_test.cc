@@ -18,6 +18,9 @@
 #include "ferrite/runtime/core/cpu_context.h"
 #include "ferrite/runtime/core/size_table.h"
 #include "ferrite/runtime/jit/size_assembler.h"
+#include "ferrite/scheduler/plan/fused_kernel.h"
+#include "ferrite/scheduler/plan/plan.h"
+#include "ferrite/scheduler/plan/signature.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -223,7 +226,7 @@ struct Call {
     const Expr n = Expr::Symbol("n");
     plan.buffers.push_back({.offset = kBufferAlignment});
     plan.workspace_bytes = kBufferAlignment + 4 * n;
-    plan.kernels.emplace_back().tiling.tiles =
+    std::get<FusedKernel>(plan.kernels.emplace_back()).tiles =
         Expr::Symbol(SizeArgumentName(0));
     plan.steps.push_back({.buffers = {0, 1, 2},
                           .sizes = {n},

@@ -25,7 +25,8 @@
 #include "ferrite/runtime/jit/digest.h"
 #include "ferrite/runtime/jit/host_target.h"
 #include "ferrite/runtime/status.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/plan.h"
+#include "ferrite/scheduler/target.h"
 
 namespace ferrite::jit {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "ferrite/codegen_gpu/architecture.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/runtime/core/failure.h"
 #include "ferrite/runtime/cuda/blas.h"
@@ -13,8 +14,10 @@
 #include "ferrite/runtime/jit/cache.h"
 #include "ferrite/runtime/jit/cuda_kernels.h"
 #include "ferrite/runtime/status.h"
-#include "ferrite/scheduler/kernel.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/gemm_kernel.h"
+#include "ferrite/scheduler/plan/kernel.h"
+#include "ferrite/scheduler/plan/plan.h"
+#include "ferrite/scheduler/target.h"
 
 namespace ferrite::jit {
 namespace {
@@ -23,11 +26,10 @@ namespace {
 constexpr double kMemoryEfficiency = 0.9;
 
 Target Describe(const cuda::Gpu& gpu) {
-  Target target = Target::Hopper();
-  target.compute_capability = gpu.compute_capability();
+  Target target = gpu::TargetFor(gpu.compute_capability());
   target.cores = gpu.Attribute(cuda::kMultiprocessorCount);
   target.threads_per_core = gpu.Attribute(cuda::kMaxThreadsPerMultiprocessor);
-  target.near_bytes = 4 * gpu.Attribute(cuda::kRegistersPerMultiprocessor);
+  target.on_chip_bytes = 4 * gpu.Attribute(cuda::kRegistersPerMultiprocessor);
   target.cache_bytes = gpu.Attribute(cuda::kL2CacheBytes);
   target.can_cooperate = gpu.Attribute(cuda::kCooperativeLaunch) != 0;
   target.has_blas = true;  // until LoadLibraries finds otherwise
@@ -57,8 +59,7 @@ class CudaBackend : public Backend {
   Target target() const override { return Describe(gpu_); }
 
   bool LoadLibraries(const Plan& plan) const override {
-    return std::ranges::count(plan.kernels, Routine::kLibraryProduct,
-                              &Kernel::routine) == 0 ||
+    return std::ranges::none_of(plan.kernels, As<LibraryGemm>) ||
            cuda::HasBlas(gpu_.driver_version() / 1000);
   }
 

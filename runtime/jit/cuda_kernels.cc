@@ -18,6 +18,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "ferrite/codegen_gpu/architecture.h"
 #include "ferrite/codegen_gpu/device_headers.h"
 #include "ferrite/codegen_gpu/generator.h"
 #include "ferrite/ir/dtype.h"
@@ -34,9 +35,9 @@
 #include "ferrite/runtime/jit/digest.h"
 #include "ferrite/runtime/progress_line.h"
 #include "ferrite/runtime/status.h"
-#include "ferrite/scheduler/kernel.h"
-#include "ferrite/scheduler/library_product.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/gemm_kernel.h"
+#include "ferrite/scheduler/plan/kernel.h"
+#include "ferrite/scheduler/plan/plan.h"
 
 namespace ferrite::jit {
 namespace {
@@ -50,8 +51,8 @@ constexpr size_t kMaxParameters = 32764 / sizeof(int64_t);
 // its own, which balances the threads, unless there are more than this.
 constexpr size_t kMaxUnits = 256;
 
-cuda::BlasType BlasTypeOf(const Argument& argument) {
-  switch (argument.dtype) {
+cuda::BlasType BlasTypeOf(DType type) {
+  switch (type) {
     case DType::kF16:
       return cuda::kBlasF16;
     case DType::kBF16:
@@ -151,11 +152,10 @@ class CudaKernels : public LoadedKernels, public cuda::Kernels {
   std::vector<Unit> SplitIntoUnits() const {
     std::vector<int> kernels;
     for (int i = 0; i < std::ssize(plan_.kernels); ++i) {
-      if (plan_.kernels[i].routine != Routine::kLibraryProduct)
-        kernels.push_back(i);
+      if (As<LibraryGemm>(plan_.kernels[i]) == nullptr) kernels.push_back(i);
     }
     std::ranges::stable_partition(kernels, [&](int i) {
-      return plan_.kernels[i].routine == Routine::kTemplate;
+      return As<TemplateKernel>(plan_.kernels[i]) != nullptr;
     });
     std::vector<Unit> units(std::min(kernels.size(), kMaxUnits));
     for (size_t i = 0; i < kernels.size(); ++i)
@@ -170,7 +170,7 @@ class CudaKernels : public LoadedKernels, public cuda::Kernels {
         gpu::GenerateSource(plan_, {aligned}, unit.kernels);
     unit.entries = std::move(entries);
     const std::vector<std::string> flags =
-        gpu::CompilerFlags(plan_.target.compute_capability);
+        gpu::CompilerFlags(gpu_.compute_capability());
     const std::string key = DigestList({{nvrtc_.identity(), DigestList(flags),
                                          *kHeadersDigest, source}}) +
                             ".cubin";
@@ -207,11 +207,11 @@ class CudaKernels : public LoadedKernels, public cuda::Kernels {
       }
     }
     for (size_t i = 0; i < plan_.kernels.size(); ++i) {
-      const Kernel& kernel = plan_.kernels[i];
-      if (kernel.routine != Routine::kLibraryProduct) continue;
-      variant.routines.push_back(cuda::MakeBlasProduct(
-          gpu_, BlasTypeOf(kernel.arguments[kLeft]),
-          BlasTypeOf(kernel.arguments[kResult]), kLibraryWorkspaceBytes));
+      const auto* gemm = As<LibraryGemm>(plan_.kernels[i]);
+      if (gemm == nullptr) continue;
+      variant.routines.push_back(cuda::MakeBlasGemm(
+          gpu_, BlasTypeOf(gemm->operand_type()),
+          BlasTypeOf(gemm->result_type()), gemm->scratch_bytes));
       variant.functions[i].routine = variant.routines.back().get();
     }
     return FERRITE_OK;

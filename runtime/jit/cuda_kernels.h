@@ -10,7 +10,7 @@
 #include "ferrite/runtime/interrupt.h"
 #include "ferrite/runtime/jit/backend.h"
 #include "ferrite/runtime/jit/cache.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/plan.h"
 
 namespace ferrite::jit {
 

@@ -12,9 +12,9 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "ferrite/codegen/embedded_file.h"
 #include "ferrite/runtime/interrupt.h"
 #include "ferrite/runtime/jit/cache.h"
-#include "ferrite/tools/bazel/embedded_file.h"
 
 namespace ferrite::jit {
 

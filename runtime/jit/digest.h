@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "ferrite/tools/bazel/embedded_file.h"
+#include "ferrite/codegen/embedded_file.h"
 
 namespace ferrite::jit {
 

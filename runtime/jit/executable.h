@@ -10,7 +10,7 @@
 #include "ferrite/runtime/core/context.h"
 #include "ferrite/runtime/jit/backend.h"
 #include "ferrite/runtime/jit/core_program.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/plan.h"
 
 namespace ferrite::jit {
 

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "ferrite/scheduler/target.h"
 
 namespace ferrite::jit {
 namespace {
@@ -33,7 +34,7 @@ Target HostTarget(int vector_bytes) {
     if (level == 0) break;
     const int64_t bytes = CacheProperty(cache, "size") << 10;
     if (bytes <= 0) continue;
-    if (level == 2) target.near_bytes = bytes;
+    if (level == 2) target.on_chip_bytes = bytes;
     if (level >= 2) target.cache_bytes = bytes;
   }
   return target;

@@ -24,7 +24,7 @@
 #include "ferrite/runtime/dump/dump.h"
 #include "ferrite/runtime/tuning_file.h"
 #include "ferrite/scheduler/tuning.h"
-#include "ferrite/tools/npy.h"
+#include "ferrite/tools/cli/npy.h"
 
 namespace ferrite::fuzz {
 namespace {

@@ -15,7 +15,7 @@ cat >"$header" <<EOF
 #pragma once
 
 #include "absl/types/span.h"
-#include "ferrite/tools/bazel/embedded_file.h"
+#include "ferrite/codegen/embedded_file.h"
 
 namespace $namespace {
 absl::Span<const ::ferrite::EmbeddedFile> $function();

@@ -1,7 +1,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "ferrite/tools/bazel/embedded_file.h"
+#include "ferrite/codegen/embedded_file.h"
 #include "ferrite/tools/bazel/test_files.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -16,9 +16,9 @@ using ::testing::HasSubstr;
 
 TEST(EmbedTest, HoldsOurFilesByteForByte) {
   std::ostringstream expected;
-  expected << std::ifstream("tools/bazel/embedded_file.h").rdbuf();
+  expected << std::ifstream("tools/bazel/precompiled_test.h").rdbuf();
   const EmbeddedFile& file = TestFiles().front();
-  EXPECT_EQ(file.path, "ferrite/tools/bazel/embedded_file.h");
+  EXPECT_EQ(file.path, "ferrite/tools/bazel/precompiled_test.h");
   EXPECT_EQ(file.contents, expected.str());
 }
 

@@ -207,7 +207,7 @@ def ferrite_embed(name, srcs, function, **kwargs):
         srcs = [name + ".cc"],
         hdrs = [name + ".h"],
         deps = [
-            Label("//tools/bazel:embedded_file"),
+            Label("//codegen:embedded_file"),
             Label("@abseil-cpp//absl/types:span"),
         ],
         **kwargs

@@ -4,7 +4,7 @@
 The graphs are the race's programs, those of testdata/, and random ones under varied
 options. The targets are this machine's CPU, and its GPU or else an H100.
 
-Exit status 1: a source differs by more than comments and one renaming of identifiers.
+Exit status 1: a source differs by more than comments, includes and one renaming.
 """
 
 import argparse

@@ -1,11 +1,11 @@
-"""Compares C++ sources up to comments, spacing and a renaming of identifiers."""
+"""Compares C++ sources up to comments, includes, spacing and renamed identifiers."""
 
 import re
 from itertools import zip_longest
 
 _COMMENT_OR_TOKEN = re.compile(
     r"""
-    //.* | /\*(?s:.*?)\*/
+    //.* | /\*(?s:.*?)\*/ | \#include.*
     | ( "(?:\\.|[^"\\])*" | \.?\d(?:[eEpP][+-]|[\w.])* | \w+ | \S )
     """,
     re.VERBOSE,

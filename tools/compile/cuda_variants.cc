@@ -8,12 +8,15 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "ferrite/codegen/source_writer.h"
+#include "ferrite/codegen_gpu/architecture.h"
 #include "ferrite/codegen_gpu/device_headers.h"
 #include "ferrite/codegen_gpu/generator.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/runtime/cuda/gpu.h"
 #include "ferrite/runtime/cuda/nvrtc.h"
+#include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/scheduler/schedule.h"
+#include "ferrite/scheduler/target.h"
 #include "ferrite/tools/compile/program_writer.h"
 #include "ferrite/tools/compile/variants.h"
 
@@ -128,8 +131,7 @@ absl::StatusOr<Variants> CudaVariants(const Graph& graph,
   // All programs come first, so that their constants are a prefix of the data.
   std::vector<Plan> plans;
   for (const CudaTarget& target : targets) {
-    Target machine = Target::Hopper();
-    machine.compute_capability = target.planned_for;
+    Target machine = gpu::TargetFor(target.planned_for);
     machine.can_cooperate = false;
     FERRITE_ASSIGN_OR_RETURN(plans.emplace_back(),
                              Schedule(graph, machine, options.schedule));

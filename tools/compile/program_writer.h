@@ -10,7 +10,7 @@
 #include "absl/status/status.h"
 #include "ferrite/codegen/source_writer.h"
 #include "ferrite/runtime/core/abi.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/tools/compile/data_file.h"
 
 namespace ferrite::aot {

@@ -9,7 +9,7 @@
 
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/plan.h"
 
 namespace ferrite::picture {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "ferrite/ir/expr.h"
-#include "ferrite/scheduler/plan.h"
+#include "ferrite/scheduler/plan/plan.h"
 
 namespace ferrite::picture {
 

@@ -1,0 +1,213 @@
+// The template for a large GEMM on Hopper.
+//
+// A persistent block takes tile after tile, so the next
+// one's operands arrive while this one's results leave. Its two consumer
+// warpgroups either share each tile, or play *ping-pong*: each has a tile of
+// its own, and they take turns at the tensor cores, so that one's epilogue runs
+// during the other's multiplications. The two blocks of a cluster are
+// neighbours along M, and fetch B once.
+
+#ifndef FERRITE_CODEGEN_GPU_DEVICE_PIPELINED_GEMM_H_
+#define FERRITE_CODEGEN_GPU_DEVICE_PIPELINED_GEMM_H_
+
+#include "ferrite/codegen_gpu/device/fragment.h"
+#include "ferrite/codegen_gpu/device/gemm.h"
+#include "ferrite/codegen_gpu/device/machine.h"
+#include "ferrite/codegen_gpu/device/operand_tile.h"
+#include "ferrite/codegen_gpu/device/pack.h"
+#include "ferrite/codegen_gpu/device/pipeline.h"
+#include "ferrite/codegen_gpu/device/pipeline_machine.h"
+#include "ferrite/codegen_gpu/device/reduce.h"
+#include "ferrite/codegen_gpu/device/types.h"
+
+namespace ferrite::device {
+
+struct PipelineShape {
+  int sides;    // 2 for ping-pong, and otherwise 1
+  int cluster;  // blocks: 1 or 2
+  int blocks;   // in the grid, at most
+};
+
+template <typename T, BlockShape kBlock, PipelineShape kPipeline,
+          typename Index>
+class PipelinedGemm {
+ public:
+  FERRITE_INLINE explicit PipelinedGemm(Extents<Index> extents)
+      : extents_(extents),
+        order_(extents),
+        steps_((extents.k + kBlock.k - 1) / kBlock.k) {}
+
+  template <typename A, typename B, typename Epilogue>
+  FERRITE_INLINE void Multiply(const A& a, const B& b,
+                               const Epilogue& epilogue) const {
+    using ATile = OperandTile<T, kBlock.m, kBlock.k, A::kIsTransposed>;
+    using BTile = OperandTile<T, kBlock.n, kBlock.k, B::kIsTransposed>;
+    constexpr Supply kSupply = SupplyOfAll<A, B>();
+    using Stages = Ring<kBlock.stages, ATile::kBytes + BTile::kBytes, kSupply,
+                        kPipeline.cluster>;
+    U8* const memory = AlignedSharedMemory();
+    auto* const turns = reinterpret_cast<U64*>(
+        memory + Stages::kBytes + kWarpgroups * kWarps * kSubtileBytes);
+    Stages ring(memory, turns + 2, kWarpgroupsOnSide);
+    if (kPipeline.sides > 1 && ThreadIndex() == 0) {
+      MakeBarrier(turns, kWarpgroupsOnSide * kWarps);
+      MakeBarrier(turns + 1, kWarpgroupsOnSide * kWarps);
+    }
+
+    const auto supply = [&] {
+      FERRITE_NO_UNROLL
+      for (int tile = FirstTile(); tile < order_.count(); tile += kStride) {
+        const Corner<Index> corner = CornerOf(tile);
+        FERRITE_NO_UNROLL
+        for (Index step = 0; step < steps_; ++step) {
+          const Stretch<Index> depth = {step * kBlock.k, extents_.k};
+          ring.Fill([&] {
+            ring.Fetch(ATile(ring.stage()), a, corner.batch,
+                       {corner.row, extents_.m}, depth);
+            ring.template Fetch<true>(BTile(ring.stage() + ATile::kBytes), b,
+                                      corner.batch, {corner.column, extents_.n},
+                                      depth);
+          });
+        }
+      }
+      ring.Close();
+    };
+
+    const auto use = [&](int warpgroup) {
+      const int side = warpgroup / kWarpgroupsOnSide;
+      const int top = warpgroup % kWarpgroupsOnSide * kSlabs * kWarpgroupRows;
+      U32 parity = 1 - side;
+      ring.Skip(side * steps_);
+      FERRITE_NO_UNROLL
+      for (int tile = FirstTile() + side * kStride; tile < order_.count();
+           tile += kPipeline.sides * kStride) {
+        Sums sums[kSlabs];
+        if (steps_ == 0) Each<kSlabs>([&](int slab) { sums[slab].Clear(); });
+        if constexpr (kPipeline.sides > 1) WaitForPhase(turns + side, parity);
+        FERRITE_NO_UNROLL
+        for (Index step = 0; step < steps_; ++step) {
+          U8* const stage = ring.Take();
+          Each<kSlabs>([&](int slab) {
+            sums[slab].Multiply(ATile(stage), top + slab * kWarpgroupRows,
+                                BTile(stage + ATile::kBytes), step > 0);
+          });
+          sums[0].template Wait<kSlabs>();
+          if (step > 0) ring.Release(/*later=*/1);
+        }
+        if constexpr (kPipeline.sides > 1) {
+          WarpBarrier();
+          if (ThreadIndex() % kWarp == 0) Arrive(turns + 1 - side);
+          parity ^= 1;
+        }
+        Each<kSlabs>([&](int slab) { sums[slab].Wait(); });
+        if (steps_ > 0) ring.Release();
+        ring.Skip((kPipeline.sides - 1) * steps_);
+
+        Corner<Index> corner = CornerOf(tile);
+        corner.row += top;
+        Finish(sums, epilogue, corner,
+               memory + Stages::kBytes + ThreadIndex() / kWarp * kSubtileBytes);
+      }
+    };
+    RunPipeline<kWarpgroups, kPipeline.cluster, kSupply>(supply, use);
+  }
+
+ private:
+  using Sums = Fragment<T, kBlock.n>;
+  static constexpr int kWarpgroups = 2;
+  static constexpr int kWarps = kWarpgroupThreads / kWarp;
+  static constexpr int kWarpgroupsOnSide = kWarpgroups / kPipeline.sides;
+  // A warpgroup has so many times 64 rows.
+  static constexpr int kSlabs = kBlock.m / kWarpgroupsOnSide / kWarpgroupRows;
+  static constexpr int kStride = kPipeline.blocks / kPipeline.cluster;
+  // A warp's sums leave in subtiles of its 16 rows by these columns.
+  static constexpr int kSubtileColumns = 64;
+  static constexpr int kSubtileBytes = 16 * kSubtileColumns * sizeof(F32);
+  static constexpr int kLanes = 8;
+
+  template <int kCount, typename Function>
+  FERRITE_INLINE static void Each(const Function& function) {
+    FERRITE_UNROLL
+    for (int i = 0; i < kCount; ++i) function(i);
+  }
+
+  FERRITE_INLINE static int FirstTile() {
+    return BlockIndex() / kPipeline.cluster;
+  }
+  FERRITE_INLINE Corner<Index> CornerOf(int tile) const {
+    Corner<Index> corner = order_[tile];
+    corner.row += BlockIndex() % kPipeline.cluster * kBlock.m;
+    return corner;
+  }
+
+  // Where one half of a vector lies in a subtile. Neither writing nor reading
+  // meets a bank twice.
+  FERRITE_INLINE static U8* InSubtile(U8* subtile, int row, int vector,
+                                      int half) {
+    return subtile + (2 * row + half) * kLineBytes +
+           (vector ^ (2 * row + half) % 8) * kChunkBytes;
+  }
+
+  // The callback's code stands once, in a loop over the subtiles.
+  template <typename Epilogue>
+  FERRITE_INLINE void Finish(const Sums (&sums)[kSlabs],
+                             const Epilogue& epilogue, Corner<Index> corner,
+                             U8* subtile) const {
+    static_assert(!Epilogue::kIsTransposed);
+    constexpr int kAcross = kBlock.n / kSubtileColumns;
+    // With static sizes, this may spare the compiler a copy of that code.
+    const bool has_edges = extents_.m % 16 != 0 || extents_.n % kLanes != 0;
+    const int lane = ThreadIndex() % kWarp;
+    FERRITE_NO_UNROLL
+    for (int number = 0; number < kSlabs * kAcross; ++number) {
+      WarpBarrier();
+      Each<kSlabs * kAcross>([&](int known) {
+        if (known != number) return;
+        const F32* from = sums[known / kAcross].sums + known % kAcross * 32;
+        Each<16>([&](int pair) {
+          WriteAs(InSubtile(subtile, lane / 4 + pair % 2 * 8, pair / 2,
+                            lane % 4 / 2) +
+                      lane % 2 * 8,
+                  Compact<2>(Pack<F32, 2>{from[2 * pair], from[2 * pair + 1]}));
+        });
+      });
+      WarpBarrier();
+      const Index first = corner.row + number / kAcross * kWarpgroupRows +
+                          ThreadIndex() / kWarp % kWarps * 16;
+      const Index column = corner.column + number % kAcross * kSubtileColumns +
+                           lane % 8 * kLanes;
+      const auto finish = [&](int i, auto live_at) {
+        const int row = 4 * i + lane / 8;
+        const auto halves = Generate<2>([&](int half) {
+          return Unpack(
+              ReadAs<Packed<F32, 4>>(InSubtile(subtile, row, lane % 8, half)));
+        });
+        epilogue.code(corner.batch, first + row, column, live_at(first + row),
+                      Given<F32, kLanes>{Generate<kLanes>(
+                          [&](int at) { return halves[at / 4][at % 4]; })});
+      };
+      if (first + 16 <= extents_.m && column + kLanes <= extents_.n) {
+        // Without branches, the loads of several rows are in flight together.
+        Each<4>([&](int i) {
+          finish(i, [](Index) { return WholeLanes<kLanes>{true}; });
+        });
+      } else if (has_edges && column < extents_.n) {
+        FERRITE_NO_UNROLL
+        for (int i = 0; i < 4; ++i) {
+          finish(i, [&](Index row) {
+            return LaneRange<kLanes, Index>{0, extents_.n - column,
+                                            row < extents_.m};
+          });
+        }
+      }
+    }
+  }
+
+  Extents<Index> extents_;
+  TileOrder<kPipeline.cluster * kBlock.m, kBlock.n, Index> order_;
+  Index steps_;
+};
+
+}  // namespace ferrite::device
+
+#endif  // FERRITE_CODEGEN_GPU_DEVICE_PIPELINED_GEMM_H_

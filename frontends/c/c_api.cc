@@ -1,0 +1,259 @@
+#include "ferrite/runtime/c_api.h"
+
+#include <cstddef>
+#include <cstring>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/time/time.h"
+#include "ferrite/frontends/model_file.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/text/parser.h"
+#include "ferrite/runtime/compile_options.h"
+#include "ferrite/runtime/core/failure.h"
+#include "ferrite/runtime/core/thread_count.h"
+#include "ferrite/runtime/core/thread_pool.h"
+#include "ferrite/runtime/jit.h"
+#include "ferrite/runtime/jit/executable.h"
+#include "ferrite/runtime/status.h"
+#include "ferrite/runtime/tuner.h"
+#include "ferrite/runtime/tuning_file.h"
+#include "ferrite/scheduler/plan/plan.h"
+#include "ferrite/scheduler/target.h"
+#include "ferrite/scheduler/tuning.h"
+
+struct FerriteProgram {
+  ferrite::Program program;
+  std::string summary;
+  std::vector<FerriteTensorInfo> tensors;  // the inputs, then the outputs
+  FerriteProgramInfo info = {.device = {kDLCPU, 0}};
+};
+
+struct FerriteContext {
+  ferrite::Program program;
+  std::unique_ptr<ferrite::core::Context> core;
+};
+
+namespace ferrite {
+namespace {
+
+FerriteStatus NullArgument(FerriteError* error) {
+  return core::Failure(FERRITE_INVALID_ARGUMENT, error)
+         << "a required argument is null";
+}
+
+absl::Status SetDevice(DLDevice device, CompileOptions& options) {
+  if (device.device_type != kDLCPU && device.device_type != kDLCUDA) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the device must be kDLCPU or kDLCUDA, not DLPack type ",
+                     static_cast<int>(device.device_type)));
+  }
+  options.device = device.device_type == kDLCPU ? Device::kCpu : Device::kCuda;
+  options.device_index = device.device_id;
+  return absl::OkStatus();
+}
+
+// A struct from any header up to this one, with zeros for what it lacks.
+// Another keeps its `struct_size`, and is refused for that.
+template <typename Struct>
+Struct Complete(const Struct* given) {
+  static_assert(FERRITE_API_VERSION == 2, "accept each earlier size");
+  if (given->struct_size == sizeof(Struct)) return *given;
+  Struct whole;
+  std::memset(&whole, 0, sizeof whole);
+  whole.struct_size = given->struct_size;
+  if (whole.struct_size == offsetof(Struct, interrupt)) {
+    std::memcpy(&whole, given, offsetof(Struct, interrupt));
+    whole.struct_size = sizeof whole;
+  }
+  return whole;
+}
+
+absl::StatusOr<CompileOptions> Translate(const FerriteCompileOptions& given) {
+  CompileOptions options;
+  if (given.struct_size != sizeof(FerriteCompileOptions)) {
+    return absl::InvalidArgumentError(
+        "the options do not start from FERRITE_COMPILE_OPTIONS_INIT, or their "
+        "header is newer than this library");
+  }
+  FERRITE_RETURN_IF_ERROR(SetDevice(given.device, options));
+  for (int i = 0; i < given.size_hint_count; ++i) {
+    if (given.size_hints == nullptr || given.size_hints[i].name == nullptr) {
+      return absl::InvalidArgumentError("a size hint, or its name, is null");
+    }
+    const auto& [name, value] = given.size_hints[i];
+    options.schedule.size_hints[name] = value;
+  }
+  if (given.cache_dir != nullptr) options.cache_dir = given.cache_dir;
+  if (given.dump_dir != nullptr) options.dump_dir = given.dump_dir;
+  if (given.unfused != nullptr) {
+    options.schedule.unfused_operators =
+        absl::StrSplit(given.unfused, absl::ByAnyChar(", "), absl::SkipEmpty());
+  }
+  if (given.isa != nullptr) {
+    options.isa = cpu::IsaFromName(given.isa);
+    if (!options.isa) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("unknown instruction set \"", given.isa, "\""));
+    }
+  }
+  if (given.interrupt != nullptr) {
+    options.interrupt = {[interrupt = *given.interrupt] {
+      return interrupt.is_requested(interrupt.state) != 0;
+    }};
+  }
+  return options;
+}
+
+FerriteProgram* Describe(const Program& program, std::string_view warnings) {
+  const core::Program& core = program.executable().program->get();
+  auto* result = new FerriteProgram{
+      program, absl::StrCat(Summarize(program.plan()), warnings)};
+  for (std::span<const core::Parameter> list : {core.inputs, core.outputs}) {
+    for (const core::Parameter& tensor : list) {
+      result->tensors.push_back(
+          {tensor.name, tensor.type, tensor.dtype, tensor.rank});
+    }
+  }
+  result->info = {
+      .name = program.plan().name.c_str(),
+      .device = core.device,
+      .inputs = result->tensors.data(),
+      .outputs = result->tensors.data() + core.inputs.size(),
+      .size_names = core.size_names.data(),
+      .input_count = static_cast<int32_t>(core.inputs.size()),
+      .output_count = static_cast<int32_t>(core.outputs.size()),
+      .size_count = static_cast<int32_t>(core.size_names.size()),
+      .step_count = CountSteps(program.plan(), program.plan().size_hints),
+      .summary = result->summary.c_str()};
+  return result;
+}
+
+// Returns lines of warnings for the summary.
+absl::StatusOr<std::string> ApplyTuning(const Graph& graph,
+                                        const FerriteCompileOptions& given,
+                                        CompileOptions& options) {
+  const bool tunes = given.tune_seconds > 0;
+  Tuning& tuning = options.schedule.tuning;
+  if (given.tuning_file != nullptr) {
+    FERRITE_ASSIGN_OR_RETURN(
+        tuning, (tunes ? LoadTuningIfAny : LoadTuning)(given.tuning_file));
+  }
+  if (!tunes) return "";
+  const absl::StatusOr<Tuned> tuned =
+      Tune(graph, std::nullopt, options,
+           {.budget = absl::Seconds(given.tune_seconds),
+            .report = ReportOnTerminal()});
+  // The program may be sound, and only the random inputs wrong for it.
+  if (absl::IsOutOfRange(tuned.status()))
+    return absl::StrCat("warning: not tuned, because on random inputs ",
+                        tuned.status().message(), "\n");
+  FERRITE_RETURN_IF_ERROR(tuned.status());
+  tuning = tuned->tuning;
+  if (given.tuning_file != nullptr)
+    FERRITE_RETURN_IF_ERROR(AddToTuningFile(tuning, given.tuning_file));
+  return "";
+}
+
+absl::Status CompileInto(const absl::StatusOr<Graph>& graph,
+                         const FerriteCompileOptions* given,
+                         FerriteProgram** result) {
+  *result = nullptr;
+  FERRITE_RETURN_IF_ERROR(graph.status());
+  FerriteCompileOptions whole = FERRITE_COMPILE_OPTIONS_INIT;
+  if (given != nullptr) whole = Complete(given);
+  FERRITE_ASSIGN_OR_RETURN(CompileOptions options, Translate(whole));
+  FERRITE_ASSIGN_OR_RETURN(const std::string warnings,
+                           ApplyTuning(*graph, whole, options));
+  FERRITE_ASSIGN_OR_RETURN(const Program program, Compile(*graph, options));
+  *result = Describe(program, warnings);
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace ferrite
+
+using ferrite::Complete;
+using ferrite::NullArgument;
+using ferrite::ToCStatus;
+
+int32_t ferrite_api_version() { return FERRITE_API_VERSION; }
+
+FerriteStatus ferrite_compile_text(const char* text, size_t length,
+                                   const FerriteCompileOptions* options,
+                                   FerriteProgram** program,
+                                   FerriteError* error) {
+  if (text == nullptr || program == nullptr) return NullArgument(error);
+  const auto graph = ferrite::ParseGraph(std::string_view(text, length));
+  return ToCStatus(ferrite::CompileInto(graph, options, program), error);
+}
+
+FerriteStatus ferrite_compile_file(const char* path,
+                                   const FerriteCompileOptions* options,
+                                   FerriteProgram** program,
+                                   FerriteError* error) {
+  if (path == nullptr || program == nullptr) return NullArgument(error);
+  const auto graph = ferrite::LoadModel(path);
+  return ToCStatus(ferrite::CompileInto(graph, options, program), error);
+}
+
+void ferrite_program_destroy(FerriteProgram* program) { delete program; }
+
+const FerriteProgramInfo* ferrite_program_info(const FerriteProgram* program) {
+  return program != nullptr ? &program->info : nullptr;
+}
+
+FerriteStatus ferrite_context_create(const FerriteProgram* program,
+                                     FerriteContext** context,
+                                     FerriteError* error) {
+  if (program == nullptr || context == nullptr) return NullArgument(error);
+  auto core = program->program.executable().NewContext();
+  *context = core.ok() ? new FerriteContext{program->program, std::move(*core)}
+                       : nullptr;
+  return ToCStatus(core.status(), error);
+}
+
+void ferrite_context_destroy(FerriteContext* context) { delete context; }
+
+FerriteStatus ferrite_resolve(FerriteContext* context, const FerriteCall* call,
+                              FerriteLayout* layout, FerriteError* error) {
+  if (context == nullptr || call == nullptr || layout == nullptr) {
+    return NullArgument(error);
+  }
+  return context->core->Resolve(Complete(call), layout, error);
+}
+
+FerriteStatus ferrite_run(FerriteContext* context, const FerriteCall* call,
+                          FerriteError* error) {
+  if (context == nullptr || call == nullptr) return NullArgument(error);
+  return context->core->Run(Complete(call), error);
+}
+
+FerriteStatus ferrite_synchronize(FerriteContext* context, void* stream,
+                                  FerriteError* error) {
+  if (context == nullptr) return NullArgument(error);
+  return context->core->Synchronize(stream, error);
+}
+
+FerriteStatus ferrite_default_threads(int32_t* threads, FerriteError* error) {
+  if (threads == nullptr) return NullArgument(error);
+  return ferrite::core::DefaultThreads(threads, error);
+}
+
+FerriteThreadPool* ferrite_thread_pool_create() {
+  return new ferrite::core::ThreadPool();
+}
+
+void ferrite_thread_pool_destroy(FerriteThreadPool* pool) {
+  delete static_cast<ferrite::core::ThreadPool*>(pool);
+}

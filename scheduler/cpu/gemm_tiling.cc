@@ -1,0 +1,173 @@
+#include "ferrite/scheduler/cpu/gemm_tiling.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/scheduler/gemm/callbacks.h"
+#include "ferrite/scheduler/gemm/gemm_rules.h"
+#include "ferrite/scheduler/gemm/packing.h"
+#include "ferrite/scheduler/nest/context.h"
+#include "ferrite/scheduler/nest/nest.h"
+#include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/gemm_kernel.h"
+#include "ferrite/scheduler/plan/gemm_tiling.h"
+#include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/loops.h"
+#include "ferrite/scheduler/plan/plan.h"
+#include "ferrite/scheduler/plan/rounding.h"
+#include "ferrite/scheduler/target.h"
+
+namespace ferrite {
+namespace {
+
+// A CPU takes rows in strips, each of whole register tiles. A panel of so many
+// bytes stays in the first-level cache.
+constexpr int64_t kStripRows = 48;
+constexpr int64_t kRegisterTileRows = 6;
+constexpr int64_t kPanelBytes = 24 << 10;
+constexpr int64_t kMostRows = 11 * kStripRows;
+constexpr int64_t kKeys = 256;
+
+// Cycles to pass an element through a callback for each unit of its cost, and
+// to transpose it.
+constexpr double kCallbackCycles = 0.1;
+constexpr double kTransposeCycles = 0.45;
+constexpr double kCyclesPerTile = 400;
+
+// The length, a multiple of `unit`, of each of about `count` equal pieces.
+int64_t PieceLength(int64_t extent, int64_t count, int64_t unit) {
+  return RoundUp(DivideUp(extent, count), unit);
+}
+
+double CyclesPerElement(const Callback& callback, bool transposes) {
+  return callback.direct ? 0
+                         : kCallbackCycles * CostOf(callback) +
+                               (transposes ? kTransposeCycles : 0);
+}
+
+double GemmCycles(const GemmKernel& kernel, const GemmProblem& problem,
+                  const GemmTile& tile, const Target& target) {
+  const Callback &b = kernel[Role::kB], &epilogue = kernel[Role::kEpilogue];
+  const double rows = std::min(tile.m, problem.m);
+  const double columns = RoundUp(std::min(tile.n, problem.n), kPanelWidth);
+  const double step =
+      rows * columns * problem.element_bytes / (2 * target.vector_bytes) +
+      rows * (kCallbackCycles + CyclesPerElement(kernel[Role::kA], false)) +
+      columns * (kCallbackCycles + CyclesPerElement(b, !b.transposed));
+  return problem.Rounds(tile, target.cores) *
+         (kCyclesPerTile + step * problem.k +
+          rows * columns * CyclesPerElement(epilogue, epilogue.transposed));
+}
+
+TimedTiling TileGemm(const GemmKernel& kernel, const ScheduleContext& context) {
+  const GemmProblem problem(kernel, context);
+  const GemmShape& shape = kernel.shape;
+  const Target& target = context.target;
+  const int64_t most_k = kPanelBytes / (kPanelWidth * problem.element_bytes);
+  const int64_t k =
+      shape.k.is_constant()
+          ? PieceLength(problem.k, DivideUp(problem.k, most_k), kPanelWidth)
+          : most_k;
+  // Wider registers take several panels at once.
+  const int64_t n_unit = kPanelWidth * (target.vector_bytes > 32 ? 4 : 1);
+  const int64_t most_n =
+      std::max(target.on_chip_bytes / 2 / (k * problem.element_bytes), n_unit);
+  const int64_t m_unit =
+      kernel[Role::kA].transposed || kernel[Role::kEpilogue].transposed
+          ? kStripRows
+          : kRegisterTileRows;
+  const int64_t least_across =
+      DivideUp(problem.n, std::min<int64_t>(most_n, 1024));
+  const int64_t least_down = DivideUp(problem.m, kMostRows);
+  // Rows that are many at their hint may be few in a call.
+  const bool may_be_flat = !shape.m.is_constant() && problem.batch == 1;
+
+  GemmTile best;
+  double least = HUGE_VAL;
+  for (int64_t across = least_across; across < least_across + 2 * target.cores;
+       ++across) {
+    if (may_be_flat && across % target.cores != 0) continue;
+    for (int64_t down = least_down; down < least_down + 2 * target.cores;
+         ++down) {
+      const GemmTile tile = {PieceLength(problem.m, down, m_unit),
+                             PieceLength(problem.n, across, n_unit), k};
+      if (const double cycles = GemmCycles(kernel, problem, tile, target);
+          cycles < least) {
+        best = tile;
+        least = cycles;
+      }
+    }
+  }
+  // A call may as well have more than the hints.
+  if (may_be_flat) best.m = std::max(best.m, 4 * kStripRows);
+  if (!shape.n.is_constant())
+    best.n = std::max<int64_t>(best.n, 4 * kPanelWidth);
+  best.m = RoundUp(best.m, m_unit);
+  return {CpuGemmTiling{best}, least};
+}
+
+// Each tile packs all keys and values again, so it has as many rows as leave
+// every core several tiles.
+GemmTiling TileAttention(const AttentionKernel& kernel,
+                         const ScheduleContext& context) {
+  const GemmProblem problem(kernel, context);
+  const int64_t down =
+      std::max(DivideUp(problem.m, kMostRows / 2),
+               DivideUp(2 * context.target.cores, problem.batch));
+  const int64_t rows = PieceLength(problem.m, down, kStripRows);
+  return CpuGemmTiling{{.m = kernel.shape.m.is_constant()
+                                 ? rows
+                                 : std::max(rows, 3 * kStripRows),
+                        .n = problem.n,
+                        .k = kKeys}};
+}
+
+// A may be any matrix of whole rows, and B a constant that has been packed.
+bool IsDirect(const Callback& prologue, std::span<const Buffer> buffers) {
+  const Statement* load = YieldedLoad(prologue);
+  if (load == nullptr || load->mask != kNone || load->offset != kNone ||
+      HasChecks(prologue))
+    return false;
+  if (prologue.role == Role::kA)
+    return IsAffine(load->index - OriginOf(*load)) && !prologue.transposed &&
+           load->lane_stride == 1;
+  const std::vector<Expr>& extents = prologue.loops.extents;
+  const Buffer& buffer = buffers[load->buffer];
+  // Whole panels are read, so the last must have been padded.
+  return prologue.role == Role::kB && prologue.transposed &&
+         buffer.kind == Buffer::Kind::kConstant &&
+         buffer.type.shape.size() == 4 &&
+         buffer.type.shape.back() == kPanelWidth &&
+         buffer.type.shape[2] == extents[1] &&
+         load->index.constant_term() == 0 &&
+         load->index ==
+             prologue.loops.ranges().Simplify(PanelAddress(
+                 load->index.HasVariable(0) ? Expr::Variable(0) : 0,
+                 Expr::Variable(2), Expr::Variable(1), extents[2], extents[1]));
+}
+
+}  // namespace
+
+const GemmRules kCpuGemmRules = {
+    .tile_gemm = TileGemm,
+    .tile_attention = TileAttention,
+    .most_head_size = [](DType, const Target&) -> int64_t { return 256; },
+    .operand_type = AccumulatorType,
+    .lanes = [](Role, Form, DType, const Target&) { return kPanelWidth; },
+    .is_direct = IsDirect,
+    .least_multiplications = 1 << 13,
+    .least_outputs = 16,
+    .most_queries_of_heads = std::numeric_limits<int64_t>::max(),
+    .packs_constants = true,
+    .needs_direct_loads = false,
+};
+
+}  // namespace ferrite

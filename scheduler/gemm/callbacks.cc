@@ -1,0 +1,218 @@
+#include "ferrite/scheduler/gemm/callbacks.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/ops.h"
+#include "ferrite/ir/ranges.h"
+#include "ferrite/scheduler/gemm/contraction.h"
+#include "ferrite/scheduler/gemm/gemm_rules.h"
+#include "ferrite/scheduler/kernel/arrangement.h"
+#include "ferrite/scheduler/kernel/vectorization.h"
+#include "ferrite/scheduler/nest/context.h"
+#include "ferrite/scheduler/nest/nest.h"
+#include "ferrite/scheduler/nest/nest_builder.h"
+#include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/loops.h"
+#include "ferrite/scheduler/plan/plan.h"
+#include "ferrite/scheduler/plan/rounding.h"
+#include "ferrite/scheduler/plan/tiling.h"
+
+namespace ferrite {
+namespace {
+
+// What fetching or storing lane by lane adds to a vector's cost.
+constexpr int kScatteredCost = 24;
+
+// Which callback has an effect that depends on these loops, and perhaps on a
+// dot.
+Role OwnerOf(const Nest& nest, LoopSet depends, bool follows_dot) {
+  if ((depends & nest.loops.reduced_set()) == 0) return Role::kEpilogue;
+  const auto covers = [&](Role role) {
+    const auto [first, second] = LoopsOf(role);
+    return (depends & ~(Only(kBatchLoop) | Only(first) | Only(second))) == 0;
+  };
+  if (FormOf(nest) == Form::kGemm)
+    return covers(Role::kA) ? Role::kA : Role::kB;
+  for (const Role role : {Role::kQueries, Role::kValues, Role::kKeys}) {
+    if (!follows_dot && covers(role)) return role;
+  }
+  return Role::kScores;
+}
+
+Nest CallbackNest(const Nest& nest, Role role, bool transposed,
+                  const GemmRules& rules) {
+  auto [first, second] = LoopsOf(role);
+  if (transposed) std::swap(first, second);
+  const std::vector<Expr>& extents = nest.loops.extents;
+  NestBuilder builder(
+      {{extents[kBatchLoop], extents[first], extents[second]}, 3});
+  std::vector<Expr> variables(extents.size());
+  variables[kBatchLoop] = Expr::Variable(0);
+  variables[first] = Expr::Variable(1);
+  variables[second] = Expr::Variable(2);
+
+  const std::vector<LoopSet> depends = Dependences(nest);
+  const std::vector<bool> follows_dot =
+      Follows(nest, [](const Instruction& instruction) {
+        return instruction.opcode == Opcode::kDot;
+      });
+  const int other_dot = FindOtherDot(nest);
+  std::vector<int> copies;
+  builder.Append(nest, variables, [&](int position, Instruction copy) {
+    if (copy.opcode == Opcode::kDot || copy.opcode == Opcode::kAttend)
+      copy = {.opcode = Opcode::kGiven,
+              .type = copy.type,
+              .bits = position == other_dot ? uint64_t{kOtherDot} : copy.bits};
+    const bool is_foreign =
+        copy.has_effect() &&
+        OwnerOf(nest, depends[position], follows_dot[position]) != role;
+    return copies.emplace_back(is_foreign ? kNone
+                                          : builder.Add(std::move(copy)));
+  });
+  if (role != Role::kEpilogue) {
+    int value = copies[YieldedBy(nest, role)];
+    const DType type = builder[value].type;
+    if (const DType wanted = rules.operand_type(type); wanted != type)
+      value = builder.Cast(builder.Cast(value, AccumulatorType(type)), wanted);
+    builder.Add({.opcode = Opcode::kYield,
+                 .type = builder[value].type,
+                 .operands = {value}});
+  }
+  return std::move(builder).Finish({});
+}
+
+// An irregular address is computed in 32 bits if every access stays within
+// them.
+DType OffsetType(const Nest& nest) {
+  std::vector<Expr> extents = nest.loops.extents;
+  extents.back() += kPanelWidth;
+  const Ranges ranges(std::move(extents));
+  const bool fits =
+      std::ranges::all_of(nest.body, [&](const Instruction& instruction) {
+        const std::optional<Expr> most = ranges.MaxMagnitude(instruction.index);
+        return most && most->is_constant() &&
+               most->constant_term() < std::numeric_limits<int32_t>::max();
+      });
+  return fits ? DType::kI32 : DType::kI64;
+}
+
+int CountScattered(const Callback& callback) {
+  const std::vector<Statement>& body = callback.body;
+  return std::ranges::count_if(body, [&](const Statement& access) {
+    const bool is_indirect =
+        access.offset != kNone && body[access.offset].varies;
+    return access.is_access() && (is_indirect || (access.lane_stride != 0 &&
+                                                  access.lane_stride != 1));
+  });
+}
+
+Callback Oriented(const Nest& whole, Role role, bool transposed,
+                  const ScheduleContext& context) {
+  const GemmRules& rules = *context.gemm_rules;
+  const DType type =
+      rules.operand_type(whole.body[YieldedBy(whole, Role::kA)].type);
+  const Tiling tiling = {
+      {Callback::kVectorLoop},
+      rules.lanes(role, FormOf(whole), type, context.target)};
+  Nest nest = CallbackNest(whole, role, transposed, rules);
+  nest = ExpandIrregularIndices(nest, tiling, OffsetType(nest));
+  const std::vector<Reach> reach(nest.body.size());
+  return {{nest.loops, AnalyzeLanes(nest, tiling, reach)},
+          role,
+          transposed,
+          tiling.lanes};
+}
+
+}  // namespace
+
+int YieldedBy(const Nest& nest, Role role) {
+  if (role == Role::kScores || role == Role::kValues)
+    return nest.body[FindAttend(nest)].operands[role == Role::kValues];
+  if (role == Role::kOtherQueries || role == Role::kOtherKeys)
+    return nest.body[FindOtherDot(nest)].operands[role == Role::kOtherKeys];
+  return nest.body[FindDot(nest)]
+      .operands[role == Role::kB || role == Role::kKeys];
+}
+
+Callback MakeCallback(const Nest& nest, Role role,
+                      std::span<const Buffer> buffers,
+                      const ScheduleContext& context) {
+  Callback best = Oriented(nest, role, /*transposed=*/false, context);
+  if (FormOf(nest) == Form::kAttention && !IsPrologue(role)) return best;
+  // Lanes that a short loop leaves idle are paid for all the same.
+  const auto cost = [&](const Callback& callback) {
+    const int64_t extent = context.Hint(callback.loops.extents.back());
+    return (1.0 + CostOf(callback)) * RoundUp(extent, callback.lanes) / extent;
+  };
+  if (Callback other = Oriented(nest, role, /*transposed=*/true, context);
+      cost(other) < cost(best))
+    best = std::move(other);
+  best.direct =
+      IsPrologue(role) && context.gemm_rules->is_direct(best, buffers);
+  return best;
+}
+
+bool IsScattered(const Callback& callback) {
+  return CountScattered(callback) > 0;
+}
+
+bool HasChecks(const Callback& callback) {
+  return std::ranges::count(callback.body, Opcode::kCheck, &Statement::opcode) >
+         0;
+}
+
+int CostOf(const Callback& callback) {
+  int cost = kScatteredCost * CountScattered(callback);
+  for (const Statement& statement : callback.body)
+    cost += statement.varies ? CostOf(statement) : 0;
+  return cost;
+}
+
+std::optional<float> ScaleOf(const Callback& scores) {
+  const std::vector<Statement>& body = scores.body;
+  const Statement& yielded = Yielded(scores);
+  if (yielded.type != DType::kF32) return std::nullopt;
+  if (body.size() == 2 && yielded.opcode == Opcode::kGiven) return 1;
+  const auto factor =
+      std::ranges::find(body, Opcode::kConstant, &Statement::opcode);
+  if (body.size() != 4 || factor == body.end() ||
+      yielded.opcode != Opcode::kPointwise || yielded.op != PointwiseOp::kMul ||
+      std::ranges::count(body, Opcode::kGiven, &Statement::opcode) != 1)
+    return std::nullopt;
+  // A greater one could make a score overflow.
+  const auto scale = std::bit_cast<float>(static_cast<uint32_t>(factor->bits));
+  return scale >= 0x1p-20F && scale <= 1 ? std::optional(scale) : std::nullopt;
+}
+
+Expr PitchOf(const Statement& access) {
+  return Coefficient(access.index - OriginOf(access), 1);
+}
+
+bool IsMatrix(const Callback& callback, const Statement& access) {
+  const Expr within = access.index - OriginOf(access);
+  return access.mask == kNone && access.offset == kNone &&
+         access.lane_stride == 1 && IsAffine(within) &&
+         !within.HasVariable(0) && PitchOf(access) != 0 &&
+         Ranges().ProveNonNegative(PitchOf(access)) && !HasChecks(callback);
+}
+
+std::optional<Expr> TmaPitch(const Callback& prologue) {
+  const Statement* load = prologue.direct ? YieldedLoad(prologue) : nullptr;
+  return load != nullptr && IsMatrix(prologue, *load)
+             ? std::optional(PitchOf(*load))
+             : std::nullopt;
+}
+
+}  // namespace ferrite

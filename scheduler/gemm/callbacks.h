@@ -1,0 +1,61 @@
+// Cuts a flattened contraction into the callbacks of its template. For example,
+//
+//   v0 = i8 load b0[64*i1 + i3]
+//   v1 = f32 cast v0
+//   v2 = f32 load b1[64*i2 + i3]
+//   v3 = f32 dot v1, v2
+//   v4 = f32 tanh v3
+//   f32 store b2[32*i1 + i2], v4
+//
+// has a prologue for A that yields v1, one for B that yields v2, and an
+// epilogue that is given v3 and does the rest.
+
+#ifndef FERRITE_SCHEDULER_GEMM_CALLBACKS_H_
+#define FERRITE_SCHEDULER_GEMM_CALLBACKS_H_
+
+#include <optional>
+#include <span>
+
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/nest/context.h"
+#include "ferrite/scheduler/nest/nest.h"
+#include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/plan.h"
+
+namespace ferrite {
+
+// The value of `nest` that the callback for `role`, which is not the epilogue,
+// yields.
+int YieldedBy(const Nest& nest, Role role);
+
+// Its lanes run along whichever of its loops costs less.
+Callback MakeCallback(const Nest& nest, Role role,
+                      std::span<const Buffer> buffers,
+                      const ScheduleContext& context);
+
+// True if it reaches memory lane by lane.
+bool IsScattered(const Callback& callback);
+
+bool HasChecks(const Callback& callback);
+
+// About the instructions that `callback` takes for each vector.
+int CostOf(const Callback& callback);
+
+// For AttentionKernel::scale.
+std::optional<float> ScaleOf(const Callback& scores);
+
+// For an access that has an OriginOf: what a step from line to line adds.
+Expr PitchOf(const Statement& access);
+
+// True if `access` is such, to lines of neighbouring elements along the vector
+// loop that do not run backwards, and `callback` checks nothing. Sizes must not
+// have been bound yet.
+bool IsMatrix(const Callback& callback, const Statement& access);
+
+// If TMA can fetch what `prologue` yields: its pitch.
+std::optional<Expr> TmaPitch(const Callback& prologue);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_SCHEDULER_GEMM_CALLBACKS_H_

@@ -1,0 +1,178 @@
+#include "ferrite/scheduler/gemm/contraction.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/ops.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/scheduler/gemm/gemm_rules.h"
+#include "ferrite/scheduler/nest/context.h"
+#include "ferrite/scheduler/nest/nest.h"
+#include "ferrite/scheduler/nest/nest_builder.h"
+#include "ferrite/scheduler/options.h"
+#include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/gemm_kernel.h"
+#include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/loops.h"
+
+namespace ferrite {
+namespace {
+
+// A symbolic extent that is small at its hint may not stay so.
+constexpr int64_t kLeastSymbolicHint = 64;
+
+int Find(const Nest& nest, Opcode opcode) {
+  return std::ranges::find(nest.body, opcode, &Instruction::opcode) -
+         nest.body.begin();
+}
+
+Axes GemmAxes(const Nest& nest, const std::vector<LoopSet>& depends) {
+  const std::vector<int>& operands = nest.body[FindDot(nest)].operands;
+  LoopSet a = depends[operands[0]];
+  const LoopSet b = depends[operands[1]];
+  // Some prologue must be able to make each check along K.
+  for (size_t value = 0; value < nest.body.size(); ++value) {
+    if (nest.body[value].opcode == Opcode::kCheck &&
+        (depends[value] & nest.loops.reduced_set()) != 0 &&
+        (depends[value] & ~b) != 0)
+      a |= depends[value];
+  }
+  Axes axes(kKLoop + 1);
+  for (int loop = 0; loop < nest.loops.size(); ++loop) {
+    const bool in_a = (a & Only(loop)) != 0;
+    const bool in_b = (b & Only(loop)) != 0;
+    axes[nest.loops.is_reduced(loop) ? kKLoop
+         : in_a == in_b              ? kBatchLoop
+         : in_a                      ? kMLoop
+                                     : kNLoop]
+        .push_back(loop);
+  }
+  return axes;
+}
+
+Axes AttentionAxes(const Nest& nest, const std::vector<LoopSet>& depends,
+                   const ScheduleContext& context) {
+  const std::vector<int>& attended = nest.body[FindAttend(nest)].operands;
+
+  LoopSet by_key =
+      depends[attended[1]] | depends[nest.body[FindDot(nest)].operands[1]];
+  LoopSet by_score = depends[attended[0]] | depends[FindDot(nest)];
+  if (const int other = FindOtherDot(nest); other != kNone) {
+    by_key |= depends[nest.body[other].operands[1]];
+    by_score |= depends[other];
+  }
+  // A check along the keys or the features must fit its own callback.
+  for (size_t value = 0; value < nest.body.size(); ++value) {
+    if (nest.body[value].opcode != Opcode::kCheck ||
+        (depends[value] & nest.loops.reduced_set()) == 0)
+      continue;
+    if ((depends[value] & ~depends[attended[1]]) != 0)
+      by_score |= depends[value];
+    if ((depends[value] & nest.loops.reduced_set()) == nest.loops.reduced_set())
+      by_key |= depends[value];
+  }
+  const int parallel = nest.loops.parallel;
+  Axes axes = {{}, {}, {}, {parallel}, {parallel + 1}};
+  const GemmRules& rules = *context.gemm_rules;
+  int64_t room =
+      rules.most_head_size(nest.body[attended[1]].type, context.target);
+  for (int loop = parallel; loop-- > 0;) {
+    const int64_t extent = nest.loops.extents[loop].AsConstant().value_or(0);
+    const bool has_enough = ExtentOf(nest, axes[kMLoop]).AsConstant() >=
+                            rules.most_queries_of_heads;
+    int axis = (by_key & Only(loop)) == 0 && !has_enough ? kMLoop : kBatchLoop;
+    if ((by_score & Only(loop)) == 0 && extent > 0 && extent <= room) {
+      axis = kNLoop;
+      room /= extent;
+    }
+    axes[axis].insert(axes[axis].begin(), loop);
+  }
+  return axes;
+}
+
+}  // namespace
+
+int FindDot(const Nest& nest) { return Find(nest, Opcode::kDot); }
+int FindAttend(const Nest& nest) { return Find(nest, Opcode::kAttend); }
+
+int FindOtherDot(const Nest& nest) {
+  const auto other =
+      std::ranges::find(nest.body.begin() + FindDot(nest) + 1, nest.body.end(),
+                        Opcode::kDot, &Instruction::opcode);
+  return other == nest.body.end() ? kNone
+                                  : static_cast<int>(other - nest.body.begin());
+}
+
+bool IsBackToBack(const Nest& nest) {
+  return nest.body[FindAttend(nest)].bits == kWeightedSum;
+}
+
+Axes AssignAxes(const Nest& nest, const ScheduleContext& context) {
+  const std::vector<LoopSet> depends = Dependences(nest);
+  return FormOf(nest) == Form::kGemm ? GemmAxes(nest, depends)
+                                     : AttentionAxes(nest, depends, context);
+}
+
+Expr ExtentOf(const Nest& nest, const std::vector<int>& loops) {
+  Expr extent = 1;
+  for (const int loop : loops) extent *= nest.loops.extents[loop];
+  return extent;
+}
+
+GemmShape ShapeOf(const Nest& nest, const Axes& axes) {
+  return {ExtentOf(nest, axes[kBatchLoop]), ExtentOf(nest, axes[kMLoop]),
+          ExtentOf(nest, axes[kNLoop]), ExtentOf(nest, axes[kKLoop])};
+}
+
+Nest Flatten(const Nest& nest, const Axes& axes) {
+  Loops loops = {.parallel = kKLoop};
+  std::vector<Expr> variables(nest.loops.size());
+  for (const std::vector<int>& axis : axes) {
+    Shape shape;
+    for (const int loop : axis) shape.push_back(nest.loops.extents[loop]);
+    const std::vector<Expr> at = Unflatten(Expr::Variable(loops.size()), shape);
+    for (size_t i = 0; i < axis.size(); ++i) variables[axis[i]] = at[i];
+    loops.extents.push_back(Product(shape));
+  }
+  return Remap(nest, std::move(loops), variables);
+}
+
+Nest Exchanged(Nest nest) {
+  std::ranges::reverse(nest.body[FindDot(nest)].operands);
+  return nest;
+}
+
+bool WantsTemplate(const Nest& nest, const ScheduleContext& context) {
+  if (context.options.gemm != ForcedGemm::kAuto)
+    return ForcesTemplate(context.options.gemm);
+  const Axes axes = AssignAxes(nest, context);
+  const auto count = [&](int axis) -> double {
+    const Expr extent = ExtentOf(nest, axes[axis]);
+    return std::max(context.Hint(extent),
+                    extent.is_constant() ? 0 : kLeastSymbolicHint);
+  };
+  const GemmRules& rules = *context.gemm_rules;
+  const double outputs = count(kMLoop) * count(kNLoop);
+  return std::min({count(kMLoop), count(kNLoop), count(kKLoop)}) > kFewRows &&
+         outputs >= rules.least_outputs &&
+         outputs * count(kBatchLoop) * count(kKLoop) >=
+             rules.least_multiplications;
+}
+
+Nest AsReduction(const Nest& nest) {
+  NestBuilder builder(nest.loops);
+  builder.Append(nest, {}, [&](int, Instruction copy) {
+    if (copy.opcode != Opcode::kDot) return builder.Add(std::move(copy));
+    const int a = builder.Cast(copy.operands[0], copy.type);
+    const int product = builder.Apply(
+        PointwiseOp::kMul, {a, builder.Cast(copy.operands[1], copy.type)});
+    return builder.Result(builder.Reduce(Combiner::kSum, {product}), 0);
+  });
+  return std::move(builder).Finish(nest.nodes);
+}
+
+}  // namespace ferrite

@@ -1,0 +1,39 @@
+// Copies the constant matrices that B reads into panels, at compile time. A
+// *panel* has kPanelWidth neighbouring columns for each step along K, so
+//
+//   load b1[64*i2 + i3]
+//
+// becomes, in a new constant,
+//
+//   load b3[1024*(i2 // 16) + 16*i3 + i2 % 16]
+
+#ifndef FERRITE_SCHEDULER_GEMM_PACKING_H_
+#define FERRITE_SCHEDULER_GEMM_PACKING_H_
+
+#include <span>
+
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/nest/context.h"
+#include "ferrite/scheduler/nest/nest.h"
+#include "ferrite/scheduler/nest/nest_program.h"
+#include "ferrite/scheduler/nest/variant.h"
+#include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/plan.h"
+
+namespace ferrite {
+
+// Where an element of B lies in its panels.
+Expr PanelAddress(const Expr& batch, const Expr& column, const Expr& depth,
+                  const Expr& columns, const Expr& depths);
+
+// True if the device packs constants, and `operand` of the GEMM `nest` is made
+// of nothing else.
+bool CanPack(const Nest& nest, Role operand, std::span<const Buffer> buffers,
+             const ScheduleContext& context);
+
+// For each flattened GEMM. Those that read a constant alike share its copy.
+void PackConstants(std::span<Variant> variants, NestProgram& program);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_SCHEDULER_GEMM_PACKING_H_

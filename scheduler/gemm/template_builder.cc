@@ -1,0 +1,111 @@
+#include "ferrite/scheduler/gemm/template_builder.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/gemm/callbacks.h"
+#include "ferrite/scheduler/gemm/contraction.h"
+#include "ferrite/scheduler/gemm/drafts.h"
+#include "ferrite/scheduler/gemm/library_gemm.h"
+#include "ferrite/scheduler/kernel/binding.h"
+#include "ferrite/scheduler/kernel/work.h"
+#include "ferrite/scheduler/nest/context.h"
+#include "ferrite/scheduler/nest/nest.h"
+#include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/gemm_kernel.h"
+#include "ferrite/scheduler/plan/gemm_tiling.h"
+#include "ferrite/scheduler/plan/loops.h"
+#include "ferrite/scheduler/plan/plan.h"
+#include "ferrite/scheduler/target.h"
+
+namespace ferrite {
+namespace {
+
+// The extents and the pitch by which TMA would fetch `prologue`, if it can.
+std::optional<std::array<Expr, 3>> TmaValues(const Callback& prologue) {
+  const std::optional<Expr> pitch = TmaPitch(prologue);
+  if (!pitch) return std::nullopt;
+  return std::array{prologue.loops.extents[2], prologue.loops.extents[1],
+                    *pitch};
+}
+
+// Binds the shape and the callbacks.
+void BindCallbacks(TemplateKernel& kernel, Binder& binder) {
+  // TMA's coordinates have 32 bits.
+  const bool uses_tma =
+      kernel.pipeline() != nullptr && kernel.index_type == DType::kI32;
+  GemmShape& shape = kernel.shape;
+  for (Expr* extent : {&shape.batch, &shape.m, &shape.n, &shape.k})
+    *extent = binder.Bind(*extent);
+  std::vector<std::optional<std::array<Expr, 3>>> tma;
+  for (Callback& callback : kernel.callbacks) {
+    tma.push_back(uses_tma ? TmaValues(callback) : std::nullopt);
+    binder.Bind(callback);
+  }
+  for (size_t i = 0; i < tma.size(); ++i) {
+    if (!tma[i]) continue;
+    std::ranges::transform(
+        *tma[i], kernel.callbacks[i].tma_sizes.emplace().begin(),
+        [&](const Expr& value) { return binder.PositionOf(value); });
+  }
+}
+
+void BindKeys(GemmKernel&, Binder&) {}
+
+void BindKeys(AttentionKernel& kernel, Binder& binder) {
+  kernel.key_limit = binder.Bind(kernel.key_limit);
+}
+
+void BindKeys(BackToBackGemm& kernel, Binder& binder) {
+  kernel.key_limit = binder.Bind(kernel.key_limit);
+  kernel.key_start = binder.Bind(kernel.key_start);
+}
+
+Launch Finish(auto kernel, const Nest& nest, std::span<const Buffer> buffers,
+              const Target& target) {
+  const GemmTile& tile = kernel.tile();
+  const int64_t overhang[] = {0, tile.m, tile.n + kernel.callbacks[0].lanes,
+                              tile.k, 0};
+  const Expr tiles = CountTiles(kernel);
+  Step step;
+  Binder binder(kernel, step);
+  binder.ChooseIndexType(Exceeds32Bits(nest, overhang, buffers), target);
+  BindCallbacks(kernel, binder);
+  BindKeys(kernel, binder);
+  kernel.tiles = binder.Bind(tiles);
+  return {std::move(kernel), std::move(step)};
+}
+
+Launch Build(const Nest& nest, std::span<const Buffer> buffers,
+             const ScheduleContext& context) {
+  const auto finish = [&](auto draft) {
+    return Finish(std::move(draft), nest, buffers, context.target);
+  };
+  if (FormOf(nest) == Form::kAttention) {
+    return IsBackToBack(nest) ? finish(DraftBackToBack(nest, buffers, context))
+                              : finish(DraftAttention(nest, buffers, context));
+  }
+  GemmKernel draft = DraftGemm(nest, buffers, context);
+  return GoesToLibrary(draft, context) ? BuildLibraryGemm(draft)
+                                       : finish(std::move(draft));
+}
+
+}  // namespace
+
+Launch BuildTemplate(const Nest& nest, std::span<const Buffer> buffers,
+                     const ScheduleContext& context) {
+  Launch launch = Build(nest, buffers, context);
+  const Work work = CountWork(nest, buffers, context);
+  launch.step.bytes = work.bytes;
+  launch.step.operations = work.operations;
+  return launch;
+}
+
+}  // namespace ferrite

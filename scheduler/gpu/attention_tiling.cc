@@ -1,0 +1,122 @@
+#include "ferrite/scheduler/gpu/attention_tiling.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/scheduler/gemm/callbacks.h"
+#include "ferrite/scheduler/gemm/gemm_rules.h"
+#include "ferrite/scheduler/gpu/template_geometry.h"
+#include "ferrite/scheduler/nest/context.h"
+#include "ferrite/scheduler/options.h"
+#include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/gemm_kernel.h"
+#include "ferrite/scheduler/plan/gemm_tiling.h"
+#include "ferrite/scheduler/plan/gpu_limits.h"
+#include "ferrite/scheduler/plan/rounding.h"
+#include "ferrite/scheduler/target.h"
+
+namespace ferrite {
+namespace {
+
+constexpr int64_t kRows = kWarpgroupRows;
+
+int64_t Padded(int64_t extent) { return std::max(PowerAbove(extent), kRows); }
+
+bool IsAllByTma(const TemplateKernel& kernel) {
+  return std::ranges::all_of(kernel.callbacks, [](const Callback& callback) {
+    return !IsPrologue(callback.role) || TmaPitch(callback);
+  });
+}
+
+// A block with `warpgroups` that multiply.
+GpuGemmTiling Plain(int64_t warpgroups, int64_t n, int64_t features,
+                    int element_bytes) {
+  GpuGemmTiling tiling = {.tile = {warpgroups * kRows, n, kRows},
+                          .stages = 2,
+                          .threads = BlockThreads(warpgroups, false),
+                          .padded_features = features};
+  tiling.shared_bytes = AttentionSharedBytes(tiling, element_bytes, 1);
+  return tiling;
+}
+
+GpuGemmTiling Pipelined(const TemplateKernel& kernel, GemmTile tile, int stages,
+                        int64_t features, const Target& target) {
+  const int dots = kernel.Has(Role::kOtherKeys) ? 2 : 1;
+  // The next tile's queries are fetched early, if there is room.
+  const int query_stages = dots * features <= 2 * kRows ? 2 : 1;
+  GpuGemmTiling tiling = {.tile = tile,
+                          .stages = stages,
+                          .threads = BlockThreads(tile.m / kRows, true),
+                          .padded_features = features,
+                          .pipeline = Pipeline{.blocks = target.cores,
+                                               .query_stages = query_stages}};
+  tiling.shared_bytes =
+      AttentionSharedBytes(tiling, ByteSize(kernel.operand_type()), dots);
+  return tiling;
+}
+
+}  // namespace
+
+GemmTiling TileGpuAttention(const AttentionKernel& kernel,
+                            const ScheduleContext& context) {
+  const GemmProblem problem(kernel, context);
+  const Target& target = context.target;
+  const int64_t n = Padded(problem.n), features = Padded(kernel.features);
+  const int64_t head = std::max(n, features);
+  GpuGemmTiling tiling = Plain(2, n, features, problem.element_bytes);
+  const bool is_large =
+      problem.Rounds(tiling.tile, target.cores) > 1 && problem.m > kRows;
+  if (MayPipeline(kernel, context) && head <= 2 * kRows &&
+      (is_large || context.options.gemm == ForcedGemm::kPipelined)) {
+    // Small heads leave the tensor cores waiting for the weights, unless there
+    // are many warpgroups.
+    const bool is_narrow =
+        head == kRows && problem.m > 2 * kRows && IsAllByTma(kernel);
+    const GemmTile tile = is_narrow ? GemmTile{4 * kRows, n, kRows}
+                                    : GemmTile{2 * kRows, n, 2 * kRows};
+    return Pipelined(kernel, tile, head == kRows ? 4 : 2, features, target);
+  }
+  if (!is_large || tiling.shared_bytes > target.shared_bytes)
+    tiling = Plain(1, n, features, problem.element_bytes);
+  tiling.resident_blocks =
+      ResidentBlocks(tiling, problem.element_bytes, n + tiling.tile.k, target);
+  return tiling;
+}
+
+GemmTiling TileGpuBackToBack(const BackToBackGemm& kernel,
+                             const ScheduleContext& context) {
+  const int64_t n = Padded(context.Hint(kernel.shape.n)),
+                features = Padded(kernel.features);
+  const bool is_narrow = std::max(n, features) == kRows;
+  const int warpgroups = is_narrow && IsAllByTma(kernel) ? 3 : 2;
+  return Pipelined(kernel, {warpgroups * kRows, n, kRows}, is_narrow ? 4 : 3,
+                   features, context.target);
+}
+
+int64_t CountGpuKeyParts(const GemmProblem& problem, const Target& target) {
+  constexpr int64_t kBlocksPerCore = 2;
+  constexpr int64_t kLeastKeysInPart = 256;
+  // Fewer do not pay for the second kernel.
+  constexpr int64_t kLeastParts = 3;
+  constexpr int64_t kMostParts = 64;
+  const double tiles =
+      static_cast<double>(problem.batch) * DivideUp(problem.m, kRows);
+  const int64_t parts =
+      std::min({static_cast<int64_t>(kBlocksPerCore * target.cores / tiles),
+                problem.k / kLeastKeysInPart, kMostParts});
+  return parts < kLeastParts ? 1 : parts;
+}
+
+// The largest for which the smallest block finds shared memory. Registers end
+// at 256 columns of sums.
+int64_t MostGpuHeadSize(DType type, const Target& target) {
+  const int bytes = std::max(ByteSize(type), 2);
+  int64_t head = 256;
+  while (head >= kRows &&
+         Plain(1, head, head, bytes).shared_bytes > target.shared_bytes)
+    head /= 2;
+  return head < kRows ? 0 : head;
+}
+
+}  // namespace ferrite

@@ -1,0 +1,88 @@
+#include "ferrite/scheduler/lower/buffer_assignment.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/scheduler/nest/access_pattern.h"
+#include "ferrite/scheduler/nest/context.h"
+#include "ferrite/scheduler/nest/nest_builder.h"
+#include "ferrite/scheduler/nest/nest_program.h"
+#include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/plan.h"
+
+namespace ferrite {
+
+Space SpaceOf(const Shape& shape, const std::vector<int>& reduced) {
+  Space space{.coordinates = std::vector<Expr>(shape.size())};
+  for (bool take_reduced : {false, true}) {
+    space.loops.parallel = space.loops.size();
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (std::ranges::binary_search(reduced, axis) != take_reduced) continue;
+      space.coordinates[axis] = Expr::Variable(space.loops.size());
+      space.loops.extents.push_back(shape[axis]);
+    }
+  }
+  return space;
+}
+
+BufferAssignment::BufferAssignment(NestProgram& program,
+                                   const ScheduleContext& context)
+    : program_(program), context_(context) {
+  const Graph& graph = *program.graph;
+  for (const GraphInput& input : graph.inputs) {
+    assigned_[input.value] = static_cast<int>(program_.buffers.size());
+    program_.buffers.push_back({Buffer::Kind::kInput, input.name,
+                                graph.type(input.value), input.strides});
+  }
+  for (const GraphOutput& output : graph.outputs) {
+    const TensorType& type = graph.type(output.value);
+    program_.contents[program_.buffers.size()] = output.value;
+    outputs_.try_emplace(output.value, program_.buffers.size());
+    program_.buffers.push_back({Buffer::Kind::kOutput, output.name, type,
+                                DenseStrides(type.shape, output.order)});
+  }
+}
+
+int BufferAssignment::OutputOf(Value value) const {
+  const auto output = outputs_.find(value);
+  return output == outputs_.end() ? kNone : output->second;
+}
+
+int BufferAssignment::AddTemporary(Value value, std::span<const int> order) {
+  const int buffer = program_.AddTemporary(program_.graph->type(value), order);
+  program_.contents[buffer] = value;
+  return buffer;
+}
+
+int BufferAssignment::BufferFor(Value value, std::span<const int> order) {
+  const int output = OutputOf(value);
+  return output == kNone ? AddTemporary(value, order) : output;
+}
+
+int BufferAssignment::BufferFor(Value value, const NestBuilder& builder,
+                                const Space& space) {
+  std::vector<int> order(space.coordinates.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (order.size() > 1 && OutputOf(value) == kNone) {
+    std::vector<AccessPattern> loads =
+        AccessPatterns({space.loops, builder.body()}, context_);
+    for (AccessPattern& load : loads) {
+      std::vector<int64_t> by_axis;
+      for (const Expr& loop : space.coordinates)
+        by_axis.push_back(load.strides[loop.AsAtom()->id]);
+      load.strides = std::move(by_axis);
+    }
+    SortByStride(loads, order);
+  }
+  return BufferFor(value, order);
+}
+
+}  // namespace ferrite

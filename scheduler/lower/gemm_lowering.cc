@@ -1,0 +1,167 @@
+#include "ferrite/scheduler/lower/gemm_lowering.h"
+
+#include <algorithm>
+#include <iterator>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/ops.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/scheduler/gemm/contraction.h"
+#include "ferrite/scheduler/lower/attention.h"
+#include "ferrite/scheduler/lower/buffer_assignment.h"
+#include "ferrite/scheduler/lower/element_lowering.h"
+#include "ferrite/scheduler/nest/context.h"
+#include "ferrite/scheduler/nest/nest.h"
+#include "ferrite/scheduler/nest/nest_builder.h"
+#include "ferrite/scheduler/nest/nest_program.h"
+#include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/loops.h"
+
+namespace ferrite {
+namespace {
+
+// A template writes a row of its columns at a time, and they are the second
+// operand's own axes. So a convolution leaves its channels innermost.
+std::vector<int> OrderOfGemm(const Node& node, const Graph& graph) {
+  const Shape& result = node.results[0].shape;
+  const Shape& left = graph.type(node.operands[0]).shape;
+  const Shape& right = graph.type(node.operands[1]).shape;
+  std::vector<int> order(result.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto is_row = [&](int axis) {
+    return result[axis] != 1 && right[axis] == 1;
+  };
+  const auto column = std::ranges::find_if(
+      order, [&](int axis) { return result[axis] != 1 && left[axis] == 1; });
+  if (std::any_of(column, order.end(), is_row))
+    std::ranges::stable_partition(order, is_row);
+  return order;
+}
+
+}  // namespace
+
+void LowerDot(int id, BufferAssignment& assigned,
+              const ScheduleContext& context, NestProgram& program) {
+  const Graph& graph = *program.graph;
+  const Node& node = graph.nodes[id];
+  const DType type = node.results[0].dtype;
+  const std::vector<int> axes = node.GetAxes("axes");
+  const Space space = SpaceOf(DotShape(graph.type(node.operands[0]).shape,
+                                       graph.type(node.operands[1]).shape),
+                              axes);
+  std::vector<Expr> output = space.coordinates;
+  for (const int axis : axes) output[axis] = 0;
+  Loops loops = space.loops;
+  const Expr depth = Product(ExtentsOf(loops, loops.reduced_set()));
+  if (depth == 0 || depth == 1) loops.extents.resize(loops.parallel);
+  NestBuilder builder(loops);
+  ElementLowering elements = assigned.Elements(builder);
+  int sum = builder.Constant(false, type);
+  if (depth != 0) {
+    std::vector<int> factors = elements.Factors(node, space.coordinates);
+    if (depth == 1) {
+      for (int& factor : factors) factor = builder.Cast(factor, type);
+      // As in any sum, a negative zero does not survive.
+      sum = builder.Apply(PointwiseOp::kAdd,
+                          {sum, builder.Apply(PointwiseOp::kMul, factors)});
+    } else {
+      sum = builder.Add({.opcode = Opcode::kDot,
+                         .type = type,
+                         .operands = std::move(factors)});
+    }
+  }
+  const bool is_template =
+      loops.has_reduced() && WantsTemplate({loops, builder.body()}, context);
+  const int buffer = assigned.Assign(
+      {id}, is_template ? assigned.BufferFor({id}, OrderOfGemm(node, graph))
+                        : assigned.BufferFor({id}, builder, space));
+  if (IsEmpty(node.results[0].shape)) return;
+  builder.Store(buffer, Dot(output, program.buffers[buffer].strides), sum);
+  std::vector<int> nodes = elements.nodes();
+  nodes.push_back(id);
+  program.nests.push_back(std::move(builder).Finish(std::move(nodes)));
+  if (!is_template) program.nests.back() = AsReduction(program.nests.back());
+}
+
+void LowerAttention(int id, const Attention& attention,
+                    BufferAssignment& assigned, NestProgram& program) {
+  const Graph& graph = *program.graph;
+  const bool is_back_to_back = attention.softmax == kNone;
+  const DType type = graph.type({id}).dtype;
+  NestBuilder builder(attention.loops);
+  ElementLowering elements = assigned.Elements(builder);
+  std::vector<int> operands = {
+      elements.Element(attention.scores, attention.score),
+      elements.Element(attention.values, attention.output)};
+  // The template rounds the scores itself.
+  if (const Instruction& scores = builder[operands[0]]; is_back_to_back) {
+    const bool is_cast = scores.opcode == Opcode::kPointwise &&
+                         scores.op == PointwiseOp::kCast &&
+                         builder[scores.operands[0]].type == type;
+    operands[0] =
+        is_cast ? scores.operands[0] : builder.Cast(operands[0], type);
+  }
+  // It needs its inner dots even if the scores turn out to ignore them.
+  for (int value = 0; value < std::ssize(builder.body()); ++value) {
+    if (builder[value].opcode == Opcode::kDot) operands.push_back(value);
+  }
+  const auto store = [&](Attended which, int buffer,
+                         const std::vector<Expr>& at) {
+    const Expr index = Dot(at, program.buffers[buffer].strides);
+    builder.Store(
+        buffer,
+        SelectTerms(index,
+                    [&](const Expr& term) {
+                      return !term.HasVariable(attention.loops.parallel);
+                    }) +
+            index.constant_term(),
+        builder.Add({.opcode = Opcode::kAttend,
+                     .type = type,
+                     .operands = operands,
+                     .bits = which}));
+  };
+  store(is_back_to_back ? kWeightedSum : kWeightedMean,
+        assigned.Assign({id}, assigned.BufferFor(
+                                  {id}, OrderOfGemm(graph.nodes[id], graph))),
+        attention.output);
+  for (int result = 0; result < (is_back_to_back ? 0 : 2); ++result) {
+    const Value value = {attention.softmax, result};
+    store(result == 0 ? kGreatestScore : kTotalWeight,
+          assigned.Assign(value, assigned.BufferFor(value)), attention.score);
+  }
+  std::vector<int> nodes;
+  std::ranges::set_union(elements.nodes(), attention.inner,
+                         std::back_inserter(nodes));
+  nodes.push_back(id);
+  program.nests.push_back(std::move(builder).Finish(std::move(nodes)));
+}
+
+void StoreAround(const Attention& attention, const Graph& graph,
+                 const ScheduleContext& context, std::vector<bool>& stored) {
+  for (const int id : attention.inner) stored[id] = false;
+  if (attention.softmax != kNone) return;
+  // What a back-to-back GEMM's scores share along a whole row or column is not
+  // computed for each.
+  const auto count = [&](Value value) {
+    return context.Count(graph.type(value).shape);
+  };
+  for (const int id : attention.inner) {
+    if (graph.nodes[id].primitive != Primitive::kPointwise) continue;
+    for (Value source : graph.nodes[id].operands) {
+      while (IsView(graph.nodes[source.node]))
+        source = graph.nodes[source.node].operands[0];
+      if (graph.nodes[source.node].primitive == Primitive::kPointwise &&
+          IsFloat(graph.type(source).dtype) && count(source) > 1 &&
+          64 * count(source) <= count(attention.scores) &&
+          !std::ranges::binary_search(attention.inner, source.node))
+        stored[source.node] = true;
+    }
+  }
+}
+
+}  // namespace ferrite

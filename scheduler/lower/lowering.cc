@@ -1,0 +1,292 @@
+#include "ferrite/scheduler/lower/lowering.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <limits>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/ops.h"
+#include "ferrite/ir/scalar_function.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/scheduler/lower/attention.h"
+#include "ferrite/scheduler/lower/buffer_assignment.h"
+#include "ferrite/scheduler/lower/element_lowering.h"
+#include "ferrite/scheduler/lower/gemm_lowering.h"
+#include "ferrite/scheduler/lower/scatter_lowering.h"
+#include "ferrite/scheduler/lower/storage.h"
+#include "ferrite/scheduler/nest/context.h"
+#include "ferrite/scheduler/nest/nest.h"
+#include "ferrite/scheduler/nest/nest_builder.h"
+#include "ferrite/scheduler/nest/nest_program.h"
+#include "ferrite/scheduler/nest/reductions.h"
+#include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/loops.h"
+#include "ferrite/scheduler/plan/plan.h"
+
+namespace ferrite {
+namespace {
+
+class Lowering {
+ public:
+  Lowering(const Graph& graph, const ScheduleContext& context)
+      : graph_(graph),
+        context_(context),
+        attention_(FindAttention(graph, context)),
+        program_{&graph} {}
+
+  NestProgram Run() && {
+    std::vector<bool> stored = ChooseStoredNodes(graph_, context_);
+    for (const auto& [dot, attention] : attention_)
+      StoreAround(attention, graph_, context_, stored);
+    for (int id = 0; id < std::ssize(graph_.nodes); ++id) {
+      if (stored[id]) LowerNode(id);
+    }
+    // An output that is an input, a constant or another output is a copy.
+    for (size_t i = 0; i < graph_.outputs.size(); ++i) {
+      const Value value = graph_.outputs[i].value;
+      const int buffer = static_cast<int>(graph_.inputs.size() + i);
+      if (assigned_.all().at(value) != buffer) Fill(value, buffer);
+    }
+    return std::move(program_);
+  }
+
+ private:
+  void LowerNode(int id) {
+    const Node& node = graph_.nodes[id];
+    const Value value{id};
+    switch (node.primitive) {
+      case Primitive::kInput:
+        break;
+      case Primitive::kConstant:
+        assigned_.Assign(value, program_.AddConstant(node.data));
+        break;
+      case Primitive::kDot:
+        attention_.contains(id)
+            ? LowerAttention(id, attention_.at(id), assigned_, program_)
+            : LowerDot(id, assigned_, context_, program_);
+        break;
+      case Primitive::kReduce:
+        LowerReduction(id);
+        break;
+      case Primitive::kScan:
+        LowerScan(id);
+        break;
+      case Primitive::kConcat:
+        LowerConcat(id);
+        break;
+      case Primitive::kCall:
+        LowerCall(id);
+        break;
+      case Primitive::kSort: {
+        const int words = program_.AddTemporary(graph_.type(node.operands[0]));
+        Fill(node.operands[0], words);
+        assigned_.Assign(value,
+                         program_.AddSort(words, node.Get<Expr>("count"), id));
+        break;
+      }
+      case Primitive::kScatter: {
+        const int buffer = Fill(node.operands[0], kNone, 0, id);
+        LowerScatter(id, buffer, assigned_.all(), context_, program_);
+        assigned_.Assign(value, buffer);
+        break;
+      }
+      default:
+        assigned_.Assign(value, Fill(value, kNone));
+    }
+  }
+
+  // One for each result of a node.
+  std::vector<int> AssignBuffers(int id, const NestBuilder& builder,
+                                 const Space& space) {
+    std::vector<int> buffers;
+    for (int result = 0; result < std::ssize(graph_.nodes[id].results);
+         ++result) {
+      const Value value = {id, result};
+      buffers.push_back(
+          assigned_.Assign(value, assigned_.BufferFor(value, builder, space)));
+    }
+    return buffers;
+  }
+
+  void Emit(NestBuilder builder, std::vector<int> nodes) {
+    program_.nests.push_back(std::move(builder).Finish(std::move(nodes)));
+  }
+
+  // Computes `value` into `buffer`, from element `start` on, as the work of the
+  // node `user` if there is one. If `buffer` is kNone, one is made for that
+  // node or else for `value`. Returns the buffer.
+  int Fill(Value value, int buffer, const Expr& start = 0, int user = kNone) {
+    const Space space = SpaceOf(graph_.type(value).shape);
+    NestBuilder builder(space.loops);
+    ElementLowering elements = assigned_.Elements(builder);
+    std::vector<int> parts;
+    if (IsComplex(graph_.type(value).dtype)) {
+      for (const int which : {0, 1})
+        parts.push_back(elements.Component(value, which, space.coordinates));
+    } else {
+      parts.push_back(elements.Element(value, space.coordinates));
+    }
+    if (buffer == kNone)
+      buffer = assigned_.BufferFor(user == kNone ? value : Value{user}, builder,
+                                   space);
+    if (IsEmpty(space.loops.extents)) return buffer;
+    const Expr index =
+        start + Dot(space.coordinates, program_.buffers[buffer].strides);
+    for (int part = 0; part < std::ssize(parts); ++part)
+      builder.Store(buffer, index * std::ssize(parts) + part, parts[part]);
+    std::vector<int> nodes = elements.nodes();
+    if (user != kNone) nodes.push_back(user);
+    Emit(std::move(builder), std::move(nodes));
+    return buffer;
+  }
+
+  // Each piece is computed straight into its slice of the result.
+  void LowerConcat(int id) {
+    const Node& node = graph_.nodes[id];
+    const int64_t axis = node.GetInt("axis");
+    int buffer = kNone;
+    Expr start;
+    for (Value piece : node.operands) {
+      buffer = Fill(piece, buffer, start, id);
+      start += graph_.type(piece).shape[axis] *
+               program_.buffers[buffer].strides[axis];
+    }
+    assigned_.Assign({id}, buffer);
+  }
+
+  bool IsRowMajor(int buffer) const {
+    if (buffer == kNone) return false;
+    const Buffer& found = program_.buffers[buffer];
+    return found.strides == DenseStrides(found.type.shape);
+  }
+
+  void LowerCall(int id) {
+    const Node& node = graph_.nodes[id];
+    Nest call{.nodes = {id},
+              .opaque = FunctionCall{node.Get<std::string>("function"),
+                                     static_cast<int>(node.operands.size())}};
+    const auto pass = [&](Opcode opcode, int buffer) {
+      call.body.push_back({.opcode = opcode,
+                           .type = program_.buffers[buffer].type.dtype,
+                           .buffer = buffer});
+    };
+    for (const Value operand : node.operands) {
+      const auto place = assigned_.all().find(operand);
+      pass(Opcode::kLoad,
+           place != assigned_.all().end() && IsRowMajor(place->second)
+               ? place->second
+               : Fill(operand, assigned_.AddTemporary(operand)));
+    }
+    for (int result = 0; result < std::ssize(node.results); ++result) {
+      const Value value = {id, result};
+      const int output = assigned_.OutputOf(value);
+      pass(Opcode::kStore,
+           assigned_.Assign(value, IsRowMajor(output)
+                                       ? output
+                                       : assigned_.AddTemporary(value)));
+    }
+    program_.nests.push_back(std::move(call));
+  }
+
+  void LowerReduction(int id) {
+    const Node& node = graph_.nodes[id];
+    const Value source = node.operands[0];
+
+    const std::vector<int> axes = node.GetAxes("axes");
+    const Space space = SpaceOf(graph_.type(source).shape, axes);
+    const Shape row = ExtentsOf(space.loops, space.loops.reduced_set());
+    const Expr count = Product(row);
+    std::vector<Expr> output = space.coordinates;
+    std::vector<Expr> within;
+    for (int axis : axes) within.push_back(std::exchange(output[axis], 0));
+    // With one input or none for each output, there is nothing to loop over.
+    const bool loops = count != 0 && count != 1;
+    Loops kept = space.loops;
+    if (!loops) kept.extents.resize(kept.parallel);
+    NestBuilder builder(kept);
+    ElementLowering elements = assigned_.Elements(builder);
+    const int input = elements.Element(source, space.coordinates);
+    const std::vector<int> buffers = AssignBuffers(id, builder, space);
+    if (IsEmpty(node.results[0].shape)) return;
+    const Results results =
+        loops ? Reduce(builder, node.combiner, input,
+                       Dot(within, DenseStrides(row)), count)
+        : count == 1
+            ? ReduceOne(builder, node.combiner, input)
+            : ReduceNothing(builder, node.combiner, builder[input].type);
+    for (size_t i = 0; i < buffers.size(); ++i) {
+      const Buffer& buffer = program_.buffers[buffers[i]];
+      builder.Store(buffers[i], Dot(output, buffer.strides),
+                    builder.Cast(results[i], buffer.type.dtype));
+    }
+    std::vector<int> nodes = elements.nodes();
+    nodes.push_back(id);
+    Emit(std::move(builder), std::move(nodes));
+  }
+
+  void LowerScan(int id) {
+    const Node& node = graph_.nodes[id];
+    const Shape& shape = node.results[0].shape;
+    const int axis = node.GetInt("axis");
+    const bool loops = shape[axis] != 1;
+    const Space space = loops ? SpaceOf(shape, {axis}) : SpaceOf(shape);
+    NestBuilder builder(space.loops);
+    ElementLowering elements = assigned_.Elements(builder);
+    std::vector<int> values;
+    for (const Value operand : node.operands) {
+      values.push_back(elements.Element(operand, space.coordinates));
+    }
+    const std::vector<int> buffers = AssignBuffers(id, builder, space);
+    if (IsEmpty(shape)) return;
+    if (loops) {
+      values = builder.Scan(
+          std::make_shared<ScalarFunction>(node.Get<ScalarFunction>("combine")),
+          std::move(values));
+    }
+    for (size_t i = 0; i < buffers.size(); ++i) {
+      builder.Store(
+          buffers[i],
+          Dot(space.coordinates, program_.buffers[buffers[i]].strides),
+          values[i]);
+    }
+    std::vector<int> nodes = elements.nodes();
+    nodes.push_back(id);
+    Emit(std::move(builder), std::move(nodes));
+  }
+
+  static Results Reduce(NestBuilder& builder, Combiner combiner, int input,
+                        const Expr& position, const Expr& count) {
+    std::vector<int> operands = {input};
+    if (IsArgCombiner(combiner)) {
+      // Half the range leaves room for positions in a tile's overhang.
+      const bool narrow = count.AsConstant().value_or(INT64_MAX) <=
+                          std::numeric_limits<int32_t>::max() / 2;
+      operands.push_back(
+          builder.Index(position, narrow ? DType::kI32 : DType::kI64));
+    }
+    return ResultsOf(builder, builder.Reduce(combiner, std::move(operands)));
+  }
+
+  const Graph& graph_;
+  const ScheduleContext& context_;
+  const std::map<int, Attention> attention_;
+  NestProgram program_;
+  BufferAssignment assigned_{program_, context_};
+};
+
+}  // namespace
+
+NestProgram Lower(const Graph& graph, const ScheduleContext& context) {
+  return Lowering(graph, context).Run();
+}
+
+}  // namespace ferrite

@@ -1,0 +1,269 @@
+#include "ferrite/scheduler/lower/scatter_lowering.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <iterator>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/ops.h"
+#include "ferrite/ir/scalar_function.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/scheduler/lower/element_lowering.h"
+#include "ferrite/scheduler/nest/context.h"
+#include "ferrite/scheduler/nest/nest.h"
+#include "ferrite/scheduler/nest/nest_builder.h"
+#include "ferrite/scheduler/nest/nest_program.h"
+#include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/loops.h"
+#include "ferrite/scheduler/plan/rounding.h"
+#include "ferrite/scheduler/target.h"
+
+namespace ferrite {
+namespace {
+
+using Op = PointwiseOp;
+using Coordinates = ElementLowering::Coordinates;
+
+// Combines tuples of a value and whether it starts a run, within runs.
+ScalarFunction WithinRuns(Op op, DType type) {
+  auto f = ScalarFunction::OfTwo(std::array{type, DType::kBool});
+  constexpr int kEarlier = 0, kLater = 2;
+  const int joined = f.Apply(op, {kEarlier, kLater});
+  f.results = {f.Apply(Op::kSelect, {kLater + 1, kLater, joined}),
+               f.Apply(Op::kOr, {kEarlier + 1, kLater + 1})};
+  return f;
+}
+
+class ScatterLowering {
+ public:
+  ScatterLowering(int id, int buffer,
+                  const absl::flat_hash_map<Value, int>& assigned,
+                  NestProgram& program)
+      : graph_(*program.graph),
+        id_(id),
+        node_(graph_.nodes[id]),
+        shape_(graph_.type(node_.operands[1]).shape),
+        index_rank_(graph_.type(node_.operands[2]).shape.size()),
+        buffer_(buffer),
+        assigned_(assigned),
+        program_(program) {
+    NestBuilder probe({shape_, static_cast<int>(shape_.size())});
+    const Coordinates to =
+        Elements(probe).Locate(node_, LoopVariables(shape_.size()), kNone).at;
+    for (int axis = 0; axis < index_rank_; ++axis) {
+      const bool is_own = std::ranges::any_of(to, [&](const Expr& coordinate) {
+        return (coordinate - Expr::Variable(axis)).is_constant();
+      });
+      is_turn_.push_back(!is_own);
+      (is_own ? rows_ : turns_).push_back(shape_[axis]);
+    }
+  }
+
+  void Run(const Target& target) {
+    if (Product(turns_) == 1 || target.threads_per_core == 1) return Directly();
+    // A word holds both an address and a turn.
+    const Expr turns = Product(turns_);
+    program_.requirements.push_back(
+        {(int64_t{1} << 32) - turns, false,
+         "a scatter on a GPU takes at most 2^32 indices that may collide"});
+    program_.requirements.push_back(
+        {FloorDiv(int64_t{1} << 61, Max(turns, 1)) - Nowhere(), false,
+         "for a scatter on a GPU, the elements times the indices that may "
+         "collide must be at most 2^61"});
+    Sorted(program_.AddSort(Destinations(), turns, id_));
+  }
+
+ private:
+  ElementLowering Elements(NestBuilder& builder) const {
+    return {graph_, program_.buffers, assigned_, builder};
+  }
+
+  Shape Slice() const { return {shape_.begin() + index_rank_, shape_.end()}; }
+
+  // The rows, then `slice`, then the turns.
+  Loops LoopsOver(const Shape& slice, bool turns_in_parallel) const {
+    Loops loops = {rows_};
+    std::ranges::copy(slice, std::back_inserter(loops.extents));
+    loops.extents.push_back(Product(turns_));
+    loops.parallel = loops.size() - (turns_in_parallel ? 0 : 1);
+    return loops;
+  }
+
+  // A position in the values. Without loops over the slice, it is its first.
+  Coordinates Position(const Loops& loops, const Expr& turn) const {
+    const Coordinates turns = Unflatten(turn, turns_);
+    Coordinates at;
+    int loop = 0;
+    for (const bool is_turn : is_turn_)
+      at.push_back(is_turn ? turns[at.size() - loop] : Expr::Variable(loop++));
+    while (loop + 1 < loops.size()) at.push_back(Expr::Variable(loop++));
+    at.resize(shape_.size());
+    return at;
+  }
+
+  Expr Address(const Coordinates& at) const {
+    return Dot(at, program_.buffers[buffer_].strides);
+  }
+
+  // Where the words of a nest's current row start.
+  Expr RowStart() const {
+    return Dot(LoopVariables(rows_.size()), DenseStrides(rows_)) *
+           Product(turns_);
+  }
+
+  // A word is `address * Radix() + turn`.
+  Expr Radix() const {
+    const Expr turns = Product(turns_);
+    return turns.is_constant() ? PowerAbove(turns.constant_term())
+                               : Max(turns, 1);
+  }
+
+  // The address that stands for a bad index.
+  Expr Nowhere() const { return Product(node_.results[0].shape); }
+
+  // For a point that has the element of `load` to itself.
+  void Update(NestBuilder& builder, Instruction load, int value) const {
+    if (node_.pointwise != kOverwrite)
+      value = builder.Apply(node_.pointwise, {builder.Add(load), value});
+    load.opcode = Opcode::kStore;
+    load.write = Write::kUpdate;
+    load.operands = {value};
+    builder.Add(std::move(load));
+  }
+
+  void Emit(NestBuilder builder, const ElementLowering& elements) {
+    std::vector<int> nodes = elements.nodes();
+    nodes.push_back(id_);
+    program_.nests.push_back(std::move(builder).Finish(std::move(nodes)));
+  }
+
+  void Directly() {
+    const Loops loops = LoopsOver(Slice(), Product(turns_) == 1);
+    NestBuilder builder(loops);
+    ElementLowering elements = Elements(builder);
+    const Coordinates at = Position(loops, Expr::Variable(loops.size() - 1));
+    const auto [to, valid] = elements.Locate(node_, at, kNone);
+    const int value = elements.Element(node_.operands[1], at);
+    Instruction access = elements.LoadOf(buffer_, Address(to), valid);
+    if (loops.has_reduced()) {
+      access.opcode = Opcode::kStore;
+      access.op = node_.pointwise;
+      access.write = Write::kInOrder;
+      access.operands = {value};
+      builder.Add(std::move(access));
+    } else {
+      Update(builder, std::move(access), value);
+    }
+    Emit(std::move(builder), elements);
+  }
+
+  // Returns a buffer with a word for each turn of each row.
+  int Destinations() {
+    const int words =
+        program_.AddTemporary({DType::kU64, {Product(rows_), Product(turns_)}});
+    const Loops loops = LoopsOver({}, /*turns_in_parallel=*/true);
+    const Expr turn = Expr::Variable(loops.size() - 1);
+    NestBuilder builder(loops);
+    ElementLowering elements = Elements(builder);
+    const auto [to, valid] =
+        elements.Locate(node_, Position(loops, turn),
+                        builder.NonNegative(Product(Slice()) - 1));
+    const auto index = [&](const Expr& value) {
+      return builder.Index(value, DType::kI64);
+    };
+    const int address = builder.Apply(
+        Op::kSelect,
+        {valid, elements.IndexValue(Address(to)), index(Nowhere())});
+    const int word = builder.Apply(
+        Op::kAdd,
+        {builder.Apply(Op::kMul, {address, index(Radix())}), index(turn)});
+    builder.Store(words, RowStart() + turn, builder.Cast(word, DType::kU64));
+    Emit(std::move(builder), elements);
+    return words;
+  }
+
+  // Where an element of the slice lies, from the slice's first.
+  Expr WithinSlice() const {
+    const std::vector<int> axes = node_.GetAxes("axes");
+    Coordinates at;
+    int loop = rows_.size();
+    for (int axis = 0; axis < std::ssize(node_.results[0].shape); ++axis) {
+      at.push_back(
+          std::ranges::binary_search(axes, axis) ? 0 : Expr::Variable(loop++));
+    }
+    return Address(at);
+  }
+
+  void Sorted(int words) {
+    const bool overwrites = node_.pointwise == kOverwrite;
+    const Loops loops = LoopsOver(Slice(), overwrites);
+    const Expr rank = Expr::Variable(loops.size() - 1);
+    const Expr& count = loops.extents.back();
+    NestBuilder builder(loops);
+    ElementLowering elements = Elements(builder);
+
+    const int radix =
+        builder.Cast(builder.Index(Radix(), DType::kI64), DType::kU64);
+    const auto field = [&](Op op, int step, int mask) {
+      const int word =
+          builder.Add(elements.LoadOf(words, RowStart() + rank + step, mask));
+      return builder.Cast(builder.Apply(op, {word, radix}), DType::kI64);
+    };
+    const int address = field(Op::kTruncDiv, 0, kNone);
+    const auto ends_run = [&](int step, const Expr& room) {
+      const int exists = builder.NonNegative(room - 1);
+      const int same =
+          builder.Apply(Op::kEq, {address, field(Op::kTruncDiv, step, exists)});
+      return builder.Apply(Op::kNot, {builder.Both(exists, same)});
+    };
+
+    const Expr turn = elements.Gathered(field(Op::kFmod, 0, kNone), count);
+    int value = elements.Element(node_.operands[1], Position(loops, turn));
+    if (!overwrites) {
+      value = builder.Scan(std::make_shared<ScalarFunction>(WithinRuns(
+                               node_.pointwise, builder[value].type)),
+                           {value, ends_run(-1, rank)})[0];
+    }
+    const int valid = builder.Apply(
+        Op::kLt, {address, builder.Index(Nowhere(), DType::kI64)});
+    const int writes = builder.Both(ends_run(1, count - 1 - rank), valid);
+    Update(builder,
+           elements.LoadOf(
+               buffer_, elements.Gathered(address, Nowhere()) + WithinSlice(),
+               writes),
+           value);
+    Emit(std::move(builder), elements);
+  }
+
+  const Graph& graph_;
+  const int id_;
+  const Node& node_;
+  const Shape& shape_;  // of the values: that of the indices, and then a slice
+  const int index_rank_;
+  const int buffer_;
+  const absl::flat_hash_map<Value, int>& assigned_;
+  NestProgram& program_;
+  // The axes of the indices, and their extents by kind.
+  std::vector<bool> is_turn_;
+  Shape rows_;
+  Shape turns_;
+};
+
+}  // namespace
+
+void LowerScatter(int node, int buffer,
+                  const absl::flat_hash_map<Value, int>& assigned,
+                  const ScheduleContext& context, NestProgram& program) {
+  const Graph& graph = *program.graph;
+  if (IsEmpty(graph.type(graph.nodes[node].operands[1]).shape)) return;
+  ScatterLowering(node, buffer, assigned, program).Run(context.target);
+}
+
+}  // namespace ferrite

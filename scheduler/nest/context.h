@@ -1,0 +1,40 @@
+// What every scheduling decision may consult.
+
+#ifndef FERRITE_SCHEDULER_NEST_CONTEXT_H_
+#define FERRITE_SCHEDULER_NEST_CONTEXT_H_
+
+#include <cstdint>
+#include <span>
+
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/options.h"
+#include "ferrite/scheduler/target.h"
+#include "ferrite/scheduler/tuning.h"
+
+namespace ferrite {
+
+struct GemmRules;
+struct KernelRules;
+
+struct ScheduleContext {
+  // `expr` with each symbol replaced by its hint.
+  Expr AtHints(const Expr& expr) const;
+
+  // The typical value of an extent or a count: at least 1, and at its largest
+  // if it uses variables.
+  int64_t Hint(const Expr& size) const;
+
+  // The typical product of `extents`.
+  double Count(std::span<const Expr> extents) const;
+
+  Target target;
+  // Those of its device.
+  const KernelRules* kernel_rules = nullptr;
+  const GemmRules* gemm_rules = nullptr;
+  ScheduleOptions options;
+  Choice choice;  // for the nest at hand
+};
+
+}  // namespace ferrite
+
+#endif  // FERRITE_SCHEDULER_NEST_CONTEXT_H_

@@ -1,0 +1,55 @@
+#include "ferrite/scheduler/plan/callback.h"
+
+#include <array>
+#include <string_view>
+
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/instruction.h"
+
+namespace ferrite {
+
+std::string_view Name(Role role) {
+  constexpr std::string_view kNames[] = {
+      "a",          "b",      "a",       "keys", "b", "other_queries",
+      "other_keys", "scores", "epilogue"};
+  return kNames[static_cast<int>(role)];
+}
+
+std::array<GemmLoop, 2> LoopsOf(Role role) {
+  switch (role) {
+    case Role::kA:
+    case Role::kScores:
+      return {kMLoop, kKLoop};
+    case Role::kB:
+    case Role::kValues:
+      return {kNLoop, kKLoop};
+    case Role::kQueries:
+    case Role::kOtherQueries:
+      return {kMLoop, kFeatureLoop};
+    case Role::kKeys:
+    case Role::kOtherKeys:
+      return {kKLoop, kFeatureLoop};
+    case Role::kEpilogue:
+      break;
+  }
+  return {kMLoop, kNLoop};
+}
+
+const Statement& Yielded(const Callback& callback) {
+  return callback.body[callback.body.back().operands[0]];
+}
+
+const Statement* YieldedLoad(const Callback& callback) {
+  if (callback.role == Role::kEpilogue) return nullptr;
+  const Statement& source = Yielded(callback);
+  return source.opcode == Opcode::kLoad ? &source : nullptr;
+}
+
+Expr OriginOf(const Statement& access) {
+  return access.index - SelectTerms(access.index, [](const Expr& term) {
+           return term.HasVariable(1) || term.HasVariable(2);
+         });
+}
+
+}  // namespace ferrite

@@ -1,0 +1,83 @@
+// The prologues and the epilogue of a GEMM: pointwise code that a hand-written
+// template calls for its operands, and with its results.
+
+#ifndef FERRITE_SCHEDULER_PLAN_CALLBACK_H_
+#define FERRITE_SCHEDULER_PLAN_CALLBACK_H_
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/plan/code.h"
+
+namespace ferrite {
+
+// The loops of a GEMM, which sums A[batch, m, k] * B[batch, n, k] over K. In
+// attention, M counts the queries, K the keys and N the values' columns, and
+// the scores are sums over the features.
+enum GemmLoop : uint8_t { kBatchLoop, kMLoop, kNLoop, kKLoop, kFeatureLoop };
+
+enum class Role : uint8_t {
+  // Each of these prologues yields an operand.
+  kA,
+  kB,
+  kQueries,
+  kKeys,
+  kValues,
+  // The same, for a back-to-back GEMM whose scores come from two dots.
+  kOtherQueries,
+  kOtherKeys,
+  // It is given the dots of queries and keys, and yields the scores.
+  kScores,
+  // It is given the sums, or each Attended.
+  kEpilogue,
+};
+
+inline bool IsPrologue(Role role) {
+  return role != Role::kScores && role != Role::kEpilogue;
+}
+
+std::string_view Name(Role role);
+
+// The two loops that a role has besides the batch.
+std::array<GemmLoop, 2> LoopsOf(Role role);
+
+// On a CPU, the columns of B that are packed side by side.
+inline constexpr int kPanelWidth = 16;
+
+// It uses its kernel's arguments. It has three loops, all parallel: the batch,
+// and those of its role, of which the last is the vector loop.
+struct Callback : Code {
+  static constexpr int kVectorLoop = 2;
+
+  GemmLoop line_loop() const { return LoopsOf(role)[transposed]; }
+  GemmLoop lane_loop() const { return LoopsOf(role)[!transposed]; }
+
+  Role role = Role::kEpilogue;
+  // True if the role's two loops have changed places.
+  bool transposed = false;
+  int lanes = 1;
+  // True for a prologue that only yields a load, which the template can use as
+  // it lies.
+  bool direct = false;
+  // If TMA fetches that load: which of the kernel's sizes give the extents of
+  // its last two loops, the vector loop first, and the pitch of its lines.
+  std::optional<std::array<int, 3>> tma_sizes;
+};
+
+// The statement that a prologue, or the code for the scores, yields.
+const Statement& Yielded(const Callback& callback);
+
+// The load that `callback` yields, if it does nothing else with it; or else
+// null.
+const Statement* YieldedLoad(const Callback& callback);
+
+// For an access that does not mix the batch with the other loops: its index
+// where those are 0.
+Expr OriginOf(const Statement& access);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_SCHEDULER_PLAN_CALLBACK_H_

@@ -1,0 +1,95 @@
+// The kernels that are built around matrix multiplication.
+//
+// Each back end has hand-written templates for them. A plan supplies the shape,
+// the tiling, and the callbacks. A convolution needs no kind of its own: its
+// windows are only addresses and masks in the prologue of A.
+
+#ifndef FERRITE_SCHEDULER_PLAN_GEMM_KERNEL_H_
+#define FERRITE_SCHEDULER_PLAN_GEMM_KERNEL_H_
+
+#include <cstdint>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/gemm_tiling.h"
+#include "ferrite/scheduler/plan/signature.h"
+
+namespace ferrite {
+
+struct GemmShape {
+  std::vector<Expr> extents() const { return {batch, m, n, k}; }
+
+  Expr batch, m, n, k;
+};
+
+// What the three kinds of template have in common.
+struct TemplateKernel : KernelSignature {
+  // Precondition: it has a callback with that role.
+  const Callback& operator[](Role role) const;
+  bool Has(Role role) const;
+  // The type in which the template takes its operands.
+  DType operand_type() const { return Yielded(callbacks.front()).type; }
+
+  const GemmTile& tile() const;
+  // Null unless the kernel is pipelined.
+  const Pipeline* pipeline() const;
+  // For a kernel of that target.
+  const GpuGemmTiling& gpu_tiling() const {
+    return std::get<GpuGemmTiling>(target_tiling);
+  }
+
+  GemmShape shape;
+  std::vector<Callback> callbacks;  // in the order that the template takes them
+  GemmTiling target_tiling;
+};
+
+struct GemmKernel : TemplateKernel {
+  static constexpr Role kRoles[] = {Role::kA, Role::kB, Role::kEpilogue};
+};
+
+// Weighs the values by the softmax of the scores, which are never stored.
+struct AttentionKernel : TemplateKernel {
+  static constexpr Role kRoles[] = {Role::kQueries, Role::kValues,
+                                    Role::kEpilogue, Role::kKeys,
+                                    Role::kScores};
+
+  int64_t features = 0;
+  // A query ignores all but this many keys, from the first. It may use the
+  // batch and M, and lie outside the extent of K.
+  Expr key_limit;
+  // Present if all that Role::kScores does is to multiply by this positive
+  // number.
+  std::optional<float> scale;
+};
+
+// Attention without a softmax, as in its gradients; see kWeightedSum. It has
+// the roles of attention, and perhaps the two for a second dot.
+struct BackToBackGemm : TemplateKernel {
+  int64_t features = 0;
+  // A query's scores are zeros before the first of these keys, and from the
+  // second on. They are like AttentionKernel::key_limit.
+  Expr key_start;
+  Expr key_limit;
+};
+
+// A GEMM by cuBLASLt. Its arguments are A, B, the result and scratch memory.
+// Its sizes are its shape, and then for each of the three matrices its origin,
+// its stride along the batch and its pitch, in elements, and 1 if it is
+// Callback::transposed.
+struct LibraryGemm : KernelSignature {
+  DType operand_type() const { return arguments[0].dtype; }
+  DType result_type() const { return arguments[2].dtype; }
+
+  GemmShape shape;
+};
+
+// For KernelSignature::tiles. Those of a pipeline are its persistent blocks.
+Expr CountTiles(const TemplateKernel& kernel);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_SCHEDULER_PLAN_GEMM_KERNEL_H_

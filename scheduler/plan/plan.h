@@ -1,0 +1,150 @@
+// The scheduler's result: buffers, kernels, and the steps that launch them.
+
+#ifndef FERRITE_SCHEDULER_PLAN_PLAN_H_
+#define FERRITE_SCHEDULER_PLAN_PLAN_H_
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/ir/tensor.h"
+#include "ferrite/scheduler/plan/kernel.h"
+#include "ferrite/scheduler/target.h"
+
+namespace ferrite {
+
+// The workspace and each constant must start at a multiple of this many bytes;
+// every temporary then does. Inputs and outputs need only their element's
+// alignment.
+inline constexpr int kBufferAlignment = 256;
+
+struct Buffer {
+  enum class Kind : uint8_t { kInput, kOutput, kConstant, kTemporary };
+
+  bool is_temporary() const { return kind == Kind::kTemporary; }
+
+  Kind kind = Kind::kTemporary;
+  std::string name;  // a user's text
+  TensorType type;
+  std::vector<Expr> strides;           // in elements
+  std::shared_ptr<const Tensor> data;  // of a constant
+  Expr offset;  // of a temporary: in bytes, from the start of the workspace
+};
+
+// The number of real elements from a buffer's first to its last.
+Expr SpanOf(const Buffer& buffer);
+
+// Where a value of Plan::graph lies in memory.
+struct Placement {
+  Value value;
+  int buffer = 0;             // a position in Plan::buffers
+  std::vector<Expr> strides;  // not the buffer's own, after an update in place
+};
+
+// The condition `least <= size <= most`.
+struct SizeRange {
+  friend bool operator==(const SizeRange&, const SizeRange&) = default;
+
+  bool has_upper_end() const { return most != SizeRange().most; }
+
+  Expr size;
+  int64_t least = 0;
+  int64_t most = std::numeric_limits<int64_t>::max();
+};
+
+// 1 where all of `ranges` hold, and 0 elsewhere.
+Expr Indicator(std::span<const SizeRange> ranges);
+
+// Such as "m >= 65 and n <= 7".
+std::string ToString(std::span<const SizeRange> ranges);
+
+// A call to an outside function. The step's buffers are its operands and then
+// its results, and all are row-major.
+struct FunctionCall {
+  std::string function;  // a user's text
+  int operand_count = 0;
+};
+
+// One launch of a kernel, or one call.
+struct Step {
+  bool RunsAt(const SizeBindings& values) const {
+    return Indicator(when).Evaluate(values) == 1;
+  }
+
+  // `expr`, which is from its kernel, with the arguments filled in.
+  Expr InGraphSizes(const Expr& expr) const;
+
+  int kernel = 0;  // a position in Plan::kernels; kNone for a call
+  std::optional<FunctionCall> call;
+  std::vector<int> buffers;  // for each argument, a position in Plan::buffers
+  std::vector<Expr> sizes;   // the values of the kernel's s0, s1, ...
+  // It is skipped unless all of these hold. Work whose best strategy depends on
+  // the sizes has several variants, of which exactly one runs.
+  std::vector<SizeRange> when;
+  // Not 0 at the sizes for which its kernel must be run with i64 indices, and
+  // not those of KernelSignature::index_type; otherwise 0.
+  Expr needs_wide_indices;
+
+  // The nodes of Plan::graph that it computes, ascending. A cheap node may be
+  // computed by several steps, and both steps of a split list the same ones.
+  std::vector<int> nodes;
+  // The values that are whole in memory once it has run.
+  std::vector<Placement> results;
+  // The operators that were fused here, each once and in program order.
+  std::vector<std::string> operators;
+  // For each of the kernel's checks, what its failure means, such as `index out
+  // of range in embedding "tokens"`. These hold a user's text.
+  std::vector<std::string> checks;
+  // What ScheduleOptions::tuning calls its work, if that has any entry and the
+  // step is a fused kernel. It does not depend on the machine or on size hints.
+  std::string tuning_key;
+  // The memory traffic that no schedule of this kernel could avoid, and the
+  // number of arithmetic operations.
+  Expr bytes;
+  Expr operations;
+};
+
+// Why two steps that share data are not one.
+struct Refusal {
+  int first = 0;  // positions in Plan::steps
+  int second = 0;
+  std::string reason;
+};
+
+struct Plan {
+  std::string name;                    // the graph's
+  std::shared_ptr<const Graph> graph;  // as the graph passes left it
+  Target target;
+  std::vector<std::string> sizes;         // as in the graph
+  SizeBindings size_hints;                // for all of them
+  std::vector<Requirement> requirements;  // to be checked before any step
+
+  // The graph's inputs in order, then its outputs in order, then the rest.
+  std::vector<Buffer> buffers;
+  Expr workspace_bytes;
+
+  std::vector<Kernel> kernels;  // all different
+  std::vector<Step> steps;      // in launch order
+  std::vector<Refusal> refusals;
+  std::vector<std::string> warnings;  // about the options
+};
+
+// How many steps a call with these sizes takes.
+int CountSteps(const Plan& plan, const SizeBindings& sizes);
+
+// A few lines on each step, then the refusals and the warnings.
+std::string Summarize(const Plan& plan);
+
+// The summary, followed by a listing of each kernel.
+std::string ToString(const Plan& plan);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_SCHEDULER_PLAN_PLAN_H_
