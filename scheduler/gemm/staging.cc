@@ -69,7 +69,11 @@ ArrangedNest StageOperand(Nest& nest, Role operand, NestProgram& program,
   variables[kBatchLoop] = Expr::Variable(0);
   variables[own] = Expr::Variable(1);
   variables[kKLoop] = Expr::Variable(2);
-  NestBuilder writer({shape, 3});
+  // An empty GEMM reads nothing, and its operand may be of an empty tensor.
+  const Expr& across = extents[own == kMLoop ? kNLoop : kMLoop];
+  const Expr matrices = has_batch ? shape[0] * Min(across, 1)
+                                  : Min(extents[kBatchLoop] * across, 1);
+  NestBuilder writer({{matrices, shape[1], shape[2]}, 3});
   writer.Append(nest, variables, [&](int position, Instruction copy) {
     if (position > yielded || copy.has_effect()) return kNone;
     const int value = writer.Add(std::move(copy));

@@ -40,5 +40,11 @@ loops [1, 8192, 32] reducing [64]
   EXPECT_EQ(Rewritten(StageSlowOperands, Gemm("64"), kTestGpu), "");
 }
 
+// It may then be from an empty tensor, which is broadcast along M.
+TEST(StagingTest, NothingIsReadForAnEmptyGemm) {
+  EXPECT_THAT(Rewritten(StageSlowOperands, Gemm("m"), kTestGpu),
+              testing::HasSubstr("min(m, 1)"));
+}
+
 }  // namespace
 }  // namespace ferrite
