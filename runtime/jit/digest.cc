@@ -4,10 +4,12 @@
 #include <bit>
 #include <cstdint>
 #include <fstream>
+#include <iterator>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "absl/crc/crc32c.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 
@@ -103,18 +105,11 @@ std::string DigestFiles(std::span<const EmbeddedFile> files) {
 
 std::string ChecksumFile(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
-  std::vector<uint32_t> words(16 << 10);
-  uint64_t length = 0, sum = 0, sum_of_sums = 0;
-  while (file) {
-    if (file.read(reinterpret_cast<char*>(words.data()), words.size() * 4)
-            .gcount() == 0)
-      break;
-    length += file.gcount();
-    // What a short piece leaves of the one before is the same every time.
-    for (const uint32_t word : std::span(words).first((file.gcount() + 3) / 4))
-      sum_of_sums += sum += word;
-  }
-  return absl::StrCat(length, " ", sum, " ", sum_of_sums);
+  std::string piece(64 << 10, '\0');
+  absl::crc32c_t crc{0};
+  while (file.read(piece.data(), std::ssize(piece)).gcount() > 0)
+    crc = absl::ExtendCrc32c(crc, {piece.data(), piece.data() + file.gcount()});
+  return absl::StrCat(crc);
 }
 
 }  // namespace ferrite::jit

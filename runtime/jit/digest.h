@@ -20,8 +20,8 @@ std::string Digest(std::string_view bytes);
 std::string DigestList(std::span<const std::string> items);
 std::string DigestFiles(std::span<const EmbeddedFile> files);
 
-// Fletcher's sums over a file, which is read in pieces. They find accidental
-// damage at the speed of reading. A missing file counts as an empty one.
+// The CRC-32C of a file, which is read in pieces. It finds accidental damage
+// at the speed of reading. A missing file counts as an empty one.
 std::string ChecksumFile(const std::string& path);
 
 }  // namespace ferrite::jit
