@@ -210,6 +210,7 @@ Target TinyGpu() {
   target.cores = 4;
   target.threads_per_core = 512;
   target.bytes_per_microsecond /= Target::Hopper().cores;
+  target.core_bytes_per_microsecond /= target.cores;
   return target;
 }
 

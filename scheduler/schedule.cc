@@ -21,6 +21,7 @@
 #include "ferrite/scheduler/gemm/packing.h"
 #include "ferrite/scheduler/gemm/split_k.h"
 #include "ferrite/scheduler/gemm/staging.h"
+#include "ferrite/scheduler/launch/estimates.h"
 #include "ferrite/scheduler/launch/horizontal_fusion.h"
 #include "ferrite/scheduler/launch/in_place.h"
 #include "ferrite/scheduler/launch/memory_plan.h"
@@ -154,6 +155,8 @@ constexpr Phase kPhases[] = {
     {"update-in-place", [](State& s) {
        UpdateInPlace(s.variants, s.program.buffers); }},
     {"build-kernels", BuildKernels},
+    {"estimate", [](State& s) {
+       EstimateLaunches(s.launches, s.program.buffers, s.context); }},
     {"fuse-horizontally", [](State& s) {
        FuseHorizontally(s.launches, s.plan.refusals, s.program, s.context); }},
     {"plan-memory", FinishPlan},

@@ -26,7 +26,12 @@ struct Target {
         .line_bytes = 64,
         .on_chip_bytes = int64_t{512} << 10,
         .cache_bytes = int64_t{32} << 20,
-        .bytes_per_microsecond = 12e3 * cores,
+        .bytes_per_microsecond = 100e3,
+        .core_bytes_per_microsecond = 12e3,
+        .core_cached_bytes_per_microsecond = 30e3,
+        .cycles_per_microsecond = 3e3,
+        .lanes_per_cycle = vector_bytes / 2.0,
+        .multiply_adds_per_cycle = vector_bytes / 2.0,
         .launch_microseconds = 1,
     };
   }
@@ -48,6 +53,12 @@ struct Target {
         .has_tma = true,
         .has_wgmma = true,
         .bytes_per_microsecond = 3e6,
+        .core_bytes_per_microsecond = 1.5 * 3e6 / 132,
+        .core_cached_bytes_per_microsecond = 45e3,
+        .cycles_per_microsecond = 1500,
+        .lanes_per_cycle = 128,
+        .multiply_adds_per_cycle = 100,
+        .tensor_multiply_adds_per_cycle = 2048,
         .launch_microseconds = 3,
     };
   }
@@ -93,7 +104,19 @@ struct Target {
   // True if a plan may call cuBLASLt.
   bool has_blas = false;
 
+  // The rates of cost/cost.h. docs/performance.md says how well they predict.
+
+  // What memory delivers, and what one core can draw from it and from a cache.
   double bytes_per_microsecond = 1;
+  double core_bytes_per_microsecond = 1;
+  double core_cached_bytes_per_microsecond = 1;
+  double cycles_per_microsecond = 1;
+  // What a core does in a cycle: instructions on 32-bit lanes; the
+  // multiply-adds of a GEMM in f32; and those on 16-bit floats, if it has
+  // tensor cores.
+  double lanes_per_cycle = 1;
+  double multiply_adds_per_cycle = 1;
+  double tensor_multiply_adds_per_cycle = 0;
   double launch_microseconds = 1;
 };
 

@@ -5,11 +5,13 @@
 #include <cstdint>
 #include <limits>
 #include <span>
+#include <variant>
 #include <vector>
 
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
+#include "ferrite/scheduler/cost/cost.h"
 #include "ferrite/scheduler/gemm/callbacks.h"
 #include "ferrite/scheduler/gemm/gemm_rules.h"
 #include "ferrite/scheduler/gemm/packing.h"
@@ -59,7 +61,7 @@ double GemmCycles(const GemmKernel& kernel, const GemmProblem& problem,
   const double rows = std::min(tile.m, problem.m);
   const double columns = RoundUp(std::min(tile.n, problem.n), kPanelWidth);
   const double step =
-      rows * columns * problem.element_bytes / (2 * target.vector_bytes) +
+      CyclesOfMultiplyAdds(rows * columns, problem.element_bytes, target) +
       rows * (kCallbackCycles + CyclesPerElement(kernel[Role::kA], false)) +
       columns * (kCallbackCycles + CyclesPerElement(b, !b.transposed));
   return problem.Rounds(tile, target.cores) *
@@ -90,8 +92,7 @@ TimedTiling TileGemm(const GemmKernel& kernel, const ScheduleContext& context) {
   // Rows that are many at their hint may be few in a call.
   const bool may_be_flat = !shape.m.is_constant() && problem.batch == 1;
 
-  GemmTile best;
-  double least = HUGE_VAL;
+  TimedTiling best;
   for (int64_t across = least_across; across < least_across + 2 * target.cores;
        ++across) {
     if (may_be_flat && across % target.cores != 0) continue;
@@ -99,19 +100,17 @@ TimedTiling TileGemm(const GemmKernel& kernel, const ScheduleContext& context) {
          ++down) {
       const GemmTile tile = {PieceLength(problem.m, down, m_unit),
                              PieceLength(problem.n, across, n_unit), k};
-      if (const double cycles = GemmCycles(kernel, problem, tile, target);
-          cycles < least) {
-        best = tile;
-        least = cycles;
-      }
+      best.Consider({CpuGemmTiling{tile},
+                     GemmCycles(kernel, problem, tile, target), target});
     }
   }
+  GemmTile& tile = std::get<CpuGemmTiling>(best.tiling).tile;
   // A call may as well have more than the hints.
-  if (may_be_flat) best.m = std::max(best.m, 4 * kStripRows);
+  if (may_be_flat) tile.m = std::max(tile.m, 4 * kStripRows);
   if (!shape.n.is_constant())
-    best.n = std::max<int64_t>(best.n, 4 * kPanelWidth);
-  best.m = RoundUp(best.m, m_unit);
-  return {CpuGemmTiling{best}, least};
+    tile.n = std::max<int64_t>(tile.n, 4 * kPanelWidth);
+  tile.m = RoundUp(tile.m, m_unit);
+  return best;
 }
 
 // Each tile packs all keys and values again, so it has as many rows as leave

@@ -8,6 +8,7 @@
 
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/cost/cost.h"
 #include "ferrite/scheduler/kernel/kernel_rules.h"
 #include "ferrite/scheduler/plan/fused_kernel.h"
 #include "ferrite/scheduler/plan/instruction.h"
@@ -24,8 +25,6 @@ namespace {
 constexpr double kTileMicroseconds = 8;
 // With this many tiles for each core, an uneven deal wastes little.
 constexpr int kTilesPerCore = 4;
-// Two vector instructions in each cycle, at 3 GHz.
-constexpr double kInstructionsPerMicrosecond = 6e3;
 
 // The part of the first-level cache that a row can count on.
 constexpr int64_t kFirstLevelBytes = 16 << 10;
@@ -65,13 +64,15 @@ bool IsRowWise(const TilingRequest& request) {
 int RegisterLanes(const Target& target) { return target.vector_bytes / 4; }
 
 // The time that one core takes for the whole kernel.
-double Microseconds(const TilingRequest& request, const Target& target) {
-  double bytes = 0;
-  for (const AccessSummary& access : request.accesses) bytes += access.bytes;
-  const double instructions = Points(request, 0, request.loops.size()) *
-                              std::max(request.cost, 1) / RegisterLanes(target);
-  return std::max(bytes * target.cores / target.bytes_per_microsecond,
-                  instructions / kInstructionsPerMicrosecond);
+double SerialMicroseconds(const TilingRequest& request, const Target& target) {
+  const double instructions =
+      Points(request, 0, request.loops.size()) * std::max(request.cost, 1);
+  Cost cost = {.cycles = CyclesOfLanes(instructions, target),
+               .occupancy = OccupancyOf(1, target),
+               .launches = 0};
+  for (const AccessSummary& access : request.accesses)
+    cost.bytes += access.bytes;
+  return Microseconds(cost, target);
 }
 
 // Several registers to a vector hide the latency of each instruction. A long
@@ -109,7 +110,7 @@ int64_t MaxVectorTile(const TilingRequest& request, const Target& target) {
   if (!request.loops.has_reduced()) {
     const double points = Points(request, 0, request.loops.size());
     return std::ceil(points * kTileMicroseconds /
-                     Microseconds(request, target));
+                     SerialMicroseconds(request, target));
   }
   const double kept = RowLength(request) * std::max(request.kept_bytes, 4);
   return request.persistent
@@ -183,16 +184,17 @@ int64_t SplitCount(const TilingRequest& request, const Target& target) {
   const double blocks = Blocks(request, LargestBlocks(request, target));
   if (FillsMachine(blocks, request, target)) return 1;
   // The second kernel has to pay for its launch and for reading the parts.
-  const double worthwhile =
-      std::min(Microseconds(request, target) / blocks / (2 * kTileMicroseconds),
-               RowLength(request) / 64);
+  const double worthwhile = std::min(
+      SerialMicroseconds(request, target) / blocks / (2 * kTileMicroseconds),
+      RowLength(request) / 64);
   const double wanted = std::ceil(kTilesPerCore / blocks) * target.cores;
   return std::max(1.0, std::min(wanted, worthwhile));
 }
 
 FusedTiling Tile(const TilingRequest& request, const Target& target) {
   CpuTiling tiling = LargestBlocks(request, target);
-  const double worthwhile = Microseconds(request, target) / kTileMicroseconds;
+  const double worthwhile =
+      SerialMicroseconds(request, target) / kTileMicroseconds;
   // Narrower blocks are better than idle cores.
   while (tiling.vector_tile >= 2 * kMinColumns &&
          Blocks(request, tiling) * 2 <= worthwhile &&

@@ -18,6 +18,7 @@
 #include "ferrite/scheduler/fuse/dependence_graph.h"
 #include "ferrite/scheduler/fuse/merge.h"
 #include "ferrite/scheduler/kernel/arrangement.h"
+#include "ferrite/scheduler/kernel/nest_cost.h"
 #include "ferrite/scheduler/kernel/stages.h"
 #include "ferrite/scheduler/kernel/strategy.h"
 #include "ferrite/scheduler/lower/isolation.h"
@@ -144,7 +145,7 @@ class Fuser {
       if (uses.empty() || uses.back().nest != id) uses.push_back({id, 0});
       uses.back().bytes = std::max(uses.back().bytes, access.bytes);
     }
-    const double microseconds = EstimateMicroseconds(nest, context_);
+    const double microseconds = Microseconds(nest, context_);
     groups_.push_back({std::move(nest), microseconds, next_version_++});
   }
 
@@ -320,7 +321,7 @@ class Fuser {
       merged = NormalizeLoops(WithoutStores(*merged, is_private), context_);
     }
     FERRITE_RETURN_IF_ERROR(CheckRunnable(*merged));
-    const double together = EstimateMicroseconds(*merged, context_);
+    const double together = Microseconds(*merged, context_);
     if (must_gain) {
       FERRITE_RETURN_IF_ERROR(
           CheckGain(groups_[first], groups_[second], together));

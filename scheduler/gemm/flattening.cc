@@ -45,8 +45,8 @@ Nest FlattenGemm(const Nest& nest, std::span<const Buffer> buffers,
 }
 
 // For a flattened GEMM, once its operands are staged.
-double EstimateCycles(const Nest& nest, std::span<const Buffer> buffers,
-                      const ScheduleContext& context) {
+double EstimateMicroseconds(const Nest& nest, std::span<const Buffer> buffers,
+                            const ScheduleContext& context) {
   const GemmRules& rules = *context.gemm_rules;
   GemmKernel kernel = DraftGemm(nest, buffers, context);
   for (Callback& callback : kernel.callbacks) {
@@ -57,7 +57,7 @@ double EstimateCycles(const Nest& nest, std::span<const Buffer> buffers,
   kernel.target_tiling = best.tiling;
   const bool disobeys = context.options.gemm == ForcedGemm::kPipelined &&
                         kernel.pipeline() == nullptr;
-  return disobeys ? HUGE_VAL : best.cycles;
+  return disobeys ? HUGE_VAL : best.microseconds;
 }
 
 Nest ChooseSides(const Nest& nest, std::span<const Buffer> buffers,
@@ -66,8 +66,8 @@ Nest ChooseSides(const Nest& nest, std::span<const Buffer> buffers,
   if (CanPack(plain, Role::kB, buffers, context)) return plain;
   Nest exchanged = FlattenGemm(Exchanged(nest), buffers, context);
   if (CanPack(exchanged, Role::kB, buffers, context)) return exchanged;
-  return EstimateCycles(exchanged, buffers, context) <
-                 EstimateCycles(plain, buffers, context)
+  return EstimateMicroseconds(exchanged, buffers, context) <
+                 EstimateMicroseconds(plain, buffers, context)
              ? exchanged
              : plain;
 }

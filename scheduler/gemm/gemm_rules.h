@@ -8,6 +8,7 @@
 #include <span>
 
 #include "ferrite/ir/dtype.h"
+#include "ferrite/scheduler/cost/cost.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/plan/callback.h"
 #include "ferrite/scheduler/plan/gemm_kernel.h"
@@ -43,8 +44,22 @@ struct GemmProblem {
 };
 
 struct TimedTiling {
+  // For a tiling whose busiest core takes `cycles`. Traffic is the same for all
+  // tilings of one GEMM, and is left out.
+  TimedTiling(GemmTiling tiling, double cycles, const Target& target)
+      : tiling(tiling),
+        cost{.cycles = cycles * target.cores, .launches = 0},
+        microseconds(Microseconds(cost, target)) {}
+  TimedTiling() = default;
+
+  // Becomes `other` if that is faster.
+  void Consider(const TimedTiling& other) {
+    if (other.microseconds < microseconds) *this = other;
+  }
+
   GemmTiling tiling;
-  double cycles = HUGE_VAL;  // an estimate, for comparing ways to do one GEMM
+  Cost cost;
+  double microseconds = HUGE_VAL;
 };
 
 // The kernels that these take are drafts: they have their shape and their
@@ -61,7 +76,7 @@ struct GemmRules {
   // The same for the keys of attention.
   int64_t (*split_keys)(const GemmProblem&, const Target&);
   // True if the library is expected to beat the template, although its call and
-  // other kernels add `microseconds`. Null if the device has none.
+  // other kernels add so many microseconds. Null if the device has none.
   bool (*prefers_library)(const GemmKernel&, double microseconds,
                           const ScheduleContext&);
 

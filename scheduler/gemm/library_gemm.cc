@@ -11,6 +11,7 @@
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/ranges.h"
+#include "ferrite/scheduler/cost/cost.h"
 #include "ferrite/scheduler/gemm/callbacks.h"
 #include "ferrite/scheduler/gemm/drafts.h"
 #include "ferrite/scheduler/gemm/gemm_rules.h"
@@ -97,9 +98,9 @@ bool PrefersLibrary(const GemmKernel& draft, const ScheduleContext& context) {
     if (SuitsLibrary(draft, callback)) continue;
     const DType staged =
         callback.role == Role::kEpilogue ? AccumulatorType(type) : type;
-    others += target.launch_microseconds +
-              2 * ByteSize(staged) * context.Count(callback.loops.extents) /
-                  target.bytes_per_microsecond;
+    others += Microseconds(
+        {.bytes = 2 * ByteSize(staged) * context.Count(callback.loops.extents)},
+        target);
   }
   return context.gemm_rules->prefers_library(draft, others, context);
 }

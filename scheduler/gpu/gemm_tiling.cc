@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "ferrite/ir/dtype.h"
+#include "ferrite/scheduler/cost/cost.h"
 #include "ferrite/scheduler/gemm/callbacks.h"
 #include "ferrite/scheduler/gemm/gemm_rules.h"
 #include "ferrite/scheduler/gpu/template_geometry.h"
@@ -26,14 +27,12 @@ constexpr int kMostStages = 8;
 // shared memory to the large operand.
 constexpr int kFewColumns = 16;
 
-// What a multiprocessor does in a cycle.
-constexpr double kTensorProducts = 2048;
-constexpr double kScalarProducts = 100;
+// What a multiprocessor does in a cycle, and the cycles of a start and of a
+// load.
 constexpr double kFetchedBytes = 40;
 constexpr double kResultsPerCycle = 10;
 constexpr double kStartCycles = 2000;
 constexpr double kLatencyCycles = 1500;
-constexpr double kCyclesPerMicrosecond = 1500;
 // How much longer a step takes if the threads that multiply also fetch.
 constexpr double kFetchingDelay = 1.15;
 
@@ -43,17 +42,16 @@ constexpr double kLeadInF32 = 1.2;
 constexpr double kLeadInF64 = 3;
 constexpr double kLeadWithoutPipeline = 1.3;
 
-double CyclesPerStep(const GemmTile& tile, int bytes) {
-  return tile.m * tile.n * tile.k /
-         (bytes == 2 ? kTensorProducts : kScalarProducts);
+double CyclesPerStep(const GemmTile& tile, int bytes, const Target& target) {
+  return CyclesOfMultiplyAdds(tile.m * tile.n * tile.k, bytes, target);
 }
 
 double PlainCycles(const GemmKernel& kernel, const GemmProblem& problem,
                    const GpuGemmTiling& tiling, const Target& target) {
   const GemmTile& tile = tiling.tile;
-  const double step =
-      std::max(kFetchingDelay * CyclesPerStep(tile, problem.element_bytes),
-               (tile.m + tile.n) * kTileLineBytes / kFetchedBytes);
+  const double step = std::max(
+      kFetchingDelay * CyclesPerStep(tile, problem.element_bytes, target),
+      (tile.m + tile.n) * kTileLineBytes / kFetchedBytes);
   // A second block keeps the multiprocessor busy while one starts or ends.
   const double ends =
       (kStartCycles + tile.m * tile.n * CostOf(kernel[Role::kEpilogue]) / 8.0 /
@@ -75,13 +73,13 @@ double SharedMemoryDelay(const GemmTile& tile, const Pipeline& pipeline) {
 }
 
 double PipelinedCycles(const GemmKernel& kernel, const GemmProblem& problem,
-                       const GpuGemmTiling& tiling) {
+                       const GpuGemmTiling& tiling, const Target& target) {
   const GemmTile& tile = tiling.tile;
   const Pipeline& pipeline = *tiling.pipeline;
   const double fetching = pipeline.cluster_blocks > 1 ? 1
                           : pipeline.ping_pong        ? 1.1
                                                       : 1.02;
-  const double products = CyclesPerStep(tile, problem.element_bytes) *
+  const double products = CyclesPerStep(tile, problem.element_bytes, target) *
                           DivideUp(problem.k, tile.k) *
                           SharedMemoryDelay(tile, pipeline) * fetching;
   const double epilogue =
@@ -116,9 +114,8 @@ TimedTiling TilePlain(const GemmKernel& kernel, const GemmProblem& problem,
     tiling.shared_bytes = GemmSharedBytes(tiling, bytes, kernel.shape.k);
     if (tiling.shared_bytes > target.shared_bytes || n * bytes > 512) continue;
     tiling.resident_blocks = ResidentBlocks(tiling, bytes, n, target);
-    if (const double cycles = PlainCycles(kernel, problem, tiling, target);
-        cycles < best.cycles)
-      best = {tiling, cycles};
+    best.Consider(
+        {tiling, PlainCycles(kernel, problem, tiling, target), target});
   }
   return best;
 }
@@ -153,9 +150,8 @@ TimedTiling TilePipelined(const GemmKernel& kernel, const GemmProblem& problem,
              target.shared_bytes)
         --tiling.stages;
       tiling.shared_bytes = GemmSharedBytes(tiling, bytes, kernel.shape.k);
-      if (const double cycles = PipelinedCycles(kernel, problem, tiling);
-          cycles < best.cycles)
-        best = {tiling, cycles};
+      best.Consider(
+          {tiling, PipelinedCycles(kernel, problem, tiling, target), target});
     }
   }
   return best;
@@ -166,7 +162,7 @@ TimedTiling Tile(const GemmKernel& kernel, const GemmProblem& problem,
   const TimedTiling plain = TilePlain(kernel, problem, context.target);
   if (!MayPipeline(kernel, context)) return plain;
   const TimedTiling pipelined = TilePipelined(kernel, problem, context.target);
-  return pipelined.cycles < plain.cycles ||
+  return pipelined.microseconds < plain.microseconds ||
                  context.options.gemm == ForcedGemm::kPipelined
              ? pipelined
              : plain;
@@ -191,12 +187,16 @@ int64_t CountGpuKParts(const GemmKernel& kernel,
                ? 2
                : 1;
 
-  // All that memory allows, and which no split improves on.
-  const double reading = static_cast<double>(whole.batch) *
-                         (whole.m + whole.n) * whole.k * whole.element_bytes /
-                         target.bytes_per_microsecond * kCyclesPerMicrosecond;
+  // No split improves on the time to read the operands.
+  const double operands = static_cast<double>(whole.batch) *
+                          (whole.m + whole.n) * whole.k * whole.element_bytes;
+  const auto multiplying = [&](const GemmProblem& problem) {
+    Cost cost = Tile(kernel, problem, context).cost;
+    cost.bytes = operands;
+    return Microseconds(cost, target);
+  };
   int64_t best = 1;
-  double least = std::max(Tile(kernel, whole, context).cycles, reading);
+  double least = multiplying(whole);
   for (int64_t parts = 2; parts <= kMostParts; ++parts) {
     if (*k % (parts * kWarpgroupRows) != 0) continue;
     GemmProblem problem = whole;
@@ -204,14 +204,12 @@ int64_t CountGpuKParts(const GemmKernel& kernel,
     problem.k /= parts;
     const double sums = 2.0 * std::max(whole.element_bytes, 4) * problem.batch *
                         problem.m * problem.n;
-    const double cycles =
-        std::max(Tile(kernel, problem, context).cycles, reading) +
-        (target.launch_microseconds + sums / target.bytes_per_microsecond) *
-            kCyclesPerMicrosecond;
+    const double time =
+        multiplying(problem) + Microseconds({.bytes = sums}, target);
     // The estimates are rough.
-    if (cycles < 0.85 * least) {
+    if (time < 0.85 * least) {
       best = parts;
-      least = cycles;
+      least = time;
     }
   }
   return best;
@@ -225,11 +223,11 @@ bool PrefersCublas(const GemmKernel& kernel, double microseconds,
                       : type == DType::kF32         ? kLeadInF32
                       : CanPipeline(context.target) ? kLead
                                                     : kLeadWithoutPipeline;
-  const int bytes = problem.element_bytes;
+  const double cycles =
+      CyclesOfMultiplyAdds(context.Count(kernel.shape.extents()),
+                           problem.element_bytes, context.target);
   const double multiplying =
-      context.Count(kernel.shape.extents()) /
-      (bytes == 2 ? kTensorProducts : kScalarProducts * 4 / bytes) /
-      context.target.cores / kCyclesPerMicrosecond;
+      Microseconds({.cycles = cycles, .launches = 0}, context.target);
   // With few rows or columns, memory limits both alike.
   return std::min(problem.m, problem.n) >= 64 &&
          microseconds < multiplying * (1 - 1 / lead);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <variant>
 
+#include "ferrite/scheduler/cost/cost.h"
 #include "ferrite/scheduler/gpu/draft.h"
 #include "ferrite/scheduler/gpu/reduction_tiling.h"
 #include "ferrite/scheduler/gpu/transposed_tiling.h"
@@ -51,19 +52,28 @@ GpuDraft Draft(const TilingRequest& request, const Target& target) {
   return draft;
 }
 
-double Microseconds(const GpuDraft& draft) {
-  return draft.bytes / draft.target.bytes_per_microsecond;
+// The time for the kernel's traffic, if `blocks` share it.
+double MovingMicroseconds(const GpuDraft& draft, double blocks) {
+  return Microseconds({.bytes = draft.bytes,
+                       .occupancy = OccupancyOf(blocks, draft.target),
+                       .launches = 0},
+                      draft.target);
 }
 
-// A split scan reads its input twice, in three kernels.
+// What a split takes beyond one launch. That of a scan reads its input twice,
+// in three kernels.
 double SplitMicroseconds(const GpuDraft& draft) {
-  return Microseconds(draft) * (draft.request.scans ? 1.5 : 1.05) +
-         draft.target.launch_microseconds * (draft.request.scans ? 2 : 1);
+  const bool scans = draft.request.scans;
+  return Microseconds({.bytes = draft.bytes * (scans ? 1.5 : 1.05),
+                       .launches = scans ? 2.0 : 1.0},
+                      draft.target);
 }
 
 int64_t ColumnScanParts(const GpuDraft& draft) {
   const int64_t wanted = draft.MachineThreads() / 2 / draft.ParallelVectors();
-  if (Microseconds(draft) * wanted / 2 < SplitMicroseconds(draft)) return 1;
+  if (MovingMicroseconds(draft, draft.target.cores) * wanted / 2 <
+      SplitMicroseconds(draft))
+    return 1;
   return std::clamp<int64_t>(draft.row_points / (2 * kGpuMaxSteps), 1, wanted);
 }
 
@@ -86,11 +96,11 @@ int64_t SplitCount(const TilingRequest& request, const Target& target) {
   const int64_t blocks = draft.IsRowWise() ? draft.rows
                                            : DivideUp(draft.ParallelVectors(),
                                                       ColumnThreads(draft));
-  // A multiprocessor can draw about 1.5 times its share of the bandwidth.
-  const double share =
-      std::min(1.0, 1.5 * blocks * draft.tiling.row_blocks / target.cores);
-  if (blocks * draft.tiling.row_blocks >= 2 * target.cores) return 1;
-  if (Microseconds(draft) / share < SplitMicroseconds(draft)) return 1;
+  const int64_t busy = blocks * draft.tiling.row_blocks;
+  if (busy >= 2 * target.cores ||
+      MovingMicroseconds(draft, busy) < SplitMicroseconds(draft))
+    return 1;
+
   // Each part should have at least two batches to do. Columns leave many
   // partial results to a block, so they get no more than can run at once.
   const int64_t resident = draft.MachineThreads() / kGpuBlock;

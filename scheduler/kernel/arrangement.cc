@@ -41,12 +41,6 @@ constexpr double kOddRowPenalty = 0.75;
 // Setting up transposes is not worth it for less.
 constexpr double kMinTransposedBytes = 512;
 
-// Strips leave partial results for a second kernel, and the rows of each wait
-// for one another, which takes about as long as a few launches.
-constexpr double kStripPenalty = 1.1;
-constexpr double kStripLaunches = 5;
-constexpr double kStripsPerCore = 3;
-
 Reach ReachOf(const Nest& nest, const AccessPattern& access,
               const Arrangement& arrangement) {
   const int64_t stride = access.strides[arrangement.vector_loop];
@@ -213,27 +207,8 @@ ArrangedNest Arrange(const Nest& nest, const ScheduleContext& context) {
   return arranged;
 }
 
-double EstimateMicroseconds(const Nest& nest, const ScheduleContext& context) {
-  const Target& target = context.target;
-  if (IsGemm(FormOf(nest))) {
-    double bytes = 0;
-    for (const AccessPattern& access : AccessPatterns(nest, context))
-      bytes += access.bytes;
-    return target.launch_microseconds + bytes / target.bytes_per_microsecond;
-  }
-  const double moving =
-      Chooser(nest, context).traffic() / target.bytes_per_microsecond;
-  if (FormOf(nest) != Form::kMixedOrder)
-    return target.launch_microseconds + moving;
-  // Groups of rows may be too few to occupy the machine.
-  const double groups = context.Count(
-      std::span(nest.loops.extents).first(nest.loops.parallel - 1));
-  const double idling =
-      nest.loops.parallel == 1
-          ? 1
-          : std::max(kStripsPerCore * target.cores / groups, 1.0);
-  return kStripLaunches * target.launch_microseconds +
-         kStripPenalty * idling * moving;
+double StreamedBytes(const Nest& nest, const ScheduleContext& context) {
+  return Chooser(nest, context).traffic();
 }
 
 std::vector<Reach> ReachOfAccesses(const Nest& nest,

@@ -1,6 +1,5 @@
-// Chooses the loop that vectors run along, from a nest's access patterns, and
-// estimates how long the nest then takes. Both targets want the same thing:
-// neighbouring lanes at neighbouring addresses.
+// Chooses the loop that vectors run along, from a nest's access patterns. Both
+// targets want the same thing: neighbouring lanes at neighbouring addresses.
 
 #ifndef FERRITE_SCHEDULER_KERNEL_ARRANGEMENT_H_
 #define FERRITE_SCHEDULER_KERNEL_ARRANGEMENT_H_
@@ -18,9 +17,10 @@ namespace ferrite {
 
 ArrangedNest Arrange(const Nest& nest, const ScheduleContext& context);
 
-// The time for one launch of `nest` in its best arrangement. It counts memory
-// traffic alone, since fusion does not change the arithmetic.
-double EstimateMicroseconds(const Nest& nest, const ScheduleContext& context);
+// The time for the accesses of a fused nest in its best arrangement, as the
+// bytes that could have been streamed meanwhile. It counts strides, transposes
+// and idle lanes.
+double StreamedBytes(const Nest& nest, const ScheduleContext& context);
 
 // How the lanes of a vector reach memory.
 enum class Reach : uint8_t {

@@ -42,10 +42,7 @@ Work CountWork(const Nest& nest, std::span<const Buffer> buffers,
     const Opcode opcode = nest.body[value].opcode;
     if (opcode == Opcode::kPointwise || opcode == Opcode::kReduce) {
       work.operations += points(value);
-    } else if (opcode == Opcode::kDot ||
-               (opcode == Opcode::kAttend &&
-                (nest.body[value].bits == kWeightedMean ||
-                 nest.body[value].bits == kWeightedSum))) {
+    } else if (Multiplies(nest.body[value])) {
       const std::vector<int>& factors = nest.body[value].operands;
       work.operations +=
           2 * Product(ExtentsOf(nest.loops,

@@ -15,6 +15,7 @@
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/ranges.h"
+#include "ferrite/scheduler/cost/cost.h"
 #include "ferrite/scheduler/kernel/binding.h"
 #include "ferrite/scheduler/kernel/kernel_rules.h"
 #include "ferrite/scheduler/launch/steps.h"
@@ -27,7 +28,6 @@
 #include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/scheduler/plan/rounding.h"
 #include "ferrite/scheduler/plan/signature.h"
-#include "ferrite/scheduler/target.h"
 
 namespace ferrite {
 namespace {
@@ -59,10 +59,10 @@ bool CanShare(const Launch& launch, const ScheduleContext& context) {
   if (!kernel || !step.when.empty() || As<FusedKernel>(*kernel) == nullptr ||
       !context.kernel_rules->weight_in_company(KernelOf(launch)))
     return false;
-  const Target& target = context.target;
+
   return context.Hint(step.bytes) <=
          (IsFlat(launch) ? kSmallFlatLaunches : kSmallLaunches) *
-             target.launch_microseconds * target.bytes_per_microsecond;
+             BytesPerLaunch(context.target);
 }
 
 Argument UseOf(const Launch& launch, int argument) {
@@ -137,9 +137,11 @@ void GeneralizeFlatLoops(const Group& group, Launches& launches,
   }
   if (lengths.size() < kMinGeneralized) return;
   for (const int position : flat) {
-    if (std::optional<Launch> general = BuildForAnyLength(
-            launches.sources[position], PowerBelow(points), program))
-      launches.list[position] = *std::move(general);
+    std::optional<Launch> general = BuildForAnyLength(
+        launches.sources[position], PowerBelow(points), program);
+    if (!general) continue;
+    general->step.cost = launches.list[position].step.cost;
+    launches.list[position] = *std::move(general);
   }
 }
 
@@ -176,7 +178,7 @@ class Collector {
     if (kinds_.size() == 1 && kinds_[0].launches.size() == 1)
       return std::move(kinds_[0].launches[0]);
     HorizontalFusion kernel;
-    Step step;
+    Step step = {.cost = {.occupancy = 0}};
     std::vector<Expr> ends;
     for (const Kind& kind : kinds_) {
       for (const Launch& member : kind.launches) {
@@ -225,6 +227,7 @@ class Collector {
     whole.needs_wide_indices += member.needs_wide_indices;
     whole.bytes += member.bytes;
     whole.operations += member.operations;
+    whole.cost += member.cost;
   }
 
   std::vector<Kind> kinds_;

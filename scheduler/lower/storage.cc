@@ -11,10 +11,10 @@
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/shape.h"
+#include "ferrite/scheduler/cost/cost.h"
 #include "ferrite/scheduler/lower/isolation.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/plan/instruction.h"
-#include "ferrite/scheduler/target.h"
 
 namespace ferrite {
 namespace {
@@ -302,9 +302,8 @@ class StorageChooser {
     if (demand.feeds_dot && own_bytes <= 1.1 * expense.bytes &&
         (expense.is_computed || is_reread))
       return true;
-    const Target& target = context_.target;
-    const double work_per_launch =
-        target.launch_microseconds * target.bytes_per_microsecond * kFreeWork;
+
+    const double work_per_launch = BytesPerLaunch(context_.target) * kFreeWork;
     if (expense.work > kFreeWork / 2 &&
         expense.work * demand.repeats > work_per_launch) {
       return true;

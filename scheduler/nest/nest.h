@@ -73,6 +73,15 @@ std::vector<bool> FollowsColumns(const Nest& nest);
 // The buffers that instructions with `opcode` use, ascending and each once.
 std::vector<int> BuffersOf(const Nest& nest, Opcode opcode);
 
+// True for a kDot, and for the kAttend that sums the values: each multiplies
+// its first two operands at every point of theirs.
+inline bool Multiplies(const Instruction& instruction) {
+  return instruction.opcode == Opcode::kDot ||
+         (instruction.opcode == Opcode::kAttend &&
+          (instruction.bits == kWeightedMean ||
+           instruction.bits == kWeightedSum));
+}
+
 // Roughly how many machine instructions `instruction` takes.
 int CostOf(const Instruction& instruction);
 

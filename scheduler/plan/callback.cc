@@ -11,7 +11,7 @@ namespace ferrite {
 
 std::string_view Name(Role role) {
   constexpr std::string_view kNames[] = {
-      "a",          "b",      "a",       "keys", "b", "other_queries",
+      "a",          "b",      "queries", "keys", "values", "other_queries",
       "other_keys", "scores", "epilogue"};
   return kNames[static_cast<int>(role)];
 }

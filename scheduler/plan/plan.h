@@ -15,6 +15,7 @@
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/tensor.h"
+#include "ferrite/scheduler/cost/cost.h"
 #include "ferrite/scheduler/plan/kernel.h"
 #include "ferrite/scheduler/target.h"
 
@@ -109,6 +110,8 @@ struct Step {
   // number of arithmetic operations.
   Expr bytes;
   Expr operations;
+  // At Plan::size_hints. A call has none.
+  Cost cost = {.launches = 0};
 };
 
 // Why two steps that share data are not one.

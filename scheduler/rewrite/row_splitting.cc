@@ -8,6 +8,7 @@
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/kernel/arrangement.h"
+#include "ferrite/scheduler/kernel/nest_cost.h"
 #include "ferrite/scheduler/kernel/stages.h"
 #include "ferrite/scheduler/kernel/strategy.h"
 #include "ferrite/scheduler/nest/context.h"
@@ -119,9 +120,9 @@ Pieces SplitToTranspose(const Nest& given, NestProgram& program,
   pieces[0] = Arrange(pieces[0].nest, context);
   double microseconds = 0;
   for (const Piece& piece : pieces)
-    microseconds += EstimateMicroseconds(piece.nest, context);
+    microseconds += Microseconds(piece.nest, context);
   if (pieces[0].arrangement->cross_loop == kNone ||
-      microseconds >= EstimateMicroseconds(nest, context))
+      microseconds >= Microseconds(nest, context))
     return {};
   return pieces;
 }

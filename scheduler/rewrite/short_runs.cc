@@ -9,6 +9,7 @@
 
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/shape.h"
+#include "ferrite/scheduler/cost/cost.h"
 #include "ferrite/scheduler/kernel/stages.h"
 #include "ferrite/scheduler/nest/access_pattern.h"
 #include "ferrite/scheduler/nest/context.h"
@@ -22,7 +23,6 @@
 #include "ferrite/scheduler/plan/loops.h"
 #include "ferrite/scheduler/rewrite/first_sweep.h"
 #include "ferrite/scheduler/rewrite/parts.h"
-#include "ferrite/scheduler/target.h"
 
 namespace ferrite {
 namespace {
@@ -53,12 +53,10 @@ bool HasShortRuns(const Nest& nest, int outer, int inner,
   const auto largest =
       std::ranges::max_element(accesses, {}, &AccessPattern::bytes);
 
-  const Target& target = context.target;
   return largest != accesses.end() && IsShort(run, *largest) &&
          largest->strides[inner] == 1 && run == largest->strides[outer] &&
          (context.options.reduction == ForcedReduction::kSplit ||
-          largest->bytes >= kLeastLaunches * target.launch_microseconds *
-                                target.bytes_per_microsecond);
+          largest->bytes >= kLeastLaunches * BytesPerLaunch(context.target));
 }
 
 // True if the last reduced loop is a short run.

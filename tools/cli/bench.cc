@@ -19,6 +19,7 @@
 #include "ferrite/runtime/dump/kernel_graph.h"
 #include "ferrite/runtime/jit.h"
 #include "ferrite/runtime/prepared_call.h"
+#include "ferrite/scheduler/cost/cost.h"
 #include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/scheduler/target.h"
 #include "ferrite/tools/cli/bench_report.h"
@@ -37,6 +38,8 @@ constexpr Flag kKernelFlag = {"--kernel", "N",
 constexpr Flag kTraceFlag = {"--trace", "FILE",
                              "write every sample as a trace for Perfetto"};
 
+// Random inputs repeat after so many elements, which makes them quick to fill.
+constexpr int64_t kInputPeriod = 1 << 20;
 constexpr int kSamples = 15;
 constexpr double kSampleSeconds = 0.02;
 // Below this, a copy's time is mostly that of starting it.
@@ -69,6 +72,8 @@ absl::StatusOr<Timing> WorkOf(const Plan& plan, int position,
                               const SizeBindings& sizes) {
   const Step& step = plan.steps[position];
   Timing timing = {.step = position, .operators = step.operators};
+  if (!step.call && sizes == plan.size_hints)
+    timing.estimated_seconds = 1e-6 * Microseconds(step.cost, plan.target);
   FERRITE_ASSIGN_OR_RETURN(timing.bytes, EvaluateSize(step.bytes, sizes));
   FERRITE_ASSIGN_OR_RETURN(timing.operations,
                            EvaluateSize(step.operations, sizes));
@@ -92,6 +97,9 @@ absl::Status TimeWholeCalls(const Plan& plan, PreparedCall& call,
     FERRITE_ASSIGN_OR_RETURN(Timing kernel, WorkOf(plan, step, call.sizes()));
     total.bytes += kernel.bytes;
     total.operations += kernel.operations;
+    if (kernel.estimated_seconds)
+      total.estimated_seconds =
+          total.estimated_seconds.value_or(0) + *kernel.estimated_seconds;
     report.kernels.push_back(std::move(kernel));
   }
   FERRITE_RETURN_IF_ERROR(
@@ -111,7 +119,8 @@ absl::Status TimeWholeCalls(const Plan& plan, PreparedCall& call,
 
 absl::Status TimeProgram(const Job& job, std::optional<int> step,
                          Console console, BenchReport& report) {
-  FERRITE_ASSIGN_OR_RETURN(const std::vector<Tensor> inputs, job.Inputs());
+  FERRITE_ASSIGN_OR_RETURN(const std::vector<Tensor> inputs,
+                           job.Inputs(kInputPeriod));
   const absl::Time start = absl::Now();
   FERRITE_ASSIGN_OR_RETURN(const Program program,
                            Compile(job.graph, job.compile));

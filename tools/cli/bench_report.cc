@@ -33,21 +33,26 @@ struct Rates {
 std::string TableRow(std::string_view label, const Timing& timing,
                      const BenchReport& report) {
   const Rates rates(timing, report);
-  return absl::StrFormat("%6s %9s %9s %8.1f %7.0f%% %9.1f%s%s\n", label,
-                         FormatSeconds(timing.seconds),
-                         FormatBytes(timing.bytes), rates.gigabytes,
-                         100 * rates.of_copy, rates.gigaflops,
-                         timing.operators.empty() ? "" : "  ",
-                         Printable(absl::StrJoin(timing.operators, ", ")));
+  return absl::StrFormat(
+      "%6s %9s %9s %9s %8.1f %7.0f%% %9.1f%s%s\n", label,
+      FormatSeconds(timing.seconds),
+      timing.estimated_seconds ? FormatSeconds(*timing.estimated_seconds) : "",
+      FormatBytes(timing.bytes), rates.gigabytes, 100 * rates.of_copy,
+      rates.gigaflops, timing.operators.empty() ? "" : "  ",
+      Printable(absl::StrJoin(timing.operators, ", ")));
 }
 
 std::string JsonFields(const Timing& timing, const BenchReport& report) {
   const Rates rates(timing, report);
   return absl::StrFormat(
-      R"("seconds": %g, "bytes": %d, "operations": %d, "gb_per_second": %g, )"
+      R"("seconds": %g, "estimated_seconds": %s, )"
+      R"("bytes": %d, "operations": %d, "gb_per_second": %g, )"
       R"("gflop_per_second": %g, "fraction_of_copy": %g)",
-      timing.seconds, timing.bytes, timing.operations, rates.gigabytes,
-      rates.gigaflops, rates.of_copy);
+      timing.seconds,
+      timing.estimated_seconds ? absl::StrCat(*timing.estimated_seconds)
+                               : "null",
+      timing.bytes, timing.operations, rates.gigabytes, rates.gigaflops,
+      rates.of_copy);
 }
 
 // A span of the one track in a trace. `fields` is the inside of a JSON object.
@@ -65,7 +70,8 @@ std::string Span(std::string_view name, std::string_view category,
 std::string ToTable(const BenchReport& report) {
   std::string text = absl::StrFormat(
       "%s on %s%s%s\n%s in %s; a copy that moves %s runs at %.1f GB/s\n\n"
-      "kernel      time   traffic     GB/s  of copy   GFLOP/s  operators\n",
+      "kernel      time  estimate   traffic     GB/s  of copy   GFLOP/s  "
+      "operators\n",
       Printable(report.graph), report.device,
       report.sizes.empty() ? "" : " with ", FormatSizes(report.sizes),
       report.cached ? "loaded from the cache" : "compiled",

@@ -17,6 +17,9 @@ struct Timing {
   std::vector<std::string> operators;
   std::vector<double> samples;  // in seconds; as many for each kernel
   double seconds = 0;           // their median
+  // What the cost model expects, if the plan was made for the sizes of the
+  // call.
+  std::optional<double> estimated_seconds;
   int64_t bytes = 0;
   int64_t operations = 0;
 };

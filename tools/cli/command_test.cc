@@ -241,6 +241,7 @@ TEST_F(CommandTest, Benches) {
               ContainsRegex("\n +0 .* 65.5 kB .*% .* exp\n"));
   EXPECT_THAT(Ferrite(line + " --json").out,
               AllOf(StartsWith("{"), HasSubstr(R"({"m": 64, "n": 64})"),
+                    ContainsRegex(R"("estimated_seconds": [1-9])"),
                     HasSubstr(R"("bytes": 65536)")));
 }
 

@@ -235,13 +235,14 @@ absl::StatusOr<Job> Job::Load(const CommandLine& line, Console console) {
   return job;
 }
 
-absl::StatusOr<std::vector<Tensor>> Job::Inputs() const {
+absl::StatusOr<std::vector<Tensor>> Job::Inputs(int64_t period) const {
   std::vector<Tensor> inputs;
   if (std::ranges::all_of(given, &std::optional<Tensor>::has_value)) {
     for (const std::optional<Tensor>& input : given) inputs.push_back(*input);
     return inputs;
   }
-  FERRITE_ASSIGN_OR_RETURN(inputs, RandomInputs(graph, run.sizes, seed));
+  FERRITE_ASSIGN_OR_RETURN(inputs,
+                           RandomInputs(graph, run.sizes, seed, period));
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (given[i]) inputs[i] = *given[i];
   }

@@ -62,8 +62,9 @@ struct Job {
   // options, sizes and inputs.
   static absl::StatusOr<Job> Load(const CommandLine& line, Console console);
 
-  // The given inputs, with random ones for the rest.
-  absl::StatusOr<std::vector<Tensor>> Inputs() const;
+  // The given inputs, with random ones for the rest, which repeat after
+  // `period` elements.
+  absl::StatusOr<std::vector<Tensor>> Inputs(int64_t period = INT64_MAX) const;
 
   Graph graph;
   CompileOptions compile;
