@@ -32,7 +32,6 @@ namespace ferrite::gpu {
 namespace {
 
 using absl::StrCat;
-using gpu::WriteKernel;
 
 // The compiler would rather serialise a batch's loads than lose resident blocks
 // to registers, but large caches leave room for only a few anyway.

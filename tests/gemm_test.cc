@@ -181,7 +181,7 @@ d = cast(p * (matmul(g, transpose(k), dtype=f32) - shift) / 8, bf16)
 return matmul(d, k), matmul(transpose(d), q), matmul(transpose(p), g))",
      "workspace: 0"},
     {"x: f16[70, 100], v: f16[75, 100], w: f16[120, 75]",
-     "return linear(1 / (1 + abs(linear(x, v))), w)", "chain"},
+     "return linear(1 / (1 + abs(linear(x, v))), w)", "back-to-back"},
 };
 
 const Case kLongKs[] = {

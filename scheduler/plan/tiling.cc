@@ -21,8 +21,7 @@ std::string ToString(const Arrangement& arrangement) {
 }
 
 const Tiling& CommonPart(const FusedTiling& tiling) {
-  return std::visit([](const Tiling& part) -> const Tiling& { return part; },
-                    tiling);
+  return *std::visit([](const Tiling& part) { return &part; }, tiling);
 }
 
 std::vector<Expr> CountBlocks(const Loops& loops, const CpuTiling& tiling) {

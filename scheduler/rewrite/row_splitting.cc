@@ -98,14 +98,14 @@ Pieces SplitRows(const Nest& nest, NestProgram& program,
                       context);
 }
 
-Pieces SplitToTranspose(const Nest& given, NestProgram& program,
+Pieces SplitToTranspose(const Nest& nest, NestProgram& program,
                         const ScheduleContext& context) {
-  if (given.loops.size() != given.loops.parallel + 1 ||
-      FormOf(given) != Form::kPlain || CountSweeps(given) != 1)
+  if (nest.loops.size() != nest.loops.parallel + 1 ||
+      FormOf(nest) != Form::kPlain || CountSweeps(nest) != 1)
     return {};
-  const auto [nest, arrangement] = Arrange(given, context);
-  const Loops& loops = nest.loops;
-  if (std::ranges::count(ReachOfAccesses(nest, arrangement, context),
+  const auto [arranged, arrangement] = Arrange(nest, context);
+  const Loops& loops = arranged.loops;
+  if (std::ranges::count(ReachOfAccesses(arranged, arrangement, context),
                          Reach::kStrided) == 0)
     return {};
   int64_t length = kMaxTransposedPart;
@@ -115,14 +115,14 @@ Pieces SplitToTranspose(const Nest& given, NestProgram& program,
   if (length < kMinTransposedPart || loops.extents.back() == length) return {};
 
   // As if by columns, so that the parts of neighbouring rows lie side by side.
-  Pieces pieces = CutIntoParts({nest, {loops.parallel - 1}},
+  Pieces pieces = CutIntoParts({arranged, {loops.parallel - 1}},
                                {loops.parallel, length}, program, context);
   pieces[0] = Arrange(pieces[0].nest, context);
   double microseconds = 0;
   for (const Piece& piece : pieces)
     microseconds += Microseconds(piece.nest, context);
   if (pieces[0].arrangement->cross_loop == kNone ||
-      microseconds >= Microseconds(nest, context))
+      microseconds >= Microseconds(arranged, context))
     return {};
   return pieces;
 }

@@ -142,27 +142,29 @@ Pieces UnrollWindow(const Nest& nest, NestProgram& /*program*/,
       NormalizeLoops(Unroller(plain, loops.reduced_set()).Unroll(), context)};
 }
 
-Pieces UnrollChannels(const Nest& given, NestProgram& /*program*/,
+Pieces UnrollChannels(const Nest& nest, NestProgram& /*program*/,
                       const ScheduleContext& context) {
-  if (context.target.warp_threads == 1 || given.loops.has_reduced() ||
-      given.loops.size() < 2 || Updates(given))
+  if (context.target.warp_threads == 1 || nest.loops.has_reduced() ||
+      nest.loops.size() < 2 || Updates(nest))
     return {};
-  const auto [nest, arrangement] = Arrange(given, context);
+  const auto [arranged, arrangement] = Arrange(nest, context);
   if (arrangement.cross_loop == kNone || arrangement.depth_loop != kNone)
     return {};
-  const Expr& channels = nest.loops.extents[arrangement.cross_loop];
+  const Expr& channels = arranged.loops.extents[arrangement.cross_loop];
   if ((channels != 2 && channels != 4) ||
-      !IsAffordable(nest, Only(arrangement.cross_loop)))
+      !IsAffordable(arranged, Only(arrangement.cross_loop)))
     return {};
-  const std::vector<Reach> reach = ReachOfAccesses(nest, arrangement, context);
+  const std::vector<Reach> reach =
+      ReachOfAccesses(arranged, arrangement, context);
   for (size_t value = 0; value < reach.size(); ++value) {
     if (reach[value] == Reach::kTransposed &&
-        Coefficient(nest.body[value].index, arrangement.vector_loop) !=
+        Coefficient(arranged.body[value].index, arrangement.vector_loop) !=
             channels)
       return {};
   }
-  return {ArrangedNest{Unroller(nest, Only(arrangement.cross_loop)).Unroll(),
-                       {arrangement.vector_loop - 1}}};
+  return {
+      ArrangedNest{Unroller(arranged, Only(arrangement.cross_loop)).Unroll(),
+                   {arrangement.vector_loop - 1}}};
 }
 
 }  // namespace ferrite

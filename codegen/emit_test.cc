@@ -1,4 +1,5 @@
 #include "ferrite/codegen/emit.h"
+
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/ops.h"
@@ -8,7 +9,7 @@
 namespace ferrite {
 namespace {
 
-TEST(EmitingTest, IndicesKeepTheirMeaningInCpp) {
+TEST(EmitTest, IndicesKeepTheirMeaningInCpp) {
   const Expr i = Expr::Variable(0);
   const Expr s = Expr::Symbol("s0");
   const Ranges ranges({100});
@@ -19,12 +20,12 @@ TEST(EmitingTest, IndicesKeepTheirMeaningInCpp) {
   EXPECT_EQ(EmitIndex(0, ranges), "0");
 }
 
-TEST(EmitingTest, ConstantsAreExact) {
+TEST(EmitTest, ConstantsAreExact) {
   EXPECT_EQ(EmitConstant({.type = DType::kF32, .bits = 0xff800000}),
             "Constant<F32>(0xff800000u /* -inf */)");
 }
 
-TEST(EmitingTest, OperationsAreCalls) {
+TEST(EmitTest, OperationsAreCalls) {
   EXPECT_EQ(EmitPointwise({.op = PointwiseOp::kFloorDiv, .operands = {1, 2}}),
             "FloorDiv(v1, v2)");
   EXPECT_EQ(EmitPointwise({.type = DType::kBF16, .operands = {3}}),
