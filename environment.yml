@@ -18,6 +18,8 @@ dependencies:
   - libhwy=1.4.0
   - libprotobuf=6.33.5
   - libprotobuf-static=6.33.5
+  - libsodium=1.0.20
+  - nlohmann_json=3.12.0
   - python=3.11
   # Linters. clang-22 supplies the built-in headers that clang-tidy needs.
   - buildifier=8.5.1

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <initializer_list>
 
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
@@ -52,13 +51,6 @@ std::string FormatSeconds(double seconds) {
 
 std::string FormatCount(int64_t count, std::string_view noun) {
   return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
-}
-
-std::string JsonString(std::string_view text) {
-  return absl::StrCat("\"",
-                      absl::StrReplaceAll(absl::CEscape(text),
-                                          {{"\\", "\\\\"}, {"\"", "\\\""}}),
-                      "\"");
 }
 
 std::string EscapeXml(std::string_view text) {

@@ -14,10 +14,6 @@ std::string FormatBytes(int64_t bytes);
 std::string FormatSeconds(double seconds);
 std::string FormatCount(int64_t count, std::string_view noun);
 
-// A JSON string, with its quotes. A name need not be UTF-8, so what is not
-// printable ASCII keeps its C escape.
-std::string JsonString(std::string_view text);
-
 // Any bytes, as the text of an XML element or of a quoted attribute. What XML
 // cannot hold, such as most control characters and all that is not UTF-8,
 // becomes U+FFFD.

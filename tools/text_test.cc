@@ -14,10 +14,6 @@ TEST(TextTest, RoundsBeforeItChoosesAUnit) {
   EXPECT_EQ(FormatSeconds(45.64e-6), "45.6 us");
 }
 
-TEST(TextTest, JsonIsAscii) {
-  EXPECT_EQ(JsonString("a\"\n\xff"), R"("a\\\"\\n\\377")");
-}
-
 TEST(TextTest, EscapesMarkup) {
   EXPECT_EQ(EscapeXml("<a b=\"'\">&]]>\n"),
             "&lt;a b=&quot;&apos;&quot;&gt;&amp;]]&gt;&#10;");

@@ -31,10 +31,13 @@ _BINARIES = {
     "//tools:ferrite": "bin/ferrite",
 }
 # The shared libraries that come along; the C and C++ runtimes are the system's.
-_BUNDLED = re.compile(r"^\s*(lib(?:absl_|hwy)\S+) => (.+) \(0x", re.MULTILINE)
-# Abseil's library names hold its version. Highway's does not, and could be taken
-# for another copy in the process.
-_RENAMED = {"libhwy.so.1": "libferrite_hwy.so.1"}
+_BUNDLED = re.compile(r"^\s*(lib(?:absl_|hwy|sodium)\S+) => (.+) \(0x", re.MULTILINE)
+# Abseil's library names hold its version. The others could be taken for another
+# copy in the process.
+_RENAMED = {
+    "libhwy.so.1": "libferrite_hwy.so.1",
+    "libsodium.so.26": "libferrite_sodium.so.26",
+}
 
 
 def build_wheel(

@@ -5,6 +5,7 @@ file's path checks that file. A header is checked in the sources that include it
 """
 
 load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
+load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_common")
 
 _TRIPLE = "x86_64-conda-linux-gnu"
 _STANDARDS = {"c": "-std=c11", "cc": "-std=c++20"}
@@ -23,6 +24,7 @@ def _check(ctx, source, context):
         "--sysroot={}/{}/sysroot".format(prefix, _TRIPLE),
     ])
     args.add_all([flag for flag in ctx.rule.attr.copts if not flag.startswith("-include")])
+    args.add("-D_GLIBCXX_CHRONO_IO_H")  # as in precompiled_library.h
     args.add_all(context.defines, format_each = "-D%s")
     args.add_all(ctx.rule.attr.local_defines, format_each = "-D%s")
     args.add_all(context.includes, before_each = "-I")

@@ -58,6 +58,21 @@ def ferrite_deps():
     )
     maybe(
         http_archive,
+        name = "libsodium",
+        build_file = Label("//third_party:libsodium_sources.BUILD"),
+        sha256 = "018d79fe0a045cca07331d37bd0cb57b2e838c51bc48fd837a1472e50068bbea",
+        strip_prefix = "libsodium-stable",
+        url = "https://github.com/jedisct1/libsodium/releases/download/1.0.19-RELEASE/libsodium-1.0.19.tar.gz",
+    )
+    maybe(
+        http_archive,
+        name = "nlohmann_json",
+        build_file = Label("//third_party:nlohmann_json.BUILD"),
+        sha256 = "b8cb0ef2dd7f57f18933997c9934bb1fa962594f701cd5a8d3c2c80541559372",
+        url = "https://github.com/nlohmann/json/releases/download/v3.12.0/include.zip",
+    )
+    maybe(
+        http_archive,
         name = "onnx_schema",
         build_file = Label("//third_party:onnx_schema.BUILD"),
         sha256 = "ef40c0aaf0b643857ea9306fc7eddce17eaf9fb0407e4801f1fc5758443a38e0",

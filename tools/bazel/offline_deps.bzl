@@ -46,6 +46,8 @@ _LINKS = {
     "google_benchmark": ["include/benchmark", "lib/libbenchmark*"],
     "googletest": ["include/gmock", "include/gtest", "lib/libgmock*", "lib/libgtest*"],
     "highway": ["include/hwy", "lib/libhwy.*"],
+    "libsodium": ["include/sodium", "lib/libsodium.so.*"],
+    "nlohmann_json": ["include/nlohmann"],
     "python": ["include/python3.11"],
 }
 
@@ -67,39 +69,39 @@ def _declare_libraries():
     )
 
 def _stub_repository_impl(ctx):
-    ctx.file(ctx.attr.path.rpartition("/")[0] + "/BUILD" if "/" in ctx.attr.path else "BUILD")
-    ctx.file(ctx.attr.path, "\n".join(ctx.attr.lines))
+    for path, lines in ctx.attr.files.items():
+        ctx.file(path, "\n".join(lines))
+        ctx.file(ctx.path(path).dirname.get_child("BUILD"))
 
 _stub_repository = repository_rule(
     implementation = _stub_repository_impl,
-    attrs = {"lines": attr.string_list(), "path": attr.string()},
+    attrs = {"files": attr.string_list_dict(doc = "The lines of each .bzl file, by path.")},
 )
 
 def _forward_to_native(rules):
     return ["def {0}(**kwargs): native.{0}(**kwargs)".format(rule) for rule in rules]
 
-def _declare_rule_sets():
-    """Stands in for those that Bazel itself would download."""
-    maybe(
-        _stub_repository,
-        name = "rules_cc",
-        path = "cc/defs.bzl",
-        lines = _forward_to_native(
+# Bazel 7 has all of this built in. A file cannot both use a built-in name and
+# define it, so it takes two to export one.
+_RULE_SETS = {
+    "bazel_skylib": {"bzl_library.bzl": ["def bzl_library(**kwargs): pass"]},
+    "rules_cc": {
+        "cc/built_in.bzl": ["common, info = cc_common, CcInfo"],
+        "cc/defs.bzl": [
+            'load(":built_in.bzl", "common", "info")',
+            "cc_common, CcInfo = common, info",
+        ] + _forward_to_native(
             ["cc_binary", "cc_library", "cc_test", "cc_toolchain", "cc_toolchain_suite"],
         ),
-    )
-    maybe(
-        _stub_repository,
-        name = "rules_python",
-        path = "python/defs.bzl",
-        lines = _forward_to_native(["py_binary", "py_library", "py_test"]),
-    )
-    maybe(
-        _stub_repository,
-        name = "bazel_skylib",
-        path = "bzl_library.bzl",
-        lines = ["def bzl_library(**kwargs): pass"],
-    )
+    },
+    "rules_python": {"python/defs.bzl": _forward_to_native(["py_binary", "py_library", "py_test"])},
+    "rules_shell": {"shell/sh_test.bzl": _forward_to_native(["sh_test"])},
+}
+
+def _declare_rule_sets():
+    """Stands in for those that would have to be downloaded."""
+    for name, files in _RULE_SETS.items():
+        maybe(_stub_repository, name = name, files = files)
 
 def ferrite_offline_deps():
     """Declares all that Ferrite needs, with no download. It needs ./bazelw.

@@ -7,6 +7,7 @@ clang-tidy goes without, and so still finds an include that a source lacks.
 
 load("@bazel_tools//tools/build_defs/cc:action_names.bzl", "ACTION_NAMES")
 load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
+load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_common")
 
 def _precompiled_header_impl(ctx):
     toolchain = find_cpp_toolchain(ctx)

@@ -5,6 +5,11 @@
 
 #ifdef __cplusplus
 
+// This guard leaves out the printing of durations, which nothing here uses. It
+// brings in <format>, whose templates GCC would instantiate anew in each
+// source.
+#define _GLIBCXX_CHRONO_IO_H
+
 #include <algorithm>
 #include <array>
 #include <cmath>

@@ -1,5 +1,6 @@
 """The macros that Ferrite's own BUILD files use."""
 
+load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary", "cc_library", "cc_test")
 load(":precompiled_header.bzl", "precompiled_header")
 
 # Contraction would make results depend on the compiler's choice of FMAs.
@@ -38,7 +39,7 @@ def ferrite_core_library(name, copts = [], **kwargs):
     without the precompiled header, whose <iostream> would add 700 kB to a
     static program.
     """
-    native.cc_library(
+    cc_library(
         name = name,
         copts = _COPTS + copts,
         include_prefix = "ferrite",
@@ -60,7 +61,7 @@ def ferrite_cc_library(name, copts = [], implementation_deps = [], **kwargs):
 def ferrite_cc_binary(name, copts = [], deps = [], **kwargs):
     """A cc_binary with Ferrite's compiler flags."""
     header = _precompiled("library")
-    native.cc_binary(
+    cc_binary(
         name = name,
         copts = _COPTS + header.copts + copts,
         deps = deps + header.deps + [Label(":libstdcxx_compat")],
@@ -70,7 +71,7 @@ def ferrite_cc_binary(name, copts = [], deps = [], **kwargs):
 def ferrite_cc_test(name, copts = _TEST_COPTS, deps = [], size = "small", **kwargs):
     """A GoogleTest and GoogleMock test, unoptimised unless `copts` is given."""
     header = _precompiled("test" if copts == _TEST_COPTS else "library")
-    native.cc_test(
+    cc_test(
         name = name,
         copts = _COPTS + header.copts + copts,
         size = size,
@@ -126,7 +127,7 @@ def ferrite_proto_library(name, src, imports = [], deps = [], **kwargs):
       **kwargs: Passed to the library.
     """
     _protoc(name = name + "_pb", src = src, imports = imports)
-    native.cc_library(
+    cc_library(
         name = name,
         srcs = [name + "_pb"],
         copts = _COPTS,

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -13,6 +14,7 @@
 #include "ferrite/tools/cli/command_line.h"
 #include "ferrite/tools/cli/job.h"
 #include "ferrite/tools/text.h"
+#include "nlohmann/json.hpp"
 
 namespace ferrite::cli {
 namespace {
@@ -42,27 +44,38 @@ std::string TableRow(std::string_view label, const Timing& timing,
       Printable(absl::StrJoin(timing.operators, ", ")));
 }
 
-std::string JsonFields(const Timing& timing, const BenchReport& report) {
+using Json = nlohmann::ordered_json;
+
+Json Measures(const Timing& timing, const BenchReport& report) {
   const Rates rates(timing, report);
-  return absl::StrFormat(
-      R"("seconds": %g, "estimated_seconds": %s, )"
-      R"("bytes": %d, "operations": %d, "gb_per_second": %g, )"
-      R"("gflop_per_second": %g, "fraction_of_copy": %g)",
-      timing.seconds,
-      timing.estimated_seconds ? absl::StrCat(*timing.estimated_seconds)
-                               : "null",
-      timing.bytes, timing.operations, rates.gigabytes, rates.gigaflops,
-      rates.of_copy);
+  return {{"seconds", timing.seconds},
+          {"estimated_seconds",
+           timing.estimated_seconds ? Json(*timing.estimated_seconds) : Json()},
+          {"bytes", timing.bytes},
+          {"operations", timing.operations},
+          {"gb_per_second", rates.gigabytes},
+          {"gflop_per_second", rates.gigaflops},
+          {"fraction_of_copy", rates.of_copy}};
 }
 
-// A span of the one track in a trace. `fields` is the inside of a JSON object.
-std::string Span(std::string_view name, std::string_view category,
-                 int64_t start_ns, int64_t end_ns, std::string_view fields) {
-  return absl::StrFormat(
-      R"({"name": %s, "cat": "%s", "ph": "X", "pid": 1, "tid": 1, )"
-      R"("ts": %.3f, "dur": %.3f, "args": {%s}})",
-      JsonString(name), category, start_ns / 1e3, (end_ns - start_ns) / 1e3,
-      fields);
+// A span of the one track in a trace.
+Json Span(std::string_view name, std::string_view category, int64_t start_ns,
+          int64_t end_ns, Json arguments) {
+  return {{"name", name},
+          {"cat", category},
+          {"ph", "X"},
+          {"pid", 1},
+          {"tid", 1},
+          {"ts", start_ns / 1e3},
+          {"dur", (end_ns - start_ns) / 1e3},
+          {"args", std::move(arguments)}};
+}
+
+// A user's name need not be UTF-8.
+std::string Print(const Json& json, int indent) {
+  return json.dump(indent, ' ', /*ensure_ascii=*/true,
+                   Json::error_handler_t::replace) +
+         "\n";
 }
 
 }  // namespace
@@ -85,67 +98,55 @@ std::string ToTable(const BenchReport& report) {
 }
 
 std::string ToJson(const BenchReport& report) {
-  std::vector<std::string> sizes, kernels;
-  for (const auto& [name, value] : report.sizes) {
-    sizes.push_back(absl::StrCat(JsonString(name), ": ", value));
-  }
+  Json kernels = Json::array();
   for (const Timing& kernel : report.kernels) {
-    std::vector<std::string> operators;
-    for (const std::string& name : kernel.operators) {
-      operators.push_back(JsonString(name));
-    }
-    kernels.push_back(absl::StrCat("\n    {\"kernel\": ", kernel.step,
-                                   ", \"operators\": [",
-                                   absl::StrJoin(operators, ", "), "], ",
-                                   JsonFields(kernel, report), "}"));
+    kernels.push_back(
+        {{"kernel", kernel.step}, {"operators", kernel.operators}});
+    kernels.back().update(Measures(kernel, report));
   }
-  return absl::StrFormat(
-      R"({
-  "graph": %s,
-  "device": %s,
-  "sizes": {%s},
-  "compile_seconds": %g,
-  "cached": %v,
-  "copy": {"bytes": %d, "gb_per_second": %g},
-  "kernels": [%s
-  ],
-  "total": %s
-}
-)",
-      JsonString(report.graph), JsonString(report.device),
-      absl::StrJoin(sizes, ", "), report.compile_seconds, report.cached,
-      report.copy_bytes, report.copy_bytes_per_second / 1e9,
-      absl::StrJoin(kernels, ","),
-      report.total ? absl::StrCat("{", JsonFields(*report.total, report), "}")
-                   : "null");
+  return Print(
+      {{"graph", report.graph},
+       {"device", report.device},
+       {"sizes", report.sizes},
+       {"compile_seconds", report.compile_seconds},
+       {"cached", report.cached},
+       {"copy",
+        {{"bytes", report.copy_bytes},
+         {"gb_per_second", report.copy_bytes_per_second / 1e9}}},
+       {"kernels", kernels},
+       {"total", report.total ? Measures(*report.total, report) : Json()}},
+      /*indent=*/2);
 }
 
 std::string ToTrace(const BenchReport& report) {
-  std::vector<std::string> events = {absl::StrFormat(
-      R"({"name": "process_name", "ph": "M", "pid": 1, "args": {"name": %s}})",
-      JsonString(absl::StrCat(report.graph, " on ", report.device)))};
+  const std::string title = absl::StrCat(report.graph, " on ", report.device);
+  std::vector<Json> events;
+  events.push_back({{"name", "process_name"},
+                    {"ph", "M"},
+                    {"pid", 1},
+                    {"args", {{"name", title}}}});
   const size_t samples =
       report.kernels.empty() ? 0 : report.kernels[0].samples.size();
   // In whole nanoseconds, so that no rounding makes two spans overlap.
   int64_t now = 0;
   for (size_t sample = 0; sample < samples; ++sample) {
     const int64_t start = now;
-    std::vector<std::string> launches;
+    std::vector<Json> launches;
     for (Timing kernel : report.kernels) {
       kernel.seconds = kernel.samples[sample];
       const int64_t end = now + std::llround(kernel.seconds * 1e9);
       const std::string name = absl::StrCat(
           kernel.step, ": ", absl::StrJoin(kernel.operators, ", "));
       launches.push_back(
-          Span(name, "kernel", now, end, JsonFields(kernel, report)));
+          Span(name, "kernel", now, end, Measures(kernel, report)));
       now = end;
     }
-    events.push_back(Span(report.graph, "call", start, now,
-                          absl::StrCat("\"sample\": ", sample)));
+    events.push_back(
+        Span(report.graph, "call", start, now, {{"sample", sample}}));
     events.insert(events.end(), launches.begin(), launches.end());
   }
-  return absl::StrCat("{\"displayTimeUnit\": \"ns\", \"traceEvents\": [\n",
-                      absl::StrJoin(events, ",\n"), "\n]}\n");
+  return Print({{"displayTimeUnit", "ns"}, {"traceEvents", events}},
+               /*indent=*/-1);
 }
 
 }  // namespace ferrite::cli

@@ -240,8 +240,8 @@ TEST_F(CommandTest, Benches) {
   EXPECT_THAT(Ferrite(line).out,
               ContainsRegex("\n +0 .* 65.5 kB .*% .* exp\n"));
   EXPECT_THAT(Ferrite(line + " --json").out,
-              AllOf(StartsWith("{"), HasSubstr(R"({"m": 64, "n": 64})"),
-                    ContainsRegex(R"("estimated_seconds": [1-9])"),
+              AllOf(StartsWith("{"), ContainsRegex(R"("m": 64,\s*"n": 64)"),
+                    ContainsRegex(R"("estimated_seconds": [0-9.]*[1-9])"),
                     HasSubstr(R"("bytes": 65536)")));
 }
 
@@ -254,8 +254,8 @@ TEST_F(CommandTest, BenchesOneKernelAndTraces) {
               AllOf(HasSubstr(R"("kernel": 1)"), HasSubstr("\"total\": null")));
   ASSERT_EQ(Ferrite("bench two.fir --trace t.json").status, 0);
   EXPECT_THAT(*ReadFile("t.json"),
-              ContainsRegex(R"("two", "cat": "call".*"0: sum.*"1: .*max".*)"
-                            R"("bytes": 260.*"sample": 14)"));
+              ContainsRegex(R"("two","cat":"call".*"0: sum.*"1: .*max".*)"
+                            R"("bytes":260.*"sample":14)"));
 }
 
 TEST_F(CommandTest, TakesADumpForAGraph) {

@@ -85,7 +85,7 @@ bool IsOfKind(std::string_view path, FileKind kind) {
     case FileKind::kJunitReport:
       return StartsAReport(start);
     case FileKind::kTrace:
-      return absl::StrContains(TakeLine(start), "\"traceEvents\": [");
+      return absl::StrContains(TakeLine(start), "\"traceEvents\":");
     case FileKind::kGeneratedSource:
       return aot::HasBanner(start);
   }

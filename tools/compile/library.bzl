@@ -1,5 +1,7 @@
 """Compiles a graph ahead of time. Load this through //tools:defs.bzl."""
 
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+
 _ISAS = ["avx512", "avx2", "baseline"]
 
 def _generate_impl(ctx):
@@ -113,7 +115,7 @@ def ferrite_library(
         tuning = tuning,
         **private
     )
-    native.cc_library(
+    cc_library(
         name = name + "_data",
         srcs = [name + ".data.S"],
         additional_compiler_inputs = [name + ".data.bin"],
@@ -121,7 +123,7 @@ def ferrite_library(
         linkstatic = True,
         **private
     )
-    native.cc_library(
+    cc_library(
         name = name,
         srcs = sources,
         hdrs = [name + ".h"],
@@ -139,7 +141,7 @@ def ferrite_library(
         deps = [Label("//runtime/aot:library")],
         **common
     )
-    native.cc_binary(
+    cc_binary(
         name = name + "_benchmark",
         srcs = [name + ".benchmark.cc"],
         tags = tags + ["manual"],

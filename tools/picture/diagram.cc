@@ -49,7 +49,7 @@ std::string OperatorOf(const Node& node) {
 
 Box::Kind KindOf(const Node& node) {
   if (node.primitive == Primitive::kReduce ||
-      node.primitive == Primitive::kScan || node.primitive == Primitive::kDot ||
+      node.primitive == Primitive::kScan || IsContraction(node) ||
       node.primitive == Primitive::kSort) {
     return kReduction;
   }

@@ -1,5 +1,6 @@
 """Makes hermetic tests of dumps and graphs. Load this through //tools:defs.bzl."""
 
+load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//tools/compile:library.bzl", "ferrite_library")
 
 _NAMESPACE = "ferrite_replay"
@@ -153,7 +154,7 @@ def ferrite_replay_test(
         options = _options(reference, rtol, atol),
         **private
     )
-    native.cc_test(
+    cc_test(
         name = name,
         size = size,
         srcs = [name + ".main.cc"],
