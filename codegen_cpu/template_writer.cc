@@ -79,7 +79,7 @@ bool IsQuantized(const Code& code, int value, bool may_subtract = true) {
   if (statement.opcode != Opcode::kPointwise ||
       !IsSignedInteger(statement.type))
     return false;
-  const std::vector<int>& operands = statement.operands;
+  const Operands& operands = statement.operands;
   if (statement.op == PointwiseOp::kCast)
     return IsQuantized(code, operands[0], may_subtract);
   if (statement.op == PointwiseOp::kSelect)

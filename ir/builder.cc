@@ -161,6 +161,10 @@ Value Builder::Call(std::string_view op, const std::vector<Operand>& operands,
   return {};
 }
 
+std::vector<Value> Builder::Adopt(Node node) {
+  return emitter_->Append(std::move(node));
+}
+
 void Builder::SetName(Value value, std::string name) {
   if (!emitter_->Contains(value)) {
     emitter_->Check(Invalid("'", name, "' names no value of the graph"));

@@ -77,6 +77,11 @@ class Builder {
                             const std::vector<Operand>& operands,
                             Attributes attributes = {});
 
+  // Adds a node of another graph without checking it again. Preconditions: its
+  // operands are values here, of the types that they had there, and that
+  // graph's requirements have been stated here. It is no input.
+  std::vector<Value> Adopt(Node node);
+
   // The name by which the text form and messages call it.
   void SetName(Value value, std::string name);
 

@@ -127,6 +127,13 @@ absl::StatusOr<std::vector<Value>> Emitter::DefineAsOneNode(const Operator& op,
 }
 
 std::vector<Value> Emitter::Add(Node node) {
+  for (const TensorType& type : node.results) {
+    if (!status_.ok() || !Check(sizes_.CheckType(type))) return {};
+  }
+  return Append(std::move(node));
+}
+
+std::vector<Value> Emitter::Append(Node node) {
   // Far beyond any real model. It bounds the memory that a file can ask for.
   constexpr size_t kMostNodes = 1 << 19;
   if (graph_.nodes.size() >= kMostNodes) {
@@ -134,11 +141,8 @@ std::vector<Value> Emitter::Add(Node node) {
     return {};
   }
   std::vector<Value> results;
-  for (const TensorType& type : node.results) {
-    if (!status_.ok() || !Check(sizes_.CheckType(type))) return {};
-    results.push_back({static_cast<int>(graph_.nodes.size()),
-                       static_cast<int>(results.size())});
-  }
+  for (int result = 0; result < std::ssize(node.results); ++result)
+    results.push_back({static_cast<int>(graph_.nodes.size()), result});
   graph_.nodes.push_back(std::move(node));
   return results;
 }

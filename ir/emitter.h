@@ -43,6 +43,8 @@ class Emitter {
 
   // Checks the types of the node's results, and appends it.
   std::vector<Value> Add(Node node);
+  // The same for a node whose types have been checked.
+  std::vector<Value> Append(Node node);
 
   // Keeps `status` if it is the first mistake. True if there has been none.
   bool Check(const absl::Status& status);

@@ -13,22 +13,11 @@
 #include <span>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 
 namespace ferrite {
-
-struct Expr::Sum {
-  std::vector<Term> terms;  // by descending degree, then by their factors
-  uint64_t fingerprint = 0;
-  int64_t complexity = 0;
-  int depth = 0;  // of atoms within atoms
-  uint64_t variables = 0;
-  bool has_symbols = false;
-  bool overflowed = false;
-};
 
 namespace {
 
@@ -81,14 +70,14 @@ bool CheckedMultiply(int64_t a, int64_t b, int64_t& product) {
 }
 
 // The terms of `expr`, with its constant as one of them.
-std::vector<Term> AllTerms(const Expr& expr) {
-  std::vector<Term> terms(expr.terms().begin(), expr.terms().end());
+Terms AllTerms(const Expr& expr) {
+  Terms terms(expr.terms().begin(), expr.terms().end());
   if (expr.constant_term() != 0) terms.push_back({expr.constant_term(), {}});
   return terms;
 }
 
 // Appends the terms of `expr`, apart from its constant, times `factor`.
-bool AppendScaled(const Expr& expr, int64_t factor, std::vector<Term>& terms) {
+bool AppendScaled(const Expr& expr, int64_t factor, Terms& terms) {
   return std::ranges::all_of(expr.terms(), [&](const Term& term) {
     return CheckedMultiply(term.coefficient, factor,
                            terms.emplace_back(term).coefficient);
@@ -148,7 +137,7 @@ Expr FromAtom(Atom atom) {
 }
 
 Expr FromAtom(AtomPtr atom) {
-  std::vector<Term> terms(1);
+  Terms terms(1);
   terms[0].factors.push_back(std::move(atom));
   return Expr::FromTerms(std::move(terms));
 }
@@ -159,7 +148,7 @@ Expr Expr::Overflow() {
   return expr;
 }
 
-Expr Expr::FromTerms(std::vector<Term> terms, int64_t constant) {
+Expr Expr::FromTerms(Terms terms, int64_t constant) {
   for (Term& term : terms) {
     if (term.factors.size() > 1) std::ranges::sort(term.factors, AtomLess);
   }
@@ -180,10 +169,14 @@ Expr Expr::FromTerms(std::vector<Term> terms, int64_t constant) {
       return Overflow();
     }
   }
-  terms.resize(kept);
-  Sum sum{.terms = std::move(terms)};
-  std::erase_if(sum.terms, [](const Term& t) { return t.coefficient == 0; });
-  if (sum.terms.empty()) return constant;
+  const auto is_present = [](const Term& t) { return t.coefficient != 0; };
+  const std::span<Term> merged = std::span(terms).first(kept);
+  if (std::ranges::none_of(merged, is_present)) return constant;
+  auto shared = std::make_shared<Sum>();
+  Sum& sum = *shared;
+  for (Term& term : merged) {
+    if (is_present(term)) sum.terms.push_back(std::move(term));
+  }
 
   const auto depth_of = [](const Expr& part) {
     return part.is_constant() ? 0 : part.sum_->depth;
@@ -213,26 +206,12 @@ Expr Expr::FromTerms(std::vector<Term> terms, int64_t constant) {
     return Overflow();
   }
   Expr expr(constant);
-  expr.sum_ = std::make_shared<const Sum>(std::move(sum));
+  expr.sum_ = std::move(shared);
   return expr;
-}
-
-std::span<const Term> Expr::terms() const {
-  return sum_ != nullptr ? sum_->terms : std::span<const Term>();
-}
-
-bool Expr::overflowed() const { return sum_ != nullptr && sum_->overflowed; }
-
-int64_t Expr::Complexity() const {
-  return sum_ != nullptr ? sum_->complexity : 0;
 }
 
 uint64_t Expr::Fingerprint() const {
   return Mix(sum_ != nullptr ? sum_->fingerprint : 0, constant_);
-}
-
-std::optional<int64_t> Expr::AsConstant() const {
-  return is_constant() ? std::optional(constant_) : std::nullopt;
 }
 
 const Atom* Expr::AsAtom() const {
@@ -241,14 +220,6 @@ const Atom* Expr::AsAtom() const {
   if (term.coefficient != 1 || term.factors.size() != 1) return nullptr;
   return term.factors.front().get();
 }
-
-uint64_t Expr::VariableSet() const {
-  return sum_ != nullptr ? sum_->variables : 0;
-}
-
-bool Expr::HasSymbols() const { return sum_ != nullptr && sum_->has_symbols; }
-
-bool Expr::HasVariables() const { return VariableSet() != 0; }
 
 bool Expr::HasVariable(int id) const {
   if (id < kLastBit) return id >= 0 && (VariableSet() >> id & 1) != 0;
@@ -271,9 +242,9 @@ void Expr::ForEachLeaf(absl::FunctionRef<void(const Atom&)> visit) const {
 
 Expr Expr::MapAtoms(absl::FunctionRef<Expr(const AtomPtr&)> replace) const {
   if (terms().empty()) return *this;
+  if (AsAtom() != nullptr) return replace(terms()[0].factors[0]);
   // One sum at the end is much cheaper than one for each term.
-  std::vector<Term> parts;
-  parts.reserve(terms().size() + 2);
+  Terms parts;
   int64_t constant = constant_;
   for (const Term& term : terms()) {
     Expr product = replace(term.factors[0]);
@@ -368,8 +339,7 @@ Expr operator+(const Expr& a, const Expr& b) {
     sum.constant_ = constant;
     return sum;
   }
-  std::vector<Term> terms;
-  terms.reserve(a.terms().size() + b.terms().size());
+  Terms terms;
   std::ranges::merge(a.terms(), b.terms(), std::back_inserter(terms), TermLess);
   return Expr::FromTerms(std::move(terms), constant);
 }
@@ -385,17 +355,16 @@ Expr operator*(const Expr& a, const Expr& b) {
                ? coefficient
                : Expr::Overflow();
   }
-  std::vector<Term> terms;
+  Terms terms;
   if (a.is_constant() || b.is_constant()) {
     const Expr& sum = a.is_constant() ? b : a;
-    terms.reserve(sum.terms().size());
     const bool fits =
         CheckedMultiply(a.constant_, b.constant_, coefficient) &&
         AppendScaled(sum, (a.is_constant() ? a : b).constant_, terms);
     return fits ? Expr::FromTerms(std::move(terms), coefficient)
                 : Expr::Overflow();
   }
-  const std::vector<Term> b_terms = AllTerms(b);
+  const Terms b_terms = AllTerms(b);
   for (const Term& left : AllTerms(a)) {
     for (const Term& right : b_terms) {
       if (!CheckedMultiply(left.coefficient, right.coefficient, coefficient)) {
@@ -406,12 +375,6 @@ Expr operator*(const Expr& a, const Expr& b) {
     }
   }
   return Expr::FromTerms(std::move(terms));
-}
-
-bool operator==(const Expr& a, const Expr& b) {
-  if (a.constant_ != b.constant_) return false;
-  if (a.sum_ == b.sum_) return true;
-  return a.Fingerprint() == b.Fingerprint() && Expr::Compare(a, b) == 0;
 }
 
 std::strong_ordering Expr::Compare(const Expr& a, const Expr& b) {
@@ -447,7 +410,8 @@ Factored Factor(const Term& term) {
   for (const AtomPtr& atom : term.factors) {
     (atom->HasVariables() ? variables : sizes).factors.push_back(atom);
   }
-  return {Expr::FromTerms({variables}), Expr::FromTerms({sizes})};
+  return {Expr::FromTerms({std::move(variables)}),
+          Expr::FromTerms({std::move(sizes)})};
 }
 
 Expr Product(std::span<const Expr> factors) {
@@ -458,8 +422,7 @@ Expr Product(std::span<const Expr> factors) {
 
 Expr Dot(std::span<const Expr> a, std::span<const Expr> b) {
   // One sum at the end is much cheaper than one for each product.
-  std::vector<Term> terms;
-  terms.reserve(a.size());
+  Terms terms;
   Expr constant;
   for (size_t i = 0; i < a.size(); ++i) {
     const Expr part = b[i].is_constant() ? a[i] : a[i] * b[i];

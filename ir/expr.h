@@ -39,6 +39,8 @@ struct Term {
   Factors factors;  // sorted; may repeat
 };
 
+using Terms = absl::InlinedVector<Term, 4>;
+
 // Values for symbols, by name.
 using SizeBindings = std::map<std::string, int64_t, std::less<>>;
 
@@ -55,32 +57,36 @@ class Expr {
   static Expr Variable(int id);
 
   // The sum of `terms`, which need not be in any order, and `constant`.
-  static Expr FromTerms(std::vector<Term> terms, int64_t constant = 0);
+  static Expr FromTerms(Terms terms, int64_t constant = 0);
 
   // An expression for which overflowed() is true.
   static Expr Overflow();
 
   // The value is constant_term() plus the sum of terms().
   int64_t constant_term() const { return constant_; }
-  std::span<const Term> terms() const;
+  std::span<const Term> terms() const {
+    return sum_ != nullptr ? sum_->terms : std::span<const Term>();
+  }
 
   // True if a coefficient left the range of int64_t, or the expression grew
   // too large, on the way here. Every expression computed from such a one is
   // too; none has a meaning.
-  bool overflowed() const;
+  bool overflowed() const { return sum_ != nullptr && sum_->overflowed; }
 
   bool is_constant() const { return sum_ == nullptr; }
-  std::optional<int64_t> AsConstant() const;
+  std::optional<int64_t> AsConstant() const {
+    return is_constant() ? std::optional(constant_) : std::nullopt;
+  }
 
   // The atom, if the expression is exactly one; otherwise null.
   const Atom* AsAtom() const;
 
-  bool HasVariables() const;
+  bool HasVariables() const { return VariableSet() != 0; }
   bool HasVariable(int id) const;
   // Bit i is set if variable i occurs. The last bit stands for all from there
   // on.
-  uint64_t VariableSet() const;
-  bool HasSymbols() const;
+  uint64_t VariableSet() const { return sum_ != nullptr ? sum_->variables : 0; }
+  bool HasSymbols() const { return sum_ != nullptr && sum_->has_symbols; }
 
   // Calls `visit` for each occurrence of a symbol or variable.
   void ForEachLeaf(absl::FunctionRef<void(const Atom&)> visit) const;
@@ -91,7 +97,7 @@ class Expr {
                     replace) const;
 
   // How many atoms it has, counting those inside others.
-  int64_t Complexity() const;
+  int64_t Complexity() const { return sum_ != nullptr ? sum_->complexity : 0; }
 
   // Replaces each symbol or variable for which `replace` returns a value.
   Expr Substitute(
@@ -114,7 +120,12 @@ class Expr {
   Expr& operator*=(const Expr& other) { return *this = *this * other; }
 
   // Compares forms, not values: `a != b` does not prove that they differ.
-  friend bool operator==(const Expr& a, const Expr& b);
+  friend bool operator==(const Expr& a, const Expr& b) {
+    if (a.constant_ != b.constant_) return false;
+    if (a.sum_ == b.sum_) return true;
+    return a.sum_ != nullptr && b.sum_ != nullptr &&
+           a.sum_->fingerprint == b.sum_->fingerprint && Compare(a, b) == 0;
+  }
 
   // An arbitrary total order on forms that is the same in every run.
   static std::strong_ordering Compare(const Expr& a, const Expr& b);
@@ -130,7 +141,15 @@ class Expr {
   }
 
  private:
-  struct Sum;
+  struct Sum {
+    Terms terms;  // by descending degree, then by their factors
+    uint64_t fingerprint = 0;
+    int64_t complexity = 0;
+    int depth = 0;  // of atoms within atoms
+    uint64_t variables = 0;
+    bool has_symbols = false;
+    bool overflowed = false;
+  };
 
   uint64_t Fingerprint() const;
 

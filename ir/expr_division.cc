@@ -42,8 +42,8 @@ Division DivideByConstant(const Expr& a, int64_t b) {
   };
   if (a.constant_term() == 0 && std::ranges::none_of(a.terms(), divides))
     return {0, a};
-  std::vector<Term> quotient;
-  std::vector<Term> rest;
+  Terms quotient;
+  Terms rest;
   for (const Term& term : a.terms()) {
     if (divides(term)) {
       quotient.push_back({term.coefficient / b, term.factors});

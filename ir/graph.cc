@@ -2,11 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <string_view>
 #include <vector>
 
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
+#include "ferrite/ir/ops.h"
 #include "ferrite/ir/shape.h"
 
 namespace ferrite {
@@ -23,11 +25,20 @@ std::vector<int> Node::GetAxes(std::string_view key) const {
   return axes;
 }
 
+bool IsPointwise(const Node& node, PointwiseOp op) {
+  return node.primitive == Primitive::kPointwise && node.pointwise == op;
+}
+
 bool IsView(const Node& node) {
   using enum Primitive;
   const Primitive kind = node.primitive;
   return kind == kReshape || kind == kPermute || kind == kBroadcast ||
          kind == kWindow || kind == kStrided;
+}
+
+bool IsContraction(const Node& node) {
+  return node.primitive == Primitive::kDot ||
+         node.primitive == Primitive::kSoftmaxDot;
 }
 
 int FirstIndexOperand(const Node& node) {
@@ -46,6 +57,18 @@ Shape DotShape(const Shape& a, const Shape& b) {
 DType AccumulatorType(DType dtype) {
   return IsInteger(dtype) && ByteSize(dtype) < 4 ? DType::kI32
                                                  : ComputeType(dtype);
+}
+
+std::vector<std::vector<int>> UsersOf(const Graph& graph) {
+  const int count = std::ssize(graph.nodes);
+  std::vector<std::vector<int>> users(count);
+  for (int id = 0; id < count; ++id) {
+    for (const Value operand : graph.nodes[id].operands)
+      users[operand.node].push_back(id);
+  }
+  for (const GraphOutput& output : graph.outputs)
+    users[output.value.node].push_back(count);
+  return users;
 }
 
 }  // namespace ferrite

@@ -105,6 +105,12 @@ enum class Primitive : uint8_t {
   // extents of 1 to the other's. The result is an AccumulatorType, in which the
   // products are summed in any order, and need not be rounded.
   kDot,
+  // softmax_dot(scores, values, axis), the core of attention: the dot along
+  // `axis` of the values and the softmax of the scores, and then the two
+  // results of reduce_softmax. The scores have the values' AccumulatorType. The
+  // weights may be rounded to the values' type, before or after they are
+  // divided by their total. passes/attention.h spells it out.
+  kSoftmaxDot,
   // scan(x..., axis, combine): operands of one shape, and a result like each.
   // Together, the results at a position along `axis` are the tuples of the
   // operands up to that position, combined in order but grouped in any way. So
@@ -145,8 +151,13 @@ struct Node {
   std::string origin_name;
 };
 
+bool IsPointwise(const Node& node, PointwiseOp op);
+
 // True for reshape, permute, broadcast, window and strided.
 bool IsView(const Node& node);
+
+// True for dot and softmax_dot.
+bool IsContraction(const Node& node);
 
 // Where the indices start among the operands of a gather or a scatter; for any
 // other node, 0.
@@ -192,6 +203,10 @@ struct Graph {
   std::vector<GraphOutput> outputs;
   std::vector<Requirement> requirements;
 };
+
+// For each node, those that take any of its results. An output counts as a user
+// that comes after all nodes.
+std::vector<std::vector<int>> UsersOf(const Graph& graph);
 
 }  // namespace ferrite
 

@@ -23,6 +23,7 @@ const Registry& StandardRegistry() {
     AddLookupComposites(*registry);
     AddSortComposites(*registry);
     AddProductComposites(*registry);
+    AddAttentionComposites(*registry);
     AddWindowComposites(*registry);
     AddRandomComposites(*registry);
     AddComplexComposites(*registry);

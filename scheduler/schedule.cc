@@ -12,6 +12,7 @@
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/passes/pipeline.h"
+#include "ferrite/ir/passes/raise_attention.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/scheduler/device_rules.h"
 #include "ferrite/scheduler/fuse/fusion.h"
@@ -26,6 +27,7 @@
 #include "ferrite/scheduler/launch/in_place.h"
 #include "ferrite/scheduler/launch/memory_plan.h"
 #include "ferrite/scheduler/launch/steps.h"
+#include "ferrite/scheduler/lower/attention.h"
 #include "ferrite/scheduler/lower/cleanup.h"
 #include "ferrite/scheduler/lower/isolation.h"
 #include "ferrite/scheduler/lower/lowering.h"
@@ -47,25 +49,38 @@ namespace {
 
 using State = ScheduleState;
 
-void PrepareGraph(State& s) {
-  absl::StatusOr<Graph> graph = Prepare(s.source);
+void SetGraph(State& s, absl::StatusOr<Graph> graph) {
   s.status = graph.status();
-  if (!graph.ok()) return;
-  s.plan = {.name = graph->name,
+  if (graph.ok()) s.graph = *std::move(graph);
+}
+
+void PrepareGraph(State& s) {
+  SetGraph(s, Prepare(s.source));
+  s.plan = {.name = s.graph.name,
             .target = s.context.target,
-            .sizes = graph->sizes,
-            .requirements = graph->requirements,
+            .sizes = s.graph.sizes,
+            .requirements = s.graph.requirements,
             .warnings = WarnOfUnknownOperators(s.context.options)};
   const SizeBindings& given = s.context.options.size_hints;
-  for (const std::string& size : graph->sizes) {
+  for (const std::string& size : s.graph.sizes) {
     const auto hint = given.find(size);
     s.plan.size_hints[size] =
         hint == given.end() ? kDefaultSizeHint : hint->second;
   }
-  s.plan.graph = std::make_shared<const Graph>(*std::move(graph));
+}
+
+void Raise(State& s) {
+  if (MayFuseAttention(s.context.options))
+    SetGraph(s, RaiseAttention(std::move(s.graph), s.plan.unfused_attention));
+}
+
+void Expand(State& s) {
+  SetGraph(s, ExpandUnfitAttention(std::move(s.graph), s.context,
+                                   s.plan.unfused_attention));
 }
 
 void LowerGraph(State& s) {
+  s.plan.graph = std::make_shared<const Graph>(std::move(s.graph));
   s.program = Lower(*s.plan.graph, s.context);
   for (const Requirement& limit : s.program.requirements) {
     if (!limit.expr.is_constant()) {
@@ -116,6 +131,8 @@ struct Phase {
 constexpr Phase kPhases[] = {
     // From the graph to nests, one for each kernel that it seems to need.
     {"prepare", PrepareGraph},
+    {"raise-attention", Raise},
+    {"expand-attention", Expand},
     {"lower", LowerGraph},
     {"remove-unread", [](State& s) { RemoveUnread(s.program); }},
     {"normalize", [](State& s) {

@@ -19,7 +19,7 @@ std::string ToString(const ScheduleState& state) {
     AddSteps(state.launches.list, plan);
     return ToString(plan);
   }
-  if (program.graph == nullptr) return PrintGraph(*state.plan.graph);
+  if (program.graph == nullptr) return PrintGraph(state.graph);
   std::string text = ToString(program);
   for (const Variant& variant : state.variants) text += ToString(variant);
   return text;

@@ -22,8 +22,9 @@ struct ScheduleState {
   // A phase that fails sets this, and is the last to run.
   absl::Status status;
 
-  // The work passes through these in order. The program keeps its buffers until
-  // the plan takes them.
+  // The work passes through these in order. The plan takes the graph when it
+  // is lowered, and the buffers at the end.
+  Graph graph;
   NestProgram program;
   std::vector<Variant> variants;
   Launches launches;

@@ -42,6 +42,12 @@ const Case kGemms[] = {
     {"x: bf16[5, 1000], w: bf16[200, 1000], y: f16[16, 72], z: f16[72, 130]",
      "return linear(x, w), matmul(y, z)"},
     {"a: f64[9, 20], b: f64[20, 33]", "return matmul(a, b)"},
+    // Any pointwise work is an epilogue.
+    {"a: f32[40, 24], w: f32[50, 24], b: f32[50], r: f32[40, 50]",
+     R"(y = linear(a, w) + 0.5 * b
+return gelu(y), silu(y), hardsigmoid(y), hardswish(y), leaky_relu(y) * r,
+       clamp(tanh(y), -0.5, 0.25) - sigmoid(y))",
+     "workspace: 0"},
     // Prologues that do not keep a zero so, and a lookup.
     {"a: f32[40, 33], q: i8[33, 50], s: f32[50]",
      "return matmul(a + 1, cast(q, f32) * s)", "workspace: 0"},
@@ -122,6 +128,23 @@ return matmul(reshape(p, [20 * n, 30]), k), most, total)",
     {"q: f32[20, 8], b: f32[20, 20]",
      "i = iota([20, 20]) return matmul(softmax(where(i < i, linear(q, q), b)), "
      "q)"},
+    // The scores are wanted too, so they are computed twice.
+    {"q: f32[20, 8], k: f32[30, 8]",
+     "s = linear(q, k) / 2 return matmul(softmax(s), k), s", "attention, over"},
+    // Spelled by hand, with the weights on the right and their axes swapped.
+    {"q: f32[2, 20, 8], k: f32[2, 30, 8]", R"(s = matmul(k, transpose(q))
+e = exp(s - max(s, axis=1, keepdim=true))
+return matmul(transpose(k), e / sum(e, axis=1, keepdim=true)))",
+     "attention, over"},
+    // As PyTorch's exporters write it. Queries 0 to 2 score -inf, inf and NaN,
+    // and one column of the values is not finite.
+    {"q: f32[20, 8], k: f32[m, 8]",
+     R"(
+odd = pad(f32[3, 1] {-inf, inf, nan}, 0, before=[0, 0], after=[17, 0])
+p = softmax(linear(q, k) + odd)
+return matmul(where(isnan(p), 0, p), k + where(iota([8]) == 2, nan, 0.0)))",
+     "attention, over",
+     {{{"m", 150}}, {{"m", 0}}}},
     // The weights are wanted too, so they are stored.
     {"q: f32[20, 8], k: f32[30, 8]",
      "p = softmax(linear(q, k)) return matmul(p, k), p", "GEMM"},
@@ -180,6 +203,10 @@ p = cast(where(unsqueeze(i, 0) <= unsqueeze(i, 1), sigmoid(matmul(q, transpose(k
 d = cast(p * (matmul(g, transpose(k), dtype=f32) - shift) / 8, bf16)
 return matmul(d, k), matmul(transpose(d), q), matmul(transpose(p), g))",
      "workspace: 0"},
+    {"q: bf16[1, 4, 150, 64], k: bf16[1, 2, 170, 64], g: bf16[1, 4, 150, 64]",
+     R"(y, l = attention_with_logsumexp(q, k, k, causal=true)
+dq, dk, dv, ds = attention_backward(q, k, k, g, y, l, causal=true)
+return dq, dk, dv)"},
     {"x: f16[70, 100], v: f16[75, 100], w: f16[120, 75]",
      "return linear(1 / (1 + abs(linear(x, v))), w)", "back-to-back"},
 };
@@ -196,6 +223,10 @@ const Case kLongContexts[] = {
      "y, l = attention_with_logsumexp(q, k, v, causal=true) return y + 1, l",
      "step 1",
      {{{"n", 150}, {"m", 200}}, {{"n", 1}, {"m", 70}}, {{"n", 3}, {"m", 0}}}},
+    {"q: f32[4, 16], k: f32[384, 16]", R"(
+p = softmax(linear(q, k) + f32[4, 1] {-inf, inf, nan, 0})
+return matmul(where(isnan(p), 0, p), k))",
+     "step 2"},
     {"q: f32[3, 16], t: f32[9, 16], i: i64[384], m: bool[3, 384]",
      "k = embedding(t, i) return attention(q, k, 1 / k, m)", "step 1"},
 };

@@ -95,9 +95,8 @@ absl::StatusOr<Graph> Trace(const Model& model, const InputValues& fixed,
     }
     tracer.builder().Output(name, outputs[i]);
   }
-  FERRITE_ASSIGN_OR_RETURN(const Graph graph,
-                           std::move(tracer.builder()).Build());
-  return RemoveDeadCode(graph);
+  FERRITE_ASSIGN_OR_RETURN(Graph graph, std::move(tracer.builder()).Build());
+  return RemoveDeadCode(std::move(graph));
 }
 
 }  // namespace

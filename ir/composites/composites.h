@@ -20,6 +20,7 @@ void AddNormalizationComposites(Registry& registry);
 void AddLookupComposites(Registry& registry);
 void AddSortComposites(Registry& registry);
 void AddProductComposites(Registry& registry);
+void AddAttentionComposites(Registry& registry);
 void AddWindowComposites(Registry& registry);
 void AddRandomComposites(Registry& registry);
 // Comes last, as it extends the other operators to complex types.

@@ -378,6 +378,15 @@ TEST(CompositesTest, MatrixProducts) {
   Expect("attend(f32[2, 2] {-inf, 3, -inf, -inf}, x)",
          {"f32[2, 3] {0.5, 4, -6, 0, 0, 0}", "f32[2] {3, -inf}",
           "f32[2] {3, -inf}"});
+  Expect("softmax_dot(f32[1, 2] {5, 5}, f32[2, 2] {1, 3, 2, 8}, axis=1)",
+         {"f32[2, 1] {2, 5}", "f32[1, 1] {5}", "f32[1, 1] {2}"});
+  // Two heads share two keys, and weigh them alike.
+  Expect(
+      "attention_backward(f32[2, 1, 1] {1, 3}, f32[1, 2, 1] {2, 2}, "
+      "f32[1, 2, 1] {0, 4}, f32[2, 1, 1] {1, 2}, f32[2, 1, 1] {2, 2}, "
+      "f32[2, 1] {1, 3} + log(2.0), scale=0.5)",
+      {"f32[2, 1, 1] {0, 0}", "f32[1, 2, 1] {-3.5, 3.5}",
+       "f32[1, 2, 1] {1.5, 1.5}", "f32[2, 1, 2] {-1, 1, -2, 2}"});
   EXPECT_THAT(Evaluate("return matmul(x, x)"),
               StatusIs(absl::StatusCode::kInvalidArgument,
                        HasSubstr("inner extents 3 and 2")));

@@ -251,6 +251,7 @@ absl::StatusOr<Tensor> Evaluate(const Call& call) {
     case Primitive::kInput:
     case Primitive::kReduce:
     case Primitive::kScan:
+    case Primitive::kSoftmaxDot:
     case Primitive::kComposite:
       break;
   }

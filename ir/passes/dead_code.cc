@@ -9,7 +9,7 @@
 
 namespace ferrite {
 
-absl::StatusOr<Graph> RemoveDeadCode(const Graph& graph) {
+absl::StatusOr<Graph> RemoveDeadCode(Graph graph) {
   std::vector<bool> live(graph.nodes.size());
   for (const GraphInput& input : graph.inputs) live[input.value.node] = true;
   for (const GraphOutput& output : graph.outputs)
@@ -20,19 +20,20 @@ absl::StatusOr<Graph> RemoveDeadCode(const Graph& graph) {
       live[operand.node] = true;
   }
 
-  Graph result = graph;
-  std::vector<Node> nodes = std::exchange(result.nodes, {});
+  std::vector<Node>& nodes = graph.nodes;
   std::vector<int> new_id(nodes.size());
+  size_t kept = 0;
   const auto renumber = [&](Value& value) { value.node = new_id[value.node]; };
   for (size_t id = 0; id < nodes.size(); ++id) {
     if (!live[id]) continue;
     for (Value& operand : nodes[id].operands) renumber(operand);
-    new_id[id] = result.nodes.size();
-    result.nodes.push_back(std::move(nodes[id]));
+    if (kept != id) nodes[kept] = std::move(nodes[id]);
+    new_id[id] = kept++;
   }
-  for (GraphInput& input : result.inputs) renumber(input.value);
-  for (GraphOutput& output : result.outputs) renumber(output.value);
-  return result;
+  nodes.resize(kept);
+  for (GraphInput& input : graph.inputs) renumber(input.value);
+  for (GraphOutput& output : graph.outputs) renumber(output.value);
+  return graph;
 }
 
 }  // namespace ferrite

@@ -10,7 +10,7 @@
 namespace ferrite {
 
 // Precondition: `graph` is verified.
-absl::StatusOr<Graph> RemoveDeadCode(const Graph& graph);
+absl::StatusOr<Graph> RemoveDeadCode(Graph graph);
 
 }  // namespace ferrite
 

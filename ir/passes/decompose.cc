@@ -1,5 +1,8 @@
 #include "ferrite/ir/passes/decompose.h"
 
+#include <optional>
+#include <utility>
+
 #include "absl/status/statusor.h"
 #include "ferrite/ir/builder.h"
 #include "ferrite/ir/graph.h"
@@ -7,12 +10,14 @@
 
 namespace ferrite {
 
-absl::StatusOr<Graph> Decompose(const Graph& graph) {
-  return Rewrite(graph, [](Builder& builder, const Node& node, int) {
-    if (node.primitive != Primitive::kComposite) return CopyNode(builder, node);
+absl::StatusOr<Graph> Decompose(Graph graph) {
+  const auto expand = [](Builder& builder, const Node& node,
+                         int) -> Replacement {
+    if (node.primitive != Primitive::kComposite) return std::nullopt;
     return builder.Expand(node.op, {node.operands.begin(), node.operands.end()},
                           node.attributes);
-  });
+  };
+  return Rewrite(std::move(graph), expand);
 }
 
 }  // namespace ferrite

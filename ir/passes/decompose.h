@@ -10,7 +10,7 @@
 namespace ferrite {
 
 // Precondition: `graph` is verified.
-absl::StatusOr<Graph> Decompose(const Graph& graph);
+absl::StatusOr<Graph> Decompose(Graph graph);
 
 }  // namespace ferrite
 

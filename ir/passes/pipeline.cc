@@ -1,7 +1,6 @@
 #include "ferrite/ir/passes/pipeline.h"
 
 #include <initializer_list>
-#include <span>
 #include <string_view>
 #include <utility>
 
@@ -11,6 +10,7 @@
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/passes/dead_code.h"
 #include "ferrite/ir/passes/decompose.h"
+#include "ferrite/ir/passes/expand_attention.h"
 #include "ferrite/ir/passes/simplify.h"
 #include "ferrite/ir/passes/trim_scans.h"
 #include "ferrite/ir/passes/widen.h"
@@ -22,41 +22,49 @@ namespace {
 
 struct Pass {
   std::string_view name;
-  absl::StatusOr<Graph> (*run)(const Graph&);
+  absl::StatusOr<Graph> (*run)(Graph);
 };
 
-// A fault in the given graph is the user's. One that shows later is a pass's.
-// Builder checks each node that a pass makes, so one verification is enough.
-absl::StatusOr<Graph> Run(const Graph& given, std::span<const Pass> passes) {
-  FERRITE_RETURN_IF_ERROR(Verify(given));
-  absl::StatusOr<Graph> graph;
+// Builder checks each node that a pass makes, so a fault here is the pass's.
+absl::StatusOr<Graph> Run(Graph graph, std::initializer_list<Pass> passes) {
   for (const Pass& pass : passes) {
-    graph = pass.run(graph.ok() ? *graph : given);
-    if (!graph.ok())
+    absl::StatusOr<Graph> result = pass.run(std::move(graph));
+    if (!result.ok())
       return absl::InternalError(absl::StrCat(
-          "the ", pass.name, " pass failed: ", graph.status().message()));
+          "the ", pass.name, " pass failed: ", result.status().message()));
+    graph = *std::move(result);
   }
   return graph;
 }
 
-// Simplifying comes last, because a cast to a value's own type is a rounding
-// until the graph has been widened.
-constexpr Pass kPasses[] = {
-    {"decompose", Decompose},      {"widen", Widen},
-    {"dead code", RemoveDeadCode}, {"trim scans", TrimScans},
-    {"simplify", Simplify},        {"dead code", RemoveDeadCode},
-};
-// So many of them say what a graph computes.
-constexpr int kDefiningPasses = 3;
+absl::StatusOr<Graph> ExpandAllAttention(Graph graph) {
+  return ExpandAttention(std::move(graph), [](int) { return true; });
+}
+
+constexpr Pass kDecompose = {"decompose", Decompose};
+constexpr Pass kExpandAttention = {"expand attention", ExpandAllAttention};
+constexpr Pass kWiden = {"widen", Widen};
+constexpr Pass kDeadCode = {"dead code", RemoveDeadCode};
+constexpr Pass kTrimScans = {"trim scans", TrimScans};
+constexpr Pass kSimplify = {"simplify", Simplify};
 
 }  // namespace
 
 absl::StatusOr<Graph> Define(const Graph& graph) {
-  return Run(graph, std::span(kPasses).first(kDefiningPasses));
+  FERRITE_RETURN_IF_ERROR(Verify(graph));
+  return Run(graph, {kDecompose, kExpandAttention, kWiden, kDeadCode});
 }
 
+// Simplifying comes last, because a cast to a value's own type is a rounding
+// until the graph has been widened.
 absl::StatusOr<Graph> Prepare(const Graph& graph) {
-  return Run(graph, kPasses);
+  FERRITE_RETURN_IF_ERROR(Verify(graph));
+  return Run(graph,
+             {kDecompose, kWiden, kDeadCode, kTrimScans, kSimplify, kDeadCode});
+}
+
+absl::StatusOr<Graph> Tidy(Graph graph) {
+  return Run(std::move(graph), {kSimplify, kDeadCode});
 }
 
 }  // namespace ferrite

@@ -1,6 +1,6 @@
 // The passes that a graph goes through before it is run, in their order.
 //
-// Both functions verify the graph, and again after each pass. The result has
+// Define and Prepare verify the graph first. The result has
 // the same inputs and outputs, no composite, and no node that is not needed
 // apart from inputs. They take time linear in the size of the graph.
 
@@ -12,12 +12,15 @@
 
 namespace ferrite {
 
-// What a graph means: composites expanded and 16-bit arithmetic widened. The
-// interpreter runs this.
+// What a graph means: composites and attention expanded, and 16-bit arithmetic
+// widened. The interpreter runs this.
 absl::StatusOr<Graph> Define(const Graph& graph);
 
 // What the scheduler starts from: the same values as Define gives, simplified.
 absl::StatusOr<Graph> Prepare(const Graph& graph);
+
+// Simplifies a prepared graph again, after a change to it.
+absl::StatusOr<Graph> Tidy(Graph graph);
 
 }  // namespace ferrite
 

@@ -28,7 +28,7 @@ const std::string& OriginName(const Node& node) {
 
 }  // namespace
 
-absl::StatusOr<Graph> Rewrite(const Graph& graph, RewriteRule rule) {
+absl::StatusOr<Graph> Rewrite(Graph graph, RewriteRule rule) {
   Builder builder(graph.name);
   for (const std::string& size : graph.sizes) builder.Size(size);
   for (const Requirement& requirement : graph.requirements) {
@@ -40,22 +40,28 @@ absl::StatusOr<Graph> Rewrite(const Graph& graph, RewriteRule rule) {
     return replacements[value.node][value.result];
   };
   auto input = graph.inputs.begin();
-  for (Node node : graph.nodes) {
+  for (Node& node : graph.nodes) {
     const int first = builder.graph().nodes.size();
     for (Value& operand : node.operands) operand = replace(operand);
+    node.origin_name = OriginName(node);
+    Replacement values;
     if (node.primitive == Primitive::kInput) {
-      replacements.push_back(
-          {builder.Input(input->name, node.results[0], input->strides)});
+      values = {builder.Input(input->name, node.results[0], input->strides)};
       ++input;
     } else {
-      replacements.push_back(rule(builder, node, replacements.size()));
+      values = rule(builder, node, replacements.size());
+    }
+    if (!values) {
+      values = builder.Adopt(std::move(node));
+    } else if (builder.status().ok()) {
+      InheritNames(builder, node, *values, first);
+      const bool outermost =
+          node.primitive == Primitive::kComposite && node.origin.empty();
+      builder.SetOrigin(first, outermost ? node.op : node.origin,
+                        node.origin_name);
     }
     FERRITE_RETURN_IF_ERROR(builder.status());
-    InheritNames(builder, node, replacements.back(), first);
-    const bool outermost =
-        node.primitive == Primitive::kComposite && node.origin.empty();
-    builder.SetOrigin(first, outermost ? node.op : node.origin,
-                      OriginName(node));
+    replacements.push_back(*std::move(values));
   }
 
   for (const GraphOutput& output : graph.outputs) {

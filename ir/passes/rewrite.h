@@ -3,6 +3,7 @@
 #ifndef FERRITE_IR_PASSES_REWRITE_H_
 #define FERRITE_IR_PASSES_REWRITE_H_
 
+#include <optional>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -14,15 +15,16 @@ namespace ferrite {
 
 // Is given each node but the inputs, and its old position. Its operands are
 // values of the new graph. Returns what stands for the node's results there,
-// with their types.
-using RewriteRule = absl::FunctionRef<std::vector<Value>(
-    Builder& builder, const Node& node, int id)>;
+// with their types; or nothing, to keep the node, which costs least.
+using Replacement = std::optional<std::vector<Value>>;
+using RewriteRule =
+    absl::FunctionRef<Replacement(Builder& builder, const Node& node, int id)>;
 
 // Sizes, requirements, inputs and outputs carry over, and new nodes inherit the
 // names and the origin of the node that they replace.
-absl::StatusOr<Graph> Rewrite(const Graph& graph, RewriteRule rule);
+absl::StatusOr<Graph> Rewrite(Graph graph, RewriteRule rule);
 
-// The rule that changes nothing.
+// Applies the operator of `node` again, to operands whose types may be new.
 std::vector<Value> CopyNode(Builder& builder, const Node& node);
 
 }  // namespace ferrite

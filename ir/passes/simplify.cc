@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <optional>
 #include <string>
 #include <utility>
@@ -11,6 +12,8 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
+#include "absl/hash/hash.h"
 #include "absl/status/statusor.h"
 #include "ferrite/ir/builder.h"
 #include "ferrite/ir/dtype.h"
@@ -30,19 +33,42 @@ using List = std::vector<Expr>;
 
 // A node apart from what follows from it.
 struct Application {
-  friend bool operator==(const Application& a, const Application& b) {
-    return a.op == b.op && a.operands == b.operands &&
-           SameAttributes(a.attributes, b.attributes);
-  }
-
-  template <typename H>
-  friend H AbslHashValue(H state, const Application& a) {
-    return H::combine(std::move(state), a.op, a.operands, a.attributes);
-  }
-
   std::string op;
   std::vector<Value> operands;
   Attributes attributes;
+};
+
+// Finds the node of a growing graph that equals a Node or an Application.
+class NodeIndex {
+ public:
+  template <typename Key>
+  std::optional<std::vector<Value>> Find(const Graph& graph, const Key& key) {
+    for (; indexed_ < std::ssize(graph.nodes); ++indexed_) {
+      const Node& node = graph.nodes[indexed_];
+      if (node.primitive != Primitive::kInput &&
+          node.primitive != Primitive::kConstant)
+        by_hash_[HashOf(node)].push_back(indexed_);
+    }
+    for (const int id : by_hash_[HashOf(key)]) {
+      const Node& node = graph.nodes[id];
+      if (node.op != key.op || node.operands != key.operands ||
+          !SameAttributes(node.attributes, key.attributes))
+        continue;
+      std::vector<Value> results;
+      for (int i = 0; i < std::ssize(node.results); ++i)
+        results.push_back({id, i});
+      return results;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  static size_t HashOf(const auto& key) {
+    return absl::HashOf(key.op, key.operands, key.attributes);
+  }
+
+  int indexed_ = 0;
+  absl::flat_hash_map<size_t, absl::InlinedVector<int, 2>> by_hash_;
 };
 
 Application Splat(Attribute value, const TensorType& type) {
@@ -76,14 +102,6 @@ std::optional<Scalar> SplatValue(const Node& node) {
   const std::optional<int64_t> integer = std::get<Expr>(value).AsConstant();
   if (!integer) return std::nullopt;
   return Convert(*integer, dtype);
-}
-
-// True if `node` is a splat of `value`, down to the sign of a zero.
-bool IsSplatOf(const Node& node, double value) {
-  const std::optional<Scalar> actual = SplatValue(node);
-  if (!actual) return false;
-  const DType dtype = node.results[0].dtype;
-  return Encode(*actual, dtype) == Encode(value, dtype);
 }
 
 bool AllAre(const List& list, int64_t value) {
@@ -227,15 +245,16 @@ std::optional<double> ExactReciprocal(const Node& divisor) {
 // nodes that produce them is enough.
 class Simplifier {
  public:
-  std::vector<Value> Visit(Builder& builder, const Node& node) {
+  Replacement Visit(Builder& builder, const Node& node) {
     const Graph& graph = builder.graph();
     if (node.primitive == Primitive::kConstant) {
       const std::optional<Application> splat = FoldConstant(node);
-      return splat ? Share(builder, *splat) : CopyNode(builder, node);
+      if (!splat) return std::nullopt;
+      return Share(builder, *splat);
     }
     if (const std::optional<Value> same = Identity(graph, node);
         same && graph.type(*same) == node.results[0]) {
-      return {*same};
+      return std::vector{*same};
     }
     if (IsView(node)) {
       const Node& source = graph.nodes[node.operands[0].node];
@@ -245,7 +264,8 @@ class Simplifier {
       }
       if (source.primitive == node.primitive) {
         if (const auto merged = MergeViews(graph, node, source)) {
-          return Visit(builder, *merged);
+          Replacement simpler = Visit(builder, *merged);
+          return simpler ? simpler : CopyNode(builder, *merged);
         }
       }
     }
@@ -254,7 +274,7 @@ class Simplifier {
         return Share(builder, *cheaper);
       }
     }
-    return Share(builder, {node.op, node.operands, node.attributes});
+    return known_.Find(graph, node);
   }
 
  private:
@@ -275,25 +295,30 @@ class Simplifier {
 
   // Adds the node unless an equal one is there.
   std::vector<Value> Share(Builder& builder, const Application& application) {
-    const auto [entry, is_new] = known_.try_emplace(application);
-    if (is_new) {
-      const auto& [op, operands, attributes] = application;
-      entry->second =
-          builder.Apply(op, {operands.begin(), operands.end()}, attributes);
-    }
-    return entry->second;
+    if (const Replacement known = known_.Find(builder.graph(), application))
+      return *known;
+    const auto& [op, operands, attributes] = application;
+    return builder.Apply(op, {operands.begin(), operands.end()}, attributes);
   }
 
-  absl::flat_hash_map<Application, std::vector<Value>> known_;
+  NodeIndex known_;
 };
 
 }  // namespace
 
-absl::StatusOr<Graph> Simplify(const Graph& graph) {
+bool IsSplatOf(const Node& node, double value) {
+  const std::optional<Scalar> actual = SplatValue(node);
+  if (!actual) return false;
+  const DType dtype = node.results[0].dtype;
+  return Encode(*actual, dtype) == Encode(value, dtype);
+}
+
+absl::StatusOr<Graph> Simplify(Graph graph) {
   Simplifier simplifier;
-  return Rewrite(graph, [&](Builder& builder, const Node& node, int) {
-    return simplifier.Visit(builder, node);
-  });
+  return Rewrite(std::move(graph),
+                 [&](Builder& builder, const Node& node, int) {
+                   return simplifier.Visit(builder, node);
+                 });
 }
 
 }  // namespace ferrite

@@ -20,7 +20,10 @@ namespace ferrite {
 
 // Precondition: `graph` is verified and widened. Before that, a cast of f16 to
 // f16 still has the effect of rounding.
-absl::StatusOr<Graph> Simplify(const Graph& graph);
+absl::StatusOr<Graph> Simplify(Graph graph);
+
+// True if `node` is a splat of `value`, down to the sign of a zero.
+bool IsSplatOf(const Node& node, double value);
 
 }  // namespace ferrite
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <iterator>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
@@ -59,15 +61,16 @@ bool IsScanOfTuples(const Node& node) {
 
 }  // namespace
 
-absl::StatusOr<Graph> TrimScans(const Graph& graph) {
+absl::StatusOr<Graph> TrimScans(Graph graph) {
   if (std::ranges::none_of(graph.nodes, IsScanOfTuples)) return graph;
   absl::flat_hash_set<Value> read;
   for (const Node& node : graph.nodes)
     read.insert(node.operands.begin(), node.operands.end());
   for (const GraphOutput& output : graph.outputs) read.insert(output.value);
 
-  return Rewrite(graph, [&](Builder& builder, const Node& node, int id) {
-    if (!IsScanOfTuples(node)) return CopyNode(builder, node);
+  const auto trim = [&](Builder& builder, const Node& node,
+                        int id) -> Replacement {
+    if (!IsScanOfTuples(node)) return std::nullopt;
     const auto& combine = node.Get<ScalarFunction>("combine");
     const int members = node.results.size();
     std::vector<bool> needed(combine.value_count());
@@ -89,7 +92,8 @@ absl::StatusOr<Graph> TrimScans(const Graph& graph) {
       if (needed[member]) results[member] = *next++;
     }
     return results;
-  });
+  };
+  return Rewrite(std::move(graph), trim);
 }
 
 }  // namespace ferrite

@@ -10,7 +10,7 @@
 namespace ferrite {
 
 // Precondition: `graph` is verified and has no dead code. Some is left behind.
-absl::StatusOr<Graph> TrimScans(const Graph& graph);
+absl::StatusOr<Graph> TrimScans(Graph graph);
 
 }  // namespace ferrite
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -16,10 +18,6 @@
 namespace ferrite {
 namespace {
 
-bool IsPointwise(const Node& node, PointwiseOp op) {
-  return node.primitive == Primitive::kPointwise && node.pointwise == op;
-}
-
 bool MovesData(const Node& node) {
   return IsView(node) || node.primitive == Primitive::kPad ||
          node.primitive == Primitive::kConcat ||
@@ -31,8 +29,7 @@ bool MovesData(const Node& node) {
 
 bool TakesOperandsAsTheyAre(const Node& node) {
   return node.primitive == Primitive::kCall ||
-         node.primitive == Primitive::kScan ||
-         node.primitive == Primitive::kDot ||
+         node.primitive == Primitive::kScan || IsContraction(node) ||
          node.primitive == Primitive::kComplex ||
          IsPointwise(node, PointwiseOp::kCast) ||
          IsPointwise(node, PointwiseOp::kBitcast);
@@ -57,8 +54,7 @@ std::vector<bool> FindRounded(const Graph& graph) {
   std::vector<bool> rounded(graph.nodes.size());
   for (size_t id = graph.nodes.size(); id-- > 0;) {
     const Node& node = graph.nodes[id];
-    if (node.primitive == Primitive::kDot ||
-        IsPointwise(node, PointwiseOp::kCast) ||
+    if (IsContraction(node) || IsPointwise(node, PointwiseOp::kCast) ||
         (rounded[id] && MovesData(node))) {
       for (const Value operand : node.operands) rounded[operand.node] = true;
     }
@@ -70,12 +66,10 @@ std::vector<bool> FindRounded(const Graph& graph) {
 // has an unrounded f32 twin as well, and each user takes the one it needs.
 class Widener {
  public:
-  std::vector<Value> Visit(Builder& builder, const Node& node,
-                           bool is_rounded) {
+  Replacement Visit(Builder& builder, const Node& node, bool is_rounded) {
     const bool has_narrow = std::ranges::any_of(
         node.operands, [&](Value value) { return IsNarrow(builder, value); });
-    if (!has_narrow || TakesOperandsAsTheyAre(node))
-      return CopyNode(builder, node);
+    if (!has_narrow || TakesOperandsAsTheyAre(node)) return std::nullopt;
     return MovesData(node) ? Move(builder, node)
                            : Compute(builder, node, is_rounded);
   }
@@ -139,7 +133,7 @@ class Widener {
 
 }  // namespace
 
-absl::StatusOr<Graph> Widen(const Graph& graph) {
+absl::StatusOr<Graph> Widen(Graph graph) {
   const auto has_narrow = [](const Node& node) {
     return std::ranges::any_of(node.results, [](const TensorType& type) {
       return ComputeType(type.dtype) != type.dtype;
@@ -148,9 +142,10 @@ absl::StatusOr<Graph> Widen(const Graph& graph) {
   if (std::ranges::none_of(graph.nodes, has_narrow)) return graph;
   const std::vector<bool> rounded = FindRounded(graph);
   Widener widener;
-  return Rewrite(graph, [&](Builder& builder, const Node& node, int id) {
-    return widener.Visit(builder, node, rounded[id]);
-  });
+  return Rewrite(std::move(graph),
+                 [&](Builder& builder, const Node& node, int id) {
+                   return widener.Visit(builder, node, rounded[id]);
+                 });
 }
 
 }  // namespace ferrite

@@ -25,7 +25,7 @@
 namespace ferrite {
 
 // Precondition: `graph` is verified and has no composites.
-absl::StatusOr<Graph> Widen(const Graph& graph);
+absl::StatusOr<Graph> Widen(Graph graph);
 
 }  // namespace ferrite
 

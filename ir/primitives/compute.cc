@@ -177,6 +177,31 @@ absl::StatusOr<Results> SumOfProducts(Call& call) {
   return call.Add(Primitive::kDot, {AccumulatorType(dtype), shape});
 }
 
+absl::StatusOr<Results> SoftmaxDot(Call& call) {
+  const DType dtype = call[0].dtype(), values = call[1].dtype();
+  if (!IsFloat(values) || dtype != AccumulatorType(values)) {
+    return Invalid(
+        "the values must be floats, and the scores of the type in which those "
+        "are summed");
+  }
+  if (call[0].rank() != call[1].rank())
+    return Invalid("the scores and the values must have one rank");
+  FERRITE_ASSIGN_OR_RETURN(const int axis,
+                           call.GetAxis("axis", call[0].rank()));
+  call.attributes()["axis"] = axis;
+  Shape rows = call[0].shape(), columns = call[1].shape();
+  FERRITE_RETURN_IF_ERROR(call.sizes().RequireEqual(
+      rows[axis], columns[axis], "the inner extents ", rows[axis], " and ",
+      columns[axis], " must be equal"));
+  FERRITE_ASSIGN_OR_RETURN(const Shape points, CommonShape(call));
+  FERRITE_RETURN_IF_ERROR(call.sizes().CheckType({DType::kU8, points}));
+  rows[axis] = columns[axis] = 1;
+  Node node = call.AsNode(Primitive::kSoftmaxDot);
+  node.results = {
+      {dtype, DotShape(rows, columns)}, {dtype, rows}, {dtype, rows}};
+  return call.Add(std::move(node));
+}
+
 absl::StatusOr<Results> Scan(Call& call) {
   const Shape shape = call[0].shape();
   FERRITE_ASSIGN_OR_RETURN(call.attributes()["axis"],
@@ -242,6 +267,8 @@ void AddComputePrimitives(Registry& registry) {
                          {{"axis", kInt}, {"combine", kCombiner}}});
   registry.AddPrimitive(
       {"dot", 2, 2, kSeparate, SumOfProducts, {{"axes", kInts}}});
+  registry.AddPrimitive(
+      {"softmax_dot", 2, 2, kSeparate, SoftmaxDot, {{"axis", kInt}}});
   registry.AddPrimitive({"complex", 2, 2, kFloat, Complex});
   for (const auto& [name, which] :
        {std::pair{"real", Primitive::kReal}, {"imag", Primitive::kImag}}) {

@@ -31,7 +31,7 @@ int Find(const Nest& nest, Opcode opcode) {
 }
 
 Axes GemmAxes(const Nest& nest, const std::vector<LoopSet>& depends) {
-  const std::vector<int>& operands = nest.body[FindDot(nest)].operands;
+  const Operands& operands = nest.body[FindDot(nest)].operands;
   LoopSet a = depends[operands[0]];
   const LoopSet b = depends[operands[1]];
   // Some prologue must be able to make each check along K.
@@ -56,7 +56,7 @@ Axes GemmAxes(const Nest& nest, const std::vector<LoopSet>& depends) {
 
 Axes AttentionAxes(const Nest& nest, const std::vector<LoopSet>& depends,
                    const ScheduleContext& context) {
-  const std::vector<int>& attended = nest.body[FindAttend(nest)].operands;
+  const Operands& attended = nest.body[FindAttend(nest)].operands;
 
   LoopSet by_key =
       depends[attended[1]] | depends[nest.body[FindDot(nest)].operands[1]];

@@ -93,7 +93,7 @@ Limited Scores(NestBuilder& builder, int value, int depth) {
     const Limited test =
         Condition(builder, step.operands[0], hidden == 1, depth - 1);
     const Limited seen = operand(3 - hidden);
-    std::vector<int> operands = step.operands;
+    Operands operands = step.operands;
     operands[0] = test.value;
     operands[3 - hidden] = seen.value;
     return {builder.Apply(Op::kSelect, std::move(operands)),

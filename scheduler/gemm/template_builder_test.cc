@@ -169,13 +169,5 @@ TEST(TemplateBuilderTest, AShallowGemmLeavesRoomForMoreBlocks) {
                "transpose(a)) }"));
 }
 
-TEST(TemplateBuilderTest, ScoresThatAreUsedTwoWaysAreNotAttention) {
-  const Plan plan = PlanOf(
-      "graph f(q: f32[256, 64]) { s = linear(q, q) return matmul(softmax(s + "
-      "transpose(s)), q) }",
-      kTestCpu);
-  EXPECT_EQ(std::ranges::count_if(plan.kernels, As<GemmKernel>), 2);
-}
-
 }  // namespace
 }  // namespace ferrite

@@ -43,7 +43,7 @@ Work CountWork(const Nest& nest, std::span<const Buffer> buffers,
     if (opcode == Opcode::kPointwise || opcode == Opcode::kReduce) {
       work.operations += points(value);
     } else if (Multiplies(nest.body[value])) {
-      const std::vector<int>& factors = nest.body[value].operands;
+      const Operands& factors = nest.body[value].operands;
       work.operations +=
           2 * Product(ExtentsOf(nest.loops,
                                 depends[factors[0]] | depends[factors[1]]));

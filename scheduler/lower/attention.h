@@ -1,36 +1,32 @@
-// Finds attention in a graph: a dot, any pointwise changes to its result, a
-// softmax, and a second dot along the softmax's axis. Such a run becomes one
-// nest, and its scores are never stored.
+// Chooses the contractions that compute their own scores: attention, and
+// back-to-back GEMMs. See score_region.h.
 
 #ifndef FERRITE_SCHEDULER_LOWER_ATTENTION_H_
 #define FERRITE_SCHEDULER_LOWER_ATTENTION_H_
 
-#include <map>
+#include <string>
 #include <vector>
 
-#include "ferrite/ir/expr.h"
+#include "absl/status/statusor.h"
 #include "ferrite/ir/graph.h"
+#include "ferrite/scheduler/lower/score_region.h"
 #include "ferrite/scheduler/nest/context.h"
-#include "ferrite/scheduler/plan/instruction.h"
-#include "ferrite/scheduler/plan/loops.h"
+#include "ferrite/scheduler/options.h"
 
 namespace ferrite {
 
-struct Attention {
-  // The nest's: the second dot's other axes, then the keys, then the features.
-  Loops loops;
-  std::vector<Expr> output;  // where a point lies in the second dot
-  Value scores;  // the softmax's operand; without one, the second dot's
-  std::vector<Expr> score;  // where a point lies in that
-  int softmax = kNone;  // the node that reduces; a back-to-back GEMM has none
-  Value values;
-  // The nodes from the first dot up to the second, which is not among them.
-  std::vector<int> inner;
-};
+// False if the options keep every dot a kernel of its own.
+bool MayFuseAttention(const ScheduleOptions& options);
 
-// By the second dot.
-std::map<int, Attention> FindAttention(const Graph& graph,
-                                       const ScheduleContext& context);
+// Spells out each softmax_dot that the target's template cannot run, and
+// describes it in `unfused`.
+absl::StatusOr<Graph> ExpandUnfitAttention(Graph graph,
+                                           const ScheduleContext& context,
+                                           std::vector<std::string>& unfused);
+
+// Precondition: ExpandUnfitAttention made `graph`.
+ScoreRegions ChooseScoreRegions(const Graph& graph,
+                                const ScheduleContext& context);
 
 }  // namespace ferrite
 

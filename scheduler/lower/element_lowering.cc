@@ -136,7 +136,9 @@ int ElementLowering::Element(Value value, Coordinates at, int mask) {
     return known->second;
   }
   int element = kNone;
-  if (const auto place = assigned_.find(value); place != assigned_.end()) {
+  if (const auto place = assigned_.find(value);
+      place != assigned_.end() &&
+      !std::ranges::binary_search(recomputed_, value.node)) {
     element = builder_.Add(
         LoadOf(place->second, Dot(at, buffers_[place->second].strides), mask));
   } else {
@@ -188,8 +190,7 @@ int ElementLowering::Compute(const Node& node, const Coordinates& at,
   }
 }
 
-std::vector<int> ElementLowering::Factors(const Node& node,
-                                          const Coordinates& at) {
+Operands ElementLowering::Factors(const Node& node, const Coordinates& at) {
   return {Element(node.operands[0], at), Element(node.operands[1], at)};
 }
 
@@ -198,7 +199,7 @@ std::vector<int> ElementLowering::Factors(const Node& node,
 int ElementLowering::Scores(const Node& node, Coordinates at) {
   const int features = builder_.loops().size() - 1;
   at[node.GetAxes("axes")[0]] = Expr::Variable(features);
-  std::vector<int> factors = Factors(node, at);
+  Operands factors = Factors(node, at);
   if (FollowsLoop(graph_.type(node.operands[0]).shape, at, features - 1))
     std::ranges::reverse(factors);
   return builder_.Add({.opcode = Opcode::kDot,
@@ -246,7 +247,7 @@ int ElementLowering::Splat(const Node& node) {
 
 int ElementLowering::Pointwise(const Node& node, const Coordinates& at,
                                int mask) {
-  std::vector<int> operands;
+  Operands operands;
   for (Value operand : node.operands) {
     operands.push_back(Element(operand, at, mask));
   }
@@ -377,7 +378,7 @@ int ElementLowering::InRange(const Expr& coordinate, const Expr& extent) {
 }
 
 void ElementLowering::Report(Fault fault, const Node& node, int condition,
-                             int mask, std::vector<int> details) {
+                             int mask, Operands details) {
   details.insert(details.begin(), builder_.Both(mask, condition));
   builder_.Add({.opcode = Opcode::kCheck,
                 .type = DType::kBool,

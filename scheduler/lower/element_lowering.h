@@ -32,13 +32,17 @@ class ElementLowering {
                   const absl::flat_hash_map<Value, int>& assigned,
                   NestBuilder& builder);
 
+  // From now on these nodes, which ascend, are computed even if they are in
+  // memory.
+  void Recompute(std::span<const int> nodes) { recomputed_ = nodes; }
+
   // The element of `value` at `at`. Where `mask` is false the coordinates may
   // be out of range: nothing is read or reported, and the result is arbitrary.
   int Element(Value value, Coordinates at, int mask = kNone);
 
   // The operands of the dot `node`, at a point of the shape that they stretch
   // to.
-  std::vector<int> Factors(const Node& node, const Coordinates& at);
+  Operands Factors(const Node& node, const Coordinates& at);
 
   // The same for the real (0) or imaginary (1) component of a complex value.
   int Component(Value value, int which, Coordinates at, int mask = kNone);
@@ -80,11 +84,12 @@ class ElementLowering {
   int InRange(const Expr& coordinate, const Expr& extent);
   // `details` are the further operands of the kCheck.
   void Report(Fault fault, const Node& node, int condition, int mask,
-              std::vector<int> details = {});
+              Operands details = {});
 
   const Graph& graph_;
   std::span<const Buffer> buffers_;
   const absl::flat_hash_map<Value, int>& assigned_;
+  std::span<const int> recomputed_;
   NestBuilder& builder_;
 
   // A coordinate that comes from data is a variable beyond the loops', so that

@@ -12,9 +12,9 @@
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/scheduler/gemm/contraction.h"
-#include "ferrite/scheduler/lower/attention.h"
 #include "ferrite/scheduler/lower/buffer_assignment.h"
 #include "ferrite/scheduler/lower/element_lowering.h"
+#include "ferrite/scheduler/lower/score_region.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/nest/nest.h"
 #include "ferrite/scheduler/nest/nest_builder.h"
@@ -43,6 +43,28 @@ std::vector<int> OrderOfGemm(const Node& node, const Graph& graph) {
   return order;
 }
 
+// What a back-to-back GEMM's scores share along a whole row or column is not
+// computed for each.
+void StoreRowAndColumnTerms(const ScoreRegion& region, const Graph& graph,
+                            const ScheduleContext& context,
+                            std::vector<bool>& stored) {
+  const auto count = [&](Value value) {
+    return context.Count(graph.type(value).shape);
+  };
+  for (const int id : region.nodes) {
+    if (graph.nodes[id].primitive != Primitive::kPointwise) continue;
+    for (Value source : graph.nodes[id].operands) {
+      while (IsView(graph.nodes[source.node]))
+        source = graph.nodes[source.node].operands[0];
+      if (graph.nodes[source.node].primitive == Primitive::kPointwise &&
+          IsFloat(graph.type(source).dtype) && count(source) > 1 &&
+          64 * count(source) <= count(region.scores) &&
+          !region.Contains(source.node))
+        stored[source.node] = true;
+    }
+  }
+}
+
 }  // namespace
 
 void LowerDot(int id, BufferAssignment& assigned,
@@ -63,7 +85,7 @@ void LowerDot(int id, BufferAssignment& assigned,
   ElementLowering elements = assigned.Elements(builder);
   int sum = builder.Constant(false, type);
   if (depth != 0) {
-    std::vector<int> factors = elements.Factors(node, space.coordinates);
+    Operands factors = elements.Factors(node, space.coordinates);
     if (depth == 1) {
       for (int& factor : factors) factor = builder.Cast(factor, type);
       // As in any sum, a negative zero does not survive.
@@ -88,16 +110,16 @@ void LowerDot(int id, BufferAssignment& assigned,
   if (!is_template) program.nests.back() = AsReduction(program.nests.back());
 }
 
-void LowerAttention(int id, const Attention& attention,
+void LowerAttention(int id, const ScoreRegion& region,
                     BufferAssignment& assigned, NestProgram& program) {
   const Graph& graph = *program.graph;
-  const bool is_back_to_back = attention.softmax == kNone;
+  const bool is_back_to_back = graph.nodes[id].primitive == Primitive::kDot;
   const DType type = graph.type({id}).dtype;
-  NestBuilder builder(attention.loops);
+  NestBuilder builder(region.loops);
   ElementLowering elements = assigned.Elements(builder);
-  std::vector<int> operands = {
-      elements.Element(attention.scores, attention.score),
-      elements.Element(attention.values, attention.output)};
+  elements.Recompute(region.nodes);
+  Operands operands = {elements.Element(region.scores, region.score),
+                       elements.Element(region.values, region.output)};
   // The template rounds the scores itself.
   if (const Instruction& scores = builder[operands[0]]; is_back_to_back) {
     const bool is_cast = scores.opcode == Opcode::kPointwise &&
@@ -113,54 +135,38 @@ void LowerAttention(int id, const Attention& attention,
   const auto store = [&](Attended which, int buffer,
                          const std::vector<Expr>& at) {
     const Expr index = Dot(at, program.buffers[buffer].strides);
-    builder.Store(
-        buffer,
-        SelectTerms(index,
-                    [&](const Expr& term) {
-                      return !term.HasVariable(attention.loops.parallel);
-                    }) +
-            index.constant_term(),
-        builder.Add({.opcode = Opcode::kAttend,
-                     .type = type,
-                     .operands = operands,
-                     .bits = which}));
+    builder.Store(buffer,
+                  SelectTerms(index,
+                              [&](const Expr& term) {
+                                return !term.HasVariable(region.loops.parallel);
+                              }) +
+                      index.constant_term(),
+                  builder.Add({.opcode = Opcode::kAttend,
+                               .type = type,
+                               .operands = operands,
+                               .bits = which}));
   };
   store(is_back_to_back ? kWeightedSum : kWeightedMean,
         assigned.Assign({id}, assigned.BufferFor(
                                   {id}, OrderOfGemm(graph.nodes[id], graph))),
-        attention.output);
-  for (int result = 0; result < (is_back_to_back ? 0 : 2); ++result) {
-    const Value value = {attention.softmax, result};
-    store(result == 0 ? kGreatestScore : kTotalWeight,
-          assigned.Assign(value, assigned.BufferFor(value)), attention.score);
+        region.output);
+  for (int result = 1; result < std::ssize(graph.nodes[id].results); ++result) {
+    const Value value = {id, result};
+    store(result == 1 ? kGreatestScore : kTotalWeight,
+          assigned.Assign(value, assigned.BufferFor(value)), region.score);
   }
-  std::vector<int> nodes;
-  std::ranges::set_union(elements.nodes(), attention.inner,
-                         std::back_inserter(nodes));
+  std::vector<int> nodes = elements.nodes();
   nodes.push_back(id);
   program.nests.push_back(std::move(builder).Finish(std::move(nodes)));
 }
 
-void StoreAround(const Attention& attention, const Graph& graph,
+void StoreAround(const ScoreRegions& regions, const Graph& graph,
                  const ScheduleContext& context, std::vector<bool>& stored) {
-  for (const int id : attention.inner) stored[id] = false;
-  if (attention.softmax != kNone) return;
-  // What a back-to-back GEMM's scores share along a whole row or column is not
-  // computed for each.
-  const auto count = [&](Value value) {
-    return context.Count(graph.type(value).shape);
-  };
-  for (const int id : attention.inner) {
-    if (graph.nodes[id].primitive != Primitive::kPointwise) continue;
-    for (Value source : graph.nodes[id].operands) {
-      while (IsView(graph.nodes[source.node]))
-        source = graph.nodes[source.node].operands[0];
-      if (graph.nodes[source.node].primitive == Primitive::kPointwise &&
-          IsFloat(graph.type(source).dtype) && count(source) > 1 &&
-          64 * count(source) <= count(attention.scores) &&
-          !std::ranges::binary_search(attention.inner, source.node))
-        stored[source.node] = true;
-    }
+  const std::vector<bool> needed = FindNeededOutside(graph, regions);
+  for (const auto& [dot, region] : regions) {
+    for (const int id : region.nodes) stored[id] = stored[id] && needed[id];
+    if (graph.nodes[dot].primitive == Primitive::kDot)
+      StoreRowAndColumnTerms(region, graph, context, stored);
   }
 }
 

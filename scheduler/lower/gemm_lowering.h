@@ -1,4 +1,4 @@
-// The nests of a dot, and of a whole run of attention.
+// The nests of a dot, and of a contraction with a score region.
 
 #ifndef FERRITE_SCHEDULER_LOWER_GEMM_LOWERING_H_
 #define FERRITE_SCHEDULER_LOWER_GEMM_LOWERING_H_
@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "ferrite/ir/graph.h"
-#include "ferrite/scheduler/lower/attention.h"
 #include "ferrite/scheduler/lower/buffer_assignment.h"
+#include "ferrite/scheduler/lower/score_region.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/nest/nest_program.h"
 
@@ -16,12 +16,12 @@ namespace ferrite {
 // These two add a nest to `program`, and assign buffers to its results.
 void LowerDot(int id, BufferAssignment& assigned,
               const ScheduleContext& context, NestProgram& program);
-void LowerAttention(int id, const Attention& attention,
+void LowerAttention(int id, const ScoreRegion& region,
                     BufferAssignment& assigned, NestProgram& program);
 
 // Amends `stored`, which says for each node whether it is in memory, for the
-// nodes in and around `attention`.
-void StoreAround(const Attention& attention, const Graph& graph,
+// nodes in and around `regions`.
+void StoreAround(const ScoreRegions& regions, const Graph& graph,
                  const ScheduleContext& context, std::vector<bool>& stored);
 
 }  // namespace ferrite

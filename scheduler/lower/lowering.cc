@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <iterator>
 #include <limits>
-#include <map>
 #include <memory>
 #include <string>
 #include <utility>
@@ -22,6 +21,7 @@
 #include "ferrite/scheduler/lower/element_lowering.h"
 #include "ferrite/scheduler/lower/gemm_lowering.h"
 #include "ferrite/scheduler/lower/scatter_lowering.h"
+#include "ferrite/scheduler/lower/score_region.h"
 #include "ferrite/scheduler/lower/storage.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/nest/nest.h"
@@ -40,13 +40,12 @@ class Lowering {
   Lowering(const Graph& graph, const ScheduleContext& context)
       : graph_(graph),
         context_(context),
-        attention_(FindAttention(graph, context)),
+        regions_(ChooseScoreRegions(graph, context)),
         program_{&graph} {}
 
   NestProgram Run() && {
     std::vector<bool> stored = ChooseStoredNodes(graph_, context_);
-    for (const auto& [dot, attention] : attention_)
-      StoreAround(attention, graph_, context_, stored);
+    StoreAround(regions_, graph_, context_, stored);
     for (int id = 0; id < std::ssize(graph_.nodes); ++id) {
       if (stored[id]) LowerNode(id);
     }
@@ -70,8 +69,9 @@ class Lowering {
         assigned_.Assign(value, program_.AddConstant(node.data));
         break;
       case Primitive::kDot:
-        attention_.contains(id)
-            ? LowerAttention(id, attention_.at(id), assigned_, program_)
+      case Primitive::kSoftmaxDot:
+        regions_.contains(id)
+            ? LowerAttention(id, regions_.at(id), assigned_, program_)
             : LowerDot(id, assigned_, context_, program_);
         break;
       case Primitive::kReduce:
@@ -241,7 +241,7 @@ class Lowering {
     const Space space = loops ? SpaceOf(shape, {axis}) : SpaceOf(shape);
     NestBuilder builder(space.loops);
     ElementLowering elements = assigned_.Elements(builder);
-    std::vector<int> values;
+    Operands values;
     for (const Value operand : node.operands) {
       values.push_back(elements.Element(operand, space.coordinates));
     }
@@ -265,7 +265,7 @@ class Lowering {
 
   static Results Reduce(NestBuilder& builder, Combiner combiner, int input,
                         const Expr& position, const Expr& count) {
-    std::vector<int> operands = {input};
+    Operands operands = {input};
     if (IsArgCombiner(combiner)) {
       // Half the range leaves room for positions in a tile's overhang.
       const bool narrow = count.AsConstant().value_or(INT64_MAX) <=
@@ -278,7 +278,7 @@ class Lowering {
 
   const Graph& graph_;
   const ScheduleContext& context_;
-  const std::map<int, Attention> attention_;
+  const ScoreRegions regions_;
   NestProgram program_;
   BufferAssignment assigned_{program_, context_};
 };

@@ -152,8 +152,7 @@ class StorageChooser {
       stored_[i] = node.primitive == Primitive::kInput ||
                    node.primitive == Primitive::kConstant ||
                    node.primitive == Primitive::kReduce ||
-                   node.primitive == Primitive::kScan ||
-                   node.primitive == Primitive::kDot ||
+                   node.primitive == Primitive::kScan || IsContraction(node) ||
                    node.primitive == Primitive::kCall ||
                    node.primitive == Primitive::kScatter ||
                    node.primitive == Primitive::kSort ||
@@ -170,9 +169,12 @@ class StorageChooser {
     return context_.Count(graph_.type(value).shape);
   }
 
+  double Bytes(Value value) const {
+    return Elements(value) * ByteSize(graph_.type(value).dtype);
+  }
+
   bool Widens(const Node& node) const {
-    return node.primitive == Primitive::kPointwise &&
-           node.pointwise == PointwiseOp::kCast &&
+    return IsPointwise(node, PointwiseOp::kCast) &&
            ByteSize(node.results[0].dtype) >
                ByteSize(graph_.type(node.operands[0]).dtype);
   }
@@ -186,7 +188,7 @@ class StorageChooser {
 
   double RepeatsThrough(int user, Value operand) const {
     const Node& node = graph_.nodes[user];
-    if (node.primitive == Primitive::kDot) {
+    if (IsContraction(node)) {
       const double points =
           context_.Count(DotShape(graph_.type(node.operands[0]).shape,
                                   graph_.type(node.operands[1]).shape));
@@ -221,8 +223,8 @@ class StorageChooser {
         demand.repeats += RepeatsThrough(user, operand);
         const bool moves =
             !stored_[user] && node.primitive != Primitive::kPointwise;
-        demand.feeds_dot |= node.primitive == Primitive::kDot ||
-                            (moves && demands_[user].feeds_dot);
+        demand.feeds_dot |=
+            IsContraction(node) || (moves && demands_[user].feeds_dot);
         demand.ends_chain |=
             moves ? demands_[user].ends_chain || !IsRegrouping(node)
                   : node.primitive != Primitive::kPointwise;
@@ -252,7 +254,11 @@ class StorageChooser {
     Expense& share = shares_[id];
     std::vector<int>& recipe = recipes_[id];
     for (Value operand : node.operands) {
-      if (node.primitive == Primitive::kPointwise) {
+      if (operand.result > 0 && IsContraction(graph_.nodes[operand.node])) {
+        // A statistic of attention is read as any reduction's result is.
+        share.Include(
+            {.reads = 1, .bytes = Bytes(operand), .is_computed = true});
+      } else if (node.primitive == Primitive::kPointwise) {
         std::vector<int> both;
         std::ranges::set_union(recipe, recipes_[operand.node],
                                std::back_inserter(both));
@@ -316,7 +322,7 @@ class StorageChooser {
   }
 
   void Visit(int id) {
-    const double own_bytes = Elements({id}) * ByteSize(graph_.type({id}).dtype);
+    const double own_bytes = Bytes({id});
     if (!stored_[id]) {
       WriteRecipe(id);
       stored_[id] = IsWorthStoring(id, own_bytes);
@@ -327,7 +333,7 @@ class StorageChooser {
       shares_[id] = {.reads = 1,
                      .bytes = own_bytes,
                      .is_computed = !node.operands.empty(),
-                     .follows_dot = node.primitive == Primitive::kDot,
+                     .follows_dot = IsContraction(node),
                      .follows_rounded_dot = is_rounded_dot};
       recipes_[id] = {id};
     }

@@ -211,8 +211,8 @@ class BodyParser {
     return found->second;
   }
 
-  absl::StatusOr<std::vector<int>> ParseValues() {
-    std::vector<int> values;
+  absl::StatusOr<Operands> ParseValues() {
+    Operands values;
     do {
       FERRITE_ASSIGN_OR_RETURN(values.emplace_back(), ParseValue());
     } while (lexer_.Accept(","));

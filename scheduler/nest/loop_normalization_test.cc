@@ -28,6 +28,20 @@ loops [12, 4, 16]
 )");
 }
 
+TEST(LoopNormalizationTest, ASliceOfAWiderMatrixIsReadWithoutDivision) {
+  EXPECT_EQ(Normalized(R"(
+b0: input f32[6, 100] b1: output f32[240]
+loops [240]
+  v0 = f32 load b0[100*(i0 // 40) + i0 % 40]
+  f32 store b1[i0], v0
+)"),
+            R"(
+loops [6, 40]
+  v0 = f32 load b0[100*i0 + i1]
+  f32 store b1[40*i0 + i1], v0
+)");
+}
+
 TEST(LoopNormalizationTest, SortsByStrideWithoutMixingParallelAndReducedLoops) {
   EXPECT_EQ(Normalized(R"(
 b0: input f32[5, 3, 7] b1: output f32[7]

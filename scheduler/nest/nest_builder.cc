@@ -94,7 +94,7 @@ std::optional<int> NestBuilder::Fold(Instruction& instruction) {
 
 // Only what lowering itself brings about; the graph is already simplified.
 std::optional<int> NestBuilder::FoldPointwise(const Instruction& instruction) {
-  const std::vector<int>& operands = instruction.operands;
+  const Operands& operands = instruction.operands;
   const Instruction& first = body_[operands[0]];
   const std::optional<bool> condition = AsConstantBool(operands[0]);
   switch (instruction.op) {
@@ -107,7 +107,7 @@ std::optional<int> NestBuilder::FoldPointwise(const Instruction& instruction) {
       if (first.opcode == Opcode::kPointwise && first.op == Op::kSelect &&
           body_[first.operands[1]].opcode == Opcode::kConstant &&
           body_[first.operands[2]].opcode == Opcode::kConstant) {
-        std::vector<int> choice = first.operands;
+        Operands choice = first.operands;
         for (const int i : {1, 2})
           choice[i] = Cast(choice[i], instruction.type);
         return Apply(Op::kSelect, std::move(choice));
@@ -190,7 +190,7 @@ int NestBuilder::Cast(int value, DType type) {
               .operands = {value}});
 }
 
-int NestBuilder::Apply(Op op, std::vector<int> operands) {
+int NestBuilder::Apply(Op op, Operands operands) {
   const DType type =
       IsComparison(op) ? DType::kBool : body_[operands.back()].type;
   return Add({.opcode = Opcode::kPointwise,
@@ -214,7 +214,7 @@ int NestBuilder::Store(int buffer, Expr index, int value) {
               .index = std::move(index)});
 }
 
-int NestBuilder::Reduce(Combiner combiner, std::vector<int> operands) {
+int NestBuilder::Reduce(Combiner combiner, Operands operands) {
   const DType type = body_[operands[0]].type;
   return Add({.opcode = Opcode::kReduce,
               .type = type,
@@ -233,8 +233,8 @@ int NestBuilder::Result(int reduction, int number) {
        .bits = static_cast<uint64_t>(number)});
 }
 
-std::vector<int> NestBuilder::Scan(
-    std::shared_ptr<const ScalarFunction> combine, std::vector<int> operands) {
+Operands NestBuilder::Scan(std::shared_ptr<const ScalarFunction> combine,
+                           Operands operands) {
   const int scan = Add({.opcode = Opcode::kScan,
                         .type = body_[operands[0]].type,
                         .combine = std::move(combine),
@@ -248,15 +248,15 @@ std::vector<int> NestBuilder::Scan(
   return operands;
 }
 
-std::vector<int> NestBuilder::Inline(const ScalarFunction& function,
-                                     std::vector<int> arguments) {
-  std::vector<int> values = std::move(arguments);
+Operands NestBuilder::Inline(const ScalarFunction& function,
+                             Operands arguments) {
+  Operands values = std::move(arguments);
   for (const ScalarFunction::Step& step : function.steps) {
     Instruction instruction = AsInstruction(step);
     instruction.UpdateInputs([&](int input) { return values[input]; });
     values.push_back(Add(std::move(instruction)));
   }
-  std::vector<int> results;
+  Operands results;
   for (const int result : function.results) results.push_back(values[result]);
   return results;
 }

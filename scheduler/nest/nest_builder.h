@@ -47,17 +47,16 @@ class NestBuilder {
   int NonNegative(Expr index);
   int Cast(int value, DType type);
   // Any pointwise operation whose type follows from its operands.
-  int Apply(PointwiseOp op, std::vector<int> operands);
+  int Apply(PointwiseOp op, Operands operands);
   int Load(DType type, int buffer, Expr index);
   int Store(int buffer, Expr index, int value);
-  int Reduce(Combiner combiner, std::vector<int> operands);
+  int Reduce(Combiner combiner, Operands operands);
   int Result(int reduction, int number);
 
   // These return a value for each part of a tuple.
-  std::vector<int> Scan(std::shared_ptr<const ScalarFunction> combine,
-                        std::vector<int> operands);
-  std::vector<int> Inline(const ScalarFunction& function,
-                          std::vector<int> arguments);
+  Operands Scan(std::shared_ptr<const ScalarFunction> combine,
+                Operands operands);
+  Operands Inline(const ScalarFunction& function, Operands arguments);
 
   // The conjunction of two masks, of which either may be kNone, for true.
   int Both(int a, int b);

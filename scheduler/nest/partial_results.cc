@@ -31,9 +31,9 @@ void PartialResults::Store(NestBuilder& builder, int source,
   }
 }
 
-std::vector<int> PartialResults::Load(NestBuilder& builder, int source,
-                                      const Expr& address, int mask) const {
-  std::vector<int> loads;
+Operands PartialResults::Load(NestBuilder& builder, int source,
+                              const Expr& address, int mask) const {
+  Operands loads;
   for (const int buffer : buffers_.at(source)) {
     loads.push_back(builder.Add({.opcode = Opcode::kLoad,
                                  .type = program_.buffers[buffer].type.dtype,

@@ -34,8 +34,8 @@ class PartialResults {
   // Passes over results that are kNone.
   void Store(NestBuilder& builder, int source, std::span<const int> results,
              const Expr& address);
-  std::vector<int> Load(NestBuilder& builder, int source, const Expr& address,
-                        int mask = kNone) const;
+  Operands Load(NestBuilder& builder, int source, const Expr& address,
+                int mask = kNone) const;
   Results LoadResults(NestBuilder& builder, int reduction,
                       const Expr& address) const;
 

@@ -108,9 +108,8 @@ constexpr std::pair<Combiner, Op> kPlainCombiners[] = {
 
 // True if the value `a` ranks above `b`. A NaN ranks above every number.
 int Beats(NestBuilder& builder, Combiner combiner, int a, int b) {
-  const int is_no_better =
-      builder.Apply(Op::kLe, combiner == Combiner::kArgMax ? std::vector{a, b}
-                                                           : std::vector{b, a});
+  const int is_no_better = builder.Apply(
+      Op::kLe, combiner == Combiner::kArgMax ? Operands{a, b} : Operands{b, a});
   return builder.Both(builder.Apply(Op::kNot, {is_no_better}),
                       builder.Apply(Op::kEq, {b, b}));
 }
@@ -234,14 +233,14 @@ std::optional<Combiner> AsCombiner(const ScalarFunction& function) {
   return std::nullopt;
 }
 
-std::vector<int> TotalsOfScan(NestBuilder& builder, const Instruction& scan) {
+Operands TotalsOfScan(NestBuilder& builder, const Instruction& scan) {
   if (const std::optional<Combiner> combiner = AsCombiner(*scan.combine)) {
     return {Plain(builder, *combiner, scan.operands[0])};
   }
   const Loops& loops = builder.loops();
   const int is_last = builder.NonNegative(Expr::Variable(loops.size() - 1) + 1 -
                                           loops.extents.back());
-  std::vector<int> totals = builder.Scan(scan.combine, scan.operands);
+  Operands totals = builder.Scan(scan.combine, scan.operands);
   for (int& total : totals) total = Extract(builder, total, is_last);
   return totals;
 }

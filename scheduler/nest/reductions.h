@@ -47,7 +47,7 @@ std::optional<Combiner> AsCombiner(const ScalarFunction& function);
 
 // The results of the kScan `scan`, which is not yet in `builder`, at the end of
 // a row that is not empty.
-std::vector<int> TotalsOfScan(NestBuilder& builder, const Instruction& scan);
+Operands TotalsOfScan(NestBuilder& builder, const Instruction& scan);
 
 // Replaces each row's kMoments and kSoftmax by two plain reductions, of which
 // the second needs the first. That is cheaper when the row is at hand, and lets

@@ -117,7 +117,7 @@ Instruction AsInstruction(const ScalarFunction::Step& step) {
   return {.opcode = step.op ? Opcode::kPointwise : Opcode::kConstant,
           .type = step.type,
           .op = step.op.value_or(Instruction().op),
-          .operands = step.operands,
+          .operands = {step.operands.begin(), step.operands.end()},
           .bits = step.bits};
 }
 

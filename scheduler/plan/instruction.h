@@ -12,8 +12,8 @@
 #include <memory>
 #include <string>
 #include <utility>
-#include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
@@ -72,8 +72,7 @@ enum class Opcode : uint8_t {
   // and the values operands[1]. `bits` is an Attended.
   kAttend,
   // In a Callback: value number `bits` of those that the template hands in, and
-  // the
-  // handing back of operands[0].
+  // the handing back of operands[0].
   kGiven,
   kYield,
   // Holds the value of operands[0] at each point in on-chip memory, for later
@@ -130,6 +129,9 @@ struct Culprit {
   int node = kNone;
 };
 
+// Values of a body. Bodies are copied often, and few instructions take more.
+using Operands = absl::InlinedVector<int, 4>;
+
 struct Instruction {
   // Calls `visit` on each operand, and on the mask and offset if present.
   void ForEachInput(absl::FunctionRef<void(int)> visit) const;
@@ -169,7 +171,7 @@ struct Instruction {
   Scope scope = Scope::kRow;
   Write write = Write::kFirst;
   std::shared_ptr<const ScalarFunction> combine;
-  std::vector<int> operands;
+  Operands operands;
   uint64_t bits = 0;
   int buffer = kNone;
   Expr index;

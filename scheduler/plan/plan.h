@@ -136,13 +136,15 @@ struct Plan {
   std::vector<Kernel> kernels;  // all different
   std::vector<Step> steps;      // in launch order
   std::vector<Refusal> refusals;
+  // A sentence on each attention that stores its scores, with the reason.
+  std::vector<std::string> unfused_attention;
   std::vector<std::string> warnings;  // about the options
 };
 
 // How many steps a call with these sizes takes.
 int CountSteps(const Plan& plan, const SizeBindings& sizes);
 
-// A few lines on each step, then the refusals and the warnings.
+// A few lines on each step, then what was not fused, and the warnings.
 std::string Summarize(const Plan& plan);
 
 // The summary, followed by a listing of each kernel.

@@ -161,6 +161,9 @@ std::string Summarize(const Plan& plan) {
     absl::StrAppend(&text, "steps ", refusal.first, " and ", refusal.second,
                     " are not fused: ", refusal.reason, "\n");
   }
+  for (const std::string& sentence : plan.unfused_attention) {
+    absl::StrAppend(&text, sentence, "\n");
+  }
   for (const std::string& warning : plan.warnings) {
     absl::StrAppend(&text, "warning: ", warning, "\n");
   }

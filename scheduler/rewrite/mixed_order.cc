@@ -159,7 +159,7 @@ Pieces CutIntoStrips(const Nest& nest, NestProgram& program,
   int64_t width = columns.AsConstant().value_or(INT64_MAX);
   if (width > shape.width && CountSweeps(nest) == 1) {
     width = shape.width;
-    pieces = CutIntoParts(rows, {kColumns, width}, program, context);
+    pieces = CutIntoParts(rows.nest, {kColumns, width}, program, context);
   }
   pieces[0] = stripper.InStrips(pieces[0].nest, width);
   pieces.emplace_back(stripper.ColumnWork());

@@ -36,12 +36,11 @@ Shape GridOf(const Loops& loops, const RowCut& cut) {
 // Their layout, which is also the order of the first nest's parallel loops. The
 // vector loop of a column-wise nest must stay the last parallel one, and so
 // must the rows of a mixed-order one.
-std::vector<int> OrderOf(const ArrangedNest& whole, const RowCut& cut) {
-  const Loops& loops = whole.nest.loops;
+std::vector<int> OrderOf(const Nest& whole, const RowCut& cut) {
+  const Loops& loops = whole.loops;
   std::vector<int> order(cut.loop + 1);
   std::iota(order.begin(), order.end(), 0);
-  if (!loops.is_reduced(whole.arrangement.vector_loop) ||
-      FormOf(whole.nest) == Form::kMixedOrder) {
+  if (cut.is_column_wise || FormOf(whole) == Form::kMixedOrder) {
     std::rotate(order.begin() + loops.parallel - 1,
                 order.begin() + loops.parallel, order.end());
   }
@@ -50,10 +49,9 @@ std::vector<int> OrderOf(const ArrangedNest& whole, const RowCut& cut) {
 
 class Splitter {
  public:
-  Splitter(const ArrangedNest& whole, RowCut cut, NestProgram& program)
-      : nest_(whole.nest),
+  Splitter(const Nest& whole, RowCut cut, NestProgram& program)
+      : nest_(whole),
         loops_(nest_.loops),
-        row_wise_(loops_.is_reduced(whole.arrangement.vector_loop)),
         cut_(std::move(cut)),
         depends_(Dependences(nest_)),
         grid_(GridOf(loops_, cut_)),
@@ -148,7 +146,7 @@ class Splitter {
       return rewrite(builder, value, std::move(copy));
     });
     return {std::move(builder).Finish(nest_.nodes),
-            {(row_wise_ ? loops.size() : loops.parallel) - 1, kNone}};
+            {(cut_.is_column_wise ? loops.parallel : loops.size()) - 1, kNone}};
   }
 
   // Copies an instruction. A prefix gets what the earlier parts carry in.
@@ -164,13 +162,11 @@ class Splitter {
     std::vector<Expr> before = PartPoint();
     before.back() += -1;
     const int has_carry = builder.NonNegative(before.back());
-    std::vector<int> arguments =
-        carries_.Load(builder, nest_.body[value].operands[0],
-                      carries_.Address(before), has_carry);
-    const std::vector<int> own = builder.Scan(scan.combine, scan.operands);
+    Operands arguments = carries_.Load(builder, nest_.body[value].operands[0],
+                                       carries_.Address(before), has_carry);
+    const Operands own = builder.Scan(scan.combine, scan.operands);
     arguments.insert(arguments.end(), own.begin(), own.end());
-    const std::vector<int> whole =
-        builder.Inline(*scan.combine, std::move(arguments));
+    const Operands whole = builder.Inline(*scan.combine, std::move(arguments));
     return builder.Apply(PointwiseOp::kSelect,
                          {has_carry, whole[copy.bits], own[copy.bits]});
   }
@@ -193,7 +189,6 @@ class Splitter {
 
   const Nest& nest_;
   const Loops& loops_;
-  const bool row_wise_;
   const RowCut cut_;
   const std::vector<LoopSet> depends_;
   const Shape grid_;
@@ -204,7 +199,7 @@ class Splitter {
 
 }  // namespace
 
-Pieces CutIntoParts(const ArrangedNest& whole, RowCut cut, NestProgram& program,
+Pieces CutIntoParts(const Nest& whole, RowCut cut, NestProgram& program,
                     const ScheduleContext& context) {
   const bool looks_back = cut.looks_back;
   Splitter splitter(whole, std::move(cut), program);
@@ -214,8 +209,8 @@ Pieces CutIntoParts(const ArrangedNest& whole, RowCut cut, NestProgram& program,
     nests.emplace_back(
         Arrange(NormalizeLoops(std::move(nest), context), context));
   };
-  for (int value = 0; value < std::ssize(whole.nest.body); ++value) {
-    if (looks_back || whole.nest.body[value].opcode != Opcode::kScan) continue;
+  for (int value = 0; value < std::ssize(whole.body); ++value) {
+    if (looks_back || whole.body[value].opcode != Opcode::kScan) continue;
     nests.emplace_back(splitter.ScanTotals(value));
     add(splitter.Carries(value));
   }

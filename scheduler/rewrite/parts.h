@@ -20,6 +20,7 @@
 
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/nest/context.h"
+#include "ferrite/scheduler/nest/nest.h"
 #include "ferrite/scheduler/nest/nest_program.h"
 #include "ferrite/scheduler/nest/variant.h"
 
@@ -30,6 +31,9 @@ namespace ferrite {
 struct RowCut {
   int loop;
   Expr length;
+  // True if lanes run along the last parallel loop, so that the parts of
+  // neighbouring rows lie side by side.
+  bool is_column_wise = false;
   // Only for a single scan of integers along the vector loop, with static
   // extents.
   bool looks_back = false;
@@ -38,7 +42,7 @@ struct RowCut {
 // Returns the nests in order, all arranged; what passes between them gets
 // temporaries in `program`. The columns of a mixed-order nest are all left to
 // the first.
-Pieces CutIntoParts(const ArrangedNest& whole, RowCut cut, NestProgram& program,
+Pieces CutIntoParts(const Nest& whole, RowCut cut, NestProgram& program,
                     const ScheduleContext& context);
 
 }  // namespace ferrite

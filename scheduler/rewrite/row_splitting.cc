@@ -82,7 +82,10 @@ RowCut ChooseCut(const ArrangedNest& whole, int64_t count,
         Max(units,
             CeilDiv(extent, unit * std::max(count, kMaxPartsPerCore *
                                                        context.target.cores)));
-  return {loop, unit * units, looks_back};
+  return {.loop = loop,
+          .length = unit * units,
+          .is_column_wise = !loops.is_reduced(whole.arrangement.vector_loop),
+          .looks_back = looks_back};
 }
 
 }  // namespace
@@ -94,7 +97,7 @@ Pieces SplitRows(const Nest& nest, NestProgram& program,
   const int64_t count = DesiredSplit(whole, context);
   if (count == 1) return {};
   if (CountSweeps(nest) > 1) return SeparateFirstSweep(nest, program);
-  return CutIntoParts(whole, ChooseCut(whole, count, context), program,
+  return CutIntoParts(whole.nest, ChooseCut(whole, count, context), program,
                       context);
 }
 
@@ -114,9 +117,8 @@ Pieces SplitToTranspose(const Nest& nest, NestProgram& program,
     --length;
   if (length < kMinTransposedPart || loops.extents.back() == length) return {};
 
-  // As if by columns, so that the parts of neighbouring rows lie side by side.
-  Pieces pieces = CutIntoParts({arranged, {loops.parallel - 1}},
-                               {loops.parallel, length}, program, context);
+  const RowCut cut = {loops.parallel, length, /*is_column_wise=*/true};
+  Pieces pieces = CutIntoParts(arranged, cut, program, context);
   pieces[0] = Arrange(pieces[0].nest, context);
   double microseconds = 0;
   for (const Piece& piece : pieces)

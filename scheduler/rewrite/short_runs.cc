@@ -104,11 +104,10 @@ Pieces SeparateLastLoop(const Nest& nest, bool as_outer, NestProgram& program,
   std::vector<int> order(loops.size());
   std::iota(order.begin(), order.end(), 0);
   std::rotate(order.begin() + loops.parallel, order.end() - 1, order.end());
-  // Parts are laid out so that the vector loop stays innermost.
-  const int vector_loop = as_outer ? loops.parallel - 1 : loops.size() - 1;
+  const RowCut cut = {loops.parallel, 1, /*is_column_wise=*/as_outer};
   Pieces nests;
-  for (Piece& piece : CutIntoParts({ReorderLoops(nest, order), {vector_loop}},
-                                   {loops.parallel, 1}, program, context))
+  for (Piece& piece :
+       CutIntoParts(ReorderLoops(nest, order), cut, program, context))
     nests.emplace_back(std::move(piece.nest));
   return nests;
 }

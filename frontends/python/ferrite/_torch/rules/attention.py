@@ -7,7 +7,6 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
-import torch
 from torch import Tensor
 from torch._ops import OpOverload
 from torch.fx.experimental.symbolic_shapes import statically_known_true
@@ -23,7 +22,6 @@ from ferrite._torch.terms import (
     Value,
     call,
     call_many,
-    cast,
 )
 
 # Their rules get None for each result that nothing uses.
@@ -46,14 +44,17 @@ def _check_flash(q: Value, k: Value, causal: bool) -> None:
         raise Unsupported("it is causal, and may have more keys than queries or fewer")
 
 
+def _settings(causal: bool, scale: float | None) -> dict[str, Attribute]:
+    if scale is None:
+        return {"causal": causal}
+    return {"causal": causal, "scale": float(scale)}
+
+
 def _attend(
     operands: Sequence[Value | None], causal: bool, scale: float | None
 ) -> Sequence[Term]:
-    attributes: dict[str, Attribute] = {"causal": causal}
-    if scale is not None:
-        attributes["scale"] = float(scale)
     given = [x for x in operands if x is not None]
-    return call_many("attention_with_logsumexp", 2, *given, **attributes)
+    return call_many("attention_with_logsumexp", 2, *given, **_settings(causal, scale))
 
 
 def _whole(
@@ -130,48 +131,6 @@ def _with_bias(
     return _forward(outs, q, k, v, *settings, attn_mask=attn_bias, scale=scale)
 
 
-def _stacked(term: Operand, q: Value, x: Value, columns: int) -> Term:
-    """Joins the rows of the query heads that share a head of `x`."""
-    batch, heads, queries, _ = q.shape
-    rows = heads // x.shape[1] * queries
-    return call("reshape", term, shape=[batch, x.shape[1], rows, columns])
-
-
-def _by_transpose(a: Value, b: Value, dtype: torch.dtype) -> Term:
-    """Each row of `a` times each row of the head of `b` that serves it."""
-    rows = _stacked(a, a, b, a.shape[3])
-    # The other way round, it would be shared with a forward pass in the same graph,
-    # which would then have to store its scores.
-    products = call("matmul", b, call("transpose", rows), dtype=dtype)
-    return call(
-        "reshape", call("transpose", products), shape=[*a.shape[:3], b.shape[2]]
-    )
-
-
-def _weights(
-    products: Term,
-    q: Value,
-    k: Value,
-    log_sums: Value,
-    bias: Value | None,
-    causal: bool,
-) -> Term:
-    """The forward pass's softmax, again."""
-    rows = [*q.shape[:3], 1]
-    saved = call("reshape", log_sums, shape=[*log_sums.shape[:3], 1])
-    shift = call("window", saved, start=[0] * 4, step=[1] * 4, shape=rows)
-    # Some kernels save -inf for a query that sees no key.
-    shift = call("where", call("isinf", shift), 0, shift)
-    scores = products
-    if bias is not None:
-        scores = call("add", scores, cast(bias, log_sums.dtype))
-    weights = call("exp", call("sub", scores, shift))
-    if not causal:
-        return weights
-    query, key = (call("iota", shape=[q.shape[2], k.shape[2]], axis=i) for i in (0, 1))
-    return call("where", call("le", key, query), weights, 0)
-
-
 def _backward(
     outs: Sequence[Tensor | None],
     grad: Value,
@@ -188,36 +147,15 @@ def _backward(
 ) -> list[Term]:
     if dropout_p != 0:
         raise Unsupported("it has dropout")
-    wide, keys = log_sums.dtype, k.shape[2]
-    factor: Operand = (
-        call("rsqrt", call("full", shape=[], value=q.shape[3], dtype=wide))
-        if scale is None
-        else float(scale)
+    # One kernel adds an axis to its log-sums, and another pads them.
+    saved = call("reshape", log_sums, shape=log_sums.shape[:3])
+    saved = call("window", saved, start=[0] * 3, step=[1] * 3, shape=q.shape[:3])
+    mask = [] if attn_mask is None else [attn_mask]
+    operands: list[Operand] = [q, k, v, grad, result, saved, *mask]
+    *grads, of_scores = call_many(
+        "attention_backward", 4, *operands, **_settings(is_causal, scale)
     )
-    products = call("mul", _by_transpose(q, k, wide), factor)
-    weights = _weights(products, q, k, log_sums, attn_mask, is_causal)
-    mean = call("dot", grad, result, axes=[3])
-    weights = call("cast", weights, dtype=q.dtype)  # as the products take them
-    of_scores = call("mul", weights, call("sub", _by_transpose(grad, v, wide), mean))
-
-    def narrow(term: Term, x: Value) -> Term:
-        return _stacked(call("cast", term, dtype=q.dtype), q, x, keys)
-
-    def scaled(a: Operand, b: Operand) -> Term:
-        product = call("mul", call("matmul", a, b, dtype=wide), factor)
-        return call("cast", product, dtype=q.dtype)
-
-    pulls = narrow(of_scores, k)
-    grads = [
-        call("reshape", scaled(pulls, k), shape=q.shape),
-        scaled(call("transpose", pulls), _stacked(q, q, k, q.shape[3])),
-        call(
-            "matmul",
-            call("transpose", narrow(weights, v)),
-            _stacked(grad, q, v, v.shape[3]),
-        ),
-    ]
-    return grads + [_of_bias(out, of_scores) for out in outs[3:]]
+    return [*grads, *(_of_bias(out, of_scores) for out in outs[3:])]
 
 
 def _of_bias(out: Tensor | None, of_scores: Term) -> Term:
