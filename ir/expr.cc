@@ -119,16 +119,16 @@ Expr Expr::Symbol(std::string name) {
 }
 
 Expr Expr::Variable(int id) {
-  const auto make = [](int number) {
-    return FromAtom({.kind = Atom::Kind::kVariable, .id = number});
-  };
-  // They are asked for all the time.
-  static const auto* const kFirst = [&] {
+  // The first are in nearly every index. They last for ever, so pointers to
+  // them need not count references.
+  static const auto* const kFirst = [] {
     auto* first = new std::array<Expr, 16>;
-    for (size_t i = 0; i < first->size(); ++i) (*first)[i] = make(i);
+    for (int i = 0; i < std::ssize(*first); ++i)
+      (*first)[i] = FromAtom(AtomPtr(AtomPtr(), new Atom{.id = i}));
     return first;
   }();
-  return static_cast<size_t>(id) < kFirst->size() ? (*kFirst)[id] : make(id);
+  return static_cast<size_t>(id) < kFirst->size() ? (*kFirst)[id]
+                                                  : FromAtom(Atom{.id = id});
 }
 
 Expr FromAtom(Atom atom) {
@@ -169,14 +169,12 @@ Expr Expr::FromTerms(Terms terms, int64_t constant) {
       return Overflow();
     }
   }
-  const auto is_present = [](const Term& t) { return t.coefficient != 0; };
-  const std::span<Term> merged = std::span(terms).first(kept);
-  if (std::ranges::none_of(merged, is_present)) return constant;
-  auto shared = std::make_shared<Sum>();
+  terms.erase(std::remove_if(terms.begin(), terms.begin() + kept,
+                             [](const Term& t) { return t.coefficient == 0; }),
+              terms.end());
+  if (terms.empty()) return constant;
+  auto shared = std::make_shared<Sum>(std::move(terms));
   Sum& sum = *shared;
-  for (Term& term : merged) {
-    if (is_present(term)) sum.terms.push_back(std::move(term));
-  }
 
   const auto depth_of = [](const Expr& part) {
     return part.is_constant() ? 0 : part.sum_->depth;
@@ -184,21 +182,25 @@ Expr Expr::FromTerms(Terms terms, int64_t constant) {
   for (const Term& term : sum.terms) {
     sum.fingerprint = Mix(sum.fingerprint, term.coefficient);
     for (const AtomPtr& atom : term.factors) {
-      for (uint64_t part :
-           {static_cast<uint64_t>(atom->kind), static_cast<uint64_t>(atom->id),
-            atom->name.empty() ? 0
-                               : uint64_t{std::hash<std::string>()(atom->name)},
-            atom->lhs.Fingerprint(), atom->rhs.Fingerprint()}) {
-        sum.fingerprint = Mix(sum.fingerprint, part);
+      ++sum.complexity;
+      sum.depth = std::max(sum.depth, 1);
+      if (atom->kind == Atom::Kind::kVariable) {
+        sum.fingerprint = Mix(sum.fingerprint, atom->id);
+        sum.variables |= uint64_t{1} << std::min(atom->id, kLastBit);
+      } else if (atom->kind == Atom::Kind::kSymbol) {
+        sum.fingerprint =
+            Mix(sum.fingerprint, std::hash<std::string>()(atom->name));
+        sum.has_symbols = true;
+      } else {
+        sum.fingerprint = Mix(sum.fingerprint, static_cast<int>(atom->kind));
+        for (const Expr* part : {&atom->lhs, &atom->rhs}) {
+          sum.fingerprint = Mix(sum.fingerprint, part->Fingerprint());
+          sum.complexity += part->Complexity();
+          sum.depth = std::max(sum.depth, depth_of(*part) + 1);
+          sum.variables |= part->VariableSet();
+          sum.has_symbols |= part->HasSymbols();
+        }
       }
-      sum.complexity += 1 + atom->lhs.Complexity() + atom->rhs.Complexity();
-      sum.depth = std::max(
-          {sum.depth, depth_of(atom->lhs) + 1, depth_of(atom->rhs) + 1});
-      sum.variables |= atom->kind == Atom::Kind::kVariable
-                           ? uint64_t{1} << std::min(atom->id, kLastBit)
-                           : atom->lhs.VariableSet() | atom->rhs.VariableSet();
-      sum.has_symbols |= atom->kind == Atom::Kind::kSymbol ||
-                         atom->lhs.HasSymbols() || atom->rhs.HasSymbols();
     }
   }
   if (sum.terms.size() > kMaxTerms || sum.complexity > kMaxComplexity ||

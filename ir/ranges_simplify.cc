@@ -1,10 +1,13 @@
 // The simplifier's rules that depend on ranges.
 
+#include <cstddef>
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/ranges.h"
 
@@ -19,6 +22,7 @@ constexpr int kMaxRounds = 6;
 // A size as short as `n - min(n, 1)` stays a sum, so that the lengths of the
 // slices of a tensor still add up to its extent.
 constexpr int64_t kMaxPlainSize = 4;
+constexpr size_t kMaxRemembered = 1024;
 
 bool IsPolynomialInLeaves(const Expr& expr) {
   for (const Term& term : expr.terms()) {
@@ -194,18 +198,30 @@ class Simplifier {
   mutable std::vector<KnownDivision> divisions_;
 };
 
+Expr SimplifyAnew(const Simplifier& simplifier, Expr expr) {
+  for (int round = 0; round < kMaxRounds && !IsPolynomialInLeaves(expr);
+       ++round) {
+    const Expr next = simplifier.Round(expr);
+    if (next == expr || next.overflowed()) break;
+    expr = next;
+  }
+  return expr;
+}
+
 }  // namespace
 
 Expr Ranges::Simplify(const Expr& expr) const {
-  const Simplifier simplifier(*this, extents_);
-  Expr current = expr;
-  for (int round = 0; round < kMaxRounds && !IsPolynomialInLeaves(current);
-       ++round) {
-    const Expr next = simplifier.Round(current);
-    if (next == current || next.overflowed()) break;
-    current = next;
-  }
-  return current;
+  if (IsPolynomialInLeaves(expr)) return expr;
+  // Each attempt at fusion, and each layer of a model, brings the same indices.
+  thread_local absl::flat_hash_map<std::pair<Expr, std::vector<Expr>>, Expr>
+      known;
+  std::pair question(expr, extents_);
+  if (const auto found = known.find(question); found != known.end())
+    return found->second;
+  const Expr simple = SimplifyAnew(Simplifier(*this, extents_), expr);
+  if (known.size() == kMaxRemembered) known.clear();
+  known.emplace(std::move(question), simple);
+  return simple;
 }
 
 }  // namespace ferrite

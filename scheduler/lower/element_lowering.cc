@@ -316,7 +316,7 @@ ElementLowering::Location ElementLowering::Locate(const Node& node,
       at.begin() + std::ssize(graph_.type(node.operands[first]).shape);
   Coordinates from(others, at.end());
   int valid = builder_.Constant(true, DType::kBool);
-  std::vector<int> lookups;
+  Operands lookups;
   for (size_t i = 0; i < axes.size(); ++i) {
     const Value indices = node.operands[first + i];
     const Expr& extent = source[axes[i]];
