@@ -33,6 +33,8 @@ struct Target {
         .lanes_per_cycle = vector_bytes / 2.0,
         .multiply_adds_per_cycle = vector_bytes / 2.0,
         .launch_microseconds = 1,
+        .least_work_per_core = 64 << 10,
+        .one_core_launches = 0.18,
     };
   }
   static constexpr Target Hopper() {
@@ -118,6 +120,10 @@ struct Target {
   double multiply_adds_per_cycle = 1;
   double tensor_multiply_adds_per_cycle = 0;
   double launch_microseconds = 1;
+  // A core is woken only for so many bytes and operations together. A launch
+  // that needs no second core costs this share of another.
+  double least_work_per_core = 1;
+  double one_core_launches = 1;
 };
 
 }  // namespace ferrite

@@ -1,6 +1,7 @@
 #include "ferrite/scheduler/launch/estimates.h"
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 
 #include "ferrite/ir/dtype.h"
@@ -50,12 +51,10 @@ Cost CostOfLaunch(const Launch& launch, const Nest& nest,
                   const ScheduleContext& context) {
   const auto& [kernel, step] = launch;
   const Target& target = context.target;
-  const double tiles =
-      context.Hint(step.InGraphSizes(SignatureOf(*kernel).tiles));
+  const double operations = context.Hint(step.operations);
   Cost cost = {.bytes = static_cast<double>(context.Hint(step.bytes))};
   if (As<SortKernel>(*kernel) != nullptr) {
-    cost.cycles = CyclesOfLanes(
-        kSortInstructions * context.Hint(step.operations), target);
+    cost.cycles = CyclesOfLanes(kSortInstructions * operations, target);
   } else {
     cost.cycles = CountCycles(nest, context);
   }
@@ -63,8 +62,12 @@ Cost CostOfLaunch(const Launch& launch, const Nest& nest,
     cost.cached_bytes =
         kRepeatedByte *
         std::max(StreamedBytes(nest, context) - cost.bytes, 0.0);
-  if (As<LibraryGemm>(*kernel) == nullptr)
-    cost.occupancy = OccupancyOf(tiles, target);
+  if (As<LibraryGemm>(*kernel) != nullptr) return cost;
+  const double cores = std::min<double>(
+      context.Hint(step.InGraphSizes(SignatureOf(*kernel).tiles)),
+      std::floor((cost.bytes + operations) / target.least_work_per_core));
+  cost.occupancy = OccupancyOf(cores, target);
+  if (cores <= 1) cost.launches = target.one_core_launches;
   return cost;
 }
 

@@ -195,10 +195,13 @@ class BodyParser {
          std::span(inner.body_).subspan(combine.parameters.size())) {
       const bool is_constant = step.opcode == Opcode::kConstant;
       combine.steps.push_back(
-          {is_constant ? std::nullopt : std::optional(step.op), step.type,
-           step.operands, step.bits});
+          {is_constant ? std::nullopt : std::optional(step.op),
+           step.type,
+           {step.operands.begin(), step.operands.end()},
+           step.bits});
     }
-    FERRITE_ASSIGN_OR_RETURN(combine.results, inner.ParseValues());
+    FERRITE_ASSIGN_OR_RETURN(const Operands results, inner.ParseValues());
+    combine.results.assign(results.begin(), results.end());
     it.combine = std::make_shared<const ScalarFunction>(std::move(combine));
     return lexer_.Expect("}");
   }
