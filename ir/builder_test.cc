@@ -48,6 +48,7 @@ TEST(BuilderTest, InfersTypes) {
       {"i / u", "f32[3]"},
       {"i ** 2.0", "f32[3]"},
       {"h ** n", "f16[3]"},
+      {"cast(1.5, c64)", "c64[]"},
       {"h < i", "bool[3]"},
       {"select(t, h, x)", "f32[2, 3]"},
       {"cast(0.1, f64)", "f64[]"},

@@ -76,9 +76,13 @@ absl::StatusOr<std::vector<Value>> Emitter::TryEmit(
   }
   Call call(*this, op->name, std::move(operands), std::move(attributes));
   FERRITE_RETURN_IF_ERROR(PromoteOperands(call, op->promotion));
-  if (op->is_composite && composites_ == Composites::kKeep) {
+  // A node's operands are values, so a call with a weak scalar left is expanded.
+  const auto is_value = [](const Operand& operand) {
+    return std::holds_alternative<Value>(operand);
+  };
+  if (op->is_composite && composites_ == Composites::kKeep &&
+      std::ranges::all_of(call.operands(), is_value))
     return DefineAsOneNode(*op, call);
-  }
   return Define(*op, call);
 }
 

@@ -141,6 +141,8 @@ class Tracer {
       pending.pop_back();
       if (id < found_.nodes.front() || !seen.insert(id).second) continue;
       if (found_.Contains(id)) return true;
+      // It has its own copy of the scores.
+      if (graph_.nodes[id].primitive == Primitive::kSoftmaxDot) continue;
       std::ranges::copy(graph_.nodes[id].operands, std::back_inserter(pending));
     }
     return false;
