@@ -47,6 +47,16 @@ double CachedShare(const Step& step, std::span<const Buffer> buffers,
   return call_fits ? 1 : temporary / all;
 }
 
+// A bound on the keys that moves with the query, as a causal mask does, hides
+// about half of the scores.
+double VisitedShare(const Kernel& kernel) {
+  if (const auto* attention = As<AttentionKernel>(kernel))
+    return attention->key_limit.HasVariables() ? 0.5 : 1;
+  if (const auto* gemm = As<BackToBackGemm>(kernel))
+    return (gemm->key_limit - gemm->key_start).HasVariables() ? 0.5 : 1;
+  return 1;
+}
+
 Cost CostOfLaunch(const Launch& launch, const Nest& nest,
                   const ScheduleContext& context) {
   const auto& [kernel, step] = launch;
@@ -56,7 +66,7 @@ Cost CostOfLaunch(const Launch& launch, const Nest& nest,
   if (As<SortKernel>(*kernel) != nullptr) {
     cost.cycles = CyclesOfLanes(kSortInstructions * operations, target);
   } else {
-    cost.cycles = CountCycles(nest, context);
+    cost.cycles = VisitedShare(*kernel) * CountCycles(nest, context);
   }
   if (As<FusedKernel>(*kernel) != nullptr)
     cost.cached_bytes =
