@@ -5,10 +5,12 @@
 
 #ifdef __cplusplus
 
+#include "ferrite/tools/bazel/precompiled_library.h"
+
+// These come after it, as it sets a guard of the standard library.
 #include <random>
 
 #include "absl/status/status_matchers.h"
-#include "ferrite/tools/bazel/precompiled_library.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
