@@ -76,7 +76,7 @@ absl::StatusOr<std::vector<Value>> Emitter::TryEmit(
   }
   Call call(*this, op->name, std::move(operands), std::move(attributes));
   FERRITE_RETURN_IF_ERROR(PromoteOperands(call, op->promotion));
-  // A node's operands are values, so a call with a weak scalar left is expanded.
+  // A node's operands are values, so a call with a weak scalar is expanded.
   const auto is_value = [](const Operand& operand) {
     return std::holds_alternative<Value>(operand);
   };

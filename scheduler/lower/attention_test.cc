@@ -38,8 +38,10 @@ TEST(AttentionTest, TheseStoreNoScores) {
            R"(p = softmax(matmul(h, transpose(h)))
               p3 = reshape(where(isnan(p), 0, p), [8, 512, 512])
               return matmul(p3, reshape(h, [8, 512, 64])))",
-           "s = linear(q, k) a, b, c = attend(s, k) d, e, f = attend(s, q) "
-           "return a + d",
+           R"(s = linear(q, k)
+              a, b, c = attend(s, k)
+              d, e, f = attend(s, q)
+              return a + d)",
        }) {
     for (const Target& target : {kTestCpu, kTestGpu}) {
       const Plan plan = PlanWith(body, target);
