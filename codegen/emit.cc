@@ -204,10 +204,11 @@ std::vector<std::string> EmitShape(const GemmShape& shape) {
 }
 
 std::string EmitCallbackNames(const TemplateKernel& kernel) {
-  return absl::StrJoin(kernel.callbacks, ", ",
-                       [](std::string* out, const Callback& callback) {
-                         *out += Name(callback.role);
-                       });
+  std::vector<std::string_view> names;
+  for (const Callback& callback : kernel.callbacks) {
+    if (callback.role != Role::kKeyBound) names.push_back(Name(callback.role));
+  }
+  return absl::StrJoin(names, ", ");
 }
 
 std::string EmitKeyFunction(const GemmShape& shape, std::string_view name,
@@ -215,6 +216,14 @@ std::string EmitKeyFunction(const GemmShape& shape, std::string_view name,
   return absl::Substitute(
       "const auto $0 = [&]($1 i0, $1 i1) -> $1 { return $2; };", name,
       index_type, EmitIndex(key, Ranges(shape.extents())));
+}
+
+std::string EmitKeyLimit(const AttentionKernel& kernel,
+                         std::string_view index_type) {
+  if (!kernel.Has(Role::kKeyBound))
+    return EmitKeyFunction(kernel.shape, "limit", kernel.key_limit, index_type);
+  return EmitKeyFunction(kernel.shape, "fixed", kernel.key_limit, index_type) +
+         " const auto limit = Bounded(fixed, key_bound);";
 }
 
 std::string_view SortMethod(const SortKernel& kernel) {

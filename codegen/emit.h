@@ -77,6 +77,10 @@ std::string EmitCallbackNames(const TemplateKernel& kernel);
 std::string EmitKeyFunction(const GemmShape& shape, std::string_view name,
                             const Expr& key, std::string_view index_type);
 
+// Defines `limit`, such a function, from both of the kernel's limits.
+std::string EmitKeyLimit(const AttentionKernel& kernel,
+                         std::string_view index_type);
+
 // The method of Sorter that does its pass.
 std::string_view SortMethod(const SortKernel& kernel);
 

@@ -92,7 +92,10 @@ std::string PointwiseEmitter::Load(const Statement& load) const {
                       lane_mask ? StrCat(", ", ValueName(load.mask)) : "");
   };
   std::string text;
-  if (!load.varies) {
+  if (load.loads_nibbles()) {
+    text = Substitute("LoadNibbles<$0>(at, $1, $2)", TypeName(load.type),
+                      BufferName(load.buffer), Index(load.index));
+  } else if (!load.varies) {
     text =
         Substitute("LoadUniform<$0>($1)", TypeName(load.type), Address(load));
   } else if (affine && load.lane_stride == 1) {

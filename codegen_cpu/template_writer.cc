@@ -131,10 +131,24 @@ int64_t WriteBody(const GemmKernel& kernel, SourceWriter& out) {
   return bytes;
 }
 
+int64_t WriteBody(const ThinGemm& kernel, SourceWriter& out) {
+  const GemmTile& tile = kernel.tile();
+  const int64_t bytes = tile.m * (tile.n + tile.k + 2 * kPadding) *
+                        ByteSize(kernel.operand_type());
+  WriteCallbacks(kernel, /*limits_k=*/false, out);
+  const int64_t rows = kernel.shape.m.AsConstant().value_or(0);
+  WriteCall(kernel, "ThinGemmTemplate",
+            StrCat(rows == tile.m ? "true" : "false", ", ", bytes), "Multiply",
+            "", out);
+  return bytes;
+}
+
 int64_t WriteBody(const AttentionKernel& kernel, SourceWriter& out) {
   const int64_t bytes = ScratchBytes(kernel, kernel.features + kPadding);
-  WriteCallbacks(kernel, kernel.key_limit != kernel.shape.k, out);
-  out.Line(EmitKeyFunction(kernel.shape, "limit", kernel.key_limit, "int64_t"));
+  WriteCallbacks(
+      kernel, kernel.key_limit != kernel.shape.k || kernel.Has(Role::kKeyBound),
+      out);
+  out.Line(EmitKeyLimit(kernel, "int64_t"));
   WriteCall(kernel, "AttentionTemplate", StrCat(kernel.features, ", ", bytes),
             "Attend", ", limit", out);
   return bytes;

@@ -13,6 +13,7 @@ namespace ferrite::cpu {
 
 // These return the bytes of scratch memory that it needs.
 int64_t WriteBody(const GemmKernel& kernel, SourceWriter& out);
+int64_t WriteBody(const ThinGemm& kernel, SourceWriter& out);
 int64_t WriteBody(const AttentionKernel& kernel, SourceWriter& out);
 
 }  // namespace ferrite::cpu

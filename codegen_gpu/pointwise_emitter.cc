@@ -75,7 +75,11 @@ std::string PointwiseEmitter::Value(const Statement& statement,
     case Opcode::kNonNegative:
       return StrCat("NonNegative<", along_lanes());
     case Opcode::kLoad:
-      return StrCat("Unpack(", Load(statement, live), ")");
+      return StrCat(
+          statement.loads_nibbles()
+              ? StrCat("SpreadNibbles<", TypeName(statement.type), ">(")
+              : "Unpack(",
+          Load(statement, live), ")");
     case Opcode::kGiven:
       return std::string(GivenName(statement.bits));
     default:
@@ -85,6 +89,11 @@ std::string PointwiseEmitter::Value(const Statement& statement,
 
 std::string PointwiseEmitter::Load(const Statement& load,
                                    std::string_view live) const {
+  if (load.loads_nibbles()) {
+    return StrFormat("LoadNibbles<%s>(%s, %s, %s)",
+                     AlignmentName(aligned_ && load.alignment == lanes_),
+                     BufferName(load.buffer), Index(load.index), live);
+  }
   return ReadsAround(load) ? LoadAround(load, live)
                            : StrCat(Access(load, "Load", "Gather", live), ")");
 }

@@ -141,7 +141,11 @@ class TemplateWriter {
               Boolean(callback.transposed),
               ">([&](Index i0, Index i1, Index i2,");
     out_.Open("    auto live",
-              IsPrologue(callback.role) ? "" : ", const auto& given", ")");
+              callback.role >= Role::kScores ? ", const auto& given" : "", ")");
+    if (callback.dequantization) {
+      WriteCodes(callback, *callback.dequantization, emit);
+      return out_.Close(");");
+    }
     const Statement* copied =
         callback.direct && aligned_ ? YieldedLoad(callback) : nullptr;
     for (int value = 0; value < body.size(); ++value) {
@@ -159,6 +163,25 @@ class TemplateWriter {
           "};");
     }
     out_.Close(");");
+  }
+
+  // Yields the loaded bits, and what the template needs to unpack them.
+  void WriteCodes(const Callback& callback, const Dequantization& parts,
+                  const PointwiseEmitter& emit) {
+    const std::vector<Statement>& body = callback.body;
+    for (int value = 0; value < body.size(); ++value) {
+      if (!body[value].varies) out_.Line(emit.Line(value, "live"));
+    }
+    const Statement& load = body[parts.load];
+    const bool is_signed = load.type == DType::kI8 && !load.loads_nibbles();
+    const auto optional = [](int value) {
+      return value == kNone ? "Absent()" : ValueName(value);
+    };
+    out_.Line("return Quantized<", TypeName(Yielded(callback).type),
+              ", Coding{", load.loads_nibbles() ? 4 : 8, ", ",
+              Boolean(is_signed || parts.flips_top_bit), ", ",
+              is_signed ? 128 : 0, "}>(", emit.Load(load, "live"), ", ",
+              optional(parts.zero), ", ", optional(parts.scale), ");");
   }
 
   void WriteAssertion() {
@@ -189,6 +212,8 @@ std::optional<std::string_view> TemplateHeader(const Kernel& kernel) {
                ? "ferrite/codegen_gpu/device/pipelined_attention.h"
                : "ferrite/codegen_gpu/device/attention.h";
   }
+  if (As<ThinGemm>(kernel) != nullptr)
+    return "ferrite/codegen_gpu/device/thin_gemm.h";
   if (As<BackToBackGemm>(kernel) == nullptr) return std::nullopt;
   return "ferrite/codegen_gpu/device/back_to_back_gemm.h";
 }
@@ -209,11 +234,21 @@ Entry WriteKernel(const GemmKernel& kernel, const std::string& symbol,
   return std::move(writer).Finish("Multiply(");
 }
 
+Entry WriteKernel(const ThinGemm& kernel, const std::string& symbol,
+                  bool aligned, SourceWriter& out) {
+  TemplateWriter writer(kernel, symbol, aligned, out);
+  writer.WriteCallbacks();
+  out.Line(writer.Type("ThinGemm", StrCat(kernel.gpu_tiling().threads, ", ",
+                                          kernel[Role::kB].lanes)),
+           "(extents)");
+  return std::move(writer).Finish("Multiply(");
+}
+
 Entry WriteKernel(const AttentionKernel& kernel, const std::string& symbol,
                   bool aligned, SourceWriter& out) {
   TemplateWriter writer(kernel, symbol, aligned, out);
   writer.WriteCallbacks(kernel.scale);
-  writer.WriteKeyFunction("limit", kernel.key_limit);
+  out.Line(EmitKeyLimit(kernel, "Index"));
   out.Line(writer.Type(kernel.pipeline() == nullptr ? "AttentionTemplate"
                                                     : "PipelinedAttention",
                        writer.FeatureParameters()),

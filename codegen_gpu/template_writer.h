@@ -24,6 +24,8 @@ Entry WriteKernel(const GemmKernel& kernel, const std::string& symbol,
                   bool aligned, SourceWriter& out);
 Entry WriteKernel(const AttentionKernel& kernel, const std::string& symbol,
                   bool aligned, SourceWriter& out);
+Entry WriteKernel(const ThinGemm& kernel, const std::string& symbol,
+                  bool aligned, SourceWriter& out);
 Entry WriteKernel(const BackToBackGemm& kernel, const std::string& symbol,
                   bool aligned, SourceWriter& out);
 

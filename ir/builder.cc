@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <numeric>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -59,6 +60,75 @@ absl::Status CompleteInput(SizeChecker& sizes, const TensorType& type,
   return absl::OkStatus();
 }
 
+absl::Status CheckInitial(const Tensor& initial, const TensorType& type,
+                          const std::vector<Expr>& strides) {
+  if (IsComplex(type.dtype))
+    return Invalid("a complex input cannot have an initial value");
+  if (initial.type() != type) {
+    return Invalid("its initial value is ", ToString(initial.type()), ", not ",
+                   ToString(type));
+  }
+  return strides == DenseStrides(type.shape)
+             ? absl::OkStatus()
+             : Invalid("it has an initial value, so it must be row-major");
+}
+
+// The order in which `strides` lay the axes out, unless they leave gaps. Axes
+// of extent 1 keep their places.
+std::optional<std::vector<int>> DenseOrder(const Shape& shape,
+                                           const std::vector<Expr>& strides) {
+  std::vector<int> order(shape.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (Product(shape) == 0) return order;
+  std::vector<int> unplaced = order;
+  std::erase_if(unplaced, [&](int axis) { return shape[axis] == 1; });
+  Expr pitch = 1;
+  for (int place = std::ssize(shape); place-- > 0;) {
+    if (shape[place] == 1) continue;
+    const auto next = std::ranges::find(
+        unplaced, pitch, [&](int axis) { return strides[axis]; });
+    if (next == unplaced.end()) return std::nullopt;
+    order[place] = *next;
+    pitch *= shape[*next];
+    unplaced.erase(next);
+  }
+  return order;
+}
+
+// The order of `output`, which overwrites an input.
+absl::StatusOr<std::vector<int>> OrderOfState(const Graph& graph,
+                                              const GraphOutput& output,
+                                              int position) {
+  if (position < 0 || position >= std::ssize(graph.inputs))
+    return Invalid("it can overwrite only an input");
+  const GraphInput& input = graph.inputs[position];
+  const TensorType& type = graph.type(input.value);
+  if (graph.type(output.value) != type) {
+    return Invalid("it is ", ToString(graph.type(output.value)),
+                   ", so it cannot overwrite '", input.name, "', which is ",
+                   ToString(type));
+  }
+  if (auto order = DenseOrder(type.shape, input.strides)) return *order;
+  return Invalid("it cannot overwrite '", input.name, "', whose strides ",
+                 ToString(input.strides), " leave gaps or overlap");
+}
+
+// Checks the order of `output`, or gives it one.
+absl::Status CompleteOutput(const Graph& graph, GraphOutput& output) {
+  if (output.overwrites) {
+    FERRITE_ASSIGN_OR_RETURN(output.order,
+                             OrderOfState(graph, output, *output.overwrites));
+  }
+  const TensorType& type = graph.type(output.value);
+  std::vector<int> row_major(type.shape.size());
+  std::iota(row_major.begin(), row_major.end(), 0);
+  if (output.order.empty()) output.order = row_major;
+  if (std::ranges::is_permutation(output.order, row_major))
+    return absl::OkStatus();
+  return Invalid("the order [", absl::StrJoin(output.order, ", "),
+                 "] must list each axis of ", ToString(type), " once");
+}
+
 Value AddSource(Emitter& emitter, Primitive primitive, std::string op,
                 TensorType type, std::shared_ptr<const Tensor> data) {
   Node node;
@@ -104,11 +174,12 @@ Expr Builder::Size(const std::string& name) {
 }
 
 Value Builder::Input(std::string name, TensorType type,
-                     std::vector<Expr> strides) {
-  const absl::Status checked =
-      input_names_.insert(name).second
-          ? CompleteInput(emitter_->sizes(), type, strides)
-          : Invalid("the name is taken");
+                     std::vector<Expr> strides,
+                     std::shared_ptr<const Tensor> initial) {
+  absl::Status checked = input_names_.insert(name).second
+                             ? CompleteInput(emitter_->sizes(), type, strides)
+                             : Invalid("the name is taken");
+  if (checked.ok() && initial) checked = CheckInitial(*initial, type, strides);
   if (!checked.ok()) {
     emitter_->Check(Invalid("input '", name, "': ", checked.message()));
   }
@@ -116,7 +187,7 @@ Value Builder::Input(std::string name, TensorType type,
                                 std::move(type), nullptr);
   SetName(value, name);
   emitter_->graph().inputs.push_back(
-      {std::move(name), value, std::move(strides)});
+      {std::move(name), value, std::move(strides), std::move(initial)});
   return value;
 }
 
@@ -189,18 +260,30 @@ void Builder::Require(Requirement requirement) {
 }
 
 void Builder::Output(std::string name, Value value, std::vector<int> order) {
-  std::vector<int> row_major(type(value).shape.size());
-  std::iota(row_major.begin(), row_major.end(), 0);
-  if (order.empty()) order = row_major;
-  if (!emitter_->Contains(value)) {
-    emitter_->Check(Invalid("output '", name, "' is no value of the graph"));
-  } else if (!std::ranges::is_permutation(order, row_major)) {
+  AddOutput({std::move(name), value, std::move(order)});
+}
+
+void Builder::Overwrite(std::string name, Value value, Value input) {
+  const std::vector<GraphInput>& inputs = graph().inputs;
+  const auto found = std::ranges::find(inputs, input, &GraphInput::value);
+  AddOutput({.name = std::move(name),
+             .value = value,
+             .overwrites = static_cast<int>(found - inputs.begin())});
+}
+
+void Builder::AddOutput(GraphOutput output) {
+  if (!emitter_->Contains(output.value)) {
     emitter_->Check(
-        Invalid("output '", name, "': the order [", absl::StrJoin(order, ", "),
-                "] must list each axis of ", ToString(type(value)), " once"));
+        Invalid("output '", output.name, "' is no value of the graph"));
+    return;
   }
-  emitter_->graph().outputs.push_back(
-      {std::move(name), value, std::move(order)});
+  absl::Status checked = CompleteOutput(graph(), output);
+  if (output.overwrites && !overwritten_.insert(*output.overwrites).second)
+    checked.Update(Invalid("another output overwrites the same input"));
+  if (!checked.ok()) {
+    emitter_->Check(Invalid("output '", output.name, "': ", checked.message()));
+  }
+  emitter_->graph().outputs.push_back(std::move(output));
 }
 
 TensorType Builder::type(Value value) const { return emitter_->type(value); }

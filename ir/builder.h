@@ -51,9 +51,10 @@ class Builder {
   // Declares a size. One that an input mentions needs no declaration.
   Expr Size(const std::string& name);
 
-  // Without strides, the input is row-major.
-  Value Input(std::string name, TensorType type,
-              std::vector<Expr> strides = {});
+  // Without strides, the input is row-major. `initial` is for state; see
+  // GraphInput.
+  Value Input(std::string name, TensorType type, std::vector<Expr> strides = {},
+              std::shared_ptr<const Tensor> initial = nullptr);
 
   // The tensor must not be complex; make that with `complex` from two real
   // ones.
@@ -96,6 +97,13 @@ class Builder {
   // Without an order, the output is row-major.
   void Output(std::string name, Value value, std::vector<int> order = {});
 
+  // Adds an output that takes the place of `input` in memory, and so has its
+  // type and its layout. That must have no gaps.
+  void Overwrite(std::string name, Value value, Value input);
+
+  // Either of those. The order of state follows from its input.
+  void AddOutput(GraphOutput output);
+
   // Rank-0 f32 for a value that came from a failed call.
   TensorType type(Value value) const;
 
@@ -111,6 +119,7 @@ class Builder {
  private:
   std::unique_ptr<Emitter> emitter_;
   std::set<std::string> input_names_;
+  std::set<int> overwritten_;
 };
 
 }  // namespace ferrite

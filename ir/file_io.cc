@@ -13,7 +13,6 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
-#include <istream>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,6 +23,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "ferrite/ir/byte_stream.h"
 #include "ferrite/ir/reserve.h"
 #include "ferrite/ir/status_macros.h"
 
@@ -36,9 +36,6 @@ constexpr mode_t kOwnerMode = S_IRUSR | S_IWUSR;
 
 constexpr std::string_view kLfsSignature =
     "version https://git-lfs.github.com/spec/";
-constexpr std::string_view kLfsComplaint =
-    "this is a Git LFS pointer, not the file itself; fetch it with 'git lfs "
-    "pull'";
 
 absl::Status SystemError(std::string_view path, std::string_view verb) {
   const int cause = errno;
@@ -95,9 +92,7 @@ absl::Status WriteStream(std::string_view path, std::string_view contents) {
 
 absl::StatusOr<std::string> ReadFile(std::string_view path) {
   FERRITE_ASSIGN_OR_RETURN(std::string contents, ReadFileStart(path, SIZE_MAX));
-  if (contents.starts_with(kLfsSignature))
-    return absl::FailedPreconditionError(
-        absl::StrCat(path, ": ", kLfsComplaint));
+  FERRITE_RETURN_IF_ERROR(RefuseLfsPointer(path, contents));
   return contents;
 }
 
@@ -124,18 +119,23 @@ absl::StatusOr<std::string> ReadFileStart(std::string_view path, size_t count) {
   return contents;
 }
 
-absl::Status RefuseLfsPointer(std::istream& file) {
-  std::string start(kLfsSignature.size(), '\0');
-  file.seekg(0).read(start.data(), std::ssize(start));
-  file.clear();
-  file.seekg(0);
-  return start == kLfsSignature ? absl::FailedPreconditionError(kLfsComplaint)
-                                : absl::OkStatus();
+absl::Status RefuseLfsPointer(std::string_view path,
+                              std::string_view contents) {
+  if (!contents.starts_with(kLfsSignature)) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat(path,
+                   ": this is a Git LFS pointer, not the file itself; fetch it "
+                   "with 'git lfs pull'"));
 }
 
 absl::Status ReplaceFile(std::string_view path, std::string_view contents,
                          Readers readers) {
-  if (IsStream(path)) return WriteStream(path, contents);
+  return ReplaceFile(path, [&](ByteSink write) { write(contents); }, readers);
+}
+
+absl::Status ReplaceFile(std::string_view path, ByteSource contents,
+                         Readers readers) {
+  if (IsStream(path)) return WriteStream(path, Collect(contents));
   const std::string name(path);
   struct stat old = {};
   const bool exists = stat(name.c_str(), &old) == 0;
@@ -155,9 +155,12 @@ absl::Status ReplaceFile(std::string_view path, std::string_view contents,
   const int file = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                         is_private || inherits ? kOwnerMode : DEFFILEMODE);
   if (file < 0) return SystemError(path, "write");
+  bool is_whole = true;
+  contents([&](std::string_view piece) {
+    is_whole = is_whole && WriteAll(file, piece);
+  });
   // The old contents may go only once the new ones would survive a power cut.
-  const bool is_written = WriteAll(file, contents) &&
-                          (!inherits || CopyRights(old, file)) &&
+  const bool is_written = is_whole && (!inherits || CopyRights(old, file)) &&
                           (!exists || fsync(file) == 0);
   if (close(file) == 0 && is_written &&
       std::rename(draft.c_str(), target.c_str()) == 0) {

@@ -5,12 +5,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <iosfwd>
 #include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "ferrite/ir/byte_stream.h"
 
 namespace ferrite {
 
@@ -20,9 +20,9 @@ absl::StatusOr<std::string> ReadFile(std::string_view path);
 // The first `count` bytes, or all of a shorter file, whatever they are.
 absl::StatusOr<std::string> ReadFileStart(std::string_view path, size_t count);
 
-// Fails if `file` is the note that Git LFS leaves in place of a file that it
-// has not fetched, without naming a path. Leaves `file` at its start.
-absl::Status RefuseLfsPointer(std::istream& file);
+// Fails if `contents`, those of `path`, are the note that Git LFS leaves in
+// place of a file that it has not fetched.
+absl::Status RefuseLfsPointer(std::string_view path, std::string_view contents);
 
 // Who may read a new file.
 enum class Readers : uint8_t { kAsUmaskAllows, kOwnerOnly };
@@ -32,6 +32,10 @@ enum class Readers : uint8_t { kAsUmaskAllows, kOwnerOnly };
 // unless the new one is private and the old one was another user's. A symbolic
 // link is followed, and stays. A stream is simply written to.
 absl::Status ReplaceFile(std::string_view path, std::string_view contents,
+                         Readers readers = Readers::kAsUmaskAllows);
+
+// The same, for contents that need never be in memory at once.
+absl::Status ReplaceFile(std::string_view path, ByteSource contents,
                          Readers readers = Readers::kAsUmaskAllows);
 
 // Writes to an open descriptor. A failure leaves its cause in errno.

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -109,7 +110,7 @@ enum class Primitive : uint8_t {
   // `axis` of the values and the softmax of the scores, and then the two
   // results of reduce_softmax. The scores have the values' AccumulatorType. The
   // weights may be rounded to the values' type, before or after they are
-  // divided by their total. passes/attention.h spells it out.
+  // divided by their total. passes/expand_attention.h spells it out.
   kSoftmaxDot,
   // scan(x..., axis, combine): operands of one shape, and a result like each.
   // Together, the results at a position along `axis` are the tuples of the
@@ -175,13 +176,20 @@ struct GraphInput {
   // In elements, one for each axis and never negative. The input may overlap
   // itself or another.
   std::vector<Expr> strides;
+  // What state holds before the first call, for those who allocate it; zeros if
+  // null. An input that has one is row-major.
+  std::shared_ptr<const Tensor> initial;
 };
 
-// Each output has memory of its own, without gaps.
+// An output lies in memory without gaps.
 struct GraphOutput {
   std::string name;
   Value value;
   std::vector<int> order;  // every axis, from the outermost in memory
+  // The position of the input whose memory a call may give it, if any. The two
+  // have one type and one layout, and are *state*. Nodes still read the input's
+  // old value, wherever they stand.
+  std::optional<int> overwrites;
 };
 
 // A condition on sizes that could not be proved and is checked at each call.

@@ -8,13 +8,18 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <span>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "ferrite/ir/byte_stream.h"
 #include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/mapped_file.h"
 #include "ferrite/ir/reserve.h"
 #include "ferrite/ir/scalar.h"
 #include "ferrite/ir/shape.h"
@@ -64,20 +69,80 @@ absl::StatusOr<Tensor> Tensor::Zeros(DType dtype, std::vector<int64_t> shape) {
   }
   size_t bytes = ByteSize(dtype);
   for (const int64_t extent : tensor.shape_) bytes *= extent;
-  if (!TryToReserve(tensor.bytes_, bytes)) {
+  if (!TryToReserve(tensor.own_, bytes)) {
     return absl::ResourceExhaustedError(absl::StrCat(
         "there is not enough memory for ", ToString(tensor.type())));
   }
-  MapPages(tensor.bytes_.data(), bytes);
-  tensor.bytes_.resize(bytes);
+  MapPages(tensor.own_.data(), bytes);
+  tensor.own_.resize(bytes);
   return tensor;
+}
+
+absl::StatusOr<Tensor> Tensor::Borrow(DType dtype, std::vector<int64_t> shape,
+                                      std::string_view bytes,
+                                      std::shared_ptr<const MappedFile> file) {
+  constexpr size_t kLeastBorrowed = 16 << 10;
+  Tensor tensor;
+  tensor.dtype_ = dtype;
+  tensor.shape_ = std::move(shape);
+  const TensorType type = tensor.type();
+  if (std::ranges::any_of(tensor.shape_, [](int64_t n) { return n < 0; }) ||
+      (Product(type.shape) * ByteSize(dtype)).AsConstant() !=
+          std::ssize(bytes)) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        bytes.size(), " bytes are not the elements of ", ToString(type)));
+  }
+  tensor.borrowed_ = bytes;
+  tensor.file_ = std::move(file);
+  if (bytes.size() < kLeastBorrowed) tensor.mutable_bytes();
+  return tensor;
+}
+
+std::span<std::byte> Tensor::mutable_bytes() {
+  if (is_borrowed()) {
+    own_.assign(bytes().begin(), bytes().end());
+    Evict();
+    borrowed_ = {};
+    file_ = nullptr;
+  }
+  return own_;
+}
+
+void Tensor::Stream(ByteSink sink) const {
+  constexpr size_t kPieceBytes = 4 << 20;
+  const std::string_view whole(reinterpret_cast<const char*>(bytes().data()),
+                               bytes().size());
+  for (size_t start = 0; start < whole.size(); start += kPieceBytes) {
+    const std::string_view piece = whole.substr(start, kPieceBytes);
+    sink(piece);
+    if (file_) file_->Evict(piece);
+  }
+}
+
+void Tensor::Evict() const {
+  if (file_) file_->Evict(borrowed_);
+}
+
+absl::Status Tensor::CheckUnchanged() const {
+  return file_ ? file_->CheckUnchanged() : absl::OkStatus();
+}
+
+Tensor Tensor::Reshaped(std::vector<int64_t> shape) const {
+  Tensor reshaped = *this;
+  reshaped.shape_ = std::move(shape);
+  return reshaped;
+}
+
+bool operator==(const Tensor& a, const Tensor& b) {
+  return a.dtype_ == b.dtype_ && a.shape_ == b.shape_ &&
+         std::ranges::equal(a.bytes(), b.bytes());
 }
 
 TensorType Tensor::type() const {
   return {dtype_, Shape(shape_.begin(), shape_.end())};
 }
 
-int64_t Tensor::size() const { return std::ssize(bytes_) / ByteSize(dtype_); }
+int64_t Tensor::size() const { return std::ssize(bytes()) / ByteSize(dtype_); }
 
 Tensor Tensor::Components() const {
   Tensor components = *this;
@@ -89,20 +154,21 @@ Tensor Tensor::Components() const {
 void Tensor::CopyElement(int64_t to, const Tensor& source, int64_t from) {
   if (!IsComplex(dtype_)) return SetBits(to, source.GetBits(from));
   const int width = ByteSize(dtype_);
-  std::memcpy(&bytes_[to * width], &source.bytes_[from * width], width);
+  std::memcpy(&mutable_bytes()[to * width], &source.bytes()[from * width],
+              width);
 }
 
 uint64_t Tensor::GetBits(int64_t position) const {
   const int width = ByteSize(dtype_);
   uint64_t bits = 0;
-  std::memcpy(&bits, &bytes_[position * width],
+  std::memcpy(&bits, &bytes()[position * width],
               std::min<size_t>(width, sizeof bits));
   return dtype_ == DType::kBool ? std::min<uint64_t>(bits, 1) : bits;
 }
 
 void Tensor::SetBits(int64_t position, uint64_t bits) {
   const int width = ByteSize(dtype_);
-  std::memcpy(&bytes_[position * width], &bits,
+  std::memcpy(&mutable_bytes()[position * width], &bits,
               std::min<size_t>(width, sizeof bits));
 }
 

@@ -17,6 +17,7 @@
 #include "ferrite/ir/registry.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/tensor.h"
 
 namespace ferrite {
 namespace {
@@ -60,7 +61,8 @@ absl::Status RebuildInput(const Graph& graph, int id, Builder& builder) {
   if (input.strides.size() != results[0].shape.size()) {
     return Invalid("it must have one stride for each axis");
   }
-  builder.Input(input.name, results[0], input.strides);
+  if (input.initial) FERRITE_RETURN_IF_ERROR(input.initial->CheckUnchanged());
+  builder.Input(input.name, results[0], input.strides, input.initial);
   return absl::OkStatus();
 }
 
@@ -72,6 +74,7 @@ absl::Status VerifyNode(const Graph& graph, int id, Builder& builder) {
   if (node.primitive == Primitive::kInput) {
     FERRITE_RETURN_IF_ERROR(RebuildInput(graph, id, builder));
   } else if (node.primitive == Primitive::kConstant) {
+    if (node.data) FERRITE_RETURN_IF_ERROR(node.data->CheckUnchanged());
     builder.Constant(node.data);
   } else {
     builder.Apply(node.op, {node.operands.begin(), node.operands.end()},
@@ -111,10 +114,10 @@ absl::Status Verify(const Graph& graph) {
     return Invalid("the graph must list each of its sizes once");
   }
   for (const GraphOutput& output : graph.outputs) {
-    builder.Output(output.name, output.value, output.order);
+    builder.AddOutput(output);
     FERRITE_RETURN_IF_ERROR(builder.status());
     if (builder.graph().outputs.back().order != output.order) {
-      return Invalid("output '", output.name, "' has no order");
+      return Invalid("output '", output.name, "' lacks its order");
     }
   }
   return std::move(builder).Build().status();

@@ -39,7 +39,7 @@ extern "C" {
 // Later versions only add functions, and fields at the end of structs that have
 // a `struct_size`. A library serves any header whose version is at most its
 // own.
-#define FERRITE_API_VERSION 2
+#define FERRITE_API_VERSION 3
 int32_t ferrite_api_version(void);
 
 typedef struct FerriteProgram FerriteProgram;
@@ -86,6 +86,21 @@ FerriteStatus ferrite_compile_file(const char* path,
                                    FerriteProgram** program,
                                    FerriteError* error);
 
+// The elements of one of a graph's inputs, in row-major order.
+typedef struct FerriteConstant {
+  const char* name;
+  const void* data;  // in the host's memory
+  size_t bytes;
+} FerriteConstant;
+
+// Since version 3. Writes a graph in the text form to a .fir or .firb file,
+// with some of its inputs turned into constants. One that an output overwrites
+// stays an input, and gets that initial value.
+FerriteStatus ferrite_save_graph(const char* text, size_t length,
+                                 const FerriteConstant* constants,
+                                 int32_t constant_count, const char* path,
+                                 FerriteError* error);
+
 // Contexts may outlive their program. Like every destroy function, this accepts
 // null.
 void ferrite_program_destroy(FerriteProgram* program);
@@ -108,6 +123,14 @@ typedef struct FerriteProgramInfo {
   int32_t size_count;
   int32_t step_count;   // launches in a call, at the size hints
   const char* summary;  // of the plan, for people
+
+  // Since version 3.
+  // For each output, the input that it overwrites, or -1. A call may pass one
+  // tensor for both, and the update then costs only what it writes.
+  const int32_t* overwritten_inputs;
+  // For each input, what such state holds at first, in the host's memory. Null
+  // stands for zeros.
+  const void* const* initial_values;
 } FerriteProgramInfo;
 
 // The result lives as long as `program`.
@@ -123,6 +146,12 @@ void ferrite_context_destroy(FerriteContext* context);
 // field, and at no tensor's `data`.
 FerriteStatus ferrite_resolve(FerriteContext* context, const FerriteCall* call,
                               FerriteLayout* layout, FerriteError* error);
+
+// Since version 3. The same for a value of each size, as when state is to be
+// allocated. It does not check what the graph requires of them.
+FerriteStatus ferrite_resolve_sizes(FerriteContext* context,
+                                    const int64_t* sizes, FerriteLayout* layout,
+                                    FerriteError* error);
 
 // Checks a call and runs it; it need not have been resolved. Nothing is
 // allocated unless it takes more workspace or threads than any call before.

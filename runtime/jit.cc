@@ -13,6 +13,7 @@
 #include "ferrite/runtime/dump/recorder.h"
 #include "ferrite/runtime/environment.h"
 #include "ferrite/runtime/jit/backend.h"
+#include "ferrite/runtime/jit/constant_store.h"
 #include "ferrite/runtime/jit/core_program.h"
 #include "ferrite/runtime/jit/executable.h"
 #include "ferrite/runtime/status.h"
@@ -23,50 +24,6 @@
 #include "ferrite/scheduler/target.h"
 
 namespace ferrite {
-namespace {
-
-// A CPU can read a constant where it lies. A copy is better aligned, which
-// matters for what is read often: what is small, or an operand of a template.
-std::vector<bool> ConstantsToUseInPlace(const Plan& plan) {
-  constexpr size_t kLeastBytes = 4 << 20;
-  std::vector<bool> in_place;
-  for (const Buffer& buffer : plan.buffers) {
-    in_place.push_back(plan.target.device == Device::kCpu &&
-                       buffer.data != nullptr &&
-                       buffer.data->bytes().size() >= kLeastBytes);
-  }
-  for (const Step& step : plan.steps) {
-    if (!step.call && As<TemplateKernel>(plan.kernels[step.kernel]) == nullptr)
-      continue;
-    for (const int buffer : step.buffers) in_place[buffer] = false;
-  }
-  return in_place;
-}
-
-// Moves the plan's constants to the device, and returns the address of each.
-// One that is freed leaves its memory to the next.
-absl::StatusOr<std::vector<void*>> PlaceConstants(jit::Executable& executable) {
-  std::vector<Buffer>& buffers = executable.plan.buffers;
-  const std::vector<bool> in_place = ConstantsToUseInPlace(executable.plan);
-  std::vector<void*> addresses;
-  for (size_t i = 0; i < buffers.size(); ++i) {
-    if (buffers[i].kind != Buffer::Kind::kConstant) continue;
-    const std::shared_ptr<const Tensor> data = std::move(buffers[i].data);
-    const auto bytes = data->bytes();
-    jit::Memory memory(data, const_cast<std::byte*>(bytes.data()));
-    if (!in_place[i]) {
-      FERRITE_ASSIGN_OR_RETURN(memory,
-                               executable.backend->Allocate(bytes.size()));
-      FERRITE_RETURN_IF_ERROR(
-          executable.backend->Upload(memory.get(), bytes.data(), bytes.size()));
-    }
-    addresses.push_back(memory.get());
-    executable.constants.push_back(std::move(memory));
-  }
-  return addresses;
-}
-
-}  // namespace
 
 const Plan& Program::plan() const { return executable_->plan; }
 
@@ -86,8 +43,11 @@ absl::StatusOr<Program> Compile(const Graph& graph,
     FERRITE_ASSIGN_OR_RETURN(result->plan,
                              Schedule(graph, target, options.schedule));
   }
-  FERRITE_ASSIGN_OR_RETURN(const std::vector<void*> constants,
-                           PlaceConstants(*result));
+  FERRITE_ASSIGN_OR_RETURN(result->constants,
+                           jit::PlaceConstants(result->plan, result->backend));
+  std::vector<void*> constants;
+  for (const jit::Memory& memory : result->constants)
+    constants.push_back(memory.get());
   FERRITE_ASSIGN_OR_RETURN(
       result->program,
       jit::CoreProgram::Create(result->plan, backend.device(), constants));

@@ -62,6 +62,8 @@ absl::StatusOr<std::vector<int64_t>> GivenSizes(
   return sizes;
 }
 
+bool IsState(const core::Parameter& output) { return output.overwrites >= 0; }
+
 void* Address(const DLTensor& tensor) {
   return static_cast<std::byte*>(tensor.data) + tensor.byte_offset;
 }
@@ -265,7 +267,21 @@ absl::StatusOr<std::vector<Tensor>> PreparedCall::Outputs() const {
 }
 
 absl::StatusOr<double> PreparedCall::Time(int repeats) {
-  return state_->MeanSeconds(repeats, [&] { return state_->Launch(); });
+  const FerriteCall& call = state_->call;
+  const core::Program& program = state_->program;
+  if (repeats < 1 || std::ranges::none_of(program.outputs, IsState))
+    return state_->MeanSeconds(repeats, [&] { return state_->Launch(); });
+  // Each run starts from the same state, whose copying is not counted.
+  const auto turn = [&](int i) {
+    return i % 2 == 0 ? state_->Bind(call)
+                      : state_->LaunchSteps(call, 0, program.launches.size());
+  };
+  FERRITE_ASSIGN_OR_RETURN(const auto seconds,
+                           state_->backend.Time(2 * repeats, turn));
+  FERRITE_RETURN_IF_ERROR(state_->Synchronize());
+  double total = 0;
+  for (int i = 1; i < 2 * repeats; i += 2) total += seconds[i];
+  return total / repeats;
 }
 
 absl::StatusOr<std::vector<double>> PreparedCall::TimeSteps() {

@@ -43,7 +43,7 @@ struct Trace {
 };
 
 // Inputs and outputs in the device's memory, with a context, ready to run any
-// number of times.
+// number of times. Each run starts from the state that it was given.
 class PreparedCall {
  public:
   // Copies `inputs` to their declared strides. Where those put several elements

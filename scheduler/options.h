@@ -39,6 +39,7 @@ enum class ForcedGemm : uint8_t {
   kPipelined,  // a warp-specialised template
   kSplit,      // split-K, or flash-decoding
   kLibrary,
+  kThin,
 };
 
 // Their names in a dump, in the same order. Random tests go through them all.
@@ -47,7 +48,7 @@ inline constexpr std::string_view kForcedReductionNames[] = {
 inline constexpr std::string_view kForcedLanesNames[] = {"auto", "row-wise",
                                                          "column-wise"};
 inline constexpr std::string_view kForcedGemmNames[] = {
-    "auto", "template", "reduction", "pipelined", "split", "library"};
+    "auto", "template", "reduction", "pipelined", "split", "library", "thin"};
 
 inline bool ForcesTemplate(ForcedGemm gemm) {
   return gemm != ForcedGemm::kAuto && gemm != ForcedGemm::kReduction;

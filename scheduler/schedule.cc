@@ -16,12 +16,15 @@
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/scheduler/device_rules.h"
 #include "ferrite/scheduler/fuse/fusion.h"
+#include "ferrite/scheduler/fuse/overwrites.h"
 #include "ferrite/scheduler/gemm/flash_decoding.h"
 #include "ferrite/scheduler/gemm/flattening.h"
+#include "ferrite/scheduler/gemm/key_bound.h"
 #include "ferrite/scheduler/gemm/library_gemm.h"
 #include "ferrite/scheduler/gemm/packing.h"
 #include "ferrite/scheduler/gemm/split_k.h"
 #include "ferrite/scheduler/gemm/staging.h"
+#include "ferrite/scheduler/gemm/thin_gemm.h"
 #include "ferrite/scheduler/launch/estimates.h"
 #include "ferrite/scheduler/launch/horizontal_fusion.h"
 #include "ferrite/scheduler/launch/in_place.h"
@@ -135,9 +138,13 @@ constexpr Phase kPhases[] = {
     {"expand-attention", Expand},
     {"lower", LowerGraph},
     {"remove-unread", [](State& s) { RemoveUnread(s.program); }},
+    {"bound-keys", [](State& s) { BoundKeys(s.program, s.context); }},
     {"normalize", [](State& s) {
        s.status = NormalizeNests(s.program, s.context); }},
+    {"order-overwrites", [](State& s) { OrderOverwrites(s.program); }},
     {"fuse", [](State& s) { s.plan.refusals = Fuse(s.program, s.context); }},
+    {"merge-versions", [](State& s) {
+       MergeVersions(s.program, s.plan.refusals, s.context); }},
 
     // Stored tuning files name each nest as fusion leaves it.
     {"tune", Tune},
@@ -145,11 +152,13 @@ constexpr Phase kPhases[] = {
     {"unroll-windows", Once<UnrollWindow>},
     {"vary-sizes", [](State& s) {
        s.variants = VaryBySize(std::move(s.variants)); }},
+    {"choose-packing", [](State& s) { ChoosePacking(s.variants, s.program); }},
     {"vary-gemms", [](State& s) {
        s.variants = VaryGemms(std::move(s.variants), s.program.buffers); }},
 
     // GEMMs and attention.
     {"flash-decoding", Once<SplitKeys>},
+    {"thin-gemms", Once<MakeThin>},
     {"flatten-gemms", Once<FlattenContraction>},
     {"pack-constants", [](State& s) { PackConstants(s.variants, s.program); }},
     {"library-gemms", Once<PrepareForLibrary>},

@@ -96,6 +96,16 @@ struct AttendedPort {
   Stored<T> share, greatest, total;
 };
 
+// The lesser of `limit` and what `bound` yields for the same row.
+template <class Limit, class Bound>
+HWY_INLINE auto Bounded(const Limit& limit, const Bound& bound) {
+  return [&](int64_t batch, int64_t row) FERRITE_LAMBDA {
+    int64_t keys[kPanel];
+    bound.code(batch, row, 0, kPanel, RowPort<I64>{keys, 0});
+    return IndexMin(limit(batch, row), keys[0]);
+  };
+}
+
 // The tile's columns are all of them, and its K counts keys.
 template <class T, TileShape kTile, int64_t kFeatures, int64_t kScratchBytes>
 class AttentionTemplate {

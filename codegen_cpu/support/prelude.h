@@ -22,6 +22,7 @@
 #include "ferrite/codegen_cpu/support/log-inl.h"
 #include "ferrite/codegen_cpu/support/logic-inl.h"
 #include "ferrite/codegen_cpu/support/memory-inl.h"
+#include "ferrite/codegen_cpu/support/nibbles-inl.h"
 #include "ferrite/codegen_cpu/support/pack-inl.h"
 #include "ferrite/codegen_cpu/support/random-inl.h"
 #include "ferrite/codegen_cpu/support/reduce-inl.h"
@@ -29,6 +30,7 @@
 #include "ferrite/codegen_cpu/support/scan-inl.h"
 #include "ferrite/codegen_cpu/support/sort.h"
 #include "ferrite/codegen_cpu/support/span-inl.h"
+#include "ferrite/codegen_cpu/support/thin_gemm-inl.h"
 #include "ferrite/codegen_cpu/support/transpose-inl.h"
 #include "ferrite/codegen_cpu/support/trigonometry-inl.h"
 // IWYU pragma: end_exports

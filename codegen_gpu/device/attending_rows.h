@@ -31,6 +31,16 @@ FERRITE_INLINE Value Among(Value x, Combine combine) {
   return x;
 }
 
+// The lesser of `limit` and what `bound` yields for the same row.
+template <typename Limit, typename Bound>
+FERRITE_INLINE auto Bounded(const Limit& limit, const Bound& bound) {
+  return [&](auto batch, auto row) {
+    using Index = decltype(limit(batch, row));
+    const I64 keys = bound.code(batch, row, 0, WholeLanes<1>{true})[0];
+    return IndexMin(limit(batch, row), static_cast<Index>(keys));
+  };
+}
+
 // How many keys a row sees, from the first: at most `limit(batch, row)`.
 template <typename Limit, typename Index>
 struct Sight {

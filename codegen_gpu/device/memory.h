@@ -64,6 +64,28 @@ FERRITE_INLINE void Store(T* address, Lanes live,
   }
 }
 
+// The bytes that hold a nibble of `buffer` for each lane, from the even number
+// `first` on. The live lanes come first.
+template <Alignment kAlignment, typename T, typename Index, typename Lanes>
+FERRITE_INLINE auto LoadNibbles(const T* buffer, Index first, Lanes live) {
+  constexpr int kBytes = Lanes::kLanes / 2;
+  const U8* const bytes = reinterpret_cast<const U8*>(buffer) + (first >> 1);
+  if constexpr (kSame<Lanes, WholeLanes<2 * kBytes>>) {
+    return Load<kAlignment>(bytes, WholeLanes<kBytes>{live.live});
+  } else {
+    return Load<kAlignment>(
+        bytes, LaneRange<kBytes, Index>{0, (live.end + 1) >> 1, live.live});
+  }
+}
+
+template <typename T, int kBytes>
+FERRITE_INLINE Pack<T, 2 * kBytes> SpreadNibbles(
+    const Packed<U8, kBytes> bytes) {
+  return Generate<2 * kBytes>([&](int lane) {
+    return static_cast<T>(bytes.Get(lane / 2) >> lane % 2 * 4 & 15);
+  });
+}
+
 // Lane l is `address[l * kStride]`, and `address` lies kPhase elements into an
 // aligned chunk of kChunk. All of each chunk that holds a live lane may be
 // read.

@@ -1,7 +1,9 @@
 #include "ferrite/runtime/c_api.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <span>
@@ -16,8 +18,14 @@
 #include "absl/strings/str_split.h"
 #include "absl/time/time.h"
 #include "ferrite/frontends/model_file.h"
+#include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
+#include "ferrite/ir/graph_file.h"
+#include "ferrite/ir/invalid.h"
+#include "ferrite/ir/passes/bind_inputs.h"
+#include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/tensor.h"
 #include "ferrite/ir/text/parser.h"
 #include "ferrite/runtime/compile_options.h"
 #include "ferrite/runtime/core/failure.h"
@@ -36,6 +44,9 @@ struct FerriteProgram {
   ferrite::Program program;
   std::string summary;
   std::vector<FerriteTensorInfo> tensors;  // the inputs, then the outputs
+  std::vector<int32_t> overwritten_inputs;
+  std::deque<ferrite::Tensor> initial_tensors;  // which no file can change
+  std::vector<const void*> initial_values;
   FerriteProgramInfo info = {.device = {kDLCPU, 0}};
 };
 
@@ -67,7 +78,7 @@ absl::Status SetDevice(DLDevice device, CompileOptions& options) {
 // Another keeps its `struct_size`, and is refused for that.
 template <typename Struct>
 Struct Complete(const Struct* given) {
-  static_assert(FERRITE_API_VERSION == 2, "accept each earlier size");
+  static_assert(FERRITE_API_VERSION == 3, "accept each earlier size");
   if (given->struct_size == sizeof(Struct)) return *given;
   Struct whole;
   std::memset(&whole, 0, sizeof whole);
@@ -125,6 +136,15 @@ FerriteProgram* Describe(const Program& program, std::string_view warnings) {
           {tensor.name, tensor.type, tensor.dtype, tensor.rank});
     }
   }
+  for (const core::Parameter& output : core.outputs)
+    result->overwritten_inputs.push_back(output.overwrites);
+  for (const GraphInput& input : program.plan().graph->inputs) {
+    result->initial_values.push_back(
+        input.initial ? result->initial_tensors.emplace_back(*input.initial)
+                            .mutable_bytes()
+                            .data()
+                      : nullptr);
+  }
   result->info = {
       .name = program.plan().name.c_str(),
       .device = core.device,
@@ -135,7 +155,9 @@ FerriteProgram* Describe(const Program& program, std::string_view warnings) {
       .output_count = static_cast<int32_t>(core.outputs.size()),
       .size_count = static_cast<int32_t>(core.size_names.size()),
       .step_count = CountSteps(program.plan(), program.plan().size_hints),
-      .summary = result->summary.c_str()};
+      .summary = result->summary.c_str(),
+      .overwritten_inputs = result->overwritten_inputs.data(),
+      .initial_values = result->initial_values.data()};
   return result;
 }
 
@@ -163,6 +185,34 @@ absl::StatusOr<std::string> ApplyTuning(const Graph& graph,
   if (given.tuning_file != nullptr)
     FERRITE_RETURN_IF_ERROR(AddToTuningFile(tuning, given.tuning_file));
   return "";
+}
+
+absl::Status Save(std::string_view text,
+                  std::span<const FerriteConstant> constants,
+                  std::string_view path) {
+  FERRITE_ASSIGN_OR_RETURN(Graph graph, ParseGraph(text));
+  std::vector<std::shared_ptr<const Tensor>> values(graph.inputs.size());
+  for (const auto& [name, data, bytes] : constants) {
+    if (name == nullptr || (data == nullptr && bytes > 0))
+      return Invalid("a constant's name or data is null");
+    const auto input = std::ranges::find(graph.inputs, name, &GraphInput::name);
+    if (input == graph.inputs.end())
+      return Invalid("the graph has no input '", name, "'");
+    const TensorType& type = graph.type(input->value);
+    std::vector<int64_t> shape;
+    for (const Expr& extent : type.shape)
+      shape.push_back(extent.AsConstant().value_or(-1));
+    absl::StatusOr<Tensor> tensor = Tensor::Borrow(
+        type.dtype, std::move(shape), {static_cast<const char*>(data), bytes});
+    if (!tensor.ok()) {
+      return Invalid("input '", name, "' is ", ToString(type),
+                     ", which cannot be a constant of ", bytes, " bytes");
+    }
+    values[input - graph.inputs.begin()] =
+        std::make_shared<const Tensor>(*std::move(tensor));
+  }
+  FERRITE_ASSIGN_OR_RETURN(graph, BindInputs(std::move(graph), values));
+  return SaveGraph(graph, path);
 }
 
 absl::Status CompileInto(const absl::StatusOr<Graph>& graph,
@@ -207,6 +257,17 @@ FerriteStatus ferrite_compile_file(const char* path,
   return ToCStatus(ferrite::CompileInto(graph, options, program), error);
 }
 
+FerriteStatus ferrite_save_graph(const char* text, size_t length,
+                                 const FerriteConstant* constants,
+                                 int32_t constant_count, const char* path,
+                                 FerriteError* error) {
+  const size_t count = std::max(constant_count, 0);
+  if (text == nullptr || path == nullptr || (count > 0 && constants == nullptr))
+    return NullArgument(error);
+  return ToCStatus(ferrite::Save({text, length}, {constants, count}, path),
+                   error);
+}
+
 void ferrite_program_destroy(FerriteProgram* program) { delete program; }
 
 const FerriteProgramInfo* ferrite_program_info(const FerriteProgram* program) {
@@ -231,6 +292,15 @@ FerriteStatus ferrite_resolve(FerriteContext* context, const FerriteCall* call,
     return NullArgument(error);
   }
   return context->core->Resolve(Complete(call), layout, error);
+}
+
+FerriteStatus ferrite_resolve_sizes(FerriteContext* context,
+                                    const int64_t* sizes, FerriteLayout* layout,
+                                    FerriteError* error) {
+  if (context == nullptr || layout == nullptr ||
+      (sizes == nullptr && !context->program.plan().sizes.empty()))
+    return NullArgument(error);
+  return context->core->ResolveSizes(sizes, layout, error);
 }
 
 FerriteStatus ferrite_run(FerriteContext* context, const FerriteCall* call,

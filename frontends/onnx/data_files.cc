@@ -1,14 +1,13 @@
 #include "ferrite/frontends/onnx/data_files.h"
 
 #include <filesystem>
-#include <fstream>
 #include <optional>
 #include <set>
 #include <string>
-#include <system_error>
 
 #include "ferrite/frontends/onnx/outline.h"
 #include "ferrite/frontends/onnx/schema.pb.h"
+#include "ferrite/ir/mapped_file.h"
 
 namespace ferrite::onnx {
 namespace {
@@ -51,10 +50,9 @@ void Add(const schema::GraphProto& graph, Locations& locations) {
 
 std::set<std::string> ListDataFiles(const std::string& model_path) {
   const std::filesystem::path model = model_path;
-  // Reading a pipe would leave nothing for the importer.
-  if (std::error_code ignored; !is_regular_file(model, ignored)) return {};
-  std::ifstream file(model, std::ios::binary);
-  const std::optional<Outline> outline = ReadOutline(file);
+  const auto file = MappedFile::Open(model_path);
+  if (!file.ok()) return {};
+  const std::optional<Outline> outline = ReadOutline((*file)->bytes());
   schema::ModelProto proto;
   if (!outline || !proto.ParseFromString(outline->message)) return {};
 

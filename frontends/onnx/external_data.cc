@@ -1,25 +1,26 @@
 #include "ferrite/frontends/onnx/external_data.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdint>
 #include <filesystem>
-#include <fstream>
 #include <ios>
 #include <iterator>
 #include <limits>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
+#include "absl/strings/strip.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
-#include "ferrite/ir/file_io.h"
 #include "ferrite/ir/invalid.h"
+#include "ferrite/ir/mapped_file.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/tensor.h"
@@ -74,14 +75,21 @@ absl::StatusOr<fs::path> Locate(const fs::path& model,
 
 }  // namespace
 
-absl::StatusOr<Tensor> ReadExternalData(const std::string& model_path,
-                                        const ExternalData& data, DType dtype,
+absl::StatusOr<std::shared_ptr<const MappedFile>> ModelFiles::Map(
+    const std::string& path) {
+  std::shared_ptr<const MappedFile>& known = mapped_[path];
+  if (known != nullptr) return known;
+  auto file = MappedFile::Open(path);
+  if (file.ok()) return known = *std::move(file);
+  return absl::Status(file.status().code(),
+                      absl::StripPrefix(file.status().message(), path + ": "));
+}
+
+absl::StatusOr<Tensor> ModelFiles::Read(const ExternalData& data, DType dtype,
                                         const std::vector<int64_t>& shape) {
   FERRITE_ASSIGN_OR_RETURN(const fs::path path,
-                           Locate(model_path, data.location));
-  std::ifstream file(path, std::ios::binary);
-  if (!file) return absl::ErrnoToStatus(errno, "cannot read it");
-  FERRITE_RETURN_IF_ERROR(RefuseLfsPointer(file));
+                           Locate(model_path_, data.location));
+  FERRITE_ASSIGN_OR_RETURN(const auto file, Map(path));
   const Expr bytes =
       Product(Shape(shape.begin(), shape.end())) * ByteSize(dtype);
   const int64_t size =
@@ -90,15 +98,11 @@ absl::StatusOr<Tensor> ReadExternalData(const std::string& model_path,
     return Invalid("its length is ", *data.length,
                    " bytes, but the tensor has ", size);
   }
-  file.seekg(0, std::ios::end);
-  if (static_cast<int64_t>(file.tellg()) - data.offset < size) {
+  if (std::ssize(file->bytes()) - data.offset < size) {
     return Invalid("it does not have ", size, " bytes at offset ", data.offset);
   }
-  FERRITE_ASSIGN_OR_RETURN(Tensor tensor, Tensor::Zeros(dtype, shape));
-  file.seekg(data.offset)
-      .read(reinterpret_cast<char*>(tensor.mutable_bytes().data()), size);
-  if (!file) return absl::ErrnoToStatus(errno, "cannot read it");
-  return tensor;
+  return Tensor::Borrow(dtype, shape, file->bytes().substr(data.offset, size),
+                        file);
 }
 
 }  // namespace ferrite::onnx

@@ -5,6 +5,7 @@
 #include <limits>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "ferrite/frontends/onnx/schema.pb.h"
 
@@ -32,7 +33,7 @@ void AppendVarint(uint64_t value, std::string& message) {
 // pass the offset `end`.
 class Outliner {
  public:
-  Outliner(std::istream& file, Outline& outline)
+  Outliner(std::string_view file, Outline& outline)
       : file_(file), outline_(outline) {}
 
   bool CopyMessage(int level, int64_t end, std::string& copy) {
@@ -67,9 +68,9 @@ class Outliner {
   // Takes the contents of the field kPath[level].
   bool Follow(int level, int64_t size, std::string& copy) {
     if (level == kTensorLevel) {
-      outline_.raw_data.back() = {position_, size};
+      outline_.raw_data.back() = file_.substr(position_, size);
       position_ += size;
-      return file_.seekg(position_).good();
+      return true;
     }
     std::string inner;
     if (!CopyMessage(level + 1, position_ + size, inner)) return false;
@@ -81,8 +82,7 @@ class Outliner {
 
   bool ReadVarint(int64_t end, uint64_t& value) {
     for (int shift = 0; shift < 64 && position_++ < end; shift += 7) {
-      const int byte = file_.get();
-      if (!file_) return false;
+      const auto byte = static_cast<uint8_t>(file_[position_ - 1]);
       value |= static_cast<uint64_t>(byte & 0x7f) << shift;
       if (byte < 0x80) return true;
     }
@@ -90,28 +90,25 @@ class Outliner {
   }
 
   bool CopyBytes(uint64_t size, int64_t end, std::string& copy) {
-    const size_t start = copy.size();
-    if (std::cmp_greater(size, end - position_) || start + size > kMostBytes)
+    if (std::cmp_greater(size, end - position_) ||
+        copy.size() + size > kMostBytes)
       return false;
+    copy += file_.substr(position_, size);
     position_ += size;
-    copy.resize(start + size);
-    return file_.read(copy.data() + start, size).good();
+    return true;
   }
 
-  std::istream& file_;
+  std::string_view file_;
   Outline& outline_;
   int64_t position_ = 0;
 };
 
 }  // namespace
 
-std::optional<Outline> ReadOutline(std::istream& file) {
-  const int64_t size = file.seekg(0, std::ios::end).tellg();
+std::optional<Outline> ReadOutline(std::string_view file) {
   Outline outline;
-  if (file.seekg(0) &&
-      Outliner(file, outline).CopyMessage(0, size, outline.message)) {
+  if (Outliner(file, outline).CopyMessage(0, std::ssize(file), outline.message))
     return outline;
-  }
   return std::nullopt;
 }
 

@@ -1,14 +1,9 @@
 #include "ferrite/frontends/onnx/reader.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cstddef>
 #include <cstdint>
-#include <fstream>
 #include <ios>
-#include <istream>
 #include <memory>
 #include <optional>
 #include <set>
@@ -21,12 +16,12 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "ferrite/frontends/onnx/element_type.h"
+#include "ferrite/frontends/onnx/external_data.h"
 #include "ferrite/frontends/onnx/model.h"
 #include "ferrite/frontends/onnx/outline.h"
 #include "ferrite/frontends/onnx/schema.pb.h"
 #include "ferrite/frontends/onnx/tensor_reader.h"
 #include "ferrite/ir/expr.h"
-#include "ferrite/ir/file_io.h"
 #include "ferrite/ir/invalid.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
@@ -37,17 +32,6 @@ namespace {
 
 using schema::AttributeProto;
 using schema::TensorProto;
-
-absl::StatusOr<std::ifstream> Open(const std::string& path) {
-  struct stat info = {};
-  if (stat(path.c_str(), &info) == 0 && !S_ISREG(info.st_mode)) {
-    return Invalid("it is not a regular file");
-  }
-  std::ifstream file(path, std::ios::binary);
-  if (!file) return absl::ErrnoToStatus(errno, "cannot read");
-  FERRITE_RETURN_IF_ERROR(RefuseLfsPointer(file));
-  return file;
-}
 
 absl::Status Malformed(std::string_view kind) {
   return Invalid("the file is not an ONNX ", kind, ", or is truncated");
@@ -101,8 +85,8 @@ int64_t ReadOpset(const Proto& proto) {
 // not held twice. Protobuf's parser has bounded the nesting.
 class GraphReader {
  public:
-  GraphReader(const std::string& path, std::istream& file, int64_t ir_version)
-      : path_(path), file_(file), ir_version_(ir_version) {}
+  GraphReader(ModelFiles& files, int64_t ir_version)
+      : files_(files), ir_version_(ir_version) {}
 
   // The first fault that concerns the whole model.
   const absl::Status& status() const { return status_; }
@@ -120,7 +104,7 @@ class GraphReader {
 
   // `raw_data` is as in an Outline, or empty for a subgraph.
   Body Read(schema::GraphProto& proto,
-            std::span<const std::optional<FileRange>> raw_data = {}) {
+            std::span<const std::optional<std::string_view>> raw_data = {}) {
     CheckFields(proto);
     Body body = {.name = proto.name()};
     for (const auto& port : proto.input()) {
@@ -135,11 +119,8 @@ class GraphReader {
         status_.Update(Invalid("the initializer ", Quote(tensor.name()),
                                " is defined twice"));
       }
-      std::optional<RawData> raw;
-      if (const size_t i = body.initializers.size();
-          i < raw_data.size() && raw_data[i]) {
-        raw.emplace(RawData{file_, *raw_data[i]});
-      }
+      const size_t i = body.initializers.size();
+      const auto raw = i < raw_data.size() ? raw_data[i] : std::nullopt;
       body.initializers.emplace_back(tensor.name(), Read(tensor, raw));
     }
     for (const auto& sparse : proto.sparse_initializer()) {
@@ -213,10 +194,10 @@ class GraphReader {
     }
   }
 
-  Data Read(TensorProto& proto, const std::optional<RawData>& raw = {}) {
+  Data Read(TensorProto& proto, std::optional<std::string_view> raw = {}) {
     CheckFields(proto);
     FERRITE_RETURN_IF_ERROR(status_);
-    absl::StatusOr<Tensor> tensor = ReadTensor(proto, path_, raw);
+    absl::StatusOr<Tensor> tensor = ReadTensor(proto, files_, raw);
     // To go on would use up what memory is left.
     if (absl::IsResourceExhausted(tensor.status())) status_ = tensor.status();
     FERRITE_RETURN_IF_ERROR(tensor.status());
@@ -224,8 +205,7 @@ class GraphReader {
     return std::make_shared<const Tensor>(*std::move(tensor));
   }
 
-  const std::string& path_;
-  std::istream& file_;
+  ModelFiles& files_;
   int64_t ir_version_;
   absl::Status status_;
 };
@@ -233,8 +213,10 @@ class GraphReader {
 }  // namespace
 
 absl::StatusOr<Model> ReadModel(const std::string& path) {
-  FERRITE_ASSIGN_OR_RETURN(std::ifstream file, Open(path));
-  std::optional<Outline> outline = ReadOutline(file);
+  ModelFiles files(path);
+  FERRITE_ASSIGN_OR_RETURN(const auto file, files.Model());
+  std::optional<Outline> outline = ReadOutline(file->bytes());
+  file->Evict(file->bytes());
   schema::ModelProto proto;
   if (!outline || !proto.ParseFromString(std::exchange(outline->message, {}))) {
     return Malformed("model");
@@ -245,7 +227,7 @@ absl::StatusOr<Model> ReadModel(const std::string& path) {
   if (proto.opset_import().empty()) {
     return Invalid("the model names no opset, so it may be truncated");
   }
-  GraphReader reader(path, file, proto.ir_version());
+  GraphReader reader(files, proto.ir_version());
   reader.CheckFields(proto);
   Model model = {
       .graph = reader.Read(*proto.mutable_graph(), outline->raw_data),
@@ -262,10 +244,11 @@ absl::StatusOr<Model> ReadModel(const std::string& path) {
 }
 
 absl::StatusOr<Tensor> ReadTensorFile(const std::string& path) {
-  FERRITE_ASSIGN_OR_RETURN(std::ifstream file, Open(path));
+  ModelFiles files(path);
+  FERRITE_ASSIGN_OR_RETURN(const auto file, files.Model());
   TensorProto proto;
-  if (!proto.ParseFromIstream(&file)) return Malformed("tensor");
-  return ReadTensor(proto, path);
+  if (!proto.ParseFromString(file->bytes())) return Malformed("tensor");
+  return ReadTensor(proto, files);
 }
 
 }  // namespace ferrite::onnx

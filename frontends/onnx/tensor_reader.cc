@@ -81,22 +81,10 @@ absl::Status CheckCount(DType dtype, const std::vector<int64_t>& shape,
                  bytes / width, " elements");
 }
 
-absl::StatusOr<Tensor> ReadRawData(const RawData& raw, DType dtype,
-                                   const std::vector<int64_t>& shape) {
-  const auto [offset, size] = raw.range;
-  FERRITE_RETURN_IF_ERROR(CheckCount(dtype, shape, size, ByteSize(dtype)));
-  FERRITE_ASSIGN_OR_RETURN(Tensor tensor, Tensor::Zeros(dtype, shape));
-  raw.file.seekg(offset).read(
-      reinterpret_cast<char*>(tensor.mutable_bytes().data()), size);
-  if (!raw.file) return absl::DataLossError("its elements cannot be read");
-  return tensor;
-}
-
 }  // namespace
 
-absl::StatusOr<Tensor> ReadTensor(const TensorProto& proto,
-                                  const std::string& path,
-                                  const std::optional<RawData>& raw) {
+absl::StatusOr<Tensor> ReadTensor(const TensorProto& proto, ModelFiles& files,
+                                  std::optional<std::string_view> raw) {
   FERRITE_ASSIGN_OR_RETURN(const DType dtype, ElementType(proto.data_type()));
   if (proto.has_segment()) {
     return Unsupported("segments of tensors are not supported");
@@ -104,13 +92,18 @@ absl::StatusOr<Tensor> ReadTensor(const TensorProto& proto,
   const std::vector<int64_t> shape(proto.dims().begin(), proto.dims().end());
   if (proto.data_location() == TensorProto::EXTERNAL) {
     FERRITE_ASSIGN_OR_RETURN(const ExternalData data, ReadLocation(proto));
-    absl::StatusOr<Tensor> tensor = ReadExternalData(path, data, dtype, shape);
+    absl::StatusOr<Tensor> tensor = files.Read(data, dtype, shape);
     if (!tensor.ok()) {
       return Within("external data " + Quote(data.location), tensor.status());
     }
     return tensor;
   }
-  if (raw) return ReadRawData(*raw, dtype, shape);
+  if (raw) {
+    FERRITE_RETURN_IF_ERROR(
+        CheckCount(dtype, shape, raw->size(), ByteSize(dtype)));
+    FERRITE_ASSIGN_OR_RETURN(const auto file, files.Model());
+    return Tensor::Borrow(dtype, shape, *raw, file);
+  }
   const Entries entries = EntriesOf(proto, dtype);
   FERRITE_RETURN_IF_ERROR(
       CheckCount(dtype, shape, entries.bytes.size(), entries.width));

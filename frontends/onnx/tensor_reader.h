@@ -3,27 +3,21 @@
 #ifndef FERRITE_FRONTENDS_ONNX_TENSOR_READER_H_
 #define FERRITE_FRONTENDS_ONNX_TENSOR_READER_H_
 
-#include <istream>
 #include <optional>
-#include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
-#include "ferrite/frontends/onnx/outline.h"
+#include "ferrite/frontends/onnx/external_data.h"
 #include "ferrite/frontends/onnx/schema.pb.h"
 #include "ferrite/ir/tensor.h"
 
 namespace ferrite::onnx {
 
-// The raw_data of a tensor, which its message lacks.
-struct RawData {
-  std::istream& file;
-  FileRange range;
-};
-
-// `path` is the file that holds `proto`, and locates its external data.
+// `raw` is its raw_data within the model's file, if the message lacks that. A
+// tensor of 4-bit integers comes as their bytes, in a row.
 absl::StatusOr<Tensor> ReadTensor(const schema::TensorProto& proto,
-                                  const std::string& path,
-                                  const std::optional<RawData>& raw = {});
+                                  ModelFiles& files,
+                                  std::optional<std::string_view> raw = {});
 
 }  // namespace ferrite::onnx
 

@@ -19,11 +19,7 @@
 namespace ferrite {
 namespace {
 
-Var Unsqueeze(Var x, int axis) {
-  return x.Op("unsqueeze", {}, {{"axis", axis}});
-}
 Var Squeeze(Var x) { return x.Op("squeeze", {}, {{"axis", -1}}); }
-Var Transposed(Var x) { return x.Op("transpose"); }
 
 // The matrix product, not yet rounded to the operands' type.
 Var WideProduct(Var a, Var b) {

@@ -39,6 +39,12 @@ absl::StatusOr<Var> WideOperand(const Call& call);
 absl::StatusOr<std::vector<int>> OperandAxes(const Call& call,
                                              std::string_view key);
 
+inline Var Unsqueeze(Var x, int axis) {
+  return x.Op("unsqueeze", {}, {{"axis", axis}});
+}
+
+inline Var Transposed(Var x) { return x.Op("transpose"); }
+
 // first, first + 1, ..., end - 1.
 std::vector<int> AxisRange(int first, int end);
 

@@ -2,6 +2,7 @@
 
 #include "absl/status/statusor.h"
 #include "ferrite/ir/call.h"
+#include "ferrite/ir/composites/common.h"
 #include "ferrite/ir/composites/composites.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
@@ -11,12 +12,6 @@
 
 namespace ferrite {
 namespace {
-
-Var Unsqueeze(Var x, int axis) {
-  return x.Op("unsqueeze", {}, {{"axis", axis}});
-}
-
-Var Transposed(Var x) { return x.Op("transpose"); }
 
 // Multiplies each row of `a` by each row of `b`, in the accumulator's type.
 absl::StatusOr<Var> RowsByRows(Call& call, Var a, Var b) {

@@ -78,7 +78,7 @@ absl::StatusOr<Results> Squeeze(Call& call) {
   return call[0].Reshape(WithoutAxes(shape, axes));
 }
 
-absl::StatusOr<Results> Unsqueeze(Call& call) {
+absl::StatusOr<Results> InsertAxis(Call& call) {
   Shape shape = call[0].shape();
   FERRITE_ASSIGN_OR_RETURN(const int axis,
                            call.GetAxis("axis", shape.size() + 1));
@@ -198,7 +198,7 @@ void AddViewComposites(Registry& registry) {
   add("flatten", Flatten, {{"first", kInt, 0}, {"last", kInt, -1}});
   add("transpose", Transpose, {{"axes", kInts, AsList({-2, -1})}});
   add("squeeze", Squeeze, {Parameter::Optional("axis", kInts)});
-  add("unsqueeze", Unsqueeze, {{"axis", kInt}});
+  add("unsqueeze", InsertAxis, {{"axis", kInt}});
   add("expand", Expand, {{"shape", kSizes}});
   add("slice", Slice,
       {{"axis", kInt, 0},

@@ -19,12 +19,8 @@ using enum PointwiseOp;
 // The least that models subtract from a score to hide it.
 constexpr double kLeastPenalty = 1e4;
 
-bool Is(const Node& node, PointwiseOp op) {
-  return node.primitive == Primitive::kPointwise && node.pointwise == op;
-}
-
 bool IsCastToBool(const Node& node) {
-  return Is(node, kCast) && node.results[0].dtype == DType::kBool;
+  return IsPointwise(node, kCast) && node.results[0].dtype == DType::kBool;
 }
 
 bool Moves(const Node& node, Value operand) {
@@ -35,8 +31,9 @@ bool TestsAFlag(const Node& node, const ValueRanges& ranges) {
   const auto is_flag = [&](Value side) {
     return ranges.Constant(side) == 0 || ranges.Constant(side) == 1;
   };
-  return IsCastToBool(node) || ((Is(node, kEq) || Is(node, kNe)) &&
-                                std::ranges::any_of(node.operands, is_flag));
+  return IsCastToBool(node) ||
+         ((IsPointwise(node, kEq) || IsPointwise(node, kNe)) &&
+          std::ranges::any_of(node.operands, is_flag));
 }
 
 // How the users of a node treat it, directly or once it has been moved.
@@ -57,9 +54,9 @@ void NoteUse(const Node& node, Uses own, size_t position,
   }
   (TestsAFlag(node, ranges) ? uses.as_flag : uses.otherwise) = true;
   if (IsCastToBool(node)) uses.as_complement = true;
-  if (!Is(node, kMul) && !Is(node, kSub)) return;
+  if (!IsPointwise(node, kMul) && !IsPointwise(node, kSub)) return;
   const double other = ranges.Constant(node.operands[1 - position]).value_or(0);
-  if (Is(node, kSub)) {
+  if (IsPointwise(node, kSub)) {
     uses.as_mask |= own.as_complement && other == 1;
   } else {
     uses.as_mask |= other <= -kLeastPenalty;

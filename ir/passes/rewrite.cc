@@ -46,7 +46,8 @@ absl::StatusOr<Graph> Rewrite(Graph graph, RewriteRule rule) {
     node.origin_name = OriginName(node);
     Replacement values;
     if (node.primitive == Primitive::kInput) {
-      values = {builder.Input(input->name, node.results[0], input->strides)};
+      values = {builder.Input(input->name, node.results[0], input->strides,
+                              input->initial)};
       ++input;
     } else {
       values = rule(builder, node, replacements.size());
@@ -64,8 +65,9 @@ absl::StatusOr<Graph> Rewrite(Graph graph, RewriteRule rule) {
     replacements.push_back(*std::move(values));
   }
 
-  for (const GraphOutput& output : graph.outputs) {
-    builder.Output(output.name, replace(output.value), output.order);
+  for (GraphOutput& output : graph.outputs) {
+    output.value = replace(output.value);
+    builder.AddOutput(std::move(output));
   }
   return std::move(builder).Build();
 }

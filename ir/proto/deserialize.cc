@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -19,6 +20,7 @@
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
+#include "ferrite/ir/mapped_file.h"
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/proto/container.h"
 #include "ferrite/ir/proto/expr_proto.h"
@@ -102,18 +104,25 @@ Value ReadValue(const proto::Value& message) {
   return {message.node(), message.result()};
 }
 
-absl::Status ReadInput(const proto::Input& message, Builder& builder) {
+absl::Status ReadInput(const proto::Input& message,
+                       proto::ContainerReader& container, Builder& builder) {
   FERRITE_ASSIGN_OR_RETURN(const DType dtype, ReadDType(message.dtype()));
   FERRITE_ASSIGN_OR_RETURN(Shape shape, FromProto(message.shape()));
   FERRITE_ASSIGN_OR_RETURN(Shape strides, FromProto(message.strides()));
+  std::shared_ptr<const Tensor> initial;
+  if (message.has_initial()) {
+    FERRITE_ASSIGN_OR_RETURN(
+        Tensor data,
+        FromProto(message.initial(), container, "an initial value"));
+    initial = std::make_shared<const Tensor>(std::move(data));
+  }
   builder.Input(std::string(message.name()), {dtype, std::move(shape)},
-                std::move(strides));
+                std::move(strides), std::move(initial));
   return absl::OkStatus();
 }
 
 absl::Status ReadConstant(const proto::Constant& message,
-                          const proto::ContainerReader& container,
-                          Builder& builder) {
+                          proto::ContainerReader& container, Builder& builder) {
   FERRITE_ASSIGN_OR_RETURN(Tensor data,
                            FromProto(message, container, "a constant"));
   builder.Constant(std::move(data));
@@ -135,11 +144,10 @@ absl::Status ReadCall(const proto::Call& message, Builder& builder) {
 }
 
 absl::Status ReadNode(const proto::Node& message,
-                      const proto::ContainerReader& container,
-                      Builder& builder) {
+                      proto::ContainerReader& container, Builder& builder) {
   switch (message.kind_case()) {
     case proto::Node::kInput:
-      return ReadInput(message.input(), builder);
+      return ReadInput(message.input(), container, builder);
     case proto::Node::kConstant:
       return ReadConstant(message.constant(), container, builder);
     case proto::Node::kCall:
@@ -153,30 +161,17 @@ absl::Status ReadNode(const proto::Node& message,
 }  // namespace
 
 absl::StatusOr<Tensor> FromProto(const proto::Constant& message,
-                                 const proto::ContainerReader& container,
+                                 proto::ContainerReader& container,
                                  std::string_view what) {
   FERRITE_ASSIGN_OR_RETURN(const DType dtype, ReadDType(message.dtype()));
-  FERRITE_ASSIGN_OR_RETURN(
-      const std::string_view blob,
-      container.Blob({message.offset(), message.size(), message.crc32c()},
-                     what));
-  // Checked first, so that a file cannot ask for more memory than its size.
-  const auto& shape = message.shape();
-  const Expr size =
-      Product(Shape(shape.begin(), shape.end())) * ByteSize(dtype);
-  if (size.AsConstant() != std::ssize(blob)) {
-    return Corrupt(
-        absl::StrCat("the size of ", what, " does not match its shape"));
-  }
-  FERRITE_ASSIGN_OR_RETURN(Tensor data,
-                           Tensor::Zeros(dtype, {shape.begin(), shape.end()}));
-  std::ranges::copy(std::as_bytes(std::span(blob)),
-                    data.mutable_bytes().begin());
-  return data;
+  return container.ReadBlob(
+      {message.offset(), message.size(), message.crc32c(),
+       std::string(message.file())},
+      dtype, {message.shape().begin(), message.shape().end()}, what);
 }
 
 absl::StatusOr<Graph> FromProto(const proto::Graph& header,
-                                const proto::ContainerReader& container) {
+                                proto::ContainerReader& container) {
   Builder builder{std::string(header.name())};
   for (const auto& size : header.sizes()) builder.Size(std::string(size));
   for (const proto::Requirement& message : header.requirements()) {
@@ -196,9 +191,13 @@ absl::StatusOr<Graph> FromProto(const proto::Graph& header,
     }
     builder.SetOrigin(index, std::string(node.origin()));
   }
-  for (const proto::Output& output : header.outputs()) {
-    builder.Output(std::string(output.name()), ReadValue(output.value()),
-                   {output.order().begin(), output.order().end()});
+  for (const proto::Output& message : header.outputs()) {
+    GraphOutput output = {std::string(message.name()),
+                          ReadValue(message.value()),
+                          {message.order().begin(), message.order().end()}};
+    if (message.overwrites() > 0)
+      output.overwrites = static_cast<int>(message.overwrites() - 1);
+    builder.AddOutput(std::move(output));
   }
   FERRITE_ASSIGN_OR_RETURN(Graph graph, std::move(builder).Build());
   // Builder takes some things on trust, such as origins.
@@ -207,10 +206,11 @@ absl::StatusOr<Graph> FromProto(const proto::Graph& header,
   return graph;
 }
 
-absl::StatusOr<Graph> DeserializeGraph(std::string_view file) {
+absl::StatusOr<Graph> DeserializeGraph(std::string_view bytes,
+                                       std::shared_ptr<const MappedFile> file) {
   FERRITE_ASSIGN_OR_RETURN(
-      const proto::ContainerReader container,
-      proto::ContainerReader::Open(proto::kGraphFile, file));
+      proto::ContainerReader container,
+      proto::ContainerReader::Open(proto::kGraphFile, bytes, std::move(file)));
   proto::Graph header;
   if (!header.ParseFromString(container.header())) {
     return Corrupt("the header is not a graph");

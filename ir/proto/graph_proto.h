@@ -21,11 +21,11 @@ proto::Constant ToProto(const Tensor& tensor,
 
 // The result is verified.
 absl::StatusOr<Graph> FromProto(const proto::Graph& header,
-                                const proto::ContainerReader& container);
+                                proto::ContainerReader& container);
 
 // `what` names the tensor in errors, such as "a constant".
 absl::StatusOr<Tensor> FromProto(const proto::Constant& message,
-                                 const proto::ContainerReader& container,
+                                 proto::ContainerReader& container,
                                  std::string_view what);
 
 }  // namespace ferrite

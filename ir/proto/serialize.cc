@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/functional/overload.h"
+#include "ferrite/ir/byte_stream.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
@@ -99,6 +100,7 @@ void Write(const GraphOutput& output, proto::Output& message) {
   message.set_name(output.name);
   Write(output.value, *message.mutable_value());
   message.mutable_order()->Assign(output.order.begin(), output.order.end());
+  message.set_overwrites(output.overwrites.value_or(-1) + 1);
 }
 
 }  // namespace
@@ -108,9 +110,8 @@ proto::Constant ToProto(const Tensor& tensor,
   proto::Constant message;
   message.set_dtype(Name(tensor.dtype()));
   message.mutable_shape()->Assign(tensor.shape().begin(), tensor.shape().end());
-  const std::span<const std::byte> bytes = tensor.bytes();
-  const proto::BlobLocation blob = container.AddBlob(
-      {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  const proto::BlobLocation blob = container.AddBlob(tensor);
+  message.set_file(blob.file);
   message.set_offset(blob.offset);
   message.set_size(blob.size);
   message.set_crc32c(blob.crc32c);
@@ -135,8 +136,11 @@ proto::Graph ToProto(const Graph& graph, proto::ContainerWriter& container) {
     }
   }
   for (const GraphInput& input : graph.inputs) {
-    Write(input, graph.type(input.value),
-          *header.mutable_nodes(input.value.node)->mutable_input());
+    proto::Input& message =
+        *header.mutable_nodes(input.value.node)->mutable_input();
+    Write(input, graph.type(input.value), message);
+    if (input.initial)
+      *message.mutable_initial() = ToProto(*input.initial, container);
   }
   for (const GraphOutput& output : graph.outputs) {
     Write(output, *header.add_outputs());
@@ -144,10 +148,14 @@ proto::Graph ToProto(const Graph& graph, proto::ContainerWriter& container) {
   return header;
 }
 
-std::string SerializeGraph(const Graph& graph) {
+void WriteGraph(const Graph& graph, ByteSink sink) {
   proto::ContainerWriter container;
   const proto::Graph header = ToProto(graph, container);
-  return container.Finish(proto::kGraphFile, header.SerializeAsString());
+  container.Write(proto::kGraphFile, header.SerializeAsString(), sink);
+}
+
+std::string SerializeGraph(const Graph& graph) {
+  return Collect([&](ByteSink sink) { WriteGraph(graph, sink); });
 }
 
 }  // namespace ferrite

@@ -207,6 +207,14 @@ absl::StatusOr<Item> ExpressionParser::ParseName() {
 absl::StatusOr<Item> ExpressionParser::ParseConstant() {
   const Token& start = lexer_.Peek();
   FERRITE_ASSIGN_OR_RETURN(const TensorType type, ParseType());
+  FERRITE_ASSIGN_OR_RETURN(Tensor data, ParseElements(type, start));
+  const Value value = builder_.Constant(std::move(data));
+  FERRITE_RETURN_IF_ERROR(CheckBuilder(start));
+  return Item(value);
+}
+
+absl::StatusOr<Tensor> ExpressionParser::ParseElements(const TensorType& type,
+                                                       const Token& start) {
   std::vector<int64_t> shape;
   for (const Expr& extent : type.shape) {
     if (extent.AsConstant().value_or(-1) < 0) {
@@ -229,9 +237,7 @@ absl::StatusOr<Item> ExpressionParser::ParseConstant() {
   absl::StatusOr<Tensor> data = Tensor::Zeros(type.dtype, std::move(shape));
   if (!data.ok()) return lexer_.Error(start, data.status().message());
   for (size_t i = 0; i < elements.size(); ++i) data->SetBits(i, elements[i]);
-  const Value value = builder_.Constant(*std::move(data));
-  FERRITE_RETURN_IF_ERROR(CheckBuilder(start));
-  return Item(value);
+  return data;
 }
 
 absl::StatusOr<Item> ExpressionParser::ParseFunctionName() {

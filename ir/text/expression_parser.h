@@ -20,6 +20,7 @@
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/scalar_function.h"
 #include "ferrite/ir/shape.h"
+#include "ferrite/ir/tensor.h"
 #include "ferrite/ir/text/infix.h"
 #include "ferrite/ir/text/lexer.h"
 
@@ -52,6 +53,9 @@ class ExpressionParser {
   absl::StatusOr<Expr> ParseSize();               // 2*n + 1
   absl::StatusOr<std::vector<Expr>> ParseList();  // [n, 4]
   absl::StatusOr<TensorType> ParseType();         // f32[n, 4]
+  // Such as {1, 2.5}. An error in the type is reported at `start`.
+  absl::StatusOr<Tensor> ParseElements(const TensorType& type,
+                                       const Token& start);
 
   // Fails if the name has a meaning already.
   absl::Status Define(const Token& name, const Item& item);

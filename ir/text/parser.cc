@@ -1,6 +1,7 @@
 #include "ferrite/ir/text/parser.h"
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,6 +21,7 @@
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/subgraph.h"
+#include "ferrite/ir/tensor.h"
 #include "ferrite/ir/text/expression_parser.h"
 #include "ferrite/ir/text/infix.h"
 #include "ferrite/ir/text/lexer.h"
@@ -103,8 +105,14 @@ absl::Status GraphParser::ParseParameter() {
   if (lexer_.Accept("strides")) {
     FERRITE_ASSIGN_OR_RETURN(strides, expressions_.ParseList());
   }
-  const Value value =
-      builder_.Input(name.Name(), std::move(type), std::move(strides));
+  std::shared_ptr<const Tensor> initial;
+  if (lexer_.Peek().text == "{") {
+    FERRITE_ASSIGN_OR_RETURN(Tensor data,
+                             expressions_.ParseElements(type, name));
+    initial = std::make_shared<const Tensor>(std::move(data));
+  }
+  const Value value = builder_.Input(name.Name(), std::move(type),
+                                     std::move(strides), std::move(initial));
   named_.insert(value);
   FERRITE_RETURN_IF_ERROR(expressions_.Define(name, value));
   return expressions_.CheckBuilder(name);
@@ -197,7 +205,8 @@ absl::Status GraphParser::ParseOutput() {
     name = lexer_.Next().Name();
     lexer_.Next();
   } else if (start.is_name() && !output_names_.contains(start.Name()) &&
-             (following == "," || following == "}" || following == "order")) {
+             (following == "," || following == "}" || following == "order" ||
+              following == "overwrites")) {
     name = start.Name();
   } else {
     while (output_names_.contains(name)) name += "_";
@@ -205,6 +214,11 @@ absl::Status GraphParser::ParseOutput() {
   output_names_.insert(name);
 
   FERRITE_ASSIGN_OR_RETURN(const Value value, ParseReturned());
+  if (lexer_.Accept("overwrites")) {
+    FERRITE_ASSIGN_OR_RETURN(const Value input, ParseReturned());
+    builder_.Overwrite(std::move(name), value, input);
+    return expressions_.CheckBuilder(start);
+  }
   std::vector<int> order;
   if (lexer_.Accept("order")) {
     FERRITE_ASSIGN_OR_RETURN(order, ParseOrder());

@@ -133,6 +133,15 @@ bool DeclareByMention(const Graph& graph, std::span<const Expr> mentions,
   return in_order;
 }
 
+std::string PrintElements(const Tensor& data) {
+  std::string text = "{";
+  for (int64_t i = 0; i < data.size(); ++i) {
+    absl::StrAppend(&text, i == 0 ? "" : ", ",
+                    text::PrintElement(data.GetBits(i), data.dtype()));
+  }
+  return text + "}";
+}
+
 std::string PrintParameters(const Graph& graph) {
   std::vector<std::string> parameters;
   size_t known = 0;
@@ -149,6 +158,7 @@ std::string PrintParameters(const Graph& graph) {
     if (input.strides != DenseStrides(type.shape)) {
       parameters.back() += " strides " + PrintList(input.strides);
     }
+    if (input.initial) parameters.back() += " " + PrintElements(*input.initial);
   }
   while (known < graph.sizes.size()) declare_next_size();
   return absl::StrJoin(parameters, ", ");
@@ -161,19 +171,11 @@ std::string PrintRequirement(const Requirement& requirement) {
       requirement.reason.empty() ? "" : ", " + text::Quote(requirement.reason));
 }
 
-std::string PrintConstant(const Tensor& data) {
-  std::string text = PrintType(data.type()) + " {";
-  for (int64_t i = 0; i < data.size(); ++i) {
-    absl::StrAppend(&text, i == 0 ? "" : ", ",
-                    text::PrintElement(data.GetBits(i), data.dtype()));
-  }
-  return text + "}";
-}
-
 std::string PrintNode(const Graph& graph, int index, const ValueNames& names) {
   const Node& node = graph.nodes[index];
   if (node.primitive == Primitive::kConstant) {
-    return SpellName(names.at({index, 0})) + " = " + PrintConstant(*node.data);
+    return SpellName(names.at({index, 0})) + " = " +
+           PrintType(node.results[0]) + " " + PrintElements(*node.data);
   }
   std::vector<std::string> results;
   for (int result = 0; result < node.results.size(); ++result) {
@@ -202,7 +204,9 @@ std::string PrintReturn(const Graph& graph, const ValueNames& names) {
     if (output.name != value || is_repeat)
       text += SpellName(output.name) + ": ";
     text += SpellName(value);
-    if (!std::ranges::is_sorted(output.order)) {
+    if (output.overwrites) {
+      text += " overwrites " + SpellName(graph.inputs[*output.overwrites].name);
+    } else if (!std::ranges::is_sorted(output.order)) {
       absl::StrAppend(&text, " order [", absl::StrJoin(output.order, ", "),
                       "]");
     }

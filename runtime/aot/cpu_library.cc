@@ -2,10 +2,15 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+
+#include <cstdint>
+#include <cstring>
 #endif
 
 #include "ferrite/runtime/aot/loaded_program.h"
+#include "ferrite/runtime/aot/weights.h"
 #include "ferrite/runtime/core/failure.h"
+#include "ferrite/runtime/core/host_memory.h"
 #include "ferrite/runtime/core/thread_count.h"
 #include "ferrite/runtime/core/thread_pool.h"
 
@@ -15,29 +20,46 @@ namespace {
 class CpuProgram : public LoadedProgram {
  public:
   CpuProgram(std::span<const CpuVariant* const> variants,
-             std::string_view name) {
+             const Weights& weights, const LoadOptions& options) {
     const auto usable = [](const CpuVariant& variant) {
       return variant.is_supported();
     };
     Attempt([&](FerriteError* error) {
-      return Choose(variants, name, usable, &variant_, error);
+      FERRITE_TRY(Choose(variants, options.variant, usable, &variant_, error));
+      FERRITE_TRY(OpenWeights(weights, options.weights_path, &weights_, error));
+      Relocate(*variant_->program, weights, weights_.get(), 0);
+      return FERRITE_OK;
     });
   }
 
   std::string_view variant() const override { return variant_->name; }
-  DLDevice device() const override { return variant_->program->device; }
+
+  FerriteStatus Allocate(int64_t bytes, std::shared_ptr<void>* memory,
+                         FerriteError* error) const override {
+    const auto block = std::make_shared<core::HostMemory>();
+    FERRITE_TRY(block->Reserve(bytes, error));
+    *memory = {block, block->data()};
+    return FERRITE_OK;
+  }
+
+  FerriteStatus Fill(void* to, const void* from, int64_t bytes, void*,
+                     FerriteError*) const override {
+    from == nullptr ? std::memset(to, 0, bytes) : std::memcpy(to, from, bytes);
+    return FERRITE_OK;
+  }
 
  private:
   FerriteStatus MakeContext(std::unique_ptr<core::Context>* context,
                             FerriteError* error) const override {
     int threads = 0;
     FERRITE_TRY(core::DefaultThreads(&threads, error));
-    *context = std::make_unique<core::CpuContext>(*variant_->program,
-                                                  variant_->kernels, threads);
+    *context = std::make_unique<core::CpuContext>(program(), variant_->kernels,
+                                                  threads);
     return FERRITE_OK;
   }
 
   const CpuVariant* variant_ = nullptr;
+  std::shared_ptr<const unsigned char> weights_;
 };
 
 }  // namespace
@@ -68,8 +90,9 @@ bool SupportsAvx512() {
 #endif  // __x86_64__
 
 std::shared_ptr<const LoadedProgram> LoadCpu(
-    std::span<const CpuVariant* const> variants, const LoadOptions& options) {
-  return std::make_shared<CpuProgram>(variants, options.variant);
+    std::span<const CpuVariant* const> variants, const Weights& weights,
+    const LoadOptions& options) {
+  return std::make_shared<CpuProgram>(variants, weights, options);
 }
 
 }  // namespace ferrite::aot

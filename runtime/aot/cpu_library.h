@@ -7,6 +7,7 @@
 #include <span>
 
 #include "ferrite/runtime/aot/library.h"
+#include "ferrite/runtime/aot/weights.h"
 #include "ferrite/runtime/core/cpu_context.h"
 #include "ferrite/runtime/core/program.h"
 
@@ -30,7 +31,8 @@ bool SupportsAvx512();
 
 // `variants` go from best to worst.
 std::shared_ptr<const LoadedProgram> LoadCpu(
-    std::span<const CpuVariant* const> variants, const LoadOptions& options);
+    std::span<const CpuVariant* const> variants, const Weights& weights,
+    const LoadOptions& options);
 
 }  // namespace ferrite::aot
 

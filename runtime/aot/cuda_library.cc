@@ -1,9 +1,11 @@
 #include "ferrite/runtime/aot/cuda_library.h"
 
+#include <cstdint>
 #include <utility>
 #include <vector>
 
 #include "ferrite/runtime/aot/loaded_program.h"
+#include "ferrite/runtime/aot/weights.h"
 #include "ferrite/runtime/core/failure.h"
 #include "ferrite/runtime/cuda/cuda_context.h"
 #include "ferrite/runtime/cuda/gpu.h"
@@ -14,17 +16,16 @@ namespace {
 class CudaProgram : public LoadedProgram, public cuda::Kernels {
  public:
   CudaProgram(std::span<const CudaVariant* const> variants,
-              std::span<const unsigned char> constants,
-              const LoadOptions& options) {
+              const Weights& weights, const LoadOptions& options) {
     Attempt([&](FerriteError* error) {
       FERRITE_TRY(gpu_.Open(options.device_index, error));
       const auto usable = [&](const CudaVariant& variant) {
         return variant.Serves(gpu_.compute_capability());
       };
       FERRITE_TRY(Choose(variants, options.variant, usable, &variant_, error));
-      program_ = *variant_->program;
-      program_.device.device_id = options.device_index;
-      FERRITE_TRY(UploadConstants(constants, error));
+      FERRITE_TRY(Upload(weights, options.weights_path, error));
+      Relocate(*variant_->program, weights, constants_.get(),
+               options.device_index);
       // Both now, so that no call has to wait for one.
       FERRITE_TRY(LoadModule(variant_->unaligned, unaligned_, error));
       return LoadModule(variant_->aligned, aligned_, error);
@@ -32,7 +33,24 @@ class CudaProgram : public LoadedProgram, public cuda::Kernels {
   }
 
   std::string_view variant() const override { return variant_->name; }
-  DLDevice device() const override { return program_.device; }
+
+  FerriteStatus Allocate(int64_t bytes, std::shared_ptr<void>* memory,
+                         FerriteError* error) const override {
+    cuda::Handle handle;
+    FERRITE_TRY(gpu_.Allocate(bytes, &handle, error));
+    *memory = std::move(handle);
+    return FERRITE_OK;
+  }
+
+  FerriteStatus Fill(void* to, const void* from, int64_t bytes, void* stream,
+                     FerriteError* error) const override {
+    if (from == nullptr) return gpu_.Clear(to, bytes, stream, error);
+    return gpu_.Copy(to, const_cast<void*>(from), bytes, error, stream);
+  }
+
+  FerriteStatus Await(FerriteError* error) const override {
+    return gpu_.Synchronize(nullptr, error);
+  }
 
   FerriteStatus Get(bool aligned, std::span<const cuda::Function>* functions,
                     FerriteError*) const override {
@@ -48,25 +66,18 @@ class CudaProgram : public LoadedProgram, public cuda::Kernels {
 
   FerriteStatus MakeContext(std::unique_ptr<core::Context>* context,
                             FerriteError* error) const override {
-    auto made = std::make_unique<cuda::CudaContext>(program_, gpu_, *this);
+    auto made = std::make_unique<cuda::CudaContext>(program(), gpu_, *this);
     FERRITE_TRY(made->Initialize(error));
     *context = std::move(made);
     return FERRITE_OK;
   }
 
-  // Points the program at the GPU's copy.
-  FerriteStatus UploadConstants(std::span<const unsigned char> constants,
-                                FerriteError* error) {
-    FERRITE_TRY(gpu_.Allocate(constants.size(), &constants_, error));
-    auto* const copy = static_cast<unsigned char*>(constants_.get());
-    for (core::InternalBuffer buffer : program_.internal_buffers) {
-      if (const auto* host = static_cast<unsigned char*>(buffer.constant)) {
-        buffer.constant = copy + (host - constants.data());
-      }
-      buffers_.push_back(buffer);
-    }
-    program_.internal_buffers = buffers_;
-    return gpu_.Upload(copy, constants.data(), constants.size(), error);
+  FerriteStatus Upload(const Weights& weights, std::string_view path,
+                       FerriteError* error) {
+    std::shared_ptr<const unsigned char> bytes;
+    FERRITE_TRY(OpenWeights(weights, path, &bytes, error));
+    FERRITE_TRY(gpu_.Allocate(weights.bytes, &constants_, error));
+    return gpu_.Upload(constants_.get(), bytes.get(), weights.bytes, error);
   }
 
   FerriteStatus LoadModule(const CudaModule& from, Module& module,
@@ -85,8 +96,6 @@ class CudaProgram : public LoadedProgram, public cuda::Kernels {
 
   cuda::Gpu gpu_;
   const CudaVariant* variant_ = nullptr;
-  core::Program program_;
-  std::vector<core::InternalBuffer> buffers_;
   cuda::Handle constants_;
   Module unaligned_;
   Module aligned_;
@@ -95,9 +104,9 @@ class CudaProgram : public LoadedProgram, public cuda::Kernels {
 }  // namespace
 
 std::shared_ptr<const LoadedProgram> LoadCuda(
-    std::span<const CudaVariant* const> variants,
-    std::span<const unsigned char> constants, const LoadOptions& options) {
-  return std::make_shared<CudaProgram>(variants, constants, options);
+    std::span<const CudaVariant* const> variants, const Weights& weights,
+    const LoadOptions& options) {
+  return std::make_shared<CudaProgram>(variants, weights, options);
 }
 
 }  // namespace ferrite::aot

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "ferrite/runtime/aot/library.h"
+#include "ferrite/runtime/aot/weights.h"
 #include "ferrite/runtime/core/program.h"
 #include "ferrite/runtime/cuda/gpu.h"
 
@@ -41,11 +42,10 @@ struct CudaVariant {
   CudaModule aligned;
 };
 
-// `variants` go from best to worst. Their programs' constants all point into
-// `constants`, which is copied to the GPU.
+// `variants` go from best to worst. The weights are copied to the GPU.
 std::shared_ptr<const LoadedProgram> LoadCuda(
-    std::span<const CudaVariant* const> variants,
-    std::span<const unsigned char> constants, const LoadOptions& options);
+    std::span<const CudaVariant* const> variants, const Weights& weights,
+    const LoadOptions& options);
 
 }  // namespace ferrite::aot
 

@@ -4,13 +4,16 @@
 
 #include "ferrite/runtime/aot/loaded_program.h"
 #include "ferrite/runtime/core/context.h"
+#include "ferrite/runtime/core/program.h"
 
 namespace ferrite::aot {
 
 Library::Library(std::shared_ptr<const LoadedProgram> loaded)
     : loaded_(std::move(loaded)) {
   load_status_ = loaded_->NewContext(&context_, &error_);
-  if (load_status_ == FERRITE_OK) device_ = loaded_->device();
+  const core::Program& program = loaded_->program();
+  device_ = program.device;
+  tensors_.resize(program.inputs.size() + program.outputs.size());
 }
 
 Library::Library(const Library& other) : Library(other.loaded_) {}

@@ -13,8 +13,10 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "ferrite/runtime/aot/view.h"
 #include "ferrite/runtime/core/abi.h"
@@ -38,6 +40,9 @@ struct LoadOptions {
   // that this machine runs.
   std::string_view variant = {};
   int device_index = 0;  // which GPU
+  // For a library whose weights lie in a file. If empty, NAME.weights beside
+  // the executable, or else where the build left it.
+  std::string_view weights_path = {};
 };
 
 // What a caller may lend to a call. The fields are those of FerriteCall, except
@@ -53,7 +58,44 @@ struct Resources {
 
 class LoadedProgram;
 
-// A loaded program, and the state of its calls. An object serves one thread at
+// The tensors that a graph's outputs overwrite, such as a model's cache, in the
+// device's memory. Libraries whose state has the same names and types can take
+// turns with one. It serves one call at a time.
+class State {
+ public:
+  // Whether it could be allocated. If not, every use fails in the same way.
+  Status status() const { return {code_, message_.c_str()}; }
+
+  // Returns each tensor to its initial value, as it was when it was made. On a
+  // GPU that is put on the stream.
+  Status Reset(void* stream = nullptr);
+
+  // The tensor of the input `name`, or null.
+  const DLTensor* Find(std::string_view name) const;
+
+ private:
+  friend class Library;
+
+  struct Part {
+    int input;
+    int64_t bytes;
+    std::vector<int64_t> layout;  // the shape, and then the strides
+    std::shared_ptr<void> memory;
+    DLTensor tensor;
+  };
+
+  State(std::shared_ptr<const LoadedProgram> loaded, Status loading,
+        std::span<const int64_t> sizes);
+
+  FerriteStatus Allocate(std::span<const int64_t> sizes, FerriteError* error);
+
+  std::shared_ptr<const LoadedProgram> loaded_;
+  std::vector<std::unique_ptr<Part>> parts_;  // in the order of the outputs
+  FerriteStatus code_ = FERRITE_OK;
+  std::string message_;
+};
+
+// A loaded program, and what its calls change. An object serves one thread at
 // a time, so give each thread a copy: copies share the kernels and constants,
 // and nothing that changes. An object may be copied while it runs.
 class Library {
@@ -80,6 +122,13 @@ class Library {
  protected:
   // The rest is for generated code.
   explicit Library(std::shared_ptr<const LoadedProgram> loaded);
+
+  // Takes a value for each of the graph's sizes.
+  State MakeState(std::span<const int64_t> sizes) const;
+
+  // Adds `state` to `call`, which has all other tensors, or all other inputs.
+  // The call then holds until the next.
+  Status AddState(const State& state, FerriteCall* call);
 
   // The result points into `view`.
   template <typename T, size_t kRank>
@@ -125,6 +174,7 @@ class Library {
 
   std::shared_ptr<const LoadedProgram> loaded_;
   std::unique_ptr<core::Context> context_;  // destroyed before what it runs
+  std::vector<DLTensor> tensors_;           // for AddState
   DLDevice device_ = {kDLCPU, 0};
   FerriteStatus load_status_;
   FerriteError error_;

@@ -3,13 +3,17 @@
 #ifndef FERRITE_RUNTIME_AOT_LOADED_PROGRAM_H_
 #define FERRITE_RUNTIME_AOT_LOADED_PROGRAM_H_
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string_view>
+#include <vector>
 
+#include "ferrite/runtime/aot/weights.h"
 #include "ferrite/runtime/core/abi.h"
 #include "ferrite/runtime/core/context.h"
 #include "ferrite/runtime/core/failure.h"
+#include "ferrite/runtime/core/program.h"
 
 namespace ferrite::aot {
 
@@ -28,9 +32,40 @@ class LoadedProgram {
 
   // Precondition: loading succeeded.
   virtual std::string_view variant() const = 0;
-  virtual DLDevice device() const = 0;
+  const core::Program& program() const { return program_; }
+
+  // Where the device has the initial value of an input, or null for zeros.
+  const void* InitialValue(int input) const {
+    const int64_t position = initial_values_[input];
+    return position < 0 ? nullptr : constants_ + position;
+  }
+
+  // The memory must not outlive this.
+  virtual FerriteStatus Allocate(int64_t bytes, std::shared_ptr<void>* memory,
+                                 FerriteError* error) const = 0;
+
+  // Copies within the device, or writes zeros if `from` is null.
+  virtual FerriteStatus Fill(void* to, const void* from, int64_t bytes,
+                             void* stream, FerriteError* error) const = 0;
+
+  // Waits for what Fill has put on the default stream.
+  virtual FerriteStatus Await(FerriteError*) const { return FERRITE_OK; }
 
  protected:
+  // Takes `program`, whose `weights` the device has at `constants`.
+  void Relocate(const core::Program& program, const Weights& weights,
+                const void* constants, int device_index) {
+    constants_ = static_cast<unsigned char*>(const_cast<void*>(constants));
+    initial_values_ = weights.initial_values;
+    for (core::InternalBuffer buffer : program.internal_buffers) {
+      if (buffer.position >= 0) buffer.constant = constants_ + buffer.position;
+      buffers_.push_back(buffer);
+    }
+    program_ = program;
+    program_.internal_buffers = buffers_;
+    program_.device.device_id = device_index;
+  }
+
   // Calls `load(error)`, and keeps its outcome.
   template <typename Function>
   void Attempt(Function load) {
@@ -61,6 +96,10 @@ class LoadedProgram {
   virtual FerriteStatus MakeContext(std::unique_ptr<core::Context>* context,
                                     FerriteError* error) const = 0;
 
+  core::Program program_;
+  std::vector<core::InternalBuffer> buffers_;
+  unsigned char* constants_ = nullptr;
+  std::span<const int64_t> initial_values_;
   FerriteStatus status_ = FERRITE_OK;
   FerriteError error_;
 };

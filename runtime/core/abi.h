@@ -83,7 +83,9 @@ typedef struct FerriteFunction {
 // A tensor must have its declared type and shape, and its declared stride along
 // each axis whose extent is above 1; null strides mean row-major. It needs only
 // its element's alignment, and an input on a CPU not even that, as weights in a
-// mapped file may lie anywhere. No output may overlap another tensor.
+// mapped file may lie anywhere. No output may overlap another tensor, but
+// one that overwrites an input may be that very tensor. If it is not, the input
+// stays as it is, at the cost of a copy.
 typedef struct FerriteCall {
   size_t struct_size;
 

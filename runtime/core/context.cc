@@ -14,8 +14,11 @@ Context::Context(const Program& program)
       addresses_(program.inputs.size() + program.outputs.size() +
                  program.internal_buffers.size()),
       functions_(program.calls.size()),
+      heirs_(program.inputs.size(), -1),
       output_bytes_(program.outputs.size()) {
   for (const Parameter& output : program.outputs) {
+    if (output.overwrites >= 0)
+      heirs_[output.overwrites] = std::ssize(outputs_);
     outputs_.push_back(Describe(output));
   }
   for (const Call& call : program.calls) passed_.reserve(call.tensors.size());
@@ -58,14 +61,25 @@ FerriteStatus Context::BindSizes(const FerriteCall& call, FerriteError* error) {
 FerriteStatus Context::Resolve(const FerriteCall& call, FerriteLayout* layout,
                                FerriteError* error) {
   FERRITE_TRY(BindSizes(call, error));
+  *layout = Layout();
+  return FERRITE_OK;
+}
+
+FerriteStatus Context::ResolveSizes(const int64_t* sizes, FerriteLayout* layout,
+                                    FerriteError* error) {
+  FERRITE_TRY(table_.BindAll({sizes, program_.size_names.size()}, error));
+  *layout = Layout();
+  return FERRITE_OK;
+}
+
+FerriteLayout Context::Layout() {
   for (size_t i = 0; i < outputs_.size(); ++i) {
     output_bytes_[i] = table_[program_.outputs[i].bytes];
   }
-  *layout = {.outputs = outputs_.data(),
-             .output_bytes = output_bytes_.data(),
-             .sizes = table_.sizes().data(),
-             .workspace_bytes = table_[program_.workspace_bytes]};
-  return FERRITE_OK;
+  return {.outputs = outputs_.data(),
+          .output_bytes = output_bytes_.data(),
+          .sizes = table_.sizes().data(),
+          .workspace_bytes = table_[program_.workspace_bytes]};
 }
 
 FerriteStatus Context::Bind(const FerriteCall& call, FerriteError* error) {
@@ -84,7 +98,19 @@ FerriteStatus Context::Bind(const FerriteCall& call, FerriteError* error) {
   }
   FERRITE_TRY(BindWorkspace(call, error));
   FERRITE_TRY(BindFunctions(call, error));
-  return CheckOverlap(call, error);
+  FERRITE_TRY(CheckOverlap(call, error));
+  return CopyState(call, error);
+}
+
+FerriteStatus Context::CopyState(const FerriteCall& call, FerriteError* error) {
+  for (size_t i = 0; i < heirs_.size(); ++i) {
+    if (heirs_[i] < 0) continue;
+    void* const to = addresses_[heirs_.size() + heirs_[i]];
+    const int64_t bytes = table_[program_.inputs[i].bytes];
+    if (to != addresses_[i] && bytes > 0)
+      FERRITE_TRY(Copy(to, addresses_[i], bytes, call, error));
+  }
+  return FERRITE_OK;
 }
 
 FerriteStatus Context::BindWorkspace(const FerriteCall& call,
@@ -200,6 +226,8 @@ FerriteStatus Context::CheckOverlap(const FerriteCall& call,
   }
   for (size_t i = 0; i < program_.inputs.size(); ++i) {
     const Region read = region("input", program_.inputs[i], call.inputs[i]);
+    if (heirs_[i] >= 0 && AddressOf(call.outputs[heirs_[i]]) == read.begin)
+      continue;
     const auto next =
         std::ranges::upper_bound(written_, read.begin, {}, &Region::end);
     if (read.begin != read.end && next != written_.end() &&

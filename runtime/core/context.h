@@ -26,6 +26,8 @@ class Context {
   FerriteStatus Resolve(const FerriteCall& call, FerriteLayout* layout,
                         FerriteError* error);
 
+  FerriteStatus ResolveSizes(const int64_t* sizes, FerriteLayout* layout,
+                             FerriteError* error);
   FerriteStatus Run(const FerriteCall& call, FerriteError* error) {
     FERRITE_TRY(Bind(call, error));
     return Execute(call, program_.launches, error);
@@ -34,7 +36,8 @@ class Context {
   virtual FerriteStatus Synchronize(void* stream, FerriteError* error) = 0;
 
   // The two halves of Run, for callers that want to stop between launches.
-  // Execute needs a successful Bind of the same call.
+  // Execute needs a successful Bind of the same call, which also copies state
+  // to the outputs that do not lie where it does.
   FerriteStatus Bind(const FerriteCall& call, FerriteError* error);
   virtual FerriteStatus Execute(const FerriteCall& call,
                                 std::span<const Launch> launches,
@@ -48,6 +51,10 @@ class Context {
   // `call`, at a multiple of FERRITE_WORKSPACE_ALIGNMENT.
   virtual FerriteStatus OwnWorkspace(const FerriteCall& call, int64_t bytes,
                                      void** workspace, FerriteError* error) = 0;
+
+  // Copies within the device, ahead of what `call` launches later.
+  virtual FerriteStatus Copy(void* to, void* from, int64_t bytes,
+                             const FerriteCall& call, FerriteError* error) = 0;
 
   std::span<const char* const> checks() const { return program_.checks; }
 
@@ -77,16 +84,19 @@ class Context {
   // Complete but for `data`.
   DLTensor Describe(const Parameter& parameter) const;
 
+  FerriteLayout Layout();
   FerriteStatus BindSizes(const FerriteCall& call, FerriteError* error);
   FerriteStatus BindWorkspace(const FerriteCall& call, FerriteError* error);
   FerriteStatus BindFunctions(const FerriteCall& call, FerriteError* error);
   FerriteStatus CheckOverlap(const FerriteCall& call, FerriteError* error);
+  FerriteStatus CopyState(const FerriteCall& call, FerriteError* error);
 
   const Program& program_;
   SizeTable table_;
   std::vector<void*> addresses_;                   // of every buffer
   std::vector<const FerriteFunction*> functions_;  // for each of Program::calls
 
+  std::vector<int32_t> heirs_;  // for each input, its output or -1
   // Room that calls reuse, so that they need not allocate.
   std::vector<DLTensor> outputs_;
   std::vector<int64_t> output_bytes_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <limits>
 #include <mutex>
 
@@ -76,6 +77,12 @@ FerriteStatus CpuContext::OwnWorkspace(const FerriteCall&, int64_t bytes,
                                        void** workspace, FerriteError* error) {
   FERRITE_TRY(workspace_.Reserve(bytes, error));
   *workspace = workspace_.data();
+  return FERRITE_OK;
+}
+
+FerriteStatus CpuContext::Copy(void* to, void* from, int64_t bytes,
+                               const FerriteCall&, FerriteError*) {
+  std::memcpy(to, from, bytes);
   return FERRITE_OK;
 }
 

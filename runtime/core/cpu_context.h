@@ -41,6 +41,8 @@ class CpuContext : public Context {
   FerriteStatus OwnWorkspace(const FerriteCall& call, int64_t bytes,
                              void** workspace, FerriteError* error) override;
 
+  FerriteStatus Copy(void* to, void* from, int64_t bytes,
+                     const FerriteCall& call, FerriteError* error) override;
   FerriteStatus RunKernel(const Launch& launch, int workers,
                           const FerriteCall& call, FerriteError* error);
 

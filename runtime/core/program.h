@@ -64,6 +64,8 @@ struct Parameter {
   Slot shape = 0;
   Slot strides = 0;
   Slot bytes = 0;  // from its first byte to just past its last; 0 if empty
+  // Of an output that is state: the input that it takes the place of.
+  int32_t overwrites = -1;
 };
 
 // Any other buffer: a constant in the device's memory, or else a temporary at
@@ -71,6 +73,8 @@ struct Parameter {
 struct InternalBuffer {
   void* constant = nullptr;
   Slot offset = 0;
+  // Until a library is loaded: where its weights have the constant.
+  int64_t position = -1;
 };
 
 // A call to an outside function.

@@ -109,6 +109,17 @@ FerriteStatus SizeTable::Bind(std::span<const DLTensor> inputs,
                    << "the sizes are so large that 64 bits overflow");
 }
 
+FerriteStatus SizeTable::BindAll(std::span<const int64_t> given,
+                                 FerriteError* error) {
+  for (size_t i = 0; i < given.size(); ++i) {
+    if (given[i] >= 0) continue;
+    return Failure(FERRITE_INVALID_ARGUMENT, error)
+           << "size \"" << program_.size_names[i]
+           << "\" is negative: " << given[i];
+  }
+  return Bind({}, given, error);
+}
+
 FerriteStatus SizeTable::SetGiven(std::span<const int64_t> given,
                                   FerriteError* error) {
   const size_t count = program_.size_names.size();

@@ -26,6 +26,9 @@ class SizeTable {
   FerriteStatus Bind(std::span<const DLTensor> inputs,
                      std::span<const int64_t> given, FerriteError* error);
 
+  // The same without inputs, so every size must be given.
+  FerriteStatus BindAll(std::span<const int64_t> given, FerriteError* error);
+
   FerriteStatus CheckRequirements(FerriteError* error) const;
 
   // Addresses in the table never change.

@@ -72,6 +72,11 @@ FerriteStatus CudaContext::OwnWorkspace(const FerriteCall& call, int64_t bytes,
   return FERRITE_OK;
 }
 
+FerriteStatus CudaContext::Copy(void* to, void* from, int64_t bytes,
+                                const FerriteCall& call, FerriteError* error) {
+  return gpu_.Copy(to, from, bytes, error, call.stream);
+}
+
 FerriteStatus CudaContext::Execute(const FerriteCall& call,
                                    std::span<const core::Launch> launches,
                                    FerriteError* error) {

@@ -61,6 +61,8 @@ class CudaContext : public core::Context {
 
   // True if the GPU would spend much of its time waiting for the next launch.
   bool IsLaunchBound(std::span<const core::Launch> launches) const;
+  FerriteStatus Copy(void* to, void* from, int64_t bytes,
+                     const FerriteCall& call, FerriteError* error) override;
   FerriteStatus Enqueue(const FerriteCall& call,
                         std::span<const core::Launch> launches,
                         FerriteError* error);

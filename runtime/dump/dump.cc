@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,7 +15,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "ferrite/codegen_cpu/isa.h"
+#include "ferrite/ir/byte_stream.h"
 #include "ferrite/ir/file_io.h"
+#include "ferrite/ir/mapped_file.h"
 #include "ferrite/ir/proto/container.h"
 #include "ferrite/ir/proto/graph_proto.h"
 #include "ferrite/ir/status_macros.h"
@@ -123,6 +126,13 @@ absl::StatusOr<CompileOptions> ReadOptions(const proto::Options& message) {
   return options;
 }
 
+absl::StatusOr<proto::Dump> ReadHeader(
+    const proto::ContainerReader& container) {
+  proto::Dump header;
+  if (header.ParseFromString(container.header())) return header;
+  return Corrupt("the header is not a dump");
+}
+
 bool BindsEverySize(const SizeBindings& sizes, const Graph& graph) {
   return sizes.size() == graph.sizes.size() &&
          std::ranges::all_of(graph.sizes, [&](const std::string& name) {
@@ -141,7 +151,7 @@ bool HasType(const Tensor& tensor, const TensorType& type,
 template <typename Parameter>
 absl::StatusOr<std::vector<Tensor>> ReadTensors(
     std::string_view role, const std::vector<Parameter>& declared,
-    const proto::Tensors& message, const proto::ContainerReader& container,
+    const proto::Tensors& message, proto::ContainerReader& container,
     const Dump& dump) {
   if (message.items_size() != std::ssize(declared)) {
     return Corrupt(absl::StrCat("it has ", message.items_size(), " ", role,
@@ -172,7 +182,12 @@ CompileOptions OptionsForReplay(const Dump& dump) {
 }
 
 std::string SerializeDump(const Dump& dump) {
-  proto::ContainerWriter container;
+  return Collect([&](ByteSink sink) { WriteDump(dump, sink); });
+}
+
+void WriteDump(const Dump& dump, ByteSink sink,
+               proto::ContainerWriter::Finder find) {
+  proto::ContainerWriter container(std::move(find));
   proto::Dump header;
   *header.mutable_graph() = ToProto(dump.graph, container);
   Write(dump.options, *header.mutable_options());
@@ -184,16 +199,15 @@ std::string SerializeDump(const Dump& dump) {
   } else if (!dump.fault.empty()) {
     header.set_fault(dump.fault);
   }
-  return container.Finish(kDumpFile, header.SerializeAsString());
+  container.Write(kDumpFile, header.SerializeAsString(), sink);
 }
 
-absl::StatusOr<Dump> DeserializeDump(std::string_view file) {
-  FERRITE_ASSIGN_OR_RETURN(const proto::ContainerReader container,
-                           proto::ContainerReader::Open(kDumpFile, file));
-  proto::Dump header;
-  if (!header.ParseFromString(container.header())) {
-    return Corrupt("the header is not a dump");
-  }
+absl::StatusOr<Dump> DeserializeDump(std::string_view bytes,
+                                     std::shared_ptr<const MappedFile> file) {
+  FERRITE_ASSIGN_OR_RETURN(
+      proto::ContainerReader container,
+      proto::ContainerReader::Open(kDumpFile, bytes, std::move(file)));
+  FERRITE_ASSIGN_OR_RETURN(const proto::Dump header, ReadHeader(container));
   Dump dump = {.sizes = ReadSizes(header.sizes()),
                .misaligned = header.misaligned(),
                .fault = std::string(header.fault())};
@@ -213,13 +227,34 @@ absl::StatusOr<Dump> DeserializeDump(std::string_view file) {
   return dump;
 }
 
-absl::Status SaveDump(const Dump& dump, std::string_view path) {
-  return ReplaceFile(path, SerializeDump(dump), Readers::kOwnerOnly);
+absl::StatusOr<std::vector<proto::BlobLocation>> ListBlobs(
+    const proto::ContainerReader& container) {
+  FERRITE_ASSIGN_OR_RETURN(const proto::Dump header, ReadHeader(container));
+  std::vector<proto::BlobLocation> blobs;
+  const auto add = [&](const proto::Constant& blob) {
+    blobs.push_back(
+        {blob.offset(), blob.size(), blob.crc32c(), std::string(blob.file())});
+  };
+  for (const proto::Node& node : header.graph().nodes()) {
+    if (node.has_constant()) add(node.constant());
+  }
+  for (const proto::Node& node : header.graph().nodes()) {
+    if (node.input().has_initial()) add(node.input().initial());
+  }
+  for (const proto::Constant& input : header.inputs().items()) add(input);
+  return blobs;
+}
+
+absl::Status SaveDump(const Dump& dump, std::string_view path,
+                      const proto::ContainerWriter::Finder& find) {
+  return ReplaceFile(
+      path, [&](ByteSink sink) { WriteDump(dump, sink, find); },
+      Readers::kOwnerOnly);
 }
 
 absl::StatusOr<Dump> LoadDump(std::string_view path) {
-  FERRITE_ASSIGN_OR_RETURN(const std::string file, ReadFile(path));
-  absl::StatusOr<Dump> dump = DeserializeDump(file);
+  FERRITE_ASSIGN_OR_RETURN(const auto file, MappedFile::Open(path));
+  absl::StatusOr<Dump> dump = DeserializeDump(file->bytes(), file);
   if (dump.ok()) return dump;
   return absl::Status(dump.status().code(),
                       absl::StrCat(path, ": ", dump.status().message()));

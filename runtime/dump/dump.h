@@ -6,6 +6,7 @@
 #ifndef FERRITE_RUNTIME_DUMP_DUMP_H_
 #define FERRITE_RUNTIME_DUMP_DUMP_H_
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,8 +14,10 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "ferrite/ir/byte_stream.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
+#include "ferrite/ir/mapped_file.h"
 #include "ferrite/ir/proto/container.h"
 #include "ferrite/ir/tensor.h"
 #include "ferrite/runtime/compile_options.h"
@@ -23,7 +26,7 @@ namespace ferrite {
 
 inline constexpr std::string_view kDumpExtension = ".fird";
 inline constexpr proto::FileKind kDumpFile = {kDumpExtension, "\211FIRD\r\n\n",
-                                              1};
+                                              2};
 
 struct Dump {
   Graph graph;
@@ -49,15 +52,25 @@ CompileOptions OptionsForReplay(const Dump& dump);
 // Equal dumps give equal bytes. The graph must be valid.
 std::string SerializeDump(const Dump& dump);
 
+// The same, without the tensors that `find` finds in neighbouring files.
+void WriteDump(const Dump& dump, ByteSink sink,
+               proto::ContainerWriter::Finder find = nullptr);
+
 // The graph is verified, and every tensor has the type that it declares. An
 // error says whether the file is of another kind, truncated, corrupt or from a
 // newer Ferrite.
-absl::StatusOr<Dump> DeserializeDump(std::string_view file);
+absl::StatusOr<Dump> DeserializeDump(
+    std::string_view bytes, std::shared_ptr<const MappedFile> file = nullptr);
 
 // The same for files. An error's message starts with the path, and a reader
 // sees all of a saved dump or none. Only its owner may read a new file.
-absl::Status SaveDump(const Dump& dump, std::string_view path);
+absl::Status SaveDump(const Dump& dump, std::string_view path,
+                      const proto::ContainerWriter::Finder& find = nullptr);
 absl::StatusOr<Dump> LoadDump(std::string_view path);
+
+// Where a dump has each tensor but the outputs, in the order of writing.
+absl::StatusOr<std::vector<proto::BlobLocation>> ListBlobs(
+    const proto::ContainerReader& container);
 
 // True if `path` ends in kDumpExtension.
 bool IsDumpPath(std::string_view path);

@@ -12,15 +12,14 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "ferrite/ir/file_io.h"
 #include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/verifier.h"
 #include "ferrite/runtime/core/context.h"
 #include "ferrite/runtime/core/failure.h"
 #include "ferrite/runtime/cuda/cuda_context.h"
 #include "ferrite/runtime/dump/dump.h"
-#include "ferrite/runtime/jit/digest.h"
+#include "ferrite/runtime/dump/folder.h"
 #include "ferrite/runtime/jit/download.h"
 #include "ferrite/runtime/status.h"
 
@@ -84,7 +83,8 @@ class RecordingContext : public core::Context {
   FerriteStatus Execute(const FerriteCall& call,
                         std::span<const core::Launch> launches,
                         FerriteError* error) override {
-    FERRITE_TRY(runner_->Bind(call, error));
+    if (launches.data() == program_.launches.data())
+      FERRITE_TRY(runner_->Bind(call, error));
     const bool is_whole = launches.size() == program_.launches.size();
     if (is_whole && recorder_.Claim(table().sizes())) {
       return ToCStatus(RunAndRecord(call), error);
@@ -97,7 +97,12 @@ class RecordingContext : public core::Context {
   }
 
  private:
-  // Only the runner touches temporaries.
+  // Only the runner touches temporaries, and copies state.
+  FerriteStatus Copy(void*, void*, int64_t, const FerriteCall&,
+                     FerriteError*) override {
+    return FERRITE_OK;
+  }
+
   FerriteStatus OwnWorkspace(const FerriteCall&, int64_t, void** workspace,
                              FerriteError*) override {
     *workspace = nullptr;
@@ -110,7 +115,8 @@ class RecordingContext : public core::Context {
         [&](FerriteError* error) { return Synchronize(call.stream, error); }));
     FERRITE_ASSIGN_OR_RETURN(Dump dump, Capture());
     // Written before the call too, so that one which crashes leaves a dump.
-    FERRITE_ASSIGN_OR_RETURN(const std::string path, SaveUnlessKnown(dump));
+    FERRITE_ASSIGN_OR_RETURN(const std::string path,
+                             AddToFolder(dump, recorder_.folder()));
     // This call is awaited, so a fault needs no assertion to be seen.
     FerriteCall awaited = call;
     awaited.assert_on_fault = 0;
@@ -127,24 +133,15 @@ class RecordingContext : public core::Context {
           Read(dump.graph.outputs, program_.outputs,
                parameter_addresses().last(program_.outputs.size())));
     }
-    status.Update(SaveDump(dump, path));
+    status.Update(CompleteInFolder(dump, path));
     return status;
-  }
-
-  // An earlier dump of this call serves as well, and may have outputs to lose.
-  // Returns the path.
-  absl::StatusOr<std::string> SaveUnlessKnown(const Dump& call) const {
-    const std::string file = SerializeDump(call);
-    std::string path = recorder_.folder() / RecordedName(call.graph, file);
-    if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
-      FERRITE_RETURN_IF_ERROR(ReplaceFile(path, file, Readers::kOwnerOnly));
-    }
-    return path;
   }
 
   // All of a dump but its outcome.
   absl::StatusOr<Dump> Capture() const {
     Dump dump = recorder_.blank();
+    // Its constants may lie in a file that has changed since.
+    FERRITE_RETURN_IF_ERROR(Verify(dump.graph));
     for (size_t i = 0; i < program_.size_names.size(); ++i) {
       dump.sizes[dump.graph.sizes[i]] = table()[i];
     }
@@ -189,16 +186,6 @@ absl::StatusOr<std::unique_ptr<core::Context>> Recorder::NewContext(
 }
 
 }  // namespace
-
-std::string RecordedName(const Graph& graph, std::string_view file) {
-  constexpr size_t kLongestStem = 64;
-  constexpr size_t kDigits = 12;
-  std::string stem = graph.name.substr(0, kLongestStem);
-  std::ranges::replace_if(
-      stem, [](char c) { return !absl::ascii_isalnum(c); }, '_');
-  return absl::StrCat(stem.empty() ? "graph" : stem, "-",
-                      Digest(file).substr(0, kDigits), kDumpExtension);
-}
 
 absl::StatusOr<std::unique_ptr<LoadedKernels>> RecordCalls(
     std::unique_ptr<LoadedKernels> kernels, const Backend& backend,

@@ -18,11 +18,6 @@ namespace ferrite::jit {
 // A program whose sizes keep changing would otherwise fill the disk.
 inline constexpr int kMaxDumpsPerProgram = 8;
 
-// The name for `file`, the dump of a call that has no outcome yet. It follows
-// from the contents, so processes can share a folder, and a job that is run
-// again adds no files.
-std::string RecordedName(const Graph& graph, std::string_view file);
-
 // Wraps `kernels`, which `backend` compiled from `graph`, so that the first
 // call with each set of sizes leaves a dump in `folder`, which is made if
 // needed. Every front end gets its contexts from the result, and a program that

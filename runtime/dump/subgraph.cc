@@ -76,7 +76,12 @@ absl::StatusOr<Subgraph> ExtractSubgraph(const Graph& graph,
     }
   }
   for (const GraphOutput& output : outputs) {
-    builder.Output(output.name, copies.at(output.value), output.order);
+    const Value value = copies.at(output.value);
+    const auto old = output.overwrites
+                         ? copies.find(graph.inputs[*output.overwrites].value)
+                         : copies.end();
+    old == copies.end() ? builder.Output(output.name, value, output.order)
+                        : builder.Overwrite(output.name, value, old->second);
   }
   FERRITE_ASSIGN_OR_RETURN(Graph result, std::move(builder).Build());
   return Subgraph{std::move(result),

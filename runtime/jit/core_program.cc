@@ -151,7 +151,8 @@ core::Parameter CoreProgram::Translate(const Buffer& buffer) {
           .rank = static_cast<int32_t>(buffer.type.shape.size()),
           .shape = assembler_.EmitList(buffer.type.shape),
           .strides = assembler_.EmitList(buffer.strides),
-          .bytes = assembler_.Emit(SpanBytes(buffer))};
+          .bytes = assembler_.Emit(SpanBytes(buffer)),
+          .overwrites = buffer.overwrites};
 }
 
 core::Launch CoreProgram::Translate(const Step& step, const Kernel& kernel) {

@@ -10,19 +10,29 @@
 #include "absl/crc/crc32c.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "ferrite/ir/byte_stream.h"
 #include "sodium/core.h"
 #include "sodium/crypto_generichash_blake2b.h"
 
 namespace ferrite::jit {
 
 std::string Digest(std::string_view bytes) {
+  return Digest([&](ByteSink sink) { sink(bytes); });
+}
+
+std::string Digest(ByteSource bytes) {
   // It picks the fastest implementation, and all give the same hash.
   [[maybe_unused]] static const int kInitialized = sodium_init();
   std::string hash(kDigestLength / 2, '\0');
-  crypto_generichash_blake2b(
-      reinterpret_cast<unsigned char*>(hash.data()), hash.size(),
-      reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
-      /*key=*/nullptr, 0);
+  crypto_generichash_blake2b_state state;
+  crypto_generichash_blake2b_init(&state, /*key=*/nullptr, 0, hash.size());
+  bytes([&](std::string_view piece) {
+    crypto_generichash_blake2b_update(
+        &state, reinterpret_cast<const unsigned char*>(piece.data()),
+        piece.size());
+  });
+  crypto_generichash_blake2b_final(
+      &state, reinterpret_cast<unsigned char*>(hash.data()), hash.size());
   return absl::BytesToHexString(hash);
 }
 

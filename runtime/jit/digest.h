@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "ferrite/codegen/embedded_file.h"
+#include "ferrite/ir/byte_stream.h"
 
 namespace ferrite::jit {
 
@@ -15,6 +16,7 @@ inline constexpr int kDigestLength = 64;
 
 // BLAKE2b-256 (RFC 7693), in hexadecimal.
 std::string Digest(std::string_view bytes);
+std::string Digest(ByteSource bytes);
 
 // These differ for any two lists, even if their items join to the same text.
 std::string DigestList(std::span<const std::string> items);

@@ -21,7 +21,7 @@ struct Executable {
     return kernels->NewContext(program->get());
   }
 
-  std::unique_ptr<Backend> backend;
+  std::shared_ptr<const Backend> backend;
   Plan plan;
   std::vector<Memory> constants;
   std::unique_ptr<CoreProgram> program;

@@ -37,6 +37,7 @@ constexpr int64_t kRegisterTileRows = 6;
 constexpr int64_t kPanelBytes = 24 << 10;
 constexpr int64_t kMostRows = 11 * kStripRows;
 constexpr int64_t kKeys = 256;
+constexpr int64_t kMostThinRows = 16;
 
 // Cycles to pass an element through a callback for each unit of its cost, and
 // to transpose it.
@@ -113,6 +114,21 @@ TimedTiling TileGemm(const GemmKernel& kernel, const ScheduleContext& context) {
   return best;
 }
 
+// The rows that meet each weight in registers stay in the first-level cache.
+GemmTiling TileThin(const ThinGemm& kernel, const ScheduleContext& context) {
+  constexpr int64_t kRowsAtOnce = 8;
+  const GemmProblem problem(kernel, context);
+  const int64_t m = std::clamp<int64_t>(
+      kernel.shape.m.AsConstant().value_or(kMostThinRows), 1, kMostThinRows);
+  const int64_t most_k =
+      kPanelBytes / (std::min(m, kRowsAtOnce) * problem.element_bytes);
+  const int64_t k =
+      PieceLength(problem.k, DivideUp(problem.k, most_k), 2 * kPanelWidth);
+  const int64_t n =
+      PieceLength(problem.n, 8 * context.target.cores, kPanelWidth);
+  return CpuGemmTiling{{m, std::min<int64_t>(n, 16 * kPanelWidth), k}};
+}
+
 // Each tile packs all keys and values again, so it has as many rows as leave
 // every core several tiles.
 GemmTiling TileAttention(const AttentionKernel& kernel,
@@ -158,7 +174,13 @@ bool IsDirect(const Callback& prologue, std::span<const Buffer> buffers) {
 const GemmRules kCpuGemmRules = {
     .tile_gemm = TileGemm,
     .tile_attention = TileAttention,
+    .tile_thin = TileThin,
     .most_head_size = [](DType, const Target&) -> int64_t { return 256; },
+    .most_thin_rows =
+        [](DType type) {
+          return ComputeType(type) == DType::kF32 ? kMostThinRows : 0;
+        },
+    .most_thin_dots = 1,
     .operand_type = AccumulatorType,
     .lanes = [](Role, Form, DType, const Target&) { return kPanelWidth; },
     .is_direct = IsDirect,
@@ -166,6 +188,7 @@ const GemmRules kCpuGemmRules = {
     .least_outputs = 16,
     .most_queries_of_heads = std::numeric_limits<int64_t>::max(),
     .packs_constants = true,
+    .unpacks_in_pairs = false,
     .needs_direct_loads = false,
 };
 

@@ -17,6 +17,7 @@
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/scheduler/fuse/dependence_graph.h"
 #include "ferrite/scheduler/fuse/merge.h"
+#include "ferrite/scheduler/fuse/overwrites.h"
 #include "ferrite/scheduler/kernel/arrangement.h"
 #include "ferrite/scheduler/kernel/nest_cost.h"
 #include "ferrite/scheduler/kernel/stages.h"
@@ -101,6 +102,10 @@ class Fuser {
         graph_(static_cast<int>(program.nests.size())),
         readers_(program.buffers.size()),
         writers_(program.buffers.size()) {
+    for (const Hazard& hazard : FindHazards(program)) {
+      if (hazard.first < hazard.second)
+        graph_.AddEdge(hazard.first, hazard.second);
+    }
     for (Nest& nest : program.nests) AddGroup(std::move(nest));
     for (size_t buffer = 0; buffer < readers_.size(); ++buffer) {
       AddCandidates(writers_[buffer], readers_[buffer]);

@@ -18,6 +18,7 @@
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/ranges.h"
 #include "ferrite/ir/shape.h"
+#include "ferrite/scheduler/gemm/thin_gemm.h"
 #include "ferrite/scheduler/kernel/stages.h"
 #include "ferrite/scheduler/nest/access_pattern.h"
 #include "ferrite/scheduler/nest/context.h"
@@ -248,6 +249,19 @@ absl::StatusOr<Nest> Merge(const Nest& host, const Nest& guest, Guest order,
   return absl::FailedPreconditionError(reason);
 }
 
+// Only thin GEMMs with the same first operand can share a template.
+absl::StatusOr<Nest> MergeProducts(const Nest& first, const Nest& second,
+                                   const ScheduleContext& context) {
+  if (first.loops.extents == second.loops.extents &&
+      first.loops.parallel == second.loops.parallel && IsThin(first, context) &&
+      IsThin(second, context)) {
+    const std::optional<Nest> both = Concatenate(first, second);
+    if (both && IsThin(*both, context)) return *both;
+  }
+  return absl::FailedPreconditionError(
+      "a matrix product or attention takes only pointwise work");
+}
+
 // True if the rows of `host` can be cut into groups of `size`.
 bool CanGroup(const Nest& host, int64_t size) {
   const Loops& loops = host.loops;
@@ -282,10 +296,8 @@ std::optional<Nest> WithColumnsOf(const Nest& host, const Expr& height) {
 absl::StatusOr<Nest> MergeNests(const Nest& first, const Nest& second,
                                 const ScheduleContext& context) {
   if (first.loops.has_reduced() && second.loops.has_reduced() &&
-      (IsGemm(FormOf(first)) || IsGemm(FormOf(second)))) {
-    return absl::FailedPreconditionError(
-        "a matrix product or attention takes only pointwise work");
-  }
+      (IsGemm(FormOf(first)) || IsGemm(FormOf(second))))
+    return MergeProducts(first, second, context);
   const auto claim = [](const Nest& nest) {
     return std::pair(FormOf(nest) != Form::kPlain, nest.loops.has_reduced());
   };

@@ -16,6 +16,7 @@
 #include "ferrite/ir/ranges.h"
 #include "ferrite/scheduler/gemm/contraction.h"
 #include "ferrite/scheduler/gemm/gemm_rules.h"
+#include "ferrite/scheduler/gemm/nibbles.h"
 #include "ferrite/scheduler/kernel/arrangement.h"
 #include "ferrite/scheduler/kernel/vectorization.h"
 #include "ferrite/scheduler/nest/context.h"
@@ -84,7 +85,9 @@ Nest CallbackNest(const Nest& nest, Role role, bool transposed,
   if (role != Role::kEpilogue) {
     int value = copies[YieldedBy(nest, role)];
     const DType type = builder[value].type;
-    if (const DType wanted = rules.operand_type(type); wanted != type)
+    const DType wanted =
+        role == Role::kKeyBound ? type : rules.operand_type(type);
+    if (wanted != type)
       value = builder.Cast(builder.Cast(value, AccumulatorType(type)), wanted);
     builder.Add({.opcode = Opcode::kYield,
                  .type = builder[value].type,
@@ -118,15 +121,11 @@ int CountScattered(const Callback& callback) {
   });
 }
 
-Callback Oriented(const Nest& whole, Role role, bool transposed,
-                  const ScheduleContext& context) {
-  const GemmRules& rules = *context.gemm_rules;
-  const DType type =
-      rules.operand_type(whole.body[YieldedBy(whole, Role::kA)].type);
-  const Tiling tiling = {
-      {Callback::kVectorLoop},
-      rules.lanes(role, FormOf(whole), type, context.target)};
-  Nest nest = CallbackNest(whole, role, transposed, rules);
+Callback Oriented(const Nest& whole, Role role, bool transposed, int lanes,
+                  const GemmRules& rules) {
+  const Tiling tiling = {{Callback::kVectorLoop}, lanes};
+  Nest nest = LoadNibbles(CallbackNest(whole, role, transposed, rules),
+                          Callback::kVectorLoop);
   nest = ExpandIrregularIndices(nest, tiling, OffsetType(nest));
   const std::vector<Reach> reach(nest.body.size());
   return {{nest.loops, AnalyzeLanes(nest, tiling, reach)},
@@ -140,8 +139,10 @@ Callback Oriented(const Nest& whole, Role role, bool transposed,
 int YieldedBy(const Nest& nest, Role role) {
   if (role == Role::kScores || role == Role::kValues)
     return nest.body[FindAttend(nest)].operands[role == Role::kValues];
-  if (role == Role::kOtherQueries || role == Role::kOtherKeys)
-    return nest.body[FindOtherDot(nest)].operands[role == Role::kOtherKeys];
+  if (role == Role::kKeyBound) return FindKeyBound(nest);
+  if (role == Role::kOtherQueries || role == Role::kOtherKeys ||
+      role == Role::kOtherB)
+    return nest.body[FindOtherDot(nest)].operands[role != Role::kOtherQueries];
   return nest.body[FindDot(nest)]
       .operands[role == Role::kB || role == Role::kKeys];
 }
@@ -149,19 +150,27 @@ int YieldedBy(const Nest& nest, Role role) {
 Callback MakeCallback(const Nest& nest, Role role,
                       std::span<const Buffer> buffers,
                       const ScheduleContext& context) {
-  Callback best = Oriented(nest, role, /*transposed=*/false, context);
+  const GemmRules& rules = *context.gemm_rules;
+  const DType type =
+      rules.operand_type(nest.body[YieldedBy(nest, Role::kA)].type);
+  const int lanes = rules.lanes(role, FormOf(nest), type, context.target);
+  Callback best = Oriented(nest, role, /*transposed=*/false, lanes, rules);
   if (FormOf(nest) == Form::kAttention && !IsPrologue(role)) return best;
   // Lanes that a short loop leaves idle are paid for all the same.
   const auto cost = [&](const Callback& callback) {
     const int64_t extent = context.Hint(callback.loops.extents.back());
     return (1.0 + CostOf(callback)) * RoundUp(extent, callback.lanes) / extent;
   };
-  if (Callback other = Oriented(nest, role, /*transposed=*/true, context);
+  if (Callback other = Oriented(nest, role, /*transposed=*/true, lanes, rules);
       cost(other) < cost(best))
     best = std::move(other);
-  best.direct =
-      IsPrologue(role) && context.gemm_rules->is_direct(best, buffers);
+  best.direct = IsPrologue(role) && rules.is_direct(best, buffers);
   return best;
+}
+
+Callback MakeCallback(const Nest& nest, Role role, int lanes,
+                      const GemmRules& rules) {
+  return Oriented(nest, role, /*transposed=*/false, lanes, rules);
 }
 
 bool IsScattered(const Callback& callback) {

@@ -17,6 +17,7 @@
 #include <span>
 
 #include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/gemm/gemm_rules.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/nest/nest.h"
 #include "ferrite/scheduler/plan/callback.h"
@@ -33,6 +34,10 @@ int YieldedBy(const Nest& nest, Role role);
 Callback MakeCallback(const Nest& nest, Role role,
                       std::span<const Buffer> buffers,
                       const ScheduleContext& context);
+
+// One that is neither transposed nor direct.
+Callback MakeCallback(const Nest& nest, Role role, int lanes,
+                      const GemmRules& rules);
 
 // True if it reaches memory lane by lane.
 bool IsScattered(const Callback& callback);

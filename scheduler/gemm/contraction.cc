@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/shape.h"
@@ -65,6 +66,8 @@ Axes AttentionAxes(const Nest& nest, const std::vector<LoopSet>& depends,
     by_key |= depends[nest.body[other].operands[1]];
     by_score |= depends[other];
   }
+  if (const int bound = FindKeyBound(nest); bound != kNone)
+    by_score |= depends[bound];
   // A check along the keys or the features must fit its own callback.
   for (size_t value = 0; value < nest.body.size(); ++value) {
     if (nest.body[value].opcode != Opcode::kCheck ||
@@ -98,6 +101,11 @@ Axes AttentionAxes(const Nest& nest, const std::vector<LoopSet>& depends,
 
 int FindDot(const Nest& nest) { return Find(nest, Opcode::kDot); }
 int FindAttend(const Nest& nest) { return Find(nest, Opcode::kAttend); }
+
+int FindKeyBound(const Nest& nest) {
+  const int last = nest.body[FindAttend(nest)].operands.back();
+  return IsInteger(nest.body[last].type) ? last : kNone;
+}
 
 int FindOtherDot(const Nest& nest) {
   const auto other =

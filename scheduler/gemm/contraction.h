@@ -31,7 +31,10 @@ inline constexpr int64_t kFewRows = 1;
 // The position of the kDot, and in attention that of a kAttend.
 int FindDot(const Nest& nest);
 int FindAttend(const Nest& nest);
-// The second kDot of a back-to-back GEMM, or kNone.
+// For attention: the value that says how many keys count, or kNone.
+int FindKeyBound(const Nest& nest);
+
+// The second kDot of a back-to-back or a thin GEMM, or kNone.
 int FindOtherDot(const Nest& nest);
 
 // For a nest of Form::kAttention: true if it has no softmax.

@@ -48,6 +48,9 @@ AttentionKernel DraftAttention(Nest nest, std::span<const Buffer> buffers,
       Start<AttentionKernel>(nest, AttentionKernel::kRoles, buffers, context);
   kernel.features = nest.loops.extents[kFeatureLoop].constant_term();
   kernel.key_limit = key_limit;
+  if (FindKeyBound(nest) != kNone)
+    kernel.callbacks.push_back(
+        MakeCallback(nest, Role::kKeyBound, buffers, context));
   kernel.scale = ScaleOf(kernel[Role::kScores]);
   kernel.target_tiling = context.gemm_rules->tile_attention(kernel, context);
   return kernel;

@@ -75,7 +75,10 @@ class KeyCutter {
     std::vector<Expr> variables = LoopVariables(loops.size());
     variables.erase(variables.begin());
     Expr& key = variables[loops_.parallel];
-    key += Expr::Variable(0) * length;
+    const Expr part = Expr::Variable(0);
+    const bool is_bounded = FindKeyBound(nest_) != kNone;
+    key += is_bounded ? kBlock * (FloorDiv(key, kBlock) * (parts_ - 1) + part)
+                      : part * length;
 
     bool is_stored = false;
     NestBuilder builder(loops);
@@ -96,11 +99,12 @@ class KeyCutter {
         copy.operands[i] =
             builder.Apply(Op::kSelect, {exists, copy.operands[i], none});
       }
+      if (is_bounded)
+        copy.operands.back() = ShareOf(builder, copy.operands.back(), part);
       const auto attended = [&](Attended which) {
         copy.bits = which;
         return builder.Add(copy);
       };
-      const Expr part = Expr::Variable(0);
       means_.Store(builder, 0, std::array{attended(kWeightedMean)},
                    means_.Address(Point(points_, part, variables)));
       weights_.Store(
@@ -138,9 +142,21 @@ class KeyCutter {
   }
 
  private:
-  // A tile takes as many keys at a time as a warpgroup has rows.
-  Expr Length() const {
-    return kWarpgroupRows * CeilDiv(keys_, kWarpgroupRows * parts_);
+  // The keys that a tile takes at a time.
+  static constexpr int64_t kBlock = kWarpgroupRows;
+
+  Expr Length() const { return kBlock * CeilDiv(keys_, kBlock * parts_); }
+
+  // How many of the first `bound` keys fall to `part`, if the parts take turns.
+  int ShareOf(NestBuilder& builder, int bound, const Expr& part) const {
+    const auto apply = [&](Op op, int value, const Expr& other) {
+      return builder.Apply(op, {value, builder.Index(other, DType::kI64)});
+    };
+    const int rounds = apply(Op::kTruncDiv, bound, kBlock * parts_);
+    int rest = apply(Op::kFmod, bound, kBlock * parts_);
+    rest = apply(Op::kSub, rest, kBlock * part);
+    rest = apply(Op::kMin, apply(Op::kMax, rest, 0), kBlock);
+    return builder.Apply(Op::kAdd, {apply(Op::kMul, rounds, kBlock), rest});
   }
 
   bool IsSwept(int value) const {
@@ -174,7 +190,7 @@ int64_t CountParts(const Nest& nest, const ScheduleContext& context) {
   if (count == nullptr) return 1;
   const DType type = nest.body[nest.body[FindDot(nest)].operands[0]].type;
   return count({ShapeOf(nest, AssignAxes(nest, context)), type, context},
-               context.target);
+               FindKeyBound(nest) != kNone, context.target);
 }
 
 }  // namespace

@@ -9,6 +9,9 @@
 //
 //   loops [16, 8, 4, 64] reducing [256, 64]
 //   loops [32, 64] reducing [16]
+//
+// Where data bounds the keys, the parts take blocks of them in turn, and so
+// have equal shares however many there are.
 
 #ifndef FERRITE_SCHEDULER_GEMM_FLASH_DECODING_H_
 #define FERRITE_SCHEDULER_GEMM_FLASH_DECODING_H_

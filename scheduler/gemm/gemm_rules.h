@@ -67,14 +67,15 @@ struct TimedTiling {
 struct GemmRules {
   TimedTiling (*tile_gemm)(const GemmKernel&, const ScheduleContext&);
   GemmTiling (*tile_attention)(const AttentionKernel&, const ScheduleContext&);
+  GemmTiling (*tile_thin)(const ThinGemm&, const ScheduleContext&);
   // Null if the device has no such template.
   GemmTiling (*tile_back_to_back)(const BackToBackGemm&,
                                   const ScheduleContext&);
   // Into how many equal parts a GEMM with few tiles should cut K. Null if that
   // never pays.
   int64_t (*split_k)(const GemmKernel&, const ScheduleContext&);
-  // The same for the keys of attention.
-  int64_t (*split_keys)(const GemmProblem&, const Target&);
+  // The same for the keys of attention, which data may bound.
+  int64_t (*split_keys)(const GemmProblem&, bool is_bounded, const Target&);
   // True if the library is expected to beat the template, although its call and
   // other kernels add so many microseconds. Null if the device has none.
   bool (*prefers_library)(const GemmKernel&, double microseconds,
@@ -82,6 +83,9 @@ struct GemmRules {
 
   // The most that attention's features, or its N, may number.
   int64_t (*most_head_size)(DType, const Target&);
+  // The most rows of a thin GEMM, and the most matrices that it multiplies.
+  int64_t (*most_thin_rows)(DType);
+  int most_thin_dots;
   // The type in which templates take operands of a type.
   DType (*operand_type)(DType);
   // For Callback::lanes.
@@ -97,6 +101,8 @@ struct GemmRules {
   int64_t most_queries_of_heads;
   // True if constant operands are packed into panels at compile time.
   bool packs_constants;
+  // True if a thin GEMM has a use for Callback::dequantization.
+  bool unpacks_in_pairs;
   // True if a prologue that only loads is slow unless it is direct.
   bool needs_direct_loads;
 };

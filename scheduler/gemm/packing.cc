@@ -2,11 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <iterator>
-#include <memory>
 #include <optional>
 #include <span>
 #include <tuple>
@@ -14,19 +11,21 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/status/statusor.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/tensor.h"
 #include "ferrite/scheduler/gemm/callbacks.h"
+#include "ferrite/scheduler/gemm/contraction.h"
 #include "ferrite/scheduler/gemm/gemm_rules.h"
+#include "ferrite/scheduler/gemm/thin_gemm.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/nest/nest.h"
 #include "ferrite/scheduler/nest/nest_builder.h"
 #include "ferrite/scheduler/nest/nest_program.h"
 #include "ferrite/scheduler/nest/variant.h"
 #include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/constant.h"
 #include "ferrite/scheduler/plan/instruction.h"
 #include "ferrite/scheduler/plan/loops.h"
 #include "ferrite/scheduler/plan/plan.h"
@@ -35,31 +34,8 @@
 namespace ferrite {
 namespace {
 
-// `value`, and all that it is computed from.
-std::vector<bool> SourcesOf(const Nest& nest, int value) {
-  std::vector<bool> sources(nest.body.size());
-  sources[value] = true;
-  for (; value >= 0; --value) {
-    if (sources[value])
-      nest.body[value].ForEachInput([&](int input) { sources[input] = true; });
-  }
-  return sources;
-}
-
-bool IsConstant(const Buffer& buffer) {
-  return buffer.kind == Buffer::Kind::kConstant;
-}
-
-// What each point of `loop` adds to `index`, whose terms have one variable
-// each.
-std::vector<int64_t> Offsets(const Expr& index, int loop, int64_t extent) {
-  const Expr own = SelectTerms(
-      index, [&](const Expr& term) { return term.HasVariable(loop); });
-  std::vector<int64_t> offsets;
-  for (int64_t i = 0; i < extent; ++i)
-    offsets.push_back(
-        own.Substitute(std::vector<Expr>(loop + 1, i)).constant_term());
-  return offsets;
+bool MayPack(const Buffer& buffer) {
+  return buffer.kind == Buffer::Kind::kConstant && buffer.may_pack;
 }
 
 bool IsSeparable(const Expr& index) {
@@ -69,35 +45,6 @@ bool IsSeparable(const Expr& index) {
          });
 }
 
-// Fills the panels of one batch. The element of `bytes` bytes at a depth and a
-// column is the one that `from` holds at the sum of their offsets and `start`.
-// The recursion makes that size a constant.
-template <int kBytes = 1>
-void FillPanels(int bytes, const std::byte* from, int64_t start,
-                std::span<const int64_t> depths,
-                std::span<const int64_t> columns, std::byte* to) {
-  if constexpr (kBytes < 16) {
-    if (bytes != kBytes)
-      return FillPanels<2 * kBytes>(bytes, from, start, depths, columns, to);
-  }
-  // A square at a time, so that either layout is read in whole cache lines.
-  for (size_t top = 0; top < depths.size(); top += kPanelWidth) {
-    const size_t bottom = std::min(top + kPanelWidth, depths.size());
-    for (size_t left = 0; left < columns.size(); left += kPanelWidth) {
-      const size_t width = std::min<size_t>(kPanelWidth, columns.size() - left);
-      for (size_t depth = top; depth < bottom; ++depth) {
-        std::byte* row =
-            to + (left * depths.size() + depth * kPanelWidth) * kBytes;
-        const int64_t first = start + depths[depth];
-        for (size_t i = 0; i < width; ++i) {
-          std::memcpy(row + i * kBytes,
-                      from + (first + columns[left + i]) * kBytes, kBytes);
-        }
-      }
-    }
-  }
-}
-
 // True if the value depends on no buffer but constants, and on some.
 bool IsMadeOfConstants(const Nest& nest, int value,
                        std::span<const Buffer> buffers) {
@@ -105,7 +52,7 @@ bool IsMadeOfConstants(const Nest& nest, int value,
   bool loads = false;
   for (; value >= 0; --value) {
     if (!sources[value] || nest.body[value].opcode != Opcode::kLoad) continue;
-    if (!IsConstant(buffers[nest.body[value].buffer])) return false;
+    if (!MayPack(buffers[nest.body[value].buffer])) return false;
     loads = true;
   }
   return loads;
@@ -152,7 +99,7 @@ std::optional<int> ConstantPacker::Packed(const Instruction& load,
       index.HasVariable(kBatchLoop) ? loops.extents[kBatchLoop] : 1,
       loops.extents[kNLoop], loops.extents[kKLoop]};
   const Buffer source = program_.buffers[load.buffer];
-  if (!IsConstant(source) || load.mask != kNone || load.offset != kNone ||
+  if (!MayPack(source) || load.mask != kNone || load.offset != kNone ||
       load.type != source.type.dtype || !index.HasVariable(kNLoop) ||
       !index.HasVariable(kKLoop) || !IsSeparable(index) ||
       Product(extents).AsConstant().value_or(INT64_MAX) > source.data->size())
@@ -161,25 +108,15 @@ std::optional<int> ConstantPacker::Packed(const Instruction& load,
   if (const auto known = known_.find(key); known != known_.end())
     return known->second;
 
-  const std::vector<int64_t> batches =
-      Offsets(index, kBatchLoop, extents[0].constant_term());
-  const std::vector<int64_t> columns =
-      Offsets(index, kNLoop, extents[1].constant_term());
-  const std::vector<int64_t> depths =
-      Offsets(index, kKLoop, extents[2].constant_term());
-  const int64_t width = std::ssize(columns);
-  absl::StatusOr<Tensor> panels = Tensor::Zeros(
-      load.type, {std::ssize(batches), DivideUp(width, kPanelWidth),
-                  std::ssize(depths), kPanelWidth});
-  if (!panels.ok()) return std::nullopt;
-  std::byte* to = panels->mutable_bytes().data();
-  for (const int64_t batch : batches) {
-    FillPanels(ByteSize(load.type), source.data->bytes().data(),
-               index.constant_term() + batch, depths, columns, to);
-    to += panels->bytes().size() / batches.size();
-  }
-  return known_[key] = program_.AddConstant(
-             std::make_shared<const Tensor>(*std::move(panels)));
+  const int64_t columns = extents[1].constant_term();
+  const int buffer = program_.AddTemporary(
+      {load.type,
+       {extents[0], DivideUp(columns, kPanelWidth), extents[2], kPanelWidth}});
+  Buffer& panels = program_.buffers[buffer];
+  panels.kind = Buffer::Kind::kConstant;
+  panels.data = source.data;
+  panels.packing = {index, columns};
+  return known_[key] = buffer;
 }
 
 }  // namespace
@@ -197,12 +134,26 @@ bool CanPack(const Nest& nest, Role operand, std::span<const Buffer> buffers,
          IsMadeOfConstants(nest, YieldedBy(nest, operand), buffers);
 }
 
+void ChoosePacking(std::span<const Variant> variants, NestProgram& program) {
+  for (const Variant& variant : variants) {
+    const Nest& nest = variant.pieces[0].nest;
+    const bool is_gemm = FormOf(nest) == Form::kGemm;
+    for (const int id : BuffersOf(nest, Opcode::kLoad)) {
+      Buffer& buffer = program.buffers[id];
+      if (buffer.kind == Buffer::Kind::kConstant &&
+          IsWorthHoldingOnce(*buffer.data))
+        buffer.may_pack &= is_gemm && !HasNarrowWeights(nest) &&
+                           !HasNarrowWeights(Exchanged(nest));
+    }
+  }
+}
+
 void PackConstants(std::span<Variant> variants, NestProgram& program) {
   ConstantPacker packer(program);
   for (Variant& variant : variants) {
     if (!variant.context.gemm_rules->packs_constants) continue;
     for (Piece& piece : variant.pieces) {
-      if (FormOf(piece.nest) == Form::kGemm)
+      if (FormOf(piece.nest) == Form::kGemm && !piece.is_thin)
         piece.nest = packer.Pack(piece.nest);
     }
   }

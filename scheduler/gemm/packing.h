@@ -1,4 +1,4 @@
-// Copies the constant matrices that B reads into panels, at compile time. A
+// Has B read constant matrices from panels, which are made when it is loaded. A
 // *panel* has kPanelWidth neighbouring columns for each step along K, so
 //
 //   load b1[64*i2 + i3]
@@ -30,6 +30,10 @@ Expr PanelAddress(const Expr& batch, const Expr& column, const Expr& depth,
 // of nothing else.
 bool CanPack(const Nest& nest, Role operand, std::span<const Buffer> buffers,
              const ScheduleContext& context);
+
+// Sets Buffer::may_pack. A thin GEMM needs narrow weights as they are, as
+// anything but a GEMM does any constant.
+void ChoosePacking(std::span<const Variant> variants, NestProgram& program);
 
 // For each flattened GEMM. Those that read a constant alike share its copy.
 void PackConstants(std::span<Variant> variants, NestProgram& program);

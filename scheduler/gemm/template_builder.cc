@@ -14,13 +14,17 @@
 #include "ferrite/scheduler/gemm/contraction.h"
 #include "ferrite/scheduler/gemm/drafts.h"
 #include "ferrite/scheduler/gemm/library_gemm.h"
+#include "ferrite/scheduler/gemm/thin_gemm.h"
 #include "ferrite/scheduler/kernel/binding.h"
 #include "ferrite/scheduler/kernel/work.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/nest/nest.h"
+#include "ferrite/scheduler/nest/variant.h"
 #include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/code.h"
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 #include "ferrite/scheduler/plan/gemm_tiling.h"
+#include "ferrite/scheduler/plan/instruction.h"
 #include "ferrite/scheduler/plan/loops.h"
 #include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/scheduler/target.h"
@@ -57,7 +61,7 @@ void BindCallbacks(TemplateKernel& kernel, Binder& binder) {
   }
 }
 
-void BindKeys(GemmKernel&, Binder&) {}
+void BindKeys(TemplateKernel&, Binder&) {}
 
 void BindKeys(AttentionKernel& kernel, Binder& binder) {
   kernel.key_limit = binder.Bind(kernel.key_limit);
@@ -68,6 +72,21 @@ void BindKeys(BackToBackGemm& kernel, Binder& binder) {
   kernel.key_start = binder.Bind(kernel.key_start);
 }
 
+// `nest`, and an index as large as any with which `kernel` loads nibbles.
+Nest WithNibbleIndices(Nest nest, const TemplateKernel& kernel) {
+  for (const Callback& callback : kernel.callbacks) {
+    const std::vector<Expr> variables = {Expr::Variable(kBatchLoop),
+                                         Expr::Variable(callback.line_loop()),
+                                         Expr::Variable(callback.lane_loop())};
+    for (const Statement& load : callback.body) {
+      if (load.loads_nibbles())
+        nest.body.push_back({.opcode = Opcode::kIndex,
+                             .index = load.index.Substitute(variables)});
+    }
+  }
+  return nest;
+}
+
 Launch Finish(auto kernel, const Nest& nest, std::span<const Buffer> buffers,
               const Target& target) {
   const GemmTile& tile = kernel.tile();
@@ -76,18 +95,22 @@ Launch Finish(auto kernel, const Nest& nest, std::span<const Buffer> buffers,
   const Expr tiles = CountTiles(kernel);
   Step step;
   Binder binder(kernel, step);
-  binder.ChooseIndexType(Exceeds32Bits(nest, overhang, buffers), target);
+  binder.ChooseIndexType(
+      Exceeds32Bits(WithNibbleIndices(nest, kernel), overhang, buffers),
+      target);
   BindCallbacks(kernel, binder);
   BindKeys(kernel, binder);
   kernel.tiles = binder.Bind(tiles);
   return {std::move(kernel), std::move(step)};
 }
 
-Launch Build(const Nest& nest, std::span<const Buffer> buffers,
+Launch Build(const Piece& piece, std::span<const Buffer> buffers,
              const ScheduleContext& context) {
+  const Nest& nest = piece.nest;
   const auto finish = [&](auto draft) {
     return Finish(std::move(draft), nest, buffers, context.target);
   };
+  if (piece.is_thin) return finish(DraftThinGemm(nest, context));
   if (FormOf(nest) == Form::kAttention) {
     return IsBackToBack(nest) ? finish(DraftBackToBack(nest, buffers, context))
                               : finish(DraftAttention(nest, buffers, context));
@@ -99,10 +122,10 @@ Launch Build(const Nest& nest, std::span<const Buffer> buffers,
 
 }  // namespace
 
-Launch BuildTemplate(const Nest& nest, std::span<const Buffer> buffers,
+Launch BuildTemplate(const Piece& piece, std::span<const Buffer> buffers,
                      const ScheduleContext& context) {
-  Launch launch = Build(nest, buffers, context);
-  const Work work = CountWork(nest, buffers, context);
+  Launch launch = Build(piece, buffers, context);
+  const Work work = CountWork(piece.nest, buffers, context);
   launch.step.bytes = work.bytes;
   launch.step.operations = work.operations;
   return launch;

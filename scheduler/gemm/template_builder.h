@@ -7,13 +7,13 @@
 
 #include "ferrite/scheduler/kernel/binding.h"
 #include "ferrite/scheduler/nest/context.h"
-#include "ferrite/scheduler/nest/nest.h"
+#include "ferrite/scheduler/nest/variant.h"
 #include "ferrite/scheduler/plan/plan.h"
 
 namespace ferrite {
 
 // The caller adds the argument for any scratch memory.
-Launch BuildTemplate(const Nest& nest, std::span<const Buffer> buffers,
+Launch BuildTemplate(const Piece& piece, std::span<const Buffer> buffers,
                      const ScheduleContext& context);
 
 }  // namespace ferrite

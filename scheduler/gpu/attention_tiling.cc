@@ -94,17 +94,19 @@ GemmTiling TileGpuBackToBack(const BackToBackGemm& kernel,
                    features, context.target);
 }
 
-int64_t CountGpuKeyParts(const GemmProblem& problem, const Target& target) {
-  constexpr int64_t kBlocksPerCore = 2;
-  constexpr int64_t kLeastKeysInPart = 256;
+int64_t CountGpuKeyParts(const GemmProblem& problem, bool is_bounded,
+                         const Target& target) {
+  const int64_t blocks_per_core = is_bounded ? 1 : 2;
+  // The parts of bounded keys are short while a cache is nearly empty.
+  const int64_t least_keys = is_bounded ? kRows : 256;
   // Fewer do not pay for the second kernel.
   constexpr int64_t kLeastParts = 3;
   constexpr int64_t kMostParts = 64;
   const double tiles =
       static_cast<double>(problem.batch) * DivideUp(problem.m, kRows);
   const int64_t parts =
-      std::min({static_cast<int64_t>(kBlocksPerCore * target.cores / tiles),
-                problem.k / kLeastKeysInPart, kMostParts});
+      std::min({static_cast<int64_t>(blocks_per_core * target.cores / tiles),
+                problem.k / least_keys, kMostParts});
   return parts < kLeastParts ? 1 : parts;
 }
 

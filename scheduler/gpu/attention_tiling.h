@@ -20,7 +20,8 @@ GemmTiling TileGpuAttention(const AttentionKernel& kernel,
 GemmTiling TileGpuBackToBack(const BackToBackGemm& kernel,
                              const ScheduleContext& context);
 
-int64_t CountGpuKeyParts(const GemmProblem& problem, const Target& target);
+int64_t CountGpuKeyParts(const GemmProblem& problem, bool is_bounded,
+                         const Target& target);
 
 int64_t MostGpuHeadSize(DType type, const Target& target);
 

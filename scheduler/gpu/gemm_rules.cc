@@ -7,6 +7,7 @@
 #include "ferrite/scheduler/gemm/gemm_rules.h"
 #include "ferrite/scheduler/gpu/attention_tiling.h"
 #include "ferrite/scheduler/gpu/gemm_tiling.h"
+#include "ferrite/scheduler/gpu/thin_tiling.h"
 #include "ferrite/scheduler/plan/callback.h"
 #include "ferrite/scheduler/plan/code.h"
 #include "ferrite/scheduler/plan/instruction.h"
@@ -26,6 +27,7 @@ DType OperandType(DType type) {
 int Lanes(Role role, Form form, DType operand_type, const Target& target) {
   // A thread holds this many neighbouring scores or results of attention.
   constexpr int kFragmentLanes = 2;
+  if (role == Role::kKeyBound) return 1;
   return form == Form::kAttention && !IsPrologue(role)
              ? kFragmentLanes
              : target.vector_bytes / ByteSize(operand_type);
@@ -48,11 +50,14 @@ bool IsDirect(const Callback& prologue, std::span<const Buffer> /*buffers*/) {
 const GemmRules kGpuGemmRules = {
     .tile_gemm = TileGpuGemm,
     .tile_attention = TileGpuAttention,
+    .tile_thin = TileGpuThinGemm,
     .tile_back_to_back = TileGpuBackToBack,
     .split_k = CountGpuKParts,
     .split_keys = CountGpuKeyParts,
     .prefers_library = PrefersCublas,
     .most_head_size = MostGpuHeadSize,
+    .most_thin_rows = MostGpuThinRows,
+    .most_thin_dots = 2,
     .operand_type = OperandType,
     .lanes = Lanes,
     .is_direct = IsDirect,
@@ -60,6 +65,7 @@ const GemmRules kGpuGemmRules = {
     .least_outputs = 256,
     .most_queries_of_heads = 256,
     .packs_constants = false,
+    .unpacks_in_pairs = true,
     .needs_direct_loads = true,
 };
 

@@ -198,9 +198,8 @@ std::vector<Statement> AnalyzeLanes(const Nest& nest, const Tiling& tiling,
         !view.HasUniformSign(statement.index)) {
       statement.lane_stride = *view.Stride(statement.index);
     }
-    statement.varies =
-        statement.lane_stride != 0 || statement.spans_all_loops() ||
-        (opcode == Opcode::kGiven && statement.bits == kWeightedMean);
+    statement.varies = statement.lane_stride != 0 ||
+                       statement.spans_all_loops() || statement.gives_vector();
     statement.ForEachInput(
         [&](int input) { statement.varies |= body[input].varies; });
     if (opcode == Opcode::kResult) {

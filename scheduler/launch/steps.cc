@@ -81,7 +81,7 @@ std::vector<Launch> LaunchesOf(const Piece& piece, NestProgram& program,
   launches.push_back(piece.arrangement
                          ? BuildFusedKernel({nest, *piece.arrangement},
                                             program.buffers, context)
-                         : BuildTemplate(nest, program.buffers, context));
+                         : BuildTemplate(piece, program.buffers, context));
   AddScratch(launches[0], program);
   return launches;
 }

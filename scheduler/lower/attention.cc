@@ -14,6 +14,7 @@
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/invalid.h"
+#include "ferrite/ir/ops.h"
 #include "ferrite/ir/passes/expand_attention.h"
 #include "ferrite/ir/passes/pipeline.h"
 #include "ferrite/ir/passes/raise_attention.h"
@@ -53,6 +54,21 @@ Expr Repeats(const Graph& graph, Value value) {
   return own * Repeats(graph, source);
 }
 
+// True if the values are a cache that the graph updates, and the scores may
+// hide a part of it, which only the template can leave unread.
+bool ReadsPartOfCache(const Graph& graph, const ScoreRegion& region) {
+  const Node* values = &graph.nodes[region.values.node];
+  while (IsView(*values) || IsPointwise(*values, PointwiseOp::kCast))
+    values = &graph.nodes[values->operands[0].node];
+  const auto masks = [&](int id) {
+    return IsPointwise(graph.nodes[id], PointwiseOp::kSelect) ||
+           IsPointwise(graph.nodes[id], PointwiseOp::kAdd);
+  };
+  return (values->primitive == Primitive::kScatter ||
+          IsPointwise(*values, PointwiseOp::kSelect)) &&
+         std::ranges::any_of(region.nodes, masks);
+}
+
 // The region of the softmax_dot `id`, or why the template cannot run it.
 absl::StatusOr<ScoreRegion> AttentionRegion(const Graph& graph, int id,
                                             const ScheduleContext& context) {
@@ -70,7 +86,7 @@ absl::StatusOr<ScoreRegion> AttentionRegion(const Graph& graph, int id,
   }
   const Expr rows = region.rows * Repeats(graph, region.values);
   if (!ForcesTemplate(context.options.gemm) && rows.is_constant() &&
-      rows.constant_term() <= kFewRows)
+      rows.constant_term() <= kFewRows && !ReadsPartOfCache(graph, region))
     return Invalid("it has so few queries that reductions are faster");
   return region;
 }

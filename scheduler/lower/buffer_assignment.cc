@@ -47,8 +47,14 @@ BufferAssignment::BufferAssignment(NestProgram& program,
     program_.contents[program_.buffers.size()] = output.value;
     outputs_.try_emplace(output.value, program_.buffers.size());
     program_.buffers.push_back({Buffer::Kind::kOutput, output.name, type,
-                                DenseStrides(type.shape, output.order)});
+                                DenseStrides(type.shape, output.order),
+                                output.overwrites.value_or(kNone)});
   }
+}
+
+void BufferAssignment::Reserve(int buffer) {
+  const Value value = program_.contents.at(buffer);
+  if (OutputOf(value) == buffer) outputs_.erase(value);
 }
 
 int BufferAssignment::OutputOf(Value value) const {

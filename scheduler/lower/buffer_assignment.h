@@ -36,6 +36,14 @@ class BufferAssignment {
   const absl::flat_hash_map<Value, int>& all() const { return assigned_; }
   int Assign(Value value, int buffer) { return assigned_[value] = buffer; }
 
+  bool Holds(int buffer, Value value) const {
+    const auto found = assigned_.find(value);
+    return found != assigned_.end() && found->second == buffer;
+  }
+
+  // From now on, no value goes to the output `buffer`.
+  void Reserve(int buffer);
+
   // The first output that is `value`, or kNone.
   int OutputOf(Value value) const;
 

@@ -22,6 +22,9 @@ void RemoveUnread(NestProgram& program) {
   for (const Buffer& buffer : program.buffers) {
     needed.push_back(buffer.kind == Buffer::Kind::kOutput);
   }
+  for (const Versions& state : program.states) {
+    for (const int version : state.buffers) needed[version] = true;
+  }
   for (size_t i = program.nests.size(); i-- > 0;) {
     Nest& nest = program.nests[i];
     const auto is_unread = [&](int buffer) { return !needed[buffer]; };

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iterator>
 #include <numeric>
+#include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -12,6 +14,8 @@
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/scheduler/gemm/contraction.h"
+#include "ferrite/scheduler/gemm/packing.h"
+#include "ferrite/scheduler/gemm/thin_gemm.h"
 #include "ferrite/scheduler/lower/buffer_assignment.h"
 #include "ferrite/scheduler/lower/element_lowering.h"
 #include "ferrite/scheduler/lower/score_region.h"
@@ -19,8 +23,11 @@
 #include "ferrite/scheduler/nest/nest.h"
 #include "ferrite/scheduler/nest/nest_builder.h"
 #include "ferrite/scheduler/nest/nest_program.h"
+#include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/constant.h"
 #include "ferrite/scheduler/plan/instruction.h"
 #include "ferrite/scheduler/plan/loops.h"
+#include "ferrite/scheduler/plan/plan.h"
 
 namespace ferrite {
 namespace {
@@ -41,6 +48,21 @@ std::vector<int> OrderOfGemm(const Node& node, const Graph& graph) {
   if (std::any_of(column, order.end(), is_row))
     std::ranges::stable_partition(order, is_row);
   return order;
+}
+
+// One row is left to a reduction, unless the weights are narrow, or other
+// programs of the same model would hold them packed.
+bool NeedsTemplate(const Nest& nest, std::span<const Buffer> buffers,
+                   const ScheduleContext& context) {
+  if (WantsTemplate(nest, context)) return true;
+  const std::optional<Nest> thin = AsThin(nest, context);
+  if (!thin) return false;
+  const auto is_large = [&](int id) {
+    return buffers[id].data && IsWorthHoldingOnce(*buffers[id].data);
+  };
+  return HasNarrowWeights(*thin) ||
+         (CanPack(*thin, Role::kB, buffers, context) &&
+          std::ranges::any_of(BuffersOf(nest, Opcode::kLoad), is_large));
 }
 
 // What a back-to-back GEMM's scores share along a whole row or column is not
@@ -98,7 +120,8 @@ void LowerDot(int id, BufferAssignment& assigned,
     }
   }
   const bool is_template =
-      loops.has_reduced() && WantsTemplate({loops, builder.body()}, context);
+      loops.has_reduced() &&
+      NeedsTemplate({loops, builder.body()}, program.buffers, context);
   const int buffer = assigned.Assign(
       {id}, is_template ? assigned.BufferFor({id}, OrderOfGemm(node, graph))
                         : assigned.BufferFor({id}, builder, space));
@@ -107,7 +130,9 @@ void LowerDot(int id, BufferAssignment& assigned,
   std::vector<int> nodes = elements.nodes();
   nodes.push_back(id);
   program.nests.push_back(std::move(builder).Finish(std::move(nodes)));
-  if (!is_template) program.nests.back() = AsReduction(program.nests.back());
+  Nest& nest = program.nests.back();
+  // Thin GEMMs can share a kernel if their first operands are the same.
+  nest = is_template ? AsThin(nest, context).value_or(nest) : AsReduction(nest);
 }
 
 void LowerAttention(int id, const ScoreRegion& region,

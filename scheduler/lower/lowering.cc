@@ -5,7 +5,10 @@
 #include <cstdint>
 #include <iterator>
 #include <limits>
+#include <map>
 #include <memory>
+#include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -18,6 +21,7 @@
 #include "ferrite/ir/shape.h"
 #include "ferrite/scheduler/lower/attention.h"
 #include "ferrite/scheduler/lower/buffer_assignment.h"
+#include "ferrite/scheduler/lower/edits.h"
 #include "ferrite/scheduler/lower/element_lowering.h"
 #include "ferrite/scheduler/lower/gemm_lowering.h"
 #include "ferrite/scheduler/lower/scatter_lowering.h"
@@ -46,19 +50,75 @@ class Lowering {
   NestProgram Run() && {
     std::vector<bool> stored = ChooseStoredNodes(graph_, context_);
     StoreAround(regions_, graph_, context_, stored);
+    const std::set<int> edited = PlanEdits(stored);
     for (int id = 0; id < std::ssize(graph_.nodes); ++id) {
-      if (stored[id]) LowerNode(id);
+      if (stored[id]) edits_.contains(id) ? LowerEdit(id) : LowerNode(id);
     }
     // An output that is an input, a constant or another output is a copy.
     for (size_t i = 0; i < graph_.outputs.size(); ++i) {
       const Value value = graph_.outputs[i].value;
       const int buffer = static_cast<int>(graph_.inputs.size() + i);
-      if (assigned_.all().at(value) != buffer) Fill(value, buffer);
+      if (!edited.contains(buffer) && !assigned_.Holds(buffer, value))
+        Fill(value, buffer);
     }
     return std::move(program_);
   }
 
  private:
+  // Gives each version of all state a buffer. Returns the outputs that edits
+  // complete.
+  std::set<int> PlanEdits(std::vector<bool>& stored) {
+    std::set<int> edited;
+    int buffer = std::ssize(graph_.inputs);
+    for (const GraphOutput& output : graph_.outputs) {
+      const int own = buffer++;
+      if (!output.overwrites) continue;
+      Versions& versions =
+          program_.states.emplace_back(Versions{{*output.overwrites}, own});
+      const std::optional<std::vector<Edit>> edits = FindEdits(graph_, output);
+      if (!edits) {
+        versions.buffers.push_back(own);
+        continue;
+      }
+      edited.insert(own);
+      assigned_.Reserve(own);
+      if (IsView(graph_.nodes[output.value.node]))
+        stored[output.value.node] = false;
+      StoreAround(output, *edits, graph_, context_, stored);
+      for (const Edit& edit : *edits) {
+        const int version = program_.AddTemporary(graph_.type({edit.node}));
+        program_.buffers[version].strides = edit.strides;
+        versions.buffers.push_back(version);
+        edits_[edit.node] = {edit, version};
+      }
+    }
+    return edited;
+  }
+
+  void LowerEdit(int id) {
+    const auto& [edit, buffer] = edits_.at(id);
+    if (edit.scatters) {
+      LowerScatter(edit.written.node, buffer, edit.region, assigned_.all(),
+                   context_, program_);
+    } else {
+      const Space space = SpaceOf(graph_.type(edit.written).shape);
+      NestBuilder builder(space.loops);
+      ElementLowering elements = assigned_.Elements(builder);
+      const int value = elements.Element(edit.written, space.coordinates);
+      builder.Add({.opcode = Opcode::kStore,
+                   .type = builder[value].type,
+                   .write = Write::kUpdate,
+                   .operands = {value},
+                   .buffer = buffer,
+                   .index = edit.region.origin +
+                            Dot(space.coordinates, edit.region.strides)});
+      std::vector<int> nodes = elements.nodes();
+      nodes.push_back(id);
+      Emit(std::move(builder), std::move(nodes));
+    }
+    assigned_.Assign({id}, buffer);
+  }
+
   void LowerNode(int id) {
     const Node& node = graph_.nodes[id];
     const Value value{id};
@@ -95,7 +155,8 @@ class Lowering {
       }
       case Primitive::kScatter: {
         const int buffer = Fill(node.operands[0], kNone, 0, id);
-        LowerScatter(id, buffer, assigned_.all(), context_, program_);
+        LowerScatter(id, buffer, {0, program_.buffers[buffer].strides},
+                     assigned_.all(), context_, program_);
         assigned_.Assign(value, buffer);
         break;
       }
@@ -280,6 +341,8 @@ class Lowering {
   const ScheduleContext& context_;
   const ScoreRegions regions_;
   NestProgram program_;
+  // By their nodes, each with its buffer.
+  std::map<int, std::pair<Edit, int>> edits_;
   BufferAssignment assigned_{program_, context_};
 };
 

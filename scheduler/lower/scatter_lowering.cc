@@ -15,6 +15,7 @@
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/scalar_function.h"
 #include "ferrite/ir/shape.h"
+#include "ferrite/scheduler/lower/edits.h"
 #include "ferrite/scheduler/lower/element_lowering.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/nest/nest.h"
@@ -43,7 +44,7 @@ ScalarFunction WithinRuns(Op op, DType type) {
 
 class ScatterLowering {
  public:
-  ScatterLowering(int id, int buffer,
+  ScatterLowering(int id, int buffer, const Region& region,
                   const absl::flat_hash_map<Value, int>& assigned,
                   NestProgram& program)
       : graph_(*program.graph),
@@ -52,6 +53,7 @@ class ScatterLowering {
         shape_(graph_.type(node_.operands[1]).shape),
         index_rank_(graph_.type(node_.operands[2]).shape.size()),
         buffer_(buffer),
+        region_(region),
         assigned_(assigned),
         program_(program) {
     NestBuilder probe({shape_, static_cast<int>(shape_.size())});
@@ -109,7 +111,7 @@ class ScatterLowering {
   }
 
   Expr Address(const Coordinates& at) const {
-    return Dot(at, program_.buffers[buffer_].strides);
+    return region_.origin + Dot(at, region_.strides);
   }
 
   // Where the words of a nest's current row start.
@@ -126,7 +128,7 @@ class ScatterLowering {
   }
 
   // The address that stands for a bad index.
-  Expr Nowhere() const { return Product(node_.results[0].shape); }
+  Expr Nowhere() const { return Product(program_.buffers[buffer_].type.shape); }
 
   // For a point that has the element of `load` to itself.
   void Update(NestBuilder& builder, Instruction load, int value) const {
@@ -198,7 +200,7 @@ class ScatterLowering {
       at.push_back(
           std::ranges::binary_search(axes, axis) ? 0 : Expr::Variable(loop++));
     }
-    return Address(at);
+    return Dot(at, region_.strides);
   }
 
   void Sorted(int words) {
@@ -248,6 +250,7 @@ class ScatterLowering {
   const Shape& shape_;  // of the values: that of the indices, and then a slice
   const int index_rank_;
   const int buffer_;
+  const Region& region_;
   const absl::flat_hash_map<Value, int>& assigned_;
   NestProgram& program_;
   // The axes of the indices, and their extents by kind.
@@ -258,12 +261,12 @@ class ScatterLowering {
 
 }  // namespace
 
-void LowerScatter(int node, int buffer,
+void LowerScatter(int node, int buffer, const Region& region,
                   const absl::flat_hash_map<Value, int>& assigned,
                   const ScheduleContext& context, NestProgram& program) {
   const Graph& graph = *program.graph;
   if (IsEmpty(graph.type(graph.nodes[node].operands[1]).shape)) return;
-  ScatterLowering(node, buffer, assigned, program).Run(context.target);
+  ScatterLowering(node, buffer, region, assigned, program).Run(context.target);
 }
 
 }  // namespace ferrite

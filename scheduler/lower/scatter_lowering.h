@@ -13,14 +13,15 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "ferrite/ir/graph.h"
+#include "ferrite/scheduler/lower/edits.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/nest/nest_program.h"
 
 namespace ferrite {
 
 // Adds the nests that update `buffer`, which holds the first operand of the
-// scatter `node`. `assigned` is as for ElementLowering.
-void LowerScatter(int node, int buffer,
+// scatter `node` in `region`. `assigned` is as for ElementLowering.
+void LowerScatter(int node, int buffer, const Region& region,
                   const absl::flat_hash_map<Value, int>& assigned,
                   const ScheduleContext& context, NestProgram& program);
 

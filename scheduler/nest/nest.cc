@@ -106,7 +106,7 @@ std::vector<LoopSet> Dependences(const Nest& nest) {
         set = depends[instruction.operands[0]];
       set &= ~LoopsOf(instruction.scope, nest.loops);
     } else if (instruction.opcode == Opcode::kGiven) {
-      set = instruction.bits == kWeightedMean ? all : all >> 1;
+      set = instruction.gives_vector() ? all : all >> 1;
     }
     depends.push_back(set);
   }
@@ -122,6 +122,16 @@ std::vector<bool> Follows(
     follows.push_back(found);
   }
   return follows;
+}
+
+std::vector<bool> SourcesOf(const Nest& nest, int value) {
+  std::vector<bool> sources(nest.body.size());
+  sources[value] = true;
+  for (; value >= 0; --value) {
+    if (sources[value])
+      nest.body[value].ForEachInput([&](int input) { sources[input] = true; });
+  }
+  return sources;
 }
 
 std::vector<bool> FollowsColumns(const Nest& nest) {

@@ -67,6 +67,9 @@ std::vector<LoopSet> Dependences(const Nest& nest);
 std::vector<bool> Follows(
     const Nest& nest, absl::FunctionRef<bool(const Instruction&)> is_source);
 
+// For each instruction, whether it is `value` or goes into it.
+std::vector<bool> SourcesOf(const Nest& nest, int value);
+
 // For each instruction, whether it needs the result of a column's reduction.
 std::vector<bool> FollowsColumns(const Nest& nest);
 

@@ -19,6 +19,14 @@
 
 namespace ferrite {
 
+// The buffers that are to share the memory of an output which overwrites an
+// input. Each but the first, which is the input, starts with the elements of
+// the one before, and has a nest that writes to it.
+struct Versions {
+  std::vector<int> buffers;
+  int output = 0;  // it may be the last of them
+};
+
 // A program in the making. Each element of a buffer is written once, apart from
 // updates, by a nest that comes before all that read the buffer.
 struct NestProgram {
@@ -35,6 +43,7 @@ struct NestProgram {
   std::vector<Buffer> buffers;  // laid out as Plan::buffers
   // For each buffer that a nest fills with a value of the graph, that value.
   std::map<int, Value> contents;
+  std::vector<Versions> states;           // until they are merged
   std::vector<Requirement> requirements;  // beyond the graph's
   std::vector<Nest> nests;                // in an order in which they can run
 };

@@ -36,6 +36,8 @@ struct Piece {
   Nest nest;
   // Once a piece has one, no rewrite touches it. Only fused pieces get one.
   std::optional<Arrangement> arrangement;
+  // The same, for a flattened GEMM that is to become a ThinGemm.
+  bool is_thin = false;
   // The values of the graph that are whole in memory once it has run.
   std::vector<Placement> results;
 };

@@ -11,8 +11,10 @@ namespace ferrite {
 
 std::string_view Name(Role role) {
   constexpr std::string_view kNames[] = {
-      "a",          "b",      "queries", "keys", "values", "other_queries",
-      "other_keys", "scores", "epilogue"};
+      "a",          "b",       "queries",
+      "keys",       "values",  "other_queries",
+      "other_keys", "other_b", "key_bound",
+      "scores",     "epilogue"};
   return kNames[static_cast<int>(role)];
 }
 
@@ -22,6 +24,7 @@ std::array<GemmLoop, 2> LoopsOf(Role role) {
     case Role::kScores:
       return {kMLoop, kKLoop};
     case Role::kB:
+    case Role::kOtherB:
     case Role::kValues:
       return {kNLoop, kKLoop};
     case Role::kQueries:
@@ -30,6 +33,7 @@ std::array<GemmLoop, 2> LoopsOf(Role role) {
     case Role::kKeys:
     case Role::kOtherKeys:
       return {kKLoop, kFeatureLoop};
+    case Role::kKeyBound:
     case Role::kEpilogue:
       break;
   }
@@ -43,7 +47,8 @@ const Statement& Yielded(const Callback& callback) {
 const Statement* YieldedLoad(const Callback& callback) {
   if (callback.role == Role::kEpilogue) return nullptr;
   const Statement& source = Yielded(callback);
-  return source.opcode == Opcode::kLoad ? &source : nullptr;
+  return source.opcode == Opcode::kLoad && !source.loads_nibbles() ? &source
+                                                                   : nullptr;
 }
 
 Expr OriginOf(const Statement& access) {

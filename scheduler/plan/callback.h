@@ -29,15 +29,17 @@ enum class Role : uint8_t {
   // The same, for a back-to-back GEMM whose scores come from two dots.
   kOtherQueries,
   kOtherKeys,
+  // And for a thin GEMM that multiplies A by two matrices.
+  kOtherB,
+  // It yields how many keys a query sees, where that depends on data.
+  kKeyBound,
   // It is given the dots of queries and keys, and yields the scores.
   kScores,
   // It is given the sums, or each Attended.
   kEpilogue,
 };
 
-inline bool IsPrologue(Role role) {
-  return role != Role::kScores && role != Role::kEpilogue;
-}
+inline bool IsPrologue(Role role) { return role < Role::kKeyBound; }
 
 std::string_view Name(Role role);
 
@@ -46,6 +48,16 @@ std::array<GemmLoop, 2> LoopsOf(Role role);
 
 // On a CPU, the columns of B that are packed side by side.
 inline constexpr int kPanelWidth = 16;
+
+// A value that is `(code - zero) * scale`, rounded once, where the code is a
+// loaded integer of 4 or 8 bits. The others are the same in all lanes, and the
+// difference is exact in 16 bits. These are positions in a callback's body.
+struct Dequantization {
+  int load = kNone;
+  bool flips_top_bit = false;  // of the loaded bits, to give the code
+  int zero = kNone;            // a multiple of a half; 0 if absent
+  int scale = kNone;           // of the value's type; 1 if absent
+};
 
 // It uses its kernel's arguments. It has three loops, all parallel: the batch,
 // and those of its role, of which the last is the vector loop.
@@ -65,6 +77,8 @@ struct Callback : Code {
   // If TMA fetches that load: which of the kernel's sizes give the extents of
   // its last two loops, the vector loop first, and the pitch of its lines.
   std::optional<std::array<int, 3>> tma_sizes;
+  // For what B of a thin GEMM yields, if a GPU can unpack it two at a time.
+  std::optional<Dequantization> dequantization;
 };
 
 // The statement that a prologue, or the code for the scores, yields.

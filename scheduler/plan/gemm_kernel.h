@@ -26,7 +26,7 @@ struct GemmShape {
   Expr batch, m, n, k;
 };
 
-// What the three kinds of template have in common.
+// What all kinds of template have in common.
 struct TemplateKernel : KernelSignature {
   // Precondition: it has a callback with that role.
   const Callback& operator[](Role role) const;
@@ -51,6 +51,11 @@ struct GemmKernel : TemplateKernel {
   static constexpr Role kRoles[] = {Role::kA, Role::kB, Role::kEpilogue};
 };
 
+// A GEMM with so few rows that to read B, the weights, is nearly all its work.
+// Lanes run along K, and B goes from memory to the multiplier in registers. It
+// has the roles of a GEMM, none transposed, and perhaps Role::kOtherB.
+struct ThinGemm : TemplateKernel {};
+
 // Weighs the values by the softmax of the scores, which are never stored.
 struct AttentionKernel : TemplateKernel {
   static constexpr Role kRoles[] = {Role::kQueries, Role::kValues,
@@ -59,7 +64,8 @@ struct AttentionKernel : TemplateKernel {
 
   int64_t features = 0;
   // A query ignores all but this many keys, from the first. It may use the
-  // batch and M, and lie outside the extent of K.
+  // batch and M, and lie outside the extent of K. Role::kKeyBound, if it
+  // has that, is a second such limit.
   Expr key_limit;
   // Present if all that Role::kScores does is to multiply by this positive
   // number.

@@ -42,7 +42,8 @@ struct Pipeline {
 };
 
 // Each 64 rows of a tile have a warpgroup, except in a pipelined GEMM, where
-// two warpgroups have them all.
+// two warpgroups have them all. The warps of a thin GEMM share out K instead,
+// and each has `stages` steps of tile.k in flight.
 struct GpuGemmTiling {
   int cluster_blocks() const { return pipeline ? pipeline->cluster_blocks : 1; }
 

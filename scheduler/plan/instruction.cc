@@ -67,7 +67,9 @@ std::string Operation(const Instruction& instruction) {
     case Opcode::kPointwise:
       return absl::StrCat(Info(instruction.op).name, " ", operands);
     case Opcode::kLoad:
-      return absl::StrCat("load ", Address(instruction));
+      return absl::StrCat(
+          instruction.loads_nibbles() ? "load nibble " : "load ",
+          Address(instruction));
     case Opcode::kStore:
       return absl::StrCat(Verb(instruction), " ", Address(instruction),
                           operands.empty() ? "" : ", ", operands);

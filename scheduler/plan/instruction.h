@@ -38,6 +38,9 @@ enum class Opcode : uint8_t {
   kPointwise,
   // The element of `buffer` at `index`, plus the i32 or i64 value `offset` if
   // there is one. Where `mask` is false, it touches no memory and gives zero.
+  // In a Callback, `bits` may be 4. Then `index` counts the buffer's nibbles,
+  // the low one of each byte first, and a vector's are neighbours that start
+  // at an even one.
   kLoad,
   // Writes operands[0] to the element of `buffer` that a kLoad would read,
   // where `mask` is true. Unless it is Write::kInOrder, no two points write the
@@ -69,7 +72,8 @@ enum class Opcode : uint8_t {
   // gemm/contraction.h.
   kDot,
   // A summary, over the first of two reduced loops, of the scores operands[0]
-  // and the values operands[1]. `bits` is an Attended.
+  // and the values operands[1]. `bits` is an Attended. A last operand that is
+  // an i64 says how many points count, from the first.
   kAttend,
   // In a Callback: value number `bits` of those that the template hands in, and
   // the handing back of operands[0].
@@ -102,7 +106,7 @@ enum Attended : uint8_t {
   // the values times the scores, as rounded to their type. Its scores may come
   // from two dots.
   kWeightedSum,
-  kOtherDot,  // only for a kGiven: the second of those
+  kOtherDot,  // only for a kGiven: the second of those, or of a thin GEMM
 };
 
 // What a store finds in its element.
@@ -139,6 +143,12 @@ struct Instruction {
 
   bool is_access() const {
     return opcode == Opcode::kLoad || opcode == Opcode::kStore;
+  }
+  bool loads_nibbles() const { return opcode == Opcode::kLoad && bits == 4; }
+  // True for a kGiven that differs from column to column.
+  bool gives_vector() const {
+    return opcode == Opcode::kGiven &&
+           (bits == kWeightedMean || bits == kOtherDot);
   }
   bool combines() const {
     return opcode == Opcode::kReduce || opcode == Opcode::kScan;

@@ -60,8 +60,8 @@ struct HorizontalFusion : KernelSignature {
 };
 
 using Kernel =
-    std::variant<FusedKernel, GemmKernel, AttentionKernel, BackToBackGemm,
-                 LibraryGemm, SortKernel, HorizontalFusion>;
+    std::variant<FusedKernel, GemmKernel, ThinGemm, AttentionKernel,
+                 BackToBackGemm, LibraryGemm, SortKernel, HorizontalFusion>;
 
 // `kernel` as a T, which is one of the kinds or a base of some; or else null.
 template <typename T>

@@ -132,6 +132,7 @@ std::string List(const Callback& callback) {
       Name(callback.role), " ", ToString(callback.loops),
       callback.transposed ? ", transposed" : "",
       callback.direct ? ", direct" : "",
+      callback.dequantization ? ", unpacked in pairs" : "",
       tma ? ", by TMA with sizes " + absl::StrJoin(*tma, " ") : "", "\n",
       List(callback, 0, std::ssize(callback.body)));
 }
@@ -150,6 +151,10 @@ std::string List(const FusedKernel& kernel) { return ToString(kernel); }
 
 std::string List(const GemmKernel& kernel) {
   return ListTemplate("GEMM", kernel);
+}
+
+std::string List(const ThinGemm& kernel) {
+  return ListTemplate("thin GEMM", kernel);
 }
 
 std::string List(const AttentionKernel& kernel) {

@@ -16,6 +16,7 @@
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/tensor.h"
 #include "ferrite/scheduler/cost/cost.h"
+#include "ferrite/scheduler/plan/instruction.h"
 #include "ferrite/scheduler/plan/kernel.h"
 #include "ferrite/scheduler/target.h"
 
@@ -26,6 +27,14 @@ namespace ferrite {
 // alignment.
 inline constexpr int kBufferAlignment = 256;
 
+// How a constant is laid out in panels, as gemm/packing.h describes them.
+struct Packing {
+  // Where the source has each element, by the loops of a GEMM. Each term has
+  // one variable.
+  Expr source_index;
+  int64_t columns = 0;  // without those that fill the last panel
+};
+
 struct Buffer {
   enum class Kind : uint8_t { kInput, kOutput, kConstant, kTemporary };
 
@@ -34,8 +43,14 @@ struct Buffer {
   Kind kind = Kind::kTemporary;
   std::string name;  // a user's text
   TensorType type;
-  std::vector<Expr> strides;           // in elements
-  std::shared_ptr<const Tensor> data;  // of a constant
+  std::vector<Expr> strides;  // in elements
+  // Of an output: the input whose elements it holds when a call begins. No step
+  // uses that input's own buffer.
+  int overwrites = kNone;
+  // Of a constant: its elements, or what `packing` makes them of.
+  std::shared_ptr<const Tensor> data;
+  std::optional<Packing> packing;
+  bool may_pack = true;  // false if some kernel needs the constant as it is
   Expr offset;  // of a temporary: in bytes, from the start of the workspace
 };
 

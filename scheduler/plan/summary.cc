@@ -96,6 +96,9 @@ std::string Work(const Kernel& any, const Step& step) {
           [&](const GemmKernel& kernel) {
             return over("GEMM", LoopsOf(kernel.shape));
           },
+          [&](const ThinGemm& kernel) {
+            return over("thin GEMM", LoopsOf(kernel.shape));
+          },
           [&](const AttentionKernel& kernel) {
             return over("attention", LoopsOf(kernel.shape, kernel.features));
           },

@@ -15,8 +15,11 @@
 #include <vector>
 
 #include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/gemm/callbacks.h"
 #include "ferrite/scheduler/gemm/contraction.h"
+#include "ferrite/scheduler/gemm/gemm_rules.h"
 #include "ferrite/scheduler/gemm/packing.h"
+#include "ferrite/scheduler/gemm/thin_gemm.h"
 #include "ferrite/scheduler/kernel/arrangement.h"
 #include "ferrite/scheduler/kernel/strategy.h"
 #include "ferrite/scheduler/nest/context.h"
@@ -298,6 +301,20 @@ std::optional<Expr> RowsThatMayBeFew(const Nest& nest,
   return std::nullopt;
 }
 
+// Returns the most `rows` that `thin` is to serve, and moves the hints for more
+// beyond those.
+int64_t SplitOffThin(const Nest& thin, const Expr& rows,
+                     ScheduleContext& many) {
+  const int64_t most = many.gemm_rules->most_thin_rows(
+      thin.body[YieldedBy(thin, Role::kB)].type);
+  if (many.Hint(rows) <= most) {
+    rows.ForEachLeaf([&](const Atom& leaf) {
+      many.options.size_hints[leaf.name] = 2 * most;
+    });
+  }
+  return most;
+}
+
 }  // namespace
 
 bool MayHaveVariants(const Nest& nest) {
@@ -331,12 +348,15 @@ std::vector<Variant> VaryGemms(std::vector<Variant> variants,
     const Nest& nest = many.pieces[0].nest;
     if (const auto rows = RowsThatMayBeFew(nest, buffers, many.context)) {
       Variant& few = varied.emplace_back(many);
-      few.when = {{*rows, 0, kFewRows}};
-      many.when = {{*rows, kFewRows + 1}};
       rows->ForEachLeaf([&](const Atom& leaf) {
         few.context.options.size_hints[leaf.name] = 1;
       });
-      few.pieces = {NormalizeLoops(AsReduction(nest), few.context)};
+      const std::optional<Nest> thin = AsThin(nest, few.context);
+      const int64_t most =
+          thin ? SplitOffThin(*thin, *rows, many.context) : kFewRows;
+      if (!thin) few.pieces = {NormalizeLoops(AsReduction(nest), few.context)};
+      few.when = {{*rows, 0, most}};
+      many.when = {{*rows, most + 1}};
     }
     varied.push_back(std::move(many));
   }

@@ -148,7 +148,9 @@ absl::StatusOr<std::vector<Tensor>> Program::Run(
   std::vector<uint8_t*> addresses;
   for (const Buffer& buffer : plan_.buffers) {
     const size_t number = addresses.size();
-    const Tensor* input = number < inputs.size() ? &inputs[number] : nullptr;
+    const size_t source =
+        buffer.overwrites == kNone ? number : buffer.overwrites;
+    const Tensor* input = source < inputs.size() ? &inputs[source] : nullptr;
     FERRITE_ASSIGN_OR_RETURN(addresses.emplace_back(),
                              memory.Place(buffer, input, workspace));
   }

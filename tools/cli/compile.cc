@@ -36,6 +36,10 @@ constexpr Flag kArchFlag = {
     "--arch", "sm_NN", "a cubin to embed; may be repeated (default: 80, 90)"};
 constexpr Flag kNoRuntimeFlag = {"--no-runtime", "",
                                  "leave out the runtime and the build files"};
+constexpr Flag kWeightsInFileFlag = {
+    "--weights-in-file", "", "leave the weights in NAME.weights, unlinked"};
+constexpr Flag kWeightsFolderFlag = {
+    "--weights-folder", "DIR", "where a running program finds NAME.weights"};
 
 constexpr int kMaxCores = 4096;
 
@@ -94,16 +98,20 @@ absl::StatusOr<Outcome> CompileLibrary(const CommandLine& line,
   // A dump's own hints may leave sizes out, but its call binds them all.
   options.schedule.size_hints = job.run.sizes;
   FERRITE_RETURN_IF_ERROR(ReadMachine(line, options));
+  options.weights_in_file = line.Has(kWeightsInFileFlag);
+  if (const std::optional<std::string> where = line.Text(kWeightsFolderFlag))
+    options.weights_folder = *where + "/";
   FERRITE_ASSIGN_OR_RETURN(
       options.names,
       aot::LibraryNames::Create(
           line.Text(kNameFlag).value_or(aot::Identifier(job.graph.name)),
           line.Text(kNamespaceFlag).value_or("")));
-  FERRITE_ASSIGN_OR_RETURN(aot::Files files,
+  FERRITE_ASSIGN_OR_RETURN(aot::GeneratedLibrary library,
                            aot::GenerateLibrary(job.graph, options));
-  if (!line.Has(kNoRuntimeFlag)) aot::AddRuntimeAndBuildFiles(options, files);
+  if (!line.Has(kNoRuntimeFlag))
+    aot::AddRuntimeAndBuildFiles(options, library.files);
   FERRITE_RETURN_IF_ERROR(
-      WriteLibrary(files, options.names, folder, OutputGuard(line)));
+      WriteLibrary(library, options.names, folder, OutputGuard(line)));
   return Outcome::kDone;
 }
 
@@ -118,7 +126,8 @@ Subcommand CompileSubcommand() {
 runtime, and NAME.cmake and NAME.mk. The library is tuned for the sizes given,
 and is right for any others. --device cuda needs NVRTC, but no GPU.)",
       .flags = {kOutputFlag, kNameFlag, kNamespaceFlag, kDeviceFlag, kSizeFlag,
-                kCoresFlag, kIsasFlag, kArchFlag, kTuningFlag, kNoRuntimeFlag},
+                kCoresFlag, kIsasFlag, kArchFlag, kTuningFlag, kNoRuntimeFlag,
+                kWeightsInFileFlag, kWeightsFolderFlag},
       .run = CompileLibrary,
   };
 }

@@ -10,8 +10,10 @@
 #include "absl/strings/str_cat.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/graph_file.h"
+#include "ferrite/ir/passes/bind_inputs.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/tensor.h"
+#include "ferrite/runtime/dump/dump.h"
 #include "ferrite/tools/cli/command_line.h"
 #include "ferrite/tools/cli/file_kind.h"
 #include "ferrite/tools/cli/hints.h"
@@ -23,38 +25,41 @@ namespace ferrite::cli {
 namespace {
 
 constexpr Flag kOutputFlag = {"--output", "FILE",
-                              "the .fir or .firb file to write", "-o"};
+                              "the .fir, .firb or .fird file to write", "-o"};
 
-absl::Status FixInputs(const CommandLine& line, Graph& graph) {
+absl::StatusOr<Graph> FixInputs(const CommandLine& line, Graph graph) {
   FERRITE_ASSIGN_OR_RETURN(auto given, ReadTensors(line, kConstantFlag, graph));
-  const std::vector<GraphInput> inputs = std::exchange(graph.inputs, {});
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!given[i]) {
-      graph.inputs.push_back(inputs[i]);
-      continue;
-    }
-    Node& node = graph.nodes[inputs[i].value.node];
-    if (given[i]->type() != node.results[0]) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "input ", Quote(inputs[i].name), " is ", ToString(node.results[0]),
-          ", but its file holds ", ToString(given[i]->type())));
-    }
-    node.primitive = Primitive::kConstant;
-    node.op = "constant";
-    node.data = std::make_shared<const Tensor>(*std::move(given[i]));
+  std::vector<std::shared_ptr<const Tensor>> values;
+  for (std::optional<Tensor>& tensor : given) {
+    values.push_back(tensor ? std::make_shared<const Tensor>(*std::move(tensor))
+                            : nullptr);
   }
-  return absl::OkStatus();
+  return BindInputs(std::move(graph), values);
+}
+
+// Writes a dump that needs no other file.
+absl::Status MakeWhole(const CommandLine& line, const std::string& path) {
+  if (!IsDumpPath(line.graph_path()) || line.Has(kConstantFlag))
+    return absl::InvalidArgumentError(
+        "a dump can be made only of a dump, as it is");
+  FERRITE_RETURN_IF_ERROR(OutputGuard(line).Check(path, FileKind::kDump));
+  FERRITE_ASSIGN_OR_RETURN(const Dump dump, LoadDump(line.graph_path()));
+  return SaveDump(dump, path);
 }
 
 absl::StatusOr<Outcome> Convert(const CommandLine& line, Console /*console*/) {
   const std::optional<std::string> path = line.Text(kOutputFlag);
   if (!path) return absl::InvalidArgumentError("convert needs -o FILE");
+  if (IsDumpPath(*path)) {
+    FERRITE_RETURN_IF_ERROR(MakeWhole(line, *path));
+    return Outcome::kDone;
+  }
   // SaveGraph refuses any other name.
   if (const std::optional<FileKind> kind = KindOfGraphPath(*path)) {
     FERRITE_RETURN_IF_ERROR(OutputGuard(line).Check(*path, *kind));
   }
   FERRITE_ASSIGN_OR_RETURN(Graph graph, LoadAnyGraph(line.graph_path()));
-  FERRITE_RETURN_IF_ERROR(FixInputs(line, graph));
+  FERRITE_ASSIGN_OR_RETURN(graph, FixInputs(line, std::move(graph)));
   FERRITE_RETURN_IF_ERROR(SaveGraph(graph, *path));
   return Outcome::kDone;
 }
@@ -67,7 +72,8 @@ Subcommand ConvertSubcommand() {
       .summary = "convert between the text and binary forms",
       .details =
           "Writes GRAPH as text (.fir) or binary (.firb), as the "
-          "output's name says.\nOf a dump, it writes the graph alone.",
+          "output's name says.\nOf a dump, it writes the graph alone, or as "
+          ".fird a dump that needs no other.",
       .flags = {kOutputFlag, kConstantFlag},
       .run = Convert,
   };

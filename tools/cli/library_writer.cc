@@ -1,6 +1,7 @@
 #include "ferrite/tools/cli/library_writer.h"
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -8,7 +9,9 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "ferrite/ir/byte_stream.h"
 #include "ferrite/ir/file_io.h"
+#include "ferrite/ir/mapped_file.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/tools/cli/command_line.h"
 #include "ferrite/tools/cli/file_kind.h"
@@ -37,20 +40,31 @@ fs::path FindBuildFile(const fs::path& folder) {
 
 // The file whose banner shows that the one called `name` was generated. Flags,
 // data and copies of the runtime's sources have none of their own.
-fs::path Witness(const std::string& name, std::string_view contents,
+fs::path Witness(const std::string& name, const aot::GeneratedLibrary& library,
                  const aot::LibraryNames& names, const fs::path& folder) {
   if (name == names.File(".flags")) return folder / names.File(".cc");
   if (name == names.File(".data.bin")) return folder / names.File(".data.S");
-  return aot::HasBanner(contents) ? folder / name : FindBuildFile(folder);
+  return name == names.File(".weights") ||
+                 aot::HasBanner(library.files.at(name))
+             ? folder / name
+             : FindBuildFile(folder);
 }
 
-bool Holds(const fs::path& path, std::string_view contents) {
-  std::error_code ignored;
-  return fs::file_size(path, ignored) == contents.size() &&
-         ReadFile(path.native()).value_or("") == contents;
+bool Holds(const fs::path& path, ByteSource contents) {
+  const auto file = MappedFile::Open(path.native());
+  if (!file.ok()) return false;
+  std::string_view rest = (*file)->bytes();
+  bool is_same = true;
+  contents([&](std::string_view piece) {
+    is_same = is_same && rest.starts_with(piece);
+    if (!is_same) return;
+    (*file)->Evict(rest.substr(0, piece.size()));
+    rest.remove_prefix(piece.size());
+  });
+  return is_same && rest.empty();
 }
 
-absl::Status Write(const fs::path& path, std::string_view contents) {
+absl::Status Write(const fs::path& path, ByteSource contents) {
   std::error_code error;
   fs::create_directories(path.parent_path(), error);
   if (!error) return ReplaceFile(path.native(), contents);
@@ -61,14 +75,17 @@ absl::Status Write(const fs::path& path, std::string_view contents) {
 
 }  // namespace
 
-absl::Status WriteLibrary(const aot::Files& files,
+absl::Status WriteLibrary(const aot::GeneratedLibrary& library,
                           const aot::LibraryNames& names,
                           const fs::path& folder, const OutputGuard& guard) {
+  std::map<std::string, aot::LargeFile> files = library.large_files;
+  for (const auto& file : library.files)
+    files[file.first] = [&](ByteSink sink) { sink(file.second); };
   std::vector<std::string> changed;
   for (const auto& [name, contents] : files) {
     if (Holds(folder / name, contents)) continue;
     FERRITE_RETURN_IF_ERROR(guard.CheckByWitness(
-        folder / name, kGenerated, Witness(name, contents, names, folder)));
+        folder / name, kGenerated, Witness(name, library, names, folder)));
     changed.push_back(name);
   }
   for (const std::string& name : changed) {

@@ -14,7 +14,7 @@ namespace ferrite::cli {
 
 // Writes nothing if that would replace a file that was not generated. A file
 // that would not change keeps its date, so it is not built again.
-absl::Status WriteLibrary(const aot::Files& files,
+absl::Status WriteLibrary(const aot::GeneratedLibrary& library,
                           const aot::LibraryNames& names,
                           const std::filesystem::path& folder,
                           const OutputGuard& guard);

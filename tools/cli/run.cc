@@ -23,7 +23,7 @@
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/tensor.h"
 #include "ferrite/runtime/dump/dump.h"
-#include "ferrite/runtime/dump/recorder.h"
+#include "ferrite/runtime/dump/folder.h"
 #include "ferrite/runtime/jit.h"
 #include "ferrite/runtime/prepared_call.h"
 #include "ferrite/tools/cli/command_line.h"
@@ -94,9 +94,7 @@ absl::Status CheckFiles(const CommandLine& line, const Job& job,
                      .sizes = job.run.sizes,
                      .misaligned = job.run.misalignment != 0,
                      .inputs = inputs};
-  return guard.Check(
-      *folder / jit::RecordedName(call.graph, SerializeDump(call)),
-      FileKind::kDump);
+  return guard.Check(*folder / RecordedName(call), FileKind::kDump);
 }
 
 absl::Status Save(const Graph& graph, std::span<const Tensor> outputs,

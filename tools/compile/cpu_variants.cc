@@ -56,7 +56,6 @@ absl::StatusOr<std::string> VariantSource(const Plan& plan,
   out.Line(kRuntimeInclude);
   out.Line("#include \"ferrite/runtime/aot/cpu_prelude.h\"");
   out.Line(source.text);
-  out.Line(data.Declaration());
   out.Line();
   out.Line("namespace ferrite::aot::", names.id, " {");
   out.Line();
@@ -98,7 +97,7 @@ std::string Loader(std::span<const CpuTarget> targets,
     CloseGuard(target, out);
   }
   out.Close(";");
-  out.Line("return LoadCpu(variants, options);");
+  out.Line("return LoadCpu(variants, kWeights, options);");
   out.Close();
   out.Line();
   out.Line("}  // namespace ferrite::aot::", names.id);

@@ -78,7 +78,7 @@ absl::StatusOr<std::string> WriteModule(const Plan& plan,
                                    maps.empty() ? "}" : ", {{" + maps + "}}}"));
   }
   return absl::StrCat(
-      "{", data.Add(image), ", ",
+      "{", data.AddCode(image), ", ",
       WriteArray("CudaKernel", aligned ? "kAligned" : "kUnaligned", kernels,
                  out),
       "}");
@@ -123,38 +123,28 @@ absl::StatusOr<Variants> CudaVariants(const Graph& graph,
   SourceWriter out;
   out.Line("#include \"ferrite/runtime/aot/cuda_library.h\"");
   out.Line();
-  out.Line(data.Declaration());
-  out.Line();
   out.Line("namespace ferrite::aot::", options.names.id, " {");
   out.Line();
 
-  // All programs come first, so that their constants are a prefix of the data.
-  std::vector<Plan> plans;
+  Variants variants;
+  std::vector<std::string> addresses;
   for (const CudaTarget& target : targets) {
     Target machine = gpu::TargetFor(target.planned_for);
     machine.can_cooperate = false;
-    FERRITE_ASSIGN_OR_RETURN(plans.emplace_back(),
+    FERRITE_ASSIGN_OR_RETURN(const Plan plan,
                              Schedule(graph, machine, options.schedule));
-    FERRITE_RETURN_IF_ERROR(InNamespace(
-        target, out, [&] { return WriteProgram(plans.back(), data, out); }));
-  }
-  const int64_t constant_bytes = data.size();
-
-  Variants variants;
-  std::vector<std::string> addresses;
-  for (size_t i = 0; i < targets.size(); ++i) {
-    FERRITE_RETURN_IF_ERROR(InNamespace(targets[i], out, [&] {
-      return WriteVariant(plans[i], targets[i], nvrtc, data, out);
+    FERRITE_RETURN_IF_ERROR(InNamespace(target, out, [&] {
+      FERRITE_RETURN_IF_ERROR(WriteProgram(plan, data, out));
+      return WriteVariant(plan, target, nvrtc, data, out);
     }));
     variants.summaries.push_back(
-        {targets[i].name, CountSteps(plans[i], options.schedule.size_hints)});
-    addresses.push_back(absl::StrCat("&", targets[i].name, "::kVariant"));
+        {target.name, CountSteps(plan, options.schedule.size_hints)});
+    addresses.push_back(absl::StrCat("&", target.name, "::kVariant"));
   }
   WriteArray("const CudaVariant*", "kVariants", addresses, out);
   out.Line();
   out.Open("static auto Load(const LoadOptions& options)");
-  out.Line("return LoadCuda(kVariants, {", data.symbol(), ", ", constant_bytes,
-           "}, options);");
+  out.Line("return LoadCuda(kVariants, kWeights, options);");
   out.Close();
   out.Line();
   out.Line("}  // namespace ferrite::aot::", options.names.id);

@@ -3,16 +3,26 @@
 #ifndef FERRITE_TOOLS_COMPILE_FILES_H_
 #define FERRITE_TOOLS_COMPILE_FILES_H_
 
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
 
 #include "absl/strings/match.h"
+#include "ferrite/ir/byte_stream.h"
 
 namespace ferrite::aot {
 
 // The contents of each, by its path within the output folder.
 using Files = std::map<std::string, std::string>;
+
+// Gives a file's contents, which are too many to hold.
+using LargeFile = std::function<void(ByteSink)>;
+
+struct GeneratedLibrary {
+  Files files;
+  std::map<std::string, LargeFile> large_files;
+};
 
 // The first line of each, after the mark that starts a comment. It is how the
 // command knows the files that it may replace, so it must never change.

@@ -12,24 +12,25 @@
 
 namespace ferrite::aot {
 
-absl::StatusOr<Files> GenerateLibrary(const Graph& graph,
-                                      const LibraryOptions& options) {
+absl::StatusOr<GeneratedLibrary> GenerateLibrary(
+    const Graph& graph, const LibraryOptions& options) {
   const LibraryNames& names = options.names;
-  DataFile data(names);
-  FERRITE_ASSIGN_OR_RETURN(const Variants variants,
+  DataFile data(options);
+  FERRITE_ASSIGN_OR_RETURN(Variants variants,
                            options.device == Device::kCpu
                                ? CpuVariants(graph, options, data)
                                : CudaVariants(graph, options, data));
-  Files files = variants.files;
+  GeneratedLibrary library = {variants.files};
+  variants.loader = data.Finish(graph, library) + "\n" + variants.loader;
+  Files& files = library.files;
   files[names.File(".h")] = InterfaceHeader(graph, options, variants);
   files[names.File(".cc")] = InterfaceSource(graph, options, variants);
   // The baseline's flags suit every variant; cpu_prelude.h says why.
   files[names.File(".flags")] =
       absl::StrJoin(cpu::CompilerFlags(cpu::Isa::kBaseline), "\n") + "\n";
-  std::move(data).MoveTo(files);
   FERRITE_ASSIGN_OR_RETURN(files[names.File(".benchmark.cc")],
                            BenchmarkSource(graph, options));
-  return files;
+  return library;
 }
 
 }  // namespace ferrite::aot

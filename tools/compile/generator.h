@@ -18,8 +18,8 @@ namespace ferrite::aot {
 //   NAME.flags                         the compiler's flags for those sources
 //   NAME.data.S, NAME.data.bin         constants, and GPU code
 //   NAME.benchmark.cc                  a program that times it
-absl::StatusOr<Files> GenerateLibrary(const Graph& graph,
-                                      const LibraryOptions& options);
+absl::StatusOr<GeneratedLibrary> GenerateLibrary(const Graph& graph,
+                                                 const LibraryOptions& options);
 
 }  // namespace ferrite::aot
 

@@ -1,5 +1,7 @@
 #include "ferrite/tools/compile/interface_writer.h"
 
+#include <algorithm>
+#include <iterator>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -7,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/substitute.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/runtime/jit/core_program.h"
@@ -50,17 +53,17 @@ constexpr std::string_view kHeader = R"(
 
   // Sets the shapes and strides of `outputs`, and finds how much workspace the
   // call would use. It looks at no tensor's `data`.
-  ::ferrite::aot::Status Resolve(const Inputs& inputs, Outputs* outputs,
+  ::ferrite::aot::Status Resolve(const Inputs& inputs, Outputs* outputs,{held}
                                  ::std::int64_t* workspace_bytes = nullptr);
 
   // {run}
   // It allocates only if it needs more workspace or threads than any call
   // before. It never does if `resources` lends both, and asks for no more
   // threads than there are CPUs.
-  ::ferrite::aot::Status Run(const Inputs& inputs, const Outputs& outputs,
+  ::ferrite::aot::Status Run(const Inputs& inputs, const Outputs& outputs,{changed}
                              const ::ferrite::aot::Resources& resources = {});
 
-  using Library::Resolve;
+{state}  using Library::Resolve;
   using Library::Run;
 };
 {close}
@@ -91,20 +94,43 @@ constinit const ::ferrite::aot::Description {class}::kDescription = {
     : Library(::ferrite::aot::{id}::Load(options)) {}
 
 ::ferrite::aot::Status {class}::Resolve([[maybe_unused]] const Inputs& inputs,
-    [[maybe_unused]] Outputs* outputs, ::std::int64_t* workspace_bytes) {
-{inputs}  ::FerriteLayout layout;
-  const auto result = Resolve(MakeCall(read, sizes), &layout);
+    [[maybe_unused]] Outputs* outputs,{held} ::std::int64_t* workspace_bytes) {
+{inputs}  ::FerriteCall call = MakeCall(read, sizes);
+{add_state}  ::FerriteLayout layout;
+  const auto result = Resolve(call, &layout);
   if (!result.ok()) return result;
 {layouts}  if (workspace_bytes != nullptr) *workspace_bytes = layout.workspace_bytes;
   return result;
 }
 
 ::ferrite::aot::Status {class}::Run([[maybe_unused]] const Inputs& inputs,
-    [[maybe_unused]] const Outputs& outputs,
+    [[maybe_unused]] const Outputs& outputs,{changed}
     const ::ferrite::aot::Resources& resources) {
-{inputs}{outputs}  return Run(MakeCall(read, sizes, written, resources));
+{inputs}{outputs}  ::FerriteCall call = MakeCall(read, sizes, written, resources);
+{add_state}  return Run(call);
 }
-{close})";
+{make_state}{close})";
+
+// What the class has if its graph has state.
+constexpr std::string_view kStateMembers =
+    R"(  // The sizes that the state's shapes have.
+  struct StateSizes {
+$0  };
+
+  // Allocates the $1 tensors of the state, with their initial values.
+  ::ferrite::aot::State MakeState(const StateSizes& sizes) const;
+  ::ferrite::aot::State MakeState() const;
+
+)";
+
+constexpr std::string_view kMakeState = R"(
+::ferrite::aot::State $0::MakeState([[maybe_unused]] const StateSizes& sizes) const {
+  const ::std::array<::std::int64_t, $1> all = {$2};
+  return Library::MakeState(all);
+}
+
+::ferrite::aot::State $0::MakeState() const { return MakeState(StateSizes()); }
+)";
 
 // A member of Inputs or Outputs.
 struct Field {
@@ -112,25 +138,46 @@ struct Field {
   std::string name;  // in the graph
   TensorType type;
   std::vector<Expr> strides;
+  int position = 0;  // among the graph's outputs
 };
 
 struct Fields {
   explicit Fields(const Graph& graph) {
     Scope read, written;
-    for (const GraphInput& input : graph.inputs) {
+    std::vector<bool> is_state(graph.inputs.size());
+    for (int i = 0; i < std::ssize(graph.outputs); ++i) {
+      const GraphOutput& output = graph.outputs[i];
+      const TensorType& type = graph.type(output.value);
+      if (output.overwrites) {
+        is_state[*output.overwrites] = true;
+        state.push_back(type);
+      } else {
+        outputs.push_back({written.Declare(output.name), output.name, type,
+                           DenseStrides(type.shape, output.order), i});
+      }
+    }
+    for (size_t i = 0; i < graph.inputs.size(); ++i) {
+      const GraphInput& input = graph.inputs[i];
+      if (is_state[i]) continue;
       inputs.push_back({read.Declare(input.name), input.name,
                         graph.type(input.value), input.strides});
     }
     for (const std::string& size : graph.sizes) {
       sizes.push_back({read.Declare(size), size});
     }
-    for (const GraphOutput& output : graph.outputs) {
-      const TensorType& type = graph.type(output.value);
-      outputs.push_back({written.Declare(output.name), output.name, type,
-                         DenseStrides(type.shape, output.order)});
-    }
   }
 
+  bool ShapesState(const Field& size) const {
+    bool found = false;
+    for (const TensorType& type : state) {
+      for (const Expr& extent : type.shape)
+        extent.ForEachLeaf(
+            [&](const Atom& leaf) { found |= leaf.name == size.name; });
+    }
+    return found;
+  }
+
+  std::vector<TensorType> state;  // which has no fields
   std::vector<Field> inputs;
   std::vector<Field> sizes;
   std::vector<Field> outputs;
@@ -244,9 +291,9 @@ std::string GatherSizes(std::span<const Field> fields) {
 
 std::string CopyLayouts(std::span<const Field> fields) {
   std::string text;
-  for (size_t i = 0; i < fields.size(); ++i) {
-    StrAppend(&text, "  CopyLayout(layout.outputs[", i, "], outputs->",
-              fields[i].identifier, ");\n");
+  for (const Field& field : fields) {
+    StrAppend(&text, "  CopyLayout(layout.outputs[", field.position,
+              "], outputs->", field.identifier, ");\n");
   }
   return text;
 }
@@ -275,9 +322,40 @@ std::string Names(const Variants& variants) {
 
 using Replacements = std::vector<std::pair<std::string_view, std::string>>;
 
+// The parts of the forms that only a graph with state has.
+Replacements StateParts(const Fields& fields, const LibraryOptions& options) {
+  std::string members;
+  std::vector<std::string> values;
+  for (const Field& size : fields.sizes) {
+    values.push_back(StrCat(options.schedule.size_hints.at(size.name)));
+    if (!fields.ShapesState(size)) continue;
+    StrAppend(&members, "    ::std::int64_t ", size.identifier, " = ",
+              values.back(), ";\n");
+    values.back() = "sizes." + size.identifier;
+  }
+  Replacements parts = {
+      {"{state}",
+       absl::Substitute(kStateMembers, members, fields.state.size())},
+      {"{held}", " const ::ferrite::aot::State& state,"},
+      {"{changed}", " ::ferrite::aot::State& state,"},
+      {"{add_state}",
+       "  if (const auto added = AddState(state, &call); !added.ok()) return "
+       "added;\n"},
+      {"{make_state}",
+       absl::Substitute(kMakeState, options.names.class_name, values.size(),
+                        absl::StrJoin(values, ", "))}};
+  if (fields.state.empty()) {
+    for (auto& [key, text] : parts) text.clear();
+  }
+  return parts;
+}
+
 // What is put in is never searched again, so a user's text may hold anything.
-std::string Fill(std::string_view form, const LibraryNames& names,
-                 Replacements replacements) {
+std::string Fill(std::string_view form, const Fields& fields,
+                 const LibraryOptions& options, Replacements replacements) {
+  const LibraryNames& names = options.names;
+  std::ranges::move(StateParts(fields, options),
+                    std::back_inserter(replacements));
   const auto in_namespace = [&](std::string_view before,
                                 std::string_view after) {
     return names.name_space.empty()
@@ -300,7 +378,7 @@ std::string InterfaceHeader(const Graph& graph, const LibraryOptions& options,
   const Fields fields(graph);
   const bool is_cpu = options.device == Device::kCpu;
   const std::string declarations = Fill(
-      kHeader, options.names,
+      kHeader, fields, options,
       {{"{graph}", Literal(graph.name)},
        {"{device}", is_cpu ? "the CPU" : "a CUDA GPU, which holds all tensors"},
        {"{variants}", Names(variants)},
@@ -319,7 +397,7 @@ std::string InterfaceSource(const Graph& graph, const LibraryOptions& options,
                             const Variants& variants) {
   const Fields fields(graph);
   return Fill(
-      kSource, options.names,
+      kSource, fields, options,
       {{"{header}", options.names.File(".h")},
        {"{loader}", variants.loader},
        {"{tables}", Tables(graph, options.schedule.size_hints, variants)},

@@ -9,6 +9,7 @@ def _generate_impl(ctx):
     args = ctx.actions.args()
     args.add_all(["compile", ctx.file.src, "--no-runtime"])
     args.add("--output", ctx.outputs.outs[0].dirname)
+    args.add("--weights-folder", ctx.outputs.outs[0].short_path.rpartition("/")[0] or ".")
     args.add_all(ctx.attr.flags)
     args.add_all(ctx.files.tuning, before_each = "--tuning")
 
@@ -65,6 +66,7 @@ def ferrite_library(
         isas = [],
         architectures = [],
         tuning = None,
+        weights_in_file = False,
         visibility = None,
         tags = [],
         target_compatible_with = [],
@@ -84,6 +86,8 @@ def ferrite_library(
       isas: For a CPU, some of "avx512", "avx2" and "baseline"; all by default.
       architectures: For CUDA, the cubins to embed; ["sm_80", "sm_90"] by default.
       tuning: A file that `ferrite tune` wrote.
+      weights_in_file: Whether to leave the weights in <name>.weights, among the runfiles,
+        and not link them. They stay there anyway if they exceed 2 GB.
       visibility: Of the library and its benchmark.
       tags: For every target.
       target_compatible_with: For every target. CUDA also needs the toolkit.
@@ -102,14 +106,15 @@ def ferrite_library(
 
     variants = (isas or _ISAS) if is_cpu else []
     sources = [name + ".cc"] + ["{}.{}.cc".format(name, isa) for isa in variants]
-    others = [".h", ".flags", ".data.S", ".data.bin", ".benchmark.cc"]
+    others = [".h", ".flags", ".data.S", ".data.bin", ".weights", ".benchmark.cc"]
     _generate(
         name = name + "_files",
         src = src,
         external_data = external_data,
         outs = sources + [name + suffix for suffix in others],
         exec_compiler = _compiler(in_target_configuration = False),
-        flags = _flags(name, device, namespace, sizes, cores, isas, architectures),
+        flags = _flags(name, device, namespace, sizes, cores, isas, architectures) +
+                (["--weights-in-file"] if weights_in_file else []),
         nvrtc = None if is_cpu else Label("@ferrite_cuda//:nvrtc"),
         target_compiler = _compiler(in_target_configuration = True),
         tuning = tuning,
@@ -129,6 +134,7 @@ def ferrite_library(
         hdrs = [name + ".h"],
         additional_compiler_inputs = [name + ".flags"],
         copts = ["@$(execpath {}.flags)".format(name)],
+        data = [name + ".weights"],
         implementation_deps = [
             name + "_data",
             Label("//runtime/aot:{}_library".format(device)),

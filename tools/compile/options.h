@@ -5,6 +5,7 @@
 #define FERRITE_TOOLS_COMPILE_OPTIONS_H_
 
 #include <set>
+#include <string>
 
 #include "ferrite/codegen_cpu/isa.h"
 #include "ferrite/scheduler/options.h"
@@ -18,6 +19,12 @@ struct LibraryOptions {
   Device device = Device::kCpu;
   // Its hints must bind every size: they are also the benchmark's sizes.
   ScheduleOptions schedule;
+  // If true, the weights stay in NAME.weights, as they do anyway if they are
+  // too many to link.
+  bool weights_in_file = false;
+  // Where a program finds that file, from its working directory. It is empty,
+  // or ends in a slash.
+  std::string weights_folder;
   // CPU: how many cores long reductions are split for.
   int cores = 16;
   // CPU: the instruction sets that get kernels.

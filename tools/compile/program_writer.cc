@@ -42,9 +42,10 @@ std::string Initializer(const core::Requirement& requirement) {
 }
 
 std::string Initializer(const core::Parameter& parameter) {
-  const auto& [name, type, dtype, rank, shape, strides, bytes] = parameter;
+  const auto& [name, type, dtype, rank, shape, strides, bytes, overwrites] =
+      parameter;
   return Braces(Literal(name), Literal(type), Spell(dtype), rank, shape,
-                strides, bytes);
+                strides, bytes, overwrites);
 }
 
 template <typename T>
@@ -61,16 +62,11 @@ std::string WriteBuffers(std::span<const core::InternalBuffer> buffers,
   const auto planned = std::span(plan.buffers).last(buffers.size());
   std::vector<std::string> elements;
   for (size_t i = 0; i < buffers.size(); ++i) {
-    const auto& [constant, offset] = buffers[i];
-    std::string address = "nullptr";
-    if (planned[i].kind == Buffer::Kind::kConstant) {
-      const std::span<const std::byte> bytes = planned[i].data->bytes();
-      address = absl::StrCat(
-          "const_cast<unsigned char*>(",
-          data.Add({reinterpret_cast<const char*>(bytes.data()), bytes.size()}),
-          ")");
-    }
-    elements.push_back(Braces(address, offset));
+    const auto& [constant, offset, position] = buffers[i];
+    const bool is_constant = planned[i].kind == Buffer::Kind::kConstant;
+    elements.push_back(
+        Braces("nullptr", offset,
+               is_constant ? data.AddConstant(planned[i]) : position));
   }
   return WriteArray("core::InternalBuffer", "kInternalBuffers", elements, out);
 }
@@ -117,7 +113,7 @@ std::string WriteArray(std::string_view type, std::string_view name,
 }
 
 absl::Status WriteProgram(const Plan& plan, DataFile& data, SourceWriter& out) {
-  // Only the linker will know where the constants lie.
+  // Only the loader will know where the constants lie.
   const std::vector<void*> no_addresses(plan.buffers.size());
   FERRITE_ASSIGN_OR_RETURN(
       const auto program,

@@ -13,6 +13,7 @@ from ferrite._errors import Error, Unsupported
 from ferrite._export import export
 from ferrite._program import Program, load
 from ferrite._report import Fallback, Region, Report
+from ferrite._state import State
 
 __all__ = [
     "Error",
@@ -20,6 +21,7 @@ __all__ = [
     "Program",
     "Region",
     "Report",
+    "State",
     "Unsupported",
     "export",
     "load",

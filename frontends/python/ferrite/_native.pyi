@@ -12,6 +12,7 @@ class _Description(TypedDict):
     sizes: list[str]
     inputs: list[tuple[str, str]]  # a name and a type, such as "f32[rows, 8]"
     outputs: list[tuple[str, str]]
+    overwrites: list[int]  # for each output, the position of an input, or -1
     kernels: int
     summary: str
 
@@ -36,6 +37,14 @@ def compile(
     It stops with any exception from a signal's handler, or from `poll`.
     """
 
+def save(
+    text: bytes, constants: tuple[tuple[str, int, int], ...], path: bytes, /
+) -> None:
+    """Writes .fir text to a file, with inputs bound by name, address and bytes."""
+
+def initial_value(program: _Program, position: int, size: int, /) -> bytearray | None:
+    """The `size` bytes that an input which is state starts with; None for zeros."""
+
 def default_threads() -> int:
     """FERRITE_NUM_THREADS, or else as many CPUs as the process may use."""
 
@@ -45,6 +54,7 @@ def bind(
 ) -> tuple[Callable[..., list[_Layout]], Callable[..., None]]:
     """Returns `resolve(*sizes, *inputs)` and `run(*sizes, *inputs, *outputs)`.
 
-    A size of -1 is worked out from the inputs. Without a framework, arrays are read
-    through `__dlpack__`. `run` releases the GIL.
+    A size of -1 is worked out from the inputs; with none such, `resolve` needs no
+    inputs. Without a framework, arrays are read through `__dlpack__`.
+    `run` releases the GIL.
     """

@@ -13,8 +13,10 @@ from ferrite import _native
 from ferrite._dtypes import DTYPE_NAMES
 from ferrite._numbers import check_numbers
 from ferrite._options import Path, encode_path, native_options
+from ferrite._state import State
 
 _INFER_SIZE = -1
+_BEYOND_NUMPY = ("bfloat16", "float8", "complex32")
 
 
 class _Arrays(Protocol):
@@ -26,9 +28,15 @@ class _Arrays(Protocol):
     def adopt(self, value: Any, dtype: str) -> Any:
         """Views an array. Python's numbers and lists are converted to `dtype`."""
 
+    def share(self, name: str, array: Any) -> Any:
+        """Views the state `name`, which must not be copied."""
+
     def finfo(self, dtype: str) -> Any: ...
 
     def contiguous(self, array: Any) -> Any: ...
+
+    def like(self, array: Any, data: bytearray) -> Any:
+        """Reads `data` as a row-major array with the type and shape of `array`."""
 
     def empty(
         self, dtype: str, shape: Sequence[int], strides: Sequence[int]
@@ -58,6 +66,12 @@ class Program:
         self._description = _native.describe(self._program)
         for warning in re.findall("^warning: (.*)", self.explain(), re.MULTILINE):
             warnings.warn(warning, stacklevel=3)
+        names = [name for name, _ in self.inputs]
+        # For each output, the name of the input that it overwrites.
+        self._overwrites = [
+            None if position < 0 else names[position]
+            for position in self._description["overwrites"]
+        ]
         self._numpy = _NumPyArrays(self._program)
         self._torch: _Arrays | None = None
 
@@ -79,26 +93,89 @@ class Program:
         """Runs the graph. A size that no input reveals is given by name.
 
         The results are PyTorch tensors on a GPU, or if an input is one, and
-        otherwise NumPy arrays.
+        otherwise NumPy arrays. No argument changes, not even state; see `step`.
         """
-        sizes, values = self._match(args, kwargs)
-        arrays = self._arrays_for(values)
-        inputs = []
-        for value, (name, kind) in zip(values, self.inputs, strict=True):
+        return self._run({}, args, kwargs)
+
+    def new_state(self, **sizes: int) -> State:
+        """Allocates the inputs that outputs overwrite, with their initial values.
+
+        It takes the sizes that their shapes have. The arrays are NumPy's on a CPU, if
+        NumPy has their types, and otherwise PyTorch's.
+        """
+        kinds = {n: kind for n, kind in self.inputs if n in self._overwrites}
+        suits_numpy = not any(
+            _dtype(k).startswith(_BEYOND_NUMPY) for k in kinds.values()
+        )
+        arrays = self._numpy if self._gpu < 0 and suits_numpy else self._torch_arrays()
+        for name in sizes.keys() - self._description["sizes"]:
+            raise TypeError(f"{name!r} is no size of {self}")
+
+        def layouts(**more: int) -> dict[str, Any]:
+            values = (
+                dict.fromkeys(self._description["sizes"], 1) | sizes | more
+            ).values()
+            every = zip(self._overwrites, arrays.resolve(*values), strict=True)
+            return {name: layout for name, layout in every if name is not None}
+
+        for name in self._description["sizes"]:
+            if name not in sizes and layouts(**{name: 1 << 10}) != layouts():
+                raise TypeError(f"the state needs a value for the size {name!r}")
+        positions = {name: i for i, (name, _) in enumerate(self.inputs)}
+
+        def initial(name: str, array: Any) -> Any:
+            data = _native.initial_value(self._program, positions[name], array.nbytes)
+            return arrays.like(array, data) if data else 0
+
+        made = {n: arrays.empty(_dtype(kinds[n]), *x) for n, x in layouts().items()}
+        return State(made, initial)
+
+    def step(
+        self, state: Mapping[str, Any], /, *args: Any, **kwargs: Any
+    ) -> tuple[Any, ...]:
+        """Runs the graph, and updates the arrays of `state` in place.
+
+        It takes the other inputs, and returns the other outputs.
+        """
+        for name in self._overwrites:
+            if name is not None and name not in state:
+                raise TypeError(f"the state has no array {name!r}")
+        return self._run(
+            {n: state[n] for n in self._overwrites if n is not None}, args, kwargs
+        )
+
+    def _run(
+        self, state: Mapping[str, Any], args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> tuple[Any, ...]:
+        sizes, given = self._match(state, args, kwargs)
+        arrays = self._arrays_for(given.values())
+        inputs = {}
+        for name, kind in self._description["inputs"]:
+            value = given[name]
+            if name in state:
+                inputs[name] = arrays.share(name, value)
+                continue
             if not isinstance(value, np.generic) and not hasattr(value, "__dlpack__"):
                 check_numbers(name, value, _dtype(kind), arrays.finfo)
-            inputs.append(arrays.adopt(value, _dtype(kind)))
+            inputs[name] = arrays.adopt(value, _dtype(kind))
         try:
-            layouts = arrays.resolve(*sizes, *inputs)
+            layouts = arrays.resolve(*sizes, *inputs.values())
         except ValueError:  # Unless strides were at fault, this fails again.
-            inputs = [arrays.contiguous(array) for array in inputs]
-            layouts = arrays.resolve(*sizes, *inputs)
-        outputs = tuple(
-            arrays.empty(_dtype(kind), *layout)
-            for layout, (_, kind) in zip(layouts, self.outputs, strict=True)
-        )
-        arrays.run(*sizes, *inputs, *outputs)
-        return outputs
+            inputs |= {
+                n: arrays.contiguous(x) for n, x in inputs.items() if n not in state
+            }
+            layouts = arrays.resolve(*sizes, *inputs.values())
+        outputs, results = [], []
+        for old, layout, (_, kind) in zip(
+            self._overwrites, layouts, self.outputs, strict=True
+        ):
+            if old is not None and old in state:
+                outputs.append(inputs[old])
+            else:
+                results.append(arrays.empty(_dtype(kind), *layout))
+                outputs.append(results[-1])
+        arrays.run(*sizes, *inputs.values(), *outputs)
+        return tuple(results)
 
     def __repr__(self) -> str:
         inputs = ", ".join(f"{name}: {kind}" for name, kind in self.inputs)
@@ -106,13 +183,13 @@ class Program:
         return f"<ferrite.Program {self._description['name']}({inputs}) -> {outputs}>"
 
     def _match(
-        self, args: Sequence[Any], kwargs: Mapping[str, Any]
-    ) -> tuple[list[int], list[Any]]:
-        """Returns the value of each size and of each input."""
-        names = [name for name, _ in self.inputs]
+        self, state: Mapping[str, Any], args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> tuple[list[int], dict[str, Any]]:
+        """Returns the value of each size, and of each input by its name."""
+        names = [name for name, _ in self.inputs if name not in state]
         if len(args) > len(names):
             raise TypeError(f"{len(args)} inputs are too many for {self}")
-        given = dict(zip(names, args, strict=False))
+        given = dict(zip(names, args, strict=False), **state)
         sizes = dict.fromkeys(self._description["sizes"], _INFER_SIZE)
         for name, value in kwargs.items():
             if name in given:
@@ -127,12 +204,15 @@ class Program:
                 sizes[name] = value
         if missing := [name for name in names if name not in given]:
             raise TypeError(f"input {missing[0]!r} of {self} is missing")
-        return list(sizes.values()), [given[name] for name in names]
+        return list(sizes.values()), given
 
-    def _arrays_for(self, values: Sequence[Any]) -> _Arrays:
+    def _arrays_for(self, values: Iterable[Any]) -> _Arrays:
         tensor = getattr(sys.modules.get("torch"), "Tensor", ())
         if self._gpu < 0 and not any(isinstance(value, tensor) for value in values):
             return self._numpy
+        return self._torch_arrays()
+
+    def _torch_arrays(self) -> _Arrays:
         if self._torch is None:
             from ferrite._torch.tensors import TorchArrays
 
@@ -171,11 +251,19 @@ class _NumPyArrays:
             return np.from_dlpack(value)
         return np.asarray(value, _numpy_dtype(dtype))
 
+    def share(self, name: str, array: Any) -> Any:
+        if not isinstance(array, np.ndarray) or not array.flags.writeable:
+            raise TypeError(f"the state {name!r} is no array that can be changed")
+        return array
+
     def finfo(self, dtype: str) -> Any:
         return np.finfo(_numpy_dtype(dtype))
 
     def contiguous(self, array: Any) -> Any:
         return np.asarray(array, order="C")
+
+    def like(self, array: Any, data: bytearray) -> Any:
+        return np.frombuffer(data, array.dtype).reshape(array.shape)
 
     def empty(self, dtype: str, shape: Sequence[int], strides: Sequence[int]) -> Any:
         memory = np.empty(shape, _numpy_dtype(dtype))
@@ -184,7 +272,7 @@ class _NumPyArrays:
 
 
 def _numpy_dtype(name: str) -> np.dtype[Any]:
-    if name.startswith(("bfloat16", "float8", "complex32")):
+    if name.startswith(_BEYOND_NUMPY):
         raise TypeError(f"NumPy has no {name}; pass PyTorch tensors")
     return np.dtype(name)
 

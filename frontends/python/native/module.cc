@@ -78,6 +78,43 @@ PyObject* Compile(PyObject* /*module*/, PyObject* arguments) {
   return capsule;
 }
 
+PyObject* Save(PyObject* /*module*/, PyObject* arguments) {
+  const char *text, *path;
+  Py_ssize_t length;
+  PyObject* triples;
+  if (!PyArg_ParseTuple(arguments, "y#O!y", &text, &length, &PyTuple_Type,
+                        &triples, &path))
+    return nullptr;
+  std::vector<FerriteConstant> constants;
+  for (Py_ssize_t i = 0; i < PyTuple_Size(triples); ++i) {
+    const char* name;
+    Py_ssize_t address, bytes;
+    if (!PyArg_ParseTuple(PyTuple_GetItem(triples, i), "snn", &name, &address,
+                          &bytes))
+      return nullptr;
+    constants.push_back({name, reinterpret_cast<const void*>(address),
+                         static_cast<size_t>(bytes)});
+  }
+  const bool done = CheckWithoutGil([&](FerriteError* error) {
+    return ferrite_save_graph(text, length, constants.data(), constants.size(),
+                              path, error);
+  });
+  return done ? Py_NewRef(Py_None) : nullptr;
+}
+
+PyObject* InitialValue(PyObject* /*module*/, PyObject* arguments) {
+  PyObject* capsule;
+  int input;
+  Py_ssize_t bytes;
+  if (!PyArg_ParseTuple(arguments, "Oin", &capsule, &input, &bytes) ||
+      ToProgram(capsule) == nullptr)
+    return nullptr;
+  const void* value =
+      ferrite_program_info(ToProgram(capsule))->initial_values[input];
+  if (value == nullptr) return Py_NewRef(Py_None);
+  return PyByteArray_FromStringAndSize(static_cast<const char*>(value), bytes);
+}
+
 PyObject* DefaultThreads(PyObject* /*module*/, PyObject* /*nothing*/) {
   int32_t threads = 0;
   const bool found = Check([&](FerriteError* error) {
@@ -107,10 +144,12 @@ PyObject* Describe(PyObject* /*module*/, PyObject* capsule) {
     return Py_BuildValue("ss", tensor.name, tensor.type);
   };
   return Py_BuildValue(
-      "{sssNsNsNsiss}", "name", info.name,  //
+      "{sssNsNsNsNsiss}", "name", info.name,  //
       "sizes", ToList(info.size_names, info.size_count, PyUnicode_FromString),
       "inputs", ToList(info.inputs, info.input_count, describe),     //
       "outputs", ToList(info.outputs, info.output_count, describe),  //
+      "overwrites",
+      ToList(info.overwritten_inputs, info.output_count, PyLong_FromLong),
       "kernels", info.step_count, "summary", info.summary);
 }
 
@@ -166,6 +205,8 @@ PyMODINIT_FUNC PyInit__native() {
   namespace python = ferrite::python;
   static PyMethodDef functions[] = {
       {"compile", python::Compile, METH_VARARGS, nullptr},
+      {"save", python::Save, METH_VARARGS, nullptr},
+      {"initial_value", python::InitialValue, METH_VARARGS, nullptr},
       {"default_threads", python::DefaultThreads, METH_NOARGS, nullptr},
       {"describe", python::Describe, METH_O, nullptr},
       {"bind", python::Bind, METH_VARARGS, nullptr},

@@ -112,9 +112,14 @@ Object Runner::Resolve(std::span<PyObject* const> arguments) {
   Frame& frame = lease.frame();
   FerriteCall call = FERRITE_CALL_INIT;
   FerriteLayout layout;
-  if (!Bind(arguments, /*output_count=*/0, frame, call) ||
+  const int inputs =
+      arguments.size() == info_.size_count ? 0 : info_.input_count;
+  if (!Bind(arguments, inputs, /*output_count=*/0, frame, call) ||
       !Check([&](FerriteError* error) {
-        return ferrite_resolve(frame.context, &call, &layout, error);
+        return inputs < info_.input_count
+                   ? ferrite_resolve_sizes(frame.context, call.sizes, &layout,
+                                           error)
+                   : ferrite_resolve(frame.context, &call, &layout, error);
       })) {
     return nullptr;
   }
@@ -134,7 +139,8 @@ Object Runner::Run(std::span<PyObject* const> arguments) {
   const Lease lease(*this);
   Frame& frame = lease.frame();
   FerriteCall call = FERRITE_CALL_INIT;
-  if (!Bind(arguments, info_.output_count, frame, call)) return nullptr;
+  if (!Bind(arguments, info_.input_count, info_.output_count, frame, call))
+    return nullptr;
   if (framework_) {
     FerriteLayout layout;
     if (!framework_->Lend(info_.device, call) ||
@@ -161,9 +167,9 @@ Object Runner::Run(std::span<PyObject* const> arguments) {
   return Object(done ? Py_NewRef(Py_None) : nullptr);
 }
 
-bool Runner::Bind(std::span<PyObject* const> arguments, int output_count,
-                  Frame& frame, FerriteCall& call) const {
-  const int expected = info_.size_count + info_.input_count + output_count;
+bool Runner::Bind(std::span<PyObject* const> arguments, int input_count,
+                  int output_count, Frame& frame, FerriteCall& call) const {
+  const int expected = info_.size_count + input_count + output_count;
   if (arguments.size() != expected) {
     PyErr_Format(PyExc_TypeError, "expected %d arguments, but got %zu",
                  expected, arguments.size());
@@ -193,7 +199,7 @@ bool Runner::Bind(std::span<PyObject* const> arguments, int output_count,
   call.sizes = frame.sizes.data();
   call.size_count = info_.size_count;
   call.inputs = frame.tensors.data();
-  call.input_count = info_.input_count;
+  call.input_count = input_count;
   call.outputs = call.inputs + call.input_count;
   call.output_count = output_count;
   return true;

@@ -23,8 +23,9 @@ class Runner {
          std::unique_ptr<Framework> framework);
   ~Runner();
 
-  // Takes a value for each size and then the inputs. Returns a list of the
-  // outputs' shapes and strides.
+  // Takes a value for each size and then the inputs, which may all be left out
+  // if no size is to be inferred. Returns a list of the outputs' shapes and
+  // strides.
   Object Resolve(std::span<PyObject* const> arguments);
 
   // Takes the same and then the outputs, which it fills. Returns None.
@@ -34,8 +35,8 @@ class Runner {
   struct Frame;
   class Lease;
 
-  bool Bind(std::span<PyObject* const> arguments, int output_count,
-            Frame& frame, FerriteCall& call) const;
+  bool Bind(std::span<PyObject* const> arguments, int input_count,
+            int output_count, Frame& frame, FerriteCall& call) const;
 
   Object owner_;
   const FerriteProgram* program_;

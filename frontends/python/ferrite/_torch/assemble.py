@@ -62,6 +62,9 @@ class Assembler:
             layout = self._size_tuple(x.shape), self._size_tuple(strides)
             self._values[node] = self._call(allocate, *layout, x.dtype)
         outputs = [self._values[node] for node in region.outputs]
+        for copy, holders in region.updates.items():
+            outputs.append(self._values[copy.all_input_nodes[0]])
+            self._values |= dict.fromkeys(holders, outputs[-1])
         self._call(compiled.run, *sizes, *inputs, *outputs)
         for node in region.outputs:
             self._restore_strides(node)

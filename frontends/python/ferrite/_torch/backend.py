@@ -12,7 +12,7 @@ from torch._dynamo.backends.common import aot_autograd
 from ferrite._errors import Unsupported
 from ferrite._options import Path, native_options
 from ferrite._report import Fallback, Report
-from ferrite._torch import attention_dropout, joint, tracing
+from ferrite._torch import attention_dropout, joint, mutations, tracing
 from ferrite._torch.assemble import Assembler
 from ferrite._torch.forced import ForcedOperators
 from ferrite._torch.keys import add_keys
@@ -74,6 +74,7 @@ def compile_graph(
         bw_compiler=partial(compiler, "backward"),
         decompositions=attention_dropout.decompositions(forced),
         partition_fn=partial(joint.cut, forced),
+        keep_inference_input_mutations=True,
     )
     with tracing.as_in_eager(), whole_storages(example_inputs):
         return backend(module, example_inputs)
@@ -97,6 +98,7 @@ def _compile_aten_graph(
     module: fx.GraphModule, kind: str, options: _Options, forced: ForcedOperators
 ) -> Callable[[list[Any]], Any]:
     add_keys(module.graph, forced)
+    mutations.move_copies_last(module.graph)
     sizes = Sizes(module.graph)
     translations = translate(module, sizes, forced, runs_here=True)
     fallbacks = tuple(t.fallback for t in translations.values() if t.fallback)
@@ -105,12 +107,14 @@ def _compile_aten_graph(
         # Raised from here, it would reach the user inside an exception of Dynamo's.
         return partial(_refuse, unwanted)
 
-    steps = list_steps(partition(translations), translations, sizes)
+    # Dynamo guards the user's tensors, but not what is saved for a backward graph.
+    is_guarded = kind != "backward"
+    updates = mutations.find_updates(module.graph, sizes) if is_guarded else set()
+    steps = list_steps(partition(translations), translations, sizes, updates)
     regions = [step for step in steps if isinstance(step, PrintedRegion)]
     native = native_options(options.dump_dir, (), options.tuning, options.tune_seconds)
     compiled = dict(zip(regions, compile_regions(regions, native), strict=True))
-    # Dynamo guards the user's tensors, but not what is saved for a backward graph.
-    assembler = Assembler(module, translations, sizes, kind != "backward")
+    assembler = Assembler(module, translations, sizes, is_guarded)
     for step in steps:
         if isinstance(step, PrintedRegion):
             assembler.add_region(step, compiled[step])

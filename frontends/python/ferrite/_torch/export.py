@@ -1,19 +1,16 @@
 """Writes a PyTorch model as one graph file.
 
-The model is printed as text in which the weights are inputs, and `ferrite convert`
-then makes those constants.
+The model is printed as text in which the weights are inputs. The native library then
+writes it with those as constants, straight from the module's memory.
 """
 
 import inspect
 import os
-import pathlib
-import subprocess
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 import sympy
 import torch
 from torch import Tensor, fx
@@ -26,8 +23,9 @@ from torch.export.graph_signature import (
 )
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from ferrite import _native
 from ferrite._errors import Error, Unsupported
-from ferrite._options import Path
+from ferrite._options import Path, encode_path
 from ferrite._torch import tracing
 from ferrite._torch.export_printer import ExportPrinter, InputSizes
 from ferrite._torch.export_requirements import list_conditions
@@ -36,8 +34,6 @@ from ferrite._torch.nodes import fake
 from ferrite._torch.small_sizes import assumed_by_squeezes, trace_with_assumptions
 from ferrite._torch.terms import Size
 from ferrite._torch.translate import translate
-
-_COMMAND = pathlib.Path(__file__).parents[1] / "bin" / "ferrite"
 
 _Arguments = Sequence[Any] | Mapping[str, Any]
 # What the user says of an axis of an argument: a Dim, or a hint such as `Dim.AUTO`.
@@ -81,8 +77,22 @@ def export_model(
     # Decomposing and translating may have assumed more about the sizes.
     conditions = list(dict.fromkeys(conditions + list_conditions(program)))
     printer = ExportPrinter(sizes, translations)
-    text = printer.graph(name, [*inputs, *weights], conditions, _outputs(program))
-    _convert(text, {node.name: data for node, data in weights.items()}, path)
+    outputs, updates = _sort_outputs(program)
+    for twin, first in _twins(weights, updates).items():
+        printer.alias(twin, first)
+        del weights[twin]
+    text = printer.graph(name, [*inputs, *weights], conditions, outputs, updates)
+    # State starts as zeros unless it is told otherwise.
+    bound = {
+        node.name: _as_bytes(data)
+        for node, data in weights.items()
+        if node not in updates or _as_bytes(data).any()
+    }
+    constants = tuple((n, x.data_ptr(), x.nbytes) for n, x in bound.items())
+    try:
+        _native.save(text.encode(), constants, encode_path(path))
+    except (OSError, ValueError) as error:
+        raise Error(str(error)) from None
 
 
 def _trace(
@@ -151,6 +161,7 @@ def _sort_placeholders(
 ) -> tuple[list[fx.Node], dict[fx.Node, Tensor]]:
     """Returns the caller's inputs, and the weights that are used."""
     state = {**program.state_dict, **program.constants}
+    changed = {spec.target for spec in program.graph_signature.output_specs}
     inputs, weights = [], {}
     placeholders = program.graph.find_nodes(op="placeholder")
     for node, spec in zip(
@@ -163,51 +174,64 @@ def _sort_placeholders(
             inputs.append(node)
         elif not isinstance(data := state.get(spec.target or ""), Tensor):
             raise Unsupported(f"Ferrite cannot export {node.name}, which is no tensor")
-        elif node.users:
+        elif node.users or spec.target in changed:
             weights[node] = data
     return inputs, weights
 
 
-def _outputs(program: ExportedProgram) -> list[fx.Node]:
-    for spec in program.graph_signature.output_specs:
-        if spec.kind is not OutputKind.USER_OUTPUT:
+def _sort_outputs(
+    program: ExportedProgram,
+) -> tuple[list[fx.Node], dict[fx.Node, fx.Node]]:
+    """Returns the caller's results, and the new value of each input that changes."""
+    placeholders = program.graph.find_nodes(op="placeholder")
+    inputs = {
+        (spec.kind is InputKind.USER_INPUT, spec.target or node.name): node
+        for node, spec in zip(
+            placeholders, program.graph_signature.input_specs, strict=True
+        )
+    }
+    outputs, updates = [], {}
+    results = tree_leaves(program.graph.output_node().args)
+    for result, spec in zip(results, program.graph_signature.output_specs, strict=True):
+        is_tensor = isinstance(result, fx.Node) and isinstance(fake(result), Tensor)
+        if spec.kind is OutputKind.USER_OUTPUT:
+            if not is_tensor and result is not None:
+                raise Unsupported(
+                    f"Ferrite cannot export the result {result}: it is no tensor"
+                )
+            outputs += [result] if is_tensor else []
+        elif spec.target is None or spec.target.endswith("num_batches_tracked"):
             raise Unsupported(
                 f"Ferrite cannot export a model that changes {spec.target};"
                 " is it in training mode?"
             )
-    results = tree_leaves(program.graph.output_node().args)
-    for result in results:
-        is_tensor = isinstance(result, fx.Node) and isinstance(fake(result), Tensor)
-        if not is_tensor and result is not None:
+        else:
+            is_argument = spec.kind is OutputKind.USER_INPUT_MUTATION
+            updates[inputs[is_argument, spec.target]] = result
+    return outputs, updates
+
+
+def _twins(
+    weights: Mapping[fx.Node, Tensor], updates: Container[fx.Node]
+) -> dict[fx.Node, fx.Node]:
+    """For each weight that is tied to an earlier one, that one."""
+    firsts: dict[object, fx.Node] = {}
+    storages = Counter(
+        x.untyped_storage().data_ptr() for x in weights.values() if x.numel()
+    )
+    twins = {}
+    for node, x in weights.items():
+        if node in updates and storages[x.untyped_storage().data_ptr()] > 1:
             raise Unsupported(
-                f"Ferrite cannot export the result {result}: it is no tensor"
+                f"Ferrite cannot export {node.name}, which changes but is shared"
             )
-    return [result for result in results if result is not None]
+        key = x.data_ptr(), x.dtype, x.shape, x.stride(), x.is_neg(), x.is_conj()
+        if x.numel() and firsts.setdefault(key, node) is not node:
+            twins[node] = firsts[key]
+    return twins
 
 
-def _as_numpy(weight: Tensor) -> Any:
-    """NumPy lacks the narrow floats, which the command takes as float32."""
-    weight = weight.detach().cpu()
-    is_narrow = weight.is_floating_point() and weight.itemsize < 4
-    return (
-        weight.float() if is_narrow and weight.dtype != torch.float16 else weight
-    ).numpy()
-
-
-def _convert(text: str, weights: Mapping[str, Tensor], path: Path) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        graph = pathlib.Path(scratch, "model.fir")
-        graph.write_text(text, encoding="utf-8")
-        command = [
-            str(_COMMAND),
-            "convert",
-            str(graph),
-            f"--output={os.fsdecode(path)}",
-        ]
-        for index, (name, weight) in enumerate(weights.items()):
-            file = pathlib.Path(scratch, f"{index}.npy")
-            np.save(file, _as_numpy(weight))
-            command.append(f"--constant={name}={file}")
-        result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        raise Error(result.stderr.strip().removeprefix("ferrite: "))
+def _as_bytes(weight: Tensor) -> Tensor:
+    """Copies nothing that is row-major, and on the CPU."""
+    plain = weight.detach().resolve_conj().resolve_neg().cpu().contiguous()
+    return plain.as_strided((plain.numel(),), (1,)).view(torch.uint8)

@@ -72,16 +72,23 @@ class ExportPrinter(Printer):
         inputs: Sequence[fx.Node],
         conditions: Sequence[sympy.Basic],
         outputs: Sequence[fx.Node],
+        updates: Mapping[fx.Node, fx.Node],
     ) -> str:
         header = ", ".join(map(self._declare, inputs))
-        for node in sorted(self._needed(outputs)):
+        for node in sorted(self._needed([*outputs, *updates.values()])):
             self.define(node, self._translations[node].terms[0])
         lines = [*map(self._require, conditions), *self._lines]
         body = "".join(f"  {line}\n" for line in lines)
-        results = ", ".join(
-            f"output{i}: {self._names[y]}" for i, y in enumerate(outputs)
-        )
-        return f'graph "{name}"({header}) {{\n{body}  return {results}\n}}\n'
+        results = [f"output{i}: {self._names[y]}" for i, y in enumerate(outputs)]
+        results += [
+            f'"new_{old.name}": {self._names[new]} overwrites {self._names[old]}'
+            for old, new in updates.items()
+        ]
+        return f'graph "{name}"({header}) {{\n{body}  return {", ".join(results)}\n}}\n'
+
+    def alias(self, node: fx.Node, same: fx.Node) -> None:
+        """Lets the input `same` stand for `node`."""
+        self._names[node] = f'"{same.name}"'
 
     def _declare(self, node: fx.Node) -> str:
         x = fake(node)

@@ -6,7 +6,7 @@ ATen operator, as in "aten.index#3", for that is what the message of a fault quo
 """
 
 import operator
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -14,8 +14,9 @@ from torch import fx
 from torch._ops import OpOverload
 
 from ferrite._torch import terms
+from ferrite._torch.mutations import storages
 from ferrite._torch.nodes import fake, operator_name
-from ferrite._torch.sizes import Sizes, Variable
+from ferrite._torch.sizes import Sizes, Variable, dense_strides
 from ferrite._torch.terms import (
     TYPE_NAMES,
     Attribute,
@@ -57,6 +58,9 @@ class PrintedRegion:
     sizes: Mapping[SizeArgument, str]  # with their names in the text
     inputs: Sequence[fx.Node]
     outputs: Sequence[fx.Node]
+    # For each copy to an input that the region makes, the nodes that are that input
+    # afterwards. Its further outputs are those inputs.
+    updates: Mapping[fx.Node, Sequence[fx.Node]]
     operators: Sequence[str]
 
 
@@ -64,24 +68,35 @@ def print_region(
     device: torch.device,
     members: Collection[fx.Node],
     outputs: Sequence[fx.Node],
+    copies: Sequence[fx.Node],
     translations: Mapping[fx.Node, Translation],
     sizes: Sizes,
 ) -> PrintedRegion:
-    """Prints what `outputs` need of `members`, with their views and literals."""
+    """Prints what `outputs` and `copies` need of `members`, with views and literals."""
+    updates = {copy: [copy] for copy in copies}
+    # Later steps can read a new value from the input, but the caller must not get that.
+    returned = set(storages(next(iter(members)).graph.output_node().all_input_nodes))
+    outputs = list(outputs)
+    for copy in copies:
+        new = copy.all_input_nodes[1]
+        if new in outputs and returned.isdisjoint(storages([new])):
+            outputs.remove(new)
+            updates[copy].append(new)
 
     def is_inside(node: fx.Node) -> bool:
         translation = translations[node]
         is_local_view = translation.role is Role.VIEW and fake(node).device == device
         return node in members or translation.is_literal or is_local_view
 
-    inside, stack = set(outputs), list(outputs)
+    stack = [*outputs, *(copy.all_input_nodes[1] for copy in copies)]
+    inside = set(stack)
     while stack:
         for leaf in terms.leaves(translations[stack.pop()].terms):
             if isinstance(leaf, fx.Node) and leaf not in inside and is_inside(leaf):
                 inside.add(leaf)
                 stack.append(leaf)
 
-    printer = Printer(sizes)
+    printer = Printer(sizes, {copy.all_input_nodes[0] for copy in copies})
     computed: dict[fx.Node, None] = {}
     for node in sorted(inside):  # Nodes compare by their place in the graph.
         translation = translations[node]
@@ -90,10 +105,16 @@ def print_region(
             computed[node] = None
         elif translation.role is Role.RESULT:
             computed[translation.needs[0]] = None
-    text = printer.finish(outputs)
+    text = printer.finish(outputs, copies)
     operators = [operator_name(node) for node in computed]
     return PrintedRegion(
-        device, text, printer.size_names, list(printer.inputs), outputs, operators
+        device,
+        text,
+        printer.size_names,
+        list(printer.inputs),
+        outputs,
+        updates,
+        operators,
     )
 
 
@@ -108,7 +129,8 @@ def _result_name(quoted_call: str, index: int) -> str:
 
 
 class Printer:
-    def __init__(self, sizes: Sizes) -> None:
+    def __init__(self, sizes: Sizes, state: Container[fx.Node] = ()) -> None:
+        self._state = state
         self.size_names: dict[SizeArgument, str] = {}
         self.inputs: dict[fx.Node, str] = {}  # with their declarations
         self._sizes = sizes
@@ -120,12 +142,15 @@ class Printer:
         self._operator = _traced_operator(node)
         self._names[node] = self._name(term)
 
-    def finish(self, outputs: Sequence[fx.Node]) -> str:
+    def finish(self, outputs: Sequence[fx.Node], copies: Sequence[fx.Node]) -> str:
         results = []
         for index, node in enumerate(outputs):
             order = self._sizes.axis_order(fake(node))
             layout = "" if order == sorted(order) else f" order {order}"
             results.append(f"y{index}: {self._names[node]}{layout}")
+        for copy in copies:
+            old, new = map(self._name, copy.all_input_nodes)
+            results.append(f"y{len(results)}: {new} overwrites {old}")
         sizes = (f"{name}: size" for name in self.size_names.values())
         header = ", ".join([*sizes, *self.inputs.values()])
         body = "".join(f"  {line}\n" for line in self._lines)
@@ -149,7 +174,10 @@ class Printer:
         match term:
             case fx.Node():
                 name, x = f"x{len(self.inputs)}", fake(term)
-                strides = f" strides {self._literal(x.stride())}" if x.ndim else ""
+                layout: Sequence[int] = x.stride()
+                if term in self._state:  # It must be plain to see that it has no gaps.
+                    layout = dense_strides(x.shape, self._sizes.axis_order(x))
+                strides = f" strides {self._literal(layout)}" if x.ndim else ""
                 self.inputs[term] = f"{name}: {self._type(x.dtype, x.shape)}{strides}"
                 return name
             case Parameter():

@@ -1,7 +1,7 @@
 """Decides what each region takes and gives, and compiles the regions."""
 
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +12,7 @@ from torch import fx
 from ferrite import _native
 from ferrite._options import NativeOptions
 from ferrite._report import Region
+from ferrite._torch.mutations import storages
 from ferrite._torch.partition import Stage
 from ferrite._torch.printer import PrintedRegion, SizeArgument, print_region
 from ferrite._torch.sizes import Sizes
@@ -28,37 +29,58 @@ class CompiledRegion:
 
 
 def list_steps(
-    stages: Sequence[Stage], translations: Mapping[fx.Node, Translation], sizes: Sizes
+    stages: Sequence[Stage],
+    translations: Mapping[fx.Node, Translation],
+    sizes: Sizes,
+    updates: Collection[fx.Node],
 ) -> list[fx.Node | PrintedRegion]:
     """Returns PyTorch's nodes and the regions, in the order in which they run.
 
     A region gives only what later steps read, so the steps are visited backwards.
     Where they read a view, it gives the viewed tensor, and PyTorch makes the view.
+    It takes over those of `updates` that change an input which no later step reads.
     """
     wanted: set[fx.Node] = set()
+    read: set[int] = set()  # the storages of those
 
     def want(nodes: Iterable[fx.Node]) -> None:
         stack = list(nodes)
         while stack:
             if (node := stack.pop()) not in wanted:
                 wanted.add(node)
+                read.update(storages([] if node in updates else [node]))
                 if translations[node].role is Role.VIEW:
                     stack += node.all_input_nodes
 
+    def source(copy: fx.Node) -> fx.Node:
+        node = copy.all_input_nodes[1]
+        while translations[node].role is Role.VIEW:
+            node = node.all_input_nodes[0]
+        return node
+
+    pending = {c for c in updates if translations[source(c)].role is not Role.PYTORCH}
+    taken: set[fx.Node] = set()
     steps: list[fx.Node | PrintedRegion] = []
     for stage in reversed(stages):
         for device, members in reversed(stage.regions.items()):
-            if outputs := [node for node in members if node in wanted]:
-                region = print_region(
-                    device, set(members), outputs, translations, sizes
-                )
+            inside = set(members)
+            own = sorted(copy for copy in pending if source(copy) in inside)
+            kept = [
+                c for c in own if not read.isdisjoint(storages(c.all_input_nodes[:1]))
+            ]
+            want(copy.all_input_nodes[1] for copy in kept)
+            own = [copy for copy in own if copy not in kept]
+            outputs = [node for node in members if node in wanted]
+            if outputs or own:
+                region = print_region(device, inside, outputs, own, translations, sizes)
                 steps.append(region)
+                taken.update(own)
                 want(region.inputs)
         for node in reversed(stage.pytorch_nodes):
             if node in wanted or not translations[node].is_literal:
                 steps.append(node)
-                want(node.all_input_nodes)
-    return steps[::-1]
+                want([] if node in pending else node.all_input_nodes)
+    return [step for step in reversed(steps) if step not in taken]
 
 
 def compile_regions(

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from torch import Tensor, fx
-from torch._C import DisableTorchFunctionSubclass, _has_storage
+from torch._C import DisableTorchFunctionSubclass, _has_storage, _storage_id
 from torch._dynamo.guards import _get_closure_vars, install_guard
 from torch._guards import Guard, Source, TracingContext
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
@@ -122,7 +122,7 @@ def _facts(
 
 def _sharing(inputs: Sequence[Tensor], changed: Collection[int]) -> list[list[int]]:
     """The groups of inputs that have one storage, of which some are updated."""
-    storages = [x.untyped_storage()._cdata for x in inputs] if changed else []
+    storages = list(map(_storage_id, inputs)) if changed else []
     if len(set(storages)) == len(storages):
         return []
     groups: dict[int, list[int]] = defaultdict(list)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -77,11 +78,22 @@ class TorchArrays:
             x = torch.tensor(value, dtype=getattr(torch, dtype))
         return x.to(self._device)
 
+    def share(self, name: str, array: Any) -> Tensor:
+        if isinstance(array, np.ndarray) and array.flags.writeable:
+            return torch.from_numpy(array)
+        if not isinstance(array, Tensor) or array.is_neg() or array.is_conj():
+            raise TypeError(f"the state {name!r} is no array that can be changed")
+        torch.autograd.graph.increment_version(array)
+        return array
+
     def finfo(self, dtype: str) -> torch.finfo:
         return torch.finfo(getattr(torch, dtype))
 
     def contiguous(self, array: Tensor) -> Tensor:
         return array.contiguous()
+
+    def like(self, array: Tensor, data: bytearray) -> Tensor:
+        return torch.frombuffer(data, dtype=array.dtype).view(array.shape)
 
     def empty(self, dtype: str, shape: Sequence[int], strides: Sequence[int]) -> Tensor:
         return self._allocate(tuple(shape), tuple(strides), getattr(torch, dtype))

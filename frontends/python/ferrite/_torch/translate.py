@@ -25,6 +25,7 @@ from ferrite._torch.combiners import translate_scan
 from ferrite._torch.decompositions import Operation, expand, record
 from ferrite._torch.floats import FLOAT_CONSUMERS, float_value
 from ferrite._torch.forced import ForcedOperators
+from ferrite._torch.mutations import changes_input
 from ferrite._torch.nodes import fake, is_view, operator_name
 from ferrite._torch.refusals import check_accepted
 from ferrite._torch.rules import RULES, attention, complexes, randoms
@@ -98,6 +99,7 @@ class _Translator:
         self._sizes = sizes
         self._forced = forced
         self._runs_here = runs_here
+        self._computed: list[fx.Node] = []  # since an input last changed
         self._need_storage = depend_on_copied_storage(module.graph)
 
     def add(self, node: fx.Node) -> None:
@@ -108,6 +110,8 @@ class _Translator:
         except GuardOnDataDependentSymNode:
             translation = _left_to_pytorch(node, "it needs a size that depends on data")
         self.translations[node] = translation
+        if translation.role is Role.COMPUTED:
+            self._computed.append(node)
 
     def _translate(self, node: fx.Node) -> Translation:
         if node.op == "get_attr":
@@ -115,6 +119,10 @@ class _Translator:
             return Translation(Role.PYTORCH, [], [_constant(data)], is_literal=True)
         if node.op != "call_function" or keys.DRAWS_KEYS in node.meta:
             return Translation(Role.PYTORCH, node.all_input_nodes)
+        if changes_input(node):
+            # Whatever was computed before may have read the old value.
+            earlier, self._computed = self._computed, []
+            return Translation(Role.PYTORCH, [*node.all_input_nodes, *earlier])
         if isinstance(fake(node), torch.SymInt) and _is_pure_integer(node):
             sources = self._sizes.sources(fake(node))
             if self._have_run(sources):

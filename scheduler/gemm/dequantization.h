@@ -1,0 +1,17 @@
+// Recognises weights that are integers with a zero point and a scale.
+
+#ifndef FERRITE_SCHEDULER_GEMM_DEQUANTIZATION_H_
+#define FERRITE_SCHEDULER_GEMM_DEQUANTIZATION_H_
+
+#include <optional>
+
+#include "ferrite/scheduler/plan/callback.h"
+
+namespace ferrite {
+
+// For Callback::dequantization. Each vector must be one aligned load.
+std::optional<Dequantization> FindDequantization(const Callback& prologue);
+
+}  // namespace ferrite
+
+#endif  // FERRITE_SCHEDULER_GEMM_DEQUANTIZATION_H_

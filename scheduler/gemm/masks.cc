@@ -1,0 +1,80 @@
+#include "ferrite/scheduler/gemm/masks.h"
+
+#include <cmath>
+#include <utility>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/ops.h"
+#include "ferrite/ir/scalar.h"
+#include "ferrite/scheduler/nest/nest_builder.h"
+#include "ferrite/scheduler/plan/instruction.h"
+
+namespace ferrite {
+namespace {
+
+using Op = PointwiseOp;
+
+class MaskFinder {
+ public:
+  MaskFinder(NestBuilder& builder, const MaskVisitor& visitor)
+      : builder_(builder), visitor_(visitor) {}
+
+  int Scores(int value, int depth) {
+    const Instruction step = builder_[value];
+    if (!IsFloat(step.type) || ByteSize(step.type) == 1) return value;
+    const auto is = [&](Op op) {
+      return step.opcode == Opcode::kPointwise && step.op == op && depth > 0;
+    };
+    const auto operand = [&](int i) {
+      return Scores(step.operands[i], depth - 1);
+    };
+    if (is(Op::kCast)) return builder_.Cast(operand(0), step.type);
+    if (is(Op::kAdd)) {
+      const int a = operand(0), b = operand(1);
+      // The sign of a zero means nothing to a softmax.
+      return IsConstant(builder_[b], 0) ? a : builder_.Apply(Op::kAdd, {a, b});
+    }
+    for (const int hidden : {1, 2}) {
+      if (!is(Op::kSelect) ||
+          !IsConstant(builder_[step.operands[hidden]], -HUGE_VAL))
+        continue;
+      Operands operands = step.operands;
+      operands[0] = Condition(operands[0], hidden == 1, depth - 1);
+      operands[3 - hidden] = operand(3 - hidden);
+      return builder_.Apply(Op::kSelect, std::move(operands));
+    }
+    visitor_.term(value);
+    return value;
+  }
+
+ private:
+  int Condition(int value, bool hidden, int depth) {
+    const Instruction test = builder_[value];
+    const bool descends = test.opcode == Opcode::kPointwise && depth > 0;
+    if (descends && test.op == Op::kNot) {
+      return builder_.Apply(Op::kNot,
+                            {Condition(test.operands[0], !hidden, depth - 1)});
+    }
+    if (!descends || test.op != (hidden ? Op::kOr : Op::kAnd))
+      return visitor_.condition(value, hidden);
+    const int a = Condition(test.operands[0], hidden, depth - 1);
+    const int b = Condition(test.operands[1], hidden, depth - 1);
+    return builder_.Apply(test.op, {a, b});
+  }
+
+  NestBuilder& builder_;
+  const MaskVisitor& visitor_;
+};
+
+}  // namespace
+
+int VisitMasks(NestBuilder& builder, int value, const MaskVisitor& visitor) {
+  return MaskFinder(builder, visitor).Scores(value, kMostMaskDepth);
+}
+
+bool IsConstant(const Instruction& instruction, double value) {
+  return instruction.opcode == Opcode::kConstant &&
+         instruction.bits == Encode(value, instruction.type);
+}
+
+}  // namespace ferrite
