@@ -206,7 +206,8 @@ std::vector<std::string> EmitShape(const GemmShape& shape) {
 std::string EmitCallbackNames(const TemplateKernel& kernel) {
   std::vector<std::string_view> names;
   for (const Callback& callback : kernel.callbacks) {
-    if (callback.role != Role::kKeyBound) names.push_back(Name(callback.role));
+    if (callback.role != Role::kKeyBound && callback.role != Role::kRowTerms)
+      names.push_back(Name(callback.role));
   }
   return absl::StrJoin(names, ", ");
 }

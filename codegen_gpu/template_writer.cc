@@ -35,9 +35,9 @@ std::string_view Boolean(bool value) { return value ? "true" : "false"; }
 // What all kinds of template write alike.
 class TemplateWriter {
  public:
-  // Opens the kernel's function.
+  // Opens the kernel's function. One that uses wgmma cannot assert by itself.
   TemplateWriter(const TemplateKernel& kernel, const std::string& symbol,
-                 bool aligned, SourceWriter& out)
+                 bool aligned, SourceWriter& out, bool may_use_wgmma = true)
       : kernel_(kernel),
         tiling_(kernel.gpu_tiling()),
         aligned_(aligned),
@@ -59,7 +59,7 @@ class TemplateWriter {
     out.Open(symbol, "(", parameters, ")");
     DeclareSizes(kernel, aligned, out);
     if (kernel.check_count == 0) return;
-    if (ByteSize(kernel.operand_type()) == 2)
+    if (may_use_wgmma && ByteSize(kernel.operand_type()) == 2)
       entry_.assertion = symbol + "_assertion";
     out.Line("Faults<", Boolean(entry_.assertion.empty()), "> faults(checks);");
   }
@@ -113,6 +113,11 @@ class TemplateWriter {
   }
 
  private:
+  bool TakesGiven(const Callback& callback) const {
+    return callback.role >= Role::kScores ||
+           (callback.role == Role::kA && kernel_.Has(Role::kRowTerms));
+  }
+
   bool UsesTma(const Callback& callback) const {
     return aligned_ && callback.tma_sizes;
   }
@@ -141,7 +146,7 @@ class TemplateWriter {
               Boolean(callback.transposed),
               ">([&](Index i0, Index i1, Index i2,");
     out_.Open("    auto live",
-              callback.role >= Role::kScores ? ", const auto& given" : "", ")");
+              TakesGiven(callback) ? ", const auto& given" : "", ")");
     if (callback.dequantization) {
       WriteCodes(callback, *callback.dequantization, emit);
       return out_.Close(");");
@@ -236,12 +241,14 @@ Entry WriteKernel(const GemmKernel& kernel, const std::string& symbol,
 
 Entry WriteKernel(const ThinGemm& kernel, const std::string& symbol,
                   bool aligned, SourceWriter& out) {
-  TemplateWriter writer(kernel, symbol, aligned, out);
+  TemplateWriter writer(kernel, symbol, aligned, out, /*may_use_wgmma=*/false);
   writer.WriteCallbacks();
   out.Line(writer.Type("ThinGemm", StrCat(kernel.gpu_tiling().threads, ", ",
                                           kernel[Role::kB].lanes)),
            "(extents)");
-  return std::move(writer).Finish("Multiply(");
+  return std::move(writer).Finish(kernel.Has(Role::kRowTerms)
+                                      ? "Multiply(row_terms, "
+                                      : "Multiply(Absent(), ");
 }
 
 Entry WriteKernel(const AttentionKernel& kernel, const std::string& symbol,

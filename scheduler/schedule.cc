@@ -158,6 +158,7 @@ constexpr Phase kPhases[] = {
 
     // GEMMs and attention.
     {"flash-decoding", Once<SplitKeys>},
+    {"unroll-small", Once<UnrollSmall>},
     {"thin-gemms", Once<MakeThin>},
     {"flatten-gemms", Once<FlattenContraction>},
     {"pack-constants", [](State& s) { PackConstants(s.variants, s.program); }},

@@ -46,7 +46,7 @@ absl::Status VerifyNests(const NestProgram& program,
   for (const Variant& variant : variants) {
     for (const Piece& piece : variant.pieces) nests.push_back(&piece.nest);
   }
-  return Verify(nests, program.buffers);
+  return Verify(nests, program.buffers, program.states);
 }
 
 void MustHold(const absl::Status& status) {

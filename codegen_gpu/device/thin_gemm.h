@@ -34,33 +34,66 @@ class ThinGemm {
     left_ = Index{BlockIndex() / down % across} * kBlock.n;
   }
 
-  template <typename A, typename B, typename Epilogue, typename... OtherB>
-  FERRITE_INLINE void Multiply(const A& a, const B& b, const Epilogue& epilogue,
+  // Unless `terms` is Absent, M is 1, and A is given their sum along K.
+  template <typename Terms, typename A, typename B, typename Epilogue,
+            typename... OtherB>
+  FERRITE_INLINE void Multiply(const Terms& terms, const A& a, const B& b,
+                               const Epilogue& epilogue,
                                const OtherB&... other) const {
     constexpr int kDots = 1 + sizeof...(other);
     Sums sums[kDots] = {};
+    Given<F32, 1> given = {};
+    const auto factors = [&](Index row, Index depth, auto live) {
+      if constexpr (kSame<Terms, Absent>) {
+        return a.code(batch_, row, depth, live);
+      } else {
+        return a.code(batch_, row, depth, live, given);
+      }
+    };
+    // The weights are on their way while the row is summed.
+    const auto take = [&](Index k, auto is_last, const auto&... weights) {
+      if constexpr (!kSame<Terms, Absent>) {
+        if (k == 0)
+          given.total = {
+              SumRow(terms, SharedAt<F32>(0) + kDots * kWarps * kResults)};
+      }
+      Round<decltype(is_last)::kValue>(k, sums, factors, weights...);
+    };
     constexpr int kRound = kBlock.stages * kWarps * kBlock.k;
     const Index whole = extents_.k / kRound * kRound;
     FERRITE_NO_UNROLL
     for (Index k = 0; k < whole; k += kRound)
-      Round<false>(k, sums, a, Fetch<false>(k, b), Fetch<false>(k, other)...);
+      take(k, Flag<false>(), Fetch<false>(k, b), Fetch<false>(k, other)...);
     if (whole < extents_.k)
-      Round<true>(whole, sums, a, Fetch<true>(whole, b),
-                  Fetch<true>(whole, other)...);
+      take(whole, Flag<true>(), Fetch<true>(whole, b),
+           Fetch<true>(whole, other)...);
     Finish<kDots>(sums, epilogue);
   }
 
  private:
   static constexpr int kWarps = kThreads / kWarp;
+  static constexpr int kResults = kBlock.m * kBlock.n;
   static constexpr int kLanesOfA = kChunkBytes / sizeof(T);
   static constexpr bool kUsesCores = Half<T> && kCores != kNoCores;
-  // The rows of A that the tensor cores take at once.
-  static constexpr int kGroup = 8;
-  static constexpr int kGroups = (kBlock.m + kGroup - 1) / kGroup;
+  // A round has so many vectors of A for each row and each quarter of a step.
+  static constexpr int kParts = kLanes / kLanesOfA;
+  static constexpr int kSlots = kBlock.stages * kParts;
+
+  // The tensor cores take 8 rows of A. If there are fewer, the threads of the
+  // others load further slots, and hand in zeros until it is their turn.
+  static constexpr int kGroup = kUsesCores ? Smaller(kBlock.m, 8) : 1;
+  static constexpr int kGroups = kBlock.m / kGroup;
+  static constexpr int kTurns = kUsesCores ? 8 / kGroup : 1;
+  static constexpr int kLoads = (kSlots + kTurns - 1) / kTurns;
 
   // With tensor cores, their fragment for each group of rows. Without, this
   // thread's part of the sum for each row and each of its two rows of B.
-  using Sums = F32[kUsesCores ? kGroups : kBlock.m][kUsesCores ? 4 : 2];
+  using Sums = F32[kGroups][kUsesCores ? 4 : 2];
+
+  template <bool kIsSet>
+  struct Flag {
+    static constexpr bool kValue = kIsSet;
+  };
 
   // Four neighbouring threads share their rows.
   FERRITE_INLINE static int Row() { return ThreadIndex() % kWarp / 4; }
@@ -88,15 +121,43 @@ class ThinGemm {
     FERRITE_INLINE U32 Pair(int i) const { return packed.words[i]; }
     Packed<T, N> packed;
   };
-  template <typename Lanes, int N>
-  FERRITE_INLINE static auto Hold(const Pack<T, N>& yielded, Lanes live) {
-    return Vector<Lanes::kLanes>{Compact<Lanes::kLanes>(Generate<Lanes::kLanes>(
-        [&](int lane) { return live[lane] ? yielded[lane] : T{}; }))};
+  template <int N, int kYielded>
+  FERRITE_INLINE static auto Hold(const Pack<T, kYielded>& x, WholeLanes<N>) {
+    return Vector<N>{Compact<N>(x)};
+  }
+  template <int N, int kYielded>
+  FERRITE_INLINE static auto Hold(const Pack<T, kYielded>& x,
+                                  LaneRange<N, Index> live) {
+    return Vector<N>{Compact<N>(
+        Generate<N>([&](int lane) { return live[lane] ? x[lane] : T{}; }))};
   }
   // Where nothing is loaded, these still stand for finite numbers.
   template <typename Unpacked, typename Lanes>
   FERRITE_INLINE static Unpacked Hold(const Unpacked& codes, Lanes) {
     return codes;
+  }
+
+  // `room` has a place for each warp.
+  template <typename Terms>
+  FERRITE_INLINE F32 SumRow(const Terms& terms, F32* room) const {
+    F32 sum = 0;
+    for (Index k = ThreadIndex() * kLanesOfA; k < extents_.k;
+         k += kThreads * kLanesOfA) {
+      const auto live = Live<true, kLanesOfA>(k, true);
+      const auto vector = terms.code(batch_, top_, k, live);
+      FERRITE_UNROLL
+      for (int lane = 0; lane < kLanesOfA; ++lane)
+        sum += live[lane] ? vector[lane] : 0;
+    }
+    FERRITE_UNROLL
+    for (int distance = 1; distance < kWarp; distance *= 2)
+      sum += Shuffle(sum, ThreadIndex() % kWarp ^ distance);
+    if (ThreadIndex() % kWarp == 0) room[Warp()] = sum;
+    Barrier();
+    sum = 0;
+    FERRITE_UNROLL
+    for (int warp = 0; warp < kWarps; ++warp) sum += room[warp];
+    return sum;
   }
 
   // Both rows of `b`, for each stage. Rows beyond N repeat the last.
@@ -110,27 +171,43 @@ class ThinGemm {
     });
   }
 
+  template <typename Held, int N>
+  FERRITE_INLINE static U32 Sample(const Pack<Held, N>& vectors) {
+    U32 bits = 0;
+    FERRITE_UNROLL
+    for (int i = 0; i < N; ++i) bits |= vectors.lanes[i].Pair(0);
+    return bits;
+  }
+
   template <bool kIsLast, typename A, typename... Fetched>
   FERRITE_INLINE void Round(Index k, Sums* sums, const A& a,
                             const Fetched&... weights) const {
-    constexpr int kParts = kLanes / kLanesOfA;
+    const int turn = kUsesCores ? Row() / kGroup : 0;
+    auto factors = Generate<kGroups * kLoads>([&](int i) {
+      const Index row = top_ + i / kLoads * kGroup + Row() % kGroup;
+      const int slot = i % kLoads * kTurns + turn;
+      const Index depth = Depth(k, slot / kParts) + slot % kParts * kLanesOfA;
+      const auto live =
+          Live<kIsLast, kLanesOfA>(depth, row < extents_.m && slot < kSlots);
+      return Hold(a(row, depth, live), live);
+    });
+    if constexpr (kUsesCores) {
+      // The assembler would save registers by putting loads off, and so have
+      // few in flight, unless the first product seems to need them all.
+      const U32 all = (Sample(factors) | ... | Sample(weights));
+      factors.lanes[0].packed.words[0] |= all & HiddenZero();
+    }
     FERRITE_UNROLL
-    for (int stage = 0; stage < kBlock.stages; ++stage) {
+    for (int slot = 0; slot < kSlots; ++slot) {
       FERRITE_UNROLL
-      for (int i = 0; i < (kUsesCores ? kGroups : kBlock.m); ++i) {
-        const Index first = top_ + (kUsesCores ? i * kGroup : i);
-        if (i > 0 && first >= extents_.m) break;
-        const Index row = first + (kUsesCores ? Row() : 0);
-        FERRITE_UNROLL
-        for (int part = 0; part < kParts; ++part) {
-          const Index depth = Depth(k, stage) + part * kLanesOfA;
-          const auto live = Live<kIsLast, kLanesOfA>(depth, row < extents_.m);
-          const auto factors = Hold(a.code(batch_, row, depth, live), live);
-          int dot = 0;
-          (Add(sums[dot++][i], weights.lanes[2 * stage],
-               weights.lanes[2 * stage + 1], part, factors),
-           ...);
-        }
+      for (int group = 0; group < kGroups; ++group) {
+        Vector<kLanesOfA> own = factors.lanes[group * kLoads + slot / kTurns];
+        if (turn != slot % kTurns) own = {};
+        const int upper = slot / kParts * 2;
+        int dot = 0;
+        (Add(sums[dot++][group], weights.lanes[upper], weights.lanes[upper + 1],
+             slot % kParts, own),
+         ...);
       }
     }
   }
@@ -166,24 +243,24 @@ class ThinGemm {
 
   // Leaves a warp's sums in `to`, by row of A and then of B.
   FERRITE_INLINE static void Deposit(const Sums& sums, F32* to) {
+    constexpr int kCount = kUsesCores ? 4 : 2;
     FERRITE_UNROLL
-    for (int i = 0; i < (kUsesCores ? 4 * kGroups : 2 * kBlock.m); ++i) {
-      if constexpr (kUsesCores) {
-        const int row = i / 4 * kGroup + 2 * Quarter() + i % 2;
-        if (row < kBlock.m)
-          to[row * kBlock.n + Row() + i % 4 / 2 * 8] = sums[i / 4][i % 4];
-      } else {
-        F32 sum = sums[i / 2][i % 2];
-        sum += Shuffle(sum, ThreadIndex() % kWarp ^ 1);
-        sum += Shuffle(sum, ThreadIndex() % kWarp ^ 2);
-        if (Quarter() == 0) to[i / 2 * kBlock.n + Row() + i % 2 * 8] = sum;
-      }
+    for (int i = 0; i < kGroups * kCount; ++i) {
+      const F32* own = sums[i / kCount];
+      // A thread has two of the 8 columns of the tensor cores' result.
+      const int column = 2 * Quarter() + (kUsesCores ? i % 2 : 0);
+      F32 sum = own[i % kCount];
+      if (kUsesCores && kGroup == 1) sum += own[i % kCount ^ 1];
+      if (kGroup <= 2) sum += Shuffle(sum, ThreadIndex() % kWarp ^ 1);
+      if (kGroup <= 4) sum += Shuffle(sum, ThreadIndex() % kWarp ^ 2);
+      const int row = i / kCount * kGroup + column;
+      if (column < kGroup)
+        to[row * kBlock.n + Row() + i % kCount / (kCount / 2) * 8] = sum;
     }
   }
 
   template <int kDots, typename Epilogue>
   FERRITE_INLINE void Finish(const Sums* sums, const Epilogue& epilogue) const {
-    constexpr int kResults = kBlock.m * kBlock.n;
     F32* const memory = SharedAt<F32>(0);
     FERRITE_UNROLL
     for (int dot = 0; dot < kDots; ++dot)

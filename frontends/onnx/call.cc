@@ -161,6 +161,13 @@ absl::StatusOr<std::optional<std::vector<int64_t>>> Call::AttributeOrInput(
   return *list;
 }
 
+const TensorType* Call::Declared(int output) const {
+  if (!Wants(output)) return nullptr;
+  const auto port =
+      std::ranges::find(ports_, step_.outputs[output], &Port::name);
+  return port != ports_.end() && port->type.ok() ? &*port->type : nullptr;
+}
+
 absl::Status Call::CheckAllRead() const {
   for (const auto& [name, setting] : step_.settings) {
     if (!read_.contains(&setting)) {

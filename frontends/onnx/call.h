@@ -48,14 +48,15 @@ class Call {
   using Inliner = absl::FunctionRef<absl::StatusOr<std::vector<Var>>(
       const Body&, const Inputs&)>;
 
-  // All but `inputs` must outlive the call.
+  // All but `inputs` must outlive the call. `ports` are its body's outputs.
   Call(Tracer& tracer, const Step& step, Inputs inputs, int64_t opset,
-       Inliner inliner)
+       Inliner inliner, std::span<const Port> ports = {})
       : tracer_(tracer),
         step_(step),
         inputs_(std::move(inputs)),
         opset_(opset),
-        inliner_(inliner) {}
+        inliner_(inliner),
+        ports_(ports) {}
 
   Tracer& tracer() const { return tracer_; }
   int64_t opset() const { return opset_; }
@@ -68,6 +69,10 @@ class Call {
   bool Wants(int output) const {
     return output < output_count() && !step_.outputs[output].empty();
   }
+
+  // The type that the model declares for an output, if it returns that; or
+  // null.
+  const TensorType* Declared(int output) const;
 
   // The elements of an input, which must be known on import. Only sizes may be
   // symbolic.
@@ -129,6 +134,7 @@ class Call {
   Inputs inputs_;
   int64_t opset_;
   Inliner inliner_;
+  std::span<const Port> ports_;
   std::set<const Setting*> read_;
 };
 

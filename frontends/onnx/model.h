@@ -67,12 +67,20 @@ struct Port {
       absl::InvalidArgumentError("it has no type");
 };
 
+// A tensor of 4-bit integers, whose Data is its bytes in a row.
+struct Nibbles {
+  bool is_signed = false;
+  std::vector<int64_t> shape;
+};
+
 // The main graph, a branch, a loop's body or a function's.
 struct Body {
   std::string name;
   std::vector<Port> inputs, outputs;
   std::vector<std::pair<std::string, Data>> initializers;
   std::vector<Step> steps;
+  std::map<std::string, Nibbles, std::less<>>
+      nibbles;  // among the initializers
 };
 
 struct Function {

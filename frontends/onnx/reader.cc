@@ -119,6 +119,8 @@ class GraphReader {
         status_.Update(Invalid("the initializer ", Quote(tensor.name()),
                                " is defined twice"));
       }
+      if (std::optional<Nibbles> nibbles = TakeAsBytes(tensor))
+        body.nibbles[tensor.name()] = *std::move(nibbles);
       const size_t i = body.initializers.size();
       const auto raw = i < raw_data.size() ? raw_data[i] : std::nullopt;
       body.initializers.emplace_back(tensor.name(), Read(tensor, raw));

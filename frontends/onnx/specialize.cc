@@ -87,13 +87,21 @@ absl::StatusOr<Graph> Trace(const Model& model, const InputValues& fixed,
   FERRITE_ASSIGN_OR_RETURN(const auto inputs, AddInputs(model, fixed, tracer));
   FERRITE_ASSIGN_OR_RETURN(const std::vector<Var> outputs,
                            TranslateModel(model, inputs, tracer));
+  std::set<Value> replaceable;
+  for (const GraphInput& input : tracer.builder().graph().inputs)
+    replaceable.insert(input.value);
   for (size_t i = 0; i < outputs.size(); ++i) {
     const auto& [name, declared] = model.graph.outputs[i];
     if (declared.ok() && declared->dtype != outputs[i].dtype()) {
       return Invalid("output ", Quote(name), " is declared as ",
                      declared->dtype, ", but is ", ToString(outputs[i].type()));
     }
-    tracer.builder().Output(name, outputs[i]);
+    const Value old = tracer.FirstVersion(outputs[i]);
+    if (old != outputs[i] && replaceable.erase(old) > 0) {
+      tracer.builder().Overwrite(name, outputs[i], old);
+    } else {
+      tracer.builder().Output(name, outputs[i]);
+    }
   }
   FERRITE_ASSIGN_OR_RETURN(Graph graph, std::move(tracer.builder()).Build());
   return RemoveDeadCode(std::move(graph));

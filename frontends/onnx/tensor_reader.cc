@@ -83,6 +83,21 @@ absl::Status CheckCount(DType dtype, const std::vector<int64_t>& shape,
 
 }  // namespace
 
+std::optional<Nibbles> TakeAsBytes(TensorProto& proto) {
+  const bool is_signed = proto.data_type() == TensorProto::INT4;
+  if (!is_signed && proto.data_type() != TensorProto::UINT4)
+    return std::nullopt;
+  const Shape shape(proto.dims().begin(), proto.dims().end());
+  const bool is_valid =
+      std::ranges::none_of(proto.dims(), [](int64_t n) { return n < 0; });
+  const int64_t bytes = CeilDiv(Product(shape), 2).AsConstant().value_or(-1);
+  Nibbles nibbles = {is_signed, {proto.dims().begin(), proto.dims().end()}};
+  proto.set_data_type(TensorProto::UINT8);
+  proto.clear_dims();
+  proto.add_dims(is_valid ? bytes : -1);
+  return nibbles;
+}
+
 absl::StatusOr<Tensor> ReadTensor(const TensorProto& proto, ModelFiles& files,
                                   std::optional<std::string_view> raw) {
   FERRITE_ASSIGN_OR_RETURN(const DType dtype, ElementType(proto.data_type()));

@@ -8,16 +8,20 @@
 
 #include "absl/status/statusor.h"
 #include "ferrite/frontends/onnx/external_data.h"
+#include "ferrite/frontends/onnx/model.h"
 #include "ferrite/frontends/onnx/schema.pb.h"
 #include "ferrite/ir/tensor.h"
 
 namespace ferrite::onnx {
 
-// `raw` is its raw_data within the model's file, if the message lacks that. A
-// tensor of 4-bit integers comes as their bytes, in a row.
+// `raw` is its raw_data within the model's file, if the message lacks that.
 absl::StatusOr<Tensor> ReadTensor(const schema::TensorProto& proto,
                                   ModelFiles& files,
                                   std::optional<std::string_view> raw = {});
+
+// If `proto` is of INT4 or UINT4, describes it, and makes it a tensor of its
+// bytes.
+std::optional<Nibbles> TakeAsBytes(schema::TensorProto& proto);
 
 }  // namespace ferrite::onnx
 

@@ -101,6 +101,18 @@ class Tracer {
   void RequireEqual(const Expr& a, const Expr& b, std::string reason);
   void RequireAtMost(const Expr& a, const Expr& b, std::string reason);
 
+  // Notes that `updated` is meant to take the place of `old` in memory, and
+  // returns it.
+  Var Replaces(Var updated, Var old) {
+    replaced_[updated] = FirstVersion(old);
+    return updated;
+  }
+  // What `value` replaces in the end, or itself.
+  Value FirstVersion(Value value) const {
+    const auto found = replaced_.find(value);
+    return found == replaced_.end() ? value : found->second;
+  }
+
   // Null unless the elements are known. Valid for as long as the tracer is.
   const Known* Find(Value value) const;
 
@@ -129,6 +141,7 @@ class Tracer {
 
   Builder builder_;
   std::map<Value, Known> known_;
+  std::map<Value, Value> replaced_;
   std::set<std::string> needed_inputs_;
   absl::Status status_;
 };

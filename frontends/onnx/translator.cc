@@ -21,6 +21,7 @@
 #include "ferrite/frontends/onnx/call.h"
 #include "ferrite/frontends/onnx/model.h"
 #include "ferrite/frontends/onnx/operators/operators.h"
+#include "ferrite/frontends/onnx/operators/quantization.h"
 #include "ferrite/frontends/onnx/tracer.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/invalid.h"
@@ -73,8 +74,7 @@ std::map<std::string, int> FindUnsupported(const Model& model) {
         }
         continue;
       }
-      const Operator* op =
-          step.id.domain.empty() ? FindOperator(step.id.type) : nullptr;
+      const Operator* op = FindOperator(step.id);
       if (op == nullptr) {
         ++uses[Spell(step.id)];
       } else if (opset < op->since || opset > kNewestOpset) {
@@ -96,6 +96,7 @@ struct Scope {
   int64_t opset = 0;
   const Settings* arguments = nullptr;  // within a function
   std::map<std::string_view, Entry> entries;
+  const Body* body = nullptr;
 };
 
 // `step`, with the function's arguments in place of references to them.
@@ -112,6 +113,28 @@ Step Resolve(Step step, const Settings* arguments) {
   return step;
 }
 
+// The elements of `bytes`, in i32.
+Var Unpack(Var bytes, const Nibbles& type) {
+  const Shape shape = AsSizes(type.shape);
+  const bool has_whole_rows = !shape.empty() && type.shape.back() % 2 == 0;
+  if (has_whole_rows) {
+    Shape rows = shape;
+    rows.back() = type.shape.back() / 2;
+    bytes = bytes.Reshape(rows);
+  }
+  Var codes = UnpackBits(bytes, 4);
+  if (!has_whole_rows)
+    codes = codes.Narrow(0, 0, Product(shape)).Reshape(shape);
+  return type.is_signed ? codes.Op("xor", {8}).Cast(DType::kI32) - 8
+                        : codes.Cast(DType::kI32);
+}
+
+// True for the operators whose results do not depend on the width of a code.
+bool TakesNibbles(const OperatorId& id) {
+  return id.type == "DequantizeLinear" || id.type == "GatherBlockQuantized" ||
+         id.type == "Cast";
+}
+
 class Translator {
  public:
   Translator(const Model& model, Tracer& tracer)
@@ -123,6 +146,7 @@ class Translator {
       return Invalid("functions and subgraphs nest more than ", kDeepestNesting,
                      " deep");
     }
+    scope.body = &body;
     for (const auto& [name, data] : body.initializers) {
       scope.entries.emplace(name, &data);
     }
@@ -156,6 +180,13 @@ class Translator {
           return Within("initializer " + Quote(name), data.status());
         }
         found->second = Named(tracer_.Constant(*data), name);
+        if (const auto packed = scope->body->nibbles.find(name);
+            packed != scope->body->nibbles.end()) {
+          const Var elements = Unpack(
+              *std::get<std::optional<Var>>(found->second), packed->second);
+          found->second = elements;
+          unpacked_.insert(elements);
+        }
         FERRITE_RETURN_IF_ERROR(tracer_.status());
       }
       return std::get<std::optional<Var>>(found->second);
@@ -222,8 +253,13 @@ class Translator {
       inner.Update(results.status());
       return results;
     };
-    Call call(tracer_, step, inputs, scope.opset, inliner);
-    auto results = Translate(*FindOperator(step.id.type), call);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i] && unpacked_.contains(*inputs[i]) && !TakesNibbles(step.id))
+        return Unsupported("input ", i,
+                           " has 4 bits, which it does not support");
+    }
+    Call call(tracer_, step, inputs, scope.opset, inliner, scope.body->outputs);
+    auto results = Translate(*FindOperator(step.id), call);
     FERRITE_RETURN_IF_ERROR(inner);
     return results;
   }
@@ -266,6 +302,7 @@ class Translator {
   const Model& model_;
   Tracer& tracer_;
   int64_t steps_ = 0;
+  std::set<Value> unpacked_;  // from 4 bits
 };
 
 }  // namespace

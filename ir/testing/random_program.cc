@@ -22,9 +22,10 @@ void Draw(Sketch& sketch) {
   for (int64_t steps = sketch.Between(2, sketch.Chance(15) ? 24 : 9); steps > 0;
        --steps) {
     const int64_t roll = sketch.Between(0, 99);
-    const RandomStep step = roll < 38   ? PickPointwiseStep(sketch)
-                            : roll < 70 ? PickMovementStep(sketch)
-                            : roll < 95 ? PickReductionStep(sketch)
+    const RandomStep step = roll < 35   ? PickPointwiseStep(sketch)
+                            : roll < 65 ? PickMovementStep(sketch)
+                            : roll < 88 ? PickReductionStep(sketch)
+                            : roll < 95 ? UpdateState
                                         : PickProductStep(sketch);
     sketch.Keep(step(sketch, sketch.PickValue()));
   }

@@ -16,6 +16,10 @@ RandomStep PickMovementStep(Sketch& sketch);
 RandomStep PickReductionStep(Sketch& sketch);
 RandomStep PickProductStep(Sketch& sketch);
 
+// Adds state like `x`, and updates it a few times. Every version is kept, so
+// that later steps read it.
+Value UpdateState(Sketch& sketch, Value x);
+
 // Sums, subtracts or multiplies `a` and `b`, or takes the greater.
 Value Blend(Sketch& sketch, Value a, Value b);
 

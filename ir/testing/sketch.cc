@@ -183,9 +183,8 @@ void Sketch::FillWithNumbers(Tensor& tensor) {
 }
 
 Value Sketch::NewInput(
-    const TensorType& type,
+    const TensorType& type, const std::vector<Expr>& strides,
     absl::FunctionRef<void(Tensor&, const SizeBindings&)> fill) {
-  const std::vector<Expr> strides = PickStrides(type.shape);
   for (Arguments& call : calls_) {
     Tensor tensor =
         *Tensor::Zeros(type.dtype, *EvaluateSizes(type.shape, call.sizes));
@@ -197,19 +196,29 @@ Value Sketch::NewInput(
 }
 
 Value Sketch::Input(const TensorType& type) {
-  return NewInput(type, [this](Tensor& tensor, const SizeBindings&) {
-    FillWithNumbers(tensor);
-  });
+  return NewInput(
+      type, PickStrides(type.shape),
+      [this](Tensor& tensor, const SizeBindings&) { FillWithNumbers(tensor); });
+}
+
+Value Sketch::StateInput(const TensorType& type) {
+  const std::vector<int> order =
+      Chance(30) ? PickPermutation(std::ssize(type.shape)) : std::vector<int>();
+  return NewInput(
+      type, DenseStrides(type.shape, order),
+      [this](Tensor& tensor, const SizeBindings&) { FillWithNumbers(tensor); });
 }
 
 Value Sketch::IndexInput(const TensorType& type, const Expr& low,
                          const Expr& high) {
-  return NewInput(type, [&](Tensor& tensor, const SizeBindings& sizes) {
-    const int64_t first = *low.Evaluate(sizes), last = *high.Evaluate(sizes);
-    for (int64_t i = 0; i < tensor.size(); ++i) {
-      tensor.Set(i, Between(first, last));
-    }
-  });
+  return NewInput(type, PickStrides(type.shape),
+                  [&](Tensor& tensor, const SizeBindings& sizes) {
+                    const int64_t first = *low.Evaluate(sizes),
+                                  last = *high.Evaluate(sizes);
+                    for (int64_t i = 0; i < tensor.size(); ++i) {
+                      tensor.Set(i, Between(first, last));
+                    }
+                  });
 }
 
 Value Sketch::Constant(DType dtype, std::vector<int64_t> shape) {

@@ -58,6 +58,7 @@ class Sketch {
   // New values with random elements. An input has a random layout.
   Value Input(const TensorType& type);
   Value IndexInput(const TensorType& type, const Expr& low, const Expr& high);
+  Value StateInput(const TensorType& type);  // without gaps
   Value Constant(DType dtype, std::vector<int64_t> shape);
 
   // As in Builder.
@@ -82,6 +83,10 @@ class Sketch {
   // Offers `x` to later steps and as an output, unless it is too large.
   void Keep(Value x);
 
+  void Overwrite(Value updated, Value input) {
+    builder_.Overwrite(NewName("y"), updated, input);
+  }
+
   // Returns every kept value that nothing uses, and some of the others.
   void AddOutputs();
 
@@ -94,7 +99,7 @@ class Sketch {
   std::string NewName(std::string_view kind);
   Expr NewSize(absl::FunctionRef<int64_t(const SizeBindings&)> value);
   std::vector<Expr> PickStrides(const Shape& shape);
-  Value NewInput(const TensorType& type,
+  Value NewInput(const TensorType& type, const std::vector<Expr>& strides,
                  absl::FunctionRef<void(Tensor&, const SizeBindings&)> fill);
   void FillWithNumbers(Tensor& tensor);
 

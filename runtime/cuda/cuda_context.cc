@@ -21,6 +21,8 @@ namespace {
 constexpr int kMinGraphKernels = 3;
 // The Launch::work that keeps a GPU busy for a few launches.
 constexpr int64_t kWorkPerLaunch = int64_t{64} << 20;
+// A graph also shortens the gaps between so many kernels enough to matter.
+constexpr int kManyKernels = 64;
 // Recording a graph costs as much as many calls, so it waits for a habit.
 constexpr int kCallsBeforeGraph = 4;
 
@@ -111,7 +113,8 @@ bool CudaContext::IsLaunchBound(std::span<const core::Launch> launches) const {
     ++kernels;
     work += std::min(table()[launch.work], 2 * kWorkPerLaunch);
   }
-  return kernels >= kMinGraphKernels && work / kernels < kWorkPerLaunch;
+  return kernels >= kMinGraphKernels &&
+         (work / kernels < kWorkPerLaunch || kernels >= kManyKernels);
 }
 
 FerriteStatus CudaContext::Enqueue(const FerriteCall& call,

@@ -181,6 +181,7 @@ const GemmRules kCpuGemmRules = {
           return ComputeType(type) == DType::kF32 ? kMostThinRows : 0;
         },
     .most_thin_dots = 1,
+    .most_normalizing_columns = 0,
     .operand_type = AccumulatorType,
     .lanes = [](Role, Form, DType, const Target&) { return kPanelWidth; },
     .is_direct = IsDirect,

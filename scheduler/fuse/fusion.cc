@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,6 +19,7 @@
 #include "ferrite/scheduler/fuse/dependence_graph.h"
 #include "ferrite/scheduler/fuse/merge.h"
 #include "ferrite/scheduler/fuse/overwrites.h"
+#include "ferrite/scheduler/gemm/row_norm.h"
 #include "ferrite/scheduler/kernel/arrangement.h"
 #include "ferrite/scheduler/kernel/nest_cost.h"
 #include "ferrite/scheduler/kernel/stages.h"
@@ -296,6 +298,10 @@ class Fuser {
     FERRITE_RETURN_IF_ERROR(CheckOrder(first, second));
     const Nest& a = groups_[first].nest;
     const Nest& b = groups_[second].nest;
+    if (std::optional<Nest> both = WithNormInside(a, b, context_);
+        both && !std::getenv("NO_NORM") &&
+        IsPrivate(a.body.back().buffer, first, second))
+      return Judge(*std::move(both), first, second, /*must_gain=*/false);
     absl::StatusOr<Group> best =
         Judge(MergeNests(a, b, context_), first, second, /*must_gain=*/true);
     if (best.ok() || !across_scopes_) return best;

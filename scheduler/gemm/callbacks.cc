@@ -76,6 +76,9 @@ Nest CallbackNest(const Nest& nest, Role role, bool transposed,
       copy = {.opcode = Opcode::kGiven,
               .type = copy.type,
               .bits = position == other_dot ? uint64_t{kOtherDot} : copy.bits};
+    if (copy.opcode == Opcode::kRowSum)
+      copy = {
+          .opcode = Opcode::kGiven, .type = copy.type, .bits = kTotalWeight};
     const bool is_foreign =
         copy.has_effect() &&
         OwnerOf(nest, depends[position], follows_dot[position]) != role;
@@ -85,8 +88,9 @@ Nest CallbackNest(const Nest& nest, Role role, bool transposed,
   if (role != Role::kEpilogue) {
     int value = copies[YieldedBy(nest, role)];
     const DType type = builder[value].type;
-    const DType wanted =
-        role == Role::kKeyBound ? type : rules.operand_type(type);
+    const DType wanted = IsPrologue(role) || role == Role::kScores
+                             ? rules.operand_type(type)
+                             : type;
     if (wanted != type)
       value = builder.Cast(builder.Cast(value, AccumulatorType(type)), wanted);
     builder.Add({.opcode = Opcode::kYield,
@@ -139,6 +143,7 @@ Callback Oriented(const Nest& whole, Role role, bool transposed, int lanes,
 int YieldedBy(const Nest& nest, Role role) {
   if (role == Role::kScores || role == Role::kValues)
     return nest.body[FindAttend(nest)].operands[role == Role::kValues];
+  if (role == Role::kRowTerms) return nest.body[FindRowSum(nest)].operands[0];
   if (role == Role::kKeyBound) return FindKeyBound(nest);
   if (role == Role::kOtherQueries || role == Role::kOtherKeys ||
       role == Role::kOtherB)

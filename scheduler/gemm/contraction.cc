@@ -102,6 +102,11 @@ Axes AttentionAxes(const Nest& nest, const std::vector<LoopSet>& depends,
 int FindDot(const Nest& nest) { return Find(nest, Opcode::kDot); }
 int FindAttend(const Nest& nest) { return Find(nest, Opcode::kAttend); }
 
+int FindRowSum(const Nest& nest) {
+  const int sum = Find(nest, Opcode::kRowSum);
+  return sum == std::ssize(nest.body) ? kNone : sum;
+}
+
 int FindKeyBound(const Nest& nest) {
   const int last = nest.body[FindAttend(nest)].operands.back();
   return IsInteger(nest.body[last].type) ? last : kNone;

@@ -31,6 +31,9 @@ inline constexpr int64_t kFewRows = 1;
 // The position of the kDot, and in attention that of a kAttend.
 int FindDot(const Nest& nest);
 int FindAttend(const Nest& nest);
+// The kRowSum of a thin GEMM, or kNone.
+int FindRowSum(const Nest& nest);
+
 // For attention: the value that says how many keys count, or kNone.
 int FindKeyBound(const Nest& nest);
 

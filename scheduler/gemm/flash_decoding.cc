@@ -201,8 +201,10 @@ Pieces SplitKeys(const Nest& nest, NestProgram& program,
   const int64_t parts = CountParts(nest, context);
   if (parts == 1) return {};
   KeyCutter cutter(nest, parts, program, context);
-  return {cutter.Parts(),
-          Arrange(NormalizeLoops(cutter.Merge(), context), context)};
+  Pieces pieces = {cutter.Parts(), NormalizeLoops(cutter.Merge(), context)};
+  // A merge of a few parts is left open, to be unrolled.
+  if (FindKeyBound(nest) == kNone) pieces[1] = Arrange(pieces[1].nest, context);
+  return pieces;
 }
 
 }  // namespace ferrite

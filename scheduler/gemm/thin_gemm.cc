@@ -124,13 +124,13 @@ bool IsThin(const Nest& nest, const ScheduleContext& context) {
   const bool is_pair = FindOtherDot(nest) != kNone;
   if (most_rows == 0 || (is_pair && !CanPair(nest, rules))) return false;
   if (forced == ForcedGemm::kThin) return true;
+  if (std::getenv("THIN_NONE")) return false;
 
   const Axes axes = AssignAxes(nest, context);
   const GemmShape shape = ShapeOf(nest, axes);
   // Only VaryGemms knows that a symbolic number of rows stays small.
   const bool stays_few =
-      shape.m.is_constant() ||
-      (!is_pair && context.options.size_variants && HasNarrowWeights(nest));
+      shape.m.is_constant() || (!is_pair && HasNarrowWeights(nest));
   return stays_few && context.Hint(shape.m) <= most_rows &&
          std::min(context.Hint(shape.n), context.Hint(shape.k)) >=
              kLeastExtent &&
@@ -179,6 +179,9 @@ ThinGemm DraftThinGemm(const Nest& nest, const ScheduleContext& context) {
         *weights = MakeCallback(nest, weights->role, lanes, rules);
     }
   }
+  if (FindRowSum(nest) != kNone)
+    kernel.callbacks.push_back(
+        MakeCallback(nest, Role::kRowTerms, lanes, rules));
   kernel.target_tiling = rules.tile_thin(kernel, context);
   return kernel;
 }

@@ -23,8 +23,10 @@ constexpr int64_t kWeightRows = 16;
 constexpr int64_t kRowsAtOnce = 8;
 constexpr int64_t kThreadsPerRow = 4;
 
+constexpr int64_t kLeastWarps = 4;
 constexpr int64_t kMostWarps = 16;
 constexpr int64_t kMostStages = 4;
+constexpr int64_t kMostVectors = 8;
 
 }  // namespace
 
@@ -35,25 +37,32 @@ GemmTiling TileGpuThinGemm(const ThinGemm& kernel,
   const int64_t most = MostGpuThinRows(type);
   const int64_t rows =
       std::clamp<int64_t>(kernel.shape.m.AsConstant().value_or(most), 1, most);
-  const GemmTile tile = {rows < kRowsAtOnce ? rows : RoundUp(rows, kRowsAtOnce),
-                         kWeightRows, kThreadsPerRow * kernel[Role::kB].lanes};
+  const GemmTile tile = {
+      rows < kRowsAtOnce ? PowerAbove(rows) : RoundUp(rows, kRowsAtOnce),
+      kWeightRows, kThreadsPerRow * kernel[Role::kB].lanes};
   const int dots = kernel.Has(Role::kOtherB) ? 2 : 1;
   const int64_t steps = DivideUp(problem.k, tile.k);
   // One block must keep a multiprocessor's memory busy, unless there are many.
   const bool is_alone = problem.Rounds(tile, context.target.cores) <= 2;
-  int64_t warps = std::min(is_alone ? kMostWarps : kMostWarps / 2, steps);
-  int64_t stages = kMostStages / dots;
+  int64_t warps = std::min(is_alone ? kMostWarps : kLeastWarps, steps);
+  int64_t stages = is_alone ? kMostStages / 2 : kMostStages / dots;
   if (const char* e = std::getenv(is_alone ? "THIN_ALONE" : "THIN_MANY")) {
     std::sscanf(e, "%ld,%ld", &warps, &stages);
     warps = std::min(warps, steps);
     stages = std::max<int64_t>(stages / dots, 1);
   }
-  stages = std::min(stages, DivideUp(steps, warps));
+  // A's vectors wait in registers too.
+  const int64_t vectors =
+      tile.m * kernel[Role::kB].lanes / kernel[Role::kA].lanes;
+  const int64_t room =
+      type == DType::kF32 ? kMostVectors : kMostVectors * kRowsAtOnce;
+  stages = std::clamp<int64_t>(room / vectors, 1,
+                               std::min(stages, DivideUp(steps, warps)));
   return GpuGemmTiling{
       .tile = tile,
       .stages = static_cast<int>(stages),
       .threads = static_cast<int>(warps * kGpuWarp),
-      .shared_bytes = static_cast<int>(warps * dots * tile.m * tile.n *
+      .shared_bytes = static_cast<int>(warps * (dots * tile.m * tile.n + 1) *
                                        ByteSize(DType::kF32))};
 }
 

@@ -42,6 +42,30 @@ ScalarFunction WithinRuns(Op op, DType type) {
   return f;
 }
 
+// The loop whose variable `index` is, but for a size; or else none.
+LoopSet CountedLoop(const Expr& index, int loops) {
+  for (int loop = 0; loop < loops; ++loop) {
+    if (!(index - Expr::Variable(loop)).HasVariables()) return Only(loop);
+  }
+  return 0;
+}
+
+// The same for a value that adds to a variable what only the loops `fixed`
+// vary, as positions do that count up from the length of each sample.
+LoopSet CountedFromData(const NestBuilder& builder, int value, LoopSet fixed) {
+  const Instruction& sum = builder[value];
+  if (sum.opcode != Opcode::kPointwise || sum.op != Op::kAdd) return 0;
+  const std::vector<LoopSet> depends =
+      Dependences({builder.loops(), builder.body()});
+  for (const int side : {0, 1}) {
+    const Instruction& count = builder[sum.operands[side]];
+    if (count.opcode == Opcode::kIndex &&
+        (depends[sum.operands[1 - side]] & ~fixed) == 0)
+      return CountedLoop(count.index, builder.loops().size());
+  }
+  return 0;
+}
+
 class ScatterLowering {
  public:
   ScatterLowering(int id, int buffer, const Region& region,
@@ -57,12 +81,17 @@ class ScatterLowering {
         assigned_(assigned),
         program_(program) {
     NestBuilder probe({shape_, static_cast<int>(shape_.size())});
+    ElementLowering elements = Elements(probe);
     const Coordinates to =
-        Elements(probe).Locate(node_, LoopVariables(shape_.size()), kNone).at;
+        elements.Locate(node_, LoopVariables(shape_.size()), kNone).at;
+    LoopSet plain = 0;  // the axes whose coordinates serve as indices
+    for (const Expr& coordinate : to)
+      plain |= CountedLoop(coordinate, shape_.size());
+    LoopSet own = plain;
+    for (const Expr& coordinate : to)
+      own |= CountedFromData(probe, elements.IndexValue(coordinate), plain);
     for (int axis = 0; axis < index_rank_; ++axis) {
-      const bool is_own = std::ranges::any_of(to, [&](const Expr& coordinate) {
-        return (coordinate - Expr::Variable(axis)).is_constant();
-      });
+      const bool is_own = (own & Only(axis)) != 0;
       is_turn_.push_back(!is_own);
       (is_own ? rows_ : turns_).push_back(shape_[axis]);
     }

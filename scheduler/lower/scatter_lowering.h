@@ -1,8 +1,8 @@
 // The nests that carry out a scatter, with the same result on every run.
 //
 // Only values that differ along an axis of the indices can meet in one element,
-// and not even those where an index is that axis's own coordinate. The other
-// axes of the indices make up the *turns*.
+// and not even those where an index is that axis's own coordinate, or counts up
+// with it. The other axes of the indices make up the *turns*.
 //
 // A CPU takes the turns one after another. A GPU has too many threads for that,
 // so it sorts the turns by where they go, combines each run of equals with a

@@ -105,6 +105,8 @@ std::vector<LoopSet> Dependences(const Nest& nest) {
       if (instruction.bits != kWeightedMean)
         set = depends[instruction.operands[0]];
       set &= ~LoopsOf(instruction.scope, nest.loops);
+    } else if (instruction.opcode == Opcode::kRowSum) {
+      set &= ~nest.loops.reduced_set();
     } else if (instruction.opcode == Opcode::kGiven) {
       set = instruction.gives_vector() ? all : all >> 1;
     }

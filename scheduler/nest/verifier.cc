@@ -151,6 +151,9 @@ class InstructionChecker {
       case Opcode::kDot:
         return Unless(reduced_ > 0 && arity() == 2 && TypeOf(0) == TypeOf(1),
                       "it needs a reduced loop, and two operands of one type");
+      case Opcode::kRowSum:
+        return Unless(reduced_ > 0 && arity() == 1 && TypeOf(0) == it_.type,
+                      "it needs a reduced loop, and an operand of its type");
       case Opcode::kAttend:
         return Unless(reduced_ == 2 && arity() >= 2,
                       "it needs two reduced loops, scores and values");
@@ -189,8 +192,12 @@ absl::Status Verify(const Nest& nest, std::span<const Buffer> buffers) {
 }
 
 absl::Status Verify(std::span<const Nest* const> nests,
-                    std::span<const Buffer> buffers) {
+                    std::span<const Buffer> buffers,
+                    std::span<const Versions> states) {
   std::vector<bool> is_written(buffers.size());
+  for (const Versions& state : states) {
+    for (const int version : state.buffers) is_written[version] = true;
+  }
   for (const Nest* nest : nests) {
     FERRITE_RETURN_IF_ERROR(Verify(*nest, buffers));
     for (const int id : BuffersOf(*nest, Opcode::kLoad)) {

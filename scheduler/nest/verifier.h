@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "ferrite/scheduler/nest/nest.h"
+#include "ferrite/scheduler/nest/nest_program.h"
 #include "ferrite/scheduler/plan/plan.h"
 
 namespace ferrite {
@@ -17,7 +18,8 @@ absl::Status Verify(const Nest& nest, std::span<const Buffer> buffers);
 // `nests` are in launch order. Beyond each on its own: a temporary is read only
 // after some nest has written it.
 absl::Status Verify(std::span<const Nest* const> nests,
-                    std::span<const Buffer> buffers);
+                    std::span<const Buffer> buffers,
+                    std::span<const Versions> states = {});
 
 }  // namespace ferrite
 

@@ -13,14 +13,15 @@ std::string_view Name(Role role) {
   constexpr std::string_view kNames[] = {
       "a",          "b",       "queries",
       "keys",       "values",  "other_queries",
-      "other_keys", "other_b", "key_bound",
-      "scores",     "epilogue"};
+      "other_keys", "other_b", "row_terms",
+      "key_bound",  "scores",  "epilogue"};
   return kNames[static_cast<int>(role)];
 }
 
 std::array<GemmLoop, 2> LoopsOf(Role role) {
   switch (role) {
     case Role::kA:
+    case Role::kRowTerms:
     case Role::kScores:
       return {kMLoop, kKLoop};
     case Role::kB:

@@ -31,6 +31,8 @@ enum class Role : uint8_t {
   kOtherKeys,
   // And for a thin GEMM that multiplies A by two matrices.
   kOtherB,
+  // It yields the terms of a kRowSum, whose total A is then given.
+  kRowTerms,
   // It yields how many keys a query sees, where that depends on data.
   kKeyBound,
   // It is given the dots of queries and keys, and yields the scores.
@@ -39,7 +41,7 @@ enum class Role : uint8_t {
   kEpilogue,
 };
 
-inline bool IsPrologue(Role role) { return role < Role::kKeyBound; }
+inline bool IsPrologue(Role role) { return role < Role::kRowTerms; }
 
 std::string_view Name(Role role);
 

@@ -53,7 +53,8 @@ struct GemmKernel : TemplateKernel {
 
 // A GEMM with so few rows that to read B, the weights, is nearly all its work.
 // Lanes run along K, and B goes from memory to the multiplier in registers. It
-// has the roles of a GEMM, none transposed, and perhaps Role::kOtherB.
+// has the roles of a GEMM, none transposed, and perhaps Role::kOtherB and
+// Role::kRowTerms.
 struct ThinGemm : TemplateKernel {};
 
 // Weighs the values by the softmax of the scores, which are never stored.

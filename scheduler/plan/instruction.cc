@@ -66,6 +66,8 @@ std::string Operation(const Instruction& instruction) {
       return absl::StrCat(instruction.index, " >= 0");
     case Opcode::kPointwise:
       return absl::StrCat(Info(instruction.op).name, " ", operands);
+    case Opcode::kRowSum:
+      return absl::StrCat("row_sum ", operands);
     case Opcode::kLoad:
       return absl::StrCat(
           instruction.loads_nibbles() ? "load nibble " : "load ",

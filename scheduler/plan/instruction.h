@@ -71,6 +71,8 @@ enum class Opcode : uint8_t {
   // accumulator `type`. Only a nest for a template has it; see
   // gemm/contraction.h.
   kDot,
+  // In A of a thin GEMM with one row: the sum of operands[0] along that row.
+  kRowSum,
   // A summary, over the first of two reduced loops, of the scores operands[0]
   // and the values operands[1]. `bits` is an Attended. A last operand that is
   // an i64 says how many points count, from the first.

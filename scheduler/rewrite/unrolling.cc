@@ -1,9 +1,11 @@
 #include "ferrite/scheduler/rewrite/unrolling.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
 #include <map>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -140,6 +142,31 @@ Pieces UnrollWindow(const Nest& nest, NestProgram& /*program*/,
   if (CountSweeps(plain) != 1) return {};
   return {
       NormalizeLoops(Unroller(plain, loops.reduced_set()).Unroll(), context)};
+}
+
+Pieces UnrollSmall(const Nest& nest, NestProgram& /*program*/,
+                   const ScheduleContext& context) {
+  constexpr int64_t kMostPoints = 16;
+  constexpr int64_t kMostRows = 1 << 15;
+  const Loops& loops = nest.loops;
+  if (context.target.threads_per_core == 1 || FormOf(nest) != Form::kPlain ||
+      loops.size() != loops.parallel + 1 || Updates(nest) ||
+      context.options.reduction != ForcedReduction::kAuto)
+    return {};
+  const std::optional<int64_t> points = loops.extents.back().AsConstant();
+  const Expr rows = Product(ExtentsOf(loops, ~loops.reduced_set()));
+  const auto is_column = [](const AccessPattern& access) {
+    return access.strides.back() != 1;
+  };
+  if (points.value_or(INT64_MAX) > kMostPoints || points == 0 ||
+      rows.AsConstant().value_or(INT64_MAX) > kMostRows ||
+      CountSweeps(nest) < 2 ||
+      !std::ranges::all_of(AccessPatterns(nest, context), is_column) ||
+      !IsAffordable(nest, loops.reduced_set()))
+    return {};
+  return {NormalizeLoops(
+      Unroller(ExpandToTwoSweeps(nest), loops.reduced_set()).Unroll(),
+      context)};
 }
 
 Pieces UnrollChannels(const Nest& nest, NestProgram& /*program*/,

@@ -20,6 +20,11 @@ namespace ferrite {
 Pieces UnrollWindow(const Nest& nest, NestProgram& program,
                     const ScheduleContext& context);
 
+// On a GPU, a small reduction over a few points waits longer for its threads to
+// meet than one thread takes over all of them.
+Pieces UnrollSmall(const Nest& nest, NestProgram& program,
+                   const ScheduleContext& context);
+
 // A loop over two or four interleaved channels becomes accesses that the thread
 // of a warp joins in its registers, where a tile would transpose them; see
 // kernel/coalescing.h.

@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "ferrite/frontends/onnx/call.h"
+#include "ferrite/frontends/onnx/operators/heads.h"
 #include "ferrite/frontends/onnx/operators/operators.h"
 #include "ferrite/frontends/onnx/tracer.h"
 #include "ferrite/ir/dtype.h"
@@ -25,47 +26,30 @@ enum { kQuery, kKey, kValue, kMask, kPastKey, kPastValue, kKeyCounts };
 
 // `x` as [batch, heads, length, width]. If it has rank 3, the attribute `heads`
 // says how many lie along its last axis.
-absl::StatusOr<Var> SplitHeads(Call& call, Var x, std::string_view heads) {
+absl::StatusOr<Var> AsHeads(Call& call, Var x, std::string_view heads) {
   FERRITE_RETURN_IF_ERROR(CheckRank(x, "a tensor of heads", 3, 4));
   call.Ignore(heads);
   if (x.rank() == 4) return x;
-  const int64_t count = call.Count(heads);
-  return x.Reshape({x.dim(0), x.dim(1), count, FloorDiv(x.dim(2), count)})
-      .MoveAxis(2, 1);
+  return SplitHeads(x, call.Count(heads));
 }
 
-// Undoes SplitHeads, for a result whose layout follows `original`.
-Var JoinHeads(Var x, Var original) {
-  if (original.rank() == 4) return x;
-  return x.MoveAxis(1, 2).Reshape({x.dim(0), x.dim(2), x.dim(1) * x.dim(3)});
+// Undoes AsHeads, for a result whose layout follows `original`.
+Var FromHeads(Var x, Var original) {
+  return original.rank() == 4 ? x : JoinHeads(x);
 }
 
 // The keys or the values, after those of the input `past`.
 absl::StatusOr<Var> WithPast(Call& call, int input, int past) {
   FERRITE_ASSIGN_OR_RETURN(const Var current,
-                           SplitHeads(call, call[input], "kv_num_heads"));
+                           AsHeads(call, call[input], "kv_num_heads"));
   return call.Has(past)
              ? call.tracer().Concat(std::array{call[past], current}, 2)
              : current;
 }
 
-// Repeats each head of `x` for the queries' heads that share it.
-Var ForEachHead(Var x, Var queries) {
-  const Expr repeats = FloorDiv(queries.dim(1), Max(x.dim(1), 1));
-  if (x.dim(1) == queries.dim(1)) return x;
-  x.tracer().RequireEqual(
-      x.dim(1) * repeats, queries.dim(1),
-      "the heads of the keys must divide those of the queries");
-  return x.Repeat(1, repeats);
-}
-
 Var Scaled(Call& call, Var scores, const Expr& width) {
   if (const auto* scale = call.Find<double>("scale")) return scores * *scale;
   return scores * call.tracer().Full(width, scores.dtype()).Op("rsqrt");
-}
-
-Var HideUnless(Var scores, Var is_seen) {
-  return Select(is_seen, scores, -HUGE_VAL);
 }
 
 // Applies the input kMask, which may cover only the first keys.
@@ -134,7 +118,7 @@ absl::StatusOr<Results> Attention(Call& call) {
     return Invalid("past keys and values must come together");
   }
   FERRITE_ASSIGN_OR_RETURN(const Var queries,
-                           SplitHeads(call, call[kQuery], "q_num_heads"));
+                           AsHeads(call, call[kQuery], "q_num_heads"));
   FERRITE_ASSIGN_OR_RETURN(const Var keys, WithPast(call, kKey, kPastKey));
   FERRITE_ASSIGN_OR_RETURN(const Var values,
                            WithPast(call, kValue, kPastValue));
@@ -161,35 +145,48 @@ absl::StatusOr<Results> Attention(Call& call) {
   if (shown < 0 || shown >= stages.size()) {
     return Invalid("'qk_matmul_output_mode' cannot be ", shown);
   }
-  return Results{JoinHeads(attended[0].Cast(dtype), call[kQuery]), keys, values,
+  return Results{FromHeads(attended[0].Cast(dtype), call[kQuery]), keys, values,
                  stages[shown].Cast(dtype)};
 }
 
 absl::StatusOr<Results> RotaryEmbedding(Call& call) {
-  FERRITE_ASSIGN_OR_RETURN(const Var x, SplitHeads(call, call[0], "num_heads"));
+  FERRITE_ASSIGN_OR_RETURN(const Var x, AsHeads(call, call[0], "num_heads"));
   const int64_t given = call.Int("rotary_embedding_dim", 0);
-  const Expr width = given == 0 ? x.dim(3) : given;
-  const Expr half = FloorDiv(width, 2);
+  const Expr pairs = FloorDiv(given == 0 ? x.dim(3) : given, 2);
   const auto table = [&](int input) {
     const Var rows = call.Has(3) ? call[input].Take(0, call[3]) : call[input];
-    return rows.Broadcast({x.dim(0), x.dim(2), half}).Unsqueeze(1);
+    return rows.Broadcast({x.dim(0), x.dim(2), pairs});
   };
   const Var cos = table(1), sin = table(2);
+  return FromHeads(Rotate(x, cos, sin, call.Flag("interleaved")), call[0]);
+}
 
-  // The two members of each pair lie along an axis of their own.
-  const int axis = call.Flag("interleaved") ? 4 : 3;
-  Shape paired = {x.dim(0), x.dim(1), x.dim(2), half};
-  paired.insert(paired.begin() + axis, 2);
-  const Var head = x.Narrow(3, 0, width);
-  const Var pairs = head.Reshape(paired);
-  const Var a = pairs.At(axis, 0), b = pairs.At(axis, 1);
-  const Var a_cos = a * cos, a_sin = a * sin;
-  const std::array turned = {(a_cos - b * sin).Unsqueeze(axis),
-                             (a_sin + b * cos).Unsqueeze(axis)};
-  std::vector<Var> parts = {
-      call.tracer().Concat(turned, axis).Reshape(head.shape())};
-  if (width != x.dim(3)) parts.push_back(x.Narrow(3, width, x.dim(3) - width));
-  return JoinHeads(call.tracer().Concat(parts, 3), call[0]);
+// ONNX Runtime's takes its inputs in another order, and perhaps only the first
+// position.
+absl::StatusOr<Results> RuntimeRotaryEmbedding(Call& call) {
+  enum { kInput, kPositions, kCos, kSin };
+  FERRITE_RETURN_IF_ERROR(CheckRank(call[kInput], "the input", 3, 4));
+  if (call.Flag("is_packed_batching") || call.Float("scale", 1) != 1)
+    return Unsupported("packed batches and scales are not supported");
+  const int64_t heads = call.Int("num_heads", 0);
+  const int64_t width = call.Int("rotary_embedding_dim", 0);
+  Var x = call[kInput];
+  if (x.rank() == 3)
+    x = SplitHeads(x, heads > 0
+                          ? heads
+                          : FloorDiv(x.dim(2), Max(2 * call[kCos].dim(1), 1)));
+  Var positions = call[kPositions].Cast(DType::kI64);
+  if (positions.rank() < 2)
+    positions = positions.Reshape({}) + call.tracer().Iota({x.dim(2)});
+  const Expr pairs = FloorDiv(width == 0 ? x.dim(3) : width, 2);
+  const auto table = [&](int input) {
+    return call[input]
+        .Narrow(1, 0, pairs)
+        .Take(0, positions)
+        .Broadcast({x.dim(0), x.dim(2), pairs});
+  };
+  const Var cos = table(kCos), sin = table(kSin);
+  return FromHeads(Rotate(x, cos, sin, call.Flag("interleaved")), call[kInput]);
 }
 
 }  // namespace
@@ -198,6 +195,7 @@ Operators AttentionOperators() {
   return {
       {"Attention", 23, "FFf|tFfi", Attention},
       {"RotaryEmbedding", 23, "FFF|i", RotaryEmbedding},
+      {"com.microsoft.RotaryEmbedding", 1, "FiFF", RuntimeRotaryEmbedding},
   };
 }
 

@@ -118,7 +118,8 @@ absl::StatusOr<Results> TensorScatter(Call& call) {
   if (call.Choice("mode", {"linear", "circular"}) == "circular") {
     position = position.Op("mod", {cache.dim(axis)});
   }
-  return cache.Op("put_along_axis", {update, position}, {{"axis", axis}});
+  return call.tracer().Replaces(
+      cache.Op("put_along_axis", {update, position}, {{"axis", axis}}), cache);
 }
 
 absl::StatusOr<Results> OneHot(Call& call) {

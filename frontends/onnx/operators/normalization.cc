@@ -188,6 +188,42 @@ Results SoftmaxCrossEntropyLoss(Call& call) {
           log_probabilities.Cast(call[0].dtype())};
 }
 
+// ONNX Runtime's name for RMSNormalization, with a second output.
+Results SimplifiedLayerNormalization(Call& call) {
+  const DType stash = call.Type("stash_type", DType::kF32);
+  const std::vector<Var> results = call.tracer().Apply(
+      "rms_norm_with_stats", {call[0].Widen(), call[1].Widen()},
+      {{"axis", call.Int("axis", -1)}, {"eps", call.Float("epsilon", 1e-5)}});
+  return {results[0].Cast(call[1].dtype()), results[1].Cast(stash)};
+}
+
+// The input, the skipped one, and the input `bias`.
+Var SkipSum(Call& call, int bias) {
+  const Var sum = call[0].Widen() + call[1].Widen();
+  return call.Has(bias) ? sum + call[bias].Widen() : sum;
+}
+
+Results SkipLayerNormalization(Call& call) {
+  const Var sum = SkipSum(call, 4);
+  std::vector<Operand> operands = {sum, call[2].Widen()};
+  if (call.Has(3)) operands.emplace_back(call[3].Widen());
+  const std::vector<Var> results =
+      call.tracer().Apply("layer_norm_with_stats", operands,
+                          {{"eps", call.Float("epsilon", 1e-12)}});
+  const DType dtype = call[0].dtype();
+  return {results[0].Cast(dtype), results[1], results[2], sum.Cast(dtype)};
+}
+
+Results SkipSimplifiedLayerNormalization(Call& call) {
+  const Var sum = SkipSum(call, 3);
+  const std::vector<Var> results =
+      call.tracer().Apply("rms_norm_with_stats", {sum, call[2].Widen()},
+                          {{"eps", call.Float("epsilon", 1e-12)}});
+  const DType dtype = call[0].dtype();
+  const Var no_mean = call.tracer().Full(0, sum.dtype(), results[1].shape());
+  return {results[0].Cast(dtype), no_mean, results[1], sum.Cast(dtype)};
+}
+
 }  // namespace
 
 Operators NormalizationOperators() {
@@ -203,8 +239,13 @@ Operators NormalizationOperators() {
       {"MeanVarianceNormalization", 9, "f", MeanVarianceNormalization},
       {"NegativeLogLikelihoodLoss", 12, "Fi|F", NegativeLogLikelihoodLoss},
       {"RMSNormalization", 23, "ff", RmsNormalization},
+      {"SimplifiedLayerNormalization", 1, "ff", SimplifiedLayerNormalization},
       {"Softmax", 1, "f", AlongAxis(Softmax)},
       {"SoftmaxCrossEntropyLoss", 12, "Fi|F", SoftmaxCrossEntropyLoss},
+      {"com.microsoft.SkipLayerNormalization", 1, "FFF|FF",
+       SkipLayerNormalization},
+      {"com.microsoft.SkipSimplifiedLayerNormalization", 1, "FFF|F",
+       SkipSimplifiedLayerNormalization},
   };
 }
 

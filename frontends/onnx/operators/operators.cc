@@ -11,8 +11,10 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "ferrite/frontends/onnx/call.h"
+#include "ferrite/frontends/onnx/model.h"
 #include "ferrite/frontends/onnx/tracer.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/invalid.h"
@@ -73,20 +75,23 @@ absl::Status CheckInputs(std::string_view pattern, const Call& call) {
 
 }  // namespace
 
-const Operator* FindOperator(std::string_view type) {
+const Operator* FindOperator(const OperatorId& id) {
   static const auto* const kAll = [] {
     auto* all = new std::map<std::string_view, Operator>;
     for (const auto family :
          {AttentionOperators, ControlFlowOperators, ConversionOperators,
-          ConvolutionOperators, CreationOperators, IndexingOperators,
-          MatrixOperators, MovementOperators, NormalizationOperators,
-          PointwiseOperators, PoolingOperators, RecurrentOperators,
-          ReductionOperators, ResizeOperators}) {
+          ConvolutionOperators, CreationOperators, GroupedAttentionOperators,
+          IndexingOperators, MatrixOperators, MovementOperators,
+          NarrowWeightOperators, NormalizationOperators, PointwiseOperators,
+          PoolingOperators, RecurrentOperators, ReductionOperators,
+          ResizeOperators}) {
       for (const Operator& op : family()) all->emplace(op.type, op);
     }
     return all;
   }();
-  const auto found = kAll->find(type);
+  if (absl::StrContains(id.type, '.')) return nullptr;
+  const auto found =
+      kAll->find(id.domain.empty() ? id.type : id.domain + "." + id.type);
   return found == kAll->end() ? nullptr : &found->second;
 }
 

@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "ferrite/frontends/onnx/call.h"
+#include "ferrite/frontends/onnx/model.h"
 #include "ferrite/frontends/onnx/tracer.h"
 
 namespace ferrite::onnx {
@@ -20,7 +21,7 @@ inline constexpr int64_t kNewestOpset = 29;
 struct Operator {
   using Translation = std::function<absl::StatusOr<Results>(Call&)>;
 
-  std::string_view type;
+  std::string_view type;  // after its domain and a dot, unless that is ONNX's
   // The first opset whose definition of it the translation follows.
   int64_t since;
   // A letter for each input. Those after a '|' may be left out, and a final '*'
@@ -35,7 +36,7 @@ struct Operator {
 using Operators = std::vector<Operator>;
 
 // Null if there is no such operator.
-const Operator* FindOperator(std::string_view type);
+const Operator* FindOperator(const OperatorId& id);
 
 // Checks the inputs of `call` against `op`, and translates it.
 absl::StatusOr<std::vector<Var>> Translate(const Operator& op, Call& call);
@@ -46,9 +47,11 @@ Operators ControlFlowOperators();
 Operators ConversionOperators();
 Operators ConvolutionOperators();
 Operators CreationOperators();
+Operators GroupedAttentionOperators();
 Operators IndexingOperators();
 Operators MatrixOperators();
 Operators MovementOperators();
+Operators NarrowWeightOperators();
 Operators NormalizationOperators();
 Operators PointwiseOperators();
 Operators PoolingOperators();

@@ -1,8 +1,11 @@
 #include "ferrite/frontends/onnx/operators/quantization.h"
 
+#include <vector>
+
 #include "ferrite/frontends/onnx/model.h"
 #include "ferrite/frontends/onnx/tracer.h"
 #include "ferrite/ir/dtype.h"
+#include "ferrite/ir/shape.h"
 
 namespace ferrite::onnx {
 namespace {
@@ -13,6 +16,20 @@ double Largest(DType float8) {
 }
 
 }  // namespace
+
+Var UnpackBits(Var bytes, int bits) {
+  if (bits == 8) return bytes;
+  Shape shape = bytes.shape();
+  if (shape.empty()) shape = {1};
+  const Var column = bytes.Reshape(shape).Unsqueeze(-1);
+  std::vector<Var> fields;
+  for (int shift = 0; shift < 8; shift += bits) {
+    const Var low = shift == 0 ? column : column.Op("shift_right", {shift});
+    fields.push_back(shift + bits == 8 ? low : low & ((1 << bits) - 1));
+  }
+  shape.back() *= 8 / bits;
+  return bytes.tracer().Concat(fields, column.rank() - 1).Reshape(shape);
+}
 
 Var Saturate(Var x, DType dtype) {
   if (IsFloat8(dtype)) {

@@ -15,6 +15,10 @@ namespace ferrite::onnx {
 // at most 16 bits.
 Var Saturate(Var x, DType dtype);
 
+// The integers of `bits` bits in the u8 `bytes`, from the lowest of each byte,
+// along the last axis. `bits` divides 8.
+Var UnpackBits(Var bytes, int bits);
+
 // The quantised `x` less its zero point, in i32.
 inline Var Centered(Var x, std::optional<Var> zero_point) {
   x = x.Cast(DType::kI32);
