@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -37,8 +38,21 @@ void WriteDirect(const Callback& prologue, SourceWriter& out) {
   out.Close("};");
 }
 
-// If `is_ragged`, runs may end anywhere.
-void WriteComputed(const Callback& callback, bool is_ragged,
+// Asks for what a contiguous `load` will want some way further on.
+std::string PrefetchLine(const Statement& load, const PointwiseEmitter& emit) {
+  constexpr int kBytesAhead = 2048;
+  const int bytes = ByteSize(load.type);
+  const std::string index = emit.Index(load.index);
+  return StrCat("Prefetch(at, ", BufferName(load.buffer), ", ",
+                load.loads_nibbles()
+                    ? StrCat("(", index, ") / ", 2 * bytes, "ULL")
+                    : index,
+                " + ", kBytesAhead / bytes, ");");
+}
+
+// If `is_ragged`, runs may end anywhere. If it `streams`, each call goes on
+// through memory where the last one ended.
+void WriteComputed(const Callback& callback, bool is_ragged, bool streams,
                    SourceWriter& out) {
   const auto [outside, inside] = PlaceStatements(callback);
   const PointwiseEmitter emit(callback, callback.lanes);
@@ -47,24 +61,41 @@ void WriteComputed(const Callback& callback, bool is_ragged,
            ">([&](int64_t i0, int64_t i1,");
   out.Open("    int64_t begin, int64_t end, auto port) FERRITE_LAMBDA");
   for (const int value : outside) out.Line(emit.Line(value, false));
-  int multiple = is_ragged ? 1 : kPanelWidth;
+  int multiple = is_ragged ? 1 : callback.lanes;
   while (!ExactDiv(callback.loops.extents.back(), multiple)) multiple /= 2;
-  out.Open("ForEachVector<kPanel / kLanes, ", multiple,
+  out.Open("ForEachVector<", callback.lanes, " / kLanes, ", multiple,
            ">(begin, end, [&](int64_t i2, auto at) FERRITE_LAMBDA");
-  for (const int value : inside) out.Line(emit.Line(value, true));
+  for (const int value : inside) {
+    const Statement& step = callback.body[value];
+    if (streams && step.opcode == Opcode::kLoad && step.lane_stride == 1 &&
+        step.offset == kNone && step.index.HasVariable(1))
+      out.Line(PrefetchLine(step, emit));
+    out.Line(emit.Line(value, true));
+  }
   out.Close(");");
   out.Close(");");
 }
 
+const CpuGemmTiling& TilingOf(const TemplateKernel& kernel) {
+  return std::get<CpuGemmTiling>(kernel.target_tiling);
+}
+
+bool Streams(const ThinGemm& /*kernel*/, Role role) { return role == Role::kB; }
+bool Streams(const TemplateKernel& kernel, Role role) {
+  return TilingOf(kernel).few_queries > 0 &&
+         (role == Role::kKeys || role == Role::kValues);
+}
+
 // If `limits_k`, a run along K may end anywhere.
-void WriteCallbacks(const TemplateKernel& kernel, bool limits_k,
-                    SourceWriter& out) {
+template <typename Kind>
+void WriteCallbacks(const Kind& kernel, bool limits_k, SourceWriter& out) {
   DeclareArguments(kernel, out);
   for (const Callback& callback : kernel.callbacks) {
     if (callback.direct) {
       WriteDirect(callback, out);
     } else {
-      WriteComputed(callback, limits_k && callback.lane_loop() == kKLoop, out);
+      WriteComputed(callback, limits_k && callback.lane_loop() == kKLoop,
+                    Streams(kernel, callback.role), out);
     }
   }
 }
@@ -149,8 +180,10 @@ int64_t WriteBody(const AttentionKernel& kernel, SourceWriter& out) {
       kernel, kernel.key_limit != kernel.shape.k || kernel.Has(Role::kKeyBound),
       out);
   out.Line(EmitKeyLimit(kernel, "int64_t"));
-  WriteCall(kernel, "AttentionTemplate", StrCat(kernel.features, ", ", bytes),
-            "Attend", ", limit", out);
+  WriteCall(
+      kernel, "AttentionTemplate",
+      StrCat(kernel.features, ", ", bytes, ", ", TilingOf(kernel).few_queries),
+      "Attend", ", limit", out);
   return bytes;
 }
 

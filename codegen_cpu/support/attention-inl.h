@@ -19,6 +19,7 @@
 #include "ferrite/codegen_cpu/support/callbacks-inl.h"
 #include "ferrite/codegen_cpu/support/elements.h"
 #include "ferrite/codegen_cpu/support/exp-inl.h"
+#include "ferrite/codegen_cpu/support/few_rows-inl.h"
 #include "ferrite/codegen_cpu/support/gemm-inl.h"
 #include "ferrite/codegen_cpu/support/indices.h"
 #include "ferrite/codegen_cpu/support/logic-inl.h"
@@ -106,8 +107,10 @@ HWY_INLINE auto Bounded(const Limit& limit, const Bound& bound) {
   };
 }
 
-// The tile's columns are all of them, and its K counts keys.
-template <class T, TileShape kTile, int64_t kFeatures, int64_t kScratchBytes>
+// The tile's columns are all of them, and its K counts keys. Up to kFewRows
+// queries take keys and values as they come, and more take them in panels.
+template <class T, TileShape kTile, int64_t kFeatures, int64_t kScratchBytes,
+          int kFewRows = 0>
 class AttentionTemplate {
  public:
   AttentionTemplate(Extents extents, void* memory)
@@ -136,6 +139,12 @@ class AttentionTemplate {
       }
       for (int64_t key = 0; key < most; key += kTile.k) {
         const Run block = Run::Piece(key, kTile.k, most);
+        if constexpr (kFewRows > 0) {
+          if (extents_.m <= kFewRows) {
+            MeetFew(batch, block, keys, values, scores);
+            continue;
+          }
+        }
         const auto key_panels = TakePanels<T>(
             keys, batch, block, {0, kFeatures}, scratch_.keys, scratch_.spare);
         const auto value_panels =
@@ -185,19 +194,52 @@ class AttentionTemplate {
     return most;
   }
 
+  // How many keys of `block` the tile's row `i` sees.
+  HWY_INLINE int64_t Seen(int64_t i, Run block) const {
+    return IndexMax(IndexMin(scratch_.limits[i], block.end) - block.begin, 0);
+  }
+
+  // Turns the dots of `rows` with the keys of `block` into weights.
+  template <class Scores>
+  HWY_INLINE void WeighRows(int64_t batch, int64_t top, Run rows, Run block,
+                            const Scores& scores) {
+    for (int64_t i = rows.begin; i < rows.end; ++i) {
+      E* const row = scratch_.scores + (i - rows.begin) * kKeyPitch;
+      scores.code(batch, top + i, block.begin, block.end,
+                  RowPort<T>{row, block.begin});
+      Weigh<T>(row, Seen(i, block), block.size(), scratch_.states[i],
+               scratch_.sums + i * kColumnPitch, kTile.n);
+    }
+  }
+
+  // For all the queries. The rows that they leave over are zeros.
+  template <class Keys, class Values, class Scores>
+  HWY_INLINE void MeetFew(int64_t batch, Run block, const Keys& keys,
+                          const Values& values, const Scores& scores) {
+    const int64_t spare = kFewRows - extents_.m;
+    __builtin_memset(scratch_.queries + extents_.m * kFeaturePitch, 0,
+                     spare * kFeaturePitch * sizeof(E));
+    __builtin_memset(scratch_.sums + extents_.m * kColumnPitch, 0,
+                     spare * kColumnPitch * sizeof(E));
+    __builtin_memset(scratch_.scores, 0, kFewRows * kKeyPitch * sizeof(E));
+    AddDots<T, kFewRows>(keys, batch, block, {0, kFeatures},
+                         {scratch_.queries, kFeaturePitch},
+                         {scratch_.scores, kKeyPitch});
+    WeighRows(batch, 0, {0, extents_.m}, block, scores);
+    AddWeighted<T, kFewRows, kTile.n>(values, batch, block,
+                                      {scratch_.scores, kKeyPitch},
+                                      {scratch_.sums, kColumnPitch});
+  }
+
   // `rows` count from the tile's first, which is `top`.
   template <class Scores>
   HWY_INLINE void Meet(int64_t batch, int64_t top, Run rows, Run block,
                        Matrix<const E> keys, Matrix<const E> values,
                        const Scores& scores) {
-    const auto seen = [&](int64_t i) {
-      return IndexMax(IndexMin(scratch_.limits[i], block.end) - block.begin, 0);
-    };
     int64_t count = 0;
     for (int64_t i = rows.begin; i < rows.end; ++i)
-      count = IndexMax(count, seen(i));
+      count = IndexMax(count, Seen(i, block));
     if (count == 0) return;
-
     Matrix<const E> queries = scratch_.strips[rows.begin / kStrip];
     queries.data += rows.begin % kStrip * queries.pitch;
     MultiplyStrip<E>({.a = queries,
@@ -206,15 +248,7 @@ class AttentionTemplate {
                       .rows = rows.size(),
                       .columns = count,
                       .depth = kFeatures});
-    const auto row = [&](int64_t i) {
-      return scratch_.scores + (i - rows.begin) * kKeyPitch;
-    };
-    for (int64_t i = rows.begin; i < rows.end; ++i) {
-      scores.code(batch, top + i, block.begin, block.begin + count,
-                  RowPort<T>{row(i), block.begin});
-      Weigh<T>(row(i), seen(i), count, scratch_.states[i],
-               scratch_.sums + i * kColumnPitch, kTile.n);
-    }
+    WeighRows(batch, top, rows, {block.begin, block.begin + count}, scores);
     MultiplyStrip<E>(
         {.a = {scratch_.scores, kKeyPitch},
          .panels = values,

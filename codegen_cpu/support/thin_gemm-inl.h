@@ -13,43 +13,16 @@
 
 #include <cstdint>
 
-#include "ferrite/codegen_cpu/support/arithmetic-inl.h"
 #include "ferrite/codegen_cpu/support/callbacks-inl.h"
+#include "ferrite/codegen_cpu/support/few_rows-inl.h"
 #include "ferrite/codegen_cpu/support/gemm-inl.h"
 #include "ferrite/codegen_cpu/support/indices.h"
-#include "ferrite/codegen_cpu/support/memory-inl.h"
 #include "ferrite/codegen_cpu/support/microkernel-inl.h"
 #include "ferrite/codegen_cpu/support/pack-inl.h"
-#include "ferrite/codegen_cpu/support/reduce-inl.h"
-#include "ferrite/codegen_cpu/support/span-inl.h"
 #include "hwy/highway.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ferrite::cpu::HWY_NAMESPACE {
-
-// Multiplies what B yields by kRows of A.
-template <class T, int kRows>
-struct DotPort {
-  // Few rows need more sums to hide the latency of each addition.
-  static constexpr int kParts = kRows <= 4 ? kPanel / kLanes : 1;
-
-  template <class Span, int N>
-  HWY_INLINE void Put(Span at, int64_t i, const Pack<T, N>& x) const {
-    const auto weights = FillUnused(at, x, Splat<T>(0));
-    FERRITE_UNROLL
-    for (int row = 0; row < kRows; ++row) {
-      const auto a = Load<T>(at, rows.data + row * rows.pitch + (i - first));
-      ForEachPart<Span::kParts>([&](int part) FERRITE_LAMBDA {
-        Register<T>& sum = sums[row].parts[part % kParts];
-        sum = hn::MulAdd(weights.parts[part], a.parts[part], sum);
-      });
-    }
-  }
-
-  Matrix<const Stored<T>> rows;
-  int64_t first;
-  Pack<T, kParts>* sums;
-};
 
 // kIsWhole promises that M is that of the tile.
 template <class T, TileShape kTile, bool kIsWhole, int64_t kScratchBytes>
@@ -108,29 +81,13 @@ class ThinGemmTemplate {
                           int64_t end) {
     constexpr int kRest = kIsWhole ? kTile.m % kRows : kRows / 2;
     if constexpr (kRows <= kTile.m) {
-      for (; row + kRows <= end; row += kRows) Add<kRows>(b, block, row);
+      for (; row + kRows <= end; row += kRows)
+        AddDots<T, kRows>(
+            b, block.batch, block.columns, block.depth,
+            {block.rows.data + row * block.rows.pitch, block.rows.pitch},
+            {scratch_.sums + row * kTile.n, kTile.n});
     }
     if constexpr (kRest > 0) AddRows<kRest>(b, block, row, end);
-  }
-
-  template <int kRows, class B>
-  HWY_INLINE void Add(const B& b, const Block& block, int64_t top) {
-    using Port = DotPort<T, kRows>;
-    const auto add = [](auto x, auto y) FERRITE_LAMBDA { return x + y; };
-    const Matrix<const E> rows = {block.rows.data + top * block.rows.pitch,
-                                  block.rows.pitch};
-    for (int64_t j = 0; j < block.columns.size(); ++j) {
-      Pack<T, Port::kParts> sums[kRows];
-      FERRITE_UNROLL
-      for (auto& sum : sums) sum = Broadcast<Port::kParts>(Splat<T>(0));
-      b.code(block.batch, block.columns.begin + j, block.depth.begin,
-             block.depth.end, Port{rows, block.depth.begin, sums});
-      FERRITE_UNROLL
-      for (int row = 0; row < kRows; ++row) {
-        scratch_.sums[(top + row) * kTile.n + j] +=
-            Scalar(internal::FoldLanes<kLanes>(FoldParts(sums[row], add), add));
-      }
-    }
   }
 
   Extents extents_;

@@ -129,6 +129,30 @@ GemmTiling TileThin(const ThinGemm& kernel, const ScheduleContext& context) {
   return CpuGemmTiling{{m, std::min<int64_t>(n, 16 * kPanelWidth), k}};
 }
 
+// Where their number is symbolic, only a model that is decoding has few
+// queries.
+int CountFewQueries(const AttentionKernel& kernel) {
+  constexpr int64_t kMostFew = 8;
+  const int64_t usual = kernel.Has(Role::kKeyBound) ? kMostFew / 2 : 0;
+  const int64_t queries = kernel.shape.m.AsConstant().value_or(usual);
+  const bool lie_along_features = !kernel[Role::kQueries].transposed &&
+                                  !kernel[Role::kKeys].transposed &&
+                                  kernel[Role::kValues].transposed;
+  return queries <= kMostFew && lie_along_features &&
+                 kernel.operand_type() == DType::kF32
+             ? static_cast<int>(queries)
+             : 0;
+}
+
+// The few tiles of a model that is decoding would leave cores idle.
+int64_t CountKeyParts(const GemmProblem& problem, bool is_bounded,
+                      const Target& target) {
+  constexpr int64_t kMostParts = 16;
+  if (!is_bounded || problem.m > kMostThinRows || target.cores == 1) return 1;
+  const int64_t parts = DivideUp(2 * target.cores, problem.batch);
+  return std::clamp<int64_t>(std::min(parts, problem.k / kKeys), 1, kMostParts);
+}
+
 // Each tile packs all keys and values again, so it has as many rows as leave
 // every core several tiles.
 GemmTiling TileAttention(const AttentionKernel& kernel,
@@ -138,11 +162,12 @@ GemmTiling TileAttention(const AttentionKernel& kernel,
       std::max(DivideUp(problem.m, kMostRows / 2),
                DivideUp(2 * context.target.cores, problem.batch));
   const int64_t rows = PieceLength(problem.m, down, kStripRows);
-  return CpuGemmTiling{{.m = kernel.shape.m.is_constant()
-                                 ? rows
-                                 : std::max(rows, 3 * kStripRows),
-                        .n = problem.n,
-                        .k = kKeys}};
+  return CpuGemmTiling{
+      {.m =
+           kernel.shape.m.is_constant() ? rows : std::max(rows, 3 * kStripRows),
+       .n = problem.n,
+       .k = kKeys},
+      CountFewQueries(kernel)};
 }
 
 // A may be any matrix of whole rows, and B a constant that has been packed.
@@ -175,12 +200,18 @@ const GemmRules kCpuGemmRules = {
     .tile_gemm = TileGemm,
     .tile_attention = TileAttention,
     .tile_thin = TileThin,
+    .split_keys = CountKeyParts,
     .most_head_size = [](DType, const Target&) -> int64_t { return 256; },
     .most_thin_rows =
         [](DType type) {
           return ComputeType(type) == DType::kF32 ? kMostThinRows : 0;
         },
     .most_thin_dots = 1,
+    // A vector has at most four registers.
+    .most_thin_lanes =
+        [](int lanes, const Target& target) {
+          return std::min(2 * lanes, target.vector_bytes);
+        },
     .most_normalizing_columns = 0,
     .operand_type = AccumulatorType,
     .lanes = [](Role, Form, DType, const Target&) { return kPanelWidth; },

@@ -86,6 +86,8 @@ struct GemmRules {
   // The most rows of a thin GEMM, and the most matrices that it multiplies.
   int64_t (*most_thin_rows)(DType);
   int most_thin_dots;
+  // The most lanes for its weights, given those of its other operand.
+  int (*most_thin_lanes)(int lanes, const Target&);
   // The most columns for which a thin GEMM normalises its own row.
   int64_t most_normalizing_columns;
   // The type in which templates take operands of a type.

@@ -58,6 +58,21 @@ bool IsMadeOfConstants(const Nest& nest, int value,
   return loads;
 }
 
+// True if the GEMM `nest` is a thin one with narrow weights, at some sizes. A
+// padded convolution never is.
+bool MayStreamNarrowWeights(const Nest& nest, ScheduleContext context) {
+  for (const Expr& extent : ExtentsOf(nest.loops, ~nest.loops.reduced_set())) {
+    extent.ForEachLeaf(
+        [&](const Atom& leaf) { context.options.size_hints[leaf.name] = 1; });
+  }
+  const auto is_padding = [](const Instruction& load) {
+    return load.mask != kNone && load.offset == kNone;
+  };
+  const std::optional<Nest> thin = AsThin(nest, context);
+  return thin && HasNarrowWeights(*thin) &&
+         std::ranges::none_of(nest.body, is_padding);
+}
+
 class ConstantPacker {
  public:
   explicit ConstantPacker(NestProgram& program) : program_(program) {}
@@ -138,12 +153,13 @@ void ChoosePacking(std::span<const Variant> variants, NestProgram& program) {
   for (const Variant& variant : variants) {
     const Nest& nest = variant.pieces[0].nest;
     const bool is_gemm = FormOf(nest) == Form::kGemm;
+    const bool needs_rows =
+        is_gemm && MayStreamNarrowWeights(nest, variant.context);
     for (const int id : BuffersOf(nest, Opcode::kLoad)) {
       Buffer& buffer = program.buffers[id];
-      if (buffer.kind == Buffer::Kind::kConstant &&
-          IsWorthHoldingOnce(*buffer.data))
-        buffer.may_pack &= is_gemm && !HasNarrowWeights(nest) &&
-                           !HasNarrowWeights(Exchanged(nest));
+      if (buffer.data &&
+          (needs_rows || (!is_gemm && IsWorthHoldingOnce(*buffer.data))))
+        buffer.may_pack = false;
     }
   }
 }

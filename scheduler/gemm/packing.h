@@ -31,8 +31,8 @@ Expr PanelAddress(const Expr& batch, const Expr& column, const Expr& depth,
 bool CanPack(const Nest& nest, Role operand, std::span<const Buffer> buffers,
              const ScheduleContext& context);
 
-// Sets Buffer::may_pack. A thin GEMM needs narrow weights as they are, as
-// anything but a GEMM does any constant.
+// Sets Buffer::may_pack. A thin GEMM needs narrow weights as they are, and a
+// large constant that anything but a GEMM reads would be held twice.
 void ChoosePacking(std::span<const Variant> variants, NestProgram& program);
 
 // For each flattened GEMM. Those that read a constant alike share its copy.

@@ -85,15 +85,19 @@ bool CanPair(const Nest& nest, const GemmRules& rules) {
          !Follows(nest, is_dot)[second[1]];
 }
 
-// The callback with the most lanes that the device can unpack in pairs; or else
-// one with `lanes`.
+// The callback with the most lanes for which a GPU can unpack the weights in
+// pairs, or a CPU can load each scale once; or else one with `lanes`.
 Callback MakeWeights(const Nest& nest, Role role, int lanes,
-                     const GemmRules& rules) {
-  for (int more = 4 * lanes; rules.unpacks_in_pairs && more >= lanes;
+                     const ScheduleContext& context) {
+  const GemmRules& rules = *context.gemm_rules;
+  for (int more = rules.most_thin_lanes(lanes, context.target); more >= lanes;
        more /= 2) {
     Callback weights = MakeCallback(nest, role, more, rules);
-    weights.dequantization = FindDequantization(weights);
-    if (weights.dequantization) return weights;
+    if (rules.unpacks_in_pairs)
+      weights.dequantization = FindDequantization(weights);
+    if (rules.unpacks_in_pairs ? weights.dequantization.has_value()
+                               : !IsScattered(weights))
+      return weights;
   }
   return MakeCallback(nest, role, lanes, rules);
 }
@@ -170,10 +174,11 @@ ThinGemm DraftThinGemm(const Nest& nest, const ScheduleContext& context) {
   // On a GPU, each sum goes to a thread of its own.
   const int results = context.target.threads_per_core > 1 ? 1 : lanes;
   kernel.callbacks = {MakeCallback(nest, Role::kA, lanes, rules),
-                      MakeWeights(nest, Role::kB, lanes, rules),
+                      MakeWeights(nest, Role::kB, lanes, context),
                       MakeCallback(nest, Role::kEpilogue, results, rules)};
   if (FindOtherDot(nest) != kNone) {
-    kernel.callbacks.push_back(MakeWeights(nest, Role::kOtherB, lanes, rules));
+    kernel.callbacks.push_back(
+        MakeWeights(nest, Role::kOtherB, lanes, context));
     if (kernel[Role::kOtherB].lanes != kernel[Role::kB].lanes) {
       for (Callback* weights : {&kernel.callbacks[1], &kernel.callbacks[3]})
         *weights = MakeCallback(nest, weights->role, lanes, rules);

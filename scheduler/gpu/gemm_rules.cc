@@ -58,6 +58,7 @@ const GemmRules kGpuGemmRules = {
     .most_head_size = MostGpuHeadSize,
     .most_thin_rows = MostGpuThinRows,
     .most_thin_dots = 2,
+    .most_thin_lanes = [](int lanes, const Target&) { return 4 * lanes; },
     .most_normalizing_columns = 16 << 10,
     .operand_type = OperandType,
     .lanes = Lanes,

@@ -25,6 +25,8 @@ struct GemmTile {
 
 struct CpuGemmTiling {
   GemmTile tile;
+  // Attention with at most so many queries packs no keys and no values.
+  int few_queries = 0;
 };
 
 // A warp-specialised kernel: one warpgroup of each block only fetches operands,

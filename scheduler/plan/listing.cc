@@ -60,7 +60,9 @@ std::string Describe(const GemmTile& tile) {
 }
 
 std::string Describe(const CpuGemmTiling& tiling) {
-  return Describe(tiling.tile);
+  std::string text = Describe(tiling.tile);
+  Add(text, "few queries", tiling.few_queries, 0);
+  return text;
 }
 
 std::string Describe(const GpuGemmTiling& tiling) {
