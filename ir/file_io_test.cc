@@ -8,7 +8,6 @@
 #include <csignal>
 #include <filesystem>
 #include <iterator>
-#include <sstream>
 #include <string>
 
 #include "absl/status/status.h"
@@ -119,9 +118,7 @@ TEST_F(FileIoTest, NamesAGitLfsPointer) {
               IsOk());
   EXPECT_THAT(ReadFile(path_), StatusIs(_, HasSubstr("Git LFS pointer")));
   EXPECT_THAT(ReadFileStart(path_, 7), IsOkAndHolds("version"));
-  std::istringstream other("version 2");
-  EXPECT_THAT(RefuseLfsPointer(other), IsOk());
-  EXPECT_EQ(other.get(), 'v');
+  EXPECT_THAT(RefuseLfsPointer(path_, "version 2"), IsOk());
 }
 
 }  // namespace

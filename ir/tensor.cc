@@ -23,6 +23,7 @@
 #include "ferrite/ir/reserve.h"
 #include "ferrite/ir/scalar.h"
 #include "ferrite/ir/shape.h"
+#include "ferrite/ir/status_macros.h"
 
 namespace ferrite {
 namespace {
@@ -31,11 +32,13 @@ static_assert(std::endian::native == std::endian::little,
               "an element is taken to be the first bytes of a uint64_t");
 
 // The system may grant more than it has, and kill the process that uses it.
-bool FitsInMemory(DType dtype, const std::vector<int64_t>& shape) {
+absl::Status CheckFitsInMemory(const Tensor& tensor) {
   int64_t room = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE) /
-                 ByteSize(dtype);
-  for (const int64_t extent : shape) room /= extent;
-  return room > 0;
+                 ByteSize(tensor.dtype());
+  for (const int64_t extent : tensor.shape()) room /= extent;
+  if (room > 0) return absl::OkStatus();
+  return absl::ResourceExhaustedError(absl::StrCat(
+      ToString(tensor.type()), " is larger than this machine's memory"));
 }
 
 // Taking fresh pages a fault at a time is most of the cost of loading weights.
@@ -63,10 +66,7 @@ absl::StatusOr<Tensor> Tensor::Zeros(DType dtype, std::vector<int64_t> shape) {
         absl::StrCat(ToString(tensor.type()), " has a negative extent"));
   }
   if (least == 0) return tensor;
-  if (!FitsInMemory(dtype, tensor.shape_)) {
-    return absl::ResourceExhaustedError(absl::StrCat(
-        ToString(tensor.type()), " is larger than this machine's memory"));
-  }
+  FERRITE_RETURN_IF_ERROR(CheckFitsInMemory(tensor));
   size_t bytes = ByteSize(dtype);
   for (const int64_t extent : tensor.shape_) bytes *= extent;
   if (!TryToReserve(tensor.own_, bytes)) {
@@ -92,6 +92,7 @@ absl::StatusOr<Tensor> Tensor::Borrow(DType dtype, std::vector<int64_t> shape,
     return absl::InvalidArgumentError(absl::StrCat(
         bytes.size(), " bytes are not the elements of ", ToString(type)));
   }
+  if (!bytes.empty()) FERRITE_RETURN_IF_ERROR(CheckFitsInMemory(tensor));
   tensor.borrowed_ = bytes;
   tensor.file_ = std::move(file);
   if (bytes.size() < kLeastBorrowed) tensor.mutable_bytes();

@@ -117,7 +117,7 @@ absl::Status Verify(const Graph& graph) {
     builder.AddOutput(output);
     FERRITE_RETURN_IF_ERROR(builder.status());
     if (builder.graph().outputs.back().order != output.order) {
-      return Invalid("output '", output.name, "' lacks its order");
+      return Invalid("output '", output.name, "' has no order");
     }
   }
   return std::move(builder).Build().status();

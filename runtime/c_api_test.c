@@ -137,6 +137,42 @@ static void TestFunctionsAndUnfusedOperators(void) {
   ferrite_program_destroy(program);
 }
 
+static void TestState(void) {
+  const char text[] =
+      "graph f(s: f32[2], w: f32[2]) { return s * w overwrites s }";
+  const float start[] = {1, 2}, weights[] = {3, 5};
+  const FerriteConstant constants[] = {{"s", start, sizeof start},
+                                       {"w", weights, sizeof weights}};
+  const FerriteConstant too_short = {"w", weights, 1};
+  char path[1024];
+  snprintf(path, sizeof path, "%s/state.firb", getenv("TEST_TMPDIR"));
+  FerriteError error = {""};
+  CHECK_FAILS(
+      ferrite_save_graph(text, strlen(text), &too_short, 1, path, &error),
+      FERRITE_INVALID_ARGUMENT, "bytes");
+  CHECK(!ferrite_save_graph(text, strlen(text), constants, 2, path, &error));
+  FerriteProgram* program = NULL;
+  FerriteContext* context = NULL;
+  CHECK(!ferrite_compile_file(path, NULL, &program, &error));
+  CHECK(!ferrite_context_create(program, &context, &error));
+
+  const FerriteProgramInfo* info = ferrite_program_info(program);
+  CHECK(info->input_count == 1 && info->overwritten_inputs[0] == 0);
+  float state[2];
+  memcpy(state, info->initial_values[0], sizeof state);
+  int64_t shape[] = {2};
+  const DLTensor tensor = {state, {kDLCPU, 0}, 1, {kDLFloat, 32, 1},
+                           shape, NULL,        0};
+  FerriteCall call = FERRITE_CALL_INIT;
+  call.inputs = call.outputs = &tensor;
+  call.input_count = call.output_count = 1;
+  CHECK(!ferrite_run(context, &call, &error));
+  CHECK(!ferrite_run(context, &call, &error));
+  CHECK(state[0] == 9 && state[1] == 50);
+  ferrite_context_destroy(context);
+  ferrite_program_destroy(program);
+}
+
 static int32_t Always(void* state) { return state == NULL; }
 
 static void TestCompileErrors(void) {
@@ -175,6 +211,7 @@ static void TestCompileErrors(void) {
 int main(void) {
   TestCalls();
   TestFunctionsAndUnfusedOperators();
+  TestState();
   TestCompileErrors();
   return 0;
 }

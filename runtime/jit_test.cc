@@ -19,6 +19,7 @@
 #include "ferrite/ir/text/parser.h"
 #include "ferrite/runtime/copy_bandwidth.h"
 #include "ferrite/runtime/cuda/gpu.h"
+#include "ferrite/runtime/jit/executable.h"
 #include "ferrite/runtime/prepared_call.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -141,6 +142,20 @@ TEST_P(JitTest, KeepsLargeConstantsOnceTheGraphIsGone) {
 }
 
 // Neither extent is a whole number of panels.
+TEST_P(JitTest, ProgramsShareConstantsThatAreEqual) {
+  const auto compile = [&](float first) {
+    Tensor weights = *Tensor::Zeros(DType::kF32, {1 << 18});
+    weights.Set(0, double{first});
+    Builder b("f");
+    const Value x = b.Input("x", weights.type());
+    b.Output("y", b.Call("mul", {x, b.Constant(weights)}));
+    return Compile(std::move(b).Build().value(), options_).value();
+  };
+  const Program one = compile(1), same = compile(1), other = compile(2);
+  EXPECT_EQ(one.executable().constants, same.executable().constants);
+  EXPECT_NE(one.executable().constants, other.executable().constants);
+}
+
 TEST_P(JitTest, MultipliesByConstantsOfEachWidth) {
   constexpr int64_t kBatch = 2, kDepth = 37, kColumns = 41;
   Builder builder("f");

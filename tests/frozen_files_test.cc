@@ -107,5 +107,23 @@ TEST(FrozenFilesTest, Dump) {
   ExpectTheChoices(dump->options.schedule.tuning);
 }
 
+void ExpectTheState(const Graph& graph) {
+  EXPECT_THAT(PrintGraph(graph),
+              testing::AllOf(testing::HasSubstr("total: i32[2] {10, 20}"),
+                             testing::HasSubstr("next overwrites total"),
+                             testing::HasSubstr("x overwrites last")));
+}
+
+TEST(FrozenFilesTest, State) {
+  ExpectTheState(LoadGraph("testdata/frozen/v2.fir").value());
+  ExpectTheState(LoadGraph("testdata/frozen/v2.firb").value());
+  const Dump dump = LoadDump("testdata/frozen/v2.fird").value();
+  ExpectTheState(dump.graph);
+  EXPECT_EQ(dump.inputs,
+            Evaluate("i32[2] {1, 2}, i32[2] {3, 4}, i32[2] {7, 5}"));
+  EXPECT_EQ(dump.outputs,
+            Evaluate("i32[2] {4, 6}, i32[2] {1, 2}, i32[2] {-6, -3}"));
+}
+
 }  // namespace
 }  // namespace ferrite

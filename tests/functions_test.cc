@@ -46,7 +46,7 @@ std::vector<Tensor> Constants(std::string_view list) {
 // Sorts on the host, whichever device the tensors are on.
 FerriteStatus Sort(void* state, const FerriteFunctionArguments* arguments,
                    FerriteError* error) {
-  const auto& device = *static_cast<const jit::Backend*>(state);
+  const auto& device = **static_cast<const jit::Backend**>(state);
   const int64_t n = arguments->inputs[0].shape[0];
   if (n == 0) {
     std::snprintf(error->message, sizeof(error->message), "nothing to sort");
@@ -71,9 +71,9 @@ FERRITE_ON_EVERY_BACKEND(FunctionsTest);
 
 TEST_P(FunctionsTest, KernelsRunBeforeAndAfterAFunction) {
   const Program program = Compile(*ParseGraph(kGraph), Options()).value();
-  const FerriteFunction functions[] = {
-      {"other", nullptr, nullptr},
-      {"my sort", Sort, program.executable().backend.get()}};
+  const jit::Backend* backend = program.executable().backend.get();
+  const FerriteFunction functions[] = {{"other", nullptr, nullptr},
+                                       {"my sort", Sort, &backend}};
   const std::vector<Tensor> inputs = Constants("f32[3] {1, 3, 2}");
   EXPECT_THAT(RunOnTensors(program, inputs, {.functions = functions}),
               IsOkAndHolds(Constants("f32[3] {-6, -4, -2}, i64[3] {1, 2, 0}")));

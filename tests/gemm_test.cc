@@ -104,13 +104,13 @@ const Case kAttention[] = {
     {"q: f32[1, 4, 70, 64], k: f32[1, 2, 130, 64], v: f32[1, 2, 130, 64], "
      "seen: bool[70, 1], m: bool[130]",
      "return attention(q, k, v, and(seen, m)) order [0, 2, 1, 3]",
-     "workspace: 0"},
+     "workspace: 256"},
     // Written out, with scores changed by a tensor and by position.
     {"q: f32[3, 40, 32], kt: f32[3, 32, 72], v: f32[3, 72, 32], slope: "
      "f32[3, 1, 1]",
      R"(s = tanh(cast(matmul(q, kt), f32) / 30) * 3 + slope * iota([72])
 return matmul(cast(softmax(s), f32), v) + 1)",
-     "workspace: 0"},
+     "workspace: 256"},
     {"q: f64[9, 8], k: f64[11, 8], bias: f64[9, 11]",
      "return attention(q, k, k, bias)", "attention, over"},
     // A check on the scores, where each query has keys of its own.
@@ -155,12 +155,12 @@ const Case kNarrowAttention[] = {
     {"q: bf16[1, 4, 70, 64], k: bf16[1, 2, 130, 64], v: bf16[1, 2, 130, 64], "
      "seen: bool[70, 1], m: bool[130]",
      "return attention(q, k, v, and(seen, m)) order [0, 2, 1, 3]",
-     "workspace: 0"},
+     "workspace: 256"},
     {"q: f16[3, 40, 128], kt: f16[3, 128, 72], v: f16[3, 72, 128], slope: "
      "f32[3, 1, 1]",
      R"(s = tanh(cast(matmul(q, kt), f32) / 30) * 3 + slope * iota([72])
 return matmul(cast(softmax(s), f16), v) + 1)",
-     "workspace: 0"},
+     "workspace: 256"},
     {"q: bf16[2, 400, 80], k: bf16[2, 400, 80]",
      "return attention(q, k, k, causal=true)"},
     // More tiles than a GPU has blocks; and a causal mask that is only part of

@@ -1,7 +1,7 @@
 // Continues each line of token ids with SmolLM2's likeliest tokens, and prints
 // those as they come.
 //
-//   echo 504 3575 282 4649 314 | bazel-bin/examples/chat/generate
+//   echo 504 3575 282 4649 314 | ./bazelw run //examples/chat:generate
 
 #include <algorithm>
 #include <cstdint>

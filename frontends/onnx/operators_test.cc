@@ -45,7 +45,7 @@ enum class Given {
 
 absl::StatusOr<std::vector<Tensor>> Compute(const Example& example,
                                             Given given) {
-  Step step = {.id = {.type = std::string(example.type)},
+  Step step = {.id = MakeStep(absl::StrCat("y = ", example.type, "()")).id,
                .settings = example.settings};
   Model model = {.opset = example.opset};
   InputValues values;
@@ -566,6 +566,81 @@ TEST(OperatorsTest, AQueryThatSeesNoKeyGivesZeros) {
              "f32[1, 1, 2, 2] {0, 0, 0.5, 0.5}"}}});
     }
   }
+}
+
+TEST(OperatorsTest, NarrowWeights) {
+  // The low half of a byte comes first, and 8 stands for zero.
+  constexpr std::string_view kRow =
+      "reshape(cast(iota([16], 0), f32), [1, 16])";
+  constexpr std::string_view kWeights = "cast(full([2, 1, 8], 0x98), u8)";
+  constexpr std::string_view kScales = "f32[2, 1] {1, 0.5}";
+  const Settings product = {
+      {"K", 16}, {"N", 2}, {"bits", 4}, {"block_size", 16}};
+  CheckStatic({
+      {"com.microsoft.MatMulNBits",
+       {kRow, kWeights, kScales},
+       product,
+       {"f32[1, 2] {64, 32}"}},
+      {"com.microsoft.MatMulNBits",
+       {kRow, kWeights, kScales, "u8[2, 1] {8, 9}", "", "f32[2] {1, 2}"},
+       product,
+       {"f32[1, 2] {65, -26}"}},
+      {"com.microsoft.GatherBlockQuantized",
+       {"u8[2, 2] {0, 0, 0x98, 0x0f}", "i64[1] {-1}", kScales},
+       {{"block_size", 16}},
+       {"f32[1, 4] {0, 0.5, 3.5, -4}"}},
+  });
+}
+
+TEST(OperatorsTest, OnnxRuntimesNormsAndRotation) {
+  constexpr std::string_view kX = "f32[1, 1, 2] {1, -3}";
+  constexpr std::string_view kSkip = "f32[1, 1, 2] {1, 1}";
+  constexpr std::string_view kGain = "f32[2] {3, 4}";
+  const Settings exact = {{"epsilon", 0.0}};
+  CheckBothWays({
+      {"SimplifiedLayerNormalization",
+       {"f32[1, 2] {2, -2}", kGain},
+       exact,
+       {"f32[1, 2] {3, -4}"}},
+      {"com.microsoft.SkipSimplifiedLayerNormalization",
+       {kX, kSkip, kGain},
+       exact,
+       {"f32[1, 1, 2] {3, -4}"}},
+      {"com.microsoft.SkipLayerNormalization",
+       {kX, kX, kGain, kGain},
+       exact,
+       {"f32[1, 1, 2] {6, 0}"}},
+  });
+  CheckStatic({{"com.microsoft.RotaryEmbedding",
+                {kX, "i64[1, 1] {1}", "f32[2, 1] {1, 0}", "f32[2, 1] {0, 1}"},
+                {},
+                {"f32[1, 1, 2] {3, 1}"}}});
+}
+
+TEST(OperatorsTest, GroupQueryAttentionAppendsToItsCache) {
+  constexpr std::string_view kNew = "f32[1, 1, 1] {9}";
+  constexpr std::string_view kPast = "f32[1, 1, 2, 1] {2, 4}";
+  constexpr std::string_view kPresent = "f32[1, 1, 3, 1] {2, 4, 9}";
+  const std::vector<std::string_view> inputs = {
+      "f32[1, 1, 2] {0, 0}", kNew,       kNew, kPast, kPast,
+      "i32[1] {2}",          "i32[] {3}"};
+  CheckStatic({
+      {"com.microsoft.GroupQueryAttention",
+       inputs,
+       {{"num_heads", 2}, {"kv_num_heads", 1}},
+       {"f32[1, 1, 2] {5, 5}", kPresent, kPresent}},
+      {"com.microsoft.GroupQueryAttention",
+       inputs,
+       {{"num_heads", 2}, {"kv_num_heads", 1}, {"local_window_size", 2}},
+       {"f32[1, 1, 2] {6.5, 6.5}", kPresent, kPresent}},
+  });
+}
+
+TEST(OperatorsTest, ACacheThatKeepsItsShapeIsState) {
+  const Model model = MakeModel(
+      24, "past: f32[1, 1, 9, 2], new: f32[1, 1, 1, 2], at: i64[1]",
+      {MakeStep("present = TensorScatter(past, new, at)")}, {"present"});
+  EXPECT_EQ(Specialize(model, {}).value().outputs[0].overwrites, 0);
 }
 
 TEST(OperatorsTest, Recurrent) {

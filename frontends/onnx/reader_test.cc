@@ -99,6 +99,25 @@ TEST_F(ReaderTest, ReadsElementsFromTheFieldOfTheirType) {
   }
 }
 
+TEST_F(ReaderTest, ReadsIntegersOfFourBits) {
+  auto& cast = *model_.mutable_graph()->add_node();
+  cast.set_op_type("Cast");
+  cast.add_input("nibbles");
+  cast.add_output("w");
+  auto& to = *cast.add_attribute();
+  to.set_name("to");
+  to.set_type(schema::AttributeProto::INT);
+  to.set_i(TensorProto::FLOAT);
+  weights_.set_name("nibbles");
+  weights_.set_raw_data("\xf1\x08");
+  for (const auto& [type, expected] :
+       {std::pair{TensorProto::UINT4, "f32[3] {1, 15, 8}"},
+        {TensorProto::INT4, "f32[3] {1, -1, -8}"}}) {
+    weights_.set_data_type(type);
+    EXPECT_THAT(WeightsOf(Save()), IsOkAndHolds(Evaluate(expected)));
+  }
+}
+
 TEST_F(ReaderTest, RefusesATensorThatIsNotAsDeclared) {
   weights_.set_raw_data("ab");
   EXPECT_THAT(
@@ -110,8 +129,10 @@ TEST_F(ReaderTest, RefusesATensorThatIsNotAsDeclared) {
   weights_.add_dims(int64_t{1} << 62);
   EXPECT_THAT(WeightsOf(Save()), StatusIs(_, HasSubstr("but holds 2")));
   weights_.set_data_type(TensorProto::INT4);
+  EXPECT_THAT(WeightsOf(Save()), StatusIs(absl::StatusCode::kInvalidArgument));
+  weights_.set_data_type(TensorProto::STRING);
   EXPECT_THAT(WeightsOf(Save()), StatusIs(absl::StatusCode::kUnimplemented,
-                                          HasSubstr("type INT4")));
+                                          HasSubstr("type STRING")));
 }
 
 TEST_F(ReaderTest, ReadsExternalData) {

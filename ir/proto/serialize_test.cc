@@ -12,6 +12,7 @@
 
 #include "absl/status/status_matchers.h"
 #include "absl/status/statusor.h"
+#include "ferrite/ir/byte_stream.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/proto/container.h"
 #include "ferrite/ir/proto/graph.pb.h"
@@ -97,7 +98,7 @@ TEST(SerializeTest, NamesTheDamagedPart) {
     return ErrorOf(std::string(file).replace(position, 1, 1, byte));
   };
   EXPECT_THAT(with_byte(0, 'g'), HasSubstr("not a .firb file"));
-  EXPECT_THAT(with_byte(8, 2), HasSubstr("version 2, from a newer Ferrite"));
+  EXPECT_THAT(with_byte(8, 3), HasSubstr("version 3, from a newer Ferrite"));
   EXPECT_THAT(with_byte(24, 0), HasSubstr("header does not match"));
   EXPECT_THAT(with_byte(file.size() - 1, 0), HasSubstr("constant does not"));
 }
@@ -131,22 +132,27 @@ TEST(SerializeTest, RefusesAnIntactHeaderThatMakesNoSense) {
           {"names no value",
            [](Header& h) { h.mutable_nodes(1)->add_names("e"); }},
       };
-  const std::string file = SerializeGraph(Sample());
+  const Graph sample = Sample();
+  const std::string file = SerializeGraph(sample);
+  const auto with_header = [&](std::string_view header) {
+    proto::ContainerWriter container;
+    for (const Node& node : sample.nodes) {
+      if (node.data) container.AddBlob(*node.data);
+    }
+    return Collect([&](ByteSink sink) {
+      container.Write(proto::kGraphFile, header, sink);
+    });
+  };
   for (const auto& [message, damage] : cases) {
     Header header;
     ASSERT_TRUE(header.ParseFromString(
         proto::ContainerReader::Open(proto::kGraphFile, file)->header()));
     damage(header);
-    proto::ContainerWriter container;
-    container.AddBlob("abc");
-    container.AddBlob("de");
-    EXPECT_THAT(ErrorOf(container.Finish(proto::kGraphFile,
-                                         header.SerializeAsString())),
+    EXPECT_THAT(ErrorOf(with_header(header.SerializeAsString())),
                 HasSubstr(message));
   }
-  EXPECT_THAT(
-      ErrorOf(proto::ContainerWriter().Finish(proto::kGraphFile, "\xFF")),
-      HasSubstr("the header is not a graph"));
+  EXPECT_THAT(ErrorOf(with_header("\xFF")),
+              HasSubstr("the header is not a graph"));
 }
 
 }  // namespace

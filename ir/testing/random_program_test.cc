@@ -1,5 +1,6 @@
 #include "ferrite/ir/testing/random_program.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -93,10 +94,13 @@ TEST(RandomProgramTest, BoundsAreTightAndHoldTheInterpreter) {
   EXPECT_GT(tightness / outputs, 0.9);
 }
 
-// Of two causes of one requirement, the first is kept, and text puts all inputs
-// first.
+// Text puts all inputs first. That may change the order of requirements, and
+// which of two causes of one is kept.
 std::string WithoutReasons(Graph graph) {
   for (Requirement& requirement : graph.requirements) requirement.reason = "";
+  std::ranges::sort(graph.requirements, {}, [](const Requirement& requirement) {
+    return requirement.expr.ToString();
+  });
   return PrintGraph(graph);
 }
 

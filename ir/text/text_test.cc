@@ -95,6 +95,11 @@ constexpr std::string_view kPrintedGraphs[] = {
   return a, b, c, d, e, f
 }
 )",
+    R"(graph state(c: f32[n, 4] strides [1, n], overwrites: i32[2] {1, -2}) {
+  d: f32[n, 4] = neg(c)
+  return d overwrites c, overwrites overwrites overwrites
+}
+)",
     R"(graph "a graph"("x.0": f32["batch size"], "f32": f32[größe], size: i8[]) {
   "2\n*/": f32["batch size"] = exp("x.0")
   结果: f32[größe] = neg("f32")
@@ -202,6 +207,9 @@ TEST(TextTest, ErrorsGiveThePlaceAndTheCause) {
       {"return f16[1] {0x10000}", "2:16: 0x10000 does not fit in f16"},
       {"return x order [n, 0]", "2:16: n is not an axis"},
       {"return x order [0, 0]", "2:8: "},
+      {"return y: a overwrites x", "2:8: output 'y': it is i32[n], so it can"},
+      {"return y: a overwrites -b", "2:8: output 'y': it can overwrite only"},
+      {"return a overwrites a, b overwrites a", "2:24: output 'b': another"},
       {"require n != 1", "2:11: expected '==', '<', '<=', '>' or '>='"},
       {"require n < 0", "2:1: "},
   };
@@ -211,6 +219,14 @@ TEST(TextTest, ErrorsGiveThePlaceAndTheCause) {
   }
   EXPECT_EQ(Reprint(""), "1:1: expected 'graph', found the end of the text");
   EXPECT_EQ(Reprint("\r\n\r\n  $"), "3:3: unexpected character '$' (U+0024)");
+}
+
+TEST(TextTest, StateHasNoGapsAndStartsRowMajor) {
+  EXPECT_THAT(
+      Reprint("graph f(s: i8[2] strides [2]) { return s overwrites s }"),
+      HasSubstr("leave gaps or overlap"));
+  EXPECT_THAT(Reprint("graph f(s: i8[2] strides [2] {1, 2}) { return s }"),
+              HasSubstr("must be row-major"));
 }
 
 TEST(TextTest, LimitsNesting) {

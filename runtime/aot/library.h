@@ -40,7 +40,7 @@ struct LoadOptions {
   // that this machine runs.
   std::string_view variant = {};
   int device_index = 0;  // which GPU
-  // For a library whose weights lie in a file. If empty, NAME.weights beside
+  // For a library whose weights lie in a file. If empty, NAME.firw beside
   // the executable, or else where the build left it.
   std::string_view weights_path = {};
 };

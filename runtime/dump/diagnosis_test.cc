@@ -81,9 +81,11 @@ TEST(DiagnosisTest, TheKernelsOfAPlanMakeUpItsGraph) {
       dump.options.schedule.reduction = ForcedReduction::kSplit;
     const Call call(dump);
     const auto expected = Interpret(*call.plan.graph, dump.inputs, dump.sizes);
-    std::vector<Tensor> outputs = expected.value();
-    for (Tensor& output : outputs) {
-      output = *Tensor::Zeros(output.dtype(), output.shape());
+    std::vector<Tensor> outputs;
+    for (const Tensor& like : expected.value()) {
+      const auto state = dump.graph.outputs[outputs.size()].overwrites;
+      outputs.push_back(state ? dump.inputs[*state]
+                              : *Tensor::Zeros(like.dtype(), like.shape()));
     }
     for (size_t step = 0; step < call.plan.steps.size(); ++step) {
       const std::vector<Placement>& results = call.plan.steps[step].results;

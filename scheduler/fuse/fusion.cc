@@ -299,8 +299,7 @@ class Fuser {
     const Nest& a = groups_[first].nest;
     const Nest& b = groups_[second].nest;
     if (std::optional<Nest> both = WithNormInside(a, b, context_);
-        both && !std::getenv("NO_NORM") &&
-        IsPrivate(a.body.back().buffer, first, second))
+        both && IsPrivate(a.body.back().buffer, first, second))
       return Judge(*std::move(both), first, second, /*must_gain=*/false);
     absl::StatusOr<Group> best =
         Judge(MergeNests(a, b, context_), first, second, /*must_gain=*/true);

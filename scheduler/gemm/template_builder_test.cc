@@ -68,6 +68,8 @@ TEST(TemplateBuilderTest, AGpuChoosesAFormForEachGemm) {
   EXPECT_THAT(plan("bf16[8192, 512]", "bf16[2048, 512]"),
               HasSubstr("pipelined"));
   EXPECT_THAT(plan("bf16[24, 384]", "bf16[384, 384]"),
+              HasSubstr(": thin GEMM, over [1,"));
+  EXPECT_THAT(plan("bf16[40, 384]", "bf16[384, 384]"),
               HasSubstr(": GEMM, over [1,"));
   EXPECT_THAT(plan("bf16[128, 65536]", "bf16[128, 65536]"),
               HasSubstr("step 1"));

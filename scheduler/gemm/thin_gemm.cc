@@ -128,7 +128,6 @@ bool IsThin(const Nest& nest, const ScheduleContext& context) {
   const bool is_pair = FindOtherDot(nest) != kNone;
   if (most_rows == 0 || (is_pair && !CanPair(nest, rules))) return false;
   if (forced == ForcedGemm::kThin) return true;
-  if (std::getenv("THIN_NONE")) return false;
 
   const Axes axes = AssignAxes(nest, context);
   const GemmShape shape = ShapeOf(nest, axes);

@@ -107,7 +107,6 @@ int64_t CountGpuKeyParts(const GemmProblem& problem, bool is_bounded,
   const int64_t parts =
       std::min({static_cast<int64_t>(blocks_per_core * target.cores / tiles),
                 problem.k / least_keys, kMostParts});
-  if (const char* e = std::getenv("PARTS")) return std::atoi(e);
   return parts < kLeastParts ? 1 : parts;
 }
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdio>
-#include <cstdlib>
 
 #include "ferrite/ir/dtype.h"
 #include "ferrite/scheduler/gemm/gemm_rules.h"
@@ -46,11 +44,6 @@ GemmTiling TileGpuThinGemm(const ThinGemm& kernel,
   const bool is_alone = problem.Rounds(tile, context.target.cores) <= 2;
   int64_t warps = std::min(is_alone ? kMostWarps : kLeastWarps, steps);
   int64_t stages = is_alone ? kMostStages / 2 : kMostStages / dots;
-  if (const char* e = std::getenv(is_alone ? "THIN_ALONE" : "THIN_MANY")) {
-    std::sscanf(e, "%ld,%ld", &warps, &stages);
-    warps = std::min(warps, steps);
-    stages = std::max<int64_t>(stages / dots, 1);
-  }
   // A's vectors wait in registers too.
   const int64_t vectors =
       tile.m * kernel[Role::kB].lanes / kernel[Role::kA].lanes;

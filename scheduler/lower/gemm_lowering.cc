@@ -60,7 +60,7 @@ bool NeedsTemplate(const Nest& nest, std::span<const Buffer> buffers,
   const auto is_large = [&](int id) {
     return buffers[id].data && IsWorthHoldingOnce(*buffers[id].data);
   };
-  return std::getenv("THIN_ALL") || HasNarrowWeights(*thin) ||
+  return HasNarrowWeights(*thin) ||
          (CanPack(*thin, Role::kB, buffers, context) &&
           std::ranges::any_of(BuffersOf(nest, Opcode::kLoad), is_large));
 }

@@ -291,9 +291,8 @@ TEST_F(CommandTest, ConvertMakesInputsConstants) {
   EXPECT_THAT(*ReadFile("fixed.fir"),
               AllOf(HasSubstr("graph sum(y: f32[n, 2])"),
                     HasSubstr("x = f32[1, 2] {0")));
-  EXPECT_THAT(
-      Ferrite("convert sum.fir -o fixed.fir --constant y=x.npy").err,
-      HasSubstr("input 'y' is f32[n, 2], but its file holds f32[1, 2]"));
+  EXPECT_THAT(Ferrite("convert sum.fir -o fixed.fir --constant y=x.npy").err,
+              HasSubstr("input 'y' is f32[n, 2], but is given f32[1, 2]"));
 }
 
 TEST_F(CommandTest, RunsOnAGpuOrSaysWhyNot) {

@@ -37,9 +37,9 @@ constexpr Flag kArchFlag = {
 constexpr Flag kNoRuntimeFlag = {"--no-runtime", "",
                                  "leave out the runtime and the build files"};
 constexpr Flag kWeightsInFileFlag = {
-    "--weights-in-file", "", "leave the weights in NAME.weights, unlinked"};
-constexpr Flag kWeightsFolderFlag = {
-    "--weights-folder", "DIR", "where a running program finds NAME.weights"};
+    "--weights-in-file", "", "leave the weights in NAME.firw, unlinked"};
+constexpr Flag kWeightsFolderFlag = {"--weights-folder", "DIR",
+                                     "where a running program finds NAME.firw"};
 
 constexpr int kMaxCores = 4096;
 

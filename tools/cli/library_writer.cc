@@ -44,8 +44,7 @@ fs::path Witness(const std::string& name, const aot::GeneratedLibrary& library,
                  const aot::LibraryNames& names, const fs::path& folder) {
   if (name == names.File(".flags")) return folder / names.File(".cc");
   if (name == names.File(".data.bin")) return folder / names.File(".data.S");
-  return name == names.File(".weights") ||
-                 aot::HasBanner(library.files.at(name))
+  return name == names.File(".firw") || aot::HasBanner(library.files.at(name))
              ? folder / name
              : FindBuildFile(folder);
 }

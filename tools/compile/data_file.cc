@@ -130,7 +130,7 @@ std::string DataFile::Finish(const Graph& graph, GeneratedLibrary& library) {
   // A build system that names a folder counts on the file.
   if (!is_linked || !options_.weights_folder.empty()) {
     static_assert(Weights::kStampBytes == kBufferAlignment);
-    library.large_files[names.File(".weights")] =
+    library.large_files[names.File(".firw")] =
         FileOf(stamp + Padding(std::ssize(stamp)),
                is_linked ? std::vector<Buffer>() : constants_);
   }
@@ -141,8 +141,7 @@ std::string DataFile::Finish(const Graph& graph, GeneratedLibrary& library) {
       kWeights, symbol_, names.id, initial.size(), absl::StrJoin(initial, ", "),
       is_linked ? absl::StrCat(symbol_, " + ", code_.size()) : "nullptr",
       weight_bytes_,
-      Literal(is_linked ? ""
-                        : options_.weights_folder + names.File(".weights")),
+      Literal(is_linked ? "" : options_.weights_folder + names.File(".firw")),
       Literal(is_linked ? "" : stamp));
 }
 

@@ -33,7 +33,7 @@ class DataFile {
   int64_t AddConstant(const Buffer& constant);
 
   // Defines `kWeights`, and adds NAME.data.bin, NAME.data.S and perhaps
-  // NAME.weights. Nothing may be added after this.
+  // NAME.firw. Nothing may be added after this.
   std::string Finish(const Graph& graph, GeneratedLibrary& library);
 
  private:

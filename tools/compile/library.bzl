@@ -78,7 +78,7 @@ def ferrite_library(
     Args:
       name: The library. Its class is this in CamelCase.
       src: A .fir, .firb or .onnx file, or a .fird dump, which also gives the sizes.
-      external_data: The files in which an ONNX model keeps its weights.
+      external_data: The files in which an ONNX model or a dump keeps its weights.
       device: "cpu" or "cuda".
       namespace: The class's namespace, such as "models::vision".
       sizes: Typical values of symbolic sizes, by name, to tune and benchmark for.
@@ -86,7 +86,7 @@ def ferrite_library(
       isas: For a CPU, some of "avx512", "avx2" and "baseline"; all by default.
       architectures: For CUDA, the cubins to embed; ["sm_80", "sm_90"] by default.
       tuning: A file that `ferrite tune` wrote.
-      weights_in_file: Whether to leave the weights in <name>.weights, among the runfiles,
+      weights_in_file: Whether to leave the weights in <name>.firw, among the runfiles,
         and not link them. They stay there anyway if they exceed 2 GB.
       visibility: Of the library and its benchmark.
       tags: For every target.
@@ -106,7 +106,7 @@ def ferrite_library(
 
     variants = (isas or _ISAS) if is_cpu else []
     sources = [name + ".cc"] + ["{}.{}.cc".format(name, isa) for isa in variants]
-    others = [".h", ".flags", ".data.S", ".data.bin", ".weights", ".benchmark.cc"]
+    others = [".h", ".flags", ".data.S", ".data.bin", ".firw", ".benchmark.cc"]
     _generate(
         name = name + "_files",
         src = src,
@@ -134,7 +134,7 @@ def ferrite_library(
         hdrs = [name + ".h"],
         additional_compiler_inputs = [name + ".flags"],
         copts = ["@$(execpath {}.flags)".format(name)],
-        data = [name + ".weights"],
+        data = [name + ".firw"],
         implementation_deps = [
             name + "_data",
             Label("//runtime/aot:{}_library".format(device)),

@@ -19,7 +19,7 @@ struct LibraryOptions {
   Device device = Device::kCpu;
   // Its hints must bind every size: they are also the benchmark's sizes.
   ScheduleOptions schedule;
-  // If true, the weights stay in NAME.weights, as they do anyway if they are
+  // If true, the weights stay in NAME.firw, as they do anyway if they are
   // too many to link.
   bool weights_in_file = false;
   // Where a program finds that file, from its working directory. It is empty,

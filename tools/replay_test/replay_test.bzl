@@ -136,6 +136,7 @@ def ferrite_replay_test(
             architectures = architectures,
             cores = cores,
             device = device,
+            external_data = dumps,  # a dump may name another for its weights
             isas = isas,
             namespace = _NAMESPACE,
             sizes = own_sizes or {},

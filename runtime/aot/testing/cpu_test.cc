@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdlib>
+#include <fstream>
 #include <new>
 #include <string>
 #include <thread>
@@ -12,6 +14,7 @@
 #include "gtest/gtest.h"
 #include "runtime/aot/testing/classify.h"
 #include "runtime/aot/testing/outside.h"
+#include "runtime/aot/testing/tally.h"
 #include "runtime/aot/testing/tiny.h"
 
 // The runtime allocates in these two ways. The linker wraps the second.
@@ -254,6 +257,45 @@ TEST(CpuLibraryTest, KeepsNamesAsText) {
   inputs.v2_x.data = nullptr;
   EXPECT_THAT(tiny.Run(inputs, outputs).message,
               HasSubstr("input \"2 \"x\"?\?/\n\" has null data"));
+}
+
+std::array<float, 2> Count(Tally& tally, State& state, int64_t at) {
+  const float x[] = {1, 2};
+  std::array<float, 2> total = {};
+  const Status status = tally.Run({.x = {x, {2}}, .at = {&at, {1}}},
+                                  {.total = {total.data(), {2}}}, state);
+  if (!status.ok()) ADD_FAILURE() << status.message;
+  return total;
+}
+
+TEST(CpuLibraryTest, KeepsStateWithoutAllocating) {
+  Tally tally;
+  State state = tally.MakeState({.n = 3}), other = tally.MakeState();
+  ASSERT_THAT(state.status(), IsOk());
+  EXPECT_EQ(state.Find("rows")->shape[0], 3);
+  EXPECT_EQ(state.Find("x"), nullptr);
+  EXPECT_THAT(Count(tally, other, 1000), ElementsAre(12, 16));
+  EXPECT_THAT(Count(tally, state, 0), ElementsAre(12, 16));
+
+  const int64_t before = allocations;
+  const std::array second = Count(tally, state, 2);
+  const bool is_reset = state.Reset().ok();
+  const std::array anew = Count(tally, state, 1);
+  EXPECT_EQ(allocations - before, 0);
+  EXPECT_THAT(second, ElementsAre(15, 23));
+  EXPECT_TRUE(is_reset);
+  EXPECT_THAT(anew, ElementsAre(12, 16));
+  EXPECT_FALSE(tally.MakeState({.n = -2}).status().ok());
+}
+
+TEST(CpuLibraryTest, TakesOnlyItsOwnWeights) {
+  const std::string path = testing::TempDir() + "/other.firw";
+  EXPECT_THAT(Tally({.weights_path = path}).status(),
+              Fails(FERRITE_NOT_FOUND, path));
+  std::ofstream(path) << "other";
+  Tally tally({.weights_path = path});
+  EXPECT_THAT(tally.status(), Fails(FERRITE_INVALID_ARGUMENT, path));
+  EXPECT_THAT(tally.MakeState().Reset(), Fails(FERRITE_INVALID_ARGUMENT, path));
 }
 
 }  // namespace

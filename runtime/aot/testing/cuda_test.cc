@@ -7,6 +7,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "runtime/aot/testing/classify_cuda.h"
+#include "runtime/aot/testing/tally_cuda.h"
 
 namespace ferrite::aot {
 namespace {
@@ -100,6 +101,31 @@ TEST_F(CudaLibraryTest, RunsOnManyThreadsAtOnce) {
       EXPECT_EQ(problem.Errors(), 0);
     });
   }
+}
+
+TEST_F(CudaLibraryTest, KeepsState) {
+  struct Tensors {
+    float x[2] = {1, 2}, total[2] = {};
+    int64_t at = 0;
+  } host;
+  cuda::Handle memory;
+  ASSERT_EQ(gpu_.Allocate(sizeof(host), &memory, nullptr), FERRITE_OK);
+  auto* device = static_cast<Tensors*>(memory.get());
+  TallyCuda tally;
+  State state = tally.MakeState({.n = 3});
+  const auto count = [&](int64_t at) {
+    host.at = at;
+    EXPECT_EQ(gpu_.Upload(device, &host, sizeof(host), nullptr), FERRITE_OK);
+    EXPECT_THAT(tally.Run({.x = {device->x, {2}}, .at = {&device->at, {1}}},
+                          {.total = {device->total, {2}}}, state),
+                IsOk());
+    EXPECT_EQ(gpu_.Download(&host, device, sizeof(host), nullptr), FERRITE_OK);
+    return host.total[1];
+  };
+  EXPECT_EQ(count(0), 16);
+  EXPECT_EQ(count(2), 23);
+  EXPECT_THAT(state.Reset(), IsOk());
+  EXPECT_EQ(count(1), 16);
 }
 
 }  // namespace
