@@ -272,7 +272,10 @@ TEST_P(GemmTest, NarrowAttention) {
     CheckRoughly(kNarrowAttention, [&](const Graph& graph,
                                        const Arguments& call, const Case&) {
       const Program program = Compile(graph, Options({.gemm = form})).value();
-      EXPECT_EQ(program.plan().steps.size(), 1);
+      // Another step may search the mask for its last key.
+      EXPECT_LE(program.plan().steps.size(), 2);
+      EXPECT_THAT(Summarize(program.plan()),
+                  testing::HasSubstr("attention, over"));
       return RunCarefully(program, call).value();
     });
     if (GetParam() != "cuda") break;

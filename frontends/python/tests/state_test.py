@@ -62,8 +62,9 @@ def copy_through_view(cache, x, at):
         copy_through_view,
     ],
 )
-def test_an_update_costs_what_it_writes(update, tmp_path):
-    cache, x, at = torch.randn(2, 3, 512, 8), torch.randn(2, 3, 1, 8), torch.tensor([5])
+def test_an_update_costs_what_it_writes(update, device, tmp_path):
+    cache, x = (torch.randn(2, 3, length, 8, device=device) for length in (512, 1))
+    at = torch.tensor([5], device=device)
     want = cache.clone()
     function, reports = compiled(update, fallback=False)
     torch.testing.assert_close(function(cache, x, at), update(want, x, at))
@@ -71,14 +72,14 @@ def test_an_update_costs_what_it_writes(update, tmp_path):
     assert traffic(reports[0], tmp_path) < cache.nbytes / 10
 
 
-def test_old_values_are_read_before_they_change():
+def test_old_values_are_read_before_they_change(device):
     def swap(a, b):
         old = a.clone()
         a.copy_(b.flip(0))
         b.copy_(old + 1)
         return old, a * 2
 
-    a, b = torch.randn(50), torch.randn(50)
+    a, b = torch.randn(50, device=device), torch.randn(50, device=device)
     a2, b2 = a.clone(), b.clone()
     torch.testing.assert_close((compiled(swap)[0](a, b), a, b), (swap(a2, b2), a2, b2))
 
@@ -110,9 +111,9 @@ def test_inputs_with_gaps_or_interleaved_neighbours():
         torch.testing.assert_close((result, x), (step(*views(want)), want))
 
 
-def test_batch_norm_updates_its_statistics_within_the_region():
-    model = nn.Sequential(nn.Linear(4, 6), nn.BatchNorm1d(6))
-    twin, x = copy.deepcopy(model), torch.randn(9, 4)
+def test_batch_norm_updates_its_statistics_within_the_region(device):
+    model = nn.Sequential(nn.Linear(4, 6), nn.BatchNorm1d(6)).to(device)
+    twin, x = copy.deepcopy(model), torch.randn(9, 4, device=device)
     function, reports = compiled(model)
     function(x).square().sum().backward()
     twin(x).square().sum().backward()
@@ -154,6 +155,18 @@ def test_exported_buffers_are_state(suffix, tmp_path):
     assert (position, state["b_position"]) == ([3], [2])
     assert cache.any()
     assert not state["b_cache"].any()
+
+
+def test_state_stays_on_a_gpu(cuda, tmp_path):
+    model, xs = Memory(), torch.randn(4, 8)
+    ferrite.export(model, (xs[0],), tmp_path / "memory.firb")
+    program = ferrite.load(tmp_path / "memory.firb", device=cuda)
+    state = program.new_state()
+    for x in xs:
+        torch.testing.assert_close(program.step(state, x)[0].cpu(), model(x))
+    state.reset()
+    assert state["b_position"].is_cuda
+    assert state["b_position"].tolist() == [2]
 
 
 def test_exported_arguments_that_change_are_state(tmp_path):
