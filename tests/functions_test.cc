@@ -72,8 +72,9 @@ FERRITE_ON_EVERY_BACKEND(FunctionsTest);
 TEST_P(FunctionsTest, KernelsRunBeforeAndAfterAFunction) {
   const Program program = Compile(*ParseGraph(kGraph), Options()).value();
   const jit::Backend* backend = program.executable().backend.get();
-  const FerriteFunction functions[] = {{"other", nullptr, nullptr},
-                                       {"my sort", Sort, &backend}};
+  const FerriteFunction functions[] = {
+      {"other", nullptr, nullptr},
+      {"my sort", Sort, static_cast<void*>(&backend)}};
   const std::vector<Tensor> inputs = Constants("f32[3] {1, 3, 2}");
   EXPECT_THAT(RunOnTensors(program, inputs, {.functions = functions}),
               IsOkAndHolds(Constants("f32[3] {-6, -4, -2}, i64[3] {1, 2, 0}")));

@@ -34,6 +34,14 @@ struct Extents {
   int64_t batch, m, n, k;
 };
 
+// By batch, columns and rows, so neighbouring tiles share B.
+template <TileShape kTile>
+HWY_INLINE Blocks<3> TilesOf(Extents extents, int64_t first, int64_t end) {
+  return Blocks<3>({extents.batch, (extents.n + kTile.n - 1) / kTile.n,
+                    (extents.m + kTile.m - 1) / kTile.m},
+                   first, end);
+}
+
 // kPaired promises integers that fit in 16 bits, from callbacks that are not
 // direct.
 template <class T, TileShape kTile, int64_t kScratchBytes, bool kPaired = false>
@@ -42,13 +50,10 @@ class GemmTemplate {
   GemmTemplate(Extents extents, void* memory)
       : extents_(extents), scratch_(*new (memory) Scratch) {}
 
-  // Neighbouring tiles share their columns, and so B.
   template <class A, class B, class Epilogue>
   HWY_INLINE void Multiply(int64_t first_tile, int64_t end_tile, const A& a,
                            const B& b, const Epilogue& epilogue) {
-    for (Blocks<3> tile({extents_.batch, (extents_.n + kTile.n - 1) / kTile.n,
-                         (extents_.m + kTile.m - 1) / kTile.m},
-                        first_tile, end_tile);
+    for (Blocks<3> tile = TilesOf<kTile>(extents_, first_tile, end_tile);
          tile.Valid(); tile.Next()) {
       MultiplyTile(tile[0], Run::Piece(tile[2] * kTile.m, kTile.m, extents_.m),
                    Run::Piece(tile[1] * kTile.n, kTile.n, extents_.n), a, b,

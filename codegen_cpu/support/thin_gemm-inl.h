@@ -34,9 +34,7 @@ class ThinGemmTemplate {
   template <class A, class B, class Epilogue>
   HWY_INLINE void Multiply(int64_t first_tile, int64_t end_tile, const A& a,
                            const B& b, const Epilogue& epilogue) {
-    for (Blocks<3> tile({extents_.batch, (extents_.n + kTile.n - 1) / kTile.n,
-                         (extents_.m + kTile.m - 1) / kTile.m},
-                        first_tile, end_tile);
+    for (Blocks<3> tile = TilesOf<kTile>(extents_, first_tile, end_tile);
          tile.Valid(); tile.Next()) {
       const int64_t batch = tile[0];
       const Run rows = Run::Piece(tile[2] * kTile.m, kTile.m, extents_.m);

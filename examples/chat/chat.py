@@ -7,6 +7,7 @@ import argparse
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
+from typing import Any
 
 import ferrite
 import torch
@@ -31,14 +32,15 @@ def main() -> None:
     parser.add_argument("--check", action="store_true")
     arguments = parser.parse_args()
 
-    tokenizer = transformers.AutoTokenizer.from_pretrained(NAME)
+    tokenizer: Any = transformers.AutoTokenizer.from_pretrained(NAME)
     chat = [{"role": "user", "content": arguments.prompt}]
     prompt = tokenizer.apply_chat_template(
         chat, add_generation_prompt=True, return_dict=False
     )
     if len(prompt) > CAPACITY:
         sys.exit(f"the prompt has {len(prompt)} tokens, and only {CAPACITY} fit")
-    streamer, answer = transformers.TextStreamer(tokenizer), []
+    streamer: Any = transformers.TextStreamer(tokenizer)
+    answer = []
     made = islice(generate(ferrite.load(PATH), prompt), arguments.tokens)
     for token in takewhile(lambda token: token != tokenizer.eos_token_id, made):
         answer.append(token)

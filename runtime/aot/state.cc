@@ -40,8 +40,9 @@ FerriteStatus State::Allocate(std::span<const int64_t> sizes,
   FERRITE_TRY(table.BindAll(sizes, error));
   for (const core::Parameter& output : program.outputs) {
     if (output.overwrites < 0) continue;
-    Part& part = *parts_.emplace_back(std::make_unique<Part>(
-        Part{output.overwrites, table[output.bytes], {}, {}, {}}));
+    Part& part = *parts_.emplace_back(std::make_unique<Part>());
+    part.input = output.overwrites;
+    part.bytes = table[output.bytes];
     for (const core::Slot list : {output.shape, output.strides}) {
       for (const int64_t value : table.List(list, output.rank))
         part.layout.push_back(value);

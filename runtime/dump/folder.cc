@@ -111,7 +111,7 @@ std::string RecordedName(const Dump& call) {
 
 absl::StatusOr<std::string> AddToFolder(const Dump& call,
                                         const std::string& folder) {
-  const std::string path = fs::path(folder) / RecordedName(call);
+  std::string path = fs::path(folder) / RecordedName(call);
   // An earlier dump of this call serves as well, and may have outputs to lose.
   if (std::error_code ignored; fs::exists(path, ignored)) return path;
   Neighbours neighbours(path);

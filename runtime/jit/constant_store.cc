@@ -123,7 +123,7 @@ absl::StatusOr<Memory> Share(const Buffer& constant,
   for (const Memory& memory : registry->Find(key)) {
     if (Holds(memory, constant, *backend)) return memory;
   }
-  FERRITE_ASSIGN_OR_RETURN(const Memory memory, Upload(constant, backend));
+  FERRITE_ASSIGN_OR_RETURN(Memory memory, Upload(constant, backend));
   registry->Add(std::move(key), memory);
   return memory;
 }

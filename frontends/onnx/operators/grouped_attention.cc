@@ -51,7 +51,7 @@ std::array<Var, 3> NewHeads(Call& call) {
 // How many positions the cache has afterwards. One that the model returns at
 // the length that it came with is a buffer with room to spare.
 absl::StatusOr<Expr> Capacity(Call& call, const Expr& tokens) {
-  const Expr past = call.Has(kPastKey) ? call[kPastKey].dim(2) : 0;
+  Expr past = call.Has(kPastKey) ? call[kPastKey].dim(2) : 0;
   const TensorType* present = call.Declared(1);
   if (call.Has(kPastKey) && present != nullptr && present->shape.size() == 4 &&
       present->shape[2] == past)

@@ -45,7 +45,7 @@ def find_updates(graph: fx.Graph, sizes: Sizes) -> set[fx.Node]:
         node
         for node in changes
         if len(node.all_input_nodes) == 2 and node.args[0] not in entangled
-        if _can_replace(*map(fake, node.all_input_nodes), sizes)
+        if _can_replace(node, sizes)
     }
 
 
@@ -60,7 +60,8 @@ def _is_copy(node: fx.Node) -> bool:
     return operator_name(node) == "aten.copy_"
 
 
-def _can_replace(old: Tensor, new: Tensor, sizes: Sizes) -> bool:
+def _can_replace(copy: fx.Node, sizes: Sizes) -> bool:
+    old, new = map(fake, copy.all_input_nodes)
     return (
         is_strided(old)
         and not (old.is_conj() or old.is_neg())

@@ -11,7 +11,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from torch import Tensor, fx
-from torch._C import DisableTorchFunctionSubclass, _has_storage, _storage_id
+from torch._C import (  # type: ignore[attr-defined]
+    DisableTorchFunctionSubclass,
+    _has_storage,
+    _storage_id,
+)
 from torch._dynamo.guards import _get_closure_vars, install_guard
 from torch._guards import Guard, Source, TracingContext
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
