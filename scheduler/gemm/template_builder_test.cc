@@ -152,7 +152,7 @@ TEST(TemplateBuilderTest, AConcatenationThatManyTilesReadIsStoredFirst) {
 
 TEST(TemplateBuilderTest, AFewRowsGetNarrowTilesOnAGpu) {
   const Plan plan = PlanOf(
-      "graph f(x: f32[12, 4096], w: f32[16384, 4096]) { return linear(x, w) }",
+      "graph f(x: bf16[8, 4096], w: bf16[4096, 16384]) { return matmul(x, w) }",
       Target::Hopper());
   ASSERT_THAT(plan.kernels, SizeIs(1));
   EXPECT_EQ(std::get<GemmKernel>(plan.kernels[0]).tile().n, 16);
