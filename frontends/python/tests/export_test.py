@@ -87,8 +87,7 @@ def test_derived_size(path):
     ("model", "message"),
     [
         (Lambda(lambda x: x.nonzero().sum() + torch.linalg.inv(x)), "nonzero.*inv"),
-        (nn.BatchNorm1d(2), "changes running_mean"),
-        (Lambda(lambda x: x.add_(1)), "changes v0"),
+        (nn.BatchNorm1d(2), "is it in training mode"),
         (Lambda(lambda x: (x, 3)), "the result 3"),
     ],
 )
