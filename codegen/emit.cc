@@ -22,6 +22,7 @@
 #include "ferrite/ir/scalar_function.h"
 #include "ferrite/scheduler/plan/callback.h"
 #include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/convolution_kernel.h"
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 #include "ferrite/scheduler/plan/instruction.h"
 #include "ferrite/scheduler/plan/kernel.h"
@@ -206,7 +207,7 @@ std::vector<std::string> EmitShape(const GemmShape& shape) {
 std::string EmitCallbackNames(const TemplateKernel& kernel) {
   std::vector<std::string_view> names;
   for (const Callback& callback : kernel.callbacks) {
-    if (callback.role != Role::kKeyBound && callback.role != Role::kRowTerms)
+    if (IsPrologue(callback.role) || callback.role >= Role::kScores)
       names.push_back(Name(callback.role));
   }
   return absl::StrJoin(names, ", ");
@@ -225,6 +226,17 @@ std::string EmitKeyLimit(const AttentionKernel& kernel,
     return EmitKeyFunction(kernel.shape, "limit", kernel.key_limit, index_type);
   return EmitKeyFunction(kernel.shape, "fixed", kernel.key_limit, index_type) +
          " const auto limit = Bounded(fixed, key_bound);";
+}
+
+int MultipleOf(const Expr& extent, int limit) {
+  while (!ExactDiv(extent, limit)) limit /= 2;
+  return limit;
+}
+
+std::string EmitWindow(const DepthwiseKernel& kernel) {
+  const auto [rows, taps, stride, dilation] = kernel.window;
+  return absl::Substitute("WindowShape{$0, $1, $2, $3, $4}", rows, taps, stride,
+                          dilation, kernel.group);
 }
 
 std::string_view SortMethod(const SortKernel& kernel) {

@@ -14,6 +14,7 @@
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/ranges.h"
 #include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/convolution_kernel.h"
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 #include "ferrite/scheduler/plan/instruction.h"
 #include "ferrite/scheduler/plan/kernel.h"
@@ -82,6 +83,13 @@ std::string EmitKeyLimit(const AttentionKernel& kernel,
                          std::string_view index_type);
 
 // The method of Sorter that does its pass.
+// The greatest power of two, up to the power `limit`, that divides `extent`.
+int MultipleOf(const Expr& extent, int limit);
+
+// Such as "WindowShape{3, 3, 1, 1, 1}": its rows, taps, stride, dilation and
+// group.
+std::string EmitWindow(const DepthwiseKernel& kernel);
+
 std::string_view SortMethod(const SortKernel& kernel);
 
 // ", v1, v2".

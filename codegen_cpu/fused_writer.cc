@@ -219,8 +219,7 @@ class FusedWriter {
 
   void OpenVectorLoop() {
     const int loop = tiling_.vector_loop;
-    int multiple = tiling_.lanes;
-    while (!ExactDiv(kernel_.loops.extents[loop], multiple)) multiple /= 2;
+    const int multiple = MultipleOf(kernel_.loops.extents[loop], tiling_.lanes);
     out_.Open("ForEachVector<kParts, ", multiple, ">(", Begin(loop), ", ",
               End(loop), ", [&](int64_t ", LoopName(loop),
               ", auto at) FERRITE_LAMBDA");

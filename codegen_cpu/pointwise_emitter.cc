@@ -1,5 +1,6 @@
 #include "ferrite/codegen_cpu/pointwise_emitter.h"
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <set>
@@ -14,6 +15,7 @@
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/ops.h"
+#include "ferrite/ir/scalar.h"
 #include "ferrite/scheduler/plan/code.h"
 #include "ferrite/scheduler/plan/instruction.h"
 
@@ -79,8 +81,22 @@ std::string PointwiseEmitter::Value(const Statement& statement) const {
           "Splat<$0>(port.$1)", TypeName(statement.type),
           statement.bits == kGreatestScore ? "greatest" : "total");
     default:
-      return EmitPointwise(statement);
+      return Pointwise(statement);
   }
+}
+
+std::string PointwiseEmitter::Pointwise(const Statement& statement) const {
+  const bool is_maximum = statement.op == PointwiseOp::kMax;
+  if (!IsFloat(statement.type) ||
+      (!is_maximum && statement.op != PointwiseOp::kMin))
+    return EmitPointwise(statement);
+  const Statement& bound = code_.body[statement.operands[1]];
+  if (bound.opcode != Opcode::kConstant ||
+      std::isnan(std::get<double>(Decode(bound.bits, bound.type))))
+    return EmitPointwise(statement);
+  return Substitute("$0($1, $2)", is_maximum ? "AtLeast" : "AtMost",
+                    ValueName(statement.operands[0]),
+                    ValueName(statement.operands[1]));
 }
 
 std::string PointwiseEmitter::Load(const Statement& load) const {
@@ -112,8 +128,6 @@ std::string PointwiseEmitter::Load(const Statement& load) const {
                     Condition(load.mask), text);
 }
 
-// A mask that is the same in all lanes, as a bool. One that only bounds indices
-// is tested without a detour through vector registers.
 std::string PointwiseEmitter::Condition(int mask) const {
   std::vector<std::string> bounds;
   // From the last, so that each is visited once.

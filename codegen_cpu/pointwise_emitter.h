@@ -31,16 +31,20 @@ class PointwiseEmitter {
   // That of the first lane, without an offset that varies.
   std::string Address(const Statement& access) const;
 
+  // A mask that is the same in all lanes, as a bool. One that only bounds
+  // indices needs no other statement.
+  std::string Condition(int mask) const;
+
  private:
   bool Varies(int value) const {
     return value != kNone && code_.body[value].varies;
   }
 
   std::string Value(const Statement& statement) const;
+  std::string Pointwise(const Statement& statement) const;
   std::string Load(const Statement& load) const;
   std::string Store(const Statement& store) const;
   std::string Update(const Statement& store) const;
-  std::string Condition(int mask) const;
   std::string LaneOffsets(const Statement& access) const;
 
   const Code& code_;

@@ -1,6 +1,7 @@
 #include "ferrite/codegen_cpu/template_writer.h"
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
@@ -14,9 +15,10 @@
 #include "ferrite/codegen_cpu/pointwise_emitter.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
-#include "ferrite/ir/ops.h"
+#include "ferrite/ir/ranges.h"
 #include "ferrite/scheduler/plan/callback.h"
 #include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/convolution_kernel.h"
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 #include "ferrite/scheduler/plan/gemm_tiling.h"
 #include "ferrite/scheduler/plan/instruction.h"
@@ -31,11 +33,26 @@ using absl::StrCat;
 constexpr int64_t kPadding = 64;
 
 void WriteDirect(const Callback& prologue, SourceWriter& out) {
-  const Statement& load = *YieldedLoad(prologue);
+  const Statement& load = *ConvertedLoad(prologue);
   out.Open("const Direct ", Name(prologue.role), "{", BufferName(load.buffer),
            ", [&](int64_t i0, int64_t i1, int64_t i2)");
   out.Line("return ", EmitIndex(load.index, prologue.loops.ranges()), ";");
   out.Close("};");
+}
+
+void WriteRuns(const Callback& a, SourceWriter& out) {
+  const Statement& load = *ConvertedLoad(a);
+  const PointwiseEmitter emit(a, a.lanes);
+  out.Open("const auto a = InRuns<", a.run,
+           ">([&](int64_t i0, int64_t i1, int64_t i2) FERRITE_LAMBDA");
+  const std::string address =
+      StrCat(BufferName(load.buffer), " + (", emit.Index(load.index), ")");
+  out.Line("return ",
+           load.mask == kNone ? address
+                              : StrCat(emit.Condition(load.mask), " ? ",
+                                       address, " : nullptr"),
+           ";");
+  out.Close(");");
 }
 
 // Asks for what a contiguous `load` will want some way further on.
@@ -61,8 +78,8 @@ void WriteComputed(const Callback& callback, bool is_ragged, bool streams,
            ">([&](int64_t i0, int64_t i1,");
   out.Open("    int64_t begin, int64_t end, auto port) FERRITE_LAMBDA");
   for (const int value : outside) out.Line(emit.Line(value, false));
-  int multiple = is_ragged ? 1 : callback.lanes;
-  while (!ExactDiv(callback.loops.extents.back(), multiple)) multiple /= 2;
+  const int multiple =
+      is_ragged ? 1 : MultipleOf(callback.loops.extents.back(), callback.lanes);
   out.Open("ForEachVector<", callback.lanes, " / kLanes, ", multiple,
            ">(begin, end, [&](int64_t i2, auto at) FERRITE_LAMBDA");
   for (const int value : inside) {
@@ -91,7 +108,9 @@ template <typename Kind>
 void WriteCallbacks(const Kind& kernel, bool limits_k, SourceWriter& out) {
   DeclareArguments(kernel, out);
   for (const Callback& callback : kernel.callbacks) {
-    if (callback.direct) {
+    if (callback.run > 0) {
+      WriteRuns(callback, out);
+    } else if (callback.direct) {
       WriteDirect(callback, out);
     } else {
       WriteComputed(callback, limits_k && callback.lane_loop() == kKLoop,
@@ -100,33 +119,17 @@ void WriteCallbacks(const Kind& kernel, bool limits_k, SourceWriter& out) {
   }
 }
 
-// True if `value` is an integer of 8 bits, perhaps less a zero point.
-bool IsQuantized(const Code& code, int value, bool may_subtract = true) {
-  const Statement& statement = code.body[value];
-  if (!IsInteger(statement.type)) return false;
-  if (ByteSize(statement.type) == 1) return true;
-  if (statement.opcode == Opcode::kConstant) return statement.bits < 256;
-  // A negative number would not stay small in an unsigned type.
-  if (statement.opcode != Opcode::kPointwise ||
-      !IsSignedInteger(statement.type))
-    return false;
-  const Operands& operands = statement.operands;
-  if (statement.op == PointwiseOp::kCast)
-    return IsQuantized(code, operands[0], may_subtract);
-  if (statement.op == PointwiseOp::kSelect)
-    return IsQuantized(code, operands[1], may_subtract) &&
-           IsQuantized(code, operands[2], may_subtract);
-  return may_subtract && statement.op == PointwiseOp::kSub &&
-         IsQuantized(code, operands[0], false) &&
-         IsQuantized(code, operands[1], false);
+// How a GEMM names an operand to its template.
+std::string OperandOf(const GemmKernel& kernel, Role role, Role zero_points) {
+  if (kernel.k_pack == 1 || !kernel[role].direct)
+    return std::string(Name(role));
+  return StrCat("Centered{", Name(role), ", ",
+                kernel.Has(zero_points) ? Name(zero_points) : "NoZeroPoints()",
+                "}");
 }
 
-bool CanPair(const GemmKernel& kernel) {
-  const auto fits = [&](Role role) {
-    return IsQuantized(kernel[role], kernel[role].body.back().operands[0]);
-  };
-  return kernel.operand_type() == DType::kI32 && fits(Role::kA) &&
-         fits(Role::kB);
+std::string PixelType(const TemplateKernel& kernel) {
+  return TypeName(ConvertedLoad(kernel[Role::kA])->type);
 }
 
 // `more` is what the kind keeps beside a tile's N.
@@ -138,16 +141,24 @@ int64_t ScratchBytes(const TemplateKernel& kernel, int64_t more = 0) {
 }
 
 // Makes the template `name`, with `parameters` after its type and its tile, and
-// calls `method`, with `arguments` after its callbacks.
-void WriteCall(const TemplateKernel& kernel, std::string_view name,
-               std::string_view parameters, std::string_view method,
-               std::string_view arguments, SourceWriter& out) {
+// `sizes` after its extents and its memory.
+void WriteTemplate(const TemplateKernel& kernel, std::string_view name,
+                   std::string_view parameters, const std::vector<Expr>& sizes,
+                   SourceWriter& out) {
   const GemmTile& tile = kernel.tile();
+  std::string more;
+  for (const Expr& size : sizes)
+    absl::StrAppend(&more, ", ", EmitIndex(size, Ranges()));
   out.Line(name, "<", TypeName(kernel.operand_type()), ", TileShape{", tile.m,
            ", ", tile.n, ", ", tile.k, "}, ", parameters, ">({",
-           absl::StrJoin(EmitShape(kernel.shape), ", "), "}, memory)");
-  out.Line("    .", method, "(first_tile, end_tile, ",
-           EmitCallbackNames(kernel), arguments, ");");
+           absl::StrJoin(EmitShape(kernel.shape), ", "), "}, memory", more,
+           ")");
+}
+
+// Ends that line, and the kernel.
+void WriteCall(std::string_view method, std::string_view arguments,
+               SourceWriter& out) {
+  out.Line("    .", method, "(first_tile, end_tile, ", arguments, ");");
   out.Line("return faults.first();");
 }
 
@@ -156,9 +167,44 @@ void WriteCall(const TemplateKernel& kernel, std::string_view name,
 int64_t WriteBody(const GemmKernel& kernel, SourceWriter& out) {
   const int64_t bytes = ScratchBytes(kernel);
   WriteCallbacks(kernel, /*limits_k=*/false, out);
-  WriteCall(kernel, "GemmTemplate",
-            StrCat(bytes, CanPair(kernel) ? ", true" : ""), "Multiply", "",
-            out);
+  WriteTemplate(kernel, "GemmTemplate", StrCat(bytes, ", ", kernel.k_pack),
+                {kernel.tile_rows()}, out);
+  WriteCall(
+      "Multiply",
+      StrCat(OperandOf(kernel, Role::kA, Role::kAZeroPoints), ", ",
+             OperandOf(kernel, Role::kB, Role::kBZeroPoints), ", epilogue"),
+      out);
+  return bytes;
+}
+
+int64_t WriteBody(const DepthwiseKernel& kernel, SourceWriter& out) {
+  const Window& window = kernel.window;
+  const int64_t pointers = window.rows * (kernel.tile().m * window.stride +
+                                          window.taps * window.dilation);
+  const int64_t bytes = ScratchBytes(kernel) + pointers * sizeof(void*);
+  WriteCallbacks(kernel, /*limits_k=*/false, out);
+  WriteTemplate(kernel, "DepthwiseTemplate",
+                StrCat(bytes, ", ", PixelType(kernel), ", ", EmitWindow(kernel),
+                       ", ", MultipleOf(kernel.shape.n, kPanelWidth)),
+                {kernel.stretches}, out);
+  WriteCall("Convolve", EmitCallbackNames(kernel), out);
+  return bytes;
+}
+
+int64_t WriteBody(const WinogradKernel& kernel, SourceWriter& out) {
+  const GemmTile& tile = kernel.tile();
+  const int64_t channels = kernel[Role::kA].run;
+  // There are 16 matrices of pixels, of weights and of sums, and 9 of weights
+  // as they were. A patch has 4 results.
+  const int64_t elements = 16 * (tile.m + 1) * (channels + 2 * kPadding) +
+                           (16 + 9) * (tile.k + 2) * kPadding +
+                           4 * tile.m * (tile.n + kPadding);
+  const int64_t bytes = ScratchBytes(kernel) + elements * ByteSize(DType::kF32);
+  WriteCallbacks(kernel, /*limits_k=*/false, out);
+  WriteTemplate(kernel, "WinogradTemplate",
+                StrCat(bytes, ", ", PixelType(kernel), ", ", channels),
+                {kernel.tile_rows(), kernel.images, kernel.height}, out);
+  WriteCall("Convolve", EmitCallbackNames(kernel), out);
   return bytes;
 }
 
@@ -168,9 +214,10 @@ int64_t WriteBody(const ThinGemm& kernel, SourceWriter& out) {
                         ByteSize(kernel.operand_type());
   WriteCallbacks(kernel, /*limits_k=*/false, out);
   const int64_t rows = kernel.shape.m.AsConstant().value_or(0);
-  WriteCall(kernel, "ThinGemmTemplate",
-            StrCat(rows == tile.m ? "true" : "false", ", ", bytes), "Multiply",
-            "", out);
+  WriteTemplate(kernel, "ThinGemmTemplate",
+                StrCat(rows == tile.m ? "true" : "false", ", ", bytes), {},
+                out);
+  WriteCall("Multiply", EmitCallbackNames(kernel), out);
   return bytes;
 }
 
@@ -180,10 +227,11 @@ int64_t WriteBody(const AttentionKernel& kernel, SourceWriter& out) {
       kernel, kernel.key_limit != kernel.shape.k || kernel.Has(Role::kKeyBound),
       out);
   out.Line(EmitKeyLimit(kernel, "int64_t"));
-  WriteCall(
+  WriteTemplate(
       kernel, "AttentionTemplate",
       StrCat(kernel.features, ", ", bytes, ", ", TilingOf(kernel).few_queries),
-      "Attend", ", limit", out);
+      {}, out);
+  WriteCall("Attend", StrCat(EmitCallbackNames(kernel), ", limit"), out);
   return bytes;
 }
 

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "ferrite/codegen/source_writer.h"
+#include "ferrite/scheduler/plan/convolution_kernel.h"
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 
 namespace ferrite::cpu {
@@ -14,6 +15,8 @@ namespace ferrite::cpu {
 // These return the bytes of scratch memory that it needs.
 int64_t WriteBody(const GemmKernel& kernel, SourceWriter& out);
 int64_t WriteBody(const ThinGemm& kernel, SourceWriter& out);
+int64_t WriteBody(const DepthwiseKernel& kernel, SourceWriter& out);
+int64_t WriteBody(const WinogradKernel& kernel, SourceWriter& out);
 int64_t WriteBody(const AttentionKernel& kernel, SourceWriter& out);
 
 }  // namespace ferrite::cpu

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <numeric>
 #include <set>
 #include <span>
@@ -20,6 +21,7 @@
 #include "ferrite/codegen_gpu/fused_writer.h"
 #include "ferrite/codegen_gpu/layout.h"
 #include "ferrite/codegen_gpu/template_writer.h"
+#include "ferrite/scheduler/plan/convolution_kernel.h"
 #include "ferrite/scheduler/plan/fused_kernel.h"
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 #include "ferrite/scheduler/plan/gpu_limits.h"
@@ -129,6 +131,12 @@ Entry WriteKernel(const HorizontalFusion& fusion, const std::string& symbol,
   }
   out.Close();
   return entry;
+}
+
+// A GPU's plan has none.
+Entry WriteKernel(const WinogradKernel&, const std::string& /*symbol*/,
+                  bool /*aligned*/, SourceWriter&) {
+  std::abort();
 }
 
 // The runtime calls the library, so it has no source.

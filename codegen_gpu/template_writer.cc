@@ -20,6 +20,7 @@
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/plan/callback.h"
 #include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/convolution_kernel.h"
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 #include "ferrite/scheduler/plan/gemm_tiling.h"
 #include "ferrite/scheduler/plan/instruction.h"
@@ -217,6 +218,8 @@ std::optional<std::string_view> TemplateHeader(const Kernel& kernel) {
                ? "ferrite/codegen_gpu/device/pipelined_attention.h"
                : "ferrite/codegen_gpu/device/attention.h";
   }
+  if (As<DepthwiseKernel>(kernel) != nullptr)
+    return "ferrite/codegen_gpu/device/depthwise.h";
   if (As<ThinGemm>(kernel) != nullptr)
     return "ferrite/codegen_gpu/device/thin_gemm.h";
   if (As<BackToBackGemm>(kernel) == nullptr) return std::nullopt;
@@ -249,6 +252,17 @@ Entry WriteKernel(const ThinGemm& kernel, const std::string& symbol,
   return std::move(writer).Finish(kernel.Has(Role::kRowTerms)
                                       ? "Multiply(row_terms, "
                                       : "Multiply(Absent(), ");
+}
+
+Entry WriteKernel(const DepthwiseKernel& kernel, const std::string& symbol,
+                  bool aligned, SourceWriter& out) {
+  TemplateWriter writer(kernel, symbol, aligned, out, /*may_use_wgmma=*/false);
+  writer.WriteCallbacks();
+  out.Line(writer.Type("DepthwiseTemplate",
+                       StrCat(EmitWindow(kernel), ", ", kernel[Role::kA].lanes,
+                              ", ", kernel.stretches)),
+           "(extents)");
+  return std::move(writer).Finish("Convolve(");
 }
 
 Entry WriteKernel(const AttentionKernel& kernel, const std::string& symbol,

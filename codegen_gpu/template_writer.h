@@ -10,6 +10,7 @@
 
 #include "ferrite/codegen/source_writer.h"
 #include "ferrite/codegen_gpu/generator.h"
+#include "ferrite/scheduler/plan/convolution_kernel.h"
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 #include "ferrite/scheduler/plan/kernel.h"
 
@@ -23,6 +24,8 @@ std::optional<std::string_view> TemplateHeader(const Kernel& kernel);
 Entry WriteKernel(const GemmKernel& kernel, const std::string& symbol,
                   bool aligned, SourceWriter& out);
 Entry WriteKernel(const AttentionKernel& kernel, const std::string& symbol,
+                  bool aligned, SourceWriter& out);
+Entry WriteKernel(const DepthwiseKernel& kernel, const std::string& symbol,
                   bool aligned, SourceWriter& out);
 Entry WriteKernel(const ThinGemm& kernel, const std::string& symbol,
                   bool aligned, SourceWriter& out);

@@ -33,7 +33,7 @@ bool IsView(const Node& node) {
   using enum Primitive;
   const Primitive kind = node.primitive;
   return kind == kReshape || kind == kPermute || kind == kBroadcast ||
-         kind == kWindow || kind == kStrided;
+         kind == kWindow || kind == kStrided || kind == kSlide;
 }
 
 bool IsContraction(const Node& node) {

@@ -75,6 +75,11 @@ enum class Primitive : uint8_t {
   // strided(x, shape, strides, offset): coordinates c read the element of x at
   // position `offset + Dot(c, strides)` in row-major order.
   kStrided,
+  // slide(x, axis, steps, kernel, stride, dilation): sliding windows, with an
+  // entry in each list for each axis of x from `axis` on that they move along.
+  // Those axes count `steps`, and the axes of the `kernel` come after all
+  // others. Tap t of step c reads x at `stride * c + dilation * t`.
+  kSlide,
   // pad(x, fill, before, after): x within a border of the rank-0 `fill`. A
   // negative amount crops.
   kPad,

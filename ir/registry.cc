@@ -24,7 +24,8 @@ const Registry& StandardRegistry() {
     AddSortComposites(*registry);
     AddProductComposites(*registry);
     AddAttentionComposites(*registry);
-    AddWindowComposites(*registry);
+    AddConvolutionComposites(*registry);
+    AddPoolComposites(*registry);
     AddRandomComposites(*registry);
     AddComplexComposites(*registry);
     return registry;

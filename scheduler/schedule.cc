@@ -17,6 +17,7 @@
 #include "ferrite/scheduler/device_rules.h"
 #include "ferrite/scheduler/fuse/fusion.h"
 #include "ferrite/scheduler/fuse/overwrites.h"
+#include "ferrite/scheduler/gemm/depthwise.h"
 #include "ferrite/scheduler/gemm/flash_decoding.h"
 #include "ferrite/scheduler/gemm/flattening.h"
 #include "ferrite/scheduler/gemm/key_bound.h"
@@ -25,6 +26,7 @@
 #include "ferrite/scheduler/gemm/split_k.h"
 #include "ferrite/scheduler/gemm/staging.h"
 #include "ferrite/scheduler/gemm/thin_gemm.h"
+#include "ferrite/scheduler/gemm/winograd.h"
 #include "ferrite/scheduler/launch/estimates.h"
 #include "ferrite/scheduler/launch/horizontal_fusion.h"
 #include "ferrite/scheduler/launch/in_place.h"
@@ -153,6 +155,8 @@ constexpr Phase kPhases[] = {
     {"vary-sizes", [](State& s) {
        s.variants = VaryBySize(std::move(s.variants)); }},
     {"choose-packing", [](State& s) { ChoosePacking(s.variants, s.program); }},
+    {"depthwise", Once<MakeDepthwise>},
+    {"winograd", Once<MakeWinograd>},
     {"vary-gemms", [](State& s) {
        s.variants = VaryGemms(std::move(s.variants), s.program.buffers); }},
 

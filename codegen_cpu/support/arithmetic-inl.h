@@ -171,6 +171,22 @@ HWY_INLINE auto Minimum(const Pack<T, N>& x, const Pack<T, M>& y) {
   }
 }
 
+// Maximum and Minimum, given that `bound` is no NaN. Then x86 needs one
+// instruction, which gives its second operand for a NaN.
+template <class T, int N>
+HWY_INLINE Pack<T, N> AtLeast(const Pack<T, N>& x, const Pack<T, 1>& bound) {
+  if constexpr (!HWY_ARCH_X86) return Maximum(x, bound);
+  return Map<T>([](auto a, auto b) FERRITE_LAMBDA { return hn::Max(b, a); }, x,
+                bound);
+}
+
+template <class T, int N>
+HWY_INLINE Pack<T, N> AtMost(const Pack<T, N>& x, const Pack<T, 1>& bound) {
+  if constexpr (!HWY_ARCH_X86) return Minimum(x, bound);
+  return Map<T>([](auto a, auto b) FERRITE_LAMBDA { return hn::Min(b, a); }, x,
+                bound);
+}
+
 // Maximum and Minimum against a bound that is not NaN. On x86 that takes one
 // instruction, which returns its second operand if they are unordered.
 template <class T, int N>

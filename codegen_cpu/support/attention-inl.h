@@ -151,8 +151,9 @@ class AttentionTemplate {
             TakePanels<T>(values, batch, {0, kTile.n}, block, scratch_.values,
                           scratch_.spare);
         for (int64_t i = 0; i < rows.size(); i += kRows) {
-          Meet(batch, rows.begin, Run::Piece(i, kRows, rows.size()), block,
-               key_panels, value_panels, scores);
+          Meet<kStepsApart<Queries>>(batch, rows.begin,
+                                     Run::Piece(i, kRows, rows.size()), block,
+                                     key_panels, value_panels, scores);
         }
       }
       for (int64_t i = 0; i < rows.size(); ++i)
@@ -232,7 +233,7 @@ class AttentionTemplate {
   }
 
   // `rows` count from the tile's first, which is `top`.
-  template <class Scores>
+  template <int kApart, class Scores>
   HWY_INLINE void Meet(int64_t batch, int64_t top, Run rows, Run block,
                        Matrix<const E> keys, Matrix<const E> values,
                        const Scores& scores) {
@@ -242,12 +243,12 @@ class AttentionTemplate {
     if (count == 0) return;
     Matrix<const E> queries = scratch_.strips[rows.begin / kStrip];
     queries.data += rows.begin % kStrip * queries.pitch;
-    MultiplyStrip<E>({.a = queries,
-                      .panels = keys,
-                      .sums = {scratch_.scores, kKeyPitch},
-                      .rows = rows.size(),
-                      .columns = count,
-                      .depth = kFeatures});
+    MultiplyStrip<E, Steps{kApart}>({.a = queries,
+                                     .panels = keys,
+                                     .sums = {scratch_.scores, kKeyPitch},
+                                     .rows = rows.size(),
+                                     .columns = count,
+                                     .depth = kFeatures});
     WeighRows(batch, top, rows, {block.begin, block.begin + count}, scores);
     MultiplyStrip<E>(
         {.a = {scratch_.scores, kKeyPitch},

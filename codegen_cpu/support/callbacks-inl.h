@@ -25,9 +25,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace ferrite::cpu::HWY_NAMESPACE {
 
-// The rows that are multiplied, and finished, together.
-inline constexpr int kStrip = 48;
-
 // Part of a loop.
 struct Run {
   static Run Piece(int64_t begin, int64_t length, int64_t limit) {
@@ -60,6 +57,33 @@ struct Direct {
 template <class E, class Index>
 Direct(const E*, Index) -> Direct<E, Index>;
 
+// A convolution's windows, or its image. `source(batch, i, j)` is the address
+// of an element, or null within the padding. Those that follow it lie next to
+// it, up to the next multiple of kRun along j.
+template <int64_t kRun, class Source>
+struct Runs {
+  static constexpr bool kIsDirect = true;
+  static constexpr int64_t kRunLength = kRun;
+  // Where the run that holds `j` ends.
+  static int64_t End(int64_t j) { return (j / kRun + 1) * kRun; }
+
+  Source source;
+};
+template <int64_t kRun, class Source>
+HWY_INLINE Runs<kRun, Source> InRuns(Source source) {
+  return {source};
+}
+
+// What a template reads in place of the padding.
+inline constexpr int kMostZeros = 512;
+template <class E>
+HWY_ALIGN_MAX inline constexpr E kZeros[kMostZeros] = {};
+
+template <class E>
+HWY_INLINE const E* OrZeros(const E* address) {
+  return address == nullptr ? kZeros<E> : address;
+}
+
 // A row in scratch memory, padded to whole vectors.
 template <class T>
 struct RowPort {
@@ -74,6 +98,23 @@ struct RowPort {
 
   Stored<T>* row;
   int64_t first;
+};
+
+// A direct operand of 8 bits, and the callback for its zero points.
+template <class Codes, class ZeroPoints>
+struct Centered {
+  static constexpr bool kIsDirect = true;
+  Codes codes;
+  ZeroPoints zero_points;
+};
+template <class Codes, class ZeroPoints>
+Centered(Codes, ZeroPoints) -> Centered<Codes, ZeroPoints>;
+
+struct NoZeroPoints {
+  void code(int64_t /*batch*/, int64_t /*k*/, int64_t begin, int64_t end,
+            RowPort<I32> port) const {
+    __builtin_memset(port.row, 0, (end - begin) * sizeof(int32_t));
+  }
 };
 
 // One step along K of a row of panels.
@@ -100,6 +141,11 @@ HWY_NOINLINE void TransposeBlock(const E* from, E* to, BlockShape shape) {
   TransposeIn(from, to, shape);
 }
 
+// Steps::apart for what TakeStrip returns.
+template <class Operand>
+inline constexpr int kStepsApart =
+    requires { requires Operand::kIsTransposed; } ? kStrip : 1;
+
 // Returns a strip of A. `room` has kStrip rows of `pitch`.
 template <class T, class Operand>
 HWY_INLINE Matrix<const Stored<T>> TakeStrip(const Operand& callback,
@@ -113,13 +159,26 @@ HWY_INLINE Matrix<const Stored<T>> TakeStrip(const Operand& callback,
     for (int64_t k = 0; k < depth.size(); ++k)
       callback.code(batch, depth.begin + k, rows.begin, rows.end,
                     RowPort<T>{room + k * kStrip, rows.begin});
-    return {room, 1, kStrip};
+    return {room, 1};
   } else {
     for (int64_t i = 0; i < rows.size(); ++i)
       callback.code(batch, rows.begin + i, depth.begin, depth.end,
                     RowPort<T>{room + i * pitch, depth.begin});
     return {room, pitch};
   }
+}
+
+// Fills `runs` for a strip of A.
+template <class Operand, class E>
+HWY_INLINE void TakeRuns(const Operand& a, int64_t batch, Run rows, Run depth,
+                         RowRun<E>* runs) {
+  for (int64_t i = 0; i < rows.size(); ++i) {
+    RowRun<E>* run = runs;
+    for (int64_t k = depth.begin; k < depth.end; k = a.End(k))
+      run++->rows[i] = OrZeros(a.source(batch, rows.begin + i, k));
+  }
+  for (int64_t k = depth.begin; k < depth.end; k = a.End(k))
+    runs++->length = IndexMin(a.End(k), depth.end) - k;
 }
 
 // Returns a block of B, in panels. `spare` has room for one.
@@ -155,6 +214,25 @@ HWY_INLINE Matrix<const Stored<T>> TakePanels(const Operand& callback,
       }
     }
     return {room, pitch};
+  }
+}
+
+// Hands the `sums` of up to a strip of rows to the epilogue. `spare` has room
+// for them, transposed.
+template <class T, class Epilogue>
+HWY_INLINE void FinishStrip(const Epilogue& epilogue, int64_t batch, Run rows,
+                            Run columns, Matrix<Stored<T>> sums,
+                            Stored<T>* spare) {
+  if constexpr (Epilogue::kIsTransposed) {
+    TransposeBlock(sums.data, spare,
+                   {rows.size(), columns.size(), sums.pitch, kStrip});
+    for (int64_t j = 0; j < columns.size(); ++j)
+      epilogue.code(batch, columns.begin + j, rows.begin, rows.end,
+                    RowPort<T>{spare + j * kStrip, rows.begin});
+  } else {
+    for (int64_t i = 0; i < rows.size(); ++i)
+      epilogue.code(batch, rows.begin + i, columns.begin, columns.end,
+                    RowPort<T>{sums.data + i * sums.pitch, columns.begin});
   }
 }
 

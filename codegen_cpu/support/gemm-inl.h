@@ -20,6 +20,7 @@
 #include "ferrite/codegen_cpu/support/indices.h"
 #include "ferrite/codegen_cpu/support/microkernel-inl.h"
 #include "ferrite/codegen_cpu/support/pairs-inl.h"
+#include "ferrite/codegen_cpu/support/quads-inl.h"
 #include "hwy/highway.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -36,26 +37,27 @@ struct Extents {
 
 // By batch, columns and rows, so neighbouring tiles share B.
 template <TileShape kTile>
-HWY_INLINE Blocks<3> TilesOf(Extents extents, int64_t first, int64_t end) {
+HWY_INLINE Blocks<3> TilesOf(Extents extents, int64_t first, int64_t end,
+                             int64_t rows = kTile.m) {
   return Blocks<3>({extents.batch, (extents.n + kTile.n - 1) / kTile.n,
-                    (extents.m + kTile.m - 1) / kTile.m},
+                    (extents.m + rows - 1) / rows},
                    first, end);
 }
 
-// kPaired promises integers that fit in 16 bits, from callbacks that are not
-// direct.
-template <class T, TileShape kTile, int64_t kScratchBytes, bool kPaired = false>
+// kPack is GemmKernel::k_pack. Unless it is 1, a direct operand is Centered.
+template <class T, TileShape kTile, int64_t kScratchBytes, int kPack>
 class GemmTemplate {
  public:
-  GemmTemplate(Extents extents, void* memory)
-      : extents_(extents), scratch_(*new (memory) Scratch) {}
+  // A tile has only `rows` of kTile.m.
+  GemmTemplate(Extents extents, void* memory, int64_t rows)
+      : extents_(extents), rows_(rows), scratch_(*new (memory) Scratch) {}
 
   template <class A, class B, class Epilogue>
   HWY_INLINE void Multiply(int64_t first_tile, int64_t end_tile, const A& a,
                            const B& b, const Epilogue& epilogue) {
-    for (Blocks<3> tile = TilesOf<kTile>(extents_, first_tile, end_tile);
+    for (Blocks<3> tile = TilesOf<kTile>(extents_, first_tile, end_tile, rows_);
          tile.Valid(); tile.Next()) {
-      MultiplyTile(tile[0], Run::Piece(tile[2] * kTile.m, kTile.m, extents_.m),
+      MultiplyTile(tile[0], Run::Piece(tile[2] * rows_, rows_, extents_.m),
                    Run::Piece(tile[1] * kTile.n, kTile.n, extents_.n), a, b,
                    epilogue);
     }
@@ -68,9 +70,10 @@ class GemmTemplate {
 
   struct Scratch {
     E panels[kTile.n * (kTile.k + 1)];
-    E strip[kStrip * kDepthPitch];
+    E strip[kStrip * PitchFor(kTile.k + kPanel)];
     E spare[IndexMax(kPanel * kDepthPitch, kStrip* kColumnPitch)];
     E sums[kTile.m * kColumnPitch];
+    E column_sums[kPack == 4 ? kColumnPitch : 1];
   };
   static_assert(sizeof(Scratch) <= kScratchBytes);
 
@@ -81,53 +84,78 @@ class GemmTemplate {
     // Without any depth there is still one block, whose sums are zeros.
     for (int64_t k = 0; k == 0 || k < extents_.k; k += kTile.k) {
       const Run depth = Run::Piece(k, kTile.k, extents_.k);
-      const auto panels = TakePanels<T>(b, batch, columns, depth,
-                                        scratch_.panels, scratch_.spare);
-      if constexpr (kPaired)
-        PairPanels(scratch_.panels, panels.pitch, columns.size(), depth.size());
+      StripGemm<E> product = {.panels = TakeB(b, batch, columns, depth),
+                              .sums = {scratch_.column_sums, kColumnPitch},
+                              .columns = columns.size(),
+                              .depth = (depth.size() + kPack - 1) / kPack,
+                              .accumulates = k > 0};
+      if constexpr (kPack == 4) SumColumns(product, scratch_.strip);
       for (int64_t i = 0; i < rows.size(); i += kStrip) {
         const Run strip = Run::Piece(rows.begin + i, kStrip, rows.end);
-        E* const sums = scratch_.sums + (is_shallow ? 0 : i * kColumnPitch);
-        const bool ends_block = B::kIsDirect && strip.end == rows.end;
-        const auto taken =
-            TakeStrip<T>(a, batch, strip, depth, scratch_.strip, kDepthPitch);
-        if constexpr (kPaired)
-          PairStrip({scratch_.strip, taken.pitch, taken.step}, strip.size(),
-                    depth.size());
-        MultiplyStrip<E, kPaired>(
-            {.a = taken,
-             .panels = panels,
-             .sums = {sums, kColumnPitch},
-             .rows = strip.size(),
-             .columns = columns.size(),
-             .depth = kPaired ? (depth.size() + 1) / 2 : depth.size(),
-             .accumulates = k > 0,
-             .next_panel = ends_block && depth.end < extents_.k
-                               ? panels.data + depth.size() * kPanel
-                               : nullptr});
+        product.sums.data = scratch_.sums + (is_shallow ? 0 : i * kColumnPitch);
+        product.rows = strip.size();
+        if (B::kIsDirect && kPack == 1 && strip.end == rows.end &&
+            depth.end < extents_.k)
+          product.next_panel = product.panels.data + depth.size() * kPanel;
+        MultiplyA(a, batch, strip, depth, product);
         if (depth.end == extents_.k)
-          Finish(epilogue, batch, strip, columns, sums);
+          FinishStrip<T>(epilogue, batch, strip, columns, product.sums,
+                         scratch_.spare);
       }
     }
   }
 
-  template <class Epilogue>
-  HWY_INLINE void Finish(const Epilogue& epilogue, int64_t batch, Run rows,
-                         Run columns, E* sums) {
-    if constexpr (Epilogue::kIsTransposed) {
-      TransposeBlock(sums, scratch_.spare,
-                     {rows.size(), columns.size(), kColumnPitch, kStrip});
-      for (int64_t j = 0; j < columns.size(); ++j)
-        epilogue.code(batch, columns.begin + j, rows.begin, rows.end,
-                      RowPort<T>{scratch_.spare + j * kStrip, rows.begin});
+  template <class B>
+  HWY_INLINE Matrix<const E> TakeB(const B& b, int64_t batch, Run columns,
+                                   Run depth) {
+    if constexpr (kPack == 4) {
+      return TakeQuadPanels(b, batch, columns, depth, scratch_.panels);
+    } else if constexpr (kPack == 2 && B::kIsDirect) {
+      return TakePairedPanels(b, batch, columns, depth, scratch_.panels);
     } else {
-      for (int64_t i = 0; i < rows.size(); ++i)
-        epilogue.code(batch, rows.begin + i, columns.begin, columns.end,
-                      RowPort<T>{sums + i * kColumnPitch, columns.begin});
+      const auto panels = TakePanels<T>(b, batch, columns, depth,
+                                        scratch_.panels, scratch_.spare);
+      if constexpr (kPack == 2)
+        PairPanels(scratch_.panels, panels.pitch, columns.size(), depth.size());
+      return panels;
+    }
+  }
+
+  // Completes `product` with its strip of A, and computes it.
+  template <class A>
+  HWY_INLINE void MultiplyA(const A& a, int64_t batch, Run rows, Run depth,
+                            StripGemm<E> product) {
+    constexpr Steps kSteps = {kStepsApart<A>, kPack};
+    const Matrix<E> packed = {scratch_.strip,
+                              PitchFor(kTile.k / kPack + kPanel)};
+    product.a = {packed.data, packed.pitch};
+    if constexpr (kPack == 4) {
+      int32_t zero_points[kStrip + kPanel];
+      TakeQuadStrip(a, batch, rows, depth, packed, zero_points);
+      MultiplyStrip<E, kSteps>(product);
+      if (depth.end == extents_.k)
+        SubtractZeroPoints(product, zero_points, scratch_.column_sums);
+    } else if constexpr (kPack == 2 && A::kIsDirect) {
+      TakePairedStrip(a, batch, rows, depth, packed);
+      MultiplyStrip<E, kSteps>(product);
+    } else if constexpr (requires { A::kRunLength; }) {
+      static_assert(kTile.k <= kMostZeros);
+      RowRun<E> runs[kTile.k / A::kRunLength + 2];
+      TakeRuns(a, batch, rows, depth, runs);
+      product.runs = runs;
+      MultiplyStrip<E, kSteps>(product);
+    } else {
+      product.a =
+          TakeStrip<T>(a, batch, rows, depth, scratch_.strip, kDepthPitch);
+      if constexpr (kPack == 2)
+        PairStrip({scratch_.strip, product.a.pitch}, kSteps.apart, rows.size(),
+                  depth.size());
+      MultiplyStrip<E, kSteps>(product);
     }
   }
 
   Extents extents_;
+  int64_t rows_;
   Scratch& scratch_;
 };
 

@@ -18,6 +18,33 @@ constexpr int64_t IndexMod(int64_t a, int64_t b) {
   return a - IndexFloorDiv(a, b) * b;
 }
 
+// A size of a call. It keeps its reciprocal, so to divide by it takes two
+// multiplications. The dividend must not be negative.
+class Size {
+ public:
+  constexpr explicit Size(int64_t value)
+      : value_(value), reciprocal_(UINT64_MAX / IndexMax(value, 1)) {}
+  constexpr operator int64_t() const { return value_; }  // NOLINT(*-explicit-*)
+
+  // The estimate is right, or 1 too low.
+  friend constexpr int64_t operator/(const auto& dividend, const Size& size) {
+    const int64_t number = dividend;
+    const auto estimate = static_cast<uint64_t>(
+        static_cast<__uint128_t>(static_cast<uint64_t>(number)) *
+            size.reciprocal_ >>
+        64);
+    return estimate + (number - estimate * size.value_ >=
+                       static_cast<uint64_t>(size.value_));
+  }
+  friend constexpr int64_t operator%(const auto& dividend, const Size& size) {
+    return dividend - static_cast<uint64_t>(dividend / size) * size.value_;
+  }
+
+ private:
+  int64_t value_;
+  uint64_t reciprocal_;
+};
+
 // Counts through some of the blocks of a grid, in row-major order, dividing
 // only to find the first.
 //

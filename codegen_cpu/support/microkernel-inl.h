@@ -24,13 +24,28 @@ HWY_BEFORE_NAMESPACE();
 namespace ferrite::cpu::HWY_NAMESPACE {
 
 inline constexpr int kPanel = 16;
+// The rows that are multiplied, and finished, together.
+inline constexpr int kStrip = 48;
 
-// Elements `pitch` apart from row to row, and `step` apart within one.
+// How A holds the steps along K: so far `apart`, and `pack` of them in an
+// element. See pairs-inl.h and quads-inl.h.
+struct Steps {
+  int apart = 1;
+  int pack = 1;
+};
+
+// Elements `pitch` apart from row to row.
 template <class E>
 struct Matrix {
   E* data;
   int64_t pitch;
-  int64_t step = 1;
+};
+
+// Some steps along K, for which each row of a strip has a place of its own.
+template <class E>
+struct RowRun {
+  int64_t length;
+  const E* rows[kStrip];
 };
 
 template <class E>
@@ -42,6 +57,8 @@ struct StripGemm {
   bool accumulates = false;
   // Memory that is about to be needed after the last panel, if any.
   const E* next_panel = nullptr;
+  // If not null, A is these runs, which add up to the depth.
+  const RowRun<E>* runs = nullptr;
 };
 
 namespace internal {
@@ -64,93 +81,153 @@ inline constexpr int kRegisterTilePanels =
     : kSumRegisters >= 2 * kRows * kPanelRegisters<E> ? 2
                                                       : 1;
 
-// Also fetches a line of each panel at `ahead` for every four steps.
-template <class E, bool kPaired, int kRows, int kPanels>
-HWY_NOINLINE void MultiplyRegisterTile(const StripGemm<E>& strip, int64_t row,
-                                       int64_t panel, const E* ahead) {
-  const hn::ScalableTag<E> d;
-  constexpr int kPerPanel = kPanelRegisters<E>;
-  constexpr int kAcross = kPanels * kPerPanel;
-  constexpr int kWidth = hn::MaxLanes(d);
-  hn::Vec<decltype(d)> sums[kRows][kAcross];
-  const E* rows[kRows];
-  FERRITE_UNROLL
-  for (int i = 0; i < kRows; ++i) {
-    rows[i] = strip.a.data + (row + i) * strip.a.pitch;
-    FERRITE_UNROLL
-    for (int j = 0; j < kAcross; ++j) sums[i][j] = hn::Zero(d);
+// `sums` plus the products of kPack steps along K, which each lane holds side
+// by side.
+template <int kPack, class V>
+HWY_INLINE V AddProducts(V a, V b, V sums) {
+  const hn::DFromV<V> d;
+  if constexpr (kPack == 1) {
+    return hn::MulAdd(a, b, sums);
+  } else {
+    const hn::Repartition<int16_t, decltype(d)> halves;
+    auto left = hn::BitCast(halves, a), right = hn::BitCast(halves, b);
+    if constexpr (kPack == 4) {
+      left = hn::SatWidenMulPairwiseAdd(
+          halves, hn::BitCast(hn::Repartition<uint8_t, decltype(d)>(), a),
+          hn::BitCast(hn::Repartition<int8_t, decltype(d)>(), b));
+      right = hn::Set(halves, 1);
+    }
+    sums = hn::Add(sums, hn::WidenMulPairwiseAdd(d, left, right));
+#if HWY_ARCH_X86
+    // GCC would regroup the sums of several steps, and run out of registers.
+    asm("" : "+v"(sums.raw));
+#endif
+    return sums;
   }
-  const int64_t pitch = strip.panels.pitch, step = strip.a.step;
-  const E* b = strip.panels.data + panel * pitch;
-  int64_t along = 0;
-  const auto advance = [&]() FERRITE_LAMBDA {
-    const auto columns = [&](int j) FERRITE_LAMBDA {
-      return hn::LoadU(d, b + j / kPerPanel * pitch + j % kPerPanel * kWidth);
-    };
-    const auto factor = [&](int i) FERRITE_LAMBDA {
-      return hn::Set(d, ReadElement(rows[i] + along));
-    };
+}
+
+// A register tile of kRows by kAcross registers. `b` is its first panel.
+template <class E, Steps kSteps, int kRows, int kAcross>
+class RegisterTile {
+ public:
+  HWY_INLINE RegisterTile(const E* b, int64_t pitch, const E* ahead)
+      : b_(b), pitch_(pitch), ahead_(ahead) {}
+
+  // Also fetches a line of each panel `ahead` for every four steps.
+  HWY_INLINE void Add(const E* const (&rows)[kRows], int64_t depth) {
+    int64_t k = 0;
+    for (; k + 4 <= depth; k += 4, ahead_ += kPanel) {
+      FERRITE_UNROLL
+      for (int j = 0; j < kAcross; j += kPerPanel)
+        __builtin_prefetch(ahead_ + j / kPerPanel * pitch_, 0, 2);
+      FERRITE_UNROLL
+      for (int n = 0; n < 4; ++n) Step(rows, k + n);
+    }
+    for (; k < depth; ++k) Step(rows, k);
+  }
+
+  HWY_INLINE void Store(E* to, int64_t pitch, bool accumulates) {
+    FERRITE_UNROLL
+    for (int i = 0; i < kRows; ++i, to += pitch) {
+      FERRITE_UNROLL
+      for (int j = 0; j < kAcross; ++j) {
+        E* const at = to + j * kWidth;
+        hn::StoreU(accumulates ? hn::Add(sums_[i][j], hn::LoadU(D(), at))
+                               : sums_[i][j],
+                   D(), at);
+      }
+    }
+  }
+
+ private:
+  using D = hn::ScalableTag<E>;
+  static constexpr int kPerPanel = kPanelRegisters<E>;
+  static constexpr int kWidth = hn::MaxLanes(D());
+
+  HWY_INLINE void Step(const E* const (&rows)[kRows], int64_t k) {
     // Whichever side is shorter waits in the spare registers.
     FERRITE_UNROLL
     for (int n = 0; n < kRows * kAcross; ++n) {
       const int i = kAcross <= kRows ? n / kAcross : n % kRows;
       const int j = kAcross <= kRows ? n % kAcross : n / kRows;
-      if constexpr (kPaired) {
-        const hn::Repartition<int16_t, decltype(d)> halves;
-        sums[i][j] = hn::Add(sums[i][j], hn::WidenMulPairwiseAdd(
-                                             d, hn::BitCast(halves, factor(i)),
-                                             hn::BitCast(halves, columns(j))));
-      } else {
-        sums[i][j] = hn::MulAdd(factor(i), columns(j), sums[i][j]);
-      }
+      sums_[i][j] = AddProducts<kSteps.pack>(
+          hn::Set(D(), ReadElement(rows[i] + k * kSteps.apart)),
+          hn::LoadU(D(), b_ + j / kPerPanel * pitch_ + j % kPerPanel * kWidth),
+          sums_[i][j]);
     }
-    along += step;
-    b += kPanel;
-  };
-  for (int64_t left = strip.depth / 4; left > 0; --left) {
-    FERRITE_UNROLL
-    for (int j = 0; j < kPanels; ++j)
-      __builtin_prefetch(ahead + j * pitch, 0, 2);
-    ahead += kPanel;
-    FERRITE_UNROLL
-    for (int n = 0; n < 4; ++n) advance();
+    b_ += kPanel;
   }
-  for (int64_t left = strip.depth % 4; left > 0; --left) advance();
 
-  E* const to = strip.sums.data + row * strip.sums.pitch + panel * kPanel;
-  const int64_t sum_pitch = strip.sums.pitch;
-  const bool accumulates = strip.accumulates;
-  FERRITE_UNROLL
-  for (int n = 0; n < kRows * kAcross; ++n) {
-    E* const at = to + n / kAcross * sum_pitch + n % kAcross * kWidth;
-    const auto sum = sums[n / kAcross][n % kAcross];
-    hn::StoreU(accumulates ? hn::Add(sum, hn::LoadU(d, at)) : sum, d, at);
+  hn::Vec<D> sums_[kRows][kAcross] = {};
+  const E* b_;
+  int64_t pitch_;
+  const E* ahead_;
+};
+
+// Takes a register tile down the rows [row, end), from `panel` on. Each of its
+// places fetches a quarter of the panels at `next`.
+template <class E, Steps kSteps, int kRows, int kAcross>
+HWY_NOINLINE void MultiplyColumn(const StripGemm<E>& strip, int64_t row,
+                                 int64_t end, int64_t panel, const E* next) {
+  for (int turn = 0; row < end; row += kRows, ++turn) {
+    RegisterTile<E, kSteps, kRows, kAcross> tile(
+        strip.panels.data + panel * strip.panels.pitch, strip.panels.pitch,
+        next + (turn & 3) * (strip.depth >> 2) * kPanel);
+    const RowRun<E>* run = strip.runs;
+    for (int64_t remaining = strip.depth; remaining > 0;) {
+      const E* rows[kRows];
+      int64_t length = remaining;
+      if (run == nullptr) {
+        FERRITE_UNROLL
+        for (int i = 0; i < kRows; ++i)
+          rows[i] = strip.a.data + (row + i) * strip.a.pitch;
+      } else {
+        FERRITE_UNROLL
+        for (int i = 0; i < kRows; ++i) rows[i] = run->rows[row + i];
+        length = run++->length;
+      }
+      tile.Add(rows, length);
+      remaining -= length;
+    }
+    tile.Store(strip.sums.data + row * strip.sums.pitch + panel * kPanel,
+               strip.sums.pitch, strip.accumulates);
   }
 }
 
-// For `rows` of at most kRows, and the panels [panel, end).
-template <class E, bool kPaired, int kRows = kRegisterTileRows<E>>
+// For the rows from `row` on, and the panels [panel, end).
+template <class E, Steps kSteps, int kRows = kRegisterTileRows<E>>
 HWY_INLINE void MultiplyRows(const StripGemm<E>& strip, int64_t row,
-                             int64_t rows, int64_t panel, int64_t end,
-                             const E* ahead) {
-  if constexpr (kRows > 1) {
-    if (rows < kRows)
-      return MultiplyRows<E, kPaired, kRows - 1>(strip, row, rows, panel, end,
-                                                 ahead);
+                             int64_t panel, int64_t end, const E* next) {
+  constexpr int kPanels = kRegisterTilePanels<E, kRows>,
+                kPerPanel = kPanelRegisters<E>;
+  constexpr bool kIsTallest = kRows == kRegisterTileRows<E>;
+  const int64_t last = kIsTallest ? strip.rows / kRows * kRows : row + kRows;
+  if (row < last && last <= strip.rows) {
+    int64_t first = panel;
+    // Half of the last panel may be padding.
+    if constexpr (kIsTallest && kPanels == 1 && kPerPanel > 1) {
+      if (strip.columns <= first * kPanel + kPanel / 2)
+        MultiplyColumn<E, kSteps, kRows, kPerPanel / 2>(strip, row, last,
+                                                        first++, next);
+    }
+    for (; first + kPanels <= end; first += kPanels)
+      MultiplyColumn<E, kSteps, kRows, kPanels * kPerPanel>(strip, row, last,
+                                                            first, next);
+    for (; first < end; ++first)
+      MultiplyColumn<E, kSteps, kRows, kPerPanel>(strip, row, last, first,
+                                                  next);
+    row = last;
   }
-  constexpr int kPanels = kRegisterTilePanels<E, kRows>;
-  for (; panel + kPanels <= end; panel += kPanels)
-    MultiplyRegisterTile<E, kPaired, kRows, kPanels>(strip, row, panel, ahead);
-  for (; panel < end; ++panel)
-    MultiplyRegisterTile<E, kPaired, kRows, 1>(strip, row, panel, ahead);
+  if constexpr (kRows > 1) {
+    if (row < strip.rows)
+      MultiplyRows<E, kSteps, kRows - 1>(strip, row, panel, end, next);
+  }
 }
 
 }  // namespace internal
 
-// A panel stays in the first-level cache while all rows pass over it. Meanwhile
-// each register tile fetches a quarter of the next. With kPaired, each element
-// is two steps along K; see pairs-inl.h.
-template <class E, bool kPaired = false>
+// A panel stays in the first-level cache while all rows pass over it.
+template <class E, Steps kSteps = Steps{}>
 HWY_NOINLINE void MultiplyStrip(const StripGemm<E>& strip) {
   constexpr int kRows = internal::kRegisterTileRows<E>;
   const int64_t together =
@@ -161,11 +238,7 @@ HWY_NOINLINE void MultiplyStrip(const StripGemm<E>& strip) {
     const E* next = end < panels ? strip.panels.data + end * strip.panels.pitch
                     : strip.next_panel != nullptr ? strip.next_panel
                                                   : strip.panels.data;
-    for (int64_t row = 0; row < strip.rows; row += kRows) {
-      internal::MultiplyRows<E, kPaired>(
-          strip, row, strip.rows - row, panel, end,
-          next + row / kRows % 4 * (strip.depth / 4) * kPanel);
-    }
+    internal::MultiplyRows<E, kSteps>(strip, 0, panel, end, next);
   }
 }
 

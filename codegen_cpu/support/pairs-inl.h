@@ -11,7 +11,12 @@
 
 #include <cstdint>
 
+#include "ferrite/codegen_cpu/support/callbacks-inl.h"
+#include "ferrite/codegen_cpu/support/elements.h"
+#include "ferrite/codegen_cpu/support/indices.h"
+#include "ferrite/codegen_cpu/support/memory-inl.h"
 #include "ferrite/codegen_cpu/support/microkernel-inl.h"
+#include "ferrite/codegen_cpu/support/pack-inl.h"
 #include "hwy/highway.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -34,6 +39,42 @@ HWY_INLINE void PairRows(int32_t* data, int64_t count, int64_t length) {
   }
 }
 
+// Interleaves the steps of a panel of bytes, two at a time, less their zero
+// points.
+template <class E>
+HWY_NOINLINE void PairPanel(const E* from, const int32_t* zero_points,
+                            int64_t depth, int32_t* to) {
+  constexpr int kBytesAhead = 4096;
+  const hn::ScalableTag<int16_t> d;
+  const hn::Repartition<int32_t, decltype(d)> pairs;
+  const hn::Rebind<E, decltype(d)> bytes;
+  const hn::Half<decltype(bytes)> half;
+  constexpr int kWidth = hn::MaxLanes(pairs);
+  hn::Vec<decltype(d)> centers[kPanel / kWidth];
+  for (int j = 0; j < kPanel / kWidth; ++j)
+    centers[j] =
+        hn::DupEven(hn::BitCast(d, hn::LoadU(pairs, zero_points + j * kWidth)));
+  const auto pair = [&](int j, int next) FERRITE_LAMBDA {
+    const auto step = [&](int offset) FERRITE_LAMBDA {
+      return hn::ZeroExtendVector(bytes,
+                                  hn::LoadU(half, from + offset + j * kWidth));
+    };
+    return hn::BitCast(
+        pairs, hn::Sub(hn::PromoteTo(d, hn::InterleaveWholeLower(bytes, step(0),
+                                                                 step(next))),
+                       centers[j]));
+  };
+  for (; depth >= 2; depth -= 2, from += 2 * kPanel, to += kPanel) {
+    __builtin_prefetch(from + kBytesAhead);
+    FERRITE_UNROLL
+    for (int j = 0; j < kPanel / kWidth; ++j)
+      hn::StoreU(pair(j, kPanel), pairs, to + j * kWidth);
+  }
+  for (int j = 0; depth == 1 && j < kPanel / kWidth; ++j)
+    hn::StoreU(hn::And(pair(j, 0), hn::Set(pairs, 0xffff)), pairs,
+               to + j * kWidth);
+}
+
 }  // namespace internal
 
 // These two work in place, on the layouts of callbacks-inl.h.
@@ -43,8 +84,9 @@ HWY_INLINE void PairPanels(int32_t* panels, int64_t pitch, int64_t columns,
     internal::PairRows(panels, depth, kPanel);
 }
 
-HWY_INLINE void PairStrip(Matrix<int32_t> strip, int64_t rows, int64_t depth) {
-  if (strip.step > 1) return internal::PairRows(strip.data, depth, strip.step);
+HWY_INLINE void PairStrip(Matrix<int32_t> strip, int apart, int64_t rows,
+                          int64_t depth) {
+  if (apart > 1) return internal::PairRows(strip.data, depth, apart);
   const hn::ScalableTag<int32_t> d;
   const hn::Rebind<int16_t, decltype(d)> narrow;
   const hn::Half<decltype(d)> pairs;
@@ -55,6 +97,57 @@ HWY_INLINE void PairStrip(Matrix<int32_t> strip, int64_t rows, int64_t depth) {
           hn::BitCast(pairs, hn::DemoteTo(narrow, hn::LoadU(d, row + k))),
           pairs, row + k / 2);
   }
+}
+
+// Puts a strip of A in `to`, in pairs. Its rows have room for a vector more.
+template <class Operand>
+HWY_INLINE void TakePairedStrip(const Operand& a, int64_t batch, Run rows,
+                                Run depth, Matrix<int32_t> to) {
+  const hn::ScalableTag<int16_t> d;
+  constexpr int kWidth = hn::MaxLanes(d);
+  int32_t zero_points[kStrip + kPanel];
+  a.zero_points.code(batch, 0, rows.begin, rows.end,
+                     RowPort<I32>{zero_points, rows.begin});
+  for (int64_t i = 0; i < rows.size(); ++i) {
+    auto* const row = reinterpret_cast<int16_t*>(to.data + i * to.pitch);
+    const auto zero_point = hn::Set(d, static_cast<int16_t>(zero_points[i]));
+    for (int64_t k = depth.begin; k < depth.end; k = a.codes.End(k)) {
+      const auto* const from = a.codes.source(batch, rows.begin + i, k);
+      const int64_t length = IndexMin(a.codes.End(k), depth.end) - k;
+      int16_t* const run = row + (k - depth.begin);
+      int64_t j = 0;
+      if (from == nullptr) {
+        for (; j < length; j += kWidth) hn::StoreU(hn::Zero(d), d, run + j);
+      } else {
+        for (; j + kWidth <= length; j += kWidth)
+          hn::StoreU(hn::Sub(internal::LoadRegister(d, from + j), zero_point),
+                     d, run + j);
+        if (j < length)
+          hn::StoreU(
+              hn::Sub(internal::LoadRegister<true>(d, from + j, length - j),
+                      zero_point),
+              d, run + j);
+      }
+    }
+  }
+}
+
+// Puts a block of B in `room`, in pairs, and returns it.
+template <class Operand>
+HWY_INLINE Matrix<const int32_t> TakePairedPanels(const Operand& b,
+                                                  int64_t batch, Run columns,
+                                                  Run depth, int32_t* room) {
+  const int64_t pitch = ((depth.size() + 1) / 2 | 1) * kPanel;
+  for (int64_t first = 0; first < columns.size(); first += kPanel) {
+    const Run panel = Run::Piece(columns.begin + first, kPanel, columns.end);
+    int32_t zero_points[kPanel] = {};
+    b.zero_points.code(batch, 0, panel.begin, panel.end,
+                       RowPort<I32>{zero_points, panel.begin});
+    internal::PairPanel(
+        b.codes.data + b.codes.index(batch, depth.begin, panel.begin),
+        zero_points, depth.size(), room + first / kPanel * pitch);
+  }
+  return {room, pitch};
 }
 
 }  // namespace ferrite::cpu::HWY_NAMESPACE

@@ -12,6 +12,7 @@
 #include "ferrite/codegen_cpu/support/attention-inl.h"
 #include "ferrite/codegen_cpu/support/cache-inl.h"
 #include "ferrite/codegen_cpu/support/cast-inl.h"
+#include "ferrite/codegen_cpu/support/depthwise-inl.h"
 #include "ferrite/codegen_cpu/support/division-inl.h"
 #include "ferrite/codegen_cpu/support/elements.h"
 #include "ferrite/codegen_cpu/support/exp-inl.h"
@@ -33,6 +34,7 @@
 #include "ferrite/codegen_cpu/support/thin_gemm-inl.h"
 #include "ferrite/codegen_cpu/support/transpose-inl.h"
 #include "ferrite/codegen_cpu/support/trigonometry-inl.h"
+#include "ferrite/codegen_cpu/support/winograd-inl.h"
 // IWYU pragma: end_exports
 
 // Starts the definition of an entry point.

@@ -239,8 +239,8 @@ void AddComplexComposites(Registry& registry) {
     registry.AllowComplex(op);
   }
   for (const std::string_view op :
-       {"reshape", "permute", "broadcast", "window", "strided", "pad", "concat",
-        "add", "sub", "neg", "reduce_sum", "sum", "mean", "cumsum"}) {
+       {"reshape", "permute", "broadcast", "window", "strided", "slide", "pad",
+        "concat", "add", "sub", "neg", "reduce_sum", "sum", "mean", "cumsum"}) {
     registry.DefineForComplex(op, ByComponents(op));
   }
   registry.DefineForComplex("select", ByComponents("select", 1));

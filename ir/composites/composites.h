@@ -21,7 +21,8 @@ void AddLookupComposites(Registry& registry);
 void AddSortComposites(Registry& registry);
 void AddProductComposites(Registry& registry);
 void AddAttentionComposites(Registry& registry);
-void AddWindowComposites(Registry& registry);
+void AddConvolutionComposites(Registry& registry);
+void AddPoolComposites(Registry& registry);
 void AddRandomComposites(Registry& registry);
 // Comes last, as it extends the other operators to complex types.
 void AddComplexComposites(Registry& registry);

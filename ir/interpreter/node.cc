@@ -157,6 +157,23 @@ absl::StatusOr<Tensor> Strided(const Call& call) {
   return ReadStrided(call.operand(0), {call.shape, strides, offset});
 }
 
+absl::StatusOr<Tensor> Slide(const Call& call) {
+  FERRITE_ASSIGN_OR_RETURN(const Extents stride, call.List("stride"));
+  FERRITE_ASSIGN_OR_RETURN(const Extents dilation, call.List("dilation"));
+  Extents strides = StridedLayout::RowMajor(call.operand(0).shape()).strides;
+  const int64_t first = call.node.GetInt("axis");
+  for (size_t i = 0; i < stride.size(); ++i) {
+    const int64_t unit = strides[first + i];
+    // Where nothing moves, the distance may be anything.
+    const auto scaled = [&](int64_t distance, size_t axis) {
+      return call.shape[axis] > 1 ? unit * distance : 0;
+    };
+    strides[first + i] = scaled(stride[i], first + i);
+    strides.push_back(scaled(dilation[i], strides.size()));
+  }
+  return ReadStrided(call.operand(0), {call.shape, strides});
+}
+
 absl::StatusOr<Tensor> Pad(const Call& call) {
   FERRITE_ASSIGN_OR_RETURN(const Extents before, call.List("before"));
   FERRITE_ASSIGN_OR_RETURN(Tensor result,
@@ -225,6 +242,8 @@ absl::StatusOr<Tensor> Evaluate(const Call& call) {
       return Window(call);
     case Primitive::kStrided:
       return Strided(call);
+    case Primitive::kSlide:
+      return Slide(call);
     case Primitive::kPad:
       return Pad(call);
     case Primitive::kConcat:

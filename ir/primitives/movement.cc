@@ -121,6 +121,30 @@ absl::StatusOr<Results> Strided(Call& call) {
   return call.Add(Primitive::kStrided, type);
 }
 
+absl::StatusOr<Results> Slide(Call& call) {
+  TensorType type = call[0].type();
+  const List& steps = call.Get<List>("steps");
+  FERRITE_ASSIGN_OR_RETURN(const int first,
+                           call.GetAxis("axis", type.shape.size()));
+  FERRITE_RETURN_IF_ERROR(
+      CheckLengths(call, {"kernel", "stride", "dilation"}, steps.size()));
+  if (first + steps.size() > type.shape.size())
+    return Invalid("x has fewer than ", steps.size(), " axes from ", first,
+                   " on");
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const Expr& taps = call.Get<List>("kernel")[i];
+    FERRITE_RETURN_IF_ERROR(RequireWithin(
+        call, {steps[i], taps}, 0,
+        {call.Get<List>("stride")[i], call.Get<List>("dilation")[i]},
+        type.shape[first + i],
+        absl::StrCat("the windows must lie within axis ", first + i)));
+    type.shape[first + i] = steps[i];
+    type.shape.push_back(taps);
+  }
+  call.attributes()["axis"] = first;
+  return call.Add(Primitive::kSlide, type);
+}
+
 absl::StatusOr<Results> Pad(Call& call) {
   TensorType type = call[0].type();
   FERRITE_RETURN_IF_ERROR(
@@ -173,6 +197,12 @@ void AddMovementPrimitives(Registry& registry) {
       {{"start", kSizes}, {"step", kInts}, {"shape", kSizes}});
   add("strided", 1, 1, Strided,
       {{"shape", kSizes}, {"strides", kSizes}, {"offset", kSize, 0}});
+  add("slide", 1, 1, Slide,
+      {{"axis", kInt},
+       {"steps", kSizes},
+       {"kernel", kSizes},
+       {"stride", kSizes},
+       {"dilation", kSizes}});
   add("pad", 2, 2, Pad, {{"before", kSizes}, {"after", kSizes}});
   add("concat", 1, std::numeric_limits<int>::max(), Concat,
       {{"axis", kInt, 0}});

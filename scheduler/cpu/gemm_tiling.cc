@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <numeric>
+#include <optional>
 #include <span>
 #include <variant>
 #include <vector>
@@ -19,6 +21,7 @@
 #include "ferrite/scheduler/nest/nest.h"
 #include "ferrite/scheduler/plan/callback.h"
 #include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/convolution_kernel.h"
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 #include "ferrite/scheduler/plan/gemm_tiling.h"
 #include "ferrite/scheduler/plan/instruction.h"
@@ -50,6 +53,27 @@ int64_t PieceLength(int64_t extent, int64_t count, int64_t unit) {
   return RoundUp(DivideUp(extent, count), unit);
 }
 
+// Wider registers take several panels at once.
+int64_t ColumnsAtOnce(const Target& target) {
+  return kPanelWidth * (target.vector_bytes > 32 ? 4 : 1);
+}
+
+// The rows of equal tiles, of at most `most`, which all cores get equally many
+// of if there are `across` side by side.
+Expr EvenRows(const Expr& rows, int64_t most, int64_t unit, int64_t across,
+              const Target& target) {
+  const int64_t together =
+      target.cores / std::gcd<int64_t>(target.cores, across);
+  const Expr down = Max(CeilDiv(rows, most * together), 1) * together;
+  return Max(CeilDiv(rows, down * unit), 1) * unit;
+}
+
+// With rows that may be few, each core should read only its share of a large B.
+bool SharesColumns(const GemmProblem& problem, const Target& target) {
+  return problem.n * problem.k * problem.element_bytes >
+         target.on_chip_bytes / 2;
+}
+
 double CyclesPerElement(const Callback& callback, bool transposes) {
   return callback.direct ? 0
                          : kCallbackCycles * CostOf(callback) +
@@ -74,15 +98,17 @@ TimedTiling TileGemm(const GemmKernel& kernel, const ScheduleContext& context) {
   const GemmProblem problem(kernel, context);
   const GemmShape& shape = kernel.shape;
   const Target& target = context.target;
-  const int64_t most_k = kPanelBytes / (kPanelWidth * problem.element_bytes);
+  // Operands that are read directly are narrow in the caches too.
+  const bool is_direct = kernel[Role::kA].direct && kernel[Role::kB].direct;
+  const int bytes = problem.element_bytes / (is_direct ? kernel.k_pack : 1);
+  const int64_t most_k = kPanelBytes / (kPanelWidth * bytes);
   const int64_t k =
       shape.k.is_constant()
           ? PieceLength(problem.k, DivideUp(problem.k, most_k), kPanelWidth)
           : most_k;
-  // Wider registers take several panels at once.
-  const int64_t n_unit = kPanelWidth * (target.vector_bytes > 32 ? 4 : 1);
+  const int64_t n_unit = ColumnsAtOnce(target);
   const int64_t most_n =
-      std::max(target.on_chip_bytes / 2 / (k * problem.element_bytes), n_unit);
+      std::max(target.on_chip_bytes / 2 / (k * bytes), n_unit);
   const int64_t m_unit =
       kernel[Role::kA].transposed || kernel[Role::kEpilogue].transposed
           ? kStripRows
@@ -92,11 +118,14 @@ TimedTiling TileGemm(const GemmKernel& kernel, const ScheduleContext& context) {
   const int64_t least_down = DivideUp(problem.m, kMostRows);
   // Rows that are many at their hint may be few in a call.
   const bool may_be_flat = !shape.m.is_constant() && problem.batch == 1;
+  const bool shares_columns = may_be_flat && SharesColumns(problem, target);
 
   TimedTiling best;
   for (int64_t across = least_across; across < least_across + 2 * target.cores;
        ++across) {
-    if (may_be_flat && across % target.cores != 0) continue;
+    if (shares_columns ? across % target.cores != 0
+                       : may_be_flat && across > least_across)
+      continue;
     for (int64_t down = least_down; down < least_down + 2 * target.cores;
          ++down) {
       const GemmTile tile = {PieceLength(problem.m, down, m_unit),
@@ -105,12 +134,16 @@ TimedTiling TileGemm(const GemmKernel& kernel, const ScheduleContext& context) {
                      GemmCycles(kernel, problem, tile, target), target});
     }
   }
-  GemmTile& tile = std::get<CpuGemmTiling>(best.tiling).tile;
+  auto& tiling = std::get<CpuGemmTiling>(best.tiling);
+  GemmTile& tile = tiling.tile;
   // A call may as well have more than the hints.
   if (may_be_flat) tile.m = std::max(tile.m, 4 * kStripRows);
   if (!shape.n.is_constant())
     tile.n = std::max<int64_t>(tile.n, 4 * kPanelWidth);
   tile.m = RoundUp(tile.m, m_unit);
+  if (may_be_flat)
+    tiling.rows =
+        EvenRows(shape.m, tile.m, m_unit, DivideUp(problem.n, tile.n), target);
   return best;
 }
 
@@ -127,6 +160,58 @@ GemmTiling TileThin(const ThinGemm& kernel, const ScheduleContext& context) {
   const int64_t n =
       PieceLength(problem.n, 8 * context.target.cores, kPanelWidth);
   return CpuGemmTiling{{m, std::min<int64_t>(n, 16 * kPanelWidth), k}};
+}
+
+// The weights of a tile stay in the first-level cache, and the lines that its
+// stretches share in the second.
+void TileDepthwise(DepthwiseKernel& kernel, const ScheduleContext& context) {
+  constexpr int64_t kMostChannels = 128;
+  constexpr int64_t kMostStretches = 32;
+  const GemmProblem problem(kernel, context);
+  const GemmShape& shape = kernel.shape;
+  const int64_t m =
+      shape.m.is_constant()
+          ? PieceLength(problem.m, DivideUp(problem.m, kStripRows),
+                        kRegisterTileRows)
+          : kStripRows;
+  const int64_t most_n =
+      std::clamp<int64_t>(kPanelBytes / 2 / (problem.k * problem.element_bytes),
+                          kPanelWidth, kMostChannels);
+  const int64_t n =
+      shape.n.is_constant()
+          ? PieceLength(problem.n, DivideUp(problem.n, most_n), kPanelWidth)
+          : RoundUp(most_n, kPanelWidth);
+  kernel.stretches = EvenRows(shape.batch * CeilDiv(shape.m, m), kMostStretches,
+                              1, 1, context.target);
+  kernel.target_tiling = CpuGemmTiling{{m, n, problem.k}};
+}
+
+// Each tile transforms all its weights again, which more patches make up for.
+GemmTiling TileWinograd(const WinogradKernel& kernel,
+                        const ScheduleContext& context) {
+  constexpr int64_t kMostChannels = 256;
+  constexpr int64_t kMostColumns = 256;
+  const GemmProblem problem(kernel, context);
+  const Target& target = context.target;
+  const int64_t channels = problem.k / 9;
+  const int64_t n_unit = ColumnsAtOnce(target);
+  const bool has_few_patches =
+      context.Hint(kernel.CountPatches()) < 4 * kStripRows * target.cores;
+  const bool shares_columns = kernel.CountPatches().is_constant()
+                                  ? has_few_patches
+                                  : problem.n >= kMostColumns;
+  const int64_t across = RoundUp(DivideUp(problem.n, kMostColumns),
+                                 shares_columns ? target.cores : 1);
+  CpuGemmTiling tiling = {
+      {2 * kStripRows, PieceLength(problem.n, across, n_unit),
+       PieceLength(channels, DivideUp(channels, kMostChannels), kPanelWidth)}};
+  tiling.rows = EvenRows(kernel.CountPatches(), tiling.tile.m, 1,
+                         DivideUp(problem.n, tiling.tile.n), target);
+  if (const std::optional<int64_t> rows = tiling.rows->AsConstant()) {
+    tiling.tile.m = *rows;
+    tiling.rows.reset();
+  }
+  return tiling;
 }
 
 // Where their number is symbolic, only a model that is decoding has few
@@ -162,36 +247,22 @@ GemmTiling TileAttention(const AttentionKernel& kernel,
       std::max(DivideUp(problem.m, kMostRows / 2),
                DivideUp(2 * context.target.cores, problem.batch));
   const int64_t rows = PieceLength(problem.m, down, kStripRows);
-  return CpuGemmTiling{
-      {.m =
-           kernel.shape.m.is_constant() ? rows : std::max(rows, 3 * kStripRows),
-       .n = problem.n,
-       .k = kKeys},
-      CountFewQueries(kernel)};
+  return CpuGemmTiling{.tile = {.m = kernel.shape.m.is_constant()
+                                         ? rows
+                                         : std::max(rows, 3 * kStripRows),
+                                .n = problem.n,
+                                .k = kKeys},
+                       .few_queries = CountFewQueries(kernel)};
 }
 
 // A may be any matrix of whole rows, and B a constant that has been packed.
 bool IsDirect(const Callback& prologue, std::span<const Buffer> buffers) {
   const Statement* load = YieldedLoad(prologue);
-  if (load == nullptr || load->mask != kNone || load->offset != kNone ||
-      HasChecks(prologue))
-    return false;
-  if (prologue.role == Role::kA)
-    return IsAffine(load->index - OriginOf(*load)) && !prologue.transposed &&
-           load->lane_stride == 1;
-  const std::vector<Expr>& extents = prologue.loops.extents;
-  const Buffer& buffer = buffers[load->buffer];
-  // Whole panels are read, so the last must have been padded.
-  return prologue.role == Role::kB && prologue.transposed &&
-         buffer.kind == Buffer::Kind::kConstant &&
-         buffer.type.shape.size() == 4 &&
-         buffer.type.shape.back() == kPanelWidth &&
-         buffer.type.shape[2] == extents[1] &&
-         load->index.constant_term() == 0 &&
-         load->index ==
-             prologue.loops.ranges().Simplify(PanelAddress(
-                 load->index.HasVariable(0) ? Expr::Variable(0) : 0,
-                 Expr::Variable(2), Expr::Variable(1), extents[2], extents[1]));
+  if (prologue.role == Role::kB) return IsPacked(prologue, load, buffers);
+  return prologue.role == Role::kA && load != nullptr && load->mask == kNone &&
+         load->offset == kNone && !HasChecks(prologue) &&
+         IsAffine(load->index - OriginOf(*load)) && !prologue.transposed &&
+         load->lane_stride == 1;
 }
 
 }  // namespace
@@ -200,6 +271,8 @@ const GemmRules kCpuGemmRules = {
     .tile_gemm = TileGemm,
     .tile_attention = TileAttention,
     .tile_thin = TileThin,
+    .tile_depthwise = TileDepthwise,
+    .tile_winograd = TileWinograd,
     .split_keys = CountKeyParts,
     .most_head_size = [](DType, const Target&) -> int64_t { return 256; },
     .most_thin_rows =
@@ -213,6 +286,15 @@ const GemmRules kCpuGemmRules = {
           return std::min(2 * lanes, target.vector_bytes);
         },
     .most_normalizing_columns = 0,
+    // A group stays within a register.
+    .most_group_channels = [](DType type, const Target& target) -> int64_t {
+      return ByteSize(AccumulatorType(type)) == 4
+                 ? std::min(target.vector_bytes / 4, kPanelWidth / 2)
+                 : 0;
+    },
+    // From AVX2 on.
+    .multiplies_bytes =
+        [](const Target& target) { return target.vector_bytes >= 32; },
     .operand_type = AccumulatorType,
     .lanes = [](Role, Form, DType, const Target&) { return kPanelWidth; },
     .is_direct = IsDirect,
@@ -220,6 +302,8 @@ const GemmRules kCpuGemmRules = {
     .least_outputs = 16,
     .most_queries_of_heads = std::numeric_limits<int64_t>::max(),
     .packs_constants = true,
+    .reads_runs = true,
+    .prefers_integers = true,
     .unpacks_in_pairs = false,
     .needs_direct_loads = false,
 };

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <optional>
+#include <set>
 #include <span>
 #include <utility>
 #include <vector>
@@ -125,17 +127,56 @@ int CountScattered(const Callback& callback) {
   });
 }
 
-Callback Oriented(const Nest& whole, Role role, bool transposed, int lanes,
-                  const GemmRules& rules) {
-  const Tiling tiling = {{Callback::kVectorLoop}, lanes};
-  Nest nest = LoadNibbles(CallbackNest(whole, role, transposed, rules),
-                          Callback::kVectorLoop);
-  nest = ExpandIrregularIndices(nest, tiling, OffsetType(nest));
-  const std::vector<Reach> reach(nest.body.size());
-  return {{nest.loops, AnalyzeLanes(nest, tiling, reach)},
-          role,
-          transposed,
-          tiling.lanes};
+bool IsLoadOrBound(const Statement& statement) {
+  if (statement.opcode == Opcode::kPointwise)
+    return statement.op == PointwiseOp::kAnd ||
+           statement.op == PointwiseOp::kCast;
+  return statement.opcode == Opcode::kNonNegative ||
+         statement.opcode == Opcode::kYield ||
+         (statement.opcode == Opcode::kLoad && statement.type != DType::kBool);
+}
+
+// Adds the constants that `index` divides by.
+void CollectDivisors(const Expr& index,
+                     std::set<int64_t, std::greater<>>& divisors) {
+  for (const Term& term : index.terms()) {
+    for (const auto& atom : term.factors) {
+      if (atom->rhs.AsConstant() > 1)
+        divisors.insert(atom->rhs.constant_term());
+      CollectDivisors(atom->lhs, divisors);
+    }
+  }
+}
+
+// For Callback::run, or 0. Only the divisions in an index can end a run.
+int64_t LongestRun(const Callback& a) {
+  constexpr int kLoop = Callback::kVectorLoop;
+  const auto are_runs = [&](const Ranges& ranges, const Expr& start,
+                            const Expr& within) {
+    const std::vector<Expr> variables = {Expr::Variable(0), Expr::Variable(1),
+                                         start + within};
+    return std::ranges::all_of(a.body, [&](const Statement& statement) {
+      const Expr moved = statement.opcode == Opcode::kLoad ? within : 0;
+      return (VariablesOf(
+                  ranges.Simplify(statement.index.Substitute(variables)) -
+                  moved) &
+              VariablesOf(within)) == 0;
+    });
+  };
+  const std::vector<Expr>& extents = a.loops.extents;
+  if (are_runs(a.loops.ranges(), 0, Expr::Variable(kLoop)))
+    return extents[kLoop].AsConstant().value_or(kEndlessRun);
+  std::set<int64_t, std::greater<>> lengths;
+  for (const Statement& statement : a.body)
+    CollectDivisors(statement.index, lengths);
+  for (const int64_t length : lengths) {
+    const std::optional<Expr> runs = ExactDiv(extents[kLoop], length);
+    if (runs &&
+        are_runs(Ranges({extents[0], extents[1], *runs, length}),
+                 length * Expr::Variable(kLoop), Expr::Variable(kLoop + 1)))
+      return length;
+  }
+  return 0;
 }
 
 }  // namespace
@@ -152,6 +193,19 @@ int YieldedBy(const Nest& nest, Role role) {
       .operands[role == Role::kB || role == Role::kKeys];
 }
 
+Callback MakeCallback(const Nest& nest, Role role, int lanes,
+                      const GemmRules& rules, bool transposed) {
+  const Tiling tiling = {{Callback::kVectorLoop}, lanes};
+  Nest own = LoadNibbles(CallbackNest(nest, role, transposed, rules),
+                         Callback::kVectorLoop);
+  own = ExpandIrregularIndices(own, tiling, OffsetType(own));
+  const std::vector<Reach> reach(own.body.size());
+  return {{own.loops, AnalyzeLanes(own, tiling, reach)},
+          role,
+          transposed,
+          tiling.lanes};
+}
+
 Callback MakeCallback(const Nest& nest, Role role,
                       std::span<const Buffer> buffers,
                       const ScheduleContext& context) {
@@ -159,23 +213,42 @@ Callback MakeCallback(const Nest& nest, Role role,
   const DType type =
       rules.operand_type(nest.body[YieldedBy(nest, Role::kA)].type);
   const int lanes = rules.lanes(role, FormOf(nest), type, context.target);
-  Callback best = Oriented(nest, role, /*transposed=*/false, lanes, rules);
+  Callback best = MakeCallback(nest, role, lanes, rules);
   if (FormOf(nest) == Form::kAttention && !IsPrologue(role)) return best;
   // Lanes that a short loop leaves idle are paid for all the same.
   const auto cost = [&](const Callback& callback) {
     const int64_t extent = context.Hint(callback.loops.extents.back());
     return (1.0 + CostOf(callback)) * RoundUp(extent, callback.lanes) / extent;
   };
-  if (Callback other = Oriented(nest, role, /*transposed=*/true, lanes, rules);
+  if (Callback other =
+          MakeCallback(nest, role, lanes, rules, /*transposed=*/true);
       cost(other) < cost(best))
     best = std::move(other);
   best.direct = IsPrologue(role) && rules.is_direct(best, buffers);
+  if (role == Role::kA && !best.direct && rules.reads_runs) {
+    std::optional<Callback> indirect = MakeIndirect(nest, rules);
+    if (indirect && YieldedLoad(*indirect) != nullptr)
+      return *std::move(indirect);
+  }
   return best;
 }
 
-Callback MakeCallback(const Nest& nest, Role role, int lanes,
-                      const GemmRules& rules) {
-  return Oriented(nest, role, /*transposed=*/false, lanes, rules);
+std::optional<Callback> MakeIndirect(const Nest& nest, const GemmRules& rules) {
+  // To set a pointer up takes about as long as to copy so many elements.
+  constexpr int64_t kLeastRun = 4;
+  Callback a = MakeCallback(nest, Role::kA, /*lanes=*/1, rules);
+  const Statement* load = ConvertedLoad(a);
+  if (load == nullptr || load->offset != kNone || HasChecks(a) ||
+      !std::ranges::all_of(a.body, IsLoadOrBound))
+    return std::nullopt;
+  a.direct = true;
+  a.run = LongestRun(a);
+  return a.run >= kLeastRun ? std::optional(std::move(a)) : std::nullopt;
+}
+
+Nest WithOperand(Nest nest, Role role, int value) {
+  nest.body[FindDot(nest)].operands[role == Role::kB] = value;
+  return nest;
 }
 
 bool IsScattered(const Callback& callback) {

@@ -13,6 +13,7 @@
 #ifndef FERRITE_SCHEDULER_GEMM_CALLBACKS_H_
 #define FERRITE_SCHEDULER_GEMM_CALLBACKS_H_
 
+#include <cstdint>
 #include <optional>
 #include <span>
 
@@ -35,9 +36,19 @@ Callback MakeCallback(const Nest& nest, Role role,
                       std::span<const Buffer> buffers,
                       const ScheduleContext& context);
 
-// One that is neither transposed nor direct.
+// One that is not direct.
 Callback MakeCallback(const Nest& nest, Role role, int lanes,
-                      const GemmRules& rules);
+                      const GemmRules& rules, bool transposed = false);
+
+// The Callback::run of a symbolic K that lies in one piece.
+inline constexpr int64_t kEndlessRun = int64_t{1} << 40;
+
+// The direct callback for A, with its Callback::run, if A is a load that may be
+// padded and converted, and its runs are long enough.
+std::optional<Callback> MakeIndirect(const Nest& nest, const GemmRules& rules);
+
+// `nest` with `value` as the operand of its dot that has `role`.
+Nest WithOperand(Nest nest, Role role, int value);
 
 // True if it reaches memory lane by lane.
 bool IsScattered(const Callback& callback);

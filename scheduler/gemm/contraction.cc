@@ -141,6 +141,12 @@ GemmShape ShapeOf(const Nest& nest, const Axes& axes) {
           ExtentOf(nest, axes[kNLoop]), ExtentOf(nest, axes[kKLoop])};
 }
 
+GemmShape ShapeOf(const Nest& flattened) {
+  const std::vector<Expr>& extents = flattened.loops.extents;
+  return {extents[kBatchLoop], extents[kMLoop], extents[kNLoop],
+          extents[kKLoop]};
+}
+
 Nest Flatten(const Nest& nest, const Axes& axes) {
   Loops loops = {.parallel = kKLoop};
   std::vector<Expr> variables(nest.loops.size());

@@ -50,6 +50,7 @@ Axes AssignAxes(const Nest& nest, const ScheduleContext& context);
 Expr ExtentOf(const Nest& nest, const std::vector<int>& loops);
 
 GemmShape ShapeOf(const Nest& nest, const Axes& axes);
+GemmShape ShapeOf(const Nest& flattened);
 
 // `nest` with one loop for each GemmLoop.
 Nest Flatten(const Nest& nest, const Axes& axes);

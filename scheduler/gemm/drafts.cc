@@ -9,6 +9,7 @@
 #include "ferrite/scheduler/gemm/contraction.h"
 #include "ferrite/scheduler/gemm/gemm_rules.h"
 #include "ferrite/scheduler/gemm/key_limit.h"
+#include "ferrite/scheduler/gemm/quantization.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/nest/nest.h"
 #include "ferrite/scheduler/plan/callback.h"
@@ -23,10 +24,8 @@ namespace {
 template <typename Kind>
 Kind Start(const Nest& nest, std::span<const Role> roles,
            std::span<const Buffer> buffers, const ScheduleContext& context) {
-  const std::vector<Expr>& extents = nest.loops.extents;
   Kind kernel;
-  kernel.shape = {extents[kBatchLoop], extents[kMLoop], extents[kNLoop],
-                  extents[kKLoop]};
+  kernel.shape = ShapeOf(nest);
   for (const Role role : roles)
     kernel.callbacks.push_back(MakeCallback(nest, role, buffers, context));
   return kernel;
@@ -37,6 +36,8 @@ Kind Start(const Nest& nest, std::span<const Role> roles,
 GemmKernel DraftGemm(const Nest& nest, std::span<const Buffer> buffers,
                      const ScheduleContext& context) {
   auto kernel = Start<GemmKernel>(nest, GemmKernel::kRoles, buffers, context);
+  if (context.gemm_rules->prefers_integers)
+    PackIntegers(kernel, nest, buffers, context);
   kernel.target_tiling = context.gemm_rules->tile_gemm(kernel, context).tiling;
   return kernel;
 }

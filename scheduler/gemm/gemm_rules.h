@@ -11,6 +11,7 @@
 #include "ferrite/scheduler/cost/cost.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/convolution_kernel.h"
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 #include "ferrite/scheduler/plan/gemm_tiling.h"
 #include "ferrite/scheduler/plan/loops.h"
@@ -68,7 +69,10 @@ struct GemmRules {
   TimedTiling (*tile_gemm)(const GemmKernel&, const ScheduleContext&);
   GemmTiling (*tile_attention)(const AttentionKernel&, const ScheduleContext&);
   GemmTiling (*tile_thin)(const ThinGemm&, const ScheduleContext&);
-  // Null if the device has no such template.
+  // It also sets DepthwiseKernel::stretches.
+  void (*tile_depthwise)(DepthwiseKernel&, const ScheduleContext&);
+  // Each is null if the device has no such template.
+  GemmTiling (*tile_winograd)(const WinogradKernel&, const ScheduleContext&);
   GemmTiling (*tile_back_to_back)(const BackToBackGemm&,
                                   const ScheduleContext&);
   // Into how many equal parts a GEMM with few tiles should cut K. Null if that
@@ -90,6 +94,10 @@ struct GemmRules {
   int (*most_thin_lanes)(int lanes, const Target&);
   // The most columns for which a thin GEMM normalises its own row.
   int64_t most_normalizing_columns;
+  // The most channels in a group of a depthwise kernel.
+  int64_t (*most_group_channels)(DType operand_type, const Target&);
+  // True if GemmKernel::k_pack may be 4. Null unless `prefers_integers`.
+  bool (*multiplies_bytes)(const Target&);
   // The type in which templates take operands of a type.
   DType (*operand_type)(DType);
   // For Callback::lanes.
@@ -105,6 +113,10 @@ struct GemmRules {
   int64_t most_queries_of_heads;
   // True if constant operands are packed into panels at compile time.
   bool packs_constants;
+  // True if templates have a use for Callback::run.
+  bool reads_runs;
+  // True if integers of 8 bits are multiplied faster than floats.
+  bool prefers_integers;
   // True if a thin GEMM has a use for Callback::dequantization.
   bool unpacks_in_pairs;
   // True if a prologue that only loads is slow unless it is direct.

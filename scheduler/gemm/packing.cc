@@ -8,6 +8,7 @@
 #include <span>
 #include <tuple>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -25,6 +26,7 @@
 #include "ferrite/scheduler/nest/nest_program.h"
 #include "ferrite/scheduler/nest/variant.h"
 #include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/code.h"
 #include "ferrite/scheduler/plan/constant.h"
 #include "ferrite/scheduler/plan/instruction.h"
 #include "ferrite/scheduler/plan/loops.h"
@@ -33,6 +35,14 @@
 
 namespace ferrite {
 namespace {
+
+// Where an element of B lies in its panels.
+Expr PanelAddress(const Expr& batch, const Expr& column, const Expr& depth,
+                  const Expr& columns, const Expr& depths) {
+  const Expr panel =
+      batch * CeilDiv(columns, kPanelWidth) + FloorDiv(column, kPanelWidth);
+  return (panel * depths + depth) * kPanelWidth + Mod(column, kPanelWidth);
+}
 
 bool MayPack(const Buffer& buffer) {
   return buffer.kind == Buffer::Kind::kConstant && buffer.may_pack;
@@ -136,17 +146,28 @@ std::optional<int> ConstantPacker::Packed(const Instruction& load,
 
 }  // namespace
 
-Expr PanelAddress(const Expr& batch, const Expr& column, const Expr& depth,
-                  const Expr& columns, const Expr& depths) {
-  const Expr panel =
-      batch * CeilDiv(columns, kPanelWidth) + FloorDiv(column, kPanelWidth);
-  return (panel * depths + depth) * kPanelWidth + Mod(column, kPanelWidth);
-}
-
 bool CanPack(const Nest& nest, Role operand, std::span<const Buffer> buffers,
              const ScheduleContext& context) {
   return context.gemm_rules->packs_constants &&
          IsMadeOfConstants(nest, YieldedBy(nest, operand), buffers);
+}
+
+bool IsPacked(const Callback& b, const Statement* load,
+              std::span<const Buffer> buffers) {
+  if (load == nullptr || load->mask != kNone || load->offset != kNone ||
+      HasChecks(b))
+    return false;
+  const std::vector<Expr>& extents = b.loops.extents;
+  const Buffer& buffer = buffers[load->buffer];
+  // Whole panels are read, so the last must have been padded.
+  return b.transposed && buffer.kind == Buffer::Kind::kConstant &&
+         buffer.type.shape.size() == 4 &&
+         buffer.type.shape.back() == kPanelWidth &&
+         buffer.type.shape[2] == extents[1] &&
+         load->index ==
+             b.loops.ranges().Simplify(PanelAddress(
+                 load->index.HasVariable(0) ? Expr::Variable(0) : 0,
+                 Expr::Variable(2), Expr::Variable(1), extents[2], extents[1]));
 }
 
 void ChoosePacking(std::span<const Variant> variants, NestProgram& program) {
@@ -169,7 +190,9 @@ void PackConstants(std::span<Variant> variants, NestProgram& program) {
   for (Variant& variant : variants) {
     if (!variant.context.gemm_rules->packs_constants) continue;
     for (Piece& piece : variant.pieces) {
-      if (FormOf(piece.nest) == Form::kGemm && !piece.is_thin)
+      const bool is_thin =
+          piece.routine && std::holds_alternative<AsThinGemm>(*piece.routine);
+      if (FormOf(piece.nest) == Form::kGemm && !is_thin)
         piece.nest = packer.Pack(piece.nest);
     }
   }

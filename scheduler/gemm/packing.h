@@ -12,24 +12,25 @@
 
 #include <span>
 
-#include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/nest/nest.h"
 #include "ferrite/scheduler/nest/nest_program.h"
 #include "ferrite/scheduler/nest/variant.h"
 #include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/code.h"
 #include "ferrite/scheduler/plan/plan.h"
 
 namespace ferrite {
-
-// Where an element of B lies in its panels.
-Expr PanelAddress(const Expr& batch, const Expr& column, const Expr& depth,
-                  const Expr& columns, const Expr& depths);
 
 // True if the device packs constants, and `operand` of the GEMM `nest` is made
 // of nothing else.
 bool CanPack(const Nest& nest, Role operand, std::span<const Buffer> buffers,
              const ScheduleContext& context);
+
+// True if B's callback does nothing but this `load`, which may be null, of
+// panels.
+bool IsPacked(const Callback& b, const Statement* load,
+              std::span<const Buffer> buffers);
 
 // Sets Buffer::may_pack. A thin GEMM needs narrow weights as they are, and a
 // large constant that anything but a GEMM reads would be held twice.

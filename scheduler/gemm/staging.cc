@@ -36,7 +36,7 @@ constexpr int64_t kRowAlignment = 8;
 
 bool IsWorthStaging(const GemmKernel& draft, const Callback& callback,
                     const ScheduleContext& context) {
-  if (callback.role == Role::kEpilogue) return false;
+  if (!IsPrologue(callback.role)) return false;
   const bool is_slow =
       context.gemm_rules->needs_direct_loads
           ? !callback.direct &&
@@ -52,7 +52,7 @@ bool IsWorthStaging(const GemmKernel& draft, const Callback& callback,
 }
 
 ArrangedNest StageOperand(Nest& nest, Role operand, NestProgram& program,
-                          const ScheduleContext& context) {
+                          const ScheduleContext& context, bool along_k) {
   const int yielded = YieldedBy(nest, operand);
   const int own = LoopsOf(operand)[0];
   const std::vector<Expr> extents = nest.loops.extents;
@@ -60,9 +60,12 @@ ArrangedNest StageOperand(Nest& nest, Role operand, NestProgram& program,
   const Shape shape = {has_batch ? extents[kBatchLoop] : 1, extents[own],
                        extents[kKLoop]};
   const DType type = nest.body[yielded].type;
-  const int buffer = program.AddTemporary(
-      {type,
-       {shape[0], shape[1], CeilDiv(shape[2], kRowAlignment) * kRowAlignment}});
+  const std::vector<int> order =
+      along_k ? std::vector{0, 1, 2} : std::vector{0, 2, 1};
+  Shape padded = shape;
+  padded[order.back()] =
+      CeilDiv(shape[order.back()], kRowAlignment) * kRowAlignment;
+  const int buffer = program.AddTemporary({type, padded}, order);
   const std::vector<Expr> strides = program.buffers[buffer].strides;
 
   std::vector<Expr> variables(extents.size());

@@ -18,10 +18,10 @@ namespace ferrite {
 bool IsWorthStaging(const GemmKernel& draft, const Callback& callback,
                     const ScheduleContext& context);
 
-// Returns a nest that stores `operand` in rows along K, and makes `nest` read
-// it from there.
+// Returns a nest that stores `operand` in rows along K, or else across it, and
+// makes `nest` read it from there.
 ArrangedNest StageOperand(Nest& nest, Role operand, NestProgram& program,
-                          const ScheduleContext& context);
+                          const ScheduleContext& context, bool along_k = true);
 
 Pieces StageSlowOperands(const Nest& nest, NestProgram& program,
                          const ScheduleContext& context);

@@ -6,15 +6,19 @@
 #include <optional>
 #include <span>
 #include <utility>
+#include <variant>
 #include <vector>
 
+#include "absl/functional/overload.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/gemm/callbacks.h"
 #include "ferrite/scheduler/gemm/contraction.h"
+#include "ferrite/scheduler/gemm/depthwise.h"
 #include "ferrite/scheduler/gemm/drafts.h"
 #include "ferrite/scheduler/gemm/library_gemm.h"
 #include "ferrite/scheduler/gemm/thin_gemm.h"
+#include "ferrite/scheduler/gemm/winograd.h"
 #include "ferrite/scheduler/kernel/binding.h"
 #include "ferrite/scheduler/kernel/work.h"
 #include "ferrite/scheduler/nest/context.h"
@@ -22,6 +26,7 @@
 #include "ferrite/scheduler/nest/variant.h"
 #include "ferrite/scheduler/plan/callback.h"
 #include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/convolution_kernel.h"
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 #include "ferrite/scheduler/plan/gemm_tiling.h"
 #include "ferrite/scheduler/plan/instruction.h"
@@ -40,7 +45,7 @@ std::optional<std::array<Expr, 3>> TmaValues(const Callback& prologue) {
                     *pitch};
 }
 
-// Binds the shape and the callbacks.
+// Binds the shape, the tiling and the callbacks.
 void BindCallbacks(TemplateKernel& kernel, Binder& binder) {
   // TMA's coordinates have 32 bits.
   const bool uses_tma =
@@ -48,6 +53,9 @@ void BindCallbacks(TemplateKernel& kernel, Binder& binder) {
   GemmShape& shape = kernel.shape;
   for (Expr* extent : {&shape.batch, &shape.m, &shape.n, &shape.k})
     *extent = binder.Bind(*extent);
+  if (auto* cpu = std::get_if<CpuGemmTiling>(&kernel.target_tiling);
+      cpu != nullptr && cpu->rows)
+    cpu->rows = binder.AsArgument(*cpu->rows);
   std::vector<std::optional<std::array<Expr, 3>>> tma;
   for (Callback& callback : kernel.callbacks) {
     tma.push_back(uses_tma ? TmaValues(callback) : std::nullopt);
@@ -61,13 +69,23 @@ void BindCallbacks(TemplateKernel& kernel, Binder& binder) {
   }
 }
 
-void BindKeys(TemplateKernel&, Binder&) {}
+// These bind what only some kinds have.
+void BindOwn(TemplateKernel&, Binder&) {}
 
-void BindKeys(AttentionKernel& kernel, Binder& binder) {
+void BindOwn(DepthwiseKernel& kernel, Binder& binder) {
+  kernel.stretches = binder.Bind(kernel.stretches);
+}
+
+void BindOwn(WinogradKernel& kernel, Binder& binder) {
+  kernel.images = binder.Bind(kernel.images);
+  kernel.height = binder.Bind(kernel.height);
+}
+
+void BindOwn(AttentionKernel& kernel, Binder& binder) {
   kernel.key_limit = binder.Bind(kernel.key_limit);
 }
 
-void BindKeys(BackToBackGemm& kernel, Binder& binder) {
+void BindOwn(BackToBackGemm& kernel, Binder& binder) {
   kernel.key_limit = binder.Bind(kernel.key_limit);
   kernel.key_start = binder.Bind(kernel.key_start);
 }
@@ -99,7 +117,7 @@ Launch Finish(auto kernel, const Nest& nest, std::span<const Buffer> buffers,
       Exceeds32Bits(WithNibbleIndices(nest, kernel), overhang, buffers),
       target);
   BindCallbacks(kernel, binder);
-  BindKeys(kernel, binder);
+  BindOwn(kernel, binder);
   kernel.tiles = binder.Bind(tiles);
   return {std::move(kernel), std::move(step)};
 }
@@ -110,7 +128,18 @@ Launch Build(const Piece& piece, std::span<const Buffer> buffers,
   const auto finish = [&](auto draft) {
     return Finish(std::move(draft), nest, buffers, context.target);
   };
-  if (piece.is_thin) return finish(DraftThinGemm(nest, context));
+  if (piece.routine) {
+    return std::visit(
+        absl::Overload{
+            [&](AsThinGemm) { return finish(DraftThinGemm(nest, context)); },
+            [&](const AsDepthwise& routine) {
+              return finish(DraftDepthwise(nest, routine, buffers, context));
+            },
+            [&](const AsWinograd& routine) {
+              return finish(DraftWinograd(nest, routine, buffers, context));
+            }},
+        *piece.routine);
+  }
   if (FormOf(nest) == Form::kAttention) {
     return IsBackToBack(nest) ? finish(DraftBackToBack(nest, buffers, context))
                               : finish(DraftAttention(nest, buffers, context));

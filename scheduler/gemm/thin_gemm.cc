@@ -156,20 +156,16 @@ Pieces MakeThin(const Nest& nest, NestProgram& program,
     return {};
   Axes axes = AssignAxes(*thin, context);
   SortByStride(AccessPatterns(*thin, context), axes[kKLoop]);
-  Piece piece = Flatten(*thin, axes);
-  piece.is_thin = true;
-  return {std::move(piece)};
+  return {Piece(Flatten(*thin, axes), AsThinGemm())};
 }
 
 ThinGemm DraftThinGemm(const Nest& nest, const ScheduleContext& context) {
   const GemmRules& rules = *context.gemm_rules;
-  const std::vector<Expr>& extents = nest.loops.extents;
   const DType type =
       rules.operand_type(nest.body[YieldedBy(nest, Role::kA)].type);
   const int lanes = rules.lanes(Role::kA, Form::kGemm, type, context.target);
   ThinGemm kernel;
-  kernel.shape = {extents[kBatchLoop], extents[kMLoop], extents[kNLoop],
-                  extents[kKLoop]};
+  kernel.shape = ShapeOf(nest);
   // On a GPU, each sum goes to a thread of its own.
   const int results = context.target.threads_per_core > 1 ? 1 : lanes;
   kernel.callbacks = {MakeCallback(nest, Role::kA, lanes, rules),

@@ -1,11 +1,13 @@
 #include "ferrite/scheduler/gpu/gemm_rules.h"
 
+#include <cstdint>
 #include <span>
 
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/scheduler/gemm/gemm_rules.h"
 #include "ferrite/scheduler/gpu/attention_tiling.h"
+#include "ferrite/scheduler/gpu/depthwise_tiling.h"
 #include "ferrite/scheduler/gpu/gemm_tiling.h"
 #include "ferrite/scheduler/gpu/thin_tiling.h"
 #include "ferrite/scheduler/plan/callback.h"
@@ -51,6 +53,7 @@ const GemmRules kGpuGemmRules = {
     .tile_gemm = TileGpuGemm,
     .tile_attention = TileGpuAttention,
     .tile_thin = TileGpuThinGemm,
+    .tile_depthwise = TileGpuDepthwise,
     .tile_back_to_back = TileGpuBackToBack,
     .split_k = CountGpuKParts,
     .split_keys = CountGpuKeyParts,
@@ -60,6 +63,9 @@ const GemmRules kGpuGemmRules = {
     .most_thin_dots = 2,
     .most_thin_lanes = [](int lanes, const Target&) { return 4 * lanes; },
     .most_normalizing_columns = 16 << 10,
+    .most_group_channels = [](DType type, const Target&) -> int64_t {
+      return ComputeType(type) == DType::kF32 ? 8 : 0;
+    },
     .operand_type = OperandType,
     .lanes = Lanes,
     .is_direct = IsDirect,
@@ -67,6 +73,8 @@ const GemmRules kGpuGemmRules = {
     .least_outputs = 256,
     .most_queries_of_heads = 256,
     .packs_constants = false,
+    .reads_runs = false,
+    .prefers_integers = false,
     .unpacks_in_pairs = true,
     .needs_direct_loads = true,
 };

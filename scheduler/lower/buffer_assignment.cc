@@ -52,6 +52,12 @@ BufferAssignment::BufferAssignment(NestProgram& program,
   }
 }
 
+int BufferAssignment::Assign(Value value, int buffer) {
+  if (buffer != kNone) return assigned_[value] = buffer;
+  assigned_.erase(value);
+  return kNone;
+}
+
 void BufferAssignment::Reserve(int buffer) {
   const Value value = program_.contents.at(buffer);
   if (OutputOf(value) == buffer) outputs_.erase(value);
@@ -75,20 +81,26 @@ int BufferAssignment::BufferFor(Value value, std::span<const int> order) {
 
 int BufferAssignment::BufferFor(Value value, const NestBuilder& builder,
                                 const Space& space) {
+  const int output = OutputOf(value);
+  return output == kNone ? AddTemporary(value, OrderOfLoads(builder, space))
+                         : output;
+}
+
+std::vector<int> BufferAssignment::OrderOfLoads(const NestBuilder& builder,
+                                                const Space& space) const {
   std::vector<int> order(space.coordinates.size());
   std::iota(order.begin(), order.end(), 0);
-  if (order.size() > 1 && OutputOf(value) == kNone) {
-    std::vector<AccessPattern> loads =
-        AccessPatterns({space.loops, builder.body()}, context_);
-    for (AccessPattern& load : loads) {
-      std::vector<int64_t> by_axis;
-      for (const Expr& loop : space.coordinates)
-        by_axis.push_back(load.strides[loop.AsAtom()->id]);
-      load.strides = std::move(by_axis);
-    }
-    SortByStride(loads, order);
+  if (order.size() < 2) return order;
+  std::vector<AccessPattern> loads =
+      AccessPatterns({space.loops, builder.body()}, context_);
+  for (AccessPattern& load : loads) {
+    std::vector<int64_t> by_axis;
+    for (const Expr& loop : space.coordinates)
+      by_axis.push_back(load.strides[loop.AsAtom()->id]);
+    load.strides = std::move(by_axis);
   }
-  return BufferFor(value, order);
+  SortByStride(loads, order);
+  return order;
 }
 
 }  // namespace ferrite

@@ -34,7 +34,8 @@ class BufferAssignment {
 
   // The buffer of each value that has been lowered so far.
   const absl::flat_hash_map<Value, int>& all() const { return assigned_; }
-  int Assign(Value value, int buffer) { return assigned_[value] = buffer; }
+  // With kNone, it no longer has one.
+  int Assign(Value value, int buffer);
 
   bool Holds(int buffer, Value value) const {
     const auto found = assigned_.find(value);
@@ -52,9 +53,13 @@ class BufferAssignment {
 
   // Where `value` should go: to its output, or else to such a temporary.
   int BufferFor(Value value, std::span<const int> order = {});
-  // The same, with the axes as they lie in what `builder` has loaded at the
-  // coordinates of `space`.
+  // The same, in the order that OrderOfLoads gives.
   int BufferFor(Value value, const NestBuilder& builder, const Space& space);
+
+  // The axes as they lie in what `builder` has loaded at the coordinates of
+  // `space`.
+  std::vector<int> OrderOfLoads(const NestBuilder& builder,
+                                const Space& space) const;
 
   // Reads values from their buffers.
   ElementLowering Elements(NestBuilder& builder) const {

@@ -69,6 +69,14 @@ List ViewedCoordinates(const Node& node, const Shape& source, const List& at) {
       return Unflatten(
           node.Get<Expr>("offset") + Dot(at, node.Get<List>("strides")),
           source);
+    case Primitive::kSlide:
+      from.resize(source.size());
+      for (size_t i = 0; source.size() + i < at.size(); ++i) {
+        Expr& step = from[node.GetInt("axis") + i];
+        step = (node.Get<List>("stride")[i] * step) +
+               (node.Get<List>("dilation")[i] * at[source.size() + i]);
+      }
+      break;
     case Primitive::kPermute: {
       const std::vector<int> axes = node.GetAxes("axes");
       for (size_t i = 0; i < at.size(); ++i) from[axes[i]] = at[i];

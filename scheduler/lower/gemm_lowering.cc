@@ -14,7 +14,9 @@
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/scheduler/gemm/contraction.h"
+#include "ferrite/scheduler/gemm/gemm_rules.h"
 #include "ferrite/scheduler/gemm/packing.h"
+#include "ferrite/scheduler/gemm/quantization.h"
 #include "ferrite/scheduler/gemm/thin_gemm.h"
 #include "ferrite/scheduler/lower/buffer_assignment.h"
 #include "ferrite/scheduler/lower/element_lowering.h"
@@ -34,7 +36,8 @@ namespace {
 
 // A template writes a row of its columns at a time, and they are the second
 // operand's own axes. So a convolution leaves its channels innermost.
-std::vector<int> OrderOfGemm(const Node& node, const Graph& graph) {
+std::vector<int> OrderOfGemm(const Node& node, const Graph& graph,
+                             bool is_depthwise = false) {
   const Shape& result = node.results[0].shape;
   const Shape& left = graph.type(node.operands[0]).shape;
   const Shape& right = graph.type(node.operands[1]).shape;
@@ -45,7 +48,7 @@ std::vector<int> OrderOfGemm(const Node& node, const Graph& graph) {
   };
   const auto column = std::ranges::find_if(
       order, [&](int axis) { return result[axis] != 1 && left[axis] == 1; });
-  if (std::any_of(column, order.end(), is_row))
+  if (is_depthwise || std::any_of(column, order.end(), is_row))
     std::ranges::stable_partition(order, is_row);
   return order;
 }
@@ -89,7 +92,7 @@ void StoreRowAndColumnTerms(const ScoreRegion& region, const Graph& graph,
 
 }  // namespace
 
-void LowerDot(int id, BufferAssignment& assigned,
+void LowerDot(int id, bool is_depthwise, BufferAssignment& assigned,
               const ScheduleContext& context, NestProgram& program) {
   const Graph& graph = *program.graph;
   const Node& node = graph.nodes[id];
@@ -106,6 +109,7 @@ void LowerDot(int id, BufferAssignment& assigned,
   NestBuilder builder(loops);
   ElementLowering elements = assigned.Elements(builder);
   int sum = builder.Constant(false, type);
+  bool is_template = false;
   if (depth != 0) {
     Operands factors = elements.Factors(node, space.coordinates);
     if (depth == 1) {
@@ -114,16 +118,23 @@ void LowerDot(int id, BufferAssignment& assigned,
       sum = builder.Apply(PointwiseOp::kAdd,
                           {sum, builder.Apply(PointwiseOp::kMul, factors)});
     } else {
-      sum = builder.Add({.opcode = Opcode::kDot,
-                         .type = type,
-                         .operands = std::move(factors)});
+      const Instruction dot = {
+          .opcode = Opcode::kDot, .type = type, .operands = factors};
+      Nest alone = {loops, builder.body()};
+      alone.body.push_back(dot);
+      is_template =
+          is_depthwise || NeedsTemplate(alone, program.buffers, context);
+      const bool may_be_integer = context.gemm_rules->prefers_integers &&
+                                  !is_depthwise &&
+                                  WantsTemplate(alone, context);
+      const std::optional<int> scaled =
+          may_be_integer ? AddIntegerDot(builder, factors) : std::nullopt;
+      sum = scaled ? *scaled : builder.Add(dot);
     }
   }
-  const bool is_template =
-      loops.has_reduced() &&
-      NeedsTemplate({loops, builder.body()}, program.buffers, context);
   const int buffer = assigned.Assign(
-      {id}, is_template ? assigned.BufferFor({id}, OrderOfGemm(node, graph))
+      {id}, is_template ? assigned.BufferFor(
+                              {id}, OrderOfGemm(node, graph, is_depthwise))
                         : assigned.BufferFor({id}, builder, space));
   if (IsEmpty(node.results[0].shape)) return;
   builder.Store(buffer, Dot(output, program.buffers[buffer].strides), sum);

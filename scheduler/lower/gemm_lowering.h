@@ -14,7 +14,7 @@
 namespace ferrite {
 
 // These two add a nest to `program`, and assign buffers to its results.
-void LowerDot(int id, BufferAssignment& assigned,
+void LowerDot(int id, bool is_depthwise, BufferAssignment& assigned,
               const ScheduleContext& context, NestProgram& program);
 void LowerAttention(int id, const ScoreRegion& region,
                     BufferAssignment& assigned, NestProgram& program);

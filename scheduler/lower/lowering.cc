@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,6 +25,7 @@
 #include "ferrite/scheduler/lower/edits.h"
 #include "ferrite/scheduler/lower/element_lowering.h"
 #include "ferrite/scheduler/lower/gemm_lowering.h"
+#include "ferrite/scheduler/lower/image_layout.h"
 #include "ferrite/scheduler/lower/scatter_lowering.h"
 #include "ferrite/scheduler/lower/score_region.h"
 #include "ferrite/scheduler/lower/storage.h"
@@ -132,7 +134,7 @@ class Lowering {
       case Primitive::kSoftmaxDot:
         regions_.contains(id)
             ? LowerAttention(id, regions_.at(id), assigned_, program_)
-            : LowerDot(id, assigned_, context_, program_);
+            : LowerStagedDot(id);
         break;
       case Primitive::kReduce:
         LowerReduction(id);
@@ -163,6 +165,23 @@ class Lowering {
       default:
         assigned_.Assign(value, Fill(value, kNone));
     }
+  }
+
+  // Only convolutions read the copy of an image, since what else reads it may
+  // prefer it as it was.
+  void LowerStagedDot(int id) {
+    const auto [image, order, is_depthwise] =
+        ChooseImageLayout(graph_.nodes[id], graph_, assigned_, context_);
+    if (!image)
+      return LowerDot(id, is_depthwise, assigned_, context_, program_);
+    const auto stored = assigned_.all().find(*image);
+    const int original =
+        stored == assigned_.all().end() ? kNone : stored->second;
+    if (!staged_.contains(*image))
+      staged_[*image] = Fill(*image, assigned_.AddTemporary(*image, order));
+    assigned_.Assign(*image, staged_[*image]);
+    LowerDot(id, is_depthwise, assigned_, context_, program_);
+    assigned_.Assign(*image, original);
   }
 
   // One for each result of a node.
@@ -212,16 +231,55 @@ class Lowering {
 
   // Each piece is computed straight into its slice of the result.
   void LowerConcat(int id) {
-    const Node& node = graph_.nodes[id];
+    const int buffer = assigned_.BufferFor({id}, OrderOfConcat(id));
+    FillPieces({id}, buffer, 0, id);
+    assigned_.Assign({id}, buffer);
+  }
+
+  bool IsUnstoredConcat(Value value) const {
+    return graph_.nodes[value.node].primitive == Primitive::kConcat &&
+           !assigned_.all().contains(value);
+  }
+
+  void FillPieces(Value value, int buffer, Expr start, int user) {
+    if (!IsUnstoredConcat(value)) {
+      Fill(value, buffer, start, user);
+      return;
+    }
+    const Node& node = graph_.nodes[value.node];
     const int64_t axis = node.GetInt("axis");
-    int buffer = kNone;
-    Expr start;
-    for (Value piece : node.operands) {
-      buffer = Fill(piece, buffer, start, id);
+    for (const Value piece : node.operands) {
+      FillPieces(piece, buffer, start, user);
       start += graph_.type(piece).shape[axis] *
                program_.buffers[buffer].strides[axis];
     }
-    assigned_.Assign({id}, buffer);
+  }
+
+  // Only the innermost axis of the largest piece moves, so that a reshape still
+  // finds the others next to each other.
+  std::vector<int> OrderOfConcat(int id) const {
+    Value piece = {id};
+    while (IsUnstoredConcat(piece)) {
+      piece = std::ranges::max(
+          graph_.nodes[piece.node].operands, {}, [&](Value value) {
+            return IsEmpty(graph_.type(value).shape)
+                       ? 0
+                       : context_.Count(graph_.type(value).shape);
+          });
+    }
+    const Space space = SpaceOf(graph_.type(piece).shape);
+    NestBuilder builder(space.loops);
+    assigned_.Elements(builder).Element(piece, space.coordinates);
+    std::vector<int> order = assigned_.OrderOfLoads(builder, space);
+    std::ranges::stable_partition(
+        order, [&](int axis) { return space.loops.extents[axis] == 1; });
+    const int innermost = order.back();
+    std::ranges::sort(order);
+    // Unit axes at the end stay there.
+    if (Product(std::span(space.loops.extents).subspan(innermost + 1)) != 1)
+      std::rotate(order.begin() + innermost, order.begin() + innermost + 1,
+                  order.end());
+    return order;
   }
 
   bool IsRowMajor(int buffer) const {
@@ -343,6 +401,7 @@ class Lowering {
   NestProgram program_;
   // By their nodes, each with its buffer.
   std::map<int, std::pair<Edit, int>> edits_;
+  std::map<Value, int> staged_;  // the copies of images
   BufferAssignment assigned_{program_, context_};
 };
 

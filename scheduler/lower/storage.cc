@@ -71,7 +71,8 @@ int GrowthThrough(const Node& node, const Shape& source) {
     const auto last =
         std::mismatch(from.rbegin(), from.rend(), to.rbegin(), to.rend()).first;
     regrouped = last.base() - first;
-  } else if (node.primitive != Primitive::kStrided) {
+  } else if (node.primitive != Primitive::kStrided &&
+             node.primitive != Primitive::kSlide) {
     return 1;
   }
   return std::max(static_cast<int>(regrouped), 2);
@@ -110,6 +111,36 @@ std::vector<int> FindInnerAxes(const Graph& graph) {
   return inner;
 }
 
+// Marks each concatenation that the epilogues of dots can write, piece by
+// piece: nothing else uses what lies between those dots and it.
+void StoreJoinedSums(const Graph& graph, std::vector<bool>& stored) {
+  std::vector<int> uses(graph.nodes.size());
+  for (const Node& node : graph.nodes) {
+    for (const Value operand : node.operands) ++uses[operand.node];
+  }
+  std::vector<bool> follows_dot(graph.nodes.size()), is_joined = follows_dot;
+  for (size_t id = 0; id < graph.nodes.size(); ++id) {
+    const Node& node = graph.nodes[id];
+    const auto is_own = [&](Value operand) {
+      return follows_dot[operand.node] && uses[operand.node] == 1;
+    };
+    if (node.primitive != Primitive::kConcat) {
+      follows_dot[id] =
+          node.primitive == Primitive::kDot ||
+          ((node.primitive == Primitive::kPointwise || IsRegrouping(node)) &&
+           std::ranges::any_of(node.operands, [&](Value operand) {
+             return is_own(operand) &&
+                    graph.nodes[operand.node].primitive != Primitive::kConcat;
+           }));
+    } else if (std::ranges::all_of(node.operands, is_own)) {
+      follows_dot[id] = is_joined[id] = true;
+      for (const Value piece : node.operands) is_joined[piece.node] = false;
+    }
+  }
+  for (size_t id = 0; id < graph.nodes.size(); ++id)
+    stored[id] = stored[id] || is_joined[id];
+}
+
 class StorageChooser {
  public:
   StorageChooser(const Graph& graph, const ScheduleContext& context)
@@ -144,6 +175,8 @@ class StorageChooser {
     // Through views, some user is a dot; and some user is not pointwise.
     bool feeds_dot = false;
     bool ends_chain = false;
+    // The first, through pointwise work too.
+    bool reaches_dot = false;
   };
 
   void MarkRequired() {
@@ -162,6 +195,7 @@ class StorageChooser {
     for (const GraphOutput& output : graph_.outputs) {
       stored_[output.value.node] = true;
     }
+    StoreJoinedSums(graph_, stored_);
     StoreAroundUnfused(graph_, context_.options, stored_);
   }
 
@@ -177,6 +211,12 @@ class StorageChooser {
     return IsPointwise(node, PointwiseOp::kCast) &&
            ByteSize(node.results[0].dtype) >
                ByteSize(graph_.type(node.operands[0]).dtype);
+  }
+
+  bool Quantizes(const Node& node) const {
+    const DType type = node.results[0].dtype;
+    return IsPointwise(node, PointwiseOp::kCast) && IsInteger(type) &&
+           ByteSize(type) == 1 && IsFloat(graph_.type(node.operands[0]).dtype);
   }
 
   // True if what `broadcast` stretches changes within the innermost loop.
@@ -225,6 +265,8 @@ class StorageChooser {
             !stored_[user] && node.primitive != Primitive::kPointwise;
         demand.feeds_dot |=
             IsContraction(node) || (moves && demands_[user].feeds_dot);
+        demand.reaches_dot |= IsContraction(node) ||
+                              (!stored_[user] && demands_[user].reaches_dot);
         demand.ends_chain |=
             moves ? demands_[user].ends_chain || !IsRegrouping(node)
                   : node.primitive != Primitive::kPointwise;
@@ -293,6 +335,8 @@ class StorageChooser {
     if (graph_.nodes[id].primitive == Primitive::kConcat)
       return demand.feeds_dot && is_reread && own_bytes <= 1.1 * expense.bytes;
     if (graph_.nodes[id].primitive != Primitive::kPointwise) return false;
+    // A tensor that has been quantised for a dot is at its smallest.
+    if (demand.reaches_dot && Quantizes(graph_.nodes[id])) return true;
     // Work on the sums of a dot is all but free there, and may leave less to
     // store.
     if (expense.follows_dot && (demand.ends_chain || demand.sites.size() > 1 ||

@@ -5,14 +5,18 @@
 #ifndef FERRITE_SCHEDULER_NEST_VARIANT_H_
 #define FERRITE_SCHEDULER_NEST_VARIANT_H_
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
+#include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/nest/nest.h"
 #include "ferrite/scheduler/nest/nest_program.h"
+#include "ferrite/scheduler/plan/convolution_kernel.h"
 #include "ferrite/scheduler/plan/loops.h"
 #include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/scheduler/plan/tiling.h"
@@ -25,10 +29,25 @@ struct ArrangedNest {
   Arrangement arrangement;
 };
 
+// What a flattened GEMM is to become, if not a GemmKernel. The fields are those
+// of the kernels.
+struct AsThinGemm {};
+struct AsDepthwise {
+  Window window;
+  int64_t group = 1;
+};
+struct AsWinograd {
+  Expr images, height;
+};
+using Routine = std::variant<AsThinGemm, AsDepthwise, AsWinograd>;
+
 struct Piece {
   Piece(Nest open) : nest(std::move(open)) {}  // NOLINT(*-explicit-*)
   Piece(ArrangedNest arranged)                 // NOLINT(*-explicit-*)
       : nest(std::move(arranged.nest)), arrangement(arranged.arrangement) {}
+
+  Piece(Nest flattened, Routine routine)
+      : nest(std::move(flattened)), routine(std::move(routine)) {}
 
   // True if it is to become a FusedKernel.
   bool is_fused() const { return !nest.is_opaque() && !IsGemm(FormOf(nest)); }
@@ -36,8 +55,8 @@ struct Piece {
   Nest nest;
   // Once a piece has one, no rewrite touches it. Only fused pieces get one.
   std::optional<Arrangement> arrangement;
-  // The same, for a flattened GEMM that is to become a ThinGemm.
-  bool is_thin = false;
+  // Nor one that has this.
+  std::optional<Routine> routine;
   // The values of the graph that are whole in memory once it has run.
   std::vector<Placement> results;
 };

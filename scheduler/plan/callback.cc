@@ -4,17 +4,27 @@
 #include <string_view>
 
 #include "ferrite/ir/expr.h"
+#include "ferrite/ir/ops.h"
 #include "ferrite/scheduler/plan/code.h"
 #include "ferrite/scheduler/plan/instruction.h"
 
 namespace ferrite {
 
 std::string_view Name(Role role) {
-  constexpr std::string_view kNames[] = {
-      "a",          "b",       "queries",
-      "keys",       "values",  "other_queries",
-      "other_keys", "other_b", "row_terms",
-      "key_bound",  "scores",  "epilogue"};
+  constexpr std::string_view kNames[] = {"a",
+                                         "b",
+                                         "queries",
+                                         "keys",
+                                         "values",
+                                         "other_queries",
+                                         "other_keys",
+                                         "other_b",
+                                         "row_terms",
+                                         "a_zero_points",
+                                         "b_zero_points",
+                                         "key_bound",
+                                         "scores",
+                                         "epilogue"};
   return kNames[static_cast<int>(role)];
 }
 
@@ -34,6 +44,10 @@ std::array<GemmLoop, 2> LoopsOf(Role role) {
     case Role::kKeys:
     case Role::kOtherKeys:
       return {kKLoop, kFeatureLoop};
+    case Role::kAZeroPoints:
+      return {kKLoop, kMLoop};
+    case Role::kBZeroPoints:
+      return {kKLoop, kNLoop};
     case Role::kKeyBound:
     case Role::kEpilogue:
       break;
@@ -50,6 +64,15 @@ const Statement* YieldedLoad(const Callback& callback) {
   const Statement& source = Yielded(callback);
   return source.opcode == Opcode::kLoad && !source.loads_nibbles() ? &source
                                                                    : nullptr;
+}
+
+const Statement* ConvertedLoad(const Callback& callback) {
+  const Statement& source = Yielded(callback);
+  if (source.opcode != Opcode::kPointwise || source.op != PointwiseOp::kCast)
+    return YieldedLoad(callback);
+  const Statement& load = callback.body[source.operands[0]];
+  return load.opcode == Opcode::kLoad && !load.loads_nibbles() ? &load
+                                                               : nullptr;
 }
 
 Expr OriginOf(const Statement& access) {

@@ -33,6 +33,11 @@ enum class Role : uint8_t {
   kOtherB,
   // It yields the terms of a kRowSum, whose total A is then given.
   kRowTerms,
+  // Each yields the zero points of an operand that is direct and has 8 bits:
+  // one
+  // for each row of A, or column of B. The template subtracts them.
+  kAZeroPoints,
+  kBZeroPoints,
   // It yields how many keys a query sees, where that depends on data.
   kKeyBound,
   // It is given the dots of queries and keys, and yields the scores.
@@ -76,6 +81,10 @@ struct Callback : Code {
   // True for a prologue that only yields a load, which the template can use as
   // it lies.
   bool direct = false;
+  // If not 0, a direct A is no matrix, as a convolution's windows are not. Its
+  // vector loop comes in runs of this length, and each lies in one piece or is
+  // masked off. The template keeps a pointer to each: an indirect GEMM.
+  int64_t run = 0;
   // If TMA fetches that load: which of the kernel's sizes give the extents of
   // its last two loops, the vector loop first, and the pitch of its lines.
   std::optional<std::array<int, 3>> tma_sizes;
@@ -89,6 +98,9 @@ const Statement& Yielded(const Callback& callback);
 // The load that `callback` yields, if it does nothing else with it; or else
 // null.
 const Statement* YieldedLoad(const Callback& callback);
+
+// The same, but the callback may also convert what it loads.
+const Statement* ConvertedLoad(const Callback& callback);
 
 // For an access that does not mix the batch with the other loops: its index
 // where those are 0.

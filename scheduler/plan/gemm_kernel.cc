@@ -23,6 +23,11 @@ const GemmTile& TemplateKernel::tile() const {
       target_tiling);
 }
 
+Expr TemplateKernel::tile_rows() const {
+  const auto* tiling = std::get_if<CpuGemmTiling>(&target_tiling);
+  return tiling != nullptr && tiling->rows ? *tiling->rows : tile().m;
+}
+
 const Pipeline* TemplateKernel::pipeline() const {
   const auto* tiling = std::get_if<GpuGemmTiling>(&target_tiling);
   return tiling != nullptr && tiling->pipeline ? &*tiling->pipeline : nullptr;
@@ -33,7 +38,7 @@ Expr CountTiles(const TemplateKernel& kernel) {
   const Pipeline* pipeline = kernel.pipeline();
   const int cluster = pipeline == nullptr ? 1 : pipeline->cluster_blocks;
   const Expr tiles = shape.batch * cluster *
-                     CeilDiv(shape.m, kernel.tile().m * cluster) *
+                     CeilDiv(shape.m, kernel.tile_rows() * cluster) *
                      CeilDiv(shape.n, kernel.tile().n);
   return pipeline == nullptr ? tiles : Min(tiles, pipeline->blocks);
 }

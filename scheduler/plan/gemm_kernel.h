@@ -1,8 +1,8 @@
 // The kernels that are built around matrix multiplication.
 //
 // Each back end has hand-written templates for them. A plan supplies the shape,
-// the tiling, and the callbacks. A convolution needs no kind of its own: its
-// windows are only addresses and masks in the prologue of A.
+// the tiling, and the callbacks. Most convolutions need no kind of their own:
+// their windows are only addresses and masks in the prologue of A.
 
 #ifndef FERRITE_SCHEDULER_PLAN_GEMM_KERNEL_H_
 #define FERRITE_SCHEDULER_PLAN_GEMM_KERNEL_H_
@@ -35,6 +35,8 @@ struct TemplateKernel : KernelSignature {
   DType operand_type() const { return Yielded(callbacks.front()).type; }
 
   const GemmTile& tile() const;
+  // At most tile().m.
+  Expr tile_rows() const;
   // Null unless the kernel is pipelined.
   const Pipeline* pipeline() const;
   // For a kernel of that target.
@@ -47,8 +49,14 @@ struct TemplateKernel : KernelSignature {
   GemmTiling target_tiling;
 };
 
+// It may also have Role::kAZeroPoints and Role::kBZeroPoints.
 struct GemmKernel : TemplateKernel {
   static constexpr Role kRoles[] = {Role::kA, Role::kB, Role::kEpilogue};
+
+  // The steps along K that one instruction multiplies and adds in a lane of 32
+  // bits. With 2, the operands are integers that fit in 16 bits. With 4, they
+  // are direct bytes, and B's lie within 64 of zero and have no zero points.
+  int k_pack = 1;
 };
 
 // A GEMM with so few rows that to read B, the weights, is nearly all its work.

@@ -7,6 +7,7 @@
 #include <optional>
 #include <variant>
 
+#include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/plan/callback.h"
 
 namespace ferrite {
@@ -25,6 +26,8 @@ struct GemmTile {
 
 struct CpuGemmTiling {
   GemmTile tile;
+  // If present, a tile has only so many rows, which suit the sizes of the call.
+  std::optional<Expr> rows;
   // Attention with at most so many queries packs no keys and no values.
   int few_queries = 0;
 };

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "ferrite/ir/dtype.h"
+#include "ferrite/scheduler/plan/convolution_kernel.h"
 #include "ferrite/scheduler/plan/fused_kernel.h"
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 #include "ferrite/scheduler/plan/signature.h"
@@ -59,9 +60,9 @@ struct HorizontalFusion : KernelSignature {
   std::vector<Member> members;  // all different
 };
 
-using Kernel =
-    std::variant<FusedKernel, GemmKernel, ThinGemm, AttentionKernel,
-                 BackToBackGemm, LibraryGemm, SortKernel, HorizontalFusion>;
+using Kernel = std::variant<FusedKernel, GemmKernel, ThinGemm, DepthwiseKernel,
+                            WinogradKernel, AttentionKernel, BackToBackGemm,
+                            LibraryGemm, SortKernel, HorizontalFusion>;
 
 // `kernel` as a T, which is one of the kinds or a base of some; or else null.
 template <typename T>

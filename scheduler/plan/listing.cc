@@ -11,6 +11,7 @@
 #include "ferrite/ir/shape.h"
 #include "ferrite/scheduler/plan/callback.h"
 #include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/convolution_kernel.h"
 #include "ferrite/scheduler/plan/fused_kernel.h"
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 #include "ferrite/scheduler/plan/gemm_tiling.h"
@@ -61,6 +62,7 @@ std::string Describe(const GemmTile& tile) {
 
 std::string Describe(const CpuGemmTiling& tiling) {
   std::string text = Describe(tiling.tile);
+  if (tiling.rows) absl::StrAppend(&text, ", rows ", *tiling.rows);
   Add(text, "few queries", tiling.few_queries, 0);
   return text;
 }
@@ -134,6 +136,7 @@ std::string List(const Callback& callback) {
       Name(callback.role), " ", ToString(callback.loops),
       callback.transposed ? ", transposed" : "",
       callback.direct ? ", direct" : "",
+      callback.run > 0 ? absl::StrCat(" in runs of ", callback.run) : "",
       callback.dequantization ? ", unpacked in pairs" : "",
       tma ? ", by TMA with sizes " + absl::StrJoin(*tma, " ") : "", "\n",
       List(callback, 0, std::ssize(callback.body)));
@@ -152,11 +155,29 @@ std::string ListTemplate(std::string_view kind, const TemplateKernel& kernel,
 std::string List(const FusedKernel& kernel) { return ToString(kernel); }
 
 std::string List(const GemmKernel& kernel) {
-  return ListTemplate("GEMM", kernel);
+  std::string more;
+  Add(more, "K packed by", kernel.k_pack);
+  return ListTemplate("GEMM", kernel, more);
 }
 
 std::string List(const ThinGemm& kernel) {
   return ListTemplate("thin GEMM", kernel);
+}
+
+std::string List(const DepthwiseKernel& kernel) {
+  std::string more;
+  Add(more, "taps", kernel.window.taps);
+  Add(more, "stride", kernel.window.stride);
+  Add(more, "dilation", kernel.window.dilation);
+  Add(more, "groups of", kernel.group);
+  absl::StrAppend(&more, ", stretches ", kernel.stretches);
+  return ListTemplate("depthwise convolution", kernel, more);
+}
+
+std::string List(const WinogradKernel& kernel) {
+  return ListTemplate("Winograd convolution", kernel,
+                      absl::StrCat(", ", kernel.images, " images of ",
+                                   kernel.height, " lines"));
 }
 
 std::string List(const AttentionKernel& kernel) {

@@ -12,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/convolution_kernel.h"
 #include "ferrite/scheduler/plan/fused_kernel.h"
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 #include "ferrite/scheduler/plan/instruction.h"
@@ -98,6 +99,12 @@ std::string Work(const Kernel& any, const Step& step) {
           },
           [&](const ThinGemm& kernel) {
             return over("thin GEMM", LoopsOf(kernel.shape));
+          },
+          [&](const DepthwiseKernel& kernel) {
+            return over("depthwise convolution", LoopsOf(kernel.shape));
+          },
+          [&](const WinogradKernel& kernel) {
+            return over("Winograd convolution", LoopsOf(kernel.shape));
           },
           [&](const AttentionKernel& kernel) {
             return over("attention", LoopsOf(kernel.shape, kernel.features));

@@ -39,7 +39,7 @@ void RewriteOnce(Rewrite& rewrite, std::span<Variant> variants,
   for (Variant& variant : variants) {
     for (Piece& piece : std::exchange(variant.pieces, {})) {
       Pieces parts;
-      if (!piece.arrangement && !piece.is_thin && !piece.nest.is_opaque())
+      if (!piece.arrangement && !piece.routine && !piece.nest.is_opaque())
         parts = rewrite(piece.nest, program, variant.context);
       if (parts.empty()) variant.pieces.push_back(std::move(piece));
       std::ranges::move(parts, std::back_inserter(variant.pieces));

@@ -296,7 +296,9 @@ std::optional<Expr> RowsThatMayBeFew(const Nest& nest,
   for (const Expr& rows : {shape.m, shape.n}) {
     SizeBindings ones;
     rows.ForEachLeaf([&](const Atom& leaf) { ones[leaf.name] = 1; });
-    if (!ones.empty() && rows.Evaluate(ones) == 1) return rows;
+    // Sequences may be of one token, but pictures are not of one pixel.
+    if (!ones.empty() && rows.Complexity() <= 2 && rows.Evaluate(ones) == 1)
+      return rows;
   }
   return std::nullopt;
 }
@@ -345,8 +347,10 @@ std::vector<Variant> VaryGemms(std::vector<Variant> variants,
                                std::span<const Buffer> buffers) {
   std::vector<Variant> varied;
   for (Variant& many : variants) {
-    const Nest& nest = many.pieces[0].nest;
-    if (const auto rows = RowsThatMayBeFew(nest, buffers, many.context)) {
+    const Nest& nest = many.pieces.back().nest;
+    if (const auto rows = many.pieces.back().routine
+                              ? std::nullopt
+                              : RowsThatMayBeFew(nest, buffers, many.context)) {
       Variant& few = varied.emplace_back(many);
       rows->ForEachLeaf([&](const Atom& leaf) {
         few.context.options.size_hints[leaf.name] = 1;

@@ -23,6 +23,7 @@
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/invalid.h"
+#include "ferrite/ir/ranges.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
 
@@ -265,7 +266,14 @@ absl::StatusOr<Results> Resize(Call& call) {
   Var x = call[kImage];
   if (method.blends()) x = IsFloat(dtype) ? x.Widen() : x.Cast(DType::kF32);
   std::optional<Var> is_outside;
-  for (int i = 0; i < stretches.size(); ++i) {
+  // The inner axes cost the most, and so go while the image is small.
+  const bool shrinks =
+      std::ranges::any_of(stretches, [](const Stretch& stretch) {
+        return stretch.scale.value_or(1) < 1 ||
+               Ranges().ProveLess(stretch.to, stretch.from);
+      });
+  for (int turn = 0; turn < stretches.size(); ++turn) {
+    const int i = shrinks ? turn : std::ssize(stretches) - 1 - turn;
     const Stretch& stretch = stretches[i];
     if (stretch.from == stretch.to && stretch.scale.value_or(1) == 1 &&
         !method.crops()) {

@@ -159,9 +159,10 @@ def _diagonal(
 
 
 def _unfold(out: Tensor, x: Value, dim: int, size: int, step: int) -> Term:
-    old = dense_strides(x.shape, range(x.ndim))
-    strides = [*_replaced(old, dim, old[dim] * step), old[dim]] if old else [1]
-    return call("strided", x, shape=out.shape, strides=strides)
+    if x.ndim == 0:
+        return call("expand", x, shape=out.shape)
+    window = {"steps": [out.shape[dim % x.ndim]], "kernel": [size], "stride": [step]}
+    return call("slide", x, axis=dim, dilation=[1], **window)
 
 
 # Copies.

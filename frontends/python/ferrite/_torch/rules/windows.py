@@ -7,14 +7,9 @@ from typing import TypeAlias
 
 import torch
 from torch import Tensor
-from torch.fx.experimental.symbolic_shapes import (
-    guard_int,
-    is_concrete_int,
-    statically_known_true,
-)
+from torch.fx.experimental.symbolic_shapes import guard_int, statically_known_true
 
 from ferrite._errors import Unsupported
-from ferrite._torch.rules.overlap_add import Slide, overlap_add
 from ferrite._torch.terms import UNUSED, Attribute, Term, Value, call, call_many
 
 _PerAxis: TypeAlias = int | Sequence[int]
@@ -23,17 +18,6 @@ _PerAxis: TypeAlias = int | Sequence[int]
 def _require_static(*numbers: int) -> None:
     if not all(isinstance(n, int) for n in numbers):
         raise Unsupported("its stride, dilation or groups are symbolic")
-
-
-def _slides(
-    shape: Sequence[int], weight: Value, *settings: Sequence[int]
-) -> list[Slide]:
-    """The settings are the stride, the padding and the dilation."""
-    if not all(map(is_concrete_int, weight.shape[2:])):
-        raise Unsupported("its kernel is symbolic")
-    kernel = [int(extent) for extent in weight.shape[2:]]
-    per_axis = (list(given) * (len(kernel) // len(given)) for given in settings)
-    return [Slide(*s) for s in zip(shape[2:], kernel, *per_axis, strict=True)]
 
 
 def _convolution(
@@ -49,17 +33,11 @@ def _convolution(
     groups: int,
 ) -> Term:
     _require_static(*stride, *dilation, groups)
-    # Taps are written out, here or in the backward pass, which is too late for a guard.
+    # A symbolic kernel would give each phase of a transposed convolution a kernel of
+    # its own. The backward pass has one too, and is too late for a guard.
     if max(stride) > 1:
         for extent in weight.shape[2:]:
             guard_int(extent)
-    if transposed and max(stride) > 1:
-        slides = _slides(out.shape, weight, stride, padding, dilation)
-        total = overlap_add(x, weight, slides, groups)
-        if bias is not None:
-            shape = [*bias.shape, *[1] * (x.ndim - 2)]
-            total = call("add", total, call("reshape", bias, shape=shape))
-        return call("cast", total, dtype=out.dtype)
     operands = (x, weight) if bias is None else (x, weight, bias)
     extra = {"output_padding": output_padding} if transposed else {}
     return call(
@@ -108,12 +86,8 @@ def _convolution_backward(
     shared: dict[str, Attribute] = {"padding": padding, "groups": groups}
 
     slide: dict[str, Attribute] = {**shared, "stride": stride, "dilation": dilation}
-    of_x: Term
     if transposed:
         of_x = call("conv", grad, weight, padding_after=cropped, **slide)
-    elif max(stride) > 1:
-        slides = _slides(x.shape, weight, stride, padding, dilation)
-        of_x = overlap_add(grad, weight, slides, groups)
     else:
         of_x = call("conv_transpose", grad, weight, output_padding=unread, **slide)
 

@@ -1,0 +1,131 @@
+// Packs four neighbours along K into one element, for a product of unsigned and
+// signed bytes. A's zero points stay in it, and are taken out of the sums:
+//
+//   sum((a - z) * b) = sum(a * b) - z * sum(b)
+
+#if defined(FERRITE_CODEGEN_CPU_SUPPORT_QUADS_INL_H_) == \
+    defined(HWY_TARGET_TOGGLE)
+#ifdef FERRITE_CODEGEN_CPU_SUPPORT_QUADS_INL_H_
+#undef FERRITE_CODEGEN_CPU_SUPPORT_QUADS_INL_H_
+#else
+#define FERRITE_CODEGEN_CPU_SUPPORT_QUADS_INL_H_
+#endif
+
+#include <cstdint>
+
+#include "ferrite/codegen_cpu/support/callbacks-inl.h"
+#include "ferrite/codegen_cpu/support/elements.h"
+#include "ferrite/codegen_cpu/support/indices.h"
+#include "ferrite/codegen_cpu/support/microkernel-inl.h"
+#include "ferrite/codegen_cpu/support/pack-inl.h"
+#include "hwy/highway.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ferrite::cpu::HWY_NAMESPACE {
+
+inline constexpr Steps kQuads = {.pack = 4};
+
+namespace internal {
+
+// What makes the bytes of A unsigned.
+template <class Operand>
+inline constexpr int kByteOffset =
+    hwy::IsSigned<hwy::RemoveCvRef<
+        decltype(*hwy::DeclVal<Operand>().codes.source(0, 0, 0))>>()
+        ? 128
+        : 0;
+
+template <class E>
+HWY_NOINLINE void InterleavePanel(const E* from, int64_t depth,
+                                  int32_t* panel) {
+  constexpr int kBytesAhead = 4096;
+  const hn::FixedTag<E, kPanel> d;
+  auto* to = reinterpret_cast<E*>(panel);
+  const auto interleave = [&](int64_t steps) FERRITE_LAMBDA {
+    const auto step = [&](int i) FERRITE_LAMBDA {
+      return i < steps ? hn::LoadU(d, from + i * kPanel) : hn::Zero(d);
+    };
+    hn::StoreInterleaved4(step(0), step(1), step(2), step(3), d, to);
+  };
+  for (; depth >= 4; depth -= 4, from += 4 * kPanel, to += 4 * kPanel) {
+    __builtin_prefetch(from + kBytesAhead);
+    interleave(4);
+  }
+  if (depth > 0) interleave(depth);
+}
+
+}  // namespace internal
+
+// Puts a block of B in `room`, in quads, and returns it.
+template <class Operand>
+HWY_INLINE Matrix<const int32_t> TakeQuadPanels(const Operand& b, int64_t batch,
+                                                Run columns, Run depth,
+                                                int32_t* room) {
+  const int64_t pitch = ((depth.size() + 3) / 4 | 1) * kPanel;
+  for (int64_t first = 0; first < columns.size(); first += kPanel)
+    internal::InterleavePanel(
+        b.codes.data + b.codes.index(batch, depth.begin, columns.begin + first),
+        depth.size(), room + first / kPanel * pitch);
+  return {room, pitch};
+}
+
+// Puts a strip of A in `to`, whose rows have room for a vector more, and its
+// zero points in `zero_points`.
+template <class Operand>
+HWY_INLINE void TakeQuadStrip(const Operand& a, int64_t batch, Run rows,
+                              Run depth, Matrix<int32_t> to,
+                              int32_t* zero_points) {
+  const hn::ScalableTag<uint8_t> d;
+  constexpr int kWidth = hn::MaxLanes(d);
+  const auto offset = hn::Set(d, internal::kByteOffset<Operand>);
+  a.zero_points.code(batch, 0, rows.begin, rows.end,
+                     RowPort<I32>{zero_points, rows.begin});
+  for (int64_t i = 0; i < rows.size(); ++i) {
+    zero_points[i] += internal::kByteOffset<Operand>;
+    auto* const row = reinterpret_cast<uint8_t*>(to.data + i * to.pitch);
+    for (int64_t k = depth.begin; k < depth.end; k = a.codes.End(k)) {
+      const auto* const from = reinterpret_cast<const uint8_t*>(
+          a.codes.source(batch, rows.begin + i, k));
+      const int64_t length = IndexMin(a.codes.End(k), depth.end) - k;
+      uint8_t* const run = row + (k - depth.begin);
+      int64_t j = 0;
+      if (from == nullptr) {
+        for (; j < length; j += kWidth)
+          hn::StoreU(hn::Set(d, zero_points[i]), d, run + j);
+      } else {
+        for (; j + kWidth <= length; j += kWidth)
+          hn::StoreU(hn::Xor(hn::LoadU(d, from + j), offset), d, run + j);
+        if (j < length)
+          hn::StoreU(hn::Xor(hn::LoadN(d, from + j, length - j), offset), d,
+                     run + j);
+      }
+    }
+  }
+}
+
+// Makes `product` that of a row of ones, which it puts in `ones`.
+HWY_INLINE void SumColumns(StripGemm<int32_t> product, int32_t* ones) {
+  __builtin_memset(ones, 1, product.depth * sizeof(*ones));
+  product.a = {ones, 0};
+  product.rows = 1;
+  MultiplyStrip<int32_t, kQuads>(product);
+}
+
+HWY_INLINE void SubtractZeroPoints(const StripGemm<int32_t>& product,
+                                   const int32_t* zero_points,
+                                   const int32_t* column_sums) {
+  const Tag<I32> d;
+  for (int64_t i = 0; i < product.rows; ++i) {
+    int32_t* const row = product.sums.data + i * product.sums.pitch;
+    const auto zero_point = hn::Set(d, zero_points[i]);
+    for (int64_t j = 0; j < product.columns; j += kLanes)
+      hn::StoreU(hn::NegMulAdd(zero_point, hn::LoadU(d, column_sums + j),
+                               hn::LoadU(d, row + j)),
+                 d, row + j);
+  }
+}
+
+}  // namespace ferrite::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif  // FERRITE_CODEGEN_CPU_SUPPORT_QUADS_INL_H_

@@ -1,0 +1,123 @@
+#include "ferrite/scheduler/gemm/winograd.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/gemm/callbacks.h"
+#include "ferrite/scheduler/gemm/contraction.h"
+#include "ferrite/scheduler/gemm/gemm_rules.h"
+#include "ferrite/scheduler/gemm/packing.h"
+#include "ferrite/scheduler/gemm/staging.h"
+#include "ferrite/scheduler/gemm/windows.h"
+#include "ferrite/scheduler/nest/context.h"
+#include "ferrite/scheduler/nest/nest.h"
+#include "ferrite/scheduler/nest/nest_program.h"
+#include "ferrite/scheduler/nest/variant.h"
+#include "ferrite/scheduler/options.h"
+#include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/convolution_kernel.h"
+#include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/plan.h"
+
+namespace ferrite {
+namespace {
+
+constexpr Window kWindow = {.rows = 3, .taps = 3};
+// With fewer channels or outputs, the transforms cost what the products save.
+constexpr int64_t kLeastChannels = 32;
+constexpr int64_t kLeastOutputs = 36;
+constexpr int64_t kMostChannels = 4096;
+
+// The reduced loop that slides over three neighbours along `steps`, or kNone.
+int FindTaps(const Nest& nest, int steps, const std::vector<int>& reduced) {
+  const auto found = std::ranges::find_if(reduced, [&](int loop) {
+    const std::optional<Window> window = FindWindow(nest, steps, loop);
+    return window && window->taps == kWindow.taps && window->stride == 1 &&
+           window->dilation == 1;
+  });
+  return found == reduced.end() ? kNone : *found;
+}
+
+std::optional<Callback> MakeImage(const Nest& flattened,
+                                  const GemmRules& rules) {
+  const Expr channels =
+      FloorDiv(flattened.loops.extents[kKLoop], kWindow.rows * kWindow.taps);
+  std::optional<Callback> a = MakeIndirect(
+      ImageOf(flattened, kWindow, channels, 0, Expr::Variable(kKLoop)), rules);
+  return a && a->run == channels ? a : std::nullopt;
+}
+
+// For a nest whose A is the image.
+std::optional<Piece> AsWinogradPiece(const Nest& nest,
+                                     const ScheduleContext& context) {
+  Axes axes = AssignAxes(nest, context);
+  std::vector<int>& pixels = axes[kMLoop];
+  if (!axes[kBatchLoop].empty() || pixels.size() < 2 ||
+      axes[kKLoop].size() != 3)
+    return std::nullopt;
+  const int down = pixels.end()[-2], across = pixels.back();
+  const int rows = FindTaps(nest, down, axes[kKLoop]),
+            taps = FindTaps(nest, across, axes[kKLoop]);
+  if (rows == kNone || taps == kNone || rows == taps) return std::nullopt;
+  const int channel = *std::ranges::find_if(
+      axes[kKLoop], [&](int loop) { return loop != rows && loop != taps; });
+  const int64_t channels = nest.loops.extents[channel].AsConstant().value_or(0);
+  if (std::min(channels, context.Hint(ExtentOf(nest, axes[kNLoop]))) <
+          kLeastChannels ||
+      channels > kMostChannels ||
+      ExtentOf(nest, pixels).AsConstant().value_or(kLeastOutputs) <
+          kLeastOutputs)
+    return std::nullopt;
+  const AsWinograd routine = {
+      ExtentOf(nest, {pixels.begin(), pixels.end() - 2}),
+      nest.loops.extents[down]};
+  pixels.pop_back();
+  Nest flattened =
+      Flatten(nest, {pixels, {across}, axes[kNLoop], {rows, taps, channel}});
+  if (!MakeImage(flattened, *context.gemm_rules)) return std::nullopt;
+  return Piece(std::move(flattened), routine);
+}
+
+}  // namespace
+
+Pieces MakeWinograd(const Nest& nest, NestProgram& program,
+                    const ScheduleContext& context) {
+  if (context.gemm_rules->tile_winograd == nullptr ||
+      context.options.gemm != ForcedGemm::kAuto ||
+      FormOf(nest) != Form::kGemm ||
+      nest.body[FindDot(nest)].type != DType::kF32 ||
+      std::ranges::count(nest.body, Opcode::kCheck, &Instruction::opcode) > 0)
+    return {};
+  std::optional<Piece> piece = AsWinogradPiece(nest, context);
+  if (!piece) piece = AsWinogradPiece(Exchanged(nest), context);
+  if (!piece) return {};
+  Pieces pieces;
+  // Each tile reads the weights again.
+  if (!CanPack(piece->nest, Role::kB, program.buffers, context))
+    pieces.emplace_back(StageOperand(piece->nest, Role::kB, program, context,
+                                     /*along_k=*/false));
+  pieces.push_back(*std::move(piece));
+  return pieces;
+}
+
+WinogradKernel DraftWinograd(const Nest& nest, const AsWinograd& routine,
+                             std::span<const Buffer> buffers,
+                             const ScheduleContext& context) {
+  WinogradKernel kernel;
+  kernel.shape = ShapeOf(nest);
+  kernel.images = routine.images;
+  kernel.height = routine.height;
+  kernel.callbacks = {*MakeImage(nest, *context.gemm_rules),
+                      MakeCallback(nest, Role::kB, buffers, context),
+                      MakeCallback(nest, Role::kEpilogue, buffers, context)};
+  kernel.target_tiling = context.gemm_rules->tile_winograd(kernel, context);
+  return kernel;
+}
+
+}  // namespace ferrite

@@ -1,0 +1,171 @@
+#include "ferrite/scheduler/lower/image_layout.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+#include <optional>
+#include <vector>
+
+#include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/ops.h"
+#include "ferrite/ir/shape.h"
+#include "ferrite/scheduler/gemm/depthwise.h"
+#include "ferrite/scheduler/gemm/gemm_rules.h"
+#include "ferrite/scheduler/lower/buffer_assignment.h"
+#include "ferrite/scheduler/nest/access_pattern.h"
+#include "ferrite/scheduler/nest/context.h"
+#include "ferrite/scheduler/nest/nest.h"
+#include "ferrite/scheduler/nest/nest_builder.h"
+#include "ferrite/scheduler/options.h"
+#include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/instruction.h"
+
+namespace ferrite {
+namespace {
+
+constexpr int kChannelAxis = 1;
+// The channels of one pixel make runs that are too short, if they are fewer.
+constexpr int64_t kLeastRun = 16;
+// A depthwise window up to this size is unrolled, with lanes along the lines.
+constexpr int64_t kMostUnrolledPoints = 25;
+
+// A dot as ir/composites/convolutions.cc makes it.
+struct Convolution {
+  Value image;
+  Value padded;                  // it may be the image
+  Expr groups, outputs, inputs;  // the last two are those of a group
+  Expr steps, points;            // of one image, and of the window
+  bool is_strided = false;
+};
+
+std::optional<Convolution> AsConvolution(const Node& dot, const Graph& graph) {
+  const Node* slide = &graph.nodes[dot.operands[0].node];
+  if (slide->primitive == Primitive::kReshape)
+    slide = &graph.nodes[slide->operands[0].node];
+  if (slide->primitive != Primitive::kSlide ||
+      slide->GetInt("axis") != kChannelAxis + 1)
+    return std::nullopt;
+  const Shape& kernel = slide->Get<Shape>("kernel");
+  const Shape& filters = graph.type(dot.operands[1]).shape;
+  if (filters.size() != 4 + 2 * kernel.size()) return std::nullopt;
+  const Value padded = slide->operands[0];
+  const Node& pad = graph.nodes[padded.node];
+  const Shape& stride = slide->Get<Shape>("stride");
+  return Convolution{
+      pad.primitive == Primitive::kPad ? pad.operands[0] : padded,
+      padded,
+      filters[1],
+      filters[2],
+      filters[3],
+      Product(slide->Get<Shape>("steps")),
+      Product(kernel),
+      Product(stride) != 1};
+}
+
+// The integers of 8 bits that `value` dequantises, or else `value`.
+Value CodesOf(Value value, const Graph& graph) {
+  using enum PointwiseOp;
+  Value source = value;
+  for (const PointwiseOp op : {kMul, kSub, kCast}) {
+    if (IsPointwise(graph.nodes[source.node], op))
+      source = graph.nodes[source.node].operands[0];
+  }
+  const DType type = graph.type(source).dtype;
+  return type == DType::kU8 || type == DType::kI8 ? source : value;
+}
+
+// How the elements of a value would be reached.
+struct Source {
+  bool is_stored = false;  // as one load, at strides
+  bool has_channels_last = false;
+};
+
+Source SourceOf(Value value, const Graph& graph,
+                const BufferAssignment& assigned,
+                const ScheduleContext& context) {
+  const Space space = SpaceOf(graph.type(value).shape);
+  NestBuilder builder(space.loops);
+  const int position =
+      assigned.Elements(builder).Element(value, space.coordinates);
+  const Instruction& element = builder[position];
+  const std::vector<AccessPattern> loads =
+      AccessPatterns({space.loops, builder.body()}, context);
+  const auto largest =
+      std::ranges::max_element(loads, {}, &AccessPattern::bytes);
+  return {element.opcode == Opcode::kLoad && element.mask == kNone &&
+              element.offset == kNone && IsAffine(element.index),
+          space.loops.extents[kChannelAxis] == 1 ||
+              (largest != loads.end() && largest->strides[kChannelAxis] == 1)};
+}
+
+ImageLayout ChannelsLast(Value value, const Graph& graph) {
+  std::vector<int> order(graph.type(value).shape.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::rotate(order.begin() + kChannelAxis, order.begin() + kChannelAxis + 1,
+              order.end());
+  return {value, order};
+}
+
+}  // namespace
+
+ImageLayout ChooseImageLayout(const Node& dot, const Graph& graph,
+                              const BufferAssignment& assigned,
+                              const ScheduleContext& context) {
+  const std::optional<Convolution> found = AsConvolution(dot, graph);
+  const ForcedGemm forced = context.options.gemm;
+  if (!found || forced == ForcedGemm::kReduction) return {};
+  const auto& [image, padded, groups, outputs, inputs, steps, points,
+               is_strided] = *found;
+  const GemmRules& rules = *context.gemm_rules;
+  const double multiplications =
+      context.Count(dot.results[0].shape) * context.Hint(inputs * points);
+  // The gradient of the weights has a whole image for its window.
+  const bool is_gradient = !points.is_constant() ||
+                           points.constant_term() > 16 * context.Hint(steps);
+  if (is_gradient || (forced == ForcedGemm::kAuto &&
+                      multiplications < rules.least_multiplications))
+    return {};
+
+  const DType type = graph.type(image).dtype;
+  if (groups != 1 && inputs == outputs && context.Hint(groups * inputs) >= 4 &&
+      SuitsDepthwise(inputs.AsConstant().value_or(0), points.constant_term(),
+                     type, context)) {
+    const Source source = SourceOf(image, graph, assigned, context);
+    if (!source.has_channels_last && inputs == 1 &&
+        points.constant_term() <= kMostUnrolledPoints)
+      return {};
+    ImageLayout layout = source.is_stored && source.has_channels_last
+                             ? ImageLayout()
+                             : ChannelsLast(image, graph);
+    layout.is_depthwise = true;
+    return layout;
+  }
+  if (context.Hint(outputs) == 1) return {};
+
+  const Value codes = rules.prefers_integers ? CodesOf(image, graph) : image;
+  const Source source = SourceOf(codes, graph, assigned, context);
+  if (points == 1) {
+    // The prologue can do the work, and transpose whole vectors of pixels.
+    const bool is_regular =
+        !is_strided && padded == image &&
+        (graph.type(image).shape[0] == 1 || ExactDiv(steps, kPanelWidth));
+    return source.has_channels_last || is_regular ? ImageLayout()
+                                                  : ChannelsLast(codes, graph);
+  }
+  const bool is_ready = source.is_stored && source.has_channels_last;
+  if (groups == 1 && context.Hint(inputs) < kLeastRun) {
+    // With the padding in memory, a whole row of the window is one run.
+    if (rules.reads_runs)
+      return is_ready && padded == image && codes == image
+                 ? ImageLayout()
+                 : ChannelsLast(padded, graph);
+    if (context.Hint(inputs) * ByteSize(type) % context.target.vector_bytes !=
+        0)
+      return {};
+  }
+  return is_ready ? ImageLayout() : ChannelsLast(codes, graph);
+}
+
+}  // namespace ferrite

@@ -1,0 +1,96 @@
+// Products and convolutions of 8-bit integers, against the interpreter.
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status_matchers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "ferrite/ir/graph.h"
+#include "ferrite/ir/interpreter/random_inputs.h"
+#include "ferrite/ir/testing/random_program.h"
+#include "ferrite/runtime/jit.h"
+#include "ferrite/scheduler/plan/plan.h"
+#include "ferrite/tests/cases.h"
+#include "ferrite/tests/harness.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+
+namespace ferrite {
+namespace {
+
+using ::absl_testing::IsOk;
+using ::testing::HasSubstr;
+
+// `count` integers that cover [least, most], with long runs of each end.
+std::string Weights(int count, int least, int most) {
+  std::vector<int> values(count);
+  for (int i = 0; i < count; ++i)
+    values[i] =
+        std::clamp(least - 90 + i * 7 % (most - least + 181), least, most);
+  return absl::StrCat("{", absl::StrJoin(values, ", "), "}");
+}
+
+class QuantizedTest : public BackendTest {
+ protected:
+  // On a CPU, `pack` steps along K must share an instruction.
+  void Check(std::string_view inputs, const std::string& body, int pack) {
+    const Graph graph = GraphOf({inputs, body});
+    std::vector<Arguments> calls;
+    for (const int64_t n : {53, 1, 7}) {
+      const SizeBindings sizes = {{"n", n}};
+      calls.push_back({RandomInputs(graph, sizes).value(), sizes});
+    }
+    if (GetParam() != "cuda") {
+      EXPECT_THAT(ToString(Compile(graph, Options()).value().plan()),
+                  HasSubstr(absl::StrCat("K packed by ",
+                                         GetParam() == "baseline" ? 2 : pack)));
+    }
+    EXPECT_THAT(CheckProgram(graph, calls, Options()), IsOk());
+  }
+};
+FERRITE_ON_EVERY_BACKEND(QuantizedTest);
+
+// 255 times 65, twice, would saturate.
+TEST_P(QuantizedTest, TakesBytesOnlyIfTheWeightsProveThatSafe) {
+  for (const int most : {64, 65, 127}) {
+    Check("x: u8[n, 1603], z: u8[]",
+          absl::StrCat(
+              "w = i8[21, 1603] ", Weights(21 * 1603, -most, most),
+              " q = where(x > 100, cast(255, u8), x) y = relu(cast(q, f32)) "
+              "return linear(cast(cast(y, u8), i32) - cast(z, i32), cast(w, "
+              "i32))"),
+          most == 64 ? 4 : 2);
+  }
+}
+
+TEST_P(QuantizedTest, HasZeroPointsForRowsAndColumns) {
+  Check("x: i8[n, 70], z: i8[n, 1], c: u8[35]",
+        absl::StrCat("w = u8[70, 35] ", Weights(70 * 35, 0, 255),
+                     " return matmul(cast(x, i32) - cast(z, i32), cast(w, i32) "
+                     "- cast(c, i32))"),
+        2);
+  Check(
+      "x: i8[n, 70], z: i8[n, 1]",
+      absl::StrCat("w = i8[70, 35] ", Weights(70 * 35, -64, 63),
+                   " return matmul(cast(x, i32) - cast(z, i32), cast(w, i32))"),
+      4);
+}
+
+// The padding stands for the zero point.
+TEST_P(QuantizedTest, ConvolvesDequantizedTensorsAsIntegers) {
+  for (const int most : {60, 127}) {
+    Check(
+        "x: u8[2, 19, 6, n], z: u8[]",
+        absl::StrCat("w = i8[24, 19, 3, 3] ", Weights(24 * 19 * 9, -most, most),
+                     " return conv((cast(x, f32) - cast(z, f32)) * 0.25, "
+                     "cast(w, f32) * f32[] {0.5}, padding=1, stride=[2, 1])"),
+        most == 60 ? 4 : 2);
+  }
+}
+
+}  // namespace
+}  // namespace ferrite
