@@ -86,10 +86,9 @@ int64_t WriteKernel(const HorizontalFusion& fusion, const std::string& symbol,
 
 int64_t WriteAnyKernel(const Kernel& kernel, const std::string& symbol,
                        SourceWriter& out) {
-  // A CPU's plan has neither of these two.
+  // A CPU's plan calls no library.
   return std::visit(
       absl::Overload{
-          [](const BackToBackGemm&) -> int64_t { std::abort(); },
           [](const LibraryGemm&) -> int64_t { std::abort(); },
           [&](const auto& kind) { return WriteKernel(kind, symbol, out); }},
       kernel);

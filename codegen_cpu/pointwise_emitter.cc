@@ -77,6 +77,7 @@ std::string PointwiseEmitter::Value(const Statement& statement) const {
       return Load(statement);
     case Opcode::kGiven:
       if (statement.bits == kWeightedMean) return "port.Get(at, i2)";
+      if (statement.bits == kOtherDot) return "port.other.Get(at, i2)";
       return Substitute(
           "Splat<$0>(port.$1)", TypeName(statement.type),
           statement.bits == kGreatestScore ? "greatest" : "total");

@@ -22,6 +22,7 @@
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 #include "ferrite/scheduler/plan/gemm_tiling.h"
 #include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/loops.h"
 
 namespace ferrite::cpu {
 namespace {
@@ -103,9 +104,9 @@ bool Streams(const TemplateKernel& kernel, Role role) {
          (role == Role::kKeys || role == Role::kValues);
 }
 
-// If `limits_k`, a run along K may end anywhere.
+// A run along one of the `ragged` loops may start and end anywhere.
 template <typename Kind>
-void WriteCallbacks(const Kind& kernel, bool limits_k, SourceWriter& out) {
+void WriteCallbacks(const Kind& kernel, LoopSet ragged, SourceWriter& out) {
   DeclareArguments(kernel, out);
   for (const Callback& callback : kernel.callbacks) {
     if (callback.run > 0) {
@@ -113,7 +114,7 @@ void WriteCallbacks(const Kind& kernel, bool limits_k, SourceWriter& out) {
     } else if (callback.direct) {
       WriteDirect(callback, out);
     } else {
-      WriteComputed(callback, limits_k && callback.lane_loop() == kKLoop,
+      WriteComputed(callback, (ragged & Only(callback.lane_loop())) != 0,
                     Streams(kernel, callback.role), out);
     }
   }
@@ -166,7 +167,8 @@ void WriteCall(std::string_view method, std::string_view arguments,
 
 int64_t WriteBody(const GemmKernel& kernel, SourceWriter& out) {
   const int64_t bytes = ScratchBytes(kernel);
-  WriteCallbacks(kernel, /*limits_k=*/false, out);
+  WriteCallbacks(kernel, kernel.Has(Role::kAZeroPoints) ? Only(kMLoop) : 0,
+                 out);
   WriteTemplate(kernel, "GemmTemplate", StrCat(bytes, ", ", kernel.k_pack),
                 {kernel.tile_rows()}, out);
   WriteCall(
@@ -182,7 +184,7 @@ int64_t WriteBody(const DepthwiseKernel& kernel, SourceWriter& out) {
   const int64_t pointers = window.rows * (kernel.tile().m * window.stride +
                                           window.taps * window.dilation);
   const int64_t bytes = ScratchBytes(kernel) + pointers * sizeof(void*);
-  WriteCallbacks(kernel, /*limits_k=*/false, out);
+  WriteCallbacks(kernel, Only(kMLoop), out);
   WriteTemplate(kernel, "DepthwiseTemplate",
                 StrCat(bytes, ", ", PixelType(kernel), ", ", EmitWindow(kernel),
                        ", ", MultipleOf(kernel.shape.n, kPanelWidth)),
@@ -200,7 +202,7 @@ int64_t WriteBody(const WinogradKernel& kernel, SourceWriter& out) {
                            (16 + 9) * (tile.k + 2) * kPadding +
                            4 * tile.m * (tile.n + kPadding);
   const int64_t bytes = ScratchBytes(kernel) + elements * ByteSize(DType::kF32);
-  WriteCallbacks(kernel, /*limits_k=*/false, out);
+  WriteCallbacks(kernel, Only(kMLoop), out);
   WriteTemplate(kernel, "WinogradTemplate",
                 StrCat(bytes, ", ", PixelType(kernel), ", ", channels),
                 {kernel.tile_rows(), kernel.images, kernel.height}, out);
@@ -212,7 +214,7 @@ int64_t WriteBody(const ThinGemm& kernel, SourceWriter& out) {
   const GemmTile& tile = kernel.tile();
   const int64_t bytes = tile.m * (tile.n + tile.k + 2 * kPadding) *
                         ByteSize(kernel.operand_type());
-  WriteCallbacks(kernel, /*limits_k=*/false, out);
+  WriteCallbacks(kernel, 0, out);
   const int64_t rows = kernel.shape.m.AsConstant().value_or(0);
   WriteTemplate(kernel, "ThinGemmTemplate",
                 StrCat(rows == tile.m ? "true" : "false", ", ", bytes), {},
@@ -223,15 +225,34 @@ int64_t WriteBody(const ThinGemm& kernel, SourceWriter& out) {
 
 int64_t WriteBody(const AttentionKernel& kernel, SourceWriter& out) {
   const int64_t bytes = ScratchBytes(kernel, kernel.features + kPadding);
-  WriteCallbacks(
-      kernel, kernel.key_limit != kernel.shape.k || kernel.Has(Role::kKeyBound),
-      out);
+  const bool stops_early = kernel.key_limit != kernel.shape.k ||
+                           kernel.Has(Role::kKeyBound) ||
+                           kernel.Has(Role::kMask);
+  WriteCallbacks(kernel, stops_early ? Only(kKLoop) : 0, out);
   out.Line(EmitKeyLimit(kernel, "int64_t"));
   WriteTemplate(
       kernel, "AttentionTemplate",
       StrCat(kernel.features, ", ", bytes, ", ", TilingOf(kernel).few_queries),
       {}, out);
-  WriteCall("Attend", StrCat(EmitCallbackNames(kernel), ", limit"), out);
+  const auto [rows, keys] = kernel.mask_block;
+  WriteCall("Attend",
+            StrCat(EmitCallbackNames(kernel), ", limit, ",
+                   kernel.Has(Role::kMask)
+                       ? StrCat("InBlocks<", rows, ", ", keys, ">(mask)")
+                       : "NoMask()"),
+            out);
+  return bytes;
+}
+
+int64_t WriteBody(const BackToBackGemm& kernel, SourceWriter& out) {
+  const int64_t bytes = ScratchBytes(kernel, 2 * (kernel.features + kPadding));
+  WriteCallbacks(kernel, Only(kKLoop), out);
+  out.Line(EmitKeyFunction(kernel.shape, "start", kernel.key_start, "int64_t"));
+  out.Line(EmitKeyFunction(kernel.shape, "limit", kernel.key_limit, "int64_t"));
+  WriteTemplate(kernel, "BackToBackTemplate",
+                StrCat(kernel.features, ", ", bytes), {}, out);
+  WriteCall("Multiply", StrCat("start, limit, ", EmitCallbackNames(kernel)),
+            out);
   return bytes;
 }
 

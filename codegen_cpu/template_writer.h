@@ -15,6 +15,7 @@ namespace ferrite::cpu {
 // These return the bytes of scratch memory that it needs.
 int64_t WriteBody(const GemmKernel& kernel, SourceWriter& out);
 int64_t WriteBody(const ThinGemm& kernel, SourceWriter& out);
+int64_t WriteBody(const BackToBackGemm& kernel, SourceWriter& out);
 int64_t WriteBody(const DepthwiseKernel& kernel, SourceWriter& out);
 int64_t WriteBody(const WinogradKernel& kernel, SourceWriter& out);
 int64_t WriteBody(const AttentionKernel& kernel, SourceWriter& out);

@@ -55,7 +55,22 @@ class Simplifier {
     const bool is_min = atom->kind == Kind::kMin;
     if (ranges_.ProveNonNegative(b - a)) return is_min ? a : b;
     if (ranges_.ProveNonNegative(a - b)) return is_min ? b : a;
-    return Combine(atom->kind, a, b);
+    return Combine(atom->kind, Unnest(atom->kind, a, b), b);
+  }
+
+  // `operand` without a bound of its own that `other` makes redundant:
+  // `max(max(x, 0) - 2, 0)` is `max(x - 2, 0)`.
+  Expr Unnest(Kind kind, const Expr& operand, const Expr& other) const {
+    const int64_t shift = operand.constant_term();
+    const Expr lead = operand - shift;
+    const Atom* inner = lead.AsAtom();
+    if (inner == nullptr || inner->kind != kind || !other.is_constant() ||
+        !inner->rhs.is_constant())
+      return operand;
+    const Expr excess = other - (inner->rhs + shift);
+    return ranges_.ProveNonNegative(kind == Kind::kMax ? excess : -excess)
+               ? inner->lhs + shift
+               : operand;
   }
 
   // `a // b` and `a % b`, if the terms that `b` does not divide stay between

@@ -20,6 +20,7 @@
 #include "ferrite/scheduler/gemm/depthwise.h"
 #include "ferrite/scheduler/gemm/flash_decoding.h"
 #include "ferrite/scheduler/gemm/flattening.h"
+#include "ferrite/scheduler/gemm/gemm_rules.h"
 #include "ferrite/scheduler/gemm/key_bound.h"
 #include "ferrite/scheduler/gemm/library_gemm.h"
 #include "ferrite/scheduler/gemm/packing.h"
@@ -36,6 +37,7 @@
 #include "ferrite/scheduler/lower/cleanup.h"
 #include "ferrite/scheduler/lower/isolation.h"
 #include "ferrite/scheduler/lower/lowering.h"
+#include "ferrite/scheduler/lower/padded_codes.h"
 #include "ferrite/scheduler/nest/variant.h"
 #include "ferrite/scheduler/options.h"
 #include "ferrite/scheduler/plan/plan.h"
@@ -82,6 +84,11 @@ void Raise(State& s) {
 void Expand(State& s) {
   SetGraph(s, ExpandUnfitAttention(std::move(s.graph), s.context,
                                    s.plan.unfused_attention));
+}
+
+void PadFewChannels(State& s) {
+  if (s.context.gemm_rules->prefers_integers)
+    SetGraph(s, PadCodes(std::move(s.graph)));
 }
 
 void LowerGraph(State& s) {
@@ -138,6 +145,7 @@ constexpr Phase kPhases[] = {
     {"prepare", PrepareGraph},
     {"raise-attention", Raise},
     {"expand-attention", Expand},
+    {"pad-codes", PadFewChannels},
     {"lower", LowerGraph},
     {"remove-unread", [](State& s) { RemoveUnread(s.program); }},
     {"bound-keys", [](State& s) { BoundKeys(s.program, s.context); }},

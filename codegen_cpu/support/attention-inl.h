@@ -16,6 +16,7 @@
 #include <new>
 
 #include "ferrite/codegen_cpu/support/arithmetic-inl.h"
+#include "ferrite/codegen_cpu/support/block_mask-inl.h"
 #include "ferrite/codegen_cpu/support/callbacks-inl.h"
 #include "ferrite/codegen_cpu/support/elements.h"
 #include "ferrite/codegen_cpu/support/exp-inl.h"
@@ -119,11 +120,12 @@ class AttentionTemplate {
   // A row sees the first `limit(batch, row)` keys. Later rows tend to see more,
   // so their tiles come first.
   template <class Queries, class Values, class Epilogue, class Keys,
-            class Scores, class Limit>
+            class Scores, class Limit, class Masks>
   HWY_INLINE void Attend(int64_t first_tile, int64_t end_tile,
                          const Queries& queries, const Values& values,
                          const Epilogue& epilogue, const Keys& keys,
-                         const Scores& scores, const Limit& limit) {
+                         const Scores& scores, const Limit& limit,
+                         const Masks& mask) {
     const int64_t down = (extents_.m + kTile.m - 1) / kTile.m;
     for (Blocks<2> tile({extents_.batch, down}, first_tile, end_tile);
          tile.Valid(); tile.Next()) {
@@ -145,15 +147,32 @@ class AttentionTemplate {
             continue;
           }
         }
+        // What each few rows see, and what any of them does.
+        Run seen[kTile.m / kRows], needed = {block.end, block.begin};
+        for (int64_t i = 0; i < rows.size(); i += kRows) {
+          const Run own = seen[i / kRows] =
+              mask.Trim(batch, Run::Piece(rows.begin + i, kRows, rows.end),
+                        Limited(Run::Piece(i, kRows, rows.size()), block));
+          if (own.size() > 0)
+            needed = {IndexMin(needed.begin, own.begin),
+                      IndexMax(needed.end, own.end)};
+        }
+        if (needed.size() <= 0) continue;
         const auto key_panels = TakePanels<T>(
-            keys, batch, block, {0, kFeatures}, scratch_.keys, scratch_.spare);
+            keys, batch, needed, {0, kFeatures}, scratch_.keys, scratch_.spare);
         const auto value_panels =
-            TakePanels<T>(values, batch, {0, kTile.n}, block, scratch_.values,
+            TakePanels<T>(values, batch, {0, kTile.n}, needed, scratch_.values,
                           scratch_.spare);
         for (int64_t i = 0; i < rows.size(); i += kRows) {
-          Meet<kStepsApart<Queries>>(batch, rows.begin,
-                                     Run::Piece(i, kRows, rows.size()), block,
-                                     key_panels, value_panels, scores);
+          const Run own = seen[i / kRows];
+          if (own.size() == 0) continue;
+          const int64_t skipped = own.begin - needed.begin;
+          Meet<kStepsApart<Queries>>(
+              batch, rows.begin, Run::Piece(i, kRows, rows.size()), own,
+              {key_panels.data + skipped / kPanel * key_panels.pitch,
+               key_panels.pitch},
+              {value_panels.data + skipped * kPanel, value_panels.pitch},
+              scores);
         }
       }
       for (int64_t i = 0; i < rows.size(); ++i)
@@ -200,6 +219,14 @@ class AttentionTemplate {
     return IndexMax(IndexMin(scratch_.limits[i], block.end) - block.begin, 0);
   }
 
+  // The part of `block` that is within the limit of any of the tile's `rows`.
+  HWY_INLINE Run Limited(Run rows, Run block) const {
+    int64_t count = 0;
+    for (int64_t i = rows.begin; i < rows.end; ++i)
+      count = IndexMax(count, Seen(i, block));
+    return {block.begin, block.begin + count};
+  }
+
   // Turns the dots of `rows` with the keys of `block` into weights.
   template <class Scores>
   HWY_INLINE void WeighRows(int64_t batch, int64_t top, Run rows, Run block,
@@ -237,26 +264,22 @@ class AttentionTemplate {
   HWY_INLINE void Meet(int64_t batch, int64_t top, Run rows, Run block,
                        Matrix<const E> keys, Matrix<const E> values,
                        const Scores& scores) {
-    int64_t count = 0;
-    for (int64_t i = rows.begin; i < rows.end; ++i)
-      count = IndexMax(count, Seen(i, block));
-    if (count == 0) return;
     Matrix<const E> queries = scratch_.strips[rows.begin / kStrip];
     queries.data += rows.begin % kStrip * queries.pitch;
     MultiplyStrip<E, Steps{kApart}>({.a = queries,
                                      .panels = keys,
                                      .sums = {scratch_.scores, kKeyPitch},
                                      .rows = rows.size(),
-                                     .columns = count,
+                                     .columns = block.size(),
                                      .depth = kFeatures});
-    WeighRows(batch, top, rows, {block.begin, block.begin + count}, scores);
+    WeighRows(batch, top, rows, block, scores);
     MultiplyStrip<E>(
         {.a = {scratch_.scores, kKeyPitch},
          .panels = values,
          .sums = {scratch_.sums + rows.begin * kColumnPitch, kColumnPitch},
          .rows = rows.size(),
          .columns = kTile.n,
-         .depth = count,
+         .depth = block.size(),
          .accumulates = true});
   }
 

@@ -70,9 +70,10 @@ inline constexpr int kSumRegisters =
 template <class E>
 inline constexpr int kPanelRegisters = kPanel * sizeof(E) / HWY_MAX_BYTES;
 
-template <class E>
+// The products of bytes take two more registers on their way.
+template <class E, int kPack = 1>
 inline constexpr int kRegisterTileRows =
-    IndexMin(6, kSumRegisters / kPanelRegisters<E>);
+    IndexMin(kPack == 4 ? 4 : 6, kSumRegisters / kPanelRegisters<E>);
 
 // Fewer rows take more panels, to have enough independent sums.
 template <class E, int kRows>
@@ -195,12 +196,12 @@ HWY_NOINLINE void MultiplyColumn(const StripGemm<E>& strip, int64_t row,
 }
 
 // For the rows from `row` on, and the panels [panel, end).
-template <class E, Steps kSteps, int kRows = kRegisterTileRows<E>>
+template <class E, Steps kSteps, int kRows = kRegisterTileRows<E, kSteps.pack>>
 HWY_INLINE void MultiplyRows(const StripGemm<E>& strip, int64_t row,
                              int64_t panel, int64_t end, const E* next) {
   constexpr int kPanels = kRegisterTilePanels<E, kRows>,
                 kPerPanel = kPanelRegisters<E>;
-  constexpr bool kIsTallest = kRows == kRegisterTileRows<E>;
+  constexpr bool kIsTallest = kRows == kRegisterTileRows<E, kSteps.pack>;
   const int64_t last = kIsTallest ? strip.rows / kRows * kRows : row + kRows;
   if (row < last && last <= strip.rows) {
     int64_t first = panel;
@@ -229,7 +230,7 @@ HWY_INLINE void MultiplyRows(const StripGemm<E>& strip, int64_t row,
 // A panel stays in the first-level cache while all rows pass over it.
 template <class E, Steps kSteps = Steps{}>
 HWY_NOINLINE void MultiplyStrip(const StripGemm<E>& strip) {
-  constexpr int kRows = internal::kRegisterTileRows<E>;
+  constexpr int kRows = internal::kRegisterTileRows<E, kSteps.pack>;
   const int64_t together =
       strip.rows < kRows ? 4 : internal::kRegisterTilePanels<E, kRows>;
   const int64_t panels = (strip.columns + kPanel - 1) / kPanel;

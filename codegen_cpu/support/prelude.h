@@ -10,6 +10,7 @@
 
 #include "ferrite/codegen_cpu/support/arithmetic-inl.h"
 #include "ferrite/codegen_cpu/support/attention-inl.h"
+#include "ferrite/codegen_cpu/support/back_to_back-inl.h"
 #include "ferrite/codegen_cpu/support/cache-inl.h"
 #include "ferrite/codegen_cpu/support/cast-inl.h"
 #include "ferrite/codegen_cpu/support/depthwise-inl.h"

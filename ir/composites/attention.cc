@@ -160,8 +160,8 @@ absl::StatusOr<Shape> GroupedShape(Call& call, Var x) {
   return shape;
 }
 
-// The weights are computed again from the saved logsumexp. On a GPU each of the
-// three gradients is then a back-to-back GEMM, which stores no scores.
+// The weights are computed again from the saved logsumexp. Each of the three
+// gradients can then be a back-to-back GEMM, which stores no scores.
 absl::StatusOr<Results> AttentionBackward(Call& call) {
   FERRITE_RETURN_IF_ERROR(CheckMatrices(call));
   const Var q = call[0], k = call[1], v = call[2];

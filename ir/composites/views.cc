@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <iterator>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -109,16 +110,31 @@ absl::StatusOr<Results> Slice(Call& call) {
   Expr low = forward ? 0 : -1;
   Expr high = extent + low;
   const Ranges ranges;
+  // An end of the slice, not yet clamped.
   const auto bound = [&](std::string_view key, const Expr& absent) {
     if (!call.Has(key)) return absent;
     const Expr& index = call.Get<Expr>(key);
     if (index.is_constant() && index.constant_term() >= kFar) return high;
     if (index.is_constant() && index.constant_term() <= -kFar) return low;
-    return ranges.Simplify(Min(Max(WrapIndex(index, extent), low), high));
+    return WrapIndex(index, extent);
   };
-  const Expr start = bound("start", forward ? low : high);
-  const Expr stop = bound("stop", forward ? high : low);
-  const Expr length = Max(forward ? stop - start : start - stop, 0);
+  const auto clamped = [&](const Expr& index) {
+    return ranges.Simplify(Min(Max(index, low), high));
+  };
+  const Expr from = bound("start", forward ? low : high),
+             to = bound("stop", forward ? high : low);
+  const auto& [least, most] = forward ? std::tie(from, to) : std::tie(to, from);
+  Expr length = ranges.Simplify(Max(clamped(most) - clamped(least), 0));
+  Expr start = clamped(from);
+  // That form lets the lengths of neighbouring slices add up. This one does not
+  // grow from slice to slice, and its start is out of range only if it is
+  // empty.
+  const Expr compact =
+      ranges.Simplify(Max(Min(most, high) - Max(least, low), 0));
+  if (length.Complexity() > compact.Complexity() + 1) {
+    length = compact;
+    start = ranges.Simplify(forward ? Max(from, low) : Min(from, high));
+  }
   const Expr count = ranges.Simplify(CeilDiv(length, forward ? step : -step));
 
   window.start[axis] = start;

@@ -11,6 +11,7 @@
 #include "ferrite/ir/passes/dead_code.h"
 #include "ferrite/ir/passes/decompose.h"
 #include "ferrite/ir/passes/expand_attention.h"
+#include "ferrite/ir/passes/fold_batch_norm.h"
 #include "ferrite/ir/passes/simplify.h"
 #include "ferrite/ir/passes/trim_scans.h"
 #include "ferrite/ir/passes/widen.h"
@@ -41,6 +42,7 @@ absl::StatusOr<Graph> ExpandAllAttention(Graph graph) {
   return ExpandAttention(std::move(graph), [](int) { return true; });
 }
 
+constexpr Pass kFoldBatchNorm = {"fold batch norm", FoldBatchNorm};
 constexpr Pass kDecompose = {"decompose", Decompose};
 constexpr Pass kExpandAttention = {"expand attention", ExpandAllAttention};
 constexpr Pass kWiden = {"widen", Widen};
@@ -59,8 +61,8 @@ absl::StatusOr<Graph> Define(const Graph& graph) {
 // until the graph has been widened.
 absl::StatusOr<Graph> Prepare(const Graph& graph) {
   FERRITE_RETURN_IF_ERROR(Verify(graph));
-  return Run(graph,
-             {kDecompose, kWiden, kDeadCode, kTrimScans, kSimplify, kDeadCode});
+  return Run(graph, {kFoldBatchNorm, kDecompose, kWiden, kDeadCode, kTrimScans,
+                     kSimplify, kDeadCode});
 }
 
 absl::StatusOr<Graph> Tidy(Graph graph) {

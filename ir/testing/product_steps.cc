@@ -41,21 +41,33 @@ Value AnyDot(Sketch& s, Value x) {
 }
 
 Value Convolve(Sketch& s, Value /*x*/) {
-  const int64_t groups = s.Pick({1, 1, 2});
-  const int64_t inputs = s.Pick({1, 3, 16});
-  const Shape kernel = {s.Between(1, 3), s.Between(1, 3)};
-  const Value x = s.Input({s.PickType(Domain::kNumber),
-                           {s.PickExtent(3), groups * inputs,
-                            s.PickExtent(6) + 5, s.Between(5, 9)}});
-  const Value weight = s.Input(
-      {s.dtype(x), {groups * s.Between(1, 19), inputs, kernel[0], kernel[1]}});
-  const auto pair = [&](int least) {
-    return Shape{s.Between(least, 2), s.Between(least, 2)};
+  const bool is_depthwise = s.Chance(35);
+  const int64_t groups = is_depthwise ? s.Between(3, 21) : s.Pick({1, 1, 2});
+  const int64_t inputs =
+      is_depthwise ? s.Pick({1, 1, 2, 4}) : s.Pick({1, 3, 16});
+  const int64_t outputs = is_depthwise ? inputs : s.Between(1, 19);
+  const Expr batch = s.PickExtent(3), height = s.PickExtent(6) + 5,
+             width = s.Between(5, 9);
+  const DType type = s.PickType(Domain::kNumber);
+  const Value x =
+      s.Chance(50)
+          ? s.Input({type, {batch, groups * inputs, height, width}})
+          : s.Call("permute",
+                   {s.Input({type, {batch, height, width, groups * inputs}})},
+                   {{"axes", Shape{0, 3, 1, 2}}});
+  const auto pair = [&](int least, int most) {
+    return Shape{s.Between(least, most), s.Between(least, most)};
   };
-  return s.Call("conv", {x, weight},
-                {{"stride", pair(1)},
-                 {"padding", pair(0)},
-                 {"dilation", pair(1)},
+  const Shape kernel = pair(1, 3);
+  const bool is_transposed = s.Chance(25);
+  const Value weight =
+      s.Input({type,
+               {groups * (is_transposed ? inputs : outputs),
+                is_transposed ? outputs : inputs, kernel[0], kernel[1]}});
+  return s.Call(is_transposed ? "conv_transpose" : "conv", {x, weight},
+                {{"stride", pair(1, is_transposed ? 3 : 2)},
+                 {"padding", pair(0, 2)},
+                 {"dilation", pair(1, 2)},
                  {"groups", Expr(groups)}});
 }
 
@@ -79,7 +91,7 @@ Value Attend(Sketch& s, Value x) {
 }  // namespace
 
 RandomStep PickProductStep(Sketch& sketch) {
-  return sketch.Pick({AnyDot, AnyDot, AnyDot, Convolve, Attend});
+  return sketch.Pick({AnyDot, AnyDot, AnyDot, Convolve, Convolve, Attend});
 }
 
 }  // namespace ferrite

@@ -109,10 +109,14 @@ TimedTiling TileGemm(const GemmKernel& kernel, const ScheduleContext& context) {
   const int64_t n_unit = ColumnsAtOnce(target);
   const int64_t most_n =
       std::max(target.on_chip_bytes / 2 / (k * bytes), n_unit);
-  const int64_t m_unit =
-      kernel[Role::kA].transposed || kernel[Role::kEpilogue].transposed
-          ? kStripRows
-          : kRegisterTileRows;
+  // Vectors along M start at multiples of their length.
+  const bool has_lanes_along_m =
+      std::ranges::any_of(kernel.callbacks, [](const Callback& callback) {
+        return callback.lane_loop() == kMLoop &&
+               (callback.role != Role::kAZeroPoints ||
+                Yielded(callback).varies);
+      });
+  const int64_t m_unit = has_lanes_along_m ? kStripRows : kRegisterTileRows;
   const int64_t least_across =
       DivideUp(problem.n, std::min<int64_t>(most_n, 1024));
   const int64_t least_down = DivideUp(problem.m, kMostRows);
@@ -240,18 +244,20 @@ int64_t CountKeyParts(const GemmProblem& problem, bool is_bounded,
 
 // Each tile packs all keys and values again, so it has as many rows as leave
 // every core several tiles.
-GemmTiling TileAttention(const AttentionKernel& kernel,
-                         const ScheduleContext& context) {
+GemmTile TileQueries(const TemplateKernel& kernel,
+                     const ScheduleContext& context) {
   const GemmProblem problem(kernel, context);
   const int64_t down =
       std::max(DivideUp(problem.m, kMostRows / 2),
                DivideUp(2 * context.target.cores, problem.batch));
   const int64_t rows = PieceLength(problem.m, down, kStripRows);
-  return CpuGemmTiling{.tile = {.m = kernel.shape.m.is_constant()
-                                         ? rows
-                                         : std::max(rows, 3 * kStripRows),
-                                .n = problem.n,
-                                .k = kKeys},
+  return {kernel.shape.m.is_constant() ? rows : std::max(rows, 3 * kStripRows),
+          problem.n, kKeys};
+}
+
+GemmTiling TileAttention(const AttentionKernel& kernel,
+                         const ScheduleContext& context) {
+  return CpuGemmTiling{.tile = TileQueries(kernel, context),
                        .few_queries = CountFewQueries(kernel)};
 }
 
@@ -273,7 +279,13 @@ const GemmRules kCpuGemmRules = {
     .tile_thin = TileThin,
     .tile_depthwise = TileDepthwise,
     .tile_winograd = TileWinograd,
+    .tile_back_to_back = [](const BackToBackGemm& kernel,
+                            const ScheduleContext& context) -> GemmTiling {
+      return CpuGemmTiling{TileQueries(kernel, context)};
+    },
     .split_keys = CountKeyParts,
+    .has_back_to_back = [](DType type,
+                           const Target&) { return type == DType::kF32; },
     .most_head_size = [](DType, const Target&) -> int64_t { return 256; },
     .most_thin_rows =
         [](DType type) {
@@ -302,6 +314,7 @@ const GemmRules kCpuGemmRules = {
     .least_outputs = 16,
     .most_queries_of_heads = std::numeric_limits<int64_t>::max(),
     .packs_constants = true,
+    .skips_masked_keys = true,
     .reads_runs = true,
     .prefers_integers = true,
     .unpacks_in_pairs = false,

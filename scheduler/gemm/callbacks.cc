@@ -4,7 +4,6 @@
 #include <bit>
 #include <cstdint>
 #include <functional>
-#include <limits>
 #include <optional>
 #include <set>
 #include <span>
@@ -74,6 +73,9 @@ Nest CallbackNest(const Nest& nest, Role role, bool transposed,
   const int other_dot = FindOtherDot(nest);
   std::vector<int> copies;
   builder.Append(nest, variables, [&](int position, Instruction copy) {
+    // An epilogue is given a weighted sum as it is any other.
+    if (copy.opcode == Opcode::kAttend && copy.bits == kWeightedSum)
+      copy.bits = kWeightedMean;
     if (copy.opcode == Opcode::kDot || copy.opcode == Opcode::kAttend)
       copy = {.opcode = Opcode::kGiven,
               .type = copy.type,
@@ -100,21 +102,6 @@ Nest CallbackNest(const Nest& nest, Role role, bool transposed,
                  .operands = {value}});
   }
   return std::move(builder).Finish({});
-}
-
-// An irregular address is computed in 32 bits if every access stays within
-// them.
-DType OffsetType(const Nest& nest) {
-  std::vector<Expr> extents = nest.loops.extents;
-  extents.back() += kPanelWidth;
-  const Ranges ranges(std::move(extents));
-  const bool fits =
-      std::ranges::all_of(nest.body, [&](const Instruction& instruction) {
-        const std::optional<Expr> most = ranges.MaxMagnitude(instruction.index);
-        return most && most->is_constant() &&
-               most->constant_term() < std::numeric_limits<int32_t>::max();
-      });
-  return fits ? DType::kI32 : DType::kI64;
 }
 
 int CountScattered(const Callback& callback) {
@@ -194,11 +181,13 @@ int YieldedBy(const Nest& nest, Role role) {
 }
 
 Callback MakeCallback(const Nest& nest, Role role, int lanes,
-                      const GemmRules& rules, bool transposed) {
+                      const ScheduleContext& context, bool transposed) {
   const Tiling tiling = {{Callback::kVectorLoop}, lanes};
-  Nest own = LoadNibbles(CallbackNest(nest, role, transposed, rules),
-                         Callback::kVectorLoop);
-  own = ExpandIrregularIndices(own, tiling, OffsetType(own));
+  Nest own =
+      LoadNibbles(CallbackNest(nest, role, transposed, *context.gemm_rules),
+                  Callback::kVectorLoop);
+  own = ExpandIrregularIndices(
+      own, tiling, context.has_wide_indices ? DType::kI64 : DType::kI32);
   const std::vector<Reach> reach(own.body.size());
   return {{own.loops, AnalyzeLanes(own, tiling, reach)},
           role,
@@ -213,7 +202,7 @@ Callback MakeCallback(const Nest& nest, Role role,
   const DType type =
       rules.operand_type(nest.body[YieldedBy(nest, Role::kA)].type);
   const int lanes = rules.lanes(role, FormOf(nest), type, context.target);
-  Callback best = MakeCallback(nest, role, lanes, rules);
+  Callback best = MakeCallback(nest, role, lanes, context);
   if (FormOf(nest) == Form::kAttention && !IsPrologue(role)) return best;
   // Lanes that a short loop leaves idle are paid for all the same.
   const auto cost = [&](const Callback& callback) {
@@ -221,22 +210,23 @@ Callback MakeCallback(const Nest& nest, Role role,
     return (1.0 + CostOf(callback)) * RoundUp(extent, callback.lanes) / extent;
   };
   if (Callback other =
-          MakeCallback(nest, role, lanes, rules, /*transposed=*/true);
+          MakeCallback(nest, role, lanes, context, /*transposed=*/true);
       cost(other) < cost(best))
     best = std::move(other);
   best.direct = IsPrologue(role) && rules.is_direct(best, buffers);
   if (role == Role::kA && !best.direct && rules.reads_runs) {
-    std::optional<Callback> indirect = MakeIndirect(nest, rules);
+    std::optional<Callback> indirect = MakeIndirect(nest, context);
     if (indirect && YieldedLoad(*indirect) != nullptr)
       return *std::move(indirect);
   }
   return best;
 }
 
-std::optional<Callback> MakeIndirect(const Nest& nest, const GemmRules& rules) {
+std::optional<Callback> MakeIndirect(const Nest& nest,
+                                     const ScheduleContext& context) {
   // To set a pointer up takes about as long as to copy so many elements.
   constexpr int64_t kLeastRun = 4;
-  Callback a = MakeCallback(nest, Role::kA, /*lanes=*/1, rules);
+  Callback a = MakeCallback(nest, Role::kA, /*lanes=*/1, context);
   const Statement* load = ConvertedLoad(a);
   if (load == nullptr || load->offset != kNone || HasChecks(a) ||
       !std::ranges::all_of(a.body, IsLoadOrBound))

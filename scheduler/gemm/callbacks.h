@@ -18,7 +18,6 @@
 #include <span>
 
 #include "ferrite/ir/expr.h"
-#include "ferrite/scheduler/gemm/gemm_rules.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/nest/nest.h"
 #include "ferrite/scheduler/plan/callback.h"
@@ -38,14 +37,15 @@ Callback MakeCallback(const Nest& nest, Role role,
 
 // One that is not direct.
 Callback MakeCallback(const Nest& nest, Role role, int lanes,
-                      const GemmRules& rules, bool transposed = false);
+                      const ScheduleContext& context, bool transposed = false);
 
 // The Callback::run of a symbolic K that lies in one piece.
 inline constexpr int64_t kEndlessRun = int64_t{1} << 40;
 
 // The direct callback for A, with its Callback::run, if A is a load that may be
 // padded and converted, and its runs are long enough.
-std::optional<Callback> MakeIndirect(const Nest& nest, const GemmRules& rules);
+std::optional<Callback> MakeIndirect(const Nest& nest,
+                                     const ScheduleContext& context);
 
 // `nest` with `value` as the operand of its dot that has `role`.
 Nest WithOperand(Nest nest, Role role, int value);

@@ -51,13 +51,13 @@ std::optional<Callback> MakeImage(const Nest& flattened,
   const Nest image = ImageOf(flattened, routine.window, channels, channel,
                              Mod(channel, routine.group));
   if (rules.reads_runs) {
-    std::optional<Callback> a = MakeIndirect(image, rules);
+    std::optional<Callback> a = MakeIndirect(image, context);
     return a && a->run == channels.AsConstant().value_or(kEndlessRun)
                ? a
                : std::nullopt;
   }
   Callback a = MakeCallback(image, Role::kA,
-                            std::max<int>(kLeastLanes, routine.group), rules);
+                            std::max<int>(kLeastLanes, routine.group), context);
   return IsScattered(a) ? std::nullopt : std::optional(std::move(a));
 }
 
@@ -151,15 +151,15 @@ DepthwiseKernel DraftDepthwise(const Nest& nest, const AsDepthwise& routine,
   kernel.shape = ShapeOf(nest);
   kernel.window = routine.window;
   kernel.group = routine.group;
-  kernel.callbacks = {*MakeImage(nest, routine, context)};
-  for (const Role role : {Role::kB, Role::kEpilogue}) {
+  const Callback image = *MakeImage(nest, routine, context);
+  if (rules.reads_runs) {
+    kernel.callbacks = {image, MakeCallback(nest, Role::kB, buffers, context),
+                        MakeLineEpilogue(nest, buffers, context)};
+  } else {
     // On a GPU, each weight goes to a thread of its own.
-    kernel.callbacks.push_back(
-        rules.reads_runs
-            ? MakeCallback(nest, role, buffers, context)
-            : MakeCallback(nest, role,
-                           role == Role::kB ? 1 : kernel.callbacks[0].lanes,
-                           rules));
+    kernel.callbacks = {
+        image, MakeCallback(nest, Role::kB, /*lanes=*/1, context),
+        MakeCallback(nest, Role::kEpilogue, image.lanes, context)};
   }
   rules.tile_depthwise(kernel, context);
   return kernel;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/gemm/block_mask.h"
 #include "ferrite/scheduler/gemm/callbacks.h"
 #include "ferrite/scheduler/gemm/contraction.h"
 #include "ferrite/scheduler/gemm/gemm_rules.h"
@@ -52,6 +53,8 @@ AttentionKernel DraftAttention(Nest nest, std::span<const Buffer> buffers,
   if (FindKeyBound(nest) != kNone)
     kernel.callbacks.push_back(
         MakeCallback(nest, Role::kKeyBound, buffers, context));
+  if (context.gemm_rules->skips_masked_keys)
+    AddBlockMask(kernel, nest, context);
   kernel.scale = ScaleOf(kernel[Role::kScores]);
   kernel.target_tiling = context.gemm_rules->tile_attention(kernel, context);
   return kernel;

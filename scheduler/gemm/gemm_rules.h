@@ -71,7 +71,7 @@ struct GemmRules {
   GemmTiling (*tile_thin)(const ThinGemm&, const ScheduleContext&);
   // It also sets DepthwiseKernel::stretches.
   void (*tile_depthwise)(DepthwiseKernel&, const ScheduleContext&);
-  // Each is null if the device has no such template.
+  // Null if the device has no such template.
   GemmTiling (*tile_winograd)(const WinogradKernel&, const ScheduleContext&);
   GemmTiling (*tile_back_to_back)(const BackToBackGemm&,
                                   const ScheduleContext&);
@@ -85,6 +85,8 @@ struct GemmRules {
   bool (*prefers_library)(const GemmKernel&, double microseconds,
                           const ScheduleContext&);
 
+  // True if back-to-back GEMMs of this type have a template.
+  bool (*has_back_to_back)(DType, const Target&);
   // The most that attention's features, or its N, may number.
   int64_t (*most_head_size)(DType, const Target&);
   // The most rows of a thin GEMM, and the most matrices that it multiplies.
@@ -113,6 +115,8 @@ struct GemmRules {
   int64_t most_queries_of_heads;
   // True if constant operands are packed into panels at compile time.
   bool packs_constants;
+  // True if attention has a use for Role::kMask.
+  bool skips_masked_keys;
   // True if templates have a use for Callback::run.
   bool reads_runs;
   // True if integers of 8 bits are multiplied faster than floats.

@@ -158,7 +158,7 @@ bool IsConstantWithin(const Instruction& load, int most,
 // Gives the operand with `role` a direct callback for its codes, if it can.
 void ReadDirectly(GemmKernel& draft, const Nest& nest, Role role,
                   const Quantized& parts, std::span<const Buffer> buffers,
-                  const GemmRules& rules) {
+                  const ScheduleContext& context) {
   const Instruction& load = nest.body[parts.codes];
   // The template takes what the load's mask hides for 0, not for the code 0.
   const bool is_bare = parts.mask == kNone && parts.zero == kNone;
@@ -166,11 +166,11 @@ void ReadDirectly(GemmKernel& draft, const Nest& nest, Role role,
     return;
   const auto across = [&](int value) {
     return MakeCallback(WithOperand(nest, role, value), role, kPanelWidth,
-                        rules, /*transposed=*/true);
+                        context, /*transposed=*/true);
   };
   const bool is_a = role == Role::kA;
   std::optional<Callback> codes =
-      is_a ? MakeIndirect(WithOperand(nest, role, parts.codes), rules)
+      is_a ? MakeIndirect(WithOperand(nest, role, parts.codes), context)
            : across(parts.codes);
   if (!codes || (!is_a && !IsPacked(*codes, ConvertedLoad(*codes), buffers)))
     return;
@@ -219,15 +219,15 @@ void PackIntegers(GemmKernel& draft, const Nest& nest,
   if (!a || !b) return;
   if (b->zero != kNone && IsConstantWithin(nest.body[b->zero], 0, buffers))
     b->zero = kNone;
-  const GemmRules& rules = *context.gemm_rules;
-  ReadDirectly(draft, nest, Role::kA, *a, buffers, rules);
-  ReadDirectly(draft, nest, Role::kB, *b, buffers, rules);
+  ReadDirectly(draft, nest, Role::kA, *a, buffers, context);
+  ReadDirectly(draft, nest, Role::kB, *b, buffers, context);
   // The instruction for bytes adds two products in 16 bits, and saturates.
   constexpr int kSafeWeight = std::numeric_limits<int16_t>::max() / (2 * 255);
   // The padding becomes the zero point, which must then be a code too.
   const bool takes_bytes =
-      rules.multiplies_bytes(context.target) && draft[Role::kA].direct &&
-      draft[Role::kB].direct && a->magnitude <= 255 && b->zero == kNone &&
+      context.gemm_rules->multiplies_bytes(context.target) &&
+      draft[Role::kA].direct && draft[Role::kB].direct && a->magnitude <= 255 &&
+      b->zero == kNone &&
       IsConstantWithin(nest.body[b->codes], kSafeWeight, buffers);
   draft.k_pack = takes_bytes ? 4 : 2;
 }

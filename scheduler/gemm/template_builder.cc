@@ -113,13 +113,13 @@ Launch Finish(auto kernel, const Nest& nest, std::span<const Buffer> buffers,
   const Expr tiles = CountTiles(kernel);
   Step step;
   Binder binder(kernel, step);
-  binder.ChooseIndexType(
-      Exceeds32Bits(WithNibbleIndices(nest, kernel), overhang, buffers),
-      target);
+  const Expr exceeds =
+      Exceeds32Bits(WithNibbleIndices(nest, kernel), overhang, buffers);
+  binder.ChooseIndexType(exceeds, target);
   BindCallbacks(kernel, binder);
   BindOwn(kernel, binder);
   kernel.tiles = binder.Bind(tiles);
-  return {std::move(kernel), std::move(step)};
+  return {std::move(kernel), std::move(step), exceeds};
 }
 
 Launch Build(const Piece& piece, std::span<const Buffer> buffers,

@@ -92,14 +92,14 @@ Callback MakeWeights(const Nest& nest, Role role, int lanes,
   const GemmRules& rules = *context.gemm_rules;
   for (int more = rules.most_thin_lanes(lanes, context.target); more >= lanes;
        more /= 2) {
-    Callback weights = MakeCallback(nest, role, more, rules);
+    Callback weights = MakeCallback(nest, role, more, context);
     if (rules.unpacks_in_pairs)
       weights.dequantization = FindDequantization(weights);
     if (rules.unpacks_in_pairs ? weights.dequantization.has_value()
                                : !IsScattered(weights))
       return weights;
   }
-  return MakeCallback(nest, role, lanes, rules);
+  return MakeCallback(nest, role, lanes, context);
 }
 
 }  // namespace
@@ -168,20 +168,20 @@ ThinGemm DraftThinGemm(const Nest& nest, const ScheduleContext& context) {
   kernel.shape = ShapeOf(nest);
   // On a GPU, each sum goes to a thread of its own.
   const int results = context.target.threads_per_core > 1 ? 1 : lanes;
-  kernel.callbacks = {MakeCallback(nest, Role::kA, lanes, rules),
+  kernel.callbacks = {MakeCallback(nest, Role::kA, lanes, context),
                       MakeWeights(nest, Role::kB, lanes, context),
-                      MakeCallback(nest, Role::kEpilogue, results, rules)};
+                      MakeCallback(nest, Role::kEpilogue, results, context)};
   if (FindOtherDot(nest) != kNone) {
     kernel.callbacks.push_back(
         MakeWeights(nest, Role::kOtherB, lanes, context));
     if (kernel[Role::kOtherB].lanes != kernel[Role::kB].lanes) {
       for (Callback* weights : {&kernel.callbacks[1], &kernel.callbacks[3]})
-        *weights = MakeCallback(nest, weights->role, lanes, rules);
+        *weights = MakeCallback(nest, weights->role, lanes, context);
     }
   }
   if (FindRowSum(nest) != kNone)
     kernel.callbacks.push_back(
-        MakeCallback(nest, Role::kRowTerms, lanes, rules));
+        MakeCallback(nest, Role::kRowTerms, lanes, context));
   kernel.target_tiling = rules.tile_thin(kernel, context);
   return kernel;
 }

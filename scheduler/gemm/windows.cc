@@ -1,21 +1,26 @@
 #include "ferrite/scheduler/gemm/windows.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <numeric>
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/gemm/callbacks.h"
 #include "ferrite/scheduler/gemm/contraction.h"
+#include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/nest/nest.h"
 #include "ferrite/scheduler/nest/nest_builder.h"
 #include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/code.h"
 #include "ferrite/scheduler/plan/convolution_kernel.h"
 #include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/plan.h"
 
 namespace ferrite {
 namespace {
@@ -90,6 +95,25 @@ Nest ImageOf(const Nest& flattened, const Window& window, const Expr& channels,
                        .type = flattened.body[FindDot(flattened)].type,
                        .operands = {image, image}});
   return nest;
+}
+
+Callback MakeLineEpilogue(const Nest& flattened,
+                          std::span<const Buffer> buffers,
+                          const ScheduleContext& context) {
+  Callback best = MakeCallback(flattened, Role::kEpilogue, buffers, context);
+  if (!best.transposed) return best;
+  // A division or a bound along the lanes counts on where vectors start.
+  const Callback plain = MakeCallback(flattened, Role::kEpilogue, /*lanes=*/1,
+                                      context, /*transposed=*/true);
+  const bool starts_anywhere =
+      std::ranges::all_of(plain.body, [](const Statement& step) {
+        const Expr moving = TermsWith(step.index, Callback::kVectorLoop);
+        return step.opcode == Opcode::kNonNegative ? moving == 0
+                                                   : IsAffine(moving);
+      });
+  if (!starts_anywhere)
+    return MakeCallback(flattened, Role::kEpilogue, best.lanes, context);
+  return best;
 }
 
 }  // namespace ferrite

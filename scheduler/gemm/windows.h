@@ -12,10 +12,14 @@
 #define FERRITE_SCHEDULER_GEMM_WINDOWS_H_
 
 #include <optional>
+#include <span>
 
 #include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/nest/nest.h"
+#include "ferrite/scheduler/plan/callback.h"
 #include "ferrite/scheduler/plan/convolution_kernel.h"
+#include "ferrite/scheduler/plan/plan.h"
 
 namespace ferrite {
 
@@ -29,6 +33,11 @@ std::optional<Window> FindWindow(const Nest& nest, int steps, int taps);
 // one tap is `k`.
 Nest ImageOf(const Nest& flattened, const Window& window, const Expr& channels,
              const Expr& n, const Expr& k);
+
+// The epilogue on a CPU, where a stretch of a line may start at any output.
+Callback MakeLineEpilogue(const Nest& flattened,
+                          std::span<const Buffer> buffers,
+                          const ScheduleContext& context);
 
 }  // namespace ferrite
 

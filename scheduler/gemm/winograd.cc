@@ -45,11 +45,12 @@ int FindTaps(const Nest& nest, int steps, const std::vector<int>& reduced) {
 }
 
 std::optional<Callback> MakeImage(const Nest& flattened,
-                                  const GemmRules& rules) {
+                                  const ScheduleContext& context) {
   const Expr channels =
       FloorDiv(flattened.loops.extents[kKLoop], kWindow.rows * kWindow.taps);
   std::optional<Callback> a = MakeIndirect(
-      ImageOf(flattened, kWindow, channels, 0, Expr::Variable(kKLoop)), rules);
+      ImageOf(flattened, kWindow, channels, 0, Expr::Variable(kKLoop)),
+      context);
   return a && a->run == channels ? a : std::nullopt;
 }
 
@@ -80,7 +81,7 @@ std::optional<Piece> AsWinogradPiece(const Nest& nest,
   pixels.pop_back();
   Nest flattened =
       Flatten(nest, {pixels, {across}, axes[kNLoop], {rows, taps, channel}});
-  if (!MakeImage(flattened, *context.gemm_rules)) return std::nullopt;
+  if (!MakeImage(flattened, context)) return std::nullopt;
   return Piece(std::move(flattened), routine);
 }
 
@@ -113,9 +114,12 @@ WinogradKernel DraftWinograd(const Nest& nest, const AsWinograd& routine,
   kernel.shape = ShapeOf(nest);
   kernel.images = routine.images;
   kernel.height = routine.height;
-  kernel.callbacks = {*MakeImage(nest, *context.gemm_rules),
-                      MakeCallback(nest, Role::kB, buffers, context),
-                      MakeCallback(nest, Role::kEpilogue, buffers, context)};
+  // The weights come a tap at a time, so their lanes cannot run along K.
+  Callback b =
+      MakeCallback(nest, Role::kB, kPanelWidth, context, /*transposed=*/true);
+  b.direct = context.gemm_rules->is_direct(b, buffers);
+  kernel.callbacks = {*MakeImage(nest, context), b,
+                      MakeLineEpilogue(nest, buffers, context)};
   kernel.target_tiling = context.gemm_rules->tile_winograd(kernel, context);
   return kernel;
 }

@@ -58,6 +58,13 @@ const GemmRules kGpuGemmRules = {
     .split_k = CountGpuKParts,
     .split_keys = CountGpuKeyParts,
     .prefers_library = PrefersCublas,
+    // Without a pipeline, to compute scores again takes as long as to store
+    // them.
+    .has_back_to_back =
+        [](DType type, const Target& target) {
+          return CanPipeline(target) &&
+                 (type == DType::kF16 || type == DType::kBF16);
+        },
     .most_head_size = MostGpuHeadSize,
     .most_thin_rows = MostGpuThinRows,
     .most_thin_dots = 2,
@@ -73,6 +80,7 @@ const GemmRules kGpuGemmRules = {
     .least_outputs = 256,
     .most_queries_of_heads = 256,
     .packs_constants = false,
+    .skips_masked_keys = false,
     .reads_runs = false,
     .prefers_integers = false,
     .unpacks_in_pairs = true,

@@ -28,6 +28,7 @@ namespace ferrite {
 struct Launch {
   std::optional<Kernel> kernel;  // a call has none
   Step step;
+  Expr exceeds_32_bits;  // from Exceeds32Bits
 };
 
 class Binder {

@@ -67,7 +67,8 @@ Launch BuildFusedKernel(const ArrangedNest& arranged,
   const Tiling& tiling = CommonPart(strategy.tiling);
   const Expr exceeds =
       Exceeds32Bits(nest, Overhang(nest.loops, tiling), buffers);
-  const DType offset_type = exceeds == 0 ? DType::kI32 : DType::kI64;
+  const DType offset_type =
+      context.has_wide_indices ? DType::kI64 : DType::kI32;
   StagedNest staged =
       FormStagesFor(ExpandIrregularIndices(nest, tiling, offset_type), tiling,
                     strategy.persistent, context);
@@ -101,7 +102,7 @@ Launch BuildFusedKernel(const ArrangedNest& arranged,
                        kExchangeSlotBytes * CountExchangeSlots(kernel, gpu);
                  }},
              kernel.target_tiling);
-  return {std::move(kernel), std::move(step)};
+  return {std::move(kernel), std::move(step), exceeds};
 }
 
 }  // namespace ferrite

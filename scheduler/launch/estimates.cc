@@ -59,7 +59,7 @@ double VisitedShare(const Kernel& kernel) {
 
 Cost CostOfLaunch(const Launch& launch, const Nest& nest,
                   const ScheduleContext& context) {
-  const auto& [kernel, step] = launch;
+  const auto& [kernel, step, exceeds] = launch;
   const Target& target = context.target;
   const double operations = context.Hint(step.operations);
   Cost cost = {.bytes = static_cast<double>(context.Hint(step.bytes))};

@@ -55,7 +55,7 @@ const FusedKernel& KernelOf(const Launch& launch) {
 bool IsFlat(const Launch& launch) { return KernelOf(launch).loops.size() == 1; }
 
 bool CanShare(const Launch& launch, const ScheduleContext& context) {
-  const auto& [kernel, step] = launch;
+  const auto& [kernel, step, exceeds] = launch;
   if (!kernel || !step.when.empty() || As<FusedKernel>(*kernel) == nullptr ||
       !context.kernel_rules->weight_in_company(KernelOf(launch)))
     return false;

@@ -25,6 +25,9 @@
 #include "ferrite/scheduler/nest/nest_program.h"
 #include "ferrite/scheduler/nest/provenance.h"
 #include "ferrite/scheduler/nest/variant.h"
+#include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/fused_kernel.h"
+#include "ferrite/scheduler/plan/gemm_kernel.h"
 #include "ferrite/scheduler/plan/instruction.h"
 #include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/scheduler/plan/signature.h"
@@ -51,7 +54,8 @@ void Label(const Launches::Source& source, const Graph& graph, Launch& launch) {
   const auto& [variant, piece] = source;
   Step& step = launch.step;
   if (launch.kernel) BindChecks(graph, *launch.kernel, step);
-  if (step.when.empty()) step.when = variant->when;
+  step.when.insert(step.when.begin(), variant->when.begin(),
+                   variant->when.end());
   step.tuning_key = variant->tuning_key;
   step.nodes = piece->nest.nodes;
   step.operators = OperatorsOf(piece->nest, graph);
@@ -69,6 +73,20 @@ void AddScratch(Launch& launch, NestProgram& program) {
       *launch.kernel);
 }
 
+bool HasNarrowVectorsOfIndices(const Kernel& kernel) {
+  const auto has = [](const Code& code) {
+    return std::ranges::any_of(code.body, [](const Statement& statement) {
+      return statement.opcode == Opcode::kIndex &&
+             statement.type == DType::kI32 && statement.varies;
+    });
+  };
+  if (const auto* fused = As<FusedKernel>(kernel)) return has(*fused);
+  const auto* gemm = As<TemplateKernel>(kernel);
+  return gemm != nullptr && std::ranges::any_of(gemm->callbacks, has);
+}
+
+// An address that differs irregularly from lane to lane is computed in vectors
+// of 32 bits. Where sizes might exceed those, a second kernel stands by.
 std::vector<Launch> LaunchesOf(const Piece& piece, NestProgram& program,
                                const ScheduleContext& context) {
   const Nest& nest = piece.nest;
@@ -77,13 +95,26 @@ std::vector<Launch> LaunchesOf(const Piece& piece, NestProgram& program,
                         *context.kernel_rules);
   if (const auto* call = std::get_if<FunctionCall>(&nest.opaque))
     return {{.step = CallStep(nest, *call, program)}};
-  std::vector<Launch> launches;
-  launches.push_back(piece.arrangement
-                         ? BuildFusedKernel({nest, *piece.arrangement},
-                                            program.buffers, context)
-                         : BuildTemplate(piece, program.buffers, context));
-  AddScratch(launches[0], program);
-  return launches;
+  const auto build = [&](bool is_wide) {
+    ScheduleContext own = context;
+    own.has_wide_indices = is_wide;
+    Launch launch =
+        piece.arrangement
+            ? BuildFusedKernel({nest, *piece.arrangement}, program.buffers, own)
+            : BuildTemplate(piece, program.buffers, own);
+    AddScratch(launch, program);
+    return launch;
+  };
+  Launch narrow = build(/*is_wide=*/false);
+  const Expr exceeds = narrow.exceeds_32_bits;
+  if (exceeds == 0 || !HasNarrowVectorsOfIndices(*narrow.kernel))
+    return {std::move(narrow)};
+  Launch wide = build(/*is_wide=*/true);
+  if (exceeds == 1 || ToString(*wide.kernel) == ToString(*narrow.kernel))
+    return {std::move(wide)};
+  narrow.step.when = {{exceeds, 0, 0}};
+  wide.step.when = {{exceeds, 1}};
+  return {std::move(narrow), std::move(wide)};
 }
 
 }  // namespace
@@ -175,7 +206,7 @@ void ReferToLaunches(std::span<Refusal> refusals, const Launches& launches,
 
 void AddSteps(std::vector<Launch> launches, Plan& plan) {
   absl::flat_hash_map<std::string, int> known;  // kernels, by their listing
-  for (auto& [kernel, step] : launches) {
+  for (auto& [kernel, step, exceeds] : launches) {
     if (kernel) {
       const auto [entry, is_new] =
           known.try_emplace(ToString(*kernel), plan.kernels.size());

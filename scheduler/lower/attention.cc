@@ -94,7 +94,8 @@ absl::StatusOr<ScoreRegion> AttentionRegion(const Graph& graph, int id,
 std::optional<ScoreRegion> BackToBackRegion(const Graph& graph, int id,
                                             const ScheduleContext& context) {
   const DType type = graph.type(graph.nodes[id].operands[0]).dtype;
-  if (type != DType::kF16 && type != DType::kBF16) return std::nullopt;
+  if (!context.gemm_rules->has_back_to_back(type, context.target))
+    return std::nullopt;
   const auto pays = [&](const ScoreRegion& region) {
     return std::min(context.Hint(region.rows), context.Hint(region.keys())) >=
                kLeastBackToBackLength &&
@@ -111,11 +112,9 @@ std::optional<ScoreRegion> BackToBackRegion(const Graph& graph, int id,
   return std::nullopt;
 }
 
-// Only a pipeline has a template for them. Elsewhere, computing scores again
-// would take about as long as storing them.
 bool MayFuseBackToBack(const ScheduleContext& context) {
   const ForcedGemm forced = context.options.gemm;
-  return MayFuseAttention(context.options) && CanPipeline(context.target) &&
+  return MayFuseAttention(context.options) &&
          (forced == ForcedGemm::kAuto || forced == ForcedGemm::kPipelined);
 }
 

@@ -270,6 +270,16 @@ int ElementLowering::Pointwise(const Node& node, const Coordinates& at,
   }
   if (IsIntegerDivision(node.pointwise, type)) {
     const Instruction& divisor = builder_[operands[1]];
+    const auto number = static_cast<int64_t>(divisor.bits);
+    // A position stays an index, as the block `key // 128` of a mask does.
+    if (const Instruction& dividend = builder_[operands[0]];
+        dividend.opcode == Opcode::kIndex && type == DType::kI64 &&
+        divisor.opcode == Opcode::kConstant && number > 0 &&
+        (node.pointwise == Op::kFloorDiv || node.pointwise == Op::kMod)) {
+      return builder_.Index(
+          (node.pointwise == Op::kMod ? Mod : FloorDiv)(dividend.index, number),
+          type);
+    }
     if (divisor.opcode != Opcode::kConstant || divisor.bits == 0) {
       const int zero = builder_.Constant(int64_t{0}, type);
       Report(Fault::kDivisionByZero, node,

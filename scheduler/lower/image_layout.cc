@@ -26,8 +26,6 @@ namespace ferrite {
 namespace {
 
 constexpr int kChannelAxis = 1;
-// The channels of one pixel make runs that are too short, if they are fewer.
-constexpr int64_t kLeastRun = 16;
 // A depthwise window up to this size is unrolled, with lanes along the lines.
 constexpr int64_t kMostUnrolledPoints = 25;
 
@@ -155,14 +153,12 @@ ImageLayout ChooseImageLayout(const Node& dot, const Graph& graph,
                                                   : ChannelsLast(codes, graph);
   }
   const bool is_ready = source.is_stored && source.has_channels_last;
-  if (groups == 1 && context.Hint(inputs) < kLeastRun) {
+  if (groups == 1 && context.Hint(inputs) < kFewChannels) {
     // With the padding in memory, a whole row of the window is one run.
-    if (rules.reads_runs)
-      return is_ready && padded == image && codes == image
-                 ? ImageLayout()
-                 : ChannelsLast(padded, graph);
-    if (context.Hint(inputs) * ByteSize(type) % context.target.vector_bytes !=
-        0)
+    if (rules.reads_runs && padded != image) return ChannelsLast(padded, graph);
+    if (!rules.reads_runs &&
+        context.Hint(inputs) * ByteSize(type) % context.target.vector_bytes !=
+            0)
       return {};
   }
   return is_ready ? ImageLayout() : ChannelsLast(codes, graph);

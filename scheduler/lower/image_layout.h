@@ -7,6 +7,7 @@
 #ifndef FERRITE_SCHEDULER_LOWER_IMAGE_LAYOUT_H_
 #define FERRITE_SCHEDULER_LOWER_IMAGE_LAYOUT_H_
 
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -15,6 +16,9 @@
 #include "ferrite/scheduler/nest/context.h"
 
 namespace ferrite {
+
+// The channels of one pixel make runs that are too short, if they are fewer.
+inline constexpr int64_t kFewChannels = 16;
 
 struct ImageLayout {
   // A value to be stored for this convolution, with its axes in `order`.

@@ -213,6 +213,18 @@ class StorageChooser {
                ByteSize(graph_.type(node.operands[0]).dtype);
   }
 
+  // True if `node` becomes a part of an address.
+  bool DividesPosition(const Node& node) const {
+    if (node.pointwise != PointwiseOp::kFloorDiv &&
+        node.pointwise != PointwiseOp::kMod)
+      return false;
+    const Node* dividend = &graph_.nodes[node.operands[0].node];
+    while (IsView(*dividend))
+      dividend = &graph_.nodes[dividend->operands[0].node];
+    return dividend->primitive == Primitive::kIota &&
+           graph_.nodes[node.operands[1].node].primitive == Primitive::kSplat;
+  }
+
   bool Quantizes(const Node& node) const {
     const DType type = node.results[0].dtype;
     return IsPointwise(node, PointwiseOp::kCast) && IsInteger(type) &&
@@ -312,7 +324,7 @@ class StorageChooser {
     recipe.push_back(id);
     ++share.nodes;
     if (node.primitive == Primitive::kPointwise) {
-      share.work = Info(node.pointwise).cost;
+      share.work = DividesPosition(node) ? 0 : Info(node.pointwise).cost;
     } else if (!node.operands.empty()) {
       // A slice or a gather reads only its part.
       const Value source = node.operands[0];

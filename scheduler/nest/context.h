@@ -33,6 +33,9 @@ struct ScheduleContext {
   const GemmRules* gemm_rules = nullptr;
   ScheduleOptions options;
   Choice choice;  // for the nest at hand
+  // Unless this is set, a kernel's vectors of indices have 32 bits, and it may
+  // run only at the sizes where those will do.
+  bool has_wide_indices = false;
 };
 
 }  // namespace ferrite

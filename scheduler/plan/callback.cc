@@ -23,6 +23,7 @@ std::string_view Name(Role role) {
                                          "a_zero_points",
                                          "b_zero_points",
                                          "key_bound",
+                                         "mask",
                                          "scores",
                                          "epilogue"};
   return kNames[static_cast<int>(role)];
@@ -32,6 +33,7 @@ std::array<GemmLoop, 2> LoopsOf(Role role) {
   switch (role) {
     case Role::kA:
     case Role::kRowTerms:
+    case Role::kMask:
     case Role::kScores:
       return {kMLoop, kKLoop};
     case Role::kB:

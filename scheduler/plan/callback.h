@@ -40,6 +40,8 @@ enum class Role : uint8_t {
   kBZeroPoints,
   // It yields how many keys a query sees, where that depends on data.
   kKeyBound,
+  // It yields -inf for keys that a query is sure not to see, and otherwise 0.
+  kMask,
   // It is given the dots of queries and keys, and yields the scores.
   kScores,
   // It is given the sums, or each Attended.

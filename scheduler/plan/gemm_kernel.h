@@ -7,6 +7,7 @@
 #ifndef FERRITE_SCHEDULER_PLAN_GEMM_KERNEL_H_
 #define FERRITE_SCHEDULER_PLAN_GEMM_KERNEL_H_
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <variant>
@@ -76,6 +77,9 @@ struct AttentionKernel : TemplateKernel {
   // batch and M, and lie outside the extent of K. Role::kKeyBound, if it
   // has that, is a second such limit.
   Expr key_limit;
+  // Role::kMask, if it has that, is the same for so many queries by so many
+  // keys.
+  std::array<int64_t, 2> mask_block = {1, 1};
   // Present if all that Role::kScores does is to multiply by this positive
   // number.
   std::optional<float> scale;

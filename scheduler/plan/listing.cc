@@ -181,9 +181,13 @@ std::string List(const WinogradKernel& kernel) {
 }
 
 std::string List(const AttentionKernel& kernel) {
-  return ListTemplate("attention", kernel,
-                      absl::StrCat(", ", kernel.features,
-                                   " features, keys up to ", kernel.key_limit));
+  return ListTemplate(
+      "attention", kernel,
+      absl::StrCat(
+          ", ", kernel.features, " features, keys up to ", kernel.key_limit,
+          kernel.Has(Role::kMask) ? ", masked in blocks of " +
+                                        absl::StrJoin(kernel.mask_block, " by ")
+                                  : ""));
 }
 
 std::string List(const BackToBackGemm& kernel) {

@@ -8,8 +8,8 @@ torch.compile sees them. `floor` is the time to move each input and output once 
 machine's measured copy speed. The figure in brackets is the first call. The caches
 were empty before each backend compiled one small function. The last backend named is
 the subject: ratios above 1 mean that it is ahead.
-`ferrite-symbolic` compiles each program for any leading size. `dynamo` only traces, so
-no backend's first call can be sooner than its.
+`ferrite-symbolic` compiles each program for all sizes but channels and windows, with no
+hints. `dynamo` only traces, so no backend's first call can be sooner than its.
 
 Exit status 1: the subject failed, was wrong, fell back, or missed --at-least or
 --worst.
@@ -39,7 +39,8 @@ import odd_sizes  # noqa: E402, F401
 import torch  # noqa: E402
 import variations  # noqa: E402, F401
 from answers import checker  # noqa: E402
-from torch.utils._pytree import tree_leaves, tree_map  # noqa: E402
+from symbolic import compile_symbolic  # noqa: E402
+from torch.utils._pytree import tree_leaves  # noqa: E402
 from workloads import WORKLOADS, Build, Function, Inputs, Maker  # noqa: E402
 
 BACKENDS: dict[str, dict[str, Any] | None] = {
@@ -49,12 +50,12 @@ BACKENDS: dict[str, dict[str, Any] | None] = {
     "inductor-tuned": {"mode": "max-autotune-no-cudagraphs"},
     "inductor-graphs": {"mode": "reduce-overhead"},
     "ferrite": {"backend": "ferrite", "options": {"fallback": False}},
+    "ferrite-symbolic": {},
     "ferrite-tuned": {
         "backend": "ferrite",
         "options": {"fallback": False, "tune_seconds": 20},
     },
 }
-BACKENDS["ferrite-symbolic"] = BACKENDS["ferrite"]
 ROUNDS = 7
 ROUND_SECONDS = 0.03
 
@@ -83,25 +84,12 @@ class Copy:
 
 
 def compiled(backend: str, function: Function, inputs: Inputs) -> Function:
+    if backend == "ferrite-symbolic":
+        return compile_symbolic(function, inputs)
     if (how := BACKENDS[backend]) is None:
         return function
-    if backend != "ferrite-symbolic":
-        runner: Function = torch.compile(function, fullgraph=True, dynamic=False, **how)
-        return runner
-    runner = torch.compile(function, fullgraph=True, **how)
-    aliases = with_symbolic_rows(inputs)
-    return lambda *_: runner(*aliases)
-
-
-def with_symbolic_rows(inputs: Inputs) -> Inputs:
-    """Views of `inputs` in which the leading size of the first is left open."""
-    aliases: Inputs = tree_map(torch.Tensor.detach, inputs)
-    first, *others = tree_leaves(aliases)
-    torch._dynamo.mark_dynamic(first, 0)  # an error, should the size get fixed
-    for tensor in others:
-        if tensor.shape[:1] == first.shape[:1]:
-            torch._dynamo.maybe_mark_dynamic(tensor, 0)
-    return aliases
+    runner: Function = torch.compile(function, fullgraph=True, dynamic=False, **how)
+    return runner
 
 
 def wait() -> None:

@@ -78,7 +78,7 @@ absl::StatusOr<Results> QuantizeLinear(Call& call) {
     y = y + zero_point.Cast(y.dtype());
   }
   call.Ignore("saturate");  // Integers always do.
-  return IsFloat8(dtype) ? Convert(call, y, dtype) : Saturate(y, dtype);
+  return IsFloat8(dtype) ? Convert(call, y, dtype) : SaturateWhole(y, dtype);
 }
 
 absl::StatusOr<Results> DequantizeLinear(Call& call) {
@@ -100,7 +100,7 @@ Results DynamicQuantizeLinear(Call& call) {
   const Var scale = Select(range.Op("eq", {0}), 1, range / 255);
   const Var zero_point = Saturate(0 - least / scale, DType::kU8);
   const Var y = (x / scale).Op("round") + zero_point.Cast(x.dtype());
-  return {Saturate(y, DType::kU8), scale, zero_point};
+  return {SaturateWhole(y, DType::kU8), scale, zero_point};
 }
 
 }  // namespace
@@ -113,6 +113,8 @@ Operators ConversionOperators() {
       {"DequantizeLinear", 10, "Nf|N", DequantizeLinear},
       {"DynamicQuantizeLinear", 11, "f", DynamicQuantizeLinear},
       {"QuantizeLinear", 10, "nf|n", QuantizeLinear},
+      {"com.microsoft.DequantizeLinear", 1, "Nf|N", DequantizeLinear},
+      {"com.microsoft.QuantizeLinear", 1, "nf|n", QuantizeLinear},
   };
 }
 

@@ -22,10 +22,10 @@
 namespace ferrite::onnx {
 namespace {
 
-absl::StatusOr<Sliding> ReadSliding(Call& call, Var weights) {
+absl::StatusOr<Sliding> ReadSliding(Call& call, Var x, Var weights) {
   FERRITE_RETURN_IF_ERROR(CheckRank(weights, "the weights", 3));
   const Shape shape = weights.shape();
-  return Sliding::Read(call, {shape.begin() + 2, shape.end()});
+  return Sliding::Read(call, x, {shape.begin() + 2, shape.end()});
 }
 
 // The weights, and the bias if the call has the input `bias`.
@@ -35,7 +35,8 @@ std::vector<Operand> WithBias(const Call& call, Var weights, int bias) {
 }
 
 absl::StatusOr<Var> Convolve(Call& call, Var x, Var weights, int bias) {
-  FERRITE_ASSIGN_OR_RETURN(const Sliding sliding, ReadSliding(call, weights));
+  FERRITE_ASSIGN_OR_RETURN(const Sliding sliding,
+                           ReadSliding(call, x, weights));
   Attributes attributes = sliding.attributes();
   attributes["groups"] = call.Count("group", 1);
   return x.Op("conv", WithBias(call, weights, bias), attributes);
@@ -47,7 +48,7 @@ absl::StatusOr<Results> Conv(Call& call) {
 
 absl::StatusOr<Results> ConvTranspose(Call& call) {
   const Var x = call[0];
-  FERRITE_ASSIGN_OR_RETURN(Sliding sliding, ReadSliding(call, call[1]));
+  FERRITE_ASSIGN_OR_RETURN(Sliding sliding, ReadSliding(call, x, call[1]));
   const int count = sliding.kernel.size();
   FERRITE_ASSIGN_OR_RETURN(const std::vector<Expr> extra,
                            PerAxis(call, "output_padding", count, 0));
@@ -72,12 +73,12 @@ absl::StatusOr<Results> ConvTranspose(Call& call) {
   return x.Op("conv_transpose", WithBias(call, call[1], 2), attributes);
 }
 
-// The convolution of input 0 and the input `w`, each less its zero point.
-absl::StatusOr<Var> IntegerConvolution(Call& call, int x_zero, int w,
+// The convolution of `image` and the input `w`, each less its zero point.
+absl::StatusOr<Var> IntegerConvolution(Call& call, Var image, int x_zero, int w,
                                        int w_zero, int bias) {
-  const Var x = Centered(call[0], call.Has(x_zero)
-                                      ? std::optional(call[x_zero].Reshape({}))
-                                      : std::nullopt);
+  const Var x =
+      Centered(image, call.Has(x_zero) ? std::optional(call[x_zero].Reshape({}))
+                                       : std::nullopt);
   const Var weights = Centered(
       call[w], call.Has(w_zero)
                    ? std::optional(call[w_zero].Along(0, call[w].rank()))
@@ -86,16 +87,26 @@ absl::StatusOr<Var> IntegerConvolution(Call& call, int x_zero, int w,
 }
 
 absl::StatusOr<Results> ConvInteger(Call& call) {
-  return IntegerConvolution(call, 2, 1, 3, 4);
+  return IntegerConvolution(call, call[0], 2, 1, 3, 4);
 }
 
-absl::StatusOr<Results> QLinearConv(Call& call) {
-  FERRITE_ASSIGN_OR_RETURN(const Var sum, IntegerConvolution(call, 2, 3, 5, 8));
+absl::StatusOr<Var> QLinearConv(Call& call, Var image) {
+  FERRITE_ASSIGN_OR_RETURN(const Var sum,
+                           IntegerConvolution(call, image, 2, 3, 5, 8));
   const Var x_scale = call[1].Reshape({}).Widen(),
             w_scale = call[4].Along(1, sum.rank()).Widen();
   const Var y_scale = call[6].Reshape({}).Widen(),
             zero_point = call[7].Reshape({});
   return Requantize(sum, x_scale * w_scale / y_scale, zero_point);
+}
+
+absl::StatusOr<Results> RuntimeQLinearConv(Call& call) {
+  if (!call.Flag("channels_last")) return QLinearConv(call, call[0]);
+  FERRITE_RETURN_IF_ERROR(CheckRank(call[0], "the input", 3));
+  const int last = call[0].rank() - 1;
+  FERRITE_ASSIGN_OR_RETURN(const Var y,
+                           QLinearConv(call, call[0].MoveAxis(last, 1)));
+  return y.MoveAxis(1, last);
 }
 
 absl::StatusOr<Results> CausalConvWithState(Call& call) {
@@ -130,7 +141,9 @@ Operators ConvolutionOperators() {
       {"Conv", 1, "FF|F", Conv},
       {"ConvInteger", 10, "ii|ii", ConvInteger},
       {"ConvTranspose", 11, "FF|F", ConvTranspose},
-      {"QLinearConv", 10, "ifiififi|i", QLinearConv},
+      {"QLinearConv", 10, "ifiififi|i",
+       [](Call& call) { return QLinearConv(call, call[0]); }},
+      {"com.microsoft.QLinearConv", 1, "ifiififi|i", RuntimeQLinearConv},
   };
 }
 

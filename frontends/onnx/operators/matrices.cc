@@ -45,10 +45,6 @@ Var PerRow(Var parameter) {
   return parameter.rank() == 1 ? parameter.Unsqueeze(1) : parameter;
 }
 
-Var PerColumn(Var parameter) {
-  return Product(parameter.shape()) == 1 ? parameter.Reshape({}) : parameter;
-}
-
 // The product of the inputs `a` and `b`, each less its zero point.
 Var IntegerProduct(Call& call, int a, int a_zero, int b, int b_zero) {
   const Var left =

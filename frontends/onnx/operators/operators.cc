@@ -1,6 +1,7 @@
 #include "ferrite/frontends/onnx/operators/operators.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <map>
 #include <optional>
 #include <string>
@@ -45,14 +46,19 @@ absl::Status CheckKind(char letter, int input, DType dtype) {
 
 absl::Status CheckInputs(std::string_view pattern, const Call& call) {
   const bool repeats = absl::ConsumeSuffix(&pattern, "*");
-  const int required = std::min(pattern.find('|'), pattern.size());
-  std::string letters(pattern);
-  std::erase(letters, '|');
+  std::string letters;
+  std::vector<bool> is_required;
+  for (size_t i = 0; i < pattern.size(); ++i) {
+    if (!absl::ascii_isalpha(pattern[i])) continue;
+    letters += pattern[i];
+    is_required.push_back(i < pattern.find('|') &&
+                          (i == 0 || pattern[i - 1] != '?'));
+  }
   std::optional<DType> shared;
-  for (int i = 0; i < std::max(required, call.input_count()); ++i) {
+  for (int i = 0; i < std::max<int>(letters.size(), call.input_count()); ++i) {
     const bool is_extra = i >= letters.size();
     if (!call.Has(i)) {
-      if (i < required || (is_extra && repeats)) {
+      if (is_extra ? repeats : is_required[i]) {
         return Invalid("input ", i, " is missing");
       }
       continue;
@@ -83,8 +89,8 @@ const Operator* FindOperator(const OperatorId& id) {
           ConvolutionOperators, CreationOperators, GroupedAttentionOperators,
           IndexingOperators, MatrixOperators, MovementOperators,
           NarrowWeightOperators, NormalizationOperators, PointwiseOperators,
-          PoolingOperators, RecurrentOperators, ReductionOperators,
-          ResizeOperators}) {
+          PoolingOperators, QLinearOperators, RecurrentOperators,
+          ReductionOperators, ResizeOperators}) {
       for (const Operator& op : family()) all->emplace(op.type, op);
     }
     return all;

@@ -24,8 +24,9 @@ struct Operator {
   std::string_view type;  // after its domain and a dot, unless that is ONNX's
   // The first opset whose definition of it the translation follows.
   int64_t since;
-  // A letter for each input. Those after a '|' may be left out, and a final '*'
-  // repeats the last. Inputs with a capital all have one element type.
+  // A letter for each input. Those after a '|' or a '?' may be left out (all
+  // that follow, or just the next), and a final '*' repeats the last. Inputs
+  // with a capital all have one element type.
   //
   //   t  any type      n  an integer or a float     f  a float
   //   b  bool          i  an integer
@@ -55,6 +56,7 @@ Operators NarrowWeightOperators();
 Operators NormalizationOperators();
 Operators PointwiseOperators();
 Operators PoolingOperators();
+Operators QLinearOperators();
 Operators RecurrentOperators();
 Operators ReductionOperators();
 Operators ResizeOperators();

@@ -1,5 +1,7 @@
 // Pooling.
 
+#include "ferrite/frontends/onnx/operators/pooling.h"
+
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -17,8 +19,8 @@
 namespace ferrite::onnx {
 namespace {
 
-absl::StatusOr<Attributes> PoolAttributes(Call& call) {
-  FERRITE_ASSIGN_OR_RETURN(const Sliding sliding, Sliding::Read(call));
+absl::StatusOr<Attributes> PoolAttributes(Call& call, Var x) {
+  FERRITE_ASSIGN_OR_RETURN(const Sliding sliding, Sliding::Read(call, x));
   Attributes attributes = sliding.attributes();
   attributes["kernel"] = sliding.kernel;
   attributes["ceil"] = call.Flag("ceil_mode") && sliding.auto_pad == "NOTSET";
@@ -27,7 +29,8 @@ absl::StatusOr<Attributes> PoolAttributes(Call& call) {
 
 absl::StatusOr<Results> MaxPool(Call& call) {
   const Var x = call[0];
-  FERRITE_ASSIGN_OR_RETURN(const Attributes attributes, PoolAttributes(call));
+  FERRITE_ASSIGN_OR_RETURN(const Attributes attributes,
+                           PoolAttributes(call, call[0]));
   const bool is_column_major = call.Flag("storage_order");
   if (!call.Wants(1)) return x.Op("max_pool", {}, attributes);
   const std::vector<Var> pooled =
@@ -49,12 +52,6 @@ absl::StatusOr<Results> MaxPool(Call& call) {
   return Results{pooled[0], channel * DenseStrides(x.shape())[1] + index};
 }
 
-absl::StatusOr<Results> AveragePool(Call& call) {
-  FERRITE_ASSIGN_OR_RETURN(Attributes attributes, PoolAttributes(call));
-  attributes["count_padding"] = call.Flag("count_include_pad");
-  return call[0].Op("avg_pool", {}, attributes);
-}
-
 // The p-norms of input 0, where the operator `sum` adds up each window.
 Var Norms(Call& call, std::string_view sum, const Attributes& attributes) {
   const double p = call.Count("p", 2);
@@ -68,7 +65,8 @@ Var Norms(Call& call, std::string_view sum, const Attributes& attributes) {
 }
 
 absl::StatusOr<Results> LpPool(Call& call) {
-  FERRITE_ASSIGN_OR_RETURN(Attributes attributes, PoolAttributes(call));
+  FERRITE_ASSIGN_OR_RETURN(Attributes attributes,
+                           PoolAttributes(call, call[0]));
   attributes["divisor"] = 1;
   return Norms(call, "avg_pool", attributes);
 }
@@ -85,11 +83,6 @@ absl::StatusOr<Results> GlobalMaxPool(Call& call) {
   return call[0].Op("max", {}, space);
 }
 
-absl::StatusOr<Results> GlobalAveragePool(Call& call) {
-  FERRITE_ASSIGN_OR_RETURN(const Attributes space, OverSpace(call[0]));
-  return call[0].Op("mean", {}, space);
-}
-
 absl::StatusOr<Results> GlobalLpPool(Call& call) {
   FERRITE_ASSIGN_OR_RETURN(const Attributes space, OverSpace(call[0]));
   return Norms(call, "sum", space);
@@ -97,10 +90,23 @@ absl::StatusOr<Results> GlobalLpPool(Call& call) {
 
 }  // namespace
 
+absl::StatusOr<Var> AveragePool(Call& call, Var x) {
+  FERRITE_ASSIGN_OR_RETURN(Attributes attributes, PoolAttributes(call, x));
+  attributes["count_padding"] = call.Flag("count_include_pad");
+  return x.Op("avg_pool", {}, attributes);
+}
+
+absl::StatusOr<Var> GlobalAveragePool(Call& /*call*/, Var x) {
+  FERRITE_ASSIGN_OR_RETURN(const Attributes space, OverSpace(x));
+  return x.Op("mean", {}, space);
+}
+
 Operators PoolingOperators() {
   return {
-      {"AveragePool", 1, "f", AveragePool},
-      {"GlobalAveragePool", 1, "f", GlobalAveragePool},
+      {"AveragePool", 1, "f",
+       [](Call& call) { return AveragePool(call, call[0]); }},
+      {"GlobalAveragePool", 1, "f",
+       [](Call& call) { return GlobalAveragePool(call, call[0]); }},
       {"GlobalLpPool", 2, "f", GlobalLpPool},
       {"GlobalMaxPool", 1, "f", GlobalMaxPool},
       {"LpPool", 2, "f", LpPool},

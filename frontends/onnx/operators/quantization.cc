@@ -35,16 +35,17 @@ Var Saturate(Var x, DType dtype) {
   if (IsFloat8(dtype)) {
     return x.Widen().Op("clamp", {-Largest(dtype), Largest(dtype)}).Cast(dtype);
   }
+  return SaturateWhole(x.Widen().Op("round"), dtype);
+}
+
+Var SaturateWhole(Var x, DType dtype) {
   if (!IsInteger(dtype) || ByteSize(dtype) > 2) {
     x.tracer().Fail(Unsupported("rounding to ", dtype, " is not supported"));
     return x;
   }
   const int count = 1 << (8 * ByteSize(dtype));
   const int least = IsSignedInteger(dtype) ? -count / 2 : 0;
-  return x.Widen()
-      .Op("round")
-      .Op("clamp", {least, least + count - 1})
-      .Cast(dtype);
+  return x.Op("clamp", {least, least + count - 1}).Cast(dtype);
 }
 
 }  // namespace ferrite::onnx

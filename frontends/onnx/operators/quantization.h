@@ -7,6 +7,7 @@
 
 #include "ferrite/frontends/onnx/tracer.h"
 #include "ferrite/ir/dtype.h"
+#include "ferrite/ir/expr.h"
 
 namespace ferrite::onnx {
 
@@ -15,9 +16,17 @@ namespace ferrite::onnx {
 // at most 16 bits.
 Var Saturate(Var x, DType dtype);
 
+// The same for a float that is a whole number already, and an integer type.
+Var SaturateWhole(Var x, DType dtype);
+
 // The integers of `bits` bits in the u8 `bytes`, from the lowest of each byte,
 // along the last axis. `bits` divides 8.
 Var UnpackBits(Var bytes, int bits);
+
+// A scale or a zero point of the right factor of a product.
+inline Var PerColumn(Var parameter) {
+  return Product(parameter.shape()) == 1 ? parameter.Reshape({}) : parameter;
+}
 
 // The quantised `x` less its zero point, in i32.
 inline Var Centered(Var x, std::optional<Var> zero_point) {
@@ -29,7 +38,8 @@ inline Var Centered(Var x, std::optional<Var> zero_point) {
 // result.
 inline Var Requantize(Var sum, Var scale, Var zero_point) {
   const Var steps = (sum.Cast(DType::kF32) * scale).Op("round");
-  return Saturate(steps + zero_point.Cast(DType::kF32), zero_point.dtype());
+  return SaturateWhole(steps + zero_point.Cast(DType::kF32),
+                       zero_point.dtype());
 }
 
 }  // namespace ferrite::onnx

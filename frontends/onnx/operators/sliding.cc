@@ -18,8 +18,7 @@
 
 namespace ferrite::onnx {
 
-absl::StatusOr<Sliding> Sliding::Read(Call& call, Shape kernel) {
-  const Var x = call[0];
+absl::StatusOr<Sliding> Sliding::Read(Call& call, Var x, Shape kernel) {
   FERRITE_RETURN_IF_ERROR(CheckRank(x, "the input", 3));
   const int count = x.rank() - 2;
   Sliding sliding = {

@@ -9,18 +9,19 @@
 
 #include "absl/status/statusor.h"
 #include "ferrite/frontends/onnx/call.h"
+#include "ferrite/frontends/onnx/tracer.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/shape.h"
 
 namespace ferrite::onnx {
 
-// Each list has an entry for each spatial axis of input 0.
+// Each list has an entry for each spatial axis of `x`.
 struct Sliding {
   // `kernel` is the default for the attribute `kernel_shape`. For the automatic
   // paddings, `before` and `after` are those of a window that is not
   // transposed.
-  static absl::StatusOr<Sliding> Read(Call& call, Shape kernel = {});
+  static absl::StatusOr<Sliding> Read(Call& call, Var x, Shape kernel = {});
 
   // From the window's first point to its last.
   Expr Span(int axis) const { return (kernel[axis] - 1) * dilation[axis] + 1; }

@@ -35,7 +35,8 @@ def whole_mask(block_mask: Sequence[Any]) -> Callable[..., Tensor]:
         place = b % kinds.shape[0], h % kinds.shape[1], q // height, k // width
         kind: Tensor = torch.ops.aten.index(kinds, place)
         is_allowed = mask_mod(b, h, q, k, *captured)
-        return (kind == _FULL) | ((kind == _PARTIAL) & is_allowed)
+        # The first condition is the same all over a block, which can then be skipped.
+        return (kind != 0) & ((kind == _FULL) | is_allowed)
 
     return mask
 

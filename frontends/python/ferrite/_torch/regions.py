@@ -120,9 +120,12 @@ def compile_regions(
 _Key = tuple[str, torch.device, tuple[tuple[str, int], ...]]
 
 
+def size_hints(region: PrintedRegion) -> tuple[tuple[str, int], ...]:
+    return tuple((name, argument.hint) for argument, name in region.sizes.items())
+
+
 def _key(region: PrintedRegion) -> _Key:
-    hints = tuple((name, argument.hint) for argument, name in region.sizes.items())
-    return region.text, region.device, hints
+    return region.text, region.device, size_hints(region)
 
 
 def _compile(
