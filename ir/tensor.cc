@@ -128,12 +128,6 @@ absl::Status Tensor::CheckUnchanged() const {
   return file_ ? file_->CheckUnchanged() : absl::OkStatus();
 }
 
-Tensor Tensor::Reshaped(std::vector<int64_t> shape) const {
-  Tensor reshaped = *this;
-  reshaped.shape_ = std::move(shape);
-  return reshaped;
-}
-
 bool operator==(const Tensor& a, const Tensor& b) {
   return a.dtype_ == b.dtype_ && a.shape_ == b.shape_ &&
          std::ranges::equal(a.bytes(), b.bytes());

@@ -53,9 +53,6 @@ class Tensor {
   void Evict() const;
   absl::Status CheckUnchanged() const;
 
-  // The same elements in row-major order. Precondition: `shape` has as many.
-  Tensor Reshaped(std::vector<int64_t> shape) const;
-
   // For a complex tensor: its real and imaginary components, along a last axis
   // of 2. Any other tensor is returned as it is.
   Tensor Components() const;

@@ -144,10 +144,11 @@ absl::StatusOr<Tensor> ContainerReader::ReadBlob(const BlobLocation& location,
   absl::StatusOr<Tensor> tensor = Tensor::Borrow(
       dtype, std::move(shape), blobs.substr(location.offset, location.size),
       holder->file_);
-  if (!tensor.ok()) {
+  if (absl::IsInvalidArgument(tensor.status())) {
     return Corrupt(
         absl::StrCat("the size of ", what, " does not match its shape"));
   }
+  if (!tensor.ok()) return tensor;
   if (Checksum(*tensor) != location.crc32c)
     return Corrupt(absl::StrCat(what, " does not match its checksum"));
   if (file_ == nullptr) tensor->mutable_bytes();

@@ -118,8 +118,9 @@ class Program:
             every = zip(self._overwrites, arrays.resolve(*values), strict=True)
             return {name: layout for name, layout in every if name is not None}
 
+        chosen = layouts()
         for name in self._description["sizes"]:
-            if name not in sizes and layouts(**{name: 1 << 10}) != layouts():
+            if name not in sizes and layouts(**{name: 1 << 10}) != chosen:
                 raise TypeError(f"the state needs a value for the size {name!r}")
         positions = {name: i for i, (name, _) in enumerate(self.inputs)}
 
@@ -127,7 +128,7 @@ class Program:
             data = _native.initial_value(self._program, positions[name], array.nbytes)
             return arrays.like(array, data) if data else 0
 
-        made = {n: arrays.empty(_dtype(kinds[n]), *x) for n, x in layouts().items()}
+        made = {n: arrays.empty(_dtype(kinds[n]), *x) for n, x in chosen.items()}
         return State(made, initial)
 
     def step(

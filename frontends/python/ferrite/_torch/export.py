@@ -83,11 +83,8 @@ def export_model(
         del weights[twin]
     text = printer.graph(name, [*inputs, *weights], conditions, outputs, updates)
     # State starts as zeros unless it is told otherwise.
-    bound = {
-        node.name: _as_bytes(data)
-        for node, data in weights.items()
-        if node not in updates or _as_bytes(data).any()
-    }
+    raw = {node: _as_bytes(data) for node, data in weights.items()}
+    bound = {node.name: x for node, x in raw.items() if node not in updates or x.any()}
     constants = tuple((n, x.data_ptr(), x.nbytes) for n, x in bound.items())
     try:
         _native.save(text.encode(), constants, encode_path(path))

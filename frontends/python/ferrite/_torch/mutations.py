@@ -7,7 +7,6 @@ only what it writes. Any other such copy stays with PyTorch.
 
 from collections.abc import Iterable, Iterator
 from itertools import combinations
-from typing import Any
 
 from torch import Tensor, fx
 from torch._ops import OpOverload
@@ -15,7 +14,7 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.utils._pytree import tree_leaves
 
 from ferrite._torch.nodes import fake, operator_name
-from ferrite._torch.sizes import Sizes, is_strided
+from ferrite._torch.sizes import Sizes, byte_span, is_strided
 
 
 def changes_input(node: fx.Node) -> bool:
@@ -38,7 +37,7 @@ def move_copies_last(graph: fx.Graph) -> None:
 def find_updates(graph: fx.Graph, sizes: Sizes) -> set[fx.Node]:
     """The copies whose inputs a region could overwrite."""
     changes = [node for node in graph.nodes if changes_input(node)]
-    if not all(map(_is_copy, changes)):
+    if not changes or not all(map(_is_copy, changes)):
         return set()
     entangled = _entangled(graph.find_nodes(op="placeholder"))
     return {
@@ -82,7 +81,9 @@ def _entangled(inputs: Iterable[fx.Node]) -> set[fx.Node]:
             groups.setdefault(storage, []).append(node)
     found = set()
     for group in groups.values():
-        spans = {node: _span(fake(node)) for node in group} if len(group) > 1 else {}
+        spans = (
+            {node: byte_span(fake(node)) for node in group} if len(group) > 1 else {}
+        )
         for (a, (a_start, a_end)), (b, (b_start, b_end)) in combinations(
             spans.items(), 2
         ):
@@ -92,9 +93,3 @@ def _entangled(inputs: Iterable[fx.Node]) -> set[fx.Node]:
             ):
                 found |= {a, b}
     return found
-
-
-def _span(x: Tensor) -> tuple[int, int]:
-    last = sum((n - 1) * step for n, step in zip(x.shape, x.stride(), strict=True))
-    start: Any = x.storage_offset()
-    return start * x.itemsize, (start + last + 1) * x.itemsize

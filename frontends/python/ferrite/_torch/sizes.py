@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import sympy
 import torch
@@ -136,6 +136,13 @@ class Sizes:
             hint = _DEFAULT_HINT if size.node.hint is None else int(size.node.hint)
             signed = query is None and not statically_known_true(size >= 0)
             self._variables[size.node.expr] = Variable(node, query, hint, signed)
+
+
+def byte_span(x: torch.Tensor) -> tuple[int, int]:
+    """Where `x` starts in its storage and, unless it is empty, where it ends."""
+    last = sum((n - 1) * step for n, step in zip(x.shape, x.stride(), strict=True))
+    start = cast(int, x.storage_offset())  # or symbolic, as its extents may be
+    return start * x.itemsize, (start + last + 1) * x.itemsize
 
 
 def is_strided(tensor: torch.Tensor) -> bool:

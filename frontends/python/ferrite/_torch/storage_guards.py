@@ -22,7 +22,7 @@ from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
 from ferrite._errors import Unsupported
 from ferrite._torch.addressing import addressed_by_strides
-from ferrite._torch.sizes import is_strided
+from ferrite._torch.sizes import byte_span, is_strided
 
 
 class _Input(NamedTuple):
@@ -137,9 +137,8 @@ def _sharing(inputs: Sequence[Tensor], changed: Collection[int]) -> list[list[in
 
 def _bytes(x: Tensor) -> tuple[int, int]:
     """Where `x` starts in its storage, and where it ends."""
-    last = sum((n - 1) * step for n, step in zip(x.shape, x.stride(), strict=True))
-    start = int(x.storage_offset()) * x.itemsize
-    return start, start + (last + 1) * x.itemsize if x.numel() else start
+    start, stop = byte_span(x)
+    return start, stop if x.numel() else start
 
 
 def _overlaps(
