@@ -14,6 +14,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/substitute.h"
+#include "ferrite/codegen/source_writer.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/ops.h"
@@ -26,9 +27,13 @@
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 #include "ferrite/scheduler/plan/instruction.h"
 #include "ferrite/scheduler/plan/kernel.h"
+#include "ferrite/scheduler/plan/signature.h"
 
 namespace ferrite {
 namespace {
+
+// Ahead of the name of a size, it names its Divisor.
+constexpr std::string_view kDivisorPrefix = "by_";
 
 std::string CamelCase(std::string_view snake) {
   std::string camel;
@@ -54,7 +59,9 @@ std::string EmitAtom(const Atom& atom, const Ranges& ranges) {
   };
   const auto divide = [&](std::string_view symbol, std::string_view function) {
     if (!ranges.ProveNonNegative(atom.lhs)) return call(function);
+    const bool has_divisor = atom.lhs.HasVariables() && !atom.rhs.is_constant();
     return absl::StrCat("(", EmitOperand(atom.lhs, ranges), symbol,
+                        has_divisor ? kDivisorPrefix : "",
                         EmitOperand(atom.rhs, ranges), ")");
   };
   switch (atom.kind) {
@@ -226,6 +233,13 @@ std::string EmitKeyLimit(const AttentionKernel& kernel,
     return EmitKeyFunction(kernel.shape, "limit", kernel.key_limit, index_type);
   return EmitKeyFunction(kernel.shape, "fixed", kernel.key_limit, index_type) +
          " const auto limit = Bounded(fixed, key_bound);";
+}
+
+void DeclareDivisors(const KernelSignature& kernel, SourceWriter& out) {
+  for (const int position : kernel.divisors) {
+    const std::string size = SizeArgumentName(position);
+    out.Line("const Divisor ", kDivisorPrefix, size, "{", size, "};");
+  }
 }
 
 int MultipleOf(const Expr& extent, int limit) {

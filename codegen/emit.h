@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ferrite/codegen/source_writer.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/ops.h"
@@ -18,6 +19,7 @@
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 #include "ferrite/scheduler/plan/instruction.h"
 #include "ferrite/scheduler/plan/kernel.h"
+#include "ferrite/scheduler/plan/signature.h"
 
 namespace ferrite {
 
@@ -82,7 +84,10 @@ std::string EmitKeyFunction(const GemmShape& shape, std::string_view name,
 std::string EmitKeyLimit(const AttentionKernel& kernel,
                          std::string_view index_type);
 
-// The method of Sorter that does its pass.
+// Follows the declarations of the sizes. EmitIndex uses these wherever loop
+// variables are divided by a size.
+void DeclareDivisors(const KernelSignature& kernel, SourceWriter& out);
+
 // The greatest power of two, up to the power `limit`, that divides `extent`.
 int MultipleOf(const Expr& extent, int limit);
 
@@ -90,6 +95,7 @@ int MultipleOf(const Expr& extent, int limit);
 // group.
 std::string EmitWindow(const DepthwiseKernel& kernel);
 
+// The method of Sorter that does its pass.
 std::string_view SortMethod(const SortKernel& kernel);
 
 // ", v1, v2".

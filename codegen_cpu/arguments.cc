@@ -14,7 +14,8 @@ void DeclareArguments(const KernelSignature& kernel, SourceWriter& out) {
              TypeName(argument.dtype), ">*>(buffers[", i, "]);");
   }
   for (int i = 0; i < kernel.size_count; ++i)
-    out.Line("const Size ", SizeArgumentName(i), "(sizes[", i, "]);");
+    out.Line("const int64_t ", SizeArgumentName(i), " = sizes[", i, "];");
+  DeclareDivisors(kernel, out);
   out.Line("Faults faults(lookup);");
 }
 

@@ -37,6 +37,7 @@ void DeclareSizes(const KernelSignature& kernel, bool aligned,
            ";");
   for (int i = 0; i < kernel.size_count; ++i)
     out.Line("const Index ", SizeArgumentName(i), " = size", i, ";");
+  DeclareDivisors(kernel, out);
 }
 
 }  // namespace ferrite::gpu

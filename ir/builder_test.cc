@@ -58,6 +58,9 @@ TEST(BuilderTest, InfersTypes) {
       {"concat(q, h, q)", "f32[2*k + 3]"},
       {"pad(q, 0, [k], [1])", "f32[2*k + 1]"},
       {"slice(p, 1)", "f32[n, m]"},
+      // Sizes do not grow from slice to slice.
+      {"slice(slice(slice(p, 0, 1, -1), 0, 1, -1), 0, 2, -3)",
+       "f32[max(n - 9, 0), m]"},
       {"gather(p, i, j, axes=[0, -1])", "f32[3]"},
       {"reduce_sum(p, [-1, 0])", "f32[1, 1]"},
       {"max(full([2, 30, 4], 1.0), [0, 2], true)", "f32[1, 30, 1]"},
@@ -100,6 +103,8 @@ TEST(BuilderTest, NamesTheOperatorTheTypesAndTheCause) {
       {"window(h, [1], [1], [3])", "must lie within axis 0"},
       {"window(h, [1], [-1], [3])", "must lie within axis 0"},
       {"select_index(h, 0, 3)", "must lie within axis 0"},
+      {"slide(h, 0, [2], [3], [1], [1])", "must lie within axis 0"},
+      {"slide(h, 0, [1, 1], [1, 1], [1, 1], [1, 1])", "fewer than 2 axes"},
       {"strided(x, [2, 2], [3, 1], 2)", "must lie within the operand"},
       {"pad(h, h, [0], [0])", "the fill must have rank 0"},
       {"pad(h, 0, [-2], [-2])", "the extent -1 must not be negative"},

@@ -53,9 +53,18 @@ class Simplifier {
     if (atom->kind == Kind::kFloorDiv) return Divide(a, b).quotient;
     if (atom->kind == Kind::kMod) return Divide(a, b).rest;
     const bool is_min = atom->kind == Kind::kMin;
-    if (ranges_.ProveNonNegative(b - a)) return is_min ? a : b;
-    if (ranges_.ProveNonNegative(a - b)) return is_min ? b : a;
+    if (IsAtMost(a, b)) return is_min ? a : b;
+    if (IsAtMost(b, a)) return is_min ? b : a;
     return Combine(atom->kind, Unnest(atom->kind, a, b), b);
+  }
+
+  // Clamping two values to one bound keeps their order.
+  bool IsAtMost(const Expr& a, const Expr& b) const {
+    if (ranges_.ProveNonNegative(b - a)) return true;
+    const Atom *x = a.AsAtom(), *y = b.AsAtom();
+    return x != nullptr && y != nullptr && x->kind == y->kind &&
+           (x->kind == Kind::kMin || x->kind == Kind::kMax) &&
+           x->rhs == y->rhs && IsAtMost(x->lhs, y->lhs);
   }
 
   // `operand` without a bound of its own that `other` makes redundant:

@@ -20,7 +20,6 @@
 #include "ferrite/scheduler/gemm/depthwise.h"
 #include "ferrite/scheduler/gemm/flash_decoding.h"
 #include "ferrite/scheduler/gemm/flattening.h"
-#include "ferrite/scheduler/gemm/gemm_rules.h"
 #include "ferrite/scheduler/gemm/key_bound.h"
 #include "ferrite/scheduler/gemm/library_gemm.h"
 #include "ferrite/scheduler/gemm/packing.h"
@@ -35,9 +34,9 @@
 #include "ferrite/scheduler/launch/steps.h"
 #include "ferrite/scheduler/lower/attention.h"
 #include "ferrite/scheduler/lower/cleanup.h"
+#include "ferrite/scheduler/lower/few_channels.h"
 #include "ferrite/scheduler/lower/isolation.h"
 #include "ferrite/scheduler/lower/lowering.h"
-#include "ferrite/scheduler/lower/padded_codes.h"
 #include "ferrite/scheduler/nest/variant.h"
 #include "ferrite/scheduler/options.h"
 #include "ferrite/scheduler/plan/plan.h"
@@ -86,9 +85,8 @@ void Expand(State& s) {
                                    s.plan.unfused_attention));
 }
 
-void PadFewChannels(State& s) {
-  if (s.context.gemm_rules->prefers_integers)
-    SetGraph(s, PadCodes(std::move(s.graph)));
+void PadChannels(State& s) {
+  SetGraph(s, PadFewChannels(std::move(s.graph), s.context));
 }
 
 void LowerGraph(State& s) {
@@ -145,7 +143,7 @@ constexpr Phase kPhases[] = {
     {"prepare", PrepareGraph},
     {"raise-attention", Raise},
     {"expand-attention", Expand},
-    {"pad-codes", PadFewChannels},
+    {"pad-channels", PadChannels},
     {"lower", LowerGraph},
     {"remove-unread", [](State& s) { RemoveUnread(s.program); }},
     {"bound-keys", [](State& s) { BoundKeys(s.program, s.context); }},

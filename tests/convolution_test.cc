@@ -46,6 +46,12 @@ const Case kImplicitGemms[] = {
      "return conv(x, w, stride=5), conv(v, k, padding=1, dilation=[1, 1, 2])",
      "GEMM",
      {{{"n", 333}}, {{"n", 10}}}},
+    // A GPU adds channels of zeros.
+    {"x: f16[n, 3, h, w], k: f16[16, 3, 5, 5], v: f16[9, 3, 2, 2]",
+     "return conv(x, k, stride=2, padding=2), conv(pad(x, 1, [0, 0, 1, 0], [0, "
+     "0, 0, 1]), v)",
+     "GEMM",
+     {{{"n", 2}, {"h", 9}, {"w", 14}}, {{"n", 1}, {"h", 1}, {"w", 1}}}},
     // Epilogues write their parts of a concatenation.
     {"x: f32[2, 16, 6, 7], a: f32[9, 16, 1, 1], b: f32[20, 16, 3, 3], c: "
      "f32[8, 29, 1, 1]",
@@ -68,6 +74,14 @@ const Case kDepthwise[] = {
     // The image is laid out first, and the result goes back.
     {"x: f32[1, 150, 9, 8], w: f32[150, 1, 7, 7]",
      "return conv(x + 1, w, groups=150, padding=6, dilation=2)", "depthwise"},
+    // Stretches that are not whole vectors, in lines that are.
+    {"x: f32[1, 3, 64, 16], w: f32[16, 1, 3, 3]",
+     "return conv(permute(x, [0, 3, 1, 2]), w, groups=16, padding=1)",
+     "depthwise"},
+    {"x: f32[1, 2, 100, 16], w: f32[16, 1, 1, 3], s: f32[7]",
+     "return conv(permute(x, [0, 3, 1, 2]), w, groups=16, padding=[0, 1]) * "
+     "slice(repeat_interleave(s, 16, 0), stop=100)",
+     "depthwise"},
     {"x: f16[2, n, 20], w: f16[20, 1, 31], v: f16[20, 1, 2]",
      "y = permute(x, [0, 2, 1]) return conv(y, w, groups=20, padding=30, "
      "padding_after=0), conv(y, v, groups=20, padding=50, dilation=90)",
@@ -115,6 +129,9 @@ const Case kWinograd[] = {
      {{{"n", 2}, {"h", 7}, {"w", 53}},
       {{"n", 3}, {"h", 1}, {"w", 1}},
       {{"n", 0}, {"h", 2}, {"w", 2}}}},
+    // Tiles end within lines, which are whole vectors.
+    {"x: f32[1, 32, 22, 32], k: f32[32, 32, 3, 3]",
+     "return conv(x, k, padding=1)", "Winograd"},
     {"x: bf16[1, 8, 7, 530], k: bf16[32, 530, 3, 3]",
      "return conv(permute(x, [0, 3, 1, 2]), k, padding=[1, 2], "
      "padding_after=[0, 1]) order [0, 2, 3, 1]",

@@ -88,6 +88,16 @@ const Case kAttention[] = {
      "seen: bool[70, 1], m: bool[130]",
      "return attention(q, k, v, and(seen, m)) order [0, 2, 1, 3]",
      "workspace: 256"},
+    // Masks that hide whole blocks, anywhere, and one that hides a window.
+    {"q: f32[2, 2, n, 16], k: f32[2, 1, 600, 16], blocks: i8[8, 19]",
+     R"(kinds = index_select(index_select(blocks, iota([n]) // 32, 0), iota([600]) // 32, 1)
+return attention(q, k, k, and(kinds > 40, unsqueeze(iota([n]), 1) != iota([600]))))",
+     "attention, over",
+     {{{"n", 128}}, {{"n", 250}}, {{"n", 1}}}},
+    {"q: f32[300, 16], k: f32[530, 16], far: i64[]",
+     R"(distance = unsqueeze(iota([300]), 1) - iota([530])
+return attention(q, k, k, or(abs(distance) < 21, distance == far % 200 - 400)))",
+     "attention, over"},
     // Written out, with scores changed by a tensor and by position.
     {"q: f32[3, 40, 32], kt: f32[3, 32, 72], v: f32[3, 72, 32], slope: "
      "f32[3, 1, 1]",
@@ -260,6 +270,25 @@ TEST_P(GemmTest, NarrowAttention) {
     });
     if (GetParam() != "cuda") break;
   }
+}
+
+TEST_P(GemmTest, BackToBackOnACpu) {
+  if (GetParam() == "cuda") GTEST_SKIP() << "a GPU's take floats of 16 bits";
+  const Case kCases[] = {
+      {"q: f32[1, 4, 150, 24], k: f32[1, 2, 301, 24], g: f32[1, 4, 150, 24]",
+       R"(y, l = attention_with_logsumexp(q, k, k, causal=true)
+dq, dk, dv, ds = attention_backward(q, k, k, g, y, l, causal=true)
+return dq, dk, dv)"},
+      {"x: f32[100, 70], v: f32[75, 100], w: f32[120, 75]",
+       "return linear(1 / (1 + abs(linear(transpose(x), v))), w) + 1"},
+  };
+  CheckRoughly(kCases, [&](const Graph& graph, const Arguments& call,
+                           const Case&) {
+    const Program program =
+        Compile(graph, Options({.gemm = ForcedGemm::kPipelined})).value();
+    EXPECT_THAT(Summarize(program.plan()), testing::HasSubstr("back-to-back"));
+    return RunCarefully(program, call).value();
+  });
 }
 
 TEST_P(GemmTest, InAGpusOtherForms) {

@@ -92,5 +92,15 @@ TEST_P(QuantizedTest, ConvolvesDequantizedTensorsAsIntegers) {
   }
 }
 
+// An image of three channels is padded in 8 bits.
+TEST_P(QuantizedTest, PadsCodes) {
+  Check(
+      "x: u8[1, 3, 20, n]",
+      absl::StrCat(
+          "w = i8[16, 3, 3, 3] ", Weights(16 * 27, -60, 60),
+          " return conv((cast(x, f32) - 77) * 0.25, cast(w, f32), padding=1)"),
+      4);
+}
+
 }  // namespace
 }  // namespace ferrite

@@ -18,30 +18,25 @@ constexpr int64_t IndexMod(int64_t a, int64_t b) {
   return a - IndexFloorDiv(a, b) * b;
 }
 
-// A size of a call. It keeps its reciprocal, so to divide by it takes two
+// A positive size and its reciprocal, so that a division takes two
 // multiplications. The dividend must not be negative.
-class Size {
+class Divisor {
  public:
-  constexpr explicit Size(int64_t value)
-      : value_(value), reciprocal_(UINT64_MAX / IndexMax(value, 1)) {}
-  constexpr operator int64_t() const { return value_; }  // NOLINT(*-explicit-*)
+  constexpr explicit Divisor(int64_t value)
+      : value_(value), reciprocal_(UINT64_MAX / value) {}
 
-  // The estimate is right, or 1 too low.
-  friend constexpr int64_t operator/(const auto& dividend, const Size& size) {
-    const int64_t number = dividend;
-    const auto estimate = static_cast<uint64_t>(
-        static_cast<__uint128_t>(static_cast<uint64_t>(number)) *
-            size.reciprocal_ >>
-        64);
-    return estimate + (number - estimate * size.value_ >=
-                       static_cast<uint64_t>(size.value_));
+  friend constexpr int64_t operator/(uint64_t dividend, const Divisor& by) {
+    // It is right, or 1 too low.
+    const uint64_t estimate =
+        static_cast<__uint128_t>(dividend) * by.reciprocal_ >> 64;
+    return estimate + (dividend - estimate * by.value_ >= by.value_);
   }
-  friend constexpr int64_t operator%(const auto& dividend, const Size& size) {
-    return dividend - static_cast<uint64_t>(dividend / size) * size.value_;
+  friend constexpr int64_t operator%(uint64_t dividend, const Divisor& by) {
+    return dividend - dividend / by * by.value_;
   }
 
  private:
-  int64_t value_;
+  uint64_t value_;
   uint64_t reciprocal_;
 };
 

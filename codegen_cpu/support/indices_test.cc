@@ -28,6 +28,20 @@ TEST(IndicesTest, DivisionRoundsDown) {
   EXPECT_EQ(IndexFloorDiv(7, 0), 0);
 }
 
+TEST(IndicesTest, ADivisorIsExactForAnyDividend) {
+  constexpr int64_t kMost = INT64_MAX;
+  for (const int64_t size : {int64_t{1}, int64_t{2}, int64_t{7},
+                             int64_t{1} << 32, kMost / 3, kMost}) {
+    const Divisor by{size};
+    for (const int64_t dividend :
+         {int64_t{0}, size - 1, size, kMost / size * size - 1,
+          kMost / size * size, kMost}) {
+      EXPECT_EQ(dividend / by, dividend / size);
+      EXPECT_EQ(dividend % by, dividend % size);
+    }
+  }
+}
+
 TEST(IndicesTest, BlocksComeInRowMajorOrder) {
   EXPECT_THAT(Visit({{2, 2, 3}, 2, 8}), ElementsAre(2, 10, 11, 12, 100, 101));
 }

@@ -49,6 +49,33 @@ FERRITE_INLINE auto IndexMod(A a, B b) {
   return a % b + (a % b < 0 ? b : 0);
 }
 
+// A positive size and its reciprocal, so that a division in 32 bits takes two
+// multiplications. The dividend must not be negative.
+template <typename Index>
+class Divisor {
+ public:
+  FERRITE_INLINE explicit Divisor(Index value)
+      : value_(value),
+        reciprocal_(kIsWide ? 0 : ~U32{0} / static_cast<U32>(value)) {}
+
+  FERRITE_INLINE friend Index operator/(Index dividend, const Divisor& by) {
+    if constexpr (kIsWide) return dividend / by.value_;
+    const U32 number = dividend, value = by.value_;
+    // It is right, or 1 too low.
+    const U32 estimate = U64{number} * by.reciprocal_ >> 32;
+    return estimate + (number - estimate * value >= value ? 1 : 0);
+  }
+  FERRITE_INLINE friend Index operator%(Index dividend, const Divisor& by) {
+    return dividend - dividend / by * by.value_;
+  }
+
+ private:
+  static constexpr bool kIsWide = sizeof(Index) > sizeof(U32);
+
+  Index value_;
+  U32 reciprocal_;
+};
+
 namespace scalar {
 
 // `x` in a type whose arithmetic wraps around, if it is an integer.

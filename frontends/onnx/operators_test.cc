@@ -592,6 +592,74 @@ TEST(OperatorsTest, NarrowWeights) {
   });
 }
 
+TEST(OperatorsTest, OnnxRuntimesQuantizedOperators) {
+  // x stands for {-2, 0, 1, 5}.
+  constexpr std::string_view kX = "u8[1, 2, 2] {6, 10, 12, 20}";
+  constexpr std::string_view kHalf = "f32[] {0.5}", kOne = "f32[] {1}";
+  constexpr std::string_view kTen = "u8[] {10}", kZero = "u8[] {0}";
+  CheckStatic({
+      {"com.microsoft.QLinearAdd",
+       {kX, kHalf, kTen, "u8[2] {1, 250}", kOne, "", kOne, kTen},
+       {},
+       {"u8[1, 2, 2] {9, 255, 12, 255}"}},
+      {"com.microsoft.QLinearMul",
+       {kX, kHalf, kTen, kX, kHalf, kTen, kOne},
+       {},
+       {"u8[1, 2, 2] {4, 0, 1, 25}"}},
+      {"com.microsoft.QLinearLeakyRelu",
+       {kX, kHalf, kTen, kHalf, kTen},
+       {{"alpha", 0.5}},
+       {"u8[1, 2, 2] {8, 10, 12, 20}"}},
+      {"com.microsoft.QLinearSigmoid",
+       {kX, kHalf, kTen, "f32[] {0.01}"},
+       {},
+       {"u8[1, 2, 2] {12, 50, 73, 99}"}},
+      {"com.microsoft.QLinearSoftmax",
+       {kX, kHalf, kTen, "f32[] {0.01}", kZero},
+       {{"opset", 13}, {"axis", 1}},
+       {"u8[1, 2, 2] {5, 1, 95, 99}"}},
+      {"com.microsoft.QLinearSoftmax",
+       {kX, kHalf, kTen, "f32[] {0.01}", kZero},
+       {{"opset", 11}, {"axis", 1}},
+       {"u8[1, 2, 2] {0, 1, 2, 97}"}},
+      {"com.microsoft.QLinearReduceMean",
+       {kX, kHalf, kTen, kHalf, kTen},
+       {{"axes", std::vector<int64_t>{2}}, {"keepdims", 0}},
+       {"u8[1, 2] {8, 16}"}},
+      {"com.microsoft.QLinearGlobalAveragePool",
+       {kX, kHalf, kTen, kHalf, kTen},
+       {{"channels_last", 1}},
+       {"u8[1, 1, 2] {9, 15}"}},
+      {"com.microsoft.QLinearAveragePool",
+       {kX, kHalf, kTen, kHalf, kTen},
+       {{"kernel_shape", std::vector<int64_t>{2}}},
+       {"u8[1, 2, 1] {8, 16}"}},
+      {"com.microsoft.QLinearWhere",
+       {"bool[2] {true, false}", kX, kHalf, kTen, kTen, kOne, kZero, kOne,
+        kTen},
+       {},
+       {"u8[1, 2, 2] {8, 20, 11, 20}"}},
+      {"com.microsoft.QLinearConcat",
+       {kOne, kTen, kX, kHalf, kTen, "u8[1, 1, 2] {1, 2}", kOne, kZero},
+       {{"axis", 1}},
+       {"u8[1, 3, 2] {8, 10, 11, 15, 11, 12}"}},
+      {"com.microsoft.QLinearConv",
+       {kX, kHalf, kTen, "i8[1, 2, 1] {1, 2}", kOne, "i8[] {0}", kOne, kTen},
+       {{"channels_last", 1}},
+       {"u8[1, 2, 1] {8, 21}"}},
+      {"com.microsoft.QGemm",
+       {"u8[1, 2] {12, 20}", kHalf, kTen, "i8[2, 2] {1, 2, 3, -4}",
+        "f32[2] {1, 2}", "i8[2] {0, 0}", "i32[2] {2, 4}"},
+       {{"transB", 1}, {"alpha", 0.5}},
+       {"f32[1, 2] {6, -15}"}},
+      {"com.microsoft.QGemm",
+       {"u8[1, 1] {12}", kHalf, kTen, "i8[1, 1] {7}", kOne, "i8[] {1}", "",
+        kHalf, kTen},
+       {},
+       {"u8[1, 1] {22}"}},
+  });
+}
+
 TEST(OperatorsTest, OnnxRuntimesNormsAndRotation) {
   constexpr std::string_view kX = "f32[1, 1, 2] {1, -3}";
   constexpr std::string_view kSkip = "f32[1, 1, 2] {1, 1}";

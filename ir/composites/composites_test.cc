@@ -403,6 +403,12 @@ TEST(CompositesTest, ConvolutionAndPooling) {
       "conv_transpose(f32[1, 1, 2] {1, 2}, f32[1, 1, 3] {1, 10, 100}, "
       "stride=2)",
       {"f32[1, 1, 5] {1, 10, 102, 20, 200}"});
+  // An infinite tap reaches only its own phase, and some phases have no taps.
+  Expect(
+      "conv_transpose(f32[1, 1, 2] {1, 2}, f32[1, 1, 2] {inf, 10}, f32[1] "
+      "{0.5}, stride=4, dilation=2, output_padding=1)",
+      {"f32[1, 1, 8] {inf, 0.5, 10.5, 0.5, inf, 0.5, 20.5, 0.5}"});
+  Expect("slide(c, 0, [2], [2], [1], [2])", {"f32[2, 2] {1, 3, 2, 4}"});
   Expect("max_pool_with_index(x, kernel=2, ceil=true)",
          {"f32[2, 2] {1, 3, 4, -6}", "i64[2, 2] {0, 2, 1, 2}"});
   Expect("max_pool_with_index(f32[2] {-inf, -inf}, kernel=2, padding=1)",

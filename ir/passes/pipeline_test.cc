@@ -68,6 +68,30 @@ TEST(DecomposeTest, KeepsNamesAndTheOutermostOrigin) {
   }
 }
 
+TEST(FoldBatchNormTest, ScalesConstantWeights) {
+  constexpr std::string_view kConv =
+      "y = conv(x, f32[2, 1, 2] {1, 2, 3, 4}, f32[2] {5, 6})\n";
+  const auto prepared = [](std::string_view body) {
+    return Anonymous(
+        Prepare(
+            ParseGraph(absl::StrCat("graph f(x: f32[1, 1, 9]) {", body, "}"))
+                .value())
+            .value());
+  };
+  const auto normalized = [&](std::string_view variance,
+                              std::string_view also = "") {
+    return prepared(absl::StrCat(
+        kConv, "return batch_norm(y, f32[2] {1, 2}, f32[2] ", variance,
+        ", f32[2] {6, 1}, f32[2] {1, -1}, eps=0)", also));
+  };
+  EXPECT_EQ(
+      normalized("{4, 16}"),
+      prepared("return conv(x, f32[2, 1, 2] {3, 6, 0.75, 1}, f32[2] {13, 0})"));
+  // Not if that would make infinities, or a second convolution.
+  EXPECT_THAT(normalized("{4, 0}"), HasSubstr("rsqrt"));
+  EXPECT_THAT(normalized("{4, 16}", ", y"), HasSubstr("rsqrt"));
+}
+
 void ExpectWidened(std::string_view before, std::string_view after) {
   Expect(Prepare, "x: f16[4], y: f16[4], t: bool[4], i: i64[2]", before, after);
 }

@@ -36,6 +36,8 @@ namespace {
 
 // What fetching or storing lane by lane adds to a vector's cost.
 constexpr int kScatteredCost = 24;
+// How much longer that takes than a division by a constant.
+constexpr int kDivisionBySize = 4;
 
 // Which callback has an effect that depends on these loops, and perhaps on a
 // dot.
@@ -252,8 +254,14 @@ bool HasChecks(const Callback& callback) {
 
 int CostOf(const Callback& callback) {
   int cost = kScatteredCost * CountScattered(callback);
-  for (const Statement& statement : callback.body)
-    cost += statement.varies ? CostOf(statement) : 0;
+  for (const Statement& statement : callback.body) {
+    const bool divides_by_size =
+        statement.opcode == Opcode::kPointwise &&
+        IsIntegerDivision(statement.op, statement.type) &&
+        callback.body[statement.operands[1]].opcode != Opcode::kConstant;
+    if (statement.varies)
+      cost += CostOf(statement) * (divides_by_size ? kDivisionBySize : 1);
+  }
   return cost;
 }
 

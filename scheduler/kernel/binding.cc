@@ -40,7 +40,10 @@ Expr Binder::Bind(const Expr& expr) {
   // The address of an element of an empty tensor is never used, but it may be
   // computed, and a division by zero would trap.
   const auto bind_divisor = [&](const Expr& divisor) {
-    return divisor.is_constant() ? divisor : AsArgument(Max(divisor, 1));
+    if (divisor.is_constant()) return divisor;
+    const int position = PositionOf(Max(divisor, 1));
+    Intern(kernel_.divisors, position);
+    return SizeArgument(position);
   };
   return expr.MapAtoms([&](const auto& atom) {
     Expr whole = FromAtom(atom);

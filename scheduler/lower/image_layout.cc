@@ -14,6 +14,7 @@
 #include "ferrite/scheduler/gemm/depthwise.h"
 #include "ferrite/scheduler/gemm/gemm_rules.h"
 #include "ferrite/scheduler/lower/buffer_assignment.h"
+#include "ferrite/scheduler/lower/convolution.h"
 #include "ferrite/scheduler/nest/access_pattern.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/nest/nest.h"
@@ -25,42 +26,8 @@
 namespace ferrite {
 namespace {
 
-constexpr int kChannelAxis = 1;
 // A depthwise window up to this size is unrolled, with lanes along the lines.
 constexpr int64_t kMostUnrolledPoints = 25;
-
-// A dot as ir/composites/convolutions.cc makes it.
-struct Convolution {
-  Value image;
-  Value padded;                  // it may be the image
-  Expr groups, outputs, inputs;  // the last two are those of a group
-  Expr steps, points;            // of one image, and of the window
-  bool is_strided = false;
-};
-
-std::optional<Convolution> AsConvolution(const Node& dot, const Graph& graph) {
-  const Node* slide = &graph.nodes[dot.operands[0].node];
-  if (slide->primitive == Primitive::kReshape)
-    slide = &graph.nodes[slide->operands[0].node];
-  if (slide->primitive != Primitive::kSlide ||
-      slide->GetInt("axis") != kChannelAxis + 1)
-    return std::nullopt;
-  const Shape& kernel = slide->Get<Shape>("kernel");
-  const Shape& filters = graph.type(dot.operands[1]).shape;
-  if (filters.size() != 4 + 2 * kernel.size()) return std::nullopt;
-  const Value padded = slide->operands[0];
-  const Node& pad = graph.nodes[padded.node];
-  const Shape& stride = slide->Get<Shape>("stride");
-  return Convolution{
-      pad.primitive == Primitive::kPad ? pad.operands[0] : padded,
-      padded,
-      filters[1],
-      filters[2],
-      filters[3],
-      Product(slide->Get<Shape>("steps")),
-      Product(kernel),
-      Product(stride) != 1};
-}
 
 // The integers of 8 bits that `value` dequantises, or else `value`.
 Value CodesOf(Value value, const Graph& graph) {
@@ -114,8 +81,8 @@ ImageLayout ChooseImageLayout(const Node& dot, const Graph& graph,
   const std::optional<Convolution> found = AsConvolution(dot, graph);
   const ForcedGemm forced = context.options.gemm;
   if (!found || forced == ForcedGemm::kReduction) return {};
-  const auto& [image, padded, groups, outputs, inputs, steps, points,
-               is_strided] = *found;
+  const auto& [image, padded, slide, groups, outputs, inputs] = *found;
+  const Expr steps = found->steps(), points = found->points();
   const GemmRules& rules = *context.gemm_rules;
   const double multiplications =
       context.Count(dot.results[0].shape) * context.Hint(inputs * points);
@@ -147,7 +114,7 @@ ImageLayout ChooseImageLayout(const Node& dot, const Graph& graph,
   if (points == 1) {
     // The prologue can do the work, and transpose whole vectors of pixels.
     const bool is_regular =
-        !is_strided && padded == image &&
+        Product(slide->Get<Shape>("stride")) == 1 && padded == image &&
         (graph.type(image).shape[0] == 1 || ExactDiv(steps, kPanelWidth));
     return source.has_channels_last || is_regular ? ImageLayout()
                                                   : ChannelsLast(codes, graph);

@@ -33,6 +33,7 @@ struct KernelSignature {
   // The only symbols in the kernel are s0, s1, ..., which a step passes as
   // arguments. They are never negative, and one that divides is never 0.
   int size_count = 0;
+  std::vector<int> divisors;  // the positions of those that divide
   int check_count = 0;
   // i32 if every index, partial result of one and loop counter fits, with room
   // for a tile's overhang; otherwise i64.

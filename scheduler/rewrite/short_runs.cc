@@ -52,11 +52,15 @@ bool HasShortRuns(const Nest& nest, int outer, int inner,
   const std::vector<AccessPattern> accesses = AccessPatterns(nest, context);
   const auto largest =
       std::ranges::max_element(accesses, {}, &AccessPattern::bytes);
-
-  return largest != accesses.end() && IsShort(run, *largest) &&
-         largest->strides[inner] == 1 && run == largest->strides[outer] &&
-         (context.options.reduction == ForcedReduction::kSplit ||
-          largest->bytes >= kLeastLaunches * BytesPerLaunch(context.target));
+  if (largest == accesses.end() || !IsShort(run, *largest) ||
+      largest->strides[inner] != 1 || run != largest->strides[outer])
+    return false;
+  // Each run costs at least a line.
+  const double waste = std::max(
+      1.0 * context.target.line_bytes / (run * largest->element_bytes), 1.0);
+  return context.options.reduction == ForcedReduction::kSplit ||
+         waste * largest->bytes >=
+             kLeastLaunches * BytesPerLaunch(context.target);
 }
 
 // True if the last reduced loop is a short run.

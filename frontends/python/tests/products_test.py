@@ -174,18 +174,45 @@ def test_convolutions(compiled, device):
 
 
 @pytest.mark.parametrize("dynamic", [False, True])
+def test_transposed_convolutions_of_every_phase(compiled, device, dynamic):
+    def f(x, w, b):
+        return [
+            F.conv_transpose1d(x, w[..., :k], b, stride, padding, extra, 2, dilation)
+            for k, stride, padding, extra, dilation in [
+                (1, 2, 0, 1, 1),
+                (3, 1, 4, 0, 2),
+                (3, 2, 1, 1, 1),
+                (4, 2, 1, 0, 1),
+                (7, 4, 2, 3, 1),
+                (2, 5, 3, 0, 1),
+                (3, 4, 0, 2, 2),
+                (5, 3, 7, 0, 2),
+                (4, 2, 5, 0, 3),
+            ]
+        ]
+
+    subject = compiled(f, dynamic=dynamic)
+    for length in (9, 20):
+        subject.check(*randn(device, (2, 4, length), (4, 3, 7), (6,)), **CLOSE)
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
 def test_an_infinite_tap_reaches_only_its_own_outputs(compiled, device, dynamic):
     def f(x, w, b):
-        image = x.new_zeros(2, 6, 9, 11)
+        image = x.new_zeros(2, 6, 19, 21)
         _, pull = torch.func.vjp(lambda y: F.conv2d(y, w, None, 2, 1, 1, 2), image)
-        return (
-            F.conv_transpose1d(x[:, :, 0], w[:, :, 1], stride=3),
+        # At the border, taps that overlap also meet the zeros around the image.
+        overlapping = (
             F.conv_transpose2d(x, w, b, (2, 3), (2, 0), (1, 2), 2, (3, 1)),
             F.conv_transpose3d(x[:, :, None], w[:, :, None], stride=(2, 1, 5)),
             *pull(x),
         )
+        return (
+            F.conv_transpose1d(x[:, :, 0], w[:, :, 1], stride=3),
+            *(y[..., 4:-4, 4:-4] for y in overlapping),
+        )
 
-    x, w, b = randn("cpu", (2, 4, 5, 6), (4, 3, 3, 3), (6,), dtype=torch.float64)
+    x, w, b = randn("cpu", (2, 4, 10, 11), (4, 3, 3, 3), (6,), dtype=torch.float64)
     w[0, 1, 1, 1] = math.inf
     got = compiled(f, dynamic=dynamic).fast(*(t.to(device) for t in (x, w, b)))
     torch.testing.assert_close(got, f(x, w, b), check_device=False)
