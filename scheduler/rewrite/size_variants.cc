@@ -54,8 +54,9 @@ constexpr int64_t kBusyRowsPerCore = 4;
 constexpr int64_t kLongRow = 1 << 22;
 // With less, the number of launches counts for more than their tiling.
 constexpr double kFewPoints = 1 << 19;
-// Each costs compilation time.
-constexpr size_t kMaxStrategies = 5;
+// Each costs compilation time. There is room for the hinted sizes, a split, and
+// many rows of each band.
+constexpr size_t kMaxStrategies = 2 + std::size(kBands);
 
 using Symbols = std::set<std::string>;
 
