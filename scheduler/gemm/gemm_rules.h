@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdint>
 #include <span>
+#include <utility>
 
 #include "ferrite/ir/dtype.h"
 #include "ferrite/scheduler/cost/cost.h"
@@ -48,7 +49,7 @@ struct TimedTiling {
   // For a tiling whose busiest core takes `cycles`. Traffic is the same for all
   // tilings of one GEMM, and is left out.
   TimedTiling(GemmTiling tiling, double cycles, const Target& target)
-      : tiling(tiling),
+      : tiling(std::move(tiling)),
         cost{.cycles = cycles * target.cores, .launches = 0},
         microseconds(Microseconds(cost, target)) {}
   TimedTiling() = default;

@@ -159,7 +159,7 @@ TimedTiling TilePipelined(const GemmKernel& kernel, const GemmProblem& problem,
 
 TimedTiling Tile(const GemmKernel& kernel, const GemmProblem& problem,
                  const ScheduleContext& context) {
-  const TimedTiling plain = TilePlain(kernel, problem, context.target);
+  TimedTiling plain = TilePlain(kernel, problem, context.target);
   if (!MayPipeline(kernel, context)) return plain;
   const TimedTiling pipelined = TilePipelined(kernel, problem, context.target);
   return pipelined.microseconds < plain.microseconds ||
