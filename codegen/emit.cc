@@ -59,7 +59,9 @@ std::string EmitAtom(const Atom& atom, const Ranges& ranges) {
   };
   const auto divide = [&](std::string_view symbol, std::string_view function) {
     if (!ranges.ProveNonNegative(atom.lhs)) return call(function);
-    const bool has_divisor = atom.lhs.HasVariables() && !atom.rhs.is_constant();
+    const Atom* size = atom.rhs.AsAtom();
+    const bool has_divisor = atom.lhs.HasVariables() && size != nullptr &&
+                             size->kind == Atom::Kind::kSymbol;
     return absl::StrCat("(", EmitOperand(atom.lhs, ranges), symbol,
                         has_divisor ? kDivisorPrefix : "",
                         EmitOperand(atom.rhs, ranges), ")");

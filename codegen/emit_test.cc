@@ -13,7 +13,8 @@ TEST(EmitTest, IndicesKeepTheirMeaningInCpp) {
   const Expr i = Expr::Variable(0);
   const Expr s = Expr::Symbol("s0");
   const Ranges ranges({100});
-  EXPECT_EQ(EmitIndex(-2 * Mod(i, s), ranges), "-2 * (i0 % s0)");
+  EXPECT_EQ(EmitIndex(-2 * Mod(i, s), ranges), "-2 * (i0 % by_s0)");
+  EXPECT_EQ(EmitIndex(Mod(Expr::Symbol("block"), s), ranges), "(block % s0)");
   EXPECT_EQ(EmitIndex(FloorDiv(i + 1, 2 * s), ranges), "((i0 + 1) / (2 * s0))");
   EXPECT_EQ(EmitIndex(FloorDiv(i - s, 3), ranges), "IndexFloorDiv(i0 - s0, 3)");
   EXPECT_EQ(EmitIndex(Min(i, 5) - 7, ranges), "IndexMin(i0, 5) - 7");
