@@ -98,6 +98,18 @@ def test_updates_around_pytorchs_operators(forced):
     assert all(y.data_ptr() != state.data_ptr() for y in results)
 
 
+def test_a_view_of_another_type_is_read_before_its_input_changes():
+    def f(x):
+        halves = x.view(torch.int16)[1:] ^ 5
+        x[1:, ::2] = -1
+        return halves
+
+    x = torch.randint(2**20, (3, 7), dtype=torch.int32)
+    twin = x.clone()
+    assert torch.equal(torch.compile(f, backend="ferrite")(x), f(twin))
+    assert torch.equal(x, twin)
+
+
 def test_inputs_with_gaps_or_interleaved_neighbours():
     def step(a, b):
         a.mul_(2)

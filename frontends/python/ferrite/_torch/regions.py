@@ -38,7 +38,8 @@ def list_steps(
 
     A region gives only what later steps read, so the steps are visited backwards.
     Where they read a view, it gives the viewed tensor, and PyTorch makes the view.
-    It takes over those of `updates` that change an input which no later step reads.
+    It takes over those of `updates` that change an input which no later step reads,
+    and which it does not itself get under another name.
     """
     wanted: set[fx.Node] = set()
     read: set[int] = set()  # the storages of those
@@ -52,11 +53,22 @@ def list_steps(
                 if translations[node].role is Role.VIEW:
                     stack += node.all_input_nodes
 
-    def source(copy: fx.Node) -> fx.Node:
-        node = copy.all_input_nodes[1]
+    def viewed(node: fx.Node) -> fx.Node:
         while translations[node].role is Role.VIEW:
             node = node.all_input_nodes[0]
         return node
+
+    def source(copy: fx.Node) -> fx.Node:
+        return viewed(copy.all_input_nodes[1])
+
+    def made_by_pytorch(members: Iterable[fx.Node]) -> list[fx.Node]:
+        """Their operands that PyTorch makes, such as an input seen as another type."""
+        operands = {viewed(x) for node in members for x in node.all_input_nodes}
+        return [
+            node
+            for node in operands
+            if node.op == "call_function" and translations[node].role is Role.PYTORCH
+        ]
 
     pending = {c for c in updates if translations[source(c)].role is not Role.PYTORCH}
     taken: set[fx.Node] = set()
@@ -65,8 +77,9 @@ def list_steps(
         for device, members in reversed(stage.regions.items()):
             inside = set(members)
             own = sorted(copy for copy in pending if source(copy) in inside)
+            busy = read.union(storages(made_by_pytorch(members)))
             kept = [
-                c for c in own if not read.isdisjoint(storages(c.all_input_nodes[:1]))
+                c for c in own if not busy.isdisjoint(storages(c.all_input_nodes[:1]))
             ]
             want(copy.all_input_nodes[1] for copy in kept)
             own = [copy for copy in own if copy not in kept]
