@@ -362,7 +362,6 @@ TEST(EmulatedGemmTest, LongPipelines) {
 TEST(EmulatedGemmTest, BackToBackGemms) {
   CheckRoughly(kBackToBackGemms, RunOnSmallGpu);
 }
-TEST(EmulatedGemmTest, Convolutions) {}
 TEST(EmulatedGemmTest, Attention) {
   EmulateCases(kAttention, {.gemm = kTemplate});
 }
