@@ -76,7 +76,7 @@ std::string FusedEmitter::Line(int value, bool in_vector_loop) const {
 }
 
 std::string FusedEmitter::Stream(const Statement& store) const {
-  const Expr& condition = kernel_.cpu_tiling().exceeds_cache;
+  const Expr condition = StreamsNow(kernel_, store);
   return Substitute("Stream(at, $0, $1$2);", pointwise_.Address(store),
                     ValueName(store.operands[0]),
                     condition == 1 ? "" : ", " + Index(condition) + " != 0");
@@ -174,14 +174,19 @@ std::string FusedEmitter::Transpose(int value) const {
     absl::StrAppend(&array, " + ", stride(other), " * ", WithinBlock(other));
   }
   const Expr& crosses = kernel_.loops.extents[access.across];
-  const bool interleaved =
-      access.lane_stride == crosses && (crosses == 2 || crosses == 3);
+  std::string channels;
+  if (access.lane_stride == crosses && (crosses == 2 || crosses == 3)) {
+    channels = StrCat("<", crosses, ">");
+  } else if (access.lane_stride == crosses && !crosses.is_constant() &&
+             tiling.TileAlong(access.across) >= 3) {
+    channels = "AnyChannels";
+  }
   return planes + Substitute("Transpose$0$1(&$2[$3], $4, {$5, $6, $7, $8});",
                              access.opcode == Opcode::kLoad ? "In" : "Out",
-                             interleaved ? StrCat("<", crosses, ">") : "",
-                             BufferName(access.buffer), Index(corner), array,
-                             points(tiling.vector_loop), points(access.across),
-                             Index(access.lane_stride), stride(access.across));
+                             channels, BufferName(access.buffer), Index(corner),
+                             array, points(tiling.vector_loop),
+                             points(access.across), Index(access.lane_stride),
+                             stride(access.across));
 }
 
 std::string FusedEmitter::Accumulator(int reduce) const {

@@ -27,7 +27,7 @@ constexpr int kAccumulatorValues = 8;
 int64_t PointsInBlock(const FusedKernel& kernel, int loop) {
   if (kernel.loops.has_strip()) return kernel.loops.strip_width;
   if (kernel.loops.is_reduced(loop)) {
-    return kernel.loops.extents[loop].constant_term();
+    return kernel.longest_row[loop - kernel.loops.parallel];
   }
   return kernel.cpu_tiling().TileAlong(loop);
 }

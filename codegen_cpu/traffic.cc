@@ -12,6 +12,7 @@
 #include "ferrite/scheduler/plan/fused_kernel.h"
 #include "ferrite/scheduler/plan/instruction.h"
 #include "ferrite/scheduler/plan/loops.h"
+#include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/scheduler/plan/tiling.h"
 
 namespace ferrite::cpu {
@@ -113,7 +114,8 @@ std::optional<Prefetch> BlockAhead(const FusedKernel& kernel, int stage,
                                    const Statement& access) {
   const CpuTiling& tiling = kernel.cpu_tiling();
   if (access.offset != kNone || !access.index.HasVariable(tiling.vector_loop) ||
-      access.lane_stride != (access.transposed ? tiling.cross_tile : 1)) {
+      access.lane_stride !=
+          (access.transposed ? kernel.loops.extents[tiling.cross_loop] : 1)) {
     return std::nullopt;
   }
   Expr index = Advance(access.index, tiling.vector_loop, tiling.vector_tile);
@@ -129,7 +131,7 @@ std::optional<Prefetch> ChoosePrefetch(const FusedKernel& kernel, int stage,
   const Loops& loops = kernel.loops;
   const CpuTiling& tiling = kernel.cpu_tiling();
   const std::optional<int> busiest = BusiestLaterSweep(kernel);
-  if (tiling.cross_loop != kNone && tiling.cross_tile < kShortCrossLoop) {
+  if (tiling.cross_loop != kNone && tiling.cross_tile <= kShortCrossLoop) {
     return BlockAhead(kernel, busiest.value_or(stage), access);
   }
   if (access.lane_stride != 1) return std::nullopt;
@@ -197,7 +199,17 @@ bool Streams(const FusedKernel& kernel, const Statement& statement) {
          (statement.offset == kNone || !kernel.body[statement.offset].varies) &&
          (statement.depends & reduced) == reduced &&
          !kernel.arguments[statement.buffer].read &&
-         statement.alignment * bytes >= kStreamAlignment && is_long;
+         (!run || statement.alignment * bytes >= kStreamAlignment) && is_long;
+}
+
+Expr StreamsNow(const FusedKernel& kernel, const Statement& store) {
+  const Expr& exceeds = kernel.cpu_tiling().exceeds_cache;
+  const int bytes = ByteSize(store.type);
+  if (store.alignment * bytes >= kStreamAlignment) return exceeds;
+  // Runs of whole parts are likely to be aligned, which each store tests.
+  const Expr& run = kernel.loops.extents[kernel.tiling().vector_loop];
+  return exceeds * Indicator({{{run, kStreamRunBytes / bytes},
+                               {Mod(run, kWidestPart), 0, 0}}});
 }
 
 }  // namespace ferrite::cpu

@@ -39,6 +39,9 @@ std::vector<Prefetch> ChoosePrefetches(const FusedKernel& kernel);
 // True if `statement` is a store that should go around the caches.
 bool Streams(const FusedKernel& kernel, const Statement& statement);
 
+// For such a store: 1 at the sizes where it does, and 0 at the others.
+Expr StreamsNow(const FusedKernel& kernel, const Statement& store);
+
 }  // namespace ferrite::cpu
 
 #endif  // FERRITE_CODEGEN_CPU_TRAFFIC_H_

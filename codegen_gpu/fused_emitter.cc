@@ -166,11 +166,12 @@ std::string FusedEmitter::DeclareTile(int number) const {
   return StrFormat(
       "const Tile<%s, TileShape{.rows = %d, .columns = %d, .lanes = %d, "
       ".threads = %d, .padding = %d, .width = %d, .alignment = %s, "
-      ".dense = %v, .whole = %v, .planes = %d}> %s(%d);",
+      ".dense = %v, .whole = %v, .planes = %d, .run = %d}> %s(%d%s);",
       TypeName(kernel_.body[tile.access].type), tiling.vector_tile,
       tile.columns, tiling.lanes, layout_.threads, tile.padding, tile.width,
       AlignmentName(tile.aligned), tile.dense, tile.whole, tile.planes,
-      TileName(number), tile.offset);
+      tile.run, TileName(number), tile.offset,
+      tile.run > 0 ? ", " + Index(kernel_.body[tile.access].lane_stride) : "");
 }
 
 std::string FusedEmitter::MoveTile(int number) const {

@@ -328,7 +328,7 @@ class FusedWriter {
       // What all rows read is in the first-level cache, and must not take
       // registers from a row that is kept in them.
       const bool cached =
-          swept_ && kernel_.persistent &&
+          swept_ && kernel_.persistent() &&
           (statement.depends & ~kernel_.loops.reduced_set()) == 0;
       if (waits) {
         late.insert(position);

@@ -13,6 +13,7 @@
 #include "ferrite/scheduler/plan/fused_kernel.h"
 #include "ferrite/scheduler/plan/gpu_limits.h"
 #include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/rounding.h"
 #include "ferrite/scheduler/plan/tiling.h"
 
 namespace ferrite::gpu {
@@ -32,9 +33,13 @@ Tile ShapeTile(const FusedKernel& kernel, int position, bool aligned) {
   Tile tile = {.access = position,
                .columns = tiling.TileAlong(access.across),
                .planes = other == kNone ? 1 : tiling.TileAlong(other)};
-  tile.dense = other == kNone && access.lane_stride == tile.columns &&
-               kernel.loops.extents[access.across] == tile.columns;
-  const int64_t span = tile.columns * (tile.dense ? tiling.vector_tile : 1);
+  const Expr& columns = kernel.loops.extents[access.across];
+  tile.dense =
+      other == kNone && access.lane_stride == columns &&
+      (columns == tile.columns || kernel.loops.is_reduced(access.across));
+  const int64_t span =
+      tile.dense ? columns.AsConstant().value_or(1) * tiling.vector_tile
+                 : tile.columns;
   tile.width = std::min<int64_t>(kAccessBytes / size, span & -span);
   const int proven = tile.dense
                          ? access.alignment
@@ -48,9 +53,12 @@ Tile ShapeTile(const FusedKernel& kernel, int position, bool aligned) {
                      (tile.dense ? extents[tiling.vector_loop] : Expr(1)),
                  tile.width);
 
+  if (tile.dense && !columns.is_constant())
+    tile.run = kGpuWarp * kBankBytes / size;
   // Neighbouring threads are `lanes` rows apart. If that is a multiple of four
   // banks, at least four of a warp would collide.
-  if (tiling.lanes * tile.columns * size % (4 * kBankBytes) == 0) {
+  if (tile.run > 0 ||
+      tiling.lanes * tile.columns * size % (4 * kBankBytes) == 0) {
     tile.padding = std::max(kBankBytes / size, 1);
   }
   return tile;
@@ -68,9 +76,11 @@ void PlaceTile(const FusedKernel& kernel, int position, Layout& layout) {
   if (same == layout.tiles.end()) {
     const GpuTiling& tiling = kernel.gpu_tiling();
     Tile tile = ShapeTile(kernel, position, layout.aligned);
-    const int bytes = Aligned(tile.planes * tiling.vector_tile / tiling.lanes *
-                              ByteSize(access.type) *
-                              (tiling.lanes * tile.columns + tile.padding));
+    const int64_t elements = tile.planes * tiling.vector_tile * tile.columns;
+    const int64_t runs = DivideUp(
+        elements, tile.run > 0 ? tile.run : tiling.lanes * tile.columns);
+    const int bytes =
+        Aligned((elements + runs * tile.padding) * ByteSize(access.type));
     if (layout.shared_bytes + bytes > kGpuTransposeBytes) return;
     tile.offset = layout.shared_bytes;
     layout.shared_bytes += bytes;
@@ -160,7 +170,7 @@ Layout::Layout(const FusedKernel& kernel, bool aligned)
   const GpuTiling& tiling = kernel.gpu_tiling();
   const Expr vectors = Product(CountPieces(kernel.loops, tiling).reduced);
   batches = CeilDiv(vectors, tiling.row_threads() * tiling.steps);
-  if (kernel.loops.has_strip()) batches = 1;
+  if (kernel.loops.has_strip() || kernel.persistent()) batches = 1;
 
   for (int position = 0; position < kernel.body.size(); ++position) {
     if (kernel.body[position].transposed && tiling.cross_loop != kNone) {

@@ -21,6 +21,7 @@ struct Tile {
   int64_t columns = 1;
   int64_t planes = 1;
   int padding = 0;
+  int run = 0;
   int width = 1;
   bool aligned = false;
   bool dense = false;

@@ -92,8 +92,8 @@ TEST(TuningTest, AChoiceReachesOnlyItsKernel) {
       PlanOf(kTwo, kTestGpu, {.tuning = kNoChoices}).steps[0].tuning_key;
   const Plan plan =
       PlanOf(kTwo, kTestGpu, {.tuning = {{key, {{.looped = 1}}}}});
-  EXPECT_FALSE(FusedAt(plan).persistent);
-  EXPECT_TRUE(FusedAt(plan, 1).persistent);
+  EXPECT_FALSE(FusedAt(plan).persistent());
+  EXPECT_TRUE(FusedAt(plan, 1).persistent());
   EXPECT_THAT(plan.warnings, testing::IsEmpty());
   EXPECT_THAT(PlanOf(kTwo, kTestCpu, {.tuning = {{key, {}}}}).warnings,
               testing::ElementsAre(HasSubstr("names no kernel")));

@@ -234,6 +234,22 @@ TEST_P(StrategiesTest, CooperatingBlocks) {
   EXPECT_TRUE(Compare(actual, expected, DefaultTolerance(expected)).agrees());
 }
 
+// At both ends of each band of lengths.
+TEST_P(StrategiesTest, RowsOfAnyLength) {
+  const Graph graph = ParseGraph(R"(graph f(x: bf16[r, n], k: bool[n]) {
+    return cumsum(softmax(where(k, cast(x, f32), -9.0), axis=1), axis=1),
+           layer_norm(x) })")
+                          .value();
+  std::vector<Arguments> calls;
+  for (const int64_t n :
+       {0,   1,    2,    3,    16,   17,   32,   33,    64,    65,   256,
+        257, 1023, 1024, 1025, 4095, 4096, 4097, 16383, 16384, 65536}) {
+    const SizeBindings sizes = {{"r", n < 2000 ? 267 : 70}, {"n", n}};
+    calls.push_back({RandomInputs(graph, sizes).value(), sizes});
+  }
+  EXPECT_THAT(CheckProgram(graph, calls, Options()), IsOk());
+}
+
 TEST_P(StrategiesTest, NoIndexIsCheckedWithoutColumns) {
   const Graph graph = ParseGraph(R"(graph f(x: f32[9, n], t: f32[3, n]) {
     rows = gather(t, arange(9), axes=[0])

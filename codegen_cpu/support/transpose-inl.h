@@ -257,6 +257,22 @@ HWY_INLINE void TransposeOut(E* buffer, const E* scratch, BlockShape shape) {
   }
 }
 
+// The same for a pitch that is known only at run time, and is all the crosses.
+template <class E>
+HWY_NOINLINE void TransposeInAnyChannels(const E* buffer, E* scratch,
+                                         BlockShape shape) {
+  if (shape.pitch == 2) return TransposeIn<2>(buffer, scratch, shape);
+  if (shape.pitch == 3) return TransposeIn<3>(buffer, scratch, shape);
+  TransposeIn(buffer, scratch, shape);
+}
+template <class E>
+HWY_NOINLINE void TransposeOutAnyChannels(E* buffer, const E* scratch,
+                                          BlockShape shape) {
+  if (shape.pitch == 2) return TransposeOut<2>(buffer, scratch, shape);
+  if (shape.pitch == 3) return TransposeOut<3>(buffer, scratch, shape);
+  TransposeOut(buffer, scratch, shape);
+}
+
 }  // namespace ferrite::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

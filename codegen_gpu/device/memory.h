@@ -40,28 +40,48 @@ FERRITE_INLINE void Scatter(T* base, const Offsets& offsets, Lanes live,
   }
 }
 
+// True if a misaligned vector is worth trying as two halves, of whole words.
+template <typename T, int N>
+inline constexpr bool kHasHalves = N >= 4 && N * sizeof(T) >= 8 && N % 2 == 0;
+
 // Lane l is `address[l]`.
 template <Alignment kAlignment, typename T, typename Lanes>
 FERRITE_INLINE auto Load(const T* address, Lanes live) {
-  using Vector = Packed<T, Lanes::kLanes>;
+  constexpr int kLanes = Lanes::kLanes;
+  using Vector = Packed<T, kLanes>;
   Vector packed = {};
   if (live.all() && IsAligned<Vector, kAlignment>(address)) {
-    packed = ReadAs<Vector>(address);
-  } else if (live.any()) {
-    packed = Gather(address, Iota<int, Lanes::kLanes>(0, 1), live);
+    return ReadAs<Vector>(address);
   }
+  if constexpr (kHasHalves<T, kLanes>) {
+    using Half = Packed<T, kLanes / 2>;
+    if (live.all() && IsAligned<Half, kUnknown>(address)) {
+      const Half halves[] = {ReadAs<Half>(address),
+                             ReadAs<Half>(address + kLanes / 2)};
+      memcpy(&packed, halves, sizeof(packed));
+      return packed;
+    }
+  }
+  if (live.any()) packed = Gather(address, Iota<int, kLanes>(0, 1), live);
   return packed;
 }
 
 template <Alignment kAlignment, typename T, typename Lanes>
 FERRITE_INLINE void Store(T* address, Lanes live,
                           const Packed<T, Lanes::kLanes>& value) {
-  using Vector = Packed<T, Lanes::kLanes>;
-  if (live.all() && IsAligned<Vector, kAlignment>(address)) {
-    WriteAs(address, value);
-  } else if (live.any()) {
-    Scatter(address, Iota<int, Lanes::kLanes>(0, 1), live, value);
+  constexpr int kLanes = Lanes::kLanes;
+  if (live.all() && IsAligned<Packed<T, kLanes>, kAlignment>(address))
+    return WriteAs(address, value);
+  if constexpr (kHasHalves<T, kLanes>) {
+    using Half = Packed<T, kLanes / 2>;
+    if (live.all() && IsAligned<Half, kUnknown>(address)) {
+      Half halves[2];
+      memcpy(halves, &value, sizeof(value));
+      WriteAs(address, halves[0]);
+      return WriteAs(address + kLanes / 2, halves[1]);
+    }
   }
+  if (live.any()) Scatter(address, Iota<int, kLanes>(0, 1), live, value);
 }
 
 // The bytes that hold a nibble of `buffer` for each lane, from the even number

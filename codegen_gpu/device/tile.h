@@ -46,13 +46,17 @@ struct TileShape {
   // True if the tensor's edge never cuts an access.
   bool whole;
   int planes = 1;  // several only if it is not dense
+  // If not 0, it is dense but may have fewer columns, which it learns at run
+  // time. The padding then follows each run of this many elements.
+  int run = 0;
 };
 
 template <typename T, TileShape kShape>
 class Tile {
  public:
   // The tile starts `offset` bytes into dynamic shared memory.
-  FERRITE_INLINE explicit Tile(int offset) : data_(SharedAt<Bits<T>>(offset)) {}
+  FERRITE_INLINE explicit Tile(int offset, int columns = kShape.columns)
+      : data_(SharedAt<Bits<T>>(offset)), columns_(columns) {}
 
   FERRITE_INLINE void Fill(const Window<const T>& window) const {
     Chunk chunks[kSteps];
@@ -65,7 +69,7 @@ class Tile {
     FERRITE_UNROLL
     for (int step = 0; step < kSteps; ++step) {
       const int first = FirstElement(step);
-      if (first >= kElements) break;
+      if (first >= kShape.planes * kShape.rows * columns_) break;
       FERRITE_UNROLL
       for (int word = 0; word < kWords; ++word) {
         WriteAs(WordAddress(first, word), chunks[step].words[word]);
@@ -77,7 +81,7 @@ class Tile {
     FERRITE_UNROLL
     for (int step = 0; step < kSteps; ++step) {
       const int first = FirstElement(step);
-      if (first >= kElements) break;
+      if (first >= kShape.planes * kShape.rows * columns_) break;
       Chunk chunk;
       FERRITE_UNROLL
       for (int word = 0; word < kWords; ++word) {
@@ -91,18 +95,16 @@ class Tile {
   // The vector that starts at `row`, which is a multiple of the lane count, and
   // counts on from plane to plane.
   FERRITE_INLINE auto Read(U32 row, U32 column) const {
-    const Bits<T>* first = Vector(row, column);
     return Generate<kShape.lanes>(
-        [&](int lane) { return FromBits<T>(first[lane * kShape.columns]); });
+        [&](int lane) { return FromBits<T>(At(row, lane, column)); });
   }
 
   template <int N>
   FERRITE_INLINE void Write(U32 row, U32 column,
                             const Pack<T, N>& value) const {
-    Bits<T>* first = Vector(row, column);
     FERRITE_UNROLL
     for (int lane = 0; lane < kShape.lanes; ++lane) {
-      first[lane * kShape.columns] = ToBits(value[lane]);
+      At(row, lane, column) = ToBits(value[lane]);
     }
   }
 
@@ -111,7 +113,8 @@ class Tile {
   using Word = typename Chunk::Word;
 
   static constexpr int kElements = kShape.planes * kShape.rows * kShape.columns;
-  static constexpr int kGroup = kShape.lanes * kShape.columns;
+  static constexpr int kGroup =
+      kShape.run > 0 ? kShape.run : kShape.lanes* kShape.columns;
   static constexpr int kWords = kShape.width / Chunk::kLanesPerWord;
   static constexpr int kSteps =
       (kElements / kShape.width + kShape.threads - 1) / kShape.threads;
@@ -137,9 +140,9 @@ class Tile {
   }
 
   template <typename Element>
-  FERRITE_INLINE static auto Inside(const Window<Element>& window, int first) {
+  FERRITE_INLINE auto Inside(const Window<Element>& window, int first) const {
     if constexpr (kShape.dense) {
-      return Before(first, window.rows * kShape.columns);
+      return Before(first, window.rows * columns_);
     } else {
       return Where(
           Before(first % kShape.columns, window.columns),
@@ -161,11 +164,18 @@ class Tile {
     return data_ + element + group * kShape.padding;
   }
 
-  FERRITE_INLINE Bits<T>* Vector(U32 row, U32 column) const {
-    return data_ + row / kShape.lanes * (kGroup + kShape.padding) + column;
+  FERRITE_INLINE Bits<T>& At(U32 row, int lane, U32 column) const {
+    if constexpr (kShape.run > 0) {
+      const U32 element = (row + lane) * columns_ + column;
+      return data_[element + element / kGroup * kShape.padding];
+    }
+    Bits<T>* const first =
+        data_ + row / kShape.lanes * (kGroup + kShape.padding) + column;
+    return first[lane * kShape.columns];
   }
 
   Bits<T>* data_;
+  int columns_;
 };
 
 }  // namespace ferrite::device

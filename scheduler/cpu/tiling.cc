@@ -46,6 +46,9 @@ constexpr int64_t kNarrowBlockPoints = 2048;
 constexpr int64_t kCubeColumns = 64;
 constexpr int64_t kCubeSide = 32;
 
+// Rows that can be transposed, and that fit in each level of the cache.
+constexpr RowBand kRowBands[] = {{32, 11}, {4096, 1024}, {1 << 16, 1 << 15}};
+
 // The product of the hints of loops [begin, end), which may exceed any integer.
 double Points(const TilingRequest& request, int begin, int end) {
   double points = 1;
@@ -85,8 +88,8 @@ int Lanes(const TilingRequest& request, const Target& target) {
   const int cost = request.cost * (wide ? 2 : 1);
   int parts = cost > 400 ? 1 : cost > 120 || wide ? 2 : 4;
   parts = std::min<int>(Scale(parts, request.choice.batch), 4);
-  const int64_t extent = request.hints[request.vector_loop];
-  while (parts > 1 && parts * RegisterLanes(target) > extent) parts /= 2;
+  while (parts > 1 && parts * RegisterLanes(target) > request.typical_extent)
+    parts /= 2;
   return parts * RegisterLanes(target);
 }
 
@@ -228,6 +231,7 @@ const KernelRules kCpuKernelRules = {
     .keeps_loads = false,
     .usual_element_bytes = 4,
     .longest_unrolled_row = 0,
+    .row_bands = kRowBands,
     .sort_tile_words = 1 << 15,
     .sort_thread_words = 1 << 15,
 };

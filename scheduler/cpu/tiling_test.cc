@@ -26,6 +26,7 @@ TilingRequest Request(const std::vector<int64_t>& extents, int parallel,
   for (int64_t extent : extents) bytes *= extent;
   return {.loops = {{extents.begin(), extents.end()}, parallel},
           .hints = extents,
+          .typical_extent = extents[vector_loop],
           .vector_loop = vector_loop,
           .accesses = {{.dtype = type, .bytes = bytes, .contiguous = true}},
           .cost = 4};

@@ -126,8 +126,9 @@ TEST(FusionTest, KernelsHaveALimitedSize) {
 TEST(FusionTest, KernelsHaveFewSweeps) {
   std::string chain = "x";
   for (int i = 0; i < 12; ++i) chain = absl::StrCat("softmax(", chain, ")");
-  const Plan plan = PlanOf(
-      absl::StrCat("graph f(x: f32[n, m]) { return ", chain, " }"), kTestCpu);
+  const Plan plan =
+      PlanOf(absl::StrCat("graph f(x: f32[n, m]) { return ", chain, " }"),
+             kTestCpu, {.size_variants = false});
   EXPECT_THAT(Summarize(plan), HasSubstr("go over each row"));
   for (const Kernel& kernel : plan.kernels)
     EXPECT_LE(SweepsOf(std::get<FusedKernel>(kernel)), 6);

@@ -166,8 +166,9 @@ std::vector<Expr> LayOver(const Loops& host, const Loops& guest,
 }
 
 // The two have the same loops. Empty if `second` reads an element that `first`
-// writes at another point.
-std::optional<Nest> Concatenate(const Nest& first, const Nest& second) {
+// writes at another point. `is_guarded` if `second` is from GuardEmptyRows.
+std::optional<Nest> Concatenate(const Nest& first, const Nest& second,
+                                bool is_guarded = false) {
   NestBuilder builder(first.loops);
   absl::flat_hash_map<int, std::vector<int>> stores;  // by buffer
   builder.Append(first, {}, [&](int, Instruction copy) {
@@ -187,7 +188,10 @@ std::optional<Nest> Concatenate(const Nest& first, const Nest& second) {
       if (copy.offset == kNone &&
           builder.ranges().Simplify(copy.index - builder[store].index) == 0) {
         const int stored = builder[store].operands[0];
-        if (copy.mask == kNone) return stored;
+        // A value that is not loaded needs no guard.
+        if (copy.mask == kNone ||
+            (is_guarded && copy.mask == RowHasPoints(builder)))
+          return stored;
         return builder.Apply(
             PointwiseOp::kSelect,
             {copy.mask, stored, builder.Constant(false, copy.type)});
@@ -238,7 +242,7 @@ absl::StatusOr<Nest> Merge(const Nest& host, const Nest& guest, Guest order,
       }
     }
     std::optional<Nest> merged = order == Guest::kSecond
-                                     ? Concatenate(host, laid)
+                                     ? Concatenate(host, laid, joins_sweep)
                                      : Concatenate(laid, host);
     if (!merged) continue;
     merged = NormalizeLoops(*std::move(merged), context);

@@ -39,12 +39,12 @@ int64_t HintProduct(const TilingRequest& request, int begin, int end) {
 }
 
 // The largest power of two, up to `limit`, that divides `index`. Terms with a
-// symbol are passed over if `trust_symbols`.
+// symbolic factor are passed over if `trust_symbols`.
 int64_t Alignment(const Expr& index, int64_t limit, bool trust_symbols) {
   const Expr trusted = SelectTerms(index, [&](const Expr& term) {
     return trust_symbols &&
            std::ranges::any_of(term.terms()[0].factors, [](auto& atom) {
-             return atom->kind == Atom::Kind::kSymbol;
+             return !FromAtom(atom).HasVariables();
            });
   });
   return PowerOfTwoIn(index - trusted, static_cast<int>(limit));
@@ -125,7 +125,7 @@ bool GpuDraft::IsOneBatch() const {
 
 int64_t GpuDraft::LoopVectors() const {
   // Symbolic rows are peeled in case they are odd; the hint says if they are.
-  const bool even = extent % tiling.lanes == 0 &&
+  const bool even = extent % tiling.lanes == 0 && !request.persistent &&
                     !request.loops.extents[request.vector_loop].is_constant();
   return DivideUp(extent + (tiling.peel && !even ? tiling.lanes - 1 : 0),
                   tiling.lanes);
@@ -153,24 +153,25 @@ void GpuDraft::ChooseLanes(bool may_peel) {
     may_peel &= stride == 1;
   }
   int64_t lanes = runs.empty() ? 1 : std::max(target.vector_bytes / widest, 1);
+  const int64_t typical = request.typical_extent;
   // A short loop would be mostly tail.
-  while (extent < 4 * lanes && extent % lanes != 0) lanes /= 2;
+  while (typical < 4 * lanes && typical % lanes != 0) lanes /= 2;
 
   // Forced strategies peel at any length, so that small tests do.
   may_peel &= request.forced != ForcedReduction::kAuto ||
-              extent >= (request.loops.has_reduced() ? kMinPeeledRow
-                                                     : kMinPeeledExtent);
+              typical >= (request.loops.has_reduced() ? kMinPeeledRow
+                                                      : kMinPeeledExtent);
   const auto find_peel = [&] {
     return may_peel ? CommonShift(runs, lanes, request.vector_loop)
                     : std::nullopt;
   };
   tiling.peel = find_peel();
   if (!tiling.peel &&
-      AlignedLanes(runs, lanes, extent) * widest < kMinAlignedBytes) {
+      AlignedLanes(runs, lanes, typical) * widest < kMinAlignedBytes) {
     std::erase_if(runs, [](const Run& run) { return run.access->shifts; });
     tiling.peel = find_peel();
   }
-  if (!tiling.peel) lanes = AlignedLanes(runs, lanes, extent);
+  if (!tiling.peel) lanes = AlignedLanes(runs, lanes, typical);
   tiling.lanes =
       request.has_groups ? std::clamp(lanes, extent / kGpuWarp, extent) : lanes;
 }

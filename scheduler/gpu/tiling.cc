@@ -23,6 +23,12 @@ namespace {
 // About one batch for one warp, which then needs no barrier.
 constexpr int64_t kStripColumns = 1024;
 
+// A thread keeps about four vectors, of which it should use at least one. Short
+// rows are not assumed to be aligned.
+constexpr RowBand kRowBands[] = {{16, 11},      {64, 43},     {256, 171},
+                                 {1024, 768},   {4096, 3072}, {16384, 8192},
+                                 {65536, 32768}};
+
 void TilePointwise(GpuDraft& draft) {
   const int64_t vectors = draft.ParallelVectors();
   draft.tiling.parallel_threads =
@@ -118,7 +124,11 @@ FusedTiling Tile(const TilingRequest& request, const Target& target) {
 bool Serves(const FusedTiling& had, const FusedTiling& wanted) {
   const auto &have = std::get<GpuTiling>(had),
              &want = std::get<GpuTiling>(wanted);
+  const auto batch = [](const GpuTiling& tiling) {
+    return tiling.steps * tiling.row_threads() * tiling.lanes;
+  };
   return have.lanes >= want.lanes && 2 * have.steps >= want.steps &&
+         (want.row_threads() == 1 || batch(have) < 4 * batch(want)) &&
          2 * have.block_threads() >= want.block_threads() &&
          have.row_threads() <= 2 * want.row_threads() &&
          2 * have.row_threads() >= want.row_threads();
@@ -158,6 +168,7 @@ const KernelRules kGpuKernelRules = {
     .keeps_loads = true,
     .usual_element_bytes = 2,
     .longest_unrolled_row = 64,
+    .row_bands = kRowBands,
     .sort_tile_words = 2048,
     .sort_thread_words = 8,
 };

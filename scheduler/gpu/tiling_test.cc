@@ -27,6 +27,7 @@ TilingRequest Matrix(int64_t rows, int64_t columns, DType dtype, int parallel) {
   return {
       .loops = {{rows, columns}, parallel},
       .hints = {rows, columns},
+      .typical_extent = columns,
       .vector_loop = 1,
       .accesses = {{.dtype = dtype,
                     .bytes = 1.0 * rows * columns * ByteSize(dtype),

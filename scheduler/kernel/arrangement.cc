@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 #include <numeric>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -102,11 +103,12 @@ class Chooser {
   bool CanCross(int vector, int cross) const {
     if (cross == vector || loops_.is_reduced(vector)) return false;
     if (!loops_.has_reduced()) return true;
-    const bool unrolls = row_ <= context_.kernel_rules->longest_unrolled_row &&
-                         row_ * nest_.body.size() <= kMaxUnrolledInstructions;
-    return loops_.reduced_set() == Only(cross) &&
-           loops_.extents[cross].is_constant() &&
-           (row_ <= kMaxTransposedRow || unrolls);
+    const std::optional<int64_t> row = context_.Bound(loops_.extents[cross]);
+    if (loops_.reduced_set() != Only(cross) || !row) return false;
+    return *row <= kMaxTransposedRow ||
+           (loops_.extents[cross].is_constant() &&
+            *row <= context_.kernel_rules->longest_unrolled_row &&
+            *row * std::ssize(nest_.body) <= kMaxUnrolledInstructions);
   }
 
   void Consider(const Arrangement& arrangement) {

@@ -78,7 +78,7 @@ Launch BuildFusedKernel(const ArrangedNest& arranged,
   kernel.body = AnalyzeLanes(staged.nest, tiling,
                              ReachOfAccesses(staged.nest, tiling, context));
   kernel.form = FormOf(nest);
-  kernel.persistent = strategy.persistent;
+  if (strategy.persistent) kernel.longest_row = LongestRow(nest.loops, context);
   kernel.stages = std::move(staged.stages);
   kernel.target_tiling = strategy.tiling;
   Coalesce(kernel, buffers, context.target);

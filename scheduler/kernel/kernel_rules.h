@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "ferrite/ir/dtype.h"
@@ -38,8 +39,11 @@ struct AccessSummary {
 
 struct TilingRequest {
   Loops loops;
-  // For each loop, its extent at the size hints; at least 1.
+  // For each loop, its extent at the size hints; at least 1. A persistent
+  // kernel must have room for its longest row, so that is what it gets.
   std::vector<int64_t> hints;
+  // That of the vector loop, even then.
+  int64_t typical_extent = 1;
   int vector_loop = 0;
   int cross_loop = kNone;
   int depth_loop = kNone;
@@ -69,6 +73,12 @@ struct StripShape {
   int64_t least_height = 32;
 };
 
+// Lengths of rows, over which one strategy does well.
+struct RowBand {
+  int64_t most;
+  int64_t typical;
+};
+
 struct KernelRules {
   // True if the rows of the persistent kernel that is requested fit in on-chip
   // memory, and keeping them there beats reading them again.
@@ -91,6 +101,9 @@ struct KernelRules {
   int usual_element_bytes;
   // The longest reduced loop that a thread may go through unrolled, or 0.
   int64_t longest_unrolled_row;
+  // Rows of a symbolic length get a strategy for each of these bands, and one
+  // beyond them.
+  std::span<const RowBand> row_bands;
   // As in SortKernel.
   int64_t sort_tile_words;
   int64_t sort_thread_words;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -71,6 +72,11 @@ TilingRequest Describe(const Nest& nest, const Arrangement& arrangement,
     request.hints.push_back(context.Hint(extent));
   }
   if (nest.loops.has_strip()) request.hints.back() = nest.loops.strip_width;
+  request.typical_extent = request.hints[arrangement.vector_loop];
+  if (persistent && context.bounded) {
+    std::ranges::copy(LongestRow(nest.loops, context),
+                      request.hints.begin() + nest.loops.parallel);
+  }
   const std::vector<Reach> reach = ReachOfAccesses(nest, arrangement, context);
   const std::vector<LoopSet> depends = Dependences(nest);
   for (const AccessPattern& access : AccessPatterns(nest, context)) {
@@ -112,17 +118,35 @@ Arrangement WhenLooped(const ArrangedNest& arranged) {
   return arrangement;
 }
 
-bool MayPersist(const Loops& loops, const ScheduleContext& context) {
+// Rows of a symbolic length take the room of the longest, which is worth it
+// only if that saves a sweep or a stride.
+bool MayPersist(const ArrangedNest& arranged, const ScheduleContext& context) {
+  const Loops& loops = arranged.nest.loops;
   const ForcedReduction forced = context.options.reduction;
-  return loops.has_reduced() && context.choice.looped == 0 &&
-         forced != ForcedReduction::kLooped &&
-         forced != ForcedReduction::kClustered &&
-         forced != ForcedReduction::kCooperative &&
-         std::ranges::all_of(ExtentsOf(loops, loops.reduced_set()),
-                             &Expr::is_constant);
+  if (!loops.has_reduced() || context.choice.looped != 0 ||
+      forced == ForcedReduction::kLooped ||
+      forced == ForcedReduction::kClustered ||
+      forced == ForcedReduction::kCooperative)
+    return false;
+  return !LongestRow(loops, context).empty() &&
+         (std::ranges::all_of(ExtentsOf(loops, loops.reduced_set()),
+                              &Expr::is_constant) ||
+          arranged.arrangement.cross_loop != kNone ||
+          CountSweeps(ExpandToTwoSweeps(arranged.nest)) > 1);
 }
 
 }  // namespace
+
+std::vector<int64_t> LongestRow(const Loops& loops,
+                                const ScheduleContext& context) {
+  std::vector<int64_t> longest;
+  for (const Expr& extent : ExtentsOf(loops, loops.reduced_set())) {
+    const std::optional<int64_t> bound = context.Bound(extent);
+    if (!bound) return {};
+    longest.push_back(*bound);
+  }
+  return longest;
+}
 
 StagedNest FormStagesFor(const Nest& nest, const Arrangement& arrangement,
                          bool persistent, const ScheduleContext& context) {
@@ -174,6 +198,7 @@ bool Serves(const Strategy& have, const Strategy& want,
             const ScheduleContext& context) {
   const Arrangement& arrangement = CommonPart(have.tiling);
   return have.nest.loops.extents == want.nest.loops.extents &&
+         (have.persistent || !want.persistent) &&
          arrangement == CommonPart(want.tiling) &&
          context.kernel_rules->serves(have.tiling, want.tiling);
 }
@@ -181,7 +206,7 @@ bool Serves(const Strategy& have, const Strategy& want,
 Strategy ChooseStrategy(const ArrangedNest& arranged,
                         const ScheduleContext& context) {
   const KernelRules& rules = *context.kernel_rules;
-  if (MayPersist(arranged.nest.loops, context)) {
+  if (MayPersist(arranged, context)) {
     Nest nest = ExpandToTwoSweeps(arranged.nest);
     const TilingRequest request =
         Describe(nest, arranged.arrangement, /*persistent=*/true, context);

@@ -4,12 +4,14 @@
 #define FERRITE_SCHEDULER_KERNEL_STRATEGY_H_
 
 #include <cstdint>
+#include <vector>
 
 #include "ferrite/scheduler/kernel/kernel_rules.h"
 #include "ferrite/scheduler/kernel/stages.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/nest/nest.h"
 #include "ferrite/scheduler/nest/variant.h"
+#include "ferrite/scheduler/plan/loops.h"
 #include "ferrite/scheduler/plan/tiling.h"
 
 namespace ferrite {
@@ -38,6 +40,10 @@ Strategy ChooseStrategy(const ArrangedNest& arranged,
 // about as good as `want` at the sizes that `want` is for.
 bool Serves(const Strategy& have, const Strategy& want,
             const ScheduleContext& context);
+
+// The bound of each reduced loop. Empty unless all have one.
+std::vector<int64_t> LongestRow(const Loops& loops,
+                                const ScheduleContext& context);
 
 // FormStages, keeping what `target` gains from keeping.
 StagedNest FormStagesFor(const Nest& nest, const Arrangement& arrangement,

@@ -31,7 +31,7 @@ auto Reduces(Combiner combiner) {
 TEST(StrategyTest, APersistentRowOnAGpuIsLoadedOnceAndKeptNarrow) {
   const Plan plan = PlanOf(kSoftmax, kTestGpu);
   const FusedKernel& kernel = FusedAt(plan);
-  EXPECT_TRUE(kernel.persistent);
+  EXPECT_TRUE(kernel.persistent());
   EXPECT_EQ(StatementsOf(kernel, Opcode::kLoad).size(), 1);
   EXPECT_EQ(CountOf(plan, PointwiseOp::kExp), 1);
   EXPECT_THAT(StatementsOf(kernel, Opcode::kKeep),
@@ -50,13 +50,15 @@ TEST(StrategyTest, APersistentRowOnACpuKeepsOnlyItsExponentials) {
 TEST(StrategyTest, ARowOfUnknownLengthIsLoopedWithOnlineStatistics) {
   for (const Target& target : {kTestCpu, kTestGpu}) {
     const FusedKernel softmax =
-        KernelOf("graph f(x: f32[4096, m]) { return softmax(x) }", target);
-    EXPECT_FALSE(softmax.persistent);
+        KernelOf("graph f(x: f32[4096, m]) { return softmax(x) }", target,
+                 {.size_variants = false});
+    EXPECT_FALSE(softmax.persistent());
     EXPECT_EQ(SweepsOf(softmax), 2);
     EXPECT_THAT(StatementsOf(softmax, Opcode::kReduce),
                 ElementsAre(Reduces(Combiner::kSoftmax)));
     const FusedKernel norm =
-        KernelOf("graph f(x: f32[4096, m]) { return layer_norm(x) }", target);
+        KernelOf("graph f(x: f32[4096, m]) { return layer_norm(x) }", target,
+                 {.size_variants = false});
     EXPECT_THAT(StatementsOf(norm, Opcode::kReduce),
                 ElementsAre(Reduces(Combiner::kMoments)));
   }
@@ -90,7 +92,7 @@ TEST(StrategyTest, ReductionsOfOneInputShareASplit) {
 TEST(StrategyTest, StrategiesCanBeForced) {
   EXPECT_FALSE(
       KernelOf(kSoftmax, kTestCpu, {.reduction = ForcedReduction::kLooped})
-          .persistent);
+          .persistent());
   EXPECT_EQ(PlanOf(kSoftmax, kTestCpu, {.reduction = ForcedReduction::kSplit})
                 .steps.size(),
             3);

@@ -43,4 +43,9 @@ double ScheduleContext::Count(std::span<const Expr> extents) const {
   return count;
 }
 
+std::optional<int64_t> ScheduleContext::Bound(const Expr& extent) const {
+  if (bounded && extent == bounded->extent) return bounded->longest;
+  return extent.AsConstant();
+}
+
 }  // namespace ferrite

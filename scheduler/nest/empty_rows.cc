@@ -11,6 +11,12 @@
 
 namespace ferrite {
 
+int RowHasPoints(NestBuilder& builder) {
+  const Loops& loops = builder.loops();
+  return builder.NonNegative(Product(ExtentsOf(loops, loops.reduced_set())) -
+                             1);
+}
+
 Nest GuardEmptyRows(Nest nest) {
   const LoopSet reduced = nest.loops.reduced_set();
   const Expr points = Product(ExtentsOf(nest.loops, reduced));
@@ -18,7 +24,7 @@ Nest GuardEmptyRows(Nest nest) {
 
   const std::vector<LoopSet> depends = Dependences(nest);
   NestBuilder builder(nest.loops);
-  const int has_points = builder.NonNegative(points - 1);
+  const int has_points = RowHasPoints(builder);
   builder.Append(nest, {}, [&](int position, Instruction copy) {
     // Checks and gathers depend on data, so they leave the sweep if fusion
     // later shows that data to be the same all along the row.

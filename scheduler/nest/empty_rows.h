@@ -9,12 +9,16 @@
 #define FERRITE_SCHEDULER_NEST_EMPTY_ROWS_H_
 
 #include "ferrite/scheduler/nest/nest.h"
+#include "ferrite/scheduler/nest/nest_builder.h"
 
 namespace ferrite {
 
 // Masks such loads and checks by "the row has points". Every load and check of
 // `nest` must stand for work at each point, and not for work on a whole row.
 Nest GuardEmptyRows(Nest nest);
+
+// That mask.
+int RowHasPoints(NestBuilder& builder);
 
 }  // namespace ferrite
 

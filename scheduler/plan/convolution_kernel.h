@@ -38,14 +38,17 @@ struct DepthwiseKernel : TemplateKernel {
   Expr stretches = 1;
 };
 
-// A window of 3 by 3 with a stride of 1, by Winograd's F(2x2, 3x3). A *patch*
-// of 2 by 2 outputs takes 16 multiplications where a GEMM would take 36. The
-// rows of its tiles are patches, and tile.k counts input channels.
+// A window of 3 by 3 with a stride of 1, by Winograd's algorithm. A *patch* of
+// 2 by 2 outputs takes 16 multiplications where a GEMM would take 36, and one
+// of 4 by 4 takes 36 for 144. The rows of its tiles are patches, and tile.k
+// counts input channels. With integers, it has the zero points of a GemmKernel
+// whose k_pack is 2, and A's are all the same.
 struct WinogradKernel : TemplateKernel {
   Expr CountPatches() const {
-    return images * CeilDiv(height, 2) * CeilDiv(shape.m, 2);
+    return images * CeilDiv(height, patch_side) * CeilDiv(shape.m, patch_side);
   }
 
+  int patch_side = 2;
   Expr images;
   Expr height;  // the lines of each
 };

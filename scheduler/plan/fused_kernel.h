@@ -22,6 +22,7 @@
 #ifndef FERRITE_SCHEDULER_PLAN_FUSED_KERNEL_H_
 #define FERRITE_SCHEDULER_PLAN_FUSED_KERNEL_H_
 
+#include <cstdint>
 #include <variant>
 #include <vector>
 
@@ -62,6 +63,10 @@ struct FusedKernel : KernelSignature, Code {
     return std::get<GpuTiling>(target_tiling);
   }
 
+  // True if rows stay in on-chip memory between sweeps. No row's combiner is
+  // then kMoments or kSoftmax, which become two plain sweeps. Only a persistent
+  // kernel has kKeeps.
+  bool persistent() const { return !longest_row.empty(); }
   bool is_row_wise() const { return loops.is_reduced(tiling().vector_loop); }
   // For a reduction or a scan: false if each lane has a result of its own.
   bool CombinesLanes(const Instruction& combining) const {
@@ -69,10 +74,8 @@ struct FusedKernel : KernelSignature, Code {
   }
 
   Form form = Form::kPlain;
-  // True if rows stay in on-chip memory between sweeps. The reduced extents are
-  // then constants, and no row's combiner is kMoments or kSoftmax, which become
-  // two plain sweeps. Only a persistent kernel has kKeeps.
-  bool persistent = false;
+  // In a persistent kernel, the most points of each reduced loop; else empty.
+  std::vector<int64_t> longest_row;
   std::vector<Stage> stages;
   FusedTiling target_tiling;
 };

@@ -56,8 +56,10 @@ struct GemmKernel : TemplateKernel {
 
   // The steps along K that one instruction multiplies and adds in a lane of 32
   // bits. With 2, the operands are integers that fit in 16 bits. With 4, they
-  // are direct bytes, and B's lie within 64 of zero and have no zero points.
+  // are direct bytes, and B's are signed and have no zero points.
   int k_pack = 1;
+  // With 4: true if B's lie within 64 of zero.
+  bool has_small_weights = false;
 };
 
 // A GEMM with so few rows that to read B, the weights, is nearly all its work.

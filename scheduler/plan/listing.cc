@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -157,6 +159,7 @@ std::string List(const FusedKernel& kernel) { return ToString(kernel); }
 std::string List(const GemmKernel& kernel) {
   std::string more;
   Add(more, "K packed by", kernel.k_pack);
+  if (kernel.has_small_weights) more += ", small weights";
   return ListTemplate("GEMM", kernel, more);
 }
 
@@ -175,9 +178,10 @@ std::string List(const DepthwiseKernel& kernel) {
 }
 
 std::string List(const WinogradKernel& kernel) {
-  return ListTemplate("Winograd convolution", kernel,
-                      absl::StrCat(", ", kernel.images, " images of ",
-                                   kernel.height, " lines"));
+  return ListTemplate(
+      "Winograd convolution", kernel,
+      absl::StrCat(", ", kernel.images, " images of ", kernel.height,
+                   " lines, in patches of ", kernel.patch_side));
 }
 
 std::string List(const AttentionKernel& kernel) {
@@ -207,6 +211,15 @@ std::string List(const SortKernel& kernel) {
                                                     : "merges runs\n";
 }
 
+std::string DescribePersistence(const FusedKernel& kernel) {
+  if (!kernel.persistent()) return "";
+  const auto row =
+      std::span(kernel.loops.extents).subspan(kernel.loops.parallel);
+  if (std::ranges::all_of(row, &Expr::is_constant)) return ", persistent";
+  return absl::StrCat(", persistent up to [",
+                      absl::StrJoin(kernel.longest_row, ", "), "]");
+}
+
 std::string List(const HorizontalFusion& kernel) {
   std::string text = "horizontal fusion\n";
   for (const auto& [member, count] : kernel.members)
@@ -219,7 +232,7 @@ std::string List(const HorizontalFusion& kernel) {
 std::string ToString(const FusedKernel& kernel) {
   std::string text = absl::StrCat(
       "loops ", ToString(kernel.loops), ", ", DescribeIndices(kernel),
-      kernel.persistent ? ", persistent" : "", "\n", DescribeTiles(kernel));
+      DescribePersistence(kernel), "\n", DescribeTiles(kernel));
   for (const Stage& stage : kernel.stages) {
     text += stage.sweep          ? "sweep\n"
             : stage.closes_strip ? "columns\n"

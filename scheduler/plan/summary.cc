@@ -53,7 +53,7 @@ std::string Strategy(const FusedKernel& kernel) {
   if (kernel.loops.has_reduced()) {
     const auto sweeps = std::ranges::count_if(kernel.stages, &Stage::sweep);
     text = absl::StrCat(kernel.is_row_wise() ? "row-wise " : "column-wise ",
-                        kernel.persistent ? "persistent" : "looped", ", ",
+                        kernel.persistent() ? "persistent" : "looped", ", ",
                         sweeps, sweeps == 1 ? " sweep" : " sweeps");
   }
   if (kernel.form == Form::kScanning) text += ", scanning";

@@ -21,6 +21,7 @@
 #include "ferrite/scheduler/gemm/packing.h"
 #include "ferrite/scheduler/gemm/thin_gemm.h"
 #include "ferrite/scheduler/kernel/arrangement.h"
+#include "ferrite/scheduler/kernel/kernel_rules.h"
 #include "ferrite/scheduler/kernel/strategy.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/nest/loop_normalization.h"
@@ -31,22 +32,19 @@
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 #include "ferrite/scheduler/plan/loops.h"
 #include "ferrite/scheduler/plan/plan.h"
+#include "ferrite/scheduler/plan/rounding.h"
 
 namespace ferrite {
 namespace {
 
 constexpr int64_t kUnbounded = std::numeric_limits<int64_t>::max();
 
-// The lengths of rows, in bands over which one strategy does well.
 struct Band {
   int64_t least;
   int64_t most;
-  int64_t typical;
+  int64_t typical = 0;
 };
-constexpr Band kBands[] = {{0, 64, 32},
-                           {65, 2048, 1024},
-                           {2049, 16384, 8192},
-                           {16385, kUnbounded, 1 << 17}};
+constexpr int64_t kTypicalBeyondBands = 2;  // times the end of the last
 
 // Enough work to occupy any machine.
 constexpr int64_t kBusyPoints = 1 << 25;
@@ -54,9 +52,6 @@ constexpr int64_t kBusyRowsPerCore = 4;
 constexpr int64_t kLongRow = 1 << 22;
 // With less, the number of launches counts for more than their tiling.
 constexpr double kFewPoints = 1 << 19;
-// Each costs compilation time. There is room for the hinted sizes, a split, and
-// many rows of each band.
-constexpr size_t kMaxStrategies = 2 + std::size(kBands);
 
 using Symbols = std::set<std::string>;
 
@@ -68,7 +63,7 @@ Symbols SymbolsOf(const Expr& expr) {
 
 struct SizeCase {
   std::vector<SizeRange> when;
-  SizeBindings hints;  // to schedule it for
+  ScheduleContext context;  // to schedule it in
 };
 
 // What is best at some sizes.
@@ -77,6 +72,8 @@ struct Probe {
   bool is_small = false;
   bool splits = false;
   Strategy strategy;
+  // The bound of the rows that it stands for.
+  std::optional<ScheduleContext::BoundedExtent> needs;
 };
 
 // The sizes for which one probe stands, in a band of lengths.
@@ -107,32 +104,78 @@ class VariantChooser {
     if (length_symbols_.empty()) {
       AddBand({0, kUnbounded, context_.Hint(length_)});
     } else {
-      for (const Band& band : kBands) AddBand(band);
+      for (const Band& band : Bands()) AddBand(band);
     }
     AssignStrategies();
     return Describe();
   }
 
  private:
+  // The device's, of which the hinted one may be cut short. A row that is kept
+  // on the chip takes the room of the longest in its band.
+  std::vector<Band> Bands() const {
+    const int64_t hint = context_.Hint(length_);
+    const int64_t above = PowerAbove(hint);
+    std::vector<Band> bands;
+    int64_t least = 0;
+    for (const auto [most, typical] : context_.kernel_rules->row_bands) {
+      if (least > 0 && least <= hint && above < most &&
+          !Suits(Try(Within({least, most})), Try(Within({least, above})))) {
+        bands.push_back({least, above, hint});
+        least = above + 1;
+      }
+      // Pointwise work can afford to assume aligned rows.
+      bands.push_back(
+          {least, most,
+           nest_.loops.has_reduced() ? std::max(least, typical) : most});
+      least = most + 1;
+    }
+    bands.push_back({least, kUnbounded, kTypicalBeyondBands * (least - 1)});
+    return bands;
+  }
+
+  // With what the end of `band` says of the one symbolic extent of a row.
+  ScheduleContext Within(const Band& band) const {
+    ScheduleContext context = context_;
+    std::vector<Expr> symbolic =
+        ExtentsOf(nest_.loops, nest_.loops.reduced_set());
+    int64_t longest = band.most;
+    std::erase_if(symbolic, [&](const Expr& extent) {
+      if (extent.is_constant()) longest /= context.Hint(extent);
+      return extent.is_constant();
+    });
+    if (band.most != kUnbounded && symbolic.size() == 1 && longest > 0)
+      context.bounded = {symbolic[0], longest};
+    return context;
+  }
+
   // Moves `symbols` by one factor, until `size` is at or just above `goal`.
   static ScheduleContext Reach(ScheduleContext context, const Symbols& symbols,
                                const Expr& size, int64_t goal) {
+    SizeBindings& hints = context.options.size_hints;
     const ScheduleContext start = context;
     for (int power = -40; power <= 40 && !symbols.empty(); ++power) {
       for (const std::string& name : symbols) {
-        context.options.size_hints[name] = static_cast<int64_t>(std::clamp(
+        hints[name] = static_cast<int64_t>(std::clamp(
             std::ldexp(start.Hint(Expr::Symbol(name)), power), 2.0, 0x1p40));
       }
       if (context.Hint(size) >= goal) break;
     }
+    // One symbol can do better.
+    if (symbols.size() == 1 && size == Expr::Symbol(*symbols.begin()))
+      hints[*symbols.begin()] = goal;
     return context;
   }
 
   Probe Try(const ScheduleContext& context) const {
     const ArrangedNest arranged = Arrange(nest_, context);
-    return {context, context.Count(nest_.loops.extents) < kFewPoints,
-            DesiredSplit(arranged, context) > 1,
-            ChooseStrategy(arranged, context)};
+    Probe probe = {context, context.Count(nest_.loops.extents) < kFewPoints,
+                   DesiredSplit(arranged, context) > 1,
+                   ChooseStrategy(arranged, context)};
+    // Without a bound that it has no use for, it may serve other bands.
+    if (probe.splits || !probe.strategy.persistent) probe.context.bounded = {};
+    probe.needs = context.bounded;
+    return probe;
   }
 
   Probe TryRows(const ScheduleContext& context, int64_t rows) const {
@@ -141,8 +184,14 @@ class VariantChooser {
 
   int64_t Rows(const Probe& probe) const { return probe.context.Hint(rows_); }
 
+  // False if the kernel of `have` would be wrong for the rows of `want`.
+  static bool HasRoom(const Probe& have, const Probe& want) {
+    const auto &room = have.context.bounded, &need = want.needs;
+    return !room || (need && need->longest <= room->longest);
+  }
+
   bool Suits(const Probe& have, const Probe& want) const {
-    return have.splits == want.splits &&
+    return HasRoom(have, want) && have.splits == want.splits &&
            (want.is_small || Serves(have.strategy, want.strategy, context_));
   }
 
@@ -157,12 +206,13 @@ class VariantChooser {
         band.most == kUnbounded && row_symbols_.empty()
             ? std::max(band.typical, kBusyPoints / context_.Hint(rows_))
             : band.typical;
+    const ScheduleContext hinted = Within(band);
     const ScheduleContext typical =
-        Reach(context_, length_symbols_, length_, length);
+        Reach(hinted, length_symbols_, length_, length);
     const auto first = std::ssize(cells_);
-    if (has_hint) cells_.push_back({index, Try(context_), true});
+    if (has_hint) cells_.push_back({index, Try(hinted), true});
     if (!row_symbols_.empty()) {
-      const ScheduleContext& base = has_hint ? context_ : typical;
+      const ScheduleContext& base = has_hint ? hinted : typical;
       const int64_t many = std::max(kBusyPoints / base.Hint(length_),
                                     kBusyRowsPerCore * context_.target.cores);
       // In the last band, a few rows may be of any length.
@@ -200,13 +250,17 @@ class VariantChooser {
   int Assign(const Probe& want) {
     // Of those that will do, the one for the nearest length of rows is best.
     const auto distance = [&](const Probe* have) {
-      return std::tuple(!Suits(*have, want), have->splits != want.splits,
+      return std::tuple(!Suits(*have, want), !HasRoom(*have, want),
+                        have->splits != want.splits,
                         std::abs(std::log2(have->context.Hint(length_)) -
                                  std::log2(want.context.Hint(length_))));
     };
     const auto best = std::ranges::min_element(strategies_, {}, distance);
+    // Each costs compilation time. There is room for the hinted sizes, a split,
+    // and many rows of each band.
+    const bool is_full = strategies_.size() >= 2 + bands_.size();
     if (best != strategies_.end() &&
-        (Suits(**best, want) || strategies_.size() == kMaxStrategies)) {
+        (Suits(**best, want) || (is_full && HasRoom(**best, want)))) {
       return static_cast<int>(best - strategies_.begin());
     }
     strategies_.push_back(&want);
@@ -222,7 +276,9 @@ class VariantChooser {
     while (high > 2 * low) {
       const auto middle =
           std::llround(std::sqrt(static_cast<double>(low) * high));
-      const bool suits = Suits(strategy, TryRows(above.probe.context, middle));
+      ScheduleContext context = above.probe.context;
+      context.bounded = above.probe.needs;
+      const bool suits = Suits(strategy, TryRows(context, middle));
       (suits ? high : low) = middle;
     }
     return high;
@@ -263,7 +319,7 @@ class VariantChooser {
     for (const auto& [lengths, runs] : groups) {
       for (const auto& [rows, chosen] : runs) {
         SizeCase& variant = variants.emplace_back();
-        variant.hints = strategies_[chosen]->context.options.size_hints;
+        variant.context = strategies_[chosen]->context;
         if (groups.size() > 1) variant.when.push_back(lengths);
         if (runs.size() > 1) variant.when.push_back(rows);
       }
@@ -338,7 +394,7 @@ std::vector<Variant> VaryBySize(std::vector<Variant> variants) {
          VariantChooser(piece.nest, general.context).Choose()) {
       Variant& variant = varied.emplace_back(general);
       variant.when = std::move(chosen.when);
-      variant.context.options.size_hints = std::move(chosen.hints);
+      variant.context = std::move(chosen.context);
     }
   }
   return varied;

@@ -5,6 +5,7 @@
 
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/plan/fused_kernel.h"
+#include "ferrite/scheduler/plan/instruction.h"
 #include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/scheduler/plan/tiling.h"
 #include "ferrite/scheduler/target.h"
@@ -42,7 +43,7 @@ TEST_P(VariantsTest, FewLongRowsAreSplitWhateverTheHints) {
     EXPECT_EQ(CountSteps(plan, {{"n", 1}, {"m", 1 << 22}}), 3);
     EXPECT_EQ(CountSteps(plan, {{"n", 4096}, {"m", 1 << 16}}), 1);
     EXPECT_EQ(CountSteps(plan, {{"n", 1}, {"m", 10}}), 1);
-    EXPECT_LE(plan.kernels.size(), 9);
+    EXPECT_LE(plan.kernels.size(), 14);
   }
 }
 
@@ -65,6 +66,27 @@ TEST_P(VariantsTest, ExactlyOneVariantFinishesEachResult) {
       };
       EXPECT_EQ(std::ranges::count_if(plan.steps, finishes), 1) << n << m;
     }
+  }
+}
+
+TEST_P(VariantsTest, RowsOfABoundedLengthPersistWhereTheyHaveRoom) {
+  for (const int64_t hint : {3, 100, 1500, 1 << 20}) {
+    const Plan plan =
+        PlanOf(kSoftmax, GetParam(), {.size_hints = {{"m", hint}}});
+    SCOPED_TRACE(Summarize(plan));
+    for (int64_t m = 1; m < 1 << 18; m += m / 16 + 1) {
+      for (const int64_t n : {1, 100, 1 << 16}) {
+        const SizeBindings sizes = {{"n", n}, {"m", m}};
+        const FusedKernel& kernel = KernelAt(plan, sizes);
+        if (kernel.persistent()) {
+          EXPECT_GE(kernel.longest_row[0], m);
+        } else if (n == 1 << 16) {
+          EXPECT_GT(m, 4096);
+        }
+      }
+    }
+    EXPECT_NE(KernelAt(plan, {{"n", 1 << 16}, {"m", 3}}).tiling().cross_loop,
+              kNone);
   }
 }
 
@@ -118,11 +140,11 @@ TEST(GpuVariantsTest, ThreadsFollowTheLengthOfARow) {
   const auto threads = [&](int64_t m) {
     return KernelAt(plan, {{"n", 1 << 16}, {"m", m}})
         .gpu_tiling()
-        .reduced_threads;
+        .row_threads();
   };
   EXPECT_LE(threads(16), 8);
   EXPECT_GE(threads(1 << 16), 512);
-  EXPECT_THAT(Summarize(plan), HasSubstr("step 0, if m <= 64: softmax"));
+  EXPECT_THAT(Summarize(plan), HasSubstr("step 0, if m <= 16: softmax"));
 }
 
 TEST(GpuVariantsTest, ATinyHintDoesNotSlowALargeCall) {

@@ -223,10 +223,12 @@ class StepInspector {
     const bool would_fit =
         At(row) <= plan_.target.on_chip_bytes / ByteSize(DType::kF64);
     const std::string swept = Names(is_swept);
-    if (sweeps > 1 && plan_.steps[step_].InGraphSizes(row).HasSymbols() &&
-        would_fit && kernel_.is_row_wise() && !swept.empty()) {
+    if (sweeps > 1 && !kernel_.persistent() &&
+        plan_.steps[step_].InGraphSizes(row).HasSymbols() && would_fit &&
+        kernel_.is_row_wise() && !swept.empty()) {
       Add(kSymbolicRow, "sweeps the rows of ", swept, " ", sweeps,
-          " times; only rows of a static length stay close between sweeps");
+          " times; rows with several symbolic axes cannot stay close between "
+          "sweeps");
     }
   }
 

@@ -22,7 +22,7 @@ struct Hint {
     kStridedAccess,
     // A reduction's axes are not contiguous in what it reduces.
     kStridedReduction,
-    // Rows are read more than once, because their length is symbolic.
+    // Rows are read more than once, because they have several symbolic axes.
     kSymbolicRow,
     // A kernel mixes 4-D tensors such as NCHW and NHWC. This one is a warning,
     // since it is usually an oversight.

@@ -43,7 +43,10 @@ TEST(HintsTest, FlagsWhatIsSlowAndNothingElse) {
       {"(a: f32[n, n] strides [8 * n, 8]) { return exp(a) }", {kStridedAccess}},
       {"(a: f32[n, n]) { return sum(a, axis=0) }", {kStridedReduction}},
       {"(a: f32[n, n]) { return sum(a, axis=1) }", {}},
-      {"(a: f32[n, n]) { return softmax(a, axis=1) }", {kSymbolicRow}},
+      {"(a: f32[n, n]) { return softmax(a, axis=1) }", {}},
+      {R"((a: f32[n, n // 32, n // 16] strides [n * n, n, 1]) {
+         return a - max(a, axis=[1, 2], keepdim=true) })",
+       {kSymbolicRow}},
       {"(a: i32[4194304]) { return cumsum(a) }", {}},
       // A conversion, a bias, and layouts that a view reconciles.
       {"(a: f32[2, 8, 4, 4]) { return a order [0, 2, 3, 1] }", {}},

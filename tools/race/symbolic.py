@@ -1,8 +1,10 @@
 """Compiles a program for all sizes at once, and tells Ferrite none of them.
 
-Only channels and windows stay static: the weights of layers, and attention's heads.
+Only channels and windows stay static: the weights of layers, attention's heads, and the
+channels that a program declares.
 """
 
+import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 from unittest import mock
@@ -14,7 +16,15 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map
 from workloads import Function, Inputs
 
-LAYERS = {F.linear, F.embedding, F.conv1d, F.conv2d, F.conv_transpose2d, F.batch_norm}
+LAYERS = {
+    F.linear,
+    F.embedding,
+    F.conv1d,
+    F.conv2d,
+    F.conv_transpose2d,
+    F.batch_norm,
+    F.group_norm,
+}
 
 
 class Channels(TorchFunctionMode):
@@ -32,7 +42,8 @@ class Channels(TorchFunctionMode):
         kwargs: dict[str, Any] | None = None,
     ) -> Any:
         if func in LAYERS:
-            self.weights += (a for a in args[1:] if isinstance(a, Tensor))
+            rest = tree_leaves((args[1:], kwargs))
+            self.weights += (a for a in rest if isinstance(a, Tensor))
         elif func is F.scaled_dot_product_attention:
             self.heads.add(args[0].shape[-1])
         return func(*args, **(kwargs or {}))
@@ -47,7 +58,7 @@ def without_hints(graph: fx.GraphModule, examples: Sequence[Any]) -> Callable[..
 
 def compile_symbolic(function: Function, inputs: Inputs) -> Function:
     """The result ignores its arguments, and takes views of `inputs`."""
-    aliases: Inputs = tree_map(Tensor.detach, inputs)
+    aliases: Inputs = tree_map(copy.copy, inputs)
     with Channels() as channels:
         function(*aliases)
     # A dictionary holds the weights of a model.
@@ -57,7 +68,8 @@ def compile_symbolic(function: Function, inputs: Inputs) -> Function:
     for tensor in tree_leaves(aliases):
         if not any(tensor is weight for weight in weights):
             is_head = tensor.ndim > 0 and tensor.shape[-1] in channels.heads
-            for axis in range(tensor.ndim - is_head):
+            static = getattr(tensor, "_dynamo_static_indices", set())
+            for axis in set(range(tensor.ndim - is_head)) - static:
                 torch._dynamo.maybe_mark_dynamic(tensor, axis)
     runner = torch.compile(function, fullgraph=True, backend=without_hints)
     return lambda *_: runner(*aliases)

@@ -30,6 +30,12 @@ class Maker:
         return torch.randint(high, shape, device=self.device, dtype=dtype)
 
 
+def channels_last(tensor: Tensor) -> Tensor:
+    """Says that the last axis holds channels, whose number is never symbolic."""
+    torch._dynamo.mark_static(tensor, tensor.ndim - 1)
+    return tensor
+
+
 Function = Callable[..., Any]
 Inputs = tuple[Any, ...]
 Program = tuple[Function, Inputs]
@@ -98,9 +104,9 @@ def image_to_planar(m: Maker) -> Program:
         )
 
     return f, (
-        m.ints(256, m.size(32, 1024), 224, 224, 3, dtype=torch.uint8),
-        m.randn(3),
-        m.randn(3).abs() + 1,
+        channels_last(m.ints(256, m.size(32, 1024), 224, 224, 3, dtype=torch.uint8)),
+        channels_last(m.randn(3)),
+        channels_last(m.randn(3).abs() + 1),
     )
 
 
@@ -202,7 +208,7 @@ def column_sum(m: Maker) -> Program:
 @workload("column")
 def channel_moments(m: Maker) -> Program:
     return lambda x: torch.var_mean(x.float(), (0, 1, 2), correction=0), (
-        m.randn(m.size(32, 1024), 56, 56, 96),
+        channels_last(m.randn(m.size(32, 1024), 56, 56, 96)),
     )
 
 
