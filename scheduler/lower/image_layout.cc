@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <numeric>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "ferrite/ir/dtype.h"
@@ -129,6 +130,33 @@ ImageLayout ChooseImageLayout(const Node& dot, const Graph& graph,
       return {};
   }
   return is_ready ? ImageLayout() : ChannelsLast(codes, graph);
+}
+
+std::set<int> FindFinalInterpolations(const Graph& graph,
+                                      const ScheduleContext& context) {
+  // Where pointwise work and views lead from `value`, by their first operands.
+  const auto source_of = [&](Value value) {
+    while (graph.nodes[value.node].primitive == Primitive::kPointwise ||
+           IsView(graph.nodes[value.node]))
+      value = graph.nodes[value.node].operands[0];
+    return value;
+  };
+  std::set<int> found;
+  for (const GraphOutput& output : graph.outputs) {
+    if (!std::ranges::is_sorted(output.order)) continue;
+    Value sum = source_of(output.value);
+    while (graph.nodes[sum.node].primitive == Primitive::kReduce) {
+      const Node& gather =
+          graph.nodes[source_of(graph.nodes[sum.node].operands[0]).node];
+      if (gather.primitive != Primitive::kGather) break;
+      const Shape &from = graph.type(gather.operands[0]).shape,
+                  &to = graph.type(sum).shape;
+      if (context.Count(to) <= context.Count(from)) break;
+      found.insert(sum.node);
+      sum = source_of(gather.operands[0]);
+    }
+  }
+  return found;
 }
 
 }  // namespace ferrite

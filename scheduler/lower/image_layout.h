@@ -2,13 +2,15 @@
 //
 // Convolutions read and write with their channels innermost, and pointwise work
 // inherits the layout of what it reads. So a network needs one copy, where an
-// image enters it, and that copy fuses with whatever made the image.
+// image enters it, and that copy fuses with whatever made the image. One that
+// ends by enlarging an image leaves that layout while the image is still small.
 
 #ifndef FERRITE_SCHEDULER_LOWER_IMAGE_LAYOUT_H_
 #define FERRITE_SCHEDULER_LOWER_IMAGE_LAYOUT_H_
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "ferrite/ir/graph.h"
@@ -32,6 +34,11 @@ struct ImageLayout {
 ImageLayout ChooseImageLayout(const Node& dot, const Graph& graph,
                               const BufferAssignment& assigned,
                               const ScheduleContext& context);
+
+// The sums of gathers, as in interpolation, by which a row-major output is
+// enlarged. They are to be stored row-major too.
+std::set<int> FindFinalInterpolations(const Graph& graph,
+                                      const ScheduleContext& context);
 
 }  // namespace ferrite
 

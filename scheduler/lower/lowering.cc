@@ -47,6 +47,7 @@ class Lowering {
       : graph_(graph),
         context_(context),
         regions_(ChooseScoreRegions(graph, context)),
+        row_major_(FindFinalInterpolations(graph, context)),
         program_{&graph} {}
 
   NestProgram Run() && {
@@ -191,8 +192,10 @@ class Lowering {
     for (int result = 0; result < std::ssize(graph_.nodes[id].results);
          ++result) {
       const Value value = {id, result};
-      buffers.push_back(
-          assigned_.Assign(value, assigned_.BufferFor(value, builder, space)));
+      buffers.push_back(assigned_.Assign(
+          value, row_major_.contains(id)
+                     ? assigned_.BufferFor(value, {})
+                     : assigned_.BufferFor(value, builder, space)));
     }
     return buffers;
   }
@@ -398,6 +401,7 @@ class Lowering {
   const Graph& graph_;
   const ScheduleContext& context_;
   const ScoreRegions regions_;
+  const std::set<int> row_major_;
   NestProgram program_;
   // By their nodes, each with its buffer.
   std::map<int, std::pair<Edit, int>> edits_;
