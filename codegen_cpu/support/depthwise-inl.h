@@ -3,8 +3,8 @@
 //
 // Lanes run along the channels. For a *stretch* of one line's outputs, it
 // keeps a pointer to each pixel under the windows, or to zeros for the padding,
-// so the inner loop tests nothing. There a few outputs share each vector of
-// weights.
+// so the inner loop tests nothing. There a row's weights wait in registers, and
+// each pixel is loaded once for all the outputs that it reaches.
 
 #if defined(FERRITE_CODEGEN_CPU_SUPPORT_DEPTHWISE_INL_H_) == \
     defined(HWY_TARGET_TOGGLE)
@@ -37,6 +37,49 @@ struct WindowShape {
 
 namespace internal {
 
+// With the sums and a pixel, they fill 16 registers.
+inline constexpr int kMostTapsAtOnce = 7;
+
+// Adds kTaps taps of one row to `sums`. Each lane takes channel `member` of its
+// group.
+template <class T, class Pixel, WindowShape kWindow, int kTaps, int kOutputs,
+          class Span>
+HWY_INLINE void AddTaps(Span at, const Stored<Pixel>* const* pixels,
+                        int64_t channel, int member, const Stored<T>* weights,
+                        Pack<T, 1> (&sums)[kOutputs]) {
+  Pack<T, 1> taps[kTaps];
+  FERRITE_UNROLL
+  for (int tap = 0; tap < kTaps; ++tap)
+    taps[tap] =
+        Load<T>(Padded(at), weights + (tap * kWindow.group + member) * kPanel);
+  constexpr int kPositions =
+      (kOutputs - 1) * kWindow.stride + (kTaps - 1) * kWindow.dilation + 1;
+#pragma GCC unroll 128
+  for (int position = 0; position < kPositions; ++position) {
+    // The compiler drops the load if no tap falls here.
+    Pack<T, 1> pixel = Cast<T>(Load<Pixel>(at, pixels[position] + channel));
+    if constexpr (kWindow.group > 1) {
+      const Tag<I32> d;
+      pixel.parts[0] = hn::TableLookupLanes(
+          pixel.parts[0],
+          hn::IndicesFromVec(Tag<T>(),
+                             hn::OrAnd(hn::Set(d, member), hn::Iota(d, 0),
+                                       hn::Set(d, -kWindow.group))));
+    }
+    FERRITE_UNROLL
+    for (int tap = 0; tap < kTaps; ++tap) {
+      const int start = position - tap * kWindow.dilation;
+      if (start < 0 || start % kWindow.stride != 0 ||
+          start / kWindow.stride >= kOutputs)
+        continue;
+      Pack<T, 1>& sum = sums[start / kWindow.stride];
+      sum = Map<T>([](auto x, auto weight, auto so_far)
+                       FERRITE_LAMBDA { return hn::MulAdd(x, weight, so_far); },
+                   pixel, taps[tap], sum);
+    }
+  }
+}
+
 // The sums of kOutputs neighbours, for one span of channels. `pixels` has kSpan
 // pointers for each row of the window, and starts at the first output's.
 template <class T, class Pixel, WindowShape kWindow, int kSpan, int kOutputs,
@@ -44,32 +87,22 @@ template <class T, class Pixel, WindowShape kWindow, int kSpan, int kOutputs,
 HWY_INLINE void SumWindows(Span at, const Stored<Pixel>* const* pixels,
                            int64_t channel, const Stored<T>* weights,
                            Matrix<Stored<T>> to) {
-  using Vector = Pack<T, Span::kParts>;
-  Vector sums[kOutputs] = {};
-  for (int row = 0; row < kWindow.rows; ++row, pixels += kSpan) {
-    FERRITE_UNROLL
-    for (int term = 0; term < kWindow.taps * kWindow.group;
-         ++term, weights += kPanel) {
-      const Vector weight = Load<T>(Padded(at), weights);
-      // Each lane takes one channel of its group.
-      const auto sources = hn::IndicesFromVec(
-          Tag<T>(), hn::OrAnd(hn::Set(Tag<I32>(), term % kWindow.group),
-                              hn::Iota(Tag<I32>(), 0),
-                              hn::Set(Tag<I32>(), -kWindow.group)));
-      FERRITE_UNROLL
-      for (int i = 0; i < kOutputs; ++i) {
-        const Vector pixel = Cast<T>(
-            Load<Pixel>(at, pixels[i * kWindow.stride +
-                                   term / kWindow.group * kWindow.dilation] +
-                                channel));
-        sums[i] = Map<T>(
-            [&](auto x, auto factor, auto sum) FERRITE_LAMBDA {
-              if constexpr (kWindow.group > 1)
-                x = hn::TableLookupLanes(x, sources);
-              return hn::MulAdd(x, factor, sum);
-            },
-            pixel, weight, sums[i]);
+  constexpr int kLast = (kWindow.taps - 1) % kMostTapsAtOnce + 1;
+  constexpr int kTapPitch = kWindow.group * kPanel;
+  Pack<T, 1> sums[kOutputs] = {};
+  for (int row = 0; row < kWindow.rows;
+       ++row, pixels += kSpan, weights += kWindow.taps * kTapPitch) {
+    for (int member = 0; member < kWindow.group; ++member) {
+      int tap = 0;
+      if constexpr (kWindow.taps > kLast) {
+        for (; tap < kWindow.taps - kLast; tap += kMostTapsAtOnce)
+          AddTaps<T, Pixel, kWindow, kMostTapsAtOnce>(
+              at, pixels + tap * kWindow.dilation, channel, member,
+              weights + tap * kTapPitch, sums);
       }
+      AddTaps<T, Pixel, kWindow, kLast>(at, pixels + tap * kWindow.dilation,
+                                        channel, member,
+                                        weights + tap * kTapPitch, sums);
     }
   }
   FERRITE_UNROLL
@@ -83,7 +116,7 @@ template <class T, class Pixel, WindowShape kWindow, int kSpan, int kOutputs,
 HWY_NOINLINE void SumChannels(const Stored<Pixel>* const* pixels,
                               int64_t channels, Matrix<const Stored<T>> panels,
                               Matrix<Stored<T>> to) {
-  ForEachVector<IndexMin(kPanel / kLanes, 2), kMultiple>(
+  ForEachVector<1, kMultiple>(
       0, channels, [&](uint64_t channel, auto at) FERRITE_LAMBDA {
         SumWindows<T, Pixel, kWindow, kSpan, kOutputs>(
             at, pixels, channel,
@@ -133,8 +166,12 @@ class DepthwiseTemplate {
 
  private:
   using E = Stored<T>;
-  static constexpr int kOutputsAtOnce = 6;
   static constexpr int64_t kPitch = PitchFor(kTile.n);
+
+  // How many are summed for so many outputs.
+  static int64_t Rounded(int64_t outputs) {
+    return IndexMax(outputs + outputs % 2, 4);
+  }
 
   // The positions under so many outputs.
   static constexpr int64_t Span(int64_t outputs) {
@@ -150,7 +187,7 @@ class DepthwiseTemplate {
     const Stored<Pixel>* pixels[kWindow.rows * kSpan];
   };
   static_assert(sizeof(Scratch) <= kScratchBytes && kTile.n <= kMostZeros &&
-                kTile.m <= kStrip && kTile.m % kOutputsAtOnce == 0);
+                kTile.m <= kStrip && kTile.m >= 4 && kTile.m % 2 == 0);
 
   template <class A>
   HWY_INLINE void FindPixels(const A& image, int64_t line, Run outputs,
@@ -163,13 +200,12 @@ class DepthwiseTemplate {
         pixels[i] = OrZeros(
             image.source(line * kWindow.rows + row, start + i, channel));
       // The last outputs may be summed along with some that do not exist.
-      for (int64_t i = count; i < IndexMin(Span(outputs.size() + 1), kSpan);
-           ++i)
+      for (int64_t i = count; i < Span(Rounded(outputs.size())); ++i)
         pixels[i] = kZeros<Stored<Pixel>>;
     }
   }
 
-  // Takes six outputs at a time, but ends with fours and twos.
+  // Takes eight outputs at a time, but may end with six or four.
   HWY_INLINE void Sum(int64_t outputs, int64_t channels,
                       Matrix<const E> panels) {
     int64_t i = 0;
@@ -179,11 +215,10 @@ class DepthwiseTemplate {
           {scratch_.sums + i * kPitch, kPitch});
       i += kOutputs;
     };
-    const int64_t even = outputs + outputs % 2;
-    while (even - i >= kOutputsAtOnce && even - i != 8)
-      take.template operator()<kOutputsAtOnce>();
-    while (even - i >= 4) take.template operator()<4>();
-    if (i < even) take.template operator()<2>();
+    const int64_t all = Rounded(outputs);
+    while (all - i >= 8 && all - i != 10) take.template operator()<8>();
+    if (all - i >= 6) take.template operator()<6>();
+    if (i < all) take.template operator()<4>();
   }
 
   Extents extents_;

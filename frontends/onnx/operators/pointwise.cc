@@ -141,6 +141,11 @@ Var HardSigmoid(Call& call) {
       .Op("clamp", {0, 1});
 }
 
+Var HardSwish(Call& call) {
+  const Var ramp = (call[0] * (1.0 / 6) + 0.5).Op("clamp", {0, 1});
+  return call[0] * ramp;
+}
+
 Var Swish(Call& call) {
   return call[0] * (call[0] * call.Float("alpha", 1)).Op("sigmoid");
 }
@@ -192,7 +197,7 @@ Operators PointwiseOperators() {
       {"Greater", 7, "NN", Same("gt")},
       {"GreaterOrEqual", 12, "NN", Same("ge")},
       {"HardSigmoid", 6, "f", HardSigmoid},
-      {"HardSwish", 14, "f", Same("hardswish")},
+      {"HardSwish", 14, "f", HardSwish},
       {"IsInf", 10, "f", IsInf},
       {"IsNaN", 9, "f", Same("isnan")},
       {"LeakyRelu", 6, "f", LeakyRelu},
