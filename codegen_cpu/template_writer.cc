@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "ferrite/codegen/emit.h"
 #include "ferrite/codegen/source_writer.h"
@@ -121,12 +122,18 @@ void WriteCallbacks(const Kind& kernel, LoopSet ragged, SourceWriter& out) {
 }
 
 // How a GEMM names an operand to its template.
-std::string OperandOf(const GemmKernel& kernel, Role role, Role zero_points) {
-  if (kernel.k_pack == 1 || !kernel[role].direct)
-    return std::string(Name(role));
+std::string OperandOf(const TemplateKernel& kernel, bool is_packed, Role role,
+                      Role zero_points) {
+  if (!is_packed || !kernel[role].direct) return std::string(Name(role));
   return StrCat("Centered{", Name(role), ", ",
                 kernel.Has(zero_points) ? Name(zero_points) : "NoZeroPoints()",
                 "}");
+}
+
+std::string GemmArguments(const TemplateKernel& kernel, bool is_packed) {
+  return StrCat(
+      OperandOf(kernel, is_packed, Role::kA, Role::kAZeroPoints), ", ",
+      OperandOf(kernel, is_packed, Role::kB, Role::kBZeroPoints), ", epilogue");
 }
 
 std::string PixelType(const TemplateKernel& kernel) {
@@ -169,13 +176,11 @@ int64_t WriteBody(const GemmKernel& kernel, SourceWriter& out) {
   const int64_t bytes = ScratchBytes(kernel);
   WriteCallbacks(kernel, kernel.Has(Role::kAZeroPoints) ? Only(kMLoop) : 0,
                  out);
-  WriteTemplate(kernel, "GemmTemplate", StrCat(bytes, ", ", kernel.k_pack),
+  WriteTemplate(kernel, "GemmTemplate",
+                absl::StrFormat("%d, %d, %v", bytes, kernel.k_pack,
+                                kernel.has_small_weights),
                 {kernel.tile_rows()}, out);
-  WriteCall(
-      "Multiply",
-      StrCat(OperandOf(kernel, Role::kA, Role::kAZeroPoints), ", ",
-             OperandOf(kernel, Role::kB, Role::kBZeroPoints), ", epilogue"),
-      out);
+  WriteCall("Multiply", GemmArguments(kernel, kernel.k_pack > 1), out);
   return bytes;
 }
 
@@ -196,17 +201,21 @@ int64_t WriteBody(const DepthwiseKernel& kernel, SourceWriter& out) {
 int64_t WriteBody(const WinogradKernel& kernel, SourceWriter& out) {
   const GemmTile& tile = kernel.tile();
   const int64_t channels = kernel[Role::kA].run;
-  // There are 16 matrices of pixels, of weights and of sums, and 9 of weights
-  // as they were. A patch has 4 results.
-  const int64_t elements = 16 * (tile.m + 1) * (channels + 2 * kPadding) +
-                           (16 + 9) * (tile.k + 2) * kPadding +
-                           4 * tile.m * (tile.n + kPadding);
-  const int64_t bytes = ScratchBytes(kernel) + elements * ByteSize(DType::kF32);
+  // Each GEMM has a matrix of pixels, of weights and of sums, and there are 9
+  // of weights as they were.
+  const int64_t side = kernel.patch_side, gemms = (side + 2) * (side + 2);
+  const int64_t elements = gemms * (tile.m + 1) * (channels + 2 * kPadding) +
+                           (gemms + 9) * (tile.k + 2) * kPadding +
+                           side * side * tile.m * (tile.n + kPadding);
+  const int64_t bytes =
+      ScratchBytes(kernel) + elements * ByteSize(kernel.operand_type());
   WriteCallbacks(kernel, Only(kMLoop), out);
   WriteTemplate(kernel, "WinogradTemplate",
-                StrCat(bytes, ", ", PixelType(kernel), ", ", channels),
+                StrCat(bytes, ", ", PixelType(kernel), ", ", channels, ", ",
+                       side == 2 ? "SmallPatch" : "LargePatch"),
                 {kernel.tile_rows(), kernel.images, kernel.height}, out);
-  WriteCall("Convolve", EmitCallbackNames(kernel), out);
+  WriteCall("Convolve", GemmArguments(kernel, !IsFloat(kernel.operand_type())),
+            out);
   return bytes;
 }
 

@@ -1,10 +1,15 @@
 // Convolutions of every kind, against the interpreter.
 
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <variant>
 #include <vector>
 
+#include "absl/status/status_matchers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/interpreter/interpreter.h"
 #include "ferrite/ir/interpreter/random_inputs.h"
@@ -90,6 +95,10 @@ const Case kDepthwise[] = {
     {"x: f32[1, 4, 5, 6, 12], w: f32[12, 1, 3, 2, 3]",
      "return conv(permute(x, [0, 4, 1, 2, 3]), w, groups=12, stride=[1, 2, 3])",
      "depthwise"},
+    {"x: f32[1, 3, 130, 9], w: f32[9, 1, 2, 8]",
+     "return conv(permute(x, [0, 3, 1, 2]), w, groups=9, stride=4, "
+     "dilation=[1, 7])",
+     "depthwise"},
     // Groups of a few channels.
     {"x: f32[2, 20, 9, 10], w: f32[20, 4, 3, 3], v: f32[20, 2, 1, 3]",
      "return conv(conv(x, w, groups=5, padding=1), v, groups=10, stride=2)",
@@ -156,6 +165,26 @@ TEST_P(ConvolutionTest, Transposed) {
 TEST_P(ConvolutionTest, ByWinograd) {
   if (GetParam() == "cuda") GTEST_SKIP() << "only a CPU has the template";
   CheckCases(kWinograd, Options());
+}
+
+TEST_P(ConvolutionTest, ConstantWeightsTakeLargerPatches) {
+  if (GetParam() == "cuda") GTEST_SKIP() << "only a CPU has the template";
+  std::vector<double> weights(37 * 33 * 9);
+  for (size_t i = 0; i < weights.size(); ++i) weights[i] = std::sin(i * i) / 16;
+  const Graph graph = GraphOf(
+      {"x: f32[n, 33, h, w]",
+       absl::StrCat("k = f32[37, 33, 3, 3] {", absl::StrJoin(weights, ", "),
+                    "} return conv(x, k, padding=1)")});
+  const Program program = Compile(graph, Options()).value();
+  EXPECT_THAT(ToString(program.plan()), HasSubstr("in patches of 4"));
+  std::vector<Arguments> calls;
+  for (const SizeBindings& sizes :
+       {SizeBindings{{"n", 2}, {"h", 13}, {"w", 59}},
+        {{"n", 3}, {"h", 1}, {"w", 1}},
+        {{"n", 1}, {"h", 8}, {"w", 6}}})
+    calls.push_back({RandomInputs(graph, sizes).value(), sizes});
+  calls.back().inputs[0].Set(100, INFINITY);
+  EXPECT_THAT(CheckProgram(graph, calls, Options()), absl_testing::IsOk());
 }
 
 // Small integers are exact in either algorithm.

@@ -8,6 +8,7 @@
 
 #include "absl/status/status_matchers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/interpreter/random_inputs.h"
@@ -36,8 +37,16 @@ std::string Weights(int count, int least, int most) {
 
 class QuantizedTest : public BackendTest {
  protected:
-  // On a CPU, `pack` steps along K must share an instruction.
-  void Check(std::string_view inputs, const std::string& body, int pack) {
+  // AVX2 multiplies bytes only if the weights are small.
+  static std::string Quads(bool has_small_weights) {
+    return has_small_weights      ? "K packed by 4, small weights"
+           : GetParam() == "avx2" ? "K packed by 2"
+                                  : "K packed by 4";
+  }
+
+  // A CPU's plan must have the `mark`.
+  void Check(std::string_view inputs, const std::string& body,
+             const std::string& mark) {
     const Graph graph = GraphOf({inputs, body});
     std::vector<Arguments> calls;
     for (const int64_t n : {53, 1, 7}) {
@@ -46,8 +55,7 @@ class QuantizedTest : public BackendTest {
     }
     if (GetParam() != "cuda") {
       EXPECT_THAT(ToString(Compile(graph, Options()).value().plan()),
-                  HasSubstr(absl::StrCat("K packed by ",
-                                         GetParam() == "baseline" ? 2 : pack)));
+                  HasSubstr(mark));
     }
     EXPECT_THAT(CheckProgram(graph, calls, Options()), IsOk());
   }
@@ -63,7 +71,7 @@ TEST_P(QuantizedTest, TakesBytesOnlyIfTheWeightsProveThatSafe) {
               " q = where(x > 100, cast(255, u8), x) y = relu(cast(q, f32)) "
               "return linear(cast(cast(y, u8), i32) - cast(z, i32), cast(w, "
               "i32))"),
-          most == 64 ? 4 : 2);
+          Quads(most == 64));
   }
 }
 
@@ -72,12 +80,12 @@ TEST_P(QuantizedTest, HasZeroPointsForRowsAndColumns) {
         absl::StrCat("w = u8[70, 35] ", Weights(70 * 35, 0, 255),
                      " return matmul(cast(x, i32) - cast(z, i32), cast(w, i32) "
                      "- cast(c, i32))"),
-        2);
+        "K packed by 2");
   Check(
       "x: i8[n, 70], z: i8[n, 1]",
       absl::StrCat("w = i8[70, 35] ", Weights(70 * 35, -64, 63),
                    " return matmul(cast(x, i32) - cast(z, i32), cast(w, i32))"),
-      4);
+      Quads(true));
 }
 
 // The padding stands for the zero point.
@@ -88,8 +96,35 @@ TEST_P(QuantizedTest, ConvolvesDequantizedTensorsAsIntegers) {
         absl::StrCat("w = i8[24, 19, 3, 3] ", Weights(24 * 19 * 9, -most, most),
                      " return conv((cast(x, f32) - cast(z, f32)) * 0.25, "
                      "cast(w, f32) * f32[] {0.5}, padding=1, stride=[2, 1])"),
-        most == 60 ? 4 : 2);
+        Quads(most == 60));
   }
+}
+
+// Each run of channels is whole quads, which are read where they lie.
+TEST_P(QuantizedTest, ConvolvesBytesInPlace) {
+  for (const char* type : {"u8", "i8"}) {
+    Check(absl::StrFormat("x: %s[2, 5, n, 20], z: %s[2, 1, 1, 1]", type, type),
+          absl::StrCat("w = i8[17, 20, 3, 2] ", Weights(17 * 20 * 6, -128, 127),
+                       " y = cast(permute(x, [0, 3, 1, 2]), i32) - cast(z, i32)"
+                       " return conv(y, cast(w, i32), padding=1)"),
+          Quads(false));
+  }
+}
+
+TEST_P(QuantizedTest, StaysExactUnderWinogradsAlgorithm) {
+  const std::string mark = GetParam() == "avx2" ? "Winograd" : "K packed by";
+  const std::string convolve =
+      " y = cast(where(x > 128, cast(255, u8), x), i32) - cast(z, i32)"
+      " return conv(y, k, padding=1)";
+  Check("x: u8[1, 35, 7, n], z: u8[]",
+        absl::StrCat("w = u8[33, 35, 3, 3] ", Weights(33 * 35 * 9, 0, 255),
+                     " c = u8[33, 1, 1, 1] ", Weights(33, 0, 255),
+                     " k = cast(w, i32) - cast(c, i32)", convolve),
+        mark);
+  Check("x: u8[1, 530, 3, n], z: u8[]",
+        absl::StrCat("w = i8[32, 530, 3, 3] ", Weights(32 * 530 * 9, -128, 127),
+                     " k = cast(w, i32)", convolve),
+        mark);
 }
 
 // An image of three channels is padded in 8 bits.
@@ -99,7 +134,7 @@ TEST_P(QuantizedTest, PadsCodes) {
       absl::StrCat(
           "w = i8[16, 3, 3, 3] ", Weights(16 * 27, -60, 60),
           " return conv((cast(x, f32) - 77) * 0.25, cast(w, f32), padding=1)"),
-      4);
+      Quads(true));
 }
 
 }  // namespace

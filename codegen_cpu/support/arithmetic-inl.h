@@ -187,27 +187,13 @@ HWY_INLINE Pack<T, N> AtMost(const Pack<T, N>& x, const Pack<T, 1>& bound) {
                 bound);
 }
 
-// Maximum and Minimum against a bound that is not NaN. On x86 that takes one
-// instruction, which returns its second operand if they are unordered.
 template <class T, int N>
 HWY_INLINE Pack<T, N> AtLeast(const Pack<T, N>& x, Lane<T> bound) {
-  return Map<T>(
-      [](auto v, auto limit) FERRITE_LAMBDA {
-        return HWY_TARGET <= HWY_SSE2
-                   ? hn::Max(limit, v)
-                   : hn::IfThenElse(hn::Lt(v, limit), limit, v);
-      },
-      x, Splat<T>(bound));
+  return AtLeast(x, Splat<T>(bound));
 }
 template <class T, int N>
 HWY_INLINE Pack<T, N> AtMost(const Pack<T, N>& x, Lane<T> bound) {
-  return Map<T>(
-      [](auto v, auto limit) FERRITE_LAMBDA {
-        return HWY_TARGET <= HWY_SSE2
-                   ? hn::Min(limit, v)
-                   : hn::IfThenElse(hn::Lt(limit, v), limit, v);
-      },
-      x, Splat<T>(bound));
+  return AtMost(x, Splat<T>(bound));
 }
 
 template <class T, int N>

@@ -110,6 +110,11 @@ struct Centered {
 template <class Codes, class ZeroPoints>
 Centered(Codes, ZeroPoints) -> Centered<Codes, ZeroPoints>;
 
+// The type of the codes of such an A.
+template <class Operand>
+using CodeOf =
+    hwy::RemoveCvRef<decltype(*hwy::DeclVal<Operand>().codes.source(0, 0, 0))>;
+
 struct NoZeroPoints {
   void code(int64_t /*batch*/, int64_t /*k*/, int64_t begin, int64_t end,
             RowPort<I32> port) const {
@@ -179,6 +184,46 @@ HWY_INLINE void TakeRuns(const Operand& a, int64_t batch, Run rows, Run depth,
   }
   for (int64_t k = depth.begin; k < depth.end; k = a.End(k))
     runs++->length = IndexMin(a.End(k), depth.end) - k;
+}
+
+// Puts `convert(codes)` for a row of A at `to`, which has room for a vector
+// more, and `padding` where it has no codes.
+template <class D, class Operand, class Convert>
+HWY_INLINE void CopyRuns(D d, const Operand& a, int64_t batch, int64_t row,
+                         Run depth, hn::TFromD<D>* to, hn::Vec<D> padding,
+                         const Convert& convert) {
+  constexpr int kWidth = hn::MaxLanes(d);
+  for (int64_t k = depth.begin; k < depth.end; k = a.End(k)) {
+    const auto* const codes = a.source(batch, row, k);
+    // Between bytes, only the bits count.
+    using Code = hwy::If<sizeof(*to) == 1, hn::TFromD<D>,
+                         hwy::RemoveCvRef<decltype(*codes)>>;
+    const auto* const from = reinterpret_cast<const Code*>(codes);
+    const int64_t length = IndexMin(a.End(k), depth.end) - k;
+    auto* const run = to + (k - depth.begin);
+    int64_t j = 0;
+    if (from == nullptr) {
+      for (; j < length; j += kWidth) hn::StoreU(padding, d, run + j);
+      continue;
+    }
+    // The last access overlaps the one before, as a partial one may be slow.
+    const hn::Half<D> half;
+    if (length >= kWidth) {
+      for (; j < length; j += kWidth) {
+        const int64_t at = IndexMin(j, length - kWidth);
+        hn::StoreU(convert(internal::LoadRegister(d, from + at)), d, run + at);
+      }
+    } else if (const int64_t last = length - kWidth / 2; last >= 0) {
+      const auto both =
+          convert(hn::Combine(d, internal::LoadRegister(half, from + last),
+                              internal::LoadRegister(half, from)));
+      hn::StoreU(both, d, run);
+      hn::StoreU(hn::UpperHalf(half, both), half, run + last);
+    } else {
+      hn::StoreU(convert(internal::LoadRegister<true>(d, from, length)), d,
+                 run);
+    }
+  }
 }
 
 // Returns a block of B, in panels. `spare` has room for one.

@@ -44,8 +44,29 @@ HWY_INLINE Blocks<3> TilesOf(Extents extents, int64_t first, int64_t end,
                    first, end);
 }
 
-// kPack is GemmKernel::k_pack. Unless it is 1, a direct operand is Centered.
-template <class T, TileShape kTile, int64_t kScratchBytes, int kPack>
+// Returns a block of B in panels, with kPack steps to an element. `room` holds
+// it unpacked, and `spare` one panel.
+template <class T, int kPack, class B>
+HWY_INLINE Matrix<const Stored<T>> TakePackedPanels(const B& b, int64_t batch,
+                                                    Run columns, Run depth,
+                                                    Stored<T>* room,
+                                                    Stored<T>* spare) {
+  if constexpr (kPack == 4) {
+    return TakeQuadPanels(b, batch, columns, depth, room);
+  } else if constexpr (kPack == 2 && B::kIsDirect) {
+    return TakePairedPanels(b, batch, columns, depth, room);
+  } else {
+    const auto panels = TakePanels<T>(b, batch, columns, depth, room, spare);
+    if constexpr (kPack == 2)
+      PairPanels(room, panels.pitch, columns.size(), depth.size());
+    return panels;
+  }
+}
+
+// The last two are GemmKernel's. Unless kPack is 1, a direct operand is
+// Centered.
+template <class T, TileShape kTile, int64_t kScratchBytes, int kPack,
+          bool kHasSmallWeights>
 class GemmTemplate {
  public:
   // A tile has only `rows` of kTile.m.
@@ -84,12 +105,15 @@ class GemmTemplate {
     // Without any depth there is still one block, whose sums are zeros.
     for (int64_t k = 0; k == 0 || k < extents_.k; k += kTile.k) {
       const Run depth = Run::Piece(k, kTile.k, extents_.k);
-      StripGemm<E> product = {.panels = TakeB(b, batch, columns, depth),
-                              .sums = {scratch_.column_sums, kColumnPitch},
-                              .columns = columns.size(),
-                              .depth = (depth.size() + kPack - 1) / kPack,
-                              .accumulates = k > 0};
-      if constexpr (kPack == 4) SumColumns(product, scratch_.strip);
+      StripGemm<E> product = {
+          .panels = TakePackedPanels<T, kPack>(b, batch, columns, depth,
+                                               scratch_.panels, scratch_.spare),
+          .sums = {scratch_.column_sums, kColumnPitch},
+          .columns = columns.size(),
+          .depth = (depth.size() + kPack - 1) / kPack,
+          .accumulates = k > 0};
+      if constexpr (kPack == 4)
+        SumColumns<Steps{1, kPack, kHasSmallWeights}>(product, scratch_.strip);
       for (int64_t i = 0; i < rows.size(); i += kStrip) {
         const Run strip = Run::Piece(rows.begin + i, kStrip, rows.end);
         product.sums.data = scratch_.sums + (is_shallow ? 0 : i * kColumnPitch);
@@ -105,34 +129,26 @@ class GemmTemplate {
     }
   }
 
-  template <class B>
-  HWY_INLINE Matrix<const E> TakeB(const B& b, int64_t batch, Run columns,
-                                   Run depth) {
-    if constexpr (kPack == 4) {
-      return TakeQuadPanels(b, batch, columns, depth, scratch_.panels);
-    } else if constexpr (kPack == 2 && B::kIsDirect) {
-      return TakePairedPanels(b, batch, columns, depth, scratch_.panels);
-    } else {
-      const auto panels = TakePanels<T>(b, batch, columns, depth,
-                                        scratch_.panels, scratch_.spare);
-      if constexpr (kPack == 2)
-        PairPanels(scratch_.panels, panels.pitch, columns.size(), depth.size());
-      return panels;
-    }
-  }
-
   // Completes `product` with its strip of A, and computes it.
   template <class A>
   HWY_INLINE void MultiplyA(const A& a, int64_t batch, Run rows, Run depth,
                             StripGemm<E> product) {
-    constexpr Steps kSteps = {kStepsApart<A>, kPack};
+    constexpr Steps kSteps = {kStepsApart<A>, kPack, kHasSmallWeights};
     const Matrix<E> packed = {scratch_.strip,
                               PitchFor(kTile.k / kPack + kPanel)};
     product.a = {packed.data, packed.pitch};
     if constexpr (kPack == 4) {
       int32_t zero_points[kStrip + kPanel];
-      TakeQuadStrip(a, batch, rows, depth, packed, zero_points);
-      MultiplyStrip<E, kSteps>(product);
+      TakeZeroPoints(a, batch, rows, zero_points);
+      if constexpr (kLiesInQuads<A>) {
+        RowRun<E> runs[kTile.k / decltype(a.codes)::kRunLength + 2];
+        TakeQuadRuns(a, batch, rows, depth, packed, zero_points, runs);
+        product.runs = runs;
+        MultiplyStrip<E, kSteps>(product);
+      } else {
+        TakeQuadStrip(a, batch, rows, depth, packed, zero_points);
+        MultiplyStrip<E, kSteps>(product);
+      }
       if (depth.end == extents_.k)
         SubtractZeroPoints(product, zero_points, scratch_.column_sums);
     } else if constexpr (kPack == 2 && A::kIsDirect) {

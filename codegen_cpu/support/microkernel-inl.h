@@ -15,6 +15,7 @@
 
 #include <cstdint>
 
+#include "ferrite/codegen_cpu/support/dot_product-inl.h"
 #include "ferrite/codegen_cpu/support/indices.h"
 #include "ferrite/codegen_cpu/support/memory-inl.h"
 #include "ferrite/codegen_cpu/support/pack-inl.h"
@@ -26,13 +27,6 @@ namespace ferrite::cpu::HWY_NAMESPACE {
 inline constexpr int kPanel = 16;
 // The rows that are multiplied, and finished, together.
 inline constexpr int kStrip = 48;
-
-// How A holds the steps along K: so far `apart`, and `pack` of them in an
-// element. See pairs-inl.h and quads-inl.h.
-struct Steps {
-  int apart = 1;
-  int pack = 1;
-};
 
 // Elements `pitch` apart from row to row.
 template <class E>
@@ -70,10 +64,11 @@ inline constexpr int kSumRegisters =
 template <class E>
 inline constexpr int kPanelRegisters = kPanel * sizeof(E) / HWY_MAX_BYTES;
 
-// The products of bytes take two more registers on their way.
-template <class E, int kPack = 1>
+// The products of bytes may take two more registers on their way.
+template <class E, Steps kSteps = Steps{}>
 inline constexpr int kRegisterTileRows =
-    IndexMin(kPack == 4 ? 4 : 6, kSumRegisters / kPanelRegisters<E>);
+    IndexMin(kSteps.pack == 4 && !kSteps.uses_dot_product ? 4 : 6,
+             kSumRegisters / kPanelRegisters<E>);
 
 // Fewer rows take more panels, to have enough independent sums.
 template <class E, int kRows>
@@ -81,31 +76,6 @@ inline constexpr int kRegisterTilePanels =
     kSumRegisters >= 4 * kRows * kPanelRegisters<E>   ? 4
     : kSumRegisters >= 2 * kRows * kPanelRegisters<E> ? 2
                                                       : 1;
-
-// `sums` plus the products of kPack steps along K, which each lane holds side
-// by side.
-template <int kPack, class V>
-HWY_INLINE V AddProducts(V a, V b, V sums) {
-  const hn::DFromV<V> d;
-  if constexpr (kPack == 1) {
-    return hn::MulAdd(a, b, sums);
-  } else {
-    const hn::Repartition<int16_t, decltype(d)> halves;
-    auto left = hn::BitCast(halves, a), right = hn::BitCast(halves, b);
-    if constexpr (kPack == 4) {
-      left = hn::SatWidenMulPairwiseAdd(
-          halves, hn::BitCast(hn::Repartition<uint8_t, decltype(d)>(), a),
-          hn::BitCast(hn::Repartition<int8_t, decltype(d)>(), b));
-      right = hn::Set(halves, 1);
-    }
-    sums = hn::Add(sums, hn::WidenMulPairwiseAdd(d, left, right));
-#if HWY_ARCH_X86
-    // GCC would regroup the sums of several steps, and run out of registers.
-    asm("" : "+v"(sums.raw));
-#endif
-    return sums;
-  }
-}
 
 // A register tile of kRows by kAcross registers. `b` is its first panel.
 template <class E, Steps kSteps, int kRows, int kAcross>
@@ -151,7 +121,7 @@ class RegisterTile {
     for (int n = 0; n < kRows * kAcross; ++n) {
       const int i = kAcross <= kRows ? n / kAcross : n % kRows;
       const int j = kAcross <= kRows ? n % kAcross : n / kRows;
-      sums_[i][j] = AddProducts<kSteps.pack>(
+      sums_[i][j] = AddProducts<kSteps>(
           hn::Set(D(), ReadElement(rows[i] + k * kSteps.apart)),
           hn::LoadU(D(), b_ + j / kPerPanel * pitch_ + j % kPerPanel * kWidth),
           sums_[i][j]);
@@ -196,12 +166,12 @@ HWY_NOINLINE void MultiplyColumn(const StripGemm<E>& strip, int64_t row,
 }
 
 // For the rows from `row` on, and the panels [panel, end).
-template <class E, Steps kSteps, int kRows = kRegisterTileRows<E, kSteps.pack>>
+template <class E, Steps kSteps, int kRows = kRegisterTileRows<E, kSteps>>
 HWY_INLINE void MultiplyRows(const StripGemm<E>& strip, int64_t row,
                              int64_t panel, int64_t end, const E* next) {
   constexpr int kPanels = kRegisterTilePanels<E, kRows>,
                 kPerPanel = kPanelRegisters<E>;
-  constexpr bool kIsTallest = kRows == kRegisterTileRows<E, kSteps.pack>;
+  constexpr bool kIsTallest = kRows == kRegisterTileRows<E, kSteps>;
   const int64_t last = kIsTallest ? strip.rows / kRows * kRows : row + kRows;
   if (row < last && last <= strip.rows) {
     int64_t first = panel;
@@ -230,7 +200,11 @@ HWY_INLINE void MultiplyRows(const StripGemm<E>& strip, int64_t row,
 // A panel stays in the first-level cache while all rows pass over it.
 template <class E, Steps kSteps = Steps{}>
 HWY_NOINLINE void MultiplyStrip(const StripGemm<E>& strip) {
-  constexpr int kRows = internal::kRegisterTileRows<E, kSteps.pack>;
+  if constexpr (MayHaveDotProduct(kSteps.pack) && !kSteps.uses_dot_product) {
+    constexpr Steps kFaster = {kSteps.apart, kSteps.pack, false, true};
+    if (HasDotProduct()) return MultiplyStrip<E, kFaster>(strip);
+  }
+  constexpr int kRows = internal::kRegisterTileRows<E, kSteps>;
   const int64_t together =
       strip.rows < kRows ? 4 : internal::kRegisterTilePanels<E, kRows>;
   const int64_t panels = (strip.columns + kPanel - 1) / kPanel;

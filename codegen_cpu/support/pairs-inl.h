@@ -104,31 +104,15 @@ template <class Operand>
 HWY_INLINE void TakePairedStrip(const Operand& a, int64_t batch, Run rows,
                                 Run depth, Matrix<int32_t> to) {
   const hn::ScalableTag<int16_t> d;
-  constexpr int kWidth = hn::MaxLanes(d);
   int32_t zero_points[kStrip + kPanel];
   a.zero_points.code(batch, 0, rows.begin, rows.end,
                      RowPort<I32>{zero_points, rows.begin});
   for (int64_t i = 0; i < rows.size(); ++i) {
-    auto* const row = reinterpret_cast<int16_t*>(to.data + i * to.pitch);
     const auto zero_point = hn::Set(d, static_cast<int16_t>(zero_points[i]));
-    for (int64_t k = depth.begin; k < depth.end; k = a.codes.End(k)) {
-      const auto* const from = a.codes.source(batch, rows.begin + i, k);
-      const int64_t length = IndexMin(a.codes.End(k), depth.end) - k;
-      int16_t* const run = row + (k - depth.begin);
-      int64_t j = 0;
-      if (from == nullptr) {
-        for (; j < length; j += kWidth) hn::StoreU(hn::Zero(d), d, run + j);
-      } else {
-        for (; j + kWidth <= length; j += kWidth)
-          hn::StoreU(hn::Sub(internal::LoadRegister(d, from + j), zero_point),
-                     d, run + j);
-        if (j < length)
-          hn::StoreU(
-              hn::Sub(internal::LoadRegister<true>(d, from + j, length - j),
-                      zero_point),
-              d, run + j);
-      }
-    }
+    CopyRuns(d, a.codes, batch, rows.begin + i, depth,
+             reinterpret_cast<int16_t*>(to.data + i * to.pitch), hn::Zero(d),
+             [&](auto codes)
+                 FERRITE_LAMBDA { return hn::Sub(codes, zero_point); });
   }
 }
 

@@ -1,5 +1,5 @@
-// Packs four neighbours along K into one element, for a product of unsigned and
-// signed bytes. A's zero points stay in it, and are taken out of the sums:
+// Packs four neighbours along K into one element, for a product of bytes.
+// A's zero points stay in it, and are taken out of the sums:
 //
 //   sum((a - z) * b) = sum(a * b) - z * sum(b)
 
@@ -23,17 +23,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace ferrite::cpu::HWY_NAMESPACE {
 
-inline constexpr Steps kQuads = {.pack = 4};
-
 namespace internal {
 
-// What makes the bytes of A unsigned.
+// What makes a byte of A a QuadByte.
 template <class Operand>
 inline constexpr int kByteOffset =
-    hwy::IsSigned<hwy::RemoveCvRef<
-        decltype(*hwy::DeclVal<Operand>().codes.source(0, 0, 0))>>()
-        ? 128
-        : 0;
+    128 * (hwy::IsSigned<CodeOf<Operand>>() - hwy::IsSigned<QuadByte>());
 
 template <class E>
 HWY_NOINLINE void InterleavePanel(const E* from, int64_t depth,
@@ -69,46 +64,71 @@ HWY_INLINE Matrix<const int32_t> TakeQuadPanels(const Operand& b, int64_t batch,
   return {room, pitch};
 }
 
-// Puts a strip of A in `to`, whose rows have room for a vector more, and its
-// zero points in `zero_points`.
+template <class Operand>
+HWY_INLINE void TakeZeroPoints(const Operand& a, int64_t batch, Run rows,
+                               int32_t* zero_points) {
+  a.zero_points.code(batch, 0, rows.begin, rows.end,
+                     RowPort<I32>{zero_points, rows.begin});
+  for (int64_t i = 0; i < rows.size(); ++i)
+    zero_points[i] += internal::kByteOffset<Operand>;
+}
+
+// True if the runs of A are whole quads as they lie.
+template <class Operand>
+inline constexpr bool kLiesInQuads =
+    internal::kByteOffset<Operand> == 0 &&
+    decltype(Operand::codes)::kRunLength % 4 == 0 &&
+    decltype(Operand::codes)::kRunLength <= INT32_MAX;
+
+// Then this fills `runs` for a strip. It makes rows of zero points in
+// `padding`.
+template <class Operand>
+HWY_INLINE void TakeQuadRuns(const Operand& a, int64_t batch, Run rows,
+                             Run depth, Matrix<int32_t> padding,
+                             const int32_t* zero_points,
+                             RowRun<int32_t>* runs) {
+  int32_t* filled = nullptr;
+  int32_t filled_with = 0;
+  for (int64_t i = 0; i < rows.size(); ++i) {
+    RowRun<int32_t>* run = runs;
+    for (int64_t k = depth.begin; k < depth.end; k = a.codes.End(k)) {
+      const auto* codes = reinterpret_cast<const int32_t*>(
+          a.codes.source(batch, rows.begin + i, k));
+      if (codes == nullptr &&
+          (filled == nullptr || filled_with != zero_points[i])) {
+        filled = padding.data + i * padding.pitch;
+        filled_with = zero_points[i];
+        __builtin_memset(filled, filled_with, depth.size());
+      }
+      run++->rows[i] = codes == nullptr ? filled : codes;
+    }
+  }
+  for (int64_t k = depth.begin; k < depth.end; k = a.codes.End(k))
+    runs++->length = (IndexMin(a.codes.End(k), depth.end) - k) / 4;
+}
+
+// Otherwise this puts a strip in `to`, whose rows have room for a vector more.
 template <class Operand>
 HWY_INLINE void TakeQuadStrip(const Operand& a, int64_t batch, Run rows,
                               Run depth, Matrix<int32_t> to,
-                              int32_t* zero_points) {
+                              const int32_t* zero_points) {
   const hn::ScalableTag<uint8_t> d;
-  constexpr int kWidth = hn::MaxLanes(d);
-  const auto offset = hn::Set(d, internal::kByteOffset<Operand>);
-  a.zero_points.code(batch, 0, rows.begin, rows.end,
-                     RowPort<I32>{zero_points, rows.begin});
+  const auto offset = hn::Set(d, internal::kByteOffset<Operand> & 0xff);
   for (int64_t i = 0; i < rows.size(); ++i) {
-    zero_points[i] += internal::kByteOffset<Operand>;
-    auto* const row = reinterpret_cast<uint8_t*>(to.data + i * to.pitch);
-    for (int64_t k = depth.begin; k < depth.end; k = a.codes.End(k)) {
-      const auto* const from = reinterpret_cast<const uint8_t*>(
-          a.codes.source(batch, rows.begin + i, k));
-      const int64_t length = IndexMin(a.codes.End(k), depth.end) - k;
-      uint8_t* const run = row + (k - depth.begin);
-      int64_t j = 0;
-      if (from == nullptr) {
-        for (; j < length; j += kWidth)
-          hn::StoreU(hn::Set(d, zero_points[i]), d, run + j);
-      } else {
-        for (; j + kWidth <= length; j += kWidth)
-          hn::StoreU(hn::Xor(hn::LoadU(d, from + j), offset), d, run + j);
-        if (j < length)
-          hn::StoreU(hn::Xor(hn::LoadN(d, from + j, length - j), offset), d,
-                     run + j);
-      }
-    }
+    CopyRuns(d, a.codes, batch, rows.begin + i, depth,
+             reinterpret_cast<uint8_t*>(to.data + i * to.pitch),
+             hn::Set(d, zero_points[i]),
+             [&](auto codes) FERRITE_LAMBDA { return hn::Xor(codes, offset); });
   }
 }
 
 // Makes `product` that of a row of ones, which it puts in `ones`.
+template <Steps kSteps>
 HWY_INLINE void SumColumns(StripGemm<int32_t> product, int32_t* ones) {
   __builtin_memset(ones, 1, product.depth * sizeof(*ones));
   product.a = {ones, 0};
   product.rows = 1;
-  MultiplyStrip<int32_t, kQuads>(product);
+  MultiplyStrip<int32_t, kSteps>(product);
 }
 
 HWY_INLINE void SubtractZeroPoints(const StripGemm<int32_t>& product,

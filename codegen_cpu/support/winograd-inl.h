@@ -1,13 +1,9 @@
-// The template for a convolution of 3 by 3, by Winograd's F(2x2, 3x3).
+// The template for a convolution of 3 by 3, by Winograd's algorithm; see
+// winograd_transforms-inl.h. Summed over the channels, each element of a
+// transformed patch is a GEMM. The weights are transformed as they are needed,
+// so they take no more memory.
 //
-// A *patch* of 2 by 2 outputs lies over 4 by 4 pixels d. With the weights g, it
-// is
-//
-//   A' [(G g G') * (B' d B)] A
-//
-// where the matrices hold only 0, 1, -1 and halves, and the product in the
-// middle is by element. Summed over the channels, that is 16 GEMMs. The weights
-// are transformed as they are needed, so they take no more memory.
+// Integers are transformed in 16 bits, and multiplied in pairs.
 //
 // The transforms would turn an infinity into a NaN. So a tile with a result
 // that is not finite is computed again, directly.
@@ -32,6 +28,7 @@
 #include "ferrite/codegen_cpu/support/microkernel-inl.h"
 #include "ferrite/codegen_cpu/support/pack-inl.h"
 #include "ferrite/codegen_cpu/support/span-inl.h"
+#include "ferrite/codegen_cpu/support/winograd_transforms-inl.h"
 #include "hwy/highway.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -39,109 +36,106 @@ namespace ferrite::cpu::HWY_NAMESPACE {
 
 namespace internal {
 
-// Applies `transform` down the columns of the square `get(row, column)`, and
-// then along the rows. Each result goes to `put(row, column, value)`.
-template <int kIn, int kOut, class Get, class Transform, class Put>
-HWY_INLINE void TransformSquare(const Get& get, const Transform& transform,
-                                const Put& put) {
-  Register<F32> columns[kIn][kOut];
-  FERRITE_UNROLL
-  for (int j = 0; j < kIn; ++j) {
-    Register<F32> column[kIn];
-    FERRITE_UNROLL
-    for (int i = 0; i < kIn; ++i) column[i] = get(i, j);
-    transform(column, columns[j]);
-  }
-  FERRITE_UNROLL
-  for (int i = 0; i < kOut; ++i) {
-    Register<F32> row[kIn], results[kOut];
-    FERRITE_UNROLL
-    for (int j = 0; j < kIn; ++j) row[j] = columns[j][i];
-    transform(row, results);
-    FERRITE_UNROLL
-    for (int j = 0; j < kOut; ++j) put(i, j, results[j]);
-  }
-}
-
-// In these three, the 16 matrices are `plane` apart.
-
-template <class Pixel>
-HWY_NOINLINE void TransformPixels(const Stored<Pixel>* const (&pixels)[4][4],
-                                  int64_t channels, float* to, int64_t plane) {
-  ForEachVector<1>(0, channels, [&](int64_t channel, auto at) FERRITE_LAMBDA {
-    TransformSquare<4, 4>(
-        [&](int i, int j) FERRITE_LAMBDA {
-          return Cast<F32>(Load<Pixel>(at, pixels[i][j] + channel)).parts[0];
-        },
-        [](const auto& d, auto& v) FERRITE_LAMBDA {
-          v[0] = hn::Sub(d[0], d[2]);
-          v[1] = hn::Add(d[1], d[2]);
-          v[2] = hn::Sub(d[2], d[1]);
-          v[3] = hn::Sub(d[1], d[3]);
-        },
-        [&](int i, int j, auto value) FERRITE_LAMBDA {
-          hn::StoreU(value, Tag<F32>(), to + (4 * i + j) * plane + channel);
-        });
-  });
-}
-
+// The lanes in which pixels and weights of type E are transformed.
 template <class E>
+using OperandTag = hn::ScalableTag<hwy::If<hwy::IsFloat<E>(), E, int16_t>>;
+
+// A pixel's channels, and the zero point that they have if they are codes.
+template <class Pixel>
+struct Channels {
+  const Stored<Pixel>* data;
+  int16_t zero_point;
+};
+
+// In these three, the matrices of the GEMMs are `plane` apart.
+
+template <class Patch, class Pixel, class E, int kSpan>
+HWY_NOINLINE void TransformPixels(const Channels<Pixel> (&pixels)[kSpan][kSpan],
+                                  int64_t channels, E* to, int64_t plane) {
+  using D = OperandTag<E>;
+  const auto transform = [&](int64_t channel, const auto& get) FERRITE_LAMBDA {
+    TransformSquare<kSpan, kSpan>(
+        get, [](const auto& d, auto& v) FERRITE_LAMBDA { Patch::Pixels(d, v); },
+        [&](int i, int j, auto value) FERRITE_LAMBDA {
+          hn::StoreU(
+              value, D(),
+              reinterpret_cast<hn::TFromD<D>*>(to + (kSpan * i + j) * plane) +
+                  channel);
+        });
+  };
+  if constexpr (hwy::IsFloat<E>()) {
+    ForEachVector<1>(0, channels, [&](int64_t channel, auto at) FERRITE_LAMBDA {
+      transform(channel, [&](int i, int j) FERRITE_LAMBDA {
+        return Cast<F32>(Load<Pixel>(at, pixels[i][j].data + channel)).parts[0];
+      });
+    });
+  } else {
+    // The last vector overlaps the one before it.
+    constexpr int kWidth = hn::MaxLanes(D());
+    for (int64_t next = 0; next < channels; next += kWidth) {
+      const int64_t channel = IndexMin(next, channels - kWidth);
+      transform(channel, [&](int i, int j) FERRITE_LAMBDA {
+        return hn::Sub(LoadRegister(D(), pixels[i][j].data + channel),
+                       hn::Set(D(), pixels[i][j].zero_point));
+      });
+    }
+  }
+}
+
+template <class Patch, class E>
 HWY_NOINLINE void TransformWeights(const E* const (&taps)[9], int64_t count,
                                    E* to, int64_t plane) {
-  const Tag<F32> d;
-  const auto half = hn::Set(d, 0.5F);
+  constexpr int kSpan = Patch::kSide + 2;
+  const hn::ScalableTag<E> d;
   for (int64_t n = 0; n < count; n += kLanes) {
-    TransformSquare<3, 4>(
-        [&](int i, int j)
-            FERRITE_LAMBDA { return hn::LoadU(d, taps[3 * i + j] + n); },
-        [&](const auto& g, auto& u) FERRITE_LAMBDA {
-          const auto mean = hn::Mul(hn::Add(g[0], g[2]), half);
-          u[0] = g[0];
-          u[1] = hn::MulAdd(g[1], half, mean);
-          u[2] = hn::NegMulAdd(g[1], half, mean);
-          u[3] = g[2];
+    TransformSquare<3, kSpan>(
+        [&](int i, int j) FERRITE_LAMBDA {
+          return hn::BitCast(OperandTag<E>(),
+                             hn::LoadU(d, taps[3 * i + j] + n));
         },
+        [](const auto& g, auto& u) FERRITE_LAMBDA { Patch::Weights(g, u); },
         [&](int i, int j, auto value) FERRITE_LAMBDA {
-          hn::StoreU(value, d, to + (4 * i + j) * plane + n);
+          hn::StoreU(hn::BitCast(d, value), d,
+                     to + (kSpan * i + j) * plane + n);
         });
   }
 }
 
-// Each patch has two rows of `to` for its upper outputs, and two at `lower`
-// more. Returns true if all are finite.
-template <class E>
+// Each patch has kSide rows of `to` for its top outputs, and the next are
+// `lower` further. Returns true if all are finite.
+template <class Patch, class E>
 HWY_NOINLINE bool TransformSums(Matrix<const E> sums, int64_t plane,
                                 int64_t patches, int64_t columns, Matrix<E> to,
                                 int64_t lower) {
-  const Tag<F32> d;
+  constexpr int kSide = Patch::kSide, kSpan = kSide + 2;
+  const hn::ScalableTag<E> d;
   auto zeros = hn::Zero(d);  // unless they meet an infinity or a NaN
   for (int64_t patch = 0; patch < patches; ++patch) {
     for (int64_t n = 0; n < columns; n += kLanes) {
-      TransformSquare<4, 2>(
+      TransformSquare<kSpan, kSide>(
           [&](int i, int j) FERRITE_LAMBDA {
-            return hn::LoadU(
-                d, sums.data + (4 * i + j) * plane + patch * sums.pitch + n);
+            return hn::LoadU(d, sums.data + (kSpan * i + j) * plane +
+                                    patch * sums.pitch + n);
           },
-          [](const auto& m, auto& y) FERRITE_LAMBDA {
-            y[0] = hn::Add(hn::Add(m[0], m[1]), m[2]);
-            y[1] = hn::Sub(hn::Sub(m[1], m[2]), m[3]);
-          },
+          [](const auto& m, auto& y) FERRITE_LAMBDA { Patch::Sums(m, y); },
           [&](int i, int j, auto value) FERRITE_LAMBDA {
             zeros = hn::Or(zeros, hn::Sub(value, value));
-            hn::StoreU(value, d,
-                       to.data + i * lower + (2 * patch + j) * to.pitch + n);
+            hn::StoreU(
+                value, d,
+                to.data + i * lower + (kSide * patch + j) * to.pitch + n);
           });
     }
   }
-  return hn::AllFalse(d, hn::IsNaN(zeros));
+  return hn::AllTrue(d, hn::Eq(zeros, hn::Zero(d)));
 }
 
 }  // namespace internal
 
 // A tile has up to kTile.m patches, and takes kTile.k of the kChannels at a
-// time. The image has elements of type Pixel.
+// time. The image has elements of type Pixel. If T is I32 it is Centered, on
+// one zero point, and so is a direct B.
 template <class T, TileShape kTile, int64_t kScratchBytes, class Pixel,
-          int64_t kChannels>
+          int64_t kChannels, class Patch>
 class WinogradTemplate {
  public:
   // A tile has `patches`, and the lines come in images of `height`.
@@ -150,7 +144,8 @@ class WinogradTemplate {
       : extents_(extents),
         patches_(patches),
         height_(height),
-        grid_{images, (height + 1) / 2, (extents.m + 1) / 2},
+        grid_{images, (height + kSide - 1) / kSide,
+              (extents.m + kSide - 1) / kSide},
         scratch_(*new (memory) Scratch) {}
 
   template <class A, class B, class Epilogue>
@@ -169,70 +164,90 @@ class WinogradTemplate {
             Multiply(b, patches.size(),
                      Run::Piece(columns.begin + n, kColumns, columns.end),
                      scratch_.results + n);
-      ForEachStretch(patches, [&](int64_t line, Run outputs,
-                                  float* results) FERRITE_LAMBDA {
-        if (HWY_UNLIKELY(!is_finite))
-          SumDirectly(image, b, line, outputs, columns, results);
-        FinishStrip<T>(epilogue, line, outputs, columns,
-                       {results, kColumnPitch}, scratch_.spare);
-      });
+      ForEachStretch(
+          patches, [&](int64_t line, Run outputs, E* results) FERRITE_LAMBDA {
+            if constexpr (kPack == 1) {
+              if (HWY_UNLIKELY(!is_finite))
+                SumDirectly(image, b, line, outputs, columns, results);
+            }
+            FinishStrip<T>(epilogue, line, outputs, columns,
+                           {results, kColumnPitch}, scratch_.spare);
+          });
     }
   }
 
  private:
+  using E = Stored<T>;
+  static constexpr int kPack = hwy::IsFloat<E>() ? 1 : 2;
+  static constexpr int kSide = Patch::kSide, kSpan = kSide + 2;
+  static constexpr int kMostLanes = 32;
+  static constexpr int kGemms = kSpan * kSpan;
   static constexpr int kColumns =
-      kPanel *
-      internal::kRegisterTilePanels<float, internal::kRegisterTileRows<float>>;
-  static constexpr int64_t kChannelPitch = PitchFor(kChannels);
+      kPanel * internal::kRegisterTilePanels<E, internal::kRegisterTileRows<E>>;
+  static constexpr int64_t kChannelPitch = PitchFor((kChannels + 1) / kPack);
   static constexpr int64_t kColumnPitch = PitchFor(kTile.n);
-  static constexpr int64_t kPanelPitch = (kTile.k | 1) * kPanel;
-  // Odd numbers of cache lines keep the 16 matrices in different sets.
+  static constexpr int64_t kPanelPitch = (kTile.k / kPack | 1) * kPanel;
+  // Odd numbers of cache lines keep the matrices in different sets.
   static constexpr int64_t kPixelPlane = (kTile.m | 1) * kChannelPitch;
   static constexpr int64_t kWeightPlane =
       PitchFor(kColumns / kPanel * kPanelPitch);
   static constexpr int64_t kSumPlane = PitchFor(kTile.m * kColumns);
-  static constexpr int64_t kLower = 2 * kTile.m * kColumnPitch;
+  static constexpr int64_t kLower = kSide * kTile.m * kColumnPitch;
 
   struct Scratch {
-    float pixels[16 * kPixelPlane];
-    float weights[16 * kWeightPlane];
-    float sums[16 * kSumPlane];
-    float results[2 * kLower];
-    float panels[9][kColumns / kPanel * kPanelPitch];
-    float spare[IndexMax(kPanel * PitchFor(kTile.k), kStrip* kColumnPitch)];
+    E pixels[kGemms * kPixelPlane];
+    E weights[kGemms * kWeightPlane];
+    E sums[kGemms * kSumPlane];
+    E results[kSide * kLower];
+    E panels[9][kColumns * (kTile.k + 1)];
+    E spare[IndexMax(kPanel * PitchFor(kTile.k), kStrip* kColumnPitch)];
   };
   static_assert(sizeof(Scratch) <= kScratchBytes && kTile.k <= kMostZeros);
 
+  template <class Codes, class ZeroPoints>
+  HWY_INLINE void TransformImage(const Centered<Codes, ZeroPoints>& image,
+                                 Run patches) {
+    int32_t zero_points[kPanel];
+    image.zero_points.code(0, 0, 0, 1, RowPort<I32>{zero_points, 0});
+    TransformImage(image.codes, patches, zero_points[0]);
+  }
+
   template <class A>
-  HWY_INLINE void TransformImage(const A& image, Run patches) {
-    float* to = scratch_.pixels;
+  HWY_INLINE void TransformImage(const A& image, Run patches,
+                                 int16_t zero_point = 0) {
+    E* to = scratch_.pixels;
     for (Blocks<3> patch(grid_, patches.begin, patches.end); patch.Valid();
          patch.Next(), to += kChannelPitch) {
-      const int64_t top = 2 * patch[1], left = 2 * patch[2];
+      const int64_t top = kSide * patch[1], left = kSide * patch[2];
       const int64_t line = patch[0] * height_ + top;
-      for (int64_t first = 0; first < kChannels; first += kMostZeros) {
-        const Stored<Pixel>* pixels[4][4];
-        for (int i = 0; i < 4; ++i) {
-          // The fourth row is the last of the next line's window.
-          const int64_t row = 3 * line + (i < 3 ? i : 5);
-          for (int j = 0; j < 4; ++j) {
+      for (int64_t next = 0; next < kChannels; next += kMostZeros) {
+        // A short last run would not fill a vector.
+        const int64_t first = IndexMin(
+            next, IndexMax(kChannels - kMostZeros / 2, 0) & -kMostLanes);
+        internal::Channels<Pixel> pixels[kSpan][kSpan];
+        for (int i = 0; i < kSpan; ++i) {
+          // Beyond the first window, a row is the last of a later line's.
+          const int64_t row = 3 * line + (i < 3 ? i : 3 * i - 4);
+          for (int j = 0; j < kSpan; ++j) {
             const bool exists =
                 top + i < height_ + 2 && left + j < extents_.m + 2;
-            pixels[i][j] =
-                OrZeros(exists ? image.source(row, left + j, first) : nullptr);
+            const auto* const data =
+                exists ? image.source(row, left + j, first) : nullptr;
+            pixels[i][j] = {OrZeros(data),
+                            data == nullptr ? int16_t{0} : zero_point};
           }
         }
-        internal::TransformPixels<Pixel>(
-            pixels, IndexMin(kChannels - first, kMostZeros), to + first,
+        internal::TransformPixels<Patch>(
+            pixels, IndexMin(kChannels - first, kMostZeros), to + first / kPack,
             kPixelPlane);
       }
     }
   }
 
   template <class B>
-  HWY_INLINE Matrix<const float> TakeTap(const B& b, int tap, Run columns,
-                                         Run channels) {
-    return TakePanels<T>(
+  HWY_INLINE Matrix<const E> TakeTap(const B& b, int tap, Run columns,
+                                     Run channels) {
+    return TakePackedPanels<T, kPack>(
         b, 0, columns,
         {tap * kChannels + channels.begin, tap * kChannels + channels.end},
         scratch_.panels[tap], scratch_.spare);
@@ -241,41 +256,44 @@ class WinogradTemplate {
   // Returns true if all `results` are finite.
   template <class B>
   HWY_INLINE bool Multiply(const B& b, int64_t patches, Run columns,
-                           float* results) {
+                           E* results) {
     for (int64_t first = 0; first < kChannels; first += kTile.k) {
       const Run channels = Run::Piece(first, kTile.k, kChannels);
-      Matrix<const float> taps[9];
+      const int64_t depth = (channels.size() + kPack - 1) / kPack;
+      Matrix<const E> taps[9];
       for (int tap = 0; tap < 9; ++tap)
         taps[tap] = TakeTap(b, tap, columns, channels);
       for (int64_t panel = 0; panel * kPanel < columns.size(); ++panel) {
-        const float* from[9];
+        const E* from[9];
         for (int tap = 0; tap < 9; ++tap)
           from[tap] = taps[tap].data + panel * taps[tap].pitch;
-        internal::TransformWeights(from, channels.size() * kPanel,
-                                   scratch_.weights + panel * kPanelPitch,
-                                   kWeightPlane);
+        internal::TransformWeights<Patch>(
+            from, depth * kPanel, scratch_.weights + panel * kPanelPitch,
+            kWeightPlane);
       }
       // The products fetch the weights that come next.
       const int64_t ahead =
           channels.end < kChannels
               ? channels.size() * kPanel
               : kColumns / kPanel * taps[0].pitch - first * kPanel;
-      for (int i = 0; i < 16; ++i) {
-        MultiplyStrip<float>(
-            {.a = {scratch_.pixels + i * kPixelPlane + first, kChannelPitch},
+      for (int i = 0; i < kGemms; ++i) {
+        MultiplyStrip<E, Steps{.pack = kPack}>(
+            {.a = {scratch_.pixels + i * kPixelPlane + first / kPack,
+                   kChannelPitch},
              .panels = {scratch_.weights + i * kWeightPlane, kPanelPitch},
              .sums = {scratch_.sums + i * kSumPlane, kColumns},
              .rows = patches,
              .columns = columns.size(),
-             .depth = channels.size(),
+             .depth = depth,
              .accumulates = first > 0,
-             .next_panel =
-                 B::kIsDirect && i < 9 ? taps[i].data + ahead : nullptr});
+             .next_panel = B::kIsDirect && kPack == 1 && i < 9
+                               ? taps[i].data + ahead
+                               : nullptr});
       }
     }
-    return internal::TransformSums<float>({scratch_.sums, kColumns}, kSumPlane,
-                                          patches, columns.size(),
-                                          {results, kColumnPitch}, kLower);
+    return internal::TransformSums<Patch, E>({scratch_.sums, kColumns},
+                                             kSumPlane, patches, columns.size(),
+                                             {results, kColumnPitch}, kLower);
   }
 
   // Calls `visit(line, outputs, results)` for the outputs of `patches`, at most
@@ -285,13 +303,13 @@ class WinogradTemplate {
     for (int64_t first = patches.begin; first < patches.end;) {
       const Blocks<3> patch(grid_, first, patches.end);
       const int64_t count = IndexMin(
-          IndexMin(patches.end - first, grid_[2] - patch[2]), kStrip / 2);
-      for (int64_t y = 2 * patch[1]; y < IndexMin(2 * patch[1] + 2, height_);
-           ++y) {
-        visit(patch[0] * height_ + y,
-              Run::Piece(2 * patch[2], 2 * count, extents_.m),
-              scratch_.results + y % 2 * kLower +
-                  2 * (first - patches.begin) * kColumnPitch);
+          IndexMin(patches.end - first, grid_[2] - patch[2]), kStrip / kSide);
+      const Run lines = Run::Piece(kSide * patch[1], kSide, height_);
+      for (int64_t y = 0; y < lines.size(); ++y) {
+        visit(patch[0] * height_ + lines.begin + y,
+              Run::Piece(kSide * patch[2], kSide * count, extents_.m),
+              scratch_.results + y * kLower +
+                  kSide * (first - patches.begin) * kColumnPitch);
       }
       first += count;
     }

@@ -195,19 +195,21 @@ GemmTiling TileWinograd(const WinogradKernel& kernel,
                         const ScheduleContext& context) {
   constexpr int64_t kMostChannels = 256;
   constexpr int64_t kMostColumns = 256;
+  constexpr int64_t kMostOutputsAcross = 208;
   const GemmProblem problem(kernel, context);
   const Target& target = context.target;
   const int64_t channels = problem.k / 9;
   const int64_t n_unit = ColumnsAtOnce(target);
+  const int64_t most_patches = kMostOutputsAcross / kernel.patch_side;
   const bool has_few_patches =
-      context.Hint(kernel.CountPatches()) < 4 * kStripRows * target.cores;
+      2 * context.Hint(kernel.CountPatches()) < most_patches * target.cores;
   const bool shares_columns = kernel.CountPatches().is_constant()
                                   ? has_few_patches
                                   : problem.n >= kMostColumns;
   const int64_t across = RoundUp(DivideUp(problem.n, kMostColumns),
                                  shares_columns ? target.cores : 1);
   CpuGemmTiling tiling = {
-      {2 * kStripRows, PieceLength(problem.n, across, n_unit),
+      {most_patches, PieceLength(problem.n, across, n_unit),
        PieceLength(channels, DivideUp(channels, kMostChannels), kPanelWidth)}};
   tiling.rows = EvenRows(kernel.CountPatches(), tiling.tile.m, 1,
                          DivideUp(problem.n, tiling.tile.n), target);
@@ -304,9 +306,9 @@ const GemmRules kCpuGemmRules = {
                  ? std::min(target.vector_bytes / 4, kPanelWidth / 2)
                  : 0;
     },
-    // From AVX2 on.
+    // Nearly all processors with AVX-512 or NEON have a dot product.
     .multiplies_bytes =
-        [](const Target& target) { return target.vector_bytes >= 32; },
+        [](const Target& target) { return target.vector_bytes != 32; },
     .operand_type = AccumulatorType,
     .lanes = [](Role, Form, DType, const Target&) { return kPanelWidth; },
     .is_direct = IsDirect,

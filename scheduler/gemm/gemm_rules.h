@@ -99,7 +99,8 @@ struct GemmRules {
   int64_t most_normalizing_columns;
   // The most channels in a group of a depthwise kernel.
   int64_t (*most_group_channels)(DType operand_type, const Target&);
-  // True if GemmKernel::k_pack may be 4. Null unless `prefers_integers`.
+  // True if GemmKernel::k_pack is best 4 even where the weights are not small.
+  // Null unless `prefers_integers`.
   bool (*multiplies_bytes)(const Target&);
   // The type in which templates take operands of a type.
   DType (*operand_type)(DType);

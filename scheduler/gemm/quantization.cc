@@ -1,6 +1,7 @@
 #include "ferrite/scheduler/gemm/quantization.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -32,17 +33,6 @@ namespace ferrite {
 namespace {
 
 using Op = PointwiseOp;
-
-// The value `(codes - zero) * scale` where `mask` holds, and 0 elsewhere. All
-// but the codes may be absent, and the zero point and the scale are the same
-// all along K.
-struct Quantized {
-  int codes = kNone;
-  int zero = kNone;
-  int scale = kNone;
-  int mask = kNone;
-  double magnitude = 0;  // of the difference, at most
-};
 
 class Matcher {
  public:
@@ -155,31 +145,10 @@ bool IsConstantWithin(const Instruction& load, int most,
   return is_within;
 }
 
-// Gives the operand with `role` a direct callback for its codes, if it can.
-void ReadDirectly(GemmKernel& draft, const Nest& nest, Role role,
-                  const Quantized& parts, std::span<const Buffer> buffers,
-                  const ScheduleContext& context) {
-  const Instruction& load = nest.body[parts.codes];
-  // The template takes what the load's mask hides for 0, not for the code 0.
-  const bool is_bare = parts.mask == kNone && parts.zero == kNone;
-  if (load.opcode != Opcode::kLoad || (load.mask != parts.mask && !is_bare))
-    return;
-  const auto across = [&](int value) {
-    return MakeCallback(WithOperand(nest, role, value), role, kPanelWidth,
-                        context, /*transposed=*/true);
-  };
-  const bool is_a = role == Role::kA;
-  std::optional<Callback> codes =
-      is_a ? MakeIndirect(WithOperand(nest, role, parts.codes), context)
-           : across(parts.codes);
-  if (!codes || (!is_a && !IsPacked(*codes, ConvertedLoad(*codes), buffers)))
-    return;
-  codes->direct = true;
-  draft.callbacks[is_a ? 0 : 1] = *std::move(codes);
-  if (parts.zero == kNone) return;
-  Callback& zero_points = draft.callbacks.emplace_back(across(parts.zero));
-  zero_points.role = is_a ? Role::kAZeroPoints : Role::kBZeroPoints;
-  zero_points.transposed = false;
+Callback MakeAcross(const Nest& nest, Role role, int value,
+                    const ScheduleContext& context) {
+  return MakeCallback(WithOperand(nest, role, value), role, kPanelWidth,
+                      context, /*transposed=*/true);
 }
 
 }  // namespace
@@ -208,28 +177,72 @@ std::optional<int> AddIntegerDot(NestBuilder& builder,
   return sum;
 }
 
-void PackIntegers(GemmKernel& draft, const Nest& nest,
-                  std::span<const Buffer> buffers,
-                  const ScheduleContext& context) {
+std::optional<std::array<Quantized, 2>> MatchIntegers(
+    const Nest& nest, std::span<const Buffer> buffers) {
   const Instruction& dot = nest.body[FindDot(nest)];
-  if (dot.type != DType::kI32) return;
+  if (dot.type != DType::kI32) return std::nullopt;
   const Matcher matcher(nest);
   const std::optional<Quantized> a = matcher.Match(dot.operands[0]);
   std::optional<Quantized> b = matcher.Match(dot.operands[1]);
-  if (!a || !b) return;
+  if (!a || !b) return std::nullopt;
   if (b->zero != kNone && IsConstantWithin(nest.body[b->zero], 0, buffers))
     b->zero = kNone;
-  ReadDirectly(draft, nest, Role::kA, *a, buffers, context);
-  ReadDirectly(draft, nest, Role::kB, *b, buffers, context);
-  // The instruction for bytes adds two products in 16 bits, and saturates.
-  constexpr int kSafeWeight = std::numeric_limits<int16_t>::max() / (2 * 255);
+  return std::array{*a, *b};
+}
+
+bool CanReadCodes(const Nest& nest, const Quantized& parts) {
+  const Instruction& load = nest.body[parts.codes];
+  const bool is_bare = parts.mask == kNone && parts.zero == kNone;
+  return load.opcode == Opcode::kLoad && (load.mask == parts.mask || is_bare);
+}
+
+void AddZeroPoints(TemplateKernel& draft, const Nest& nest, Role role,
+                   const Quantized& parts, const ScheduleContext& context) {
+  if (parts.zero == kNone) return;
+  Callback& added =
+      draft.callbacks.emplace_back(MakeAcross(nest, role, parts.zero, context));
+  added.role = role == Role::kA ? Role::kAZeroPoints : Role::kBZeroPoints;
+  added.transposed = false;
+}
+
+void ReadWeightCodes(TemplateKernel& draft, const Nest& nest,
+                     const Quantized& parts, std::span<const Buffer> buffers,
+                     const ScheduleContext& context) {
+  if (!CanReadCodes(nest, parts)) return;
+  Callback codes = MakeAcross(nest, Role::kB, parts.codes, context);
+  if (!IsPacked(codes, ConvertedLoad(codes), buffers)) return;
+  codes.direct = true;
+  draft.callbacks[1] = std::move(codes);
+  AddZeroPoints(draft, nest, Role::kB, parts, context);
+}
+
+void PackIntegers(GemmKernel& draft, const Nest& nest,
+                  std::span<const Buffer> buffers,
+                  const ScheduleContext& context) {
+  const auto operands = MatchIntegers(nest, buffers);
+  if (!operands) return;
+  const auto& [a, b] = *operands;
+  if (auto codes =
+          CanReadCodes(nest, a)
+              ? MakeIndirect(WithOperand(nest, Role::kA, a.codes), context)
+              : std::nullopt) {
+    draft.callbacks[0] = *std::move(codes);
+    AddZeroPoints(draft, nest, Role::kA, a, context);
+  }
+  ReadWeightCodes(draft, nest, b, buffers, context);
+  draft.k_pack = 2;
   // The padding becomes the zero point, which must then be a code too.
-  const bool takes_bytes =
-      context.gemm_rules->multiplies_bytes(context.target) &&
-      draft[Role::kA].direct && draft[Role::kB].direct && a->magnitude <= 255 &&
-      b->zero == kNone &&
-      IsConstantWithin(nest.body[b->codes], kSafeWeight, buffers);
-  draft.k_pack = takes_bytes ? 4 : 2;
+  if (!draft[Role::kA].direct || !draft[Role::kB].direct || a.magnitude > 255 ||
+      b.zero != kNone)
+    return;
+  // AVX2's instruction for bytes adds two products in 16 bits, and saturates.
+  constexpr int kSmallWeight = std::numeric_limits<int16_t>::max() / (2 * 255);
+  const Instruction& weights = nest.body[b.codes];
+  draft.has_small_weights = IsConstantWithin(weights, kSmallWeight, buffers);
+  if (draft.has_small_weights ||
+      (weights.type == DType::kI8 &&
+       context.gemm_rules->multiplies_bytes(context.target)))
+    draft.k_pack = 4;
 }
 
 }  // namespace ferrite

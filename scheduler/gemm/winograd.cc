@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <span>
 #include <utility>
@@ -13,6 +14,7 @@
 #include "ferrite/scheduler/gemm/contraction.h"
 #include "ferrite/scheduler/gemm/gemm_rules.h"
 #include "ferrite/scheduler/gemm/packing.h"
+#include "ferrite/scheduler/gemm/quantization.h"
 #include "ferrite/scheduler/gemm/staging.h"
 #include "ferrite/scheduler/gemm/windows.h"
 #include "ferrite/scheduler/nest/context.h"
@@ -33,6 +35,7 @@ constexpr Window kWindow = {.rows = 3, .taps = 3};
 constexpr int64_t kLeastChannels = 32;
 constexpr int64_t kLeastOutputs = 36;
 constexpr int64_t kMostChannels = 4096;
+constexpr int64_t kMostChannelsOfLargeImages = 256;
 
 // The reduced loop that slides over three neighbours along `steps`, or kNone.
 int FindTaps(const Nest& nest, int steps, const std::vector<int>& reduced) {
@@ -44,8 +47,13 @@ int FindTaps(const Nest& nest, int steps, const std::vector<int>& reduced) {
   return found == reduced.end() ? kNone : *found;
 }
 
-std::optional<Callback> MakeImage(const Nest& flattened,
+// With integers, the template reads the codes.
+std::optional<Callback> MakeImage(Nest flattened,
+                                  std::span<const Buffer> buffers,
                                   const ScheduleContext& context) {
+  if (const auto integers = MatchIntegers(flattened, buffers))
+    flattened =
+        WithOperand(std::move(flattened), Role::kA, integers->front().codes);
   const Expr channels =
       FloorDiv(flattened.loops.extents[kKLoop], kWindow.rows * kWindow.taps);
   std::optional<Callback> a = MakeIndirect(
@@ -54,8 +62,43 @@ std::optional<Callback> MakeImage(const Nest& flattened,
   return a && a->run == channels ? a : std::nullopt;
 }
 
+// Integers must be bytes with one zero point and constant weights, and four
+// times their sums must fit. A dot product of bytes does as well without the
+// transforms.
+bool HasSuitableTypes(const Nest& nest, std::span<const Buffer> buffers,
+                      const ScheduleContext& context) {
+  if (nest.body[FindDot(nest)].type == DType::kF32) return true;
+  const auto integers = MatchIntegers(nest, buffers);
+  if (!integers || !CanPack(nest, Role::kB, buffers, context) ||
+      context.gemm_rules->multiplies_bytes(context.target))
+    return false;
+  const auto& [a, b] = *integers;
+  const double depth =
+      context.Count(ExtentsOf(nest.loops, nest.loops.reduced_set()));
+  return CanReadCodes(nest, a) &&
+         (a.zero == kNone || Dependences(nest)[a.zero] == 0) &&
+         4 * a.magnitude * b.magnitude * depth <=
+             std::numeric_limits<int32_t>::max();
+}
+
+// Larger patches round more, so they are for inference with constant weights.
+// The transform of the weights costs as much as a few patches more.
+int ChoosePatchSide(const WinogradKernel& draft) {
+  if (draft.operand_type() != DType::kF32 || !draft[Role::kB].direct) return 2;
+  const auto cost = [&](int side) {
+    const Expr patches = draft.images * CeilDiv(draft.height, side) *
+                         CeilDiv(draft.shape.m, side);
+    return (patches.AsConstant().value_or(0) + side) * (side + 2) * (side + 2);
+  };
+  // Images shrink as their channels grow.
+  if (!draft.CountPatches().is_constant())
+    return draft[Role::kA].run <= kMostChannelsOfLargeImages ? 4 : 2;
+  return cost(4) < cost(2) ? 4 : 2;
+}
+
 // For a nest whose A is the image.
 std::optional<Piece> AsWinogradPiece(const Nest& nest,
+                                     std::span<const Buffer> buffers,
                                      const ScheduleContext& context) {
   Axes axes = AssignAxes(nest, context);
   std::vector<int>& pixels = axes[kMLoop];
@@ -81,7 +124,9 @@ std::optional<Piece> AsWinogradPiece(const Nest& nest,
   pixels.pop_back();
   Nest flattened =
       Flatten(nest, {pixels, {across}, axes[kNLoop], {rows, taps, channel}});
-  if (!MakeImage(flattened, context)) return std::nullopt;
+  if (!HasSuitableTypes(flattened, buffers, context) ||
+      !MakeImage(flattened, buffers, context))
+    return std::nullopt;
   return Piece(std::move(flattened), routine);
 }
 
@@ -92,11 +137,11 @@ Pieces MakeWinograd(const Nest& nest, NestProgram& program,
   if (context.gemm_rules->tile_winograd == nullptr ||
       context.options.gemm != ForcedGemm::kAuto ||
       FormOf(nest) != Form::kGemm ||
-      nest.body[FindDot(nest)].type != DType::kF32 ||
       std::ranges::count(nest.body, Opcode::kCheck, &Instruction::opcode) > 0)
     return {};
-  std::optional<Piece> piece = AsWinogradPiece(nest, context);
-  if (!piece) piece = AsWinogradPiece(Exchanged(nest), context);
+  std::optional<Piece> piece = AsWinogradPiece(nest, program.buffers, context);
+  if (!piece)
+    piece = AsWinogradPiece(Exchanged(nest), program.buffers, context);
   if (!piece) return {};
   Pieces pieces;
   // Each tile reads the weights again.
@@ -118,8 +163,14 @@ WinogradKernel DraftWinograd(const Nest& nest, const AsWinograd& routine,
   Callback b =
       MakeCallback(nest, Role::kB, kPanelWidth, context, /*transposed=*/true);
   b.direct = context.gemm_rules->is_direct(b, buffers);
-  kernel.callbacks = {*MakeImage(nest, context), b,
+  kernel.callbacks = {*MakeImage(nest, buffers, context), b,
                       MakeLineEpilogue(nest, buffers, context)};
+  if (kernel.operand_type() == DType::kI32) {
+    const auto [image, weights] = *MatchIntegers(nest, buffers);
+    AddZeroPoints(kernel, nest, Role::kA, image, context);
+    ReadWeightCodes(kernel, nest, weights, buffers, context);
+  }
+  kernel.patch_side = ChoosePatchSide(kernel);
   kernel.target_tiling = context.gemm_rules->tile_winograd(kernel, context);
   return kernel;
 }

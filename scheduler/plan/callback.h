@@ -34,8 +34,7 @@ enum class Role : uint8_t {
   // It yields the terms of a kRowSum, whose total A is then given.
   kRowTerms,
   // Each yields the zero points of an operand that is direct and has 8 bits:
-  // one
-  // for each row of A, or column of B. The template subtracts them.
+  // one for each row of A, or column of B. The template subtracts them.
   kAZeroPoints,
   kBZeroPoints,
   // It yields how many keys a query sees, where that depends on data.
