@@ -1,10 +1,10 @@
 #include "ferrite/runtime/aot/cpu_library.h"
 
-#ifdef __x86_64__
-#include <cpuid.h>
-
 #include <cstdint>
 #include <cstring>
+
+#ifdef __x86_64__
+#include <cpuid.h>
 #endif
 
 #include "ferrite/runtime/aot/loaded_program.h"
