@@ -89,7 +89,8 @@ HWY_INLINE void SumWindows(Span at, const Stored<Pixel>* const* pixels,
                            Matrix<Stored<T>> to) {
   constexpr int kLast = (kWindow.taps - 1) % kMostTapsAtOnce + 1;
   constexpr int kTapPitch = kWindow.group * kPanel;
-  Pack<T, 1> sums[kOutputs] = {};
+  Pack<T, 1> sums[kOutputs];
+  Clear(sums);
   for (int row = 0; row < kWindow.rows;
        ++row, pixels += kSpan, weights += kWindow.taps * kTapPitch) {
     for (int member = 0; member < kWindow.group; ++member) {

@@ -79,7 +79,12 @@ HWY_INLINE V AddProducts(V a, V b, V sums) {
       asm("vpdpwssd %2, %1, %0" : "+v"(sums.raw) : "v"(a.raw), "v"(b.raw));
     }
 #elif HWY_ARCH_ARM_A64
-    asm(".arch_extension dotprod\n sdot %0.4s, %1.16b, %2.16b"
+    // This is sdot, which an assembler for Armv8.0 would refuse by name.
+    asm(".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,"
+        "16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
+        ".set .Lnumber_v\\n, \\n\n"
+        ".endr\n"
+        ".inst 0x4e809400 | .Lnumber_%0 | .Lnumber_%1 << 5 | .Lnumber_%2 << 16"
         : "+w"(sums.raw)
         : "w"(a.raw), "w"(b.raw));
 #endif

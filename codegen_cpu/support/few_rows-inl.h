@@ -70,10 +70,12 @@ HWY_INLINE void AddDots(const Callback& callback, int64_t batch, Run lines,
   const auto add = [](auto x, auto y) FERRITE_LAMBDA { return x + y; };
   HWY_ASSUME(depth.begin >= 0);
   for (int64_t left = 0; left < lines.size(); left += kLanes) {
-    Register<T> folded[kRows][kLanes] = {};
+    Register<T> folded[kRows][kLanes];
+    Clear(folded);
     const int64_t count = IndexMin(kLanes, lines.size() - left);
     for (int64_t j = 0; j < count; ++j) {
-      Pack<T, Port::kParts> parts[kRows] = {};
+      Pack<T, Port::kParts> parts[kRows];
+      Clear(parts);
       callback.code(batch, lines.begin + left + j, depth.begin, depth.end,
                     Port{rows, depth.begin, parts});
       FERRITE_UNROLL

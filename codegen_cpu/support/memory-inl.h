@@ -326,7 +326,7 @@ HWY_INLINE Pack<T, Span::kParts> LoadEveryOther(Span at, const Stored<T>* from,
 // `load()` if `condition` holds, and otherwise zeros.
 template <class F>
 HWY_INLINE auto LoadIf(bool condition, const F& load) {
-  return condition ? load() : decltype(load()){};
+  return condition ? load() : Zeros<decltype(load())>();
 }
 
 template <class T, int N>

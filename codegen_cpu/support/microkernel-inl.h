@@ -82,7 +82,9 @@ template <class E, Steps kSteps, int kRows, int kAcross>
 class RegisterTile {
  public:
   HWY_INLINE RegisterTile(const E* b, int64_t pitch, const E* ahead)
-      : b_(b), pitch_(pitch), ahead_(ahead) {}
+      : b_(b), pitch_(pitch), ahead_(ahead) {
+    Clear(sums_);
+  }
 
   // Also fetches a line of each panel `ahead` for every four steps.
   HWY_INLINE void Add(const E* const (&rows)[kRows], int64_t depth) {
@@ -129,7 +131,7 @@ class RegisterTile {
     b_ += kPanel;
   }
 
-  hn::Vec<D> sums_[kRows][kAcross] = {};
+  hn::Vec<D> sums_[kRows][kAcross];
   const E* b_;
   int64_t pitch_;
   const E* ahead_;

@@ -20,6 +20,7 @@
 #define FERRITE_CODEGEN_CPU_SUPPORT_PACK_INL_H_
 #endif
 
+#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
@@ -135,6 +136,28 @@ HWY_INLINE Pack<T, 1> Splat(Lane<T> value) {
     return {{{all, all}}};
   } else {
     return {{all}};
+  }
+}
+
+// For a register, or for what holds some. `{}` would leave NEON's undefined.
+template <class V>
+HWY_INLINE V Zeros() {
+  V zeros = {};
+  if constexpr (HWY_ARCH_ARM)
+    __builtin_memset(static_cast<void*>(&zeros), 0, sizeof(V));
+  return zeros;
+}
+
+// The same for an array of them.
+template <class V, size_t N>
+HWY_INLINE void Clear(V (&all)[N]) {
+  FERRITE_UNROLL
+  for (V& each : all) {
+    if constexpr (std::is_array_v<V>) {
+      Clear(each);
+    } else {
+      each = Zeros<V>();
+    }
   }
 }
 

@@ -138,7 +138,7 @@ class FloatSum {
     steps_ = *steps_ + 1;
     if (HWY_UNLIKELY(*steps_ % kBlockSteps == 0)) {
       total_ = *total_ + RowSums<Layout>(*block_);
-      block_ = Lanes{};
+      block_ = Zeros<Lanes>();
     }
   }
 
@@ -267,7 +267,7 @@ class Moments {
   }
 
   HWY_INLINE auto Second() const {
-    if (*count_ == 0) return Rows{};
+    if (*count_ == 0) return Zeros<Rows>();
     const Rows excess = Excess();
     const Rows sum =
         internal::Finish(*total_, internal::RowSums<Layout>(*squares_) -
@@ -301,8 +301,8 @@ class Moments {
     residue_ = excess - count * moved;
     total_ = *total_ + (internal::RowSums<Layout>(*squares_) -
                         moved * (excess + *residue_));
-    linear_ = Lanes{};
-    squares_ = Lanes{};
+    linear_ = Zeros<Lanes>();
+    squares_ = Zeros<Lanes>();
   }
 
   State<uint64_t> steps_;

@@ -142,7 +142,7 @@ struct RowPerLane {
 template <class V>
 class __attribute__((may_alias)) State {
  public:
-  HWY_INLINE State() : value_{} {}
+  HWY_INLINE State() : value_(Zeros<V>()) {}
   HWY_INLINE explicit State(V value) : value_(value) {}
 
   HWY_INLINE V operator*() const { return value_; }

@@ -99,7 +99,7 @@ HWY_INLINE Tuple<Pack<T, N>...> ScanSpan(const Combine& combine,
                                          const Pack<T, N>&... x) {
   Tuple<Pack<T, N>...> result = MakeTuple(x...);
   if constexpr (Layout::kSharesRow) {
-    Tuple<Pack<T, 1>...> before = {};
+    auto before = Zeros<Tuple<Pack<T, 1>...>>();
     ForEachPart<N>([&](int i) FERRITE_LAMBDA {
       auto part = ScanLanes(combine, MakeTuple(Pack<T, 1>{{x.parts[i]}}...));
       if (i > 0) part = combine(before, part);

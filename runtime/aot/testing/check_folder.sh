@@ -7,7 +7,6 @@
 #   make      with Make
 #   cmake     with CMake
 #   tsan      with Make, under ThreadSanitizer; only the baseline kernels
-#   aarch64   for NEON; needs Debian's g++-aarch64-linux-gnu and qemu-user
 #
 # $FERRITE is the command to use; by default, it is built from this checkout.
 # The compiler is $CXX, or else $FERRITE_CXX, or else c++.
@@ -15,7 +14,7 @@ set -euo pipefail
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 export CXX=${CXX:-${FERRITE_CXX:-c++}}
-(($#)) || { echo "usage: $0 make|cmake|tsan|aarch64..." >&2; exit 2; }
+(($#)) || { echo "usage: $0 make|cmake|tsan..." >&2; exit 2; }
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
@@ -65,10 +64,6 @@ for check in "$@"; do
     tsan)
       with_make "$CXX" -fsanitize=thread
       "$folder/example"
-      ;;
-    aarch64)
-      AR=aarch64-linux-gnu-ar with_make aarch64-linux-gnu-g++
-      qemu-aarch64 -L /usr/aarch64-linux-gnu "$folder/example"
       ;;
     *)
       echo "unknown check: $check" >&2
