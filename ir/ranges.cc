@@ -137,7 +137,8 @@ class Prover {
   }
 
  private:
-  // Learns from extents of the forms `k*n*m` and `k*n + c`.
+  // Learns from extents of the forms `k*n*m` and `k*a + c`, where a is any
+  // atom.
   void AssumePositive(const Expr& extent) {
     if (extent.terms().size() != 1) return;
     const Term& term = extent.terms()[0];
@@ -146,9 +147,9 @@ class Prover {
                               ? (-extent.constant_term() / term.coefficient) + 1
                               : 1;
     for (const auto& factor : term.factors) {
-      if (factor->kind == Kind::kSymbol) {
-        least_[factor->name] = std::max(least_[factor->name], least);
-      }
+      const bool is_alone = term.factors.size() == 1 && !factor->HasVariables();
+      if (factor->kind == Kind::kSymbol || is_alone)
+        least_.emplace_back(FromAtom(factor), least);
     }
   }
 
@@ -198,18 +199,27 @@ class Prover {
     }
   }
 
-  // Writes each symbol as its least value plus a non-negative excess.
+  // 0 if nothing is known.
+  int64_t LeastOf(const Expr& atom) const {
+    int64_t greatest = 0;
+    for (const auto& [known, least] : least_) {
+      if (known == atom) greatest = std::max(greatest, least);
+    }
+    return greatest;
+  }
+
+  // Writes each atom as its least value plus a non-negative excess.
   bool HasNoNegativeTerm(const Expr& expr, int depth) const {
     const Expr shifted = expr.MapAtoms([&](const auto& atom) {
-      const auto least = least_.find(atom->name);
-      const bool known = atom->kind == Kind::kSymbol && least != least_.end();
-      return FromAtom(atom) + (known ? least->second : 0);
+      const Expr whole = FromAtom(atom);
+      return whole + LeastOf(whole);
     });
     if (shifted.overflowed() || shifted.constant_term() < 0) return false;
     return std::ranges::all_of(shifted.terms(), [&](const Term& term) {
       return term.coefficient > 0 &&
              std::ranges::all_of(term.factors, [&](const auto& factor) {
-               return IsNonNegativeAtom(*factor, depth);
+               return IsNonNegativeAtom(*factor, depth) ||
+                      LeastOf(FromAtom(factor)) > 0;
              });
     });
   }
@@ -251,7 +261,7 @@ class Prover {
   }
 
   std::span<const Expr> extents_;
-  SizeBindings least_;
+  std::vector<std::pair<Expr, int64_t>> least_;  // of atoms
 };
 
 }  // namespace

@@ -51,6 +51,15 @@ TEST_F(RangesTest, ProvesBounds) {
   EXPECT_TRUE(Ranges({CeilDiv(n, 2)}).ProveLess(2 * i, n));
 }
 
+// As after a strided convolution without padding.
+TEST_F(RangesTest, AnExtentInUseIsPositive) {
+  const Expr rows = FloorDiv(n, 2) - 1, columns = FloorDiv(m, 2) - 1;
+  const Ranges ranges({rows, columns});
+  EXPECT_TRUE(ranges.ProveLess(columns * i + j, columns * rows));
+  EXPECT_EQ(ranges.Simplify(FloorDiv(columns * i + j, columns)), i);
+  EXPECT_FALSE(ranges.ProveNonNegative(rows));
+}
+
 TEST_F(RangesTest, AnUnmentionedLoopMayBeEmpty) {
   EXPECT_EQ(Ranges({n}).Simplify(Max(n - 1, 0)), Max(n - 1, 0));
 }

@@ -23,7 +23,7 @@ namespace ferrite::cpu::HWY_NAMESPACE {
 namespace internal {
 
 // Highway's conversion between types that fill their lanes. Floats saturate,
-// and must not be NaN if they become integers.
+// and a NaN becomes an integer of the processor's choice.
 template <class To, class T, int N>
 HWY_INLINE Pack<To, N> Convert(const Pack<T, N>& x) {
   return MapParts<To>(
@@ -65,7 +65,10 @@ HWY_INLINE Pack<To, N> FloatToInteger(const Pack<T, N>& x) {
   using Saturated = std::conditional_t<
       std::is_same_v<To, U64>, U64,
       std::conditional_t<std::is_same_v<Lane<To>, int32_t>, I32, I64>>;
-  const auto number = Select(Eq(x, x), x, Splat<T>(0));
+  // Processors turn a NaN into 0 or the lowest I32, whose low bits are the
+  // same.
+  const auto number =
+      kIsNarrow<To> && !kIsWide<T> ? x : Select(Eq(x, x), x, Splat<T>(0));
   if constexpr (kIsWide<Saturated> && !kIsWide<T>) {
     return IntegerToInteger<To>(Convert<Saturated>(Convert<F64>(number)));
   } else {

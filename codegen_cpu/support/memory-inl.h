@@ -336,10 +336,23 @@ HWY_INLINE void StoreUniform(Stored<T>* to, const Pack<T, N>& x) {
 
 template <class Span, class T, int N>
 HWY_INLINE void Store(Span at, Stored<T>* to, const Pack<T, N>& x) {
-  ForEachPart<Span::kParts>([&](int i) FERRITE_LAMBDA {
-    internal::StorePart<T, kIsPartial<Span>>(x.parts[i % N], to + i * kLanes,
-                                             at.count);
-  });
+  // Before AVX-512, it takes no more to narrow two registers than one.
+  if constexpr (kIsNarrow<T> && !kIsBool<T> && Span::kParts > 1 &&
+                HWY_MAX_BYTES < 64) {
+    const hn::Repartition<hwy::If<sizeof(Stored<T>) == 2, Stored<T>, int16_t>,
+                          Tag<T>>
+        halves;
+    ForEachPart<Span::kParts / 2>([&](int i) FERRITE_LAMBDA {
+      internal::StoreRegister(hn::OrderedDemote2To(halves, x.parts[2 * i % N],
+                                                   x.parts[(2 * i + 1) % N]),
+                              to + 2 * i * kLanes);
+    });
+  } else {
+    ForEachPart<Span::kParts>([&](int i) FERRITE_LAMBDA {
+      internal::StorePart<T, kIsPartial<Span>>(x.parts[i % N], to + i * kLanes,
+                                               at.count);
+    });
+  }
 }
 
 // to[lane * stride].

@@ -136,6 +136,7 @@ HWY_INLINE void SubtractZeroPoints(const StripGemm<int32_t>& product,
                                    const int32_t* column_sums) {
   const Tag<I32> d;
   for (int64_t i = 0; i < product.rows; ++i) {
+    if (zero_points[i] == 0) continue;
     int32_t* const row = product.sums.data + i * product.sums.pitch;
     const auto zero_point = hn::Set(d, zero_points[i]);
     for (int64_t j = 0; j < product.columns; j += kLanes)

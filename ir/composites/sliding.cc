@@ -14,6 +14,7 @@
 #include "ferrite/ir/invalid.h"
 #include "ferrite/ir/operand.h"
 #include "ferrite/ir/operator.h"
+#include "ferrite/ir/ranges.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
 
@@ -71,9 +72,11 @@ absl::Status CountSteps(Call& call, std::vector<Sliding>& slides, bool ceil) {
     FERRITE_RETURN_IF_ERROR(call.sizes().RequireNonNegative(
         ceil ? room + slide.stride - 1 : room, "a window of ", slide.Span(),
         " must fit in the padded extent ", room + slide.Span()));
-    slide.steps = ceil ? Min(CeilDiv(room, slide.stride) + 1,
-                             CeilDiv(slide.before + slide.extent, slide.stride))
-                       : FloorDiv(room, slide.stride) + 1;
+    slide.steps = ceil
+                      ? Ranges().Simplify(Min(
+                            CeilDiv(room, slide.stride) + 1,
+                            CeilDiv(slide.before + slide.extent, slide.stride)))
+                      : FloorDiv(room, slide.stride) + 1;
     if (ceil) slide.overhang = Max((slide.steps - 1) * slide.stride - room, 0);
   }
   return absl::OkStatus();

@@ -123,6 +123,16 @@ TEST(FusionTest, KernelsHaveALimitedSize) {
   EXPECT_LE(plan.steps.size(), 5);
 }
 
+TEST(FusionTest, EpiloguesFuseAfterAPoolThatRoundsUp) {
+  const Plan plan =
+      PlanOf(R"(graph f(x: f32[n, h, w, 16], k: f32[64, 16, 1, 1], b: f32[64]) {
+    p = max_pool(permute(x, [0, 3, 1, 2]), kernel=[3, 3], stride=2, ceil=true)
+    return relu(conv(p, k, b)) order [0, 2, 3, 1] })",
+             kTestCpu);
+  EXPECT_EQ(CountSteps(plan, {{"n", 1}, {"h", 99}, {"w", 99}}), 2)
+      << Summarize(plan);
+}
+
 TEST(FusionTest, KernelsHaveFewSweeps) {
   std::string chain = "x";
   for (int i = 0; i < 12; ++i) chain = absl::StrCat("softmax(", chain, ")");

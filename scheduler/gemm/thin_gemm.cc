@@ -151,9 +151,14 @@ std::optional<Nest> AsThin(const Nest& nest, const ScheduleContext& context) {
 Pieces MakeThin(const Nest& nest, NestProgram& program,
                 const ScheduleContext& context) {
   const std::optional<Nest> thin = AsThin(nest, context);
-  if (!thin || (CanPack(*thin, Role::kB, program.buffers, context) &&
-                context.options.gemm != ForcedGemm::kThin))
-    return {};
+  if (!thin) return {};
+  // Constant rows that fill most of a panel are better taken as the columns.
+  const bool packs =
+      CanPack(*thin, Role::kB, program.buffers, context) ||
+      (CanPack(*thin, Role::kA, program.buffers, context) &&
+       2 * context.Hint(ShapeOf(*thin, AssignAxes(*thin, context)).m) >=
+           kPanelWidth);
+  if (packs && context.options.gemm != ForcedGemm::kThin) return {};
   Axes axes = AssignAxes(*thin, context);
   SortByStride(AccessPatterns(*thin, context), axes[kKLoop]);
   return {Piece(Flatten(*thin, axes), AsThinGemm())};

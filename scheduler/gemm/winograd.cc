@@ -32,7 +32,9 @@ namespace {
 
 constexpr Window kWindow = {.rows = 3, .taps = 3};
 // With fewer channels or outputs, the transforms cost what the products save.
+// Large patches save more.
 constexpr int64_t kLeastChannels = 32;
+constexpr int64_t kLeastChannelsIfLarge = 16;
 constexpr int64_t kLeastOutputs = 36;
 constexpr int64_t kMostChannels = 4096;
 constexpr int64_t kMostChannelsOfLargeImages = 256;
@@ -81,7 +83,13 @@ bool HasSuitableTypes(const Nest& nest, std::span<const Buffer> buffers,
              std::numeric_limits<int32_t>::max();
 }
 
-// Larger patches round more, so they are for inference with constant weights.
+// They round more, so they are only for inference with constant weights.
+bool MayHaveLargePatches(const Nest& nest, std::span<const Buffer> buffers,
+                         const ScheduleContext& context) {
+  return nest.body[FindDot(nest)].type == DType::kF32 &&
+         CanPack(nest, Role::kB, buffers, context);
+}
+
 // The transform of the weights costs as much as a few patches more.
 int ChoosePatchSide(const WinogradKernel& draft) {
   if (draft.operand_type() != DType::kF32 || !draft[Role::kB].direct) return 2;
@@ -113,7 +121,8 @@ std::optional<Piece> AsWinogradPiece(const Nest& nest,
       axes[kKLoop], [&](int loop) { return loop != rows && loop != taps; });
   const int64_t channels = nest.loops.extents[channel].AsConstant().value_or(0);
   if (std::min(channels, context.Hint(ExtentOf(nest, axes[kNLoop]))) <
-          kLeastChannels ||
+          (MayHaveLargePatches(nest, buffers, context) ? kLeastChannelsIfLarge
+                                                       : kLeastChannels) ||
       channels > kMostChannels ||
       ExtentOf(nest, pixels).AsConstant().value_or(kLeastOutputs) <
           kLeastOutputs)

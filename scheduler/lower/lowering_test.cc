@@ -182,5 +182,14 @@ TEST(StorageTest, ChainsOfDiamondsStayLinear) {
   }
 }
 
+TEST(LoweringTest, AnEnlargedOutputIsNotCopied) {
+  const Plan plan = PlanOf(
+      R"(graph f(x: f32[1, 40, 60, 21], rows: i64[320, 2], weights: f32[320, 2, 1]) {
+    taps = index_select(permute(x, [0, 3, 1, 2]), 2, reshape(rows, [640]))
+    return sum(reshape(taps, [1, 21, 320, 2, 60]) * weights, axis=3) })",
+      kTestCpu);
+  EXPECT_EQ(plan.steps.size(), 1) << Summarize(plan);
+}
+
 }  // namespace
 }  // namespace ferrite
