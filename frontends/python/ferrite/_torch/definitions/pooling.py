@@ -1,11 +1,13 @@
 """Adaptive pooling, unpooling, and the backward passes of all pooling.
 
 An element of a gradient sums over the windows that cover it, so sliding windows need
-no scatter.
+no scatter. Its position is `stride * step + phase`, and the windows are found by the
+step alone, so neighbouring elements read the same ones.
 """
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -29,20 +31,76 @@ def _along(vector: Tensor, axis: int) -> Tensor:
     return vector.reshape(*vector.shape, *[1] * (-axis - 1))
 
 
-def _covering(
-    x: Tensor, axis: int, extent: int, span: int, stride: int, padding: int, fill: int
-) -> Tensor:
-    """For `extent` points along `axis`, the windows that may cover each.
+@dataclass(frozen=True)
+class _Axis:
+    """How windows slide along one axis of an image."""
 
-    `x` has a value for each window. The result has a new first axis, which ends with
-    the last window that starts no later than the point.
+    extent: int
+    span: int
+    stride: int
+    padding: int
+
+    @property
+    def steps(self) -> int:
+        return (self.extent + self.stride - 1) // self.stride
+
+    @property
+    def first(self) -> int:
+        """The first window that covers any phase of step 0."""
+        return -((self.span - 1 - self.padding) // self.stride)
+
+    @property
+    def count(self) -> int:
+        """How many windows do."""
+        return (self.stride - 1 + self.padding) // self.stride - self.first + 1
+
+    def covers(self, device: torch.device) -> Tensor:
+        """For each of those windows and each phase: whether it does."""
+        starts = (torch.arange(self.count, device=device) + self.first) * self.stride
+        taps = torch.arange(self.stride, device=device) + self.padding - starts[:, None]
+        return (taps >= 0) & (taps < self.span)
+
+
+def _axes(
+    x: Tensor,
+    rank: int,
+    kernel_size: _PerAxis,
+    stride: _PerAxis,
+    padding: _PerAxis,
+    dilation: _PerAxis = 1,
+) -> list[_Axis]:
+    kernel = _listed(kernel_size, rank)
+    spans = [
+        (k - 1) * d + 1 for k, d in zip(kernel, _listed(dilation, rank), strict=True)
+    ]
+    steps = _listed(stride, rank) or kernel
+    return list(map(_Axis, x.shape[-rank:], spans, steps, _listed(padding, rank)))
+
+
+def _covering(x: Tensor, axes: Sequence[_Axis], fill: int) -> Tensor:
+    """From a value for each window, those of the windows that may cover each step.
+
+    The result is [windows, ..., batch, ..., steps, 1, ...], with 1 for the phases.
     """
-    reach = (span - 1) // stride * stride
-    last = x.movedim(axis, -1)
-    repeated = last.unsqueeze(-1).expand(*last.shape, stride).flatten(-2)
-    amounts = reach - padding, extent + padding - repeated.shape[-1]
-    padded = F.pad(repeated, amounts, value=fill)
-    return padded.unfold(-1, reach + 1, 1)[..., ::stride].movedim((-1, -2), (0, axis))
+    rank = len(axes)
+    amounts: list[int] = []
+    for axis, windows in zip(axes, x.shape[-rank:], strict=True):
+        amounts[:0] = -axis.first, axis.steps + axis.first + axis.count - 1 - windows
+    x = F.pad(x, amounts, value=fill)
+    for axis in axes:
+        x = x.unfold(-rank, axis.count, 1)
+    x = x.movedim(list(range(-rank, 0)), list(range(rank)))
+    return x.reshape(*x.shape[:-rank], *(n for a in axes for n in (a.steps, 1)))
+
+
+def _sum_over_windows(terms: Tensor, axes: Sequence[_Axis]) -> Tensor:
+    """Makes an image of what has the shape of a `_covering`, with all its phases."""
+    sums = terms.sum(list(range(len(axes))))
+    batch = sums.shape[: -2 * len(axes)]
+    image = sums.reshape(*batch, *(a.steps * a.stride for a in axes))
+    for i, axis in enumerate(axes):
+        image = image.narrow(len(batch) + i, 0, axis.extent)
+    return image
 
 
 def _max_pool_backward(
@@ -56,15 +114,14 @@ def _max_pool_backward(
     ceil_mode: bool,
     indices: Tensor,
 ) -> Tensor:
-    kernel = _listed(kernel_size, rank)
-    steps = _listed(stride, rank) or kernel
-    for axis in range(-rank, 0):
-        span = (kernel[axis] - 1) * _listed(dilation, rank)[axis] + 1
-        slide = axis, x.shape[axis], span, steps[axis], _listed(padding, rank)[axis]
-        grad, indices = _covering(grad, *slide, 0), _covering(indices, *slide, -1)
-    image = x.shape[-rank:]
-    positions = torch.arange(math.prod(image), device=x.device).view(image)
-    return grad.where(indices == positions, 0).sum(list(range(rank)))
+    axes = _axes(x, rank, kernel_size, stride, padding, dilation)
+    positions = indices.new_zeros(())
+    for axis in axes:
+        places = torch.arange(axis.steps * axis.stride, device=x.device)
+        places = places.view(axis.steps, axis.stride)
+        positions = positions[..., None, None] * axis.extent + places
+    chosen = _covering(indices, axes, -1) == positions
+    return _sum_over_windows(_covering(grad, axes, 0).where(chosen, 0), axes)
 
 
 def _avg_pool_backward(
@@ -78,24 +135,21 @@ def _avg_pool_backward(
     count_include_pad: bool,
     divisor_override: int | None,
 ) -> Tensor:
-    kernel, pads = _listed(kernel_size, rank), _listed(padding, rank)
-    steps = _listed(stride, rank) or kernel
-    ramp = partial(torch.arange, device=x.device)
+    axes = _axes(x, rank, kernel_size, stride, padding)
     count: Tensor | int = 1
-    for axis in range(-rank, 0):
-        border = pads[axis] if count_include_pad else 0
-        start = ramp(grad.shape[axis]) * steps[axis] - pads[axis]
-        stop = (start + kernel[axis]).clamp(max=x.shape[axis] + border)
-        count = count * _along(stop - start.clamp(min=-border), axis)
+    for i, axis in enumerate(axes, -rank):
+        border = axis.padding if count_include_pad else 0
+        windows = torch.arange(grad.shape[i], device=x.device)
+        start = windows * axis.stride - axis.padding
+        stop = (start + axis.span).clamp(max=axis.extent + border)
+        count = count * _along(stop - start.clamp(min=-border), i)
     wide = grad.to(widened(grad.dtype))
-    shares = wide / (divisor_override or count)
-    for axis in range(-rank, 0):
-        step, extent = steps[axis], x.shape[axis]
-        shares = _covering(shares, axis, extent, kernel[axis], step, pads[axis], 0)
-        earlier = _along(ramp(shares.shape[0]).flip(0), -shares.ndim)
-        place = _along((ramp(extent) + pads[axis]) % step, axis) + earlier * step
-        shares = shares.where(place < kernel[axis], 0)
-    return shares.sum(list(range(rank)))
+    shares = _covering(wide / (divisor_override or count), axes, 0)
+    for i, axis in enumerate(axes):
+        shape = [1] * shares.ndim
+        shape[i], shape[2 * (i - rank) + 1] = axis.count, axis.stride
+        shares = shares.where(axis.covers(x.device).view(shape), 0)
+    return _sum_over_windows(shares, axes)
 
 
 def _overlaps(count: int, other: int, device: torch.device) -> tuple[Tensor, Tensor]:
