@@ -126,15 +126,19 @@ Pieces UnrollWindow(const Nest& nest, NestProgram& /*program*/,
       points > kMostWindowPoints ||
       context.options.reduction != ForcedReduction::kAuto ||
       FormOf(nest) != Form::kPlain || Updates(nest) ||
-      !IsAffordable(nest, loops.reduced_set()) ||
-      context.Hint(loops.extents[loops.parallel - 1]) < kLeastVectorExtent)
+      !IsAffordable(nest, loops.reduced_set()))
     return {};
+  // The phases of a strided window's gradient are stored interleaved.
+  const bool has_phases =
+      loops.parallel > 1 && loops.extents[loops.parallel - 1] == kMostStride;
+  const int vector = loops.parallel - 1 - has_phases;
+  if (context.Hint(loops.extents[vector]) < kLeastVectorExtent) return {};
 
   const std::vector<AccessPattern> accesses = AccessPatterns(nest, context);
   bool slides = loops.size() > loops.parallel + 1;
   for (const AccessPattern& access : accesses) {
-    const int64_t stride = access.strides[loops.parallel - 1];
-    if (stride > (access.is_store ? 1 : kMostStride)) return {};
+    const int64_t stride = access.strides[vector];
+    if (stride > (access.is_store && !has_phases ? 1 : kMostStride)) return {};
     slides |= stride != 0 && access.strides.back() == 1;
   }
   if (!slides && points > kMostColumnPoints) return {};

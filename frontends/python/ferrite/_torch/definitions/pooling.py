@@ -138,6 +138,9 @@ def _avg_pool_backward(
     axes = _axes(x, rank, kernel_size, stride, padding)
     count: Tensor | int = 1
     for i, axis in enumerate(axes, -rank):
+        if not ceil_mode and (count_include_pad or axis.padding == 0):
+            count = count * axis.span
+            continue
         border = axis.padding if count_include_pad else 0
         windows = torch.arange(grad.shape[i], device=x.device)
         start = windows * axis.stride - axis.padding
