@@ -27,7 +27,9 @@ constexpr int kAccumulatorValues = 8;
 int64_t PointsInBlock(const FusedKernel& kernel, int loop) {
   if (kernel.loops.has_strip()) return kernel.loops.strip_width;
   if (kernel.loops.is_reduced(loop)) {
-    return kernel.longest_row[loop - kernel.loops.parallel];
+    return kernel.persistent()
+               ? kernel.longest_row[loop - kernel.loops.parallel]
+               : kernel.loops.extents[loop].constant_term();
   }
   return kernel.cpu_tiling().TileAlong(loop);
 }

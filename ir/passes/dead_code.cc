@@ -36,4 +36,13 @@ absl::StatusOr<Graph> RemoveDeadCode(Graph graph) {
   return graph;
 }
 
+std::vector<int> CountUses(const Graph& graph) {
+  std::vector<int> uses(graph.nodes.size());
+  for (const Node& node : graph.nodes) {
+    for (const Value operand : node.operands) ++uses[operand.node];
+  }
+  for (const GraphOutput& output : graph.outputs) ++uses[output.value.node];
+  return uses;
+}
+
 }  // namespace ferrite

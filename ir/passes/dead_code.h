@@ -4,6 +4,8 @@
 #ifndef FERRITE_IR_PASSES_DEAD_CODE_H_
 #define FERRITE_IR_PASSES_DEAD_CODE_H_
 
+#include <vector>
+
 #include "absl/status/statusor.h"
 #include "ferrite/ir/graph.h"
 
@@ -11,6 +13,9 @@ namespace ferrite {
 
 // Precondition: `graph` is verified.
 absl::StatusOr<Graph> RemoveDeadCode(Graph graph);
+
+// For each node, how many operands and outputs are results of it.
+std::vector<int> CountUses(const Graph& graph);
 
 }  // namespace ferrite
 

@@ -13,6 +13,7 @@
 #include "ferrite/ir/builder.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/graph.h"
+#include "ferrite/ir/passes/dead_code.h"
 #include "ferrite/ir/passes/rewrite.h"
 #include "ferrite/ir/tensor.h"
 
@@ -85,11 +86,7 @@ Replacement Fold(Builder& builder, const Node& norm) {
 }  // namespace
 
 absl::StatusOr<Graph> FoldBatchNorm(Graph graph) {
-  std::vector<int> uses(graph.nodes.size());
-  for (const Node& node : graph.nodes) {
-    for (const Value operand : node.operands) ++uses[operand.node];
-  }
-  for (const GraphOutput& output : graph.outputs) ++uses[output.value.node];
+  const std::vector<int> uses = CountUses(graph);
   std::vector<bool> folds;
   for (const Node& node : graph.nodes)
     folds.push_back(MayFold(graph, node) &&

@@ -14,9 +14,8 @@ namespace ferrite {
 inline constexpr int kChannelAxis = 1;
 
 struct Convolution {
-  Expr steps() const {
-    return Product(slide->Get<Shape>("steps"));
-  }  // of an image
+  // The outputs of one channel of one image, and the points of a window.
+  Expr steps() const { return Product(slide->Get<Shape>("steps")); }
   Expr points() const { return Product(slide->Get<Shape>("kernel")); }
 
   Value image;

@@ -10,6 +10,7 @@
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/ops.h"
+#include "ferrite/ir/passes/dead_code.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/scheduler/cost/cost.h"
 #include "ferrite/scheduler/lower/isolation.h"
@@ -114,10 +115,7 @@ std::vector<int> FindInnerAxes(const Graph& graph) {
 // Marks each concatenation that the epilogues of dots can write, piece by
 // piece: nothing else uses what lies between those dots and it.
 void StoreJoinedSums(const Graph& graph, std::vector<bool>& stored) {
-  std::vector<int> uses(graph.nodes.size());
-  for (const Node& node : graph.nodes) {
-    for (const Value operand : node.operands) ++uses[operand.node];
-  }
+  const std::vector<int> uses = CountUses(graph);
   std::vector<bool> follows_dot(graph.nodes.size()), is_joined = follows_dot;
   for (size_t id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];

@@ -36,7 +36,7 @@ struct Arrangement {
   int vector_loop = 0;
   // The loop along which transposed accesses are contiguous, or kNone. It is
   // the parallel loop just before the vector loop of a pointwise kernel, or the
-  // only reduced loop, of a small constant extent, of a column-wise kernel.
+  // only reduced loop, of a few points at most, of a column-wise kernel.
   int cross_loop = kNone;
   // In a pointwise kernel with a cross loop, perhaps the loop just before that.
   // Other transposed accesses are contiguous along it.

@@ -1,9 +1,10 @@
 // Where the best strategy for a nest depends on symbolic sizes, chooses a few
 // variants of it, and the sizes at which each runs. For a softmax over [n, m]:
 //
-//   m <= 16384              one kernel
-//   m > 16384 and n <= 7    split, to occupy the machine
-//   m > 16384 and n > 7     the first kernel again
+//   m <= 32                 transposed, with a row to each lane
+//   32 < m <= 65536         persistent, with room for the longest
+//   m > 65536 and n <= 7    split, to occupy the machine
+//   m > 65536 and n > 7     looped
 //
 // It asks for the strategy at a few sizes around the hints: short to long rows,
 // and few to many. Where an earlier answer is about as good, that one is used.

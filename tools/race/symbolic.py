@@ -68,7 +68,7 @@ def compile_symbolic(function: Function, inputs: Inputs) -> Function:
     for tensor in tree_leaves(aliases):
         if not any(tensor is weight for weight in weights):
             is_head = tensor.ndim > 0 and tensor.shape[-1] in channels.heads
-            static = getattr(tensor, "_dynamo_static_indices", set())
+            static: set[int] = getattr(tensor, "_dynamo_static_indices", set())
             for axis in set(range(tensor.ndim - is_head)) - static:
                 torch._dynamo.maybe_mark_dynamic(tensor, axis)
     runner = torch.compile(function, fullgraph=True, backend=without_hints)

@@ -101,12 +101,7 @@ absl::StatusOr<Var> QLinearConv(Call& call, Var image) {
 }
 
 absl::StatusOr<Results> RuntimeQLinearConv(Call& call) {
-  if (!call.Flag("channels_last")) return QLinearConv(call, call[0]);
-  FERRITE_RETURN_IF_ERROR(CheckRank(call[0], "the input", 3));
-  const int last = call[0].rank() - 1;
-  FERRITE_ASSIGN_OR_RETURN(const Var y,
-                           QLinearConv(call, call[0].MoveAxis(last, 1)));
-  return y.MoveAxis(1, last);
+  return InEitherLayout(call, call[0], QLinearConv);
 }
 
 absl::StatusOr<Results> CausalConvWithState(Call& call) {

@@ -84,13 +84,8 @@ Var ReduceMean(Call& call, Var x) {
 
 // Applies `pool`, which takes its channels first.
 Operator::Translation Pool(absl::StatusOr<Var> (*pool)(Call&, Var)) {
-  return Unary([pool](Call& call, Var x) -> absl::StatusOr<Var> {
-    if (!call.Flag("channels_last")) return pool(call, x);
-    FERRITE_RETURN_IF_ERROR(CheckRank(x, "the input", 3));
-    FERRITE_ASSIGN_OR_RETURN(const Var y,
-                             pool(call, x.MoveAxis(x.rank() - 1, 1)));
-    return y.MoveAxis(1, y.rank() - 1);
-  });
+  return Unary(
+      [pool](Call& call, Var x) { return InEitherLayout(call, x, pool); });
 }
 
 Var Where(Call& call) {

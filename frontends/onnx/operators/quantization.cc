@@ -2,10 +2,13 @@
 
 #include <vector>
 
+#include "absl/status/statusor.h"
+#include "ferrite/frontends/onnx/call.h"
 #include "ferrite/frontends/onnx/model.h"
 #include "ferrite/frontends/onnx/tracer.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/shape.h"
+#include "ferrite/ir/status_macros.h"
 
 namespace ferrite::onnx {
 namespace {
@@ -16,6 +19,15 @@ double Largest(DType float8) {
 }
 
 }  // namespace
+
+absl::StatusOr<Var> InEitherLayout(Call& call, Var image,
+                                   absl::StatusOr<Var> (*layer)(Call&, Var)) {
+  if (!call.Flag("channels_last")) return layer(call, image);
+  FERRITE_RETURN_IF_ERROR(CheckRank(image, "the input", 3));
+  const int last = image.rank() - 1;
+  FERRITE_ASSIGN_OR_RETURN(const Var y, layer(call, image.MoveAxis(last, 1)));
+  return y.MoveAxis(1, last);
+}
 
 Var UnpackBits(Var bytes, int bits) {
   if (bits == 8) return bytes;

@@ -5,6 +5,8 @@
 
 #include <optional>
 
+#include "absl/status/statusor.h"
+#include "ferrite/frontends/onnx/call.h"
 #include "ferrite/frontends/onnx/tracer.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
@@ -22,6 +24,11 @@ Var SaturateWhole(Var x, DType dtype);
 // The integers of `bits` bits in the u8 `bytes`, from the lowest of each byte,
 // along the last axis. `bits` divides 8.
 Var UnpackBits(Var bytes, int bits);
+
+// Applies `layer`, which takes and gives channels first, to an image that may
+// have ONNX Runtime's `channels_last`.
+absl::StatusOr<Var> InEitherLayout(Call& call, Var image,
+                                   absl::StatusOr<Var> (*layer)(Call&, Var));
 
 // A scale or a zero point of the right factor of a product.
 inline Var PerColumn(Var parameter) {

@@ -77,7 +77,7 @@ def list_steps(
         for device, members in reversed(stage.regions.items()):
             inside = set(members)
             own = sorted(copy for copy in pending if source(copy) in inside)
-            busy = read.union(storages(made_by_pytorch(members)))
+            busy = read.union(storages(made_by_pytorch(members if own else ())))
             kept = [
                 c for c in own if not busy.isdisjoint(storages(c.all_input_nodes[:1]))
             ]
