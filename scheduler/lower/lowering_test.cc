@@ -6,7 +6,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
+#include "ferrite/ir/expr.h"
 #include "ferrite/ir/ops.h"
+#include "ferrite/ir/shape.h"
 #include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/scheduler/target.h"
 #include "ferrite/scheduler/testing.h"
@@ -182,13 +184,17 @@ TEST(StorageTest, ChainsOfDiamondsStayLinear) {
   }
 }
 
-TEST(LoweringTest, AnEnlargedOutputIsNotCopied) {
-  const Plan plan = PlanOf(
-      R"(graph f(x: f32[1, 40, 60, 21], rows: i64[320, 2], weights: f32[320, 2, 1]) {
-    taps = index_select(permute(x, [0, 3, 1, 2]), 2, reshape(rows, [640]))
-    return sum(reshape(taps, [1, 21, 320, 2, 60]) * weights, axis=3) })",
-      kTestCpu);
-  EXPECT_EQ(plan.steps.size(), 1) << Summarize(plan);
+TEST(LoweringTest, AnImageTakesItsOutputsLayoutBeforeItIsEnlarged) {
+  const Plan plan =
+      PlanOf(R"(graph f(x: f32[40, 40, 21], at: i64[640], w: f32[320, 2]) {
+    across = index_select(permute(x, [2, 0, 1]), at, axis=2)
+    wide = sum(reshape(across, [21, 40, 320, 2]) * w, axis=3)
+    down = reshape(index_select(wide, at, axis=1), [21, 320, 2, 320])
+    return sum(down * reshape(w, [320, 2, 1]), axis=2) })",
+             kTestCpu);
+  const Buffer& wide = plan.buffers.back();
+  ASSERT_EQ(Product(wide.type.shape), 21 * 40 * 320) << Summarize(plan);
+  EXPECT_EQ(wide.strides, DenseStrides(wide.type.shape));
 }
 
 }  // namespace
