@@ -118,21 +118,21 @@ Arrangement WhenLooped(const ArrangedNest& arranged) {
   return arrangement;
 }
 
+bool MayPersist(const Loops& loops, const ScheduleContext& context) {
+  const ForcedReduction forced = context.options.reduction;
+  return context.choice.looped == 0 && forced != ForcedReduction::kLooped &&
+         forced != ForcedReduction::kClustered &&
+         forced != ForcedReduction::kCooperative &&
+         !LongestRow(loops, context).empty();
+}
+
 // Rows of a symbolic length take the room of the longest, which is worth it
 // only if that saves a sweep or a stride.
-bool MayPersist(const ArrangedNest& arranged, const ScheduleContext& context) {
-  const Loops& loops = arranged.nest.loops;
-  const ForcedReduction forced = context.options.reduction;
-  if (!loops.has_reduced() || context.choice.looped != 0 ||
-      forced == ForcedReduction::kLooped ||
-      forced == ForcedReduction::kClustered ||
-      forced == ForcedReduction::kCooperative)
-    return false;
-  return !LongestRow(loops, context).empty() &&
-         (std::ranges::all_of(ExtentsOf(loops, loops.reduced_set()),
-                              &Expr::is_constant) ||
-          arranged.arrangement.cross_loop != kNone ||
-          CountSweeps(ExpandToTwoSweeps(arranged.nest)) > 1);
+bool IsWorthItsRoom(const TilingRequest& request) {
+  return request.sweeps > 1 || request.cross_loop != kNone ||
+         std::ranges::all_of(
+             ExtentsOf(request.loops, request.loops.reduced_set()),
+             &Expr::is_constant);
 }
 
 }  // namespace
@@ -206,11 +206,11 @@ bool Serves(const Strategy& have, const Strategy& want,
 Strategy ChooseStrategy(const ArrangedNest& arranged,
                         const ScheduleContext& context) {
   const KernelRules& rules = *context.kernel_rules;
-  if (MayPersist(arranged, context)) {
+  if (MayPersist(arranged.nest.loops, context)) {
     Nest nest = ExpandToTwoSweeps(arranged.nest);
     const TilingRequest request =
         Describe(nest, arranged.arrangement, /*persistent=*/true, context);
-    if (rules.can_persist(request, context.target)) {
+    if (IsWorthItsRoom(request) && rules.can_persist(request, context.target)) {
       return {std::move(nest), true, rules.tile(request, context.target)};
     }
   }
