@@ -218,14 +218,18 @@ class StepInspector {
           "many cache lines");
     }
 
-    const Expr row = Product(std::span(loops.extents).subspan(loops.parallel));
+    const auto axes = std::span(loops.extents).subspan(loops.parallel);
+    const Expr row = Product(axes);
+    const auto symbolic_axes =
+        std::ranges::count_if(axes, [&](const Expr& extent) {
+          return plan_.steps[step_].InGraphSizes(extent).HasSymbols();
+        });
     const auto sweeps = std::ranges::count_if(kernel_.stages, &Stage::sweep);
     const bool would_fit =
         At(row) <= plan_.target.on_chip_bytes / ByteSize(DType::kF64);
     const std::string swept = Names(is_swept);
-    if (sweeps > 1 && !kernel_.persistent() &&
-        plan_.steps[step_].InGraphSizes(row).HasSymbols() && would_fit &&
-        kernel_.is_row_wise() && !swept.empty()) {
+    if (sweeps > 1 && symbolic_axes > 1 && would_fit && kernel_.is_row_wise() &&
+        !swept.empty()) {
       Add(kSymbolicRow, "sweeps the rows of ", swept, " ", sweeps,
           " times; rows with several symbolic axes cannot stay close between "
           "sweeps");

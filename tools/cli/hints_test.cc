@@ -44,6 +44,8 @@ TEST(HintsTest, FlagsWhatIsSlowAndNothingElse) {
       {"(a: f32[n, n]) { return sum(a, axis=0) }", {kStridedReduction}},
       {"(a: f32[n, n]) { return sum(a, axis=1) }", {}},
       {"(a: f32[n, n]) { return softmax(a, axis=1) }", {}},
+      // Looped for its length, as it would be if that were static.
+      {"(a: f32[n, 20 * n]) { return layer_norm(a) }", {}},
       {R"((a: f32[n, n // 32, n // 16] strides [n * n, n, 1]) {
          return a - max(a, axis=[1, 2], keepdim=true) })",
        {kSymbolicRow}},
