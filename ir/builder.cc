@@ -15,6 +15,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "ferrite/ir/control.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/emitter.h"
 #include "ferrite/ir/expr.h"
@@ -129,6 +130,24 @@ absl::Status CompleteOutput(const Graph& graph, GraphOutput& output) {
                  "] must list each axis of ", ToString(type), " once");
 }
 
+absl::Status CheckInputsAreFree(const Graph& graph) {
+  const std::map<std::string, int> definitions = FindDefinitions(graph);
+  absl::Status status;
+  for (const GraphInput& input : graph.inputs) {
+    for (const Shape* list : {&graph.type(input.value).shape, &input.strides}) {
+      for (const Expr& expr : *list) {
+        expr.ForEachLeaf([&](const Atom& size) {
+          if (definitions.contains(size.name))
+            status.Update(Invalid("input '", input.name,
+                                  "' cannot have the size '", size.name,
+                                  "', which comes from data"));
+        });
+      }
+    }
+  }
+  return status;
+}
+
 Value AddSource(Emitter& emitter, Primitive primitive, std::string op,
                 TensorType type, std::shared_ptr<const Tensor> data) {
   Node node;
@@ -171,6 +190,10 @@ Builder::~Builder() = default;
 Expr Builder::Size(const std::string& name) {
   emitter_->sizes().Declare(name);
   return Expr::Symbol(name);
+}
+
+Expr Builder::NewSize(std::string_view stem) {
+  return emitter_->sizes().Fresh(stem);
 }
 
 Value Builder::Input(std::string name, TensorType type,
@@ -233,6 +256,9 @@ Value Builder::Call(std::string_view op, const std::vector<Operand>& operands,
 }
 
 std::vector<Value> Builder::Adopt(Node node) {
+  for (const std::string& size : DefinedSizes(node))
+    emitter_->Check(emitter_->sizes().Define(size));
+
   return emitter_->Append(std::move(node));
 }
 
@@ -294,11 +320,13 @@ const absl::Status& Builder::status() const { return emitter_->status(); }
 
 absl::StatusOr<Graph> Builder::Build() && {
   FERRITE_RETURN_IF_ERROR(status());
-  for (const std::string& size : graph().sizes) {
-    if (input_names_.contains(size)) {
-      return Invalid("'", size, "' names both an input and a size");
-    }
+  for (const std::string& name : input_names_) {
+    if (emitter_->sizes().IsDeclared(name))
+      return Invalid("'", name, "' names both an input and a size");
   }
+  for (const Requirement& requirement : graph().requirements)
+    FERRITE_RETURN_IF_ERROR(emitter_->sizes().CheckExpr(requirement.expr));
+  FERRITE_RETURN_IF_ERROR(CheckInputsAreFree(graph()));
   return std::move(emitter_->graph());
 }
 

@@ -51,6 +51,9 @@ class Builder {
   // Declares a size. One that an input mentions needs no declaration.
   Expr Size(const std::string& name);
 
+  // An unused name, for the attribute `defines`. It is not declared by that.
+  Expr NewSize(std::string_view stem);
+
   // Without strides, the input is row-major. `initial` is for state; see
   // GraphInput.
   Value Input(std::string name, TensorType type, std::vector<Expr> strides = {},

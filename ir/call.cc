@@ -6,9 +6,11 @@
 #include <iterator>
 #include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "ferrite/ir/control.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
@@ -110,6 +112,13 @@ Results Call::TupleOp(std::string_view op, std::vector<Operand> operands,
   for (size_t i = 0; i < (values.empty() ? least : values.size()); ++i)
     results.vars.emplace_back(emitter_, ResultOrPlaceholder(values, i));
   return results;
+}
+
+Expr Call::NewSize(size_t position, std::string_view stem) {
+  auto& names = std::get<std::vector<Expr>>(
+      attributes_.emplace(kDefines, std::vector<Expr>()).first->second);
+  while (names.size() <= position) names.push_back(sizes().Fresh(stem));
+  return names[position];
 }
 
 Node Call::AsNode(Primitive primitive) const {

@@ -12,6 +12,7 @@
 #ifndef FERRITE_IR_CALL_H_
 #define FERRITE_IR_CALL_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <string_view>
@@ -145,6 +146,11 @@ class Call {
   absl::StatusOr<Results> Add(Node node);
   absl::StatusOr<Results> Add(Primitive primitive, TensorType result);
 
+  // Entry `position` of the attribute `defines`, which gets a name from `stem`
+  // if it ends there. The size is not declared by that.
+  Expr NewSize(size_t position, std::string_view stem);
+
+  Emitter& emitter() { return emitter_; }
   SizeChecker& sizes() { return emitter_.sizes(); }
 
   // The first failure of any step so far.

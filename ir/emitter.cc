@@ -15,6 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "ferrite/ir/call.h"
+#include "ferrite/ir/control.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
@@ -28,6 +29,18 @@
 #include "ferrite/ir/status_macros.h"
 
 namespace ferrite {
+
+namespace {
+
+size_t CountNested(const Node& node) {
+  size_t count = 0;
+  for (const GraphRef& graph : SubgraphsOf(node)) {
+    for (const Node& inner : graph->nodes) count += 1 + CountNested(inner);
+  }
+  return count;
+}
+
+}  // namespace
 
 std::vector<Value> Emitter::Apply(std::string_view op,
                                   std::span<const Operand> operands,
@@ -65,7 +78,8 @@ absl::StatusOr<std::vector<Value>> Emitter::TryEmit(
     FERRITE_RETURN_IF_ERROR(CheckOperand(operand));
   }
   for (const auto& [key, attribute] : attributes) {
-    FERRITE_RETURN_IF_ERROR(sizes_.CheckAttribute(attribute));
+    if (key != kDefines)
+      FERRITE_RETURN_IF_ERROR(sizes_.CheckAttribute(attribute));
   }
   FERRITE_ASSIGN_OR_RETURN(
       attributes, BindArguments(*op, operands.size(), std::move(attributes)));
@@ -126,6 +140,8 @@ absl::StatusOr<std::vector<Value>> Emitter::DefineAsOneNode(const Operator& op,
   FERRITE_ASSIGN_OR_RETURN(const std::vector<Value> results, Define(op, call));
   composites_ = Composites::kKeep;
   for (const Value result : results) node.results.push_back(type(result));
+  if (call.Has(kDefines))
+    node.attributes[std::string(kDefines)] = call.attribute(kDefines);
   graph_.nodes.resize(node_count);
   return Add(std::move(node));
 }
@@ -140,7 +156,8 @@ std::vector<Value> Emitter::Add(Node node) {
 std::vector<Value> Emitter::Append(Node node) {
   // Far beyond any real model. It bounds the memory that a file can ask for.
   constexpr size_t kMostNodes = 1 << 19;
-  if (graph_.nodes.size() >= kMostNodes) {
+  nested_nodes_ += CountNested(node);
+  if (graph_.nodes.size() + nested_nodes_ >= kMostNodes) {
     Check(Invalid("a graph may have at most ", kMostNodes, " operations"));
     return {};
   }

@@ -6,6 +6,7 @@
 #ifndef FERRITE_IR_EMITTER_H_
 #define FERRITE_IR_EMITTER_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -54,6 +55,7 @@ class Emitter {
   // Rank-0 f32 for a value that came from a failed call.
   const TensorType& type(Value value) const;
 
+  const Registry& registry() const { return registry_; }
   Graph& graph() { return graph_; }
   SizeChecker& sizes() { return sizes_; }
   const absl::Status& status() const { return status_; }
@@ -76,6 +78,7 @@ class Emitter {
   const TensorType placeholder_;
   Graph graph_;
   SizeChecker sizes_{graph_};
+  size_t nested_nodes_ = 0;  // in subgraphs, counted at each use
   Composites composites_ = Composites::kKeep;
   absl::Status status_;
 };

@@ -26,6 +26,7 @@
 namespace ferrite {
 
 class Tensor;
+struct Graph;
 
 // One result of one node.
 struct Value {
@@ -40,10 +41,15 @@ struct Value {
   int result = 0;
 };
 
+// A branch, or the body of a loop. It sees no tensor but its inputs, which like
+// its outputs are row-major. Each of its Graph::sizes is the size of that name
+// where the node stands.
+using GraphRef = std::shared_ptr<const Graph>;
+
 // An integer is a constant Expr, and a string names an outside function.
 using Attribute =
     std::variant<Expr, double, bool, DType, std::vector<Expr>, std::string,
-                 std::vector<TensorType>, ScalarFunction>;
+                 std::vector<TensorType>, ScalarFunction, GraphRef>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
 
 // What a node does, written as in the text form. In a node, axes are never
@@ -126,6 +132,28 @@ enum class Primitive : uint8_t {
   // operands. It must depend on them alone, as equal calls may be made once and
   // unused ones never.
   kCall,
+  // The last four are *control nodes*. Each lists in `defines` the *data sizes*
+  // that get their values there, and that later nodes may use; see control.h.
+  //
+  // read_size(x, defines, typical?): the i64 x of rank 0, which is also the
+  // value of one new size. The call fails if that is negative. `typical` is its
+  // size hint.
+  kReadSize,
+  // if(condition, x..., then, else, defines): what one of two graphs makes of
+  // x. Each extent in which their outputs differ is a new size.
+  kIf,
+  // for(x..., body, count, carried, defines): runs `body` `count` times. Its
+  // first `carried` outputs are the next values of its first inputs, and the
+  // other inputs stay as they are. The results are the last of those values,
+  // and then each further output of all iterations, stacked along a new axis 0.
+  //
+  // The first new size is the number of iterations that have ended. The body's
+  // other sizes that are unknown outside are extents of carried values, and may
+  // change from one iteration to the next.
+  kFor,
+  // while(condition, x..., body, count?, carried, defines): likewise, but for
+  // as long as a condition holds, which the body returns ahead of all else.
+  kWhile,
   // An operator that is defined in terms of others; see composites/.
   kComposite,
 };
@@ -197,7 +225,8 @@ struct GraphOutput {
   std::optional<int> overwrites;
 };
 
-// A condition on sizes that could not be proved and is checked at each call.
+// A condition on sizes that could not be proved. Each call checks it as soon as
+// they are known.
 struct Requirement {
   Expr expr;
   bool is_equality = false;  // expr == 0, or else expr >= 0
@@ -210,7 +239,8 @@ struct Graph {
   }
 
   std::string name;
-  std::vector<std::string> sizes;  // every symbol, in order of first mention
+  // Those that a call binds, in order of first mention. Nodes define the rest.
+  std::vector<std::string> sizes;
   std::vector<GraphInput> inputs;
   std::vector<Node> nodes;  // operands come before their users
   std::vector<GraphOutput> outputs;

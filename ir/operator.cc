@@ -23,6 +23,10 @@ namespace {
 
 using enum Parameter::Kind;
 
+bool IsSymbol(const Expr& expr) {
+  return expr.AsAtom() != nullptr && expr.AsAtom()->kind == Atom::Kind::kSymbol;
+}
+
 // Brings `value` into the form that `parameter` takes.
 absl::Status Conform(const Parameter& parameter, Attribute& value) {
   const auto expect = [&](bool matches, std::string_view what) {
@@ -30,7 +34,8 @@ absl::Status Conform(const Parameter& parameter, Attribute& value) {
                    : Invalid("'", parameter.name, "' must be ", what);
   };
   if (const Expr* single = std::get_if<Expr>(&value)) {
-    if (parameter.kind == kInts || parameter.kind == kSizes) {
+    if (parameter.kind == kInts || parameter.kind == kSizes ||
+        parameter.kind == kNewSizes) {
       value = std::vector<Expr>{*single};
     } else if (parameter.kind == kNumber && single->is_constant()) {
       value = static_cast<double>(single->constant_term());
@@ -66,6 +71,13 @@ absl::Status Conform(const Parameter& parameter, Attribute& value) {
     case kCombiner:
       return expect(std::holds_alternative<ScalarFunction>(value),
                     "a graph of scalars");
+    case kGraph: {
+      const auto* graph = std::get_if<GraphRef>(&value);
+      return expect(graph && *graph, "a graph");
+    }
+    case kNewSizes:
+      return expect(list && std::ranges::all_of(*list, IsSymbol),
+                    "a list of names for sizes");
     case kTensorTypes: {
       const auto* types = std::get_if<std::vector<TensorType>>(&value);
       return expect(types && !types->empty(),

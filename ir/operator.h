@@ -35,11 +35,16 @@ struct Parameter {
     kFunction,     // a name
     kTensorTypes,  // a list of one or more
     kCombiner,     // a ScalarFunction
+    kGraph,        // a GraphRef
+    kNewSizes,     // a list of symbols; a single one is made a list
   };
 
   static Parameter Optional(std::string_view name, Kind kind) {
     return {name, kind, std::nullopt, true};
   }
+
+  // The attribute kDefines of control.h.
+  static Parameter Defines() { return Optional("defines", kNewSizes); }
 
   std::string_view name;
   Kind kind;

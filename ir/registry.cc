@@ -12,6 +12,7 @@ const Registry& StandardRegistry() {
     AddComputePrimitives(*registry);
     AddMovementPrimitives(*registry);
     AddIndexingPrimitives(*registry);
+    AddControlPrimitives(*registry);
     AddViewComposites(*registry);
     AddCreationComposites(*registry);
     AddPointwiseComposites(*registry);
@@ -22,6 +23,8 @@ const Registry& StandardRegistry() {
     AddNormalizationComposites(*registry);
     AddLookupComposites(*registry);
     AddSortComposites(*registry);
+    AddSelectionComposites(*registry);
+    AddFourierComposites(*registry);
     AddProductComposites(*registry);
     AddAttentionComposites(*registry);
     AddConvolutionComposites(*registry);

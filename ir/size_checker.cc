@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
@@ -29,10 +31,24 @@ void SizeChecker::Declare(const std::string& symbol) {
   if (declared_.insert(symbol).second) graph_.sizes.push_back(symbol);
 }
 
+absl::Status SizeChecker::Define(const std::string& symbol) {
+  if (declared_.insert(symbol).second) return absl::OkStatus();
+  return Invalid("the size '", symbol, "' is already defined");
+}
+
+Expr SizeChecker::Fresh(std::string_view stem) {
+  while (true) {
+    std::string name = absl::StrCat(stem, "_", ++fresh_count_);
+    if (!IsDeclared(name) &&
+        std::ranges::count(graph_.inputs, name, &GraphInput::name) == 0)
+      return Expr::Symbol(std::move(name));
+  }
+}
+
 absl::Status SizeChecker::Require(Requirement requirement) {
   const Expr& expr = requirement.expr;
   const bool equality = requirement.is_equality;
-  FERRITE_RETURN_IF_ERROR(CheckExpr(expr));
+  FERRITE_RETURN_IF_ERROR(CheckForm(expr));
   if (!(equality ? zero_ : non_negative_).insert(expr).second) {
     return absl::OkStatus();
   }
@@ -51,6 +67,15 @@ absl::Status SizeChecker::Require(Requirement requirement) {
 }
 
 absl::Status SizeChecker::CheckExpr(const Expr& expr) {
+  absl::Status status;
+  expr.ForEachLeaf([&](const Atom& leaf) {
+    if (leaf.kind == Atom::Kind::kSymbol && !IsDeclared(leaf.name))
+      status.Update(Invalid("the size '", leaf.name, "' is not declared"));
+  });
+  return status.ok() ? CheckForm(expr) : status;
+}
+
+absl::Status SizeChecker::CheckForm(const Expr& expr) {
   if (expr.overflowed()) return Invalid("a size expression overflows");
   if (expr.is_constant() || !meaningful_.insert(expr).second) {
     return absl::OkStatus();
@@ -68,8 +93,7 @@ absl::Status SizeChecker::CheckAtom(const Atom& atom) {
     case Atom::Kind::kVariable:
       return Invalid("a size cannot depend on a loop variable");
     case Atom::Kind::kSymbol:
-      if (declared_.contains(atom.name)) return absl::OkStatus();
-      return Invalid("the size '", atom.name, "' is not declared");
+      return absl::OkStatus();
     case Atom::Kind::kFloorDiv:
     case Atom::Kind::kMod:
       FERRITE_RETURN_IF_ERROR(RequireNonNegative(
@@ -77,8 +101,8 @@ absl::Status SizeChecker::CheckAtom(const Atom& atom) {
       [[fallthrough]];
     case Atom::Kind::kMin:
     case Atom::Kind::kMax:
-      FERRITE_RETURN_IF_ERROR(CheckExpr(atom.lhs));
-      return CheckExpr(atom.rhs);
+      FERRITE_RETURN_IF_ERROR(CheckForm(atom.lhs));
+      return CheckForm(atom.rhs);
   }
   return Invalid("a size expression is malformed");
 }
@@ -102,6 +126,7 @@ absl::Status SizeChecker::CheckType(const TensorType& type) {
   }
   Expr bytes = ByteSize(type.dtype);
   for (const Expr& extent : type.shape) {
+    FERRITE_RETURN_IF_ERROR(CheckExpr(extent));
     FERRITE_RETURN_IF_ERROR(RequireNonNegative(extent, "the extent ", extent,
                                                " must not be negative"));
     // Even an empty tensor needs strides that fit.

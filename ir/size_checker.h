@@ -7,6 +7,7 @@
 
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -26,6 +27,17 @@ class SizeChecker {
   // Does nothing the second time.
   void Declare(const std::string& symbol);
 
+  // Declares a data size, which must be new.
+  absl::Status Define(const std::string& symbol);
+
+  bool IsDeclared(const std::string& symbol) const {
+    return declared_.contains(symbol);
+  }
+
+  // A symbol that no size or input has, and that no earlier call has given.
+  Expr Fresh(std::string_view stem);
+
+  // It may mention a data size that is yet to be defined.
   absl::Status Require(Requirement requirement);
 
   // `reason` states the condition in words, in pieces for absl::StrCat.
@@ -56,10 +68,12 @@ class SizeChecker {
     }
   };
 
+  absl::Status CheckForm(const Expr& expr);
   absl::Status CheckAtom(const Atom& atom);
 
   Graph& graph_;
   std::set<std::string> declared_;
+  int fresh_count_ = 0;
   // What has been checked, proved or required already.
   std::set<Expr, ByForm> meaningful_, zero_, non_negative_;
 };

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "ferrite/ir/builder.h"
+#include "ferrite/ir/control.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/invalid.h"
@@ -59,7 +60,8 @@ absl::StatusOr<ScalarFunction> ToScalarFunction(const Graph& graph) {
       return Invalid("a combiner works on scalars, not on ", ToString(type));
     }
   }
-  if (!graph.sizes.empty()) return Invalid("a combiner cannot have sizes");
+  if (!graph.sizes.empty() || HasControl(graph))
+    return Invalid("a combiner cannot have sizes or control flow");
   FERRITE_ASSIGN_OR_RETURN(const Graph defined, Define(graph));
 
   ScalarFunction function;

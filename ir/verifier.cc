@@ -11,6 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_join.h"
 #include "ferrite/ir/builder.h"
+#include "ferrite/ir/control.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/invalid.h"
 #include "ferrite/ir/operator.h"
@@ -77,6 +78,9 @@ absl::Status VerifyNode(const Graph& graph, int id, Builder& builder) {
     if (node.data) FERRITE_RETURN_IF_ERROR(node.data->CheckUnchanged());
     builder.Constant(node.data);
   } else {
+    for (const GraphRef& subgraph : SubgraphsOf(node)) {
+      if (subgraph) FERRITE_RETURN_IF_ERROR(Verify(*subgraph));
+    }
     builder.Apply(node.op, {node.operands.begin(), node.operands.end()},
                   node.attributes);
   }

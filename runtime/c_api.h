@@ -39,7 +39,7 @@ extern "C" {
 // Later versions only add functions, and fields at the end of structs that have
 // a `struct_size`. A library serves any header whose version is at most its
 // own.
-#define FERRITE_API_VERSION 3
+#define FERRITE_API_VERSION 4
 int32_t ferrite_api_version(void);
 
 typedef struct FerriteProgram FerriteProgram;
@@ -51,6 +51,12 @@ typedef struct FerriteSizeHint {
   const char* name;
   int64_t value;
 } FerriteSizeHint;
+
+// A tensor in the host's memory, for the input of this name.
+typedef struct FerriteNamedTensor {
+  const char* name;
+  DLTensor tensor;
+} FerriteNamedTensor;
 
 // Start from FERRITE_COMPILE_OPTIONS_INIT. A null string means the default.
 typedef struct FerriteCompileOptions {
@@ -70,6 +76,16 @@ typedef struct FerriteCompileOptions {
   // random inputs at the size hints, and added to it if it is named.
   double tune_seconds;
   const FerriteInterrupt* interrupt;  // since version 2; may be null
+
+  // Since version 4. Sizes and inputs that become constants of the graph.
+  const FerriteSizeHint* fixed_sizes;
+  const FerriteNamedTensor* fixed_inputs;
+  // For an ONNX model: inputs of shapes that the program must accept, whatever
+  // the model's names for them suggest. Only the shapes are read.
+  const FerriteNamedTensor* examples;
+  int32_t fixed_size_count;
+  int32_t fixed_input_count;
+  int32_t example_count;
 } FerriteCompileOptions;
 
 #define FERRITE_COMPILE_OPTIONS_INIT \
@@ -85,6 +101,13 @@ FerriteStatus ferrite_compile_file(const char* path,
                                    const FerriteCompileOptions* options,
                                    FerriteProgram** program,
                                    FerriteError* error);
+
+// Since version 4. Compiles the ONNX model that `program` came from again, such
+// as for other examples. The file need no longer exist.
+FerriteStatus ferrite_compile_again(const FerriteProgram* program,
+                                    const FerriteCompileOptions* options,
+                                    FerriteProgram** other,
+                                    FerriteError* error);
 
 // The elements of one of a graph's inputs, in row-major order.
 typedef struct FerriteConstant {
@@ -131,6 +154,9 @@ typedef struct FerriteProgramInfo {
   // For each input, what such state holds at first, in the host's memory. Null
   // stands for zeros.
   const void* const* initial_values;
+
+  // Since version 4. For each output, whether its shape depends on data.
+  const int32_t* depends_on_data;
 } FerriteProgramInfo;
 
 // The result lives as long as `program`.
@@ -156,12 +182,24 @@ FerriteStatus ferrite_resolve_sizes(FerriteContext* context,
 // Checks a call and runs it; it need not have been resolved. Nothing is
 // allocated unless it takes more workspace or threads than any call before.
 //
-// On a GPU this only puts the kernels on the stream. If one of them meets a bad
+// On a GPU this only puts the kernels on the stream, but it waits wherever a
+// size or a condition comes from data. If one of them meets a bad
 // index, divisor or value, FERRITE_OUT_OF_RANGE comes from ferrite_synchronize
 // or a later ferrite_run, which then runs nothing. See also
 // FerriteCall::assert_on_fault.
 FerriteStatus ferrite_run(FerriteContext* context, const FerriteCall* call,
                           FerriteError* error);
+
+// Since version 4. Describes the outputs of the context's last run, with their
+// `data`. One whose shape depends on data lies in the context's own memory on
+// the device, until the context next resolves or runs a call.
+FerriteStatus ferrite_results(FerriteContext* context, FerriteLayout* layout,
+                              FerriteError* error);
+
+// Since version 4. Copies one of those, as it is laid out, to other memory on
+// the device. On a GPU that is put on the stream.
+FerriteStatus ferrite_copy_result(FerriteContext* context, int32_t output,
+                                  void* to, void* stream, FerriteError* error);
 
 // Waits for a CUDA stream. On a CPU there is nothing to wait for.
 FerriteStatus ferrite_synchronize(FerriteContext* context, void* stream,

@@ -175,6 +175,48 @@ static void TestState(void) {
 
 static int32_t Always(void* state) { return state == NULL; }
 
+static void TestFixedInputsAndResults(void) {
+  FerriteError error = {""};
+  static const char kSelect[] =
+      "graph f(x: f32[n], least: f32[]) { return masked_select(x, x > least) }";
+  float x[] = {3, 1, 5}, least = 2, copy[2] = {0, 0};
+  int64_t length = 3;
+  const DLTensor scalar = {
+      .data = &least, .device = {kDLCPU, 0}, .dtype = {kDLFloat, 32, 1}};
+  const FerriteNamedTensor fixed = {"least", scalar};
+  FerriteCompileOptions options = FERRITE_COMPILE_OPTIONS_INIT;
+  options.fixed_inputs = &fixed;
+  options.fixed_input_count = 1;
+  FerriteProgram* program = NULL;
+  FerriteContext* context = NULL;
+  CHECK(!ferrite_compile_text(kSelect, sizeof kSelect - 1, &options, &program,
+                              &error));
+  CHECK(ferrite_program_info(program)->input_count == 1 &&
+        ferrite_program_info(program)->depends_on_data[0]);
+  CHECK(!ferrite_context_create(program, &context, &error));
+
+  DLTensor input = scalar, unused = {0};
+  input.data = x;
+  input.ndim = 1;
+  input.shape = &length;
+  FerriteCall call = FERRITE_CALL_INIT;
+  call.inputs = &input;
+  call.input_count = 1;
+  call.outputs = &unused;
+  call.output_count = 1;
+  FerriteLayout layout;
+  CHECK(!ferrite_run(context, &call, &error));
+  CHECK(!ferrite_results(context, &layout, &error));
+  CHECK(layout.outputs[0].shape[0] == 2 &&
+        layout.output_bytes[0] == sizeof copy);
+  CHECK(!ferrite_copy_result(context, 0, copy, NULL, &error));
+  CHECK(copy[0] == 3 && copy[1] == 5);
+  CHECK(ferrite_copy_result(context, 1, copy, NULL, &error) ==
+        FERRITE_INVALID_ARGUMENT);
+  ferrite_context_destroy(context);
+  ferrite_program_destroy(program);
+}
+
 static void TestCompileErrors(void) {
   FerriteError error = {""};
   FerriteProgram* program = NULL;
@@ -212,6 +254,7 @@ int main(void) {
   TestCalls();
   TestFunctionsAndUnfusedOperators();
   TestState();
+  TestFixedInputsAndResults();
   TestCompileErrors();
   return 0;
 }

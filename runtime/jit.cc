@@ -87,6 +87,13 @@ absl::Status Context::Run(const FerriteCall& call) {
   return CallCore([&](FerriteError* error) { return core_->Run(call, error); });
 }
 
+absl::StatusOr<FerriteLayout> Context::Results() {
+  FerriteLayout layout;
+  FERRITE_RETURN_IF_ERROR(CallCore(
+      [&](FerriteError* error) { return core_->Results(&layout, error); }));
+  return layout;
+}
+
 absl::Status Context::Synchronize(void* stream) {
   return CallCore(
       [&](FerriteError* error) { return core_->Synchronize(stream, error); });

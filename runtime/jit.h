@@ -79,6 +79,10 @@ class Context {
   // then runs nothing.
   absl::Status Run(const FerriteCall& call);
 
+  // The outputs of the last run, with those whose shapes depend on data, as
+  // ferrite_results in c_api.h gives them.
+  absl::StatusOr<FerriteLayout> Results();
+
   // Waits for a CUDA stream. On a CPU there is nothing to wait for.
   absl::Status Synchronize(void* stream = nullptr);
 

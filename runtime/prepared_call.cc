@@ -98,6 +98,7 @@ struct PreparedCall::State {
       FERRITE_TRY(arguments.CheckShapes(table, error));
       return table.CheckRequirements(error);
     }));
+    sizes = owner.plan().size_hints;
     for (size_t i = 0; i < names.size(); ++i) sizes[names[i]] = table[i];
     return absl::OkStatus();
   }
@@ -109,6 +110,7 @@ struct PreparedCall::State {
   // Puts a parameter on the device, with the elements of `contents` if any.
   absl::StatusOr<DLTensor> Place(const core::Parameter& parameter,
                                  const Tensor* contents, int misalignment) {
+    if (parameter.region >= 0) return DLTensor();
     const int64_t bytes = table[parameter.bytes];
     FERRITE_ASSIGN_OR_RETURN(const auto staged, PoisonedMemory(bytes));
     if (contents != nullptr) {
@@ -148,17 +150,26 @@ struct PreparedCall::State {
         [&](FerriteError* error) { return context->Run(call, error); });
   }
 
-  absl::Status Bind(const FerriteCall& given) {
+  absl::Status Bind() {
     return CallCore(
-        [&](FerriteError* error) { return context->Bind(given, error); });
+        [&](FerriteError* error) { return context->Bind(call, error); });
   }
 
-  // Launches the steps [first, end) of the call that was last bound.
-  absl::Status LaunchSteps(const FerriteCall& bound, int first, int end) {
-    return CallCore([&](FerriteError* error) {
-      return context->Execute(
-          bound, program.launches.subspan(first, end - first), error);
-    });
+  // These two are for a call that has been bound.
+  absl::Status Execute() {
+    return CallCore(
+        [&](FerriteError* error) { return context->Execute(call, error); });
+  }
+  absl::Status Advance(int& step) {
+    return CallCore(
+        [&](FerriteError* error) { return context->Step(call, step, error); });
+  }
+
+  void NoteDataSizes() {
+    for (const core::DataSize& size : program.data_sizes) {
+      if (const int64_t value = context->table()[size.slot]; value >= 0)
+        sizes[size.name] = value;
+    }
   }
 
   absl::StatusOr<double> MeanSeconds(int repeats,
@@ -175,21 +186,46 @@ struct PreparedCall::State {
     return seconds[0] / repeats;
   }
 
-  // Reads a step's result, in a call that was given `workspace`.
-  absl::StatusOr<Tensor> Read(const Placement& result, void* workspace) const {
-    const Plan& plan = owner.plan();
-    const Buffer& buffer = plan.buffers[result.buffer];
-    const TensorType& type = plan.graph->type(result.value);
+  // Reads a tensor from one of Plan::buffers.
+  absl::StatusOr<Tensor> Read(int buffer, const TensorType& type,
+                              std::span<const Expr> layout) const {
     FERRITE_ASSIGN_OR_RETURN(const Extents shape,
                              EvaluateSizes(type.shape, sizes));
     FERRITE_ASSIGN_OR_RETURN(const Extents strides,
-                             EvaluateSizes(result.strides, sizes));
-    FERRITE_ASSIGN_OR_RETURN(const int64_t offset,
-                             EvaluateSize(buffer.offset, sizes));
-    void* address = buffer.kind == Buffer::Kind::kOutput
-                        ? Address(outputs[result.buffer - inputs.size()])
-                        : static_cast<std::byte*>(workspace) + offset;
-    return jit::DownloadTensor(backend, address, type.dtype, shape, strides);
+                             EvaluateSizes(layout, sizes));
+    return jit::DownloadTensor(backend, context->addresses()[buffer],
+                               type.dtype, shape, strides);
+  }
+
+  // The trace of the segment that starts at `step`, before that runs.
+  absl::StatusOr<Trace> StartTrace(int step) {
+    NoteDataSizes();
+    const Segment& segment = owner.plan().SegmentOf(step);
+    Trace trace = {.sizes = sizes,
+                   .results = std::vector<std::vector<Tensor>>(step)};
+    for (const GraphInput& input : segment.graph->inputs) {
+      FERRITE_ASSIGN_OR_RETURN(
+          Tensor tensor, Read(segment.inputs[trace.inputs.size()],
+                              segment.graph->type(input.value), input.strides));
+      trace.inputs.push_back(std::move(tensor));
+    }
+    return trace;
+  }
+
+  // Adds the results of the step that has just run.
+  absl::Status Extend(Trace& trace) const {
+    const int position = std::ssize(trace.results);
+    const Step& step = owner.plan().steps[position];
+    const Segment& segment = owner.plan().SegmentOf(position);
+    std::vector<Tensor>& results = trace.results.emplace_back();
+    trace.has_ended = position + 1 == segment.end;
+    if (!step.RunsAt(sizes)) return absl::OkStatus();
+    for (const auto& [value, buffer, strides] : step.results) {
+      FERRITE_ASSIGN_OR_RETURN(
+          Tensor tensor, Read(buffer, segment.graph->type(value), strides));
+      results.push_back(std::move(tensor));
+    }
+    return absl::OkStatus();
   }
 
   Program owner;
@@ -197,6 +233,7 @@ struct PreparedCall::State {
   const core::Program& program;
   core::SizeTable table;
   SizeBindings sizes;
+  std::vector<int> path;  // once steps have been timed
   std::vector<jit::Memory> memory;
   std::vector<DLTensor> inputs;
   std::vector<DLTensor> outputs;
@@ -246,35 +283,29 @@ const SizeBindings& PreparedCall::sizes() const { return state_->sizes; }
 
 absl::Status PreparedCall::Run() {
   FERRITE_RETURN_IF_ERROR(state_->Launch());
+  state_->NoteDataSizes();
   return state_->Synchronize();
 }
 
 absl::StatusOr<std::vector<Tensor>> PreparedCall::Outputs() const {
   std::vector<Tensor> tensors;
   for (size_t i = 0; i < state_->outputs.size(); ++i) {
-    const core::Parameter& parameter = state_->program.outputs[i];
-    const Buffer& buffer =
-        state_->owner.plan().buffers[state_->inputs.size() + i];
+    const int position = state_->inputs.size() + i;
+    const Buffer& buffer = state_->owner.plan().buffers[position];
     FERRITE_ASSIGN_OR_RETURN(
-        Tensor tensor,
-        jit::DownloadTensor(state_->backend, Address(state_->outputs[i]),
-                            buffer.type.dtype,
-                            state_->table.List(parameter.shape, parameter.rank),
-                            state_->Strides(parameter)));
+        Tensor tensor, state_->Read(position, buffer.type, buffer.strides));
     tensors.push_back(std::move(tensor));
   }
   return tensors;
 }
 
 absl::StatusOr<double> PreparedCall::Time(int repeats) {
-  const FerriteCall& call = state_->call;
   const core::Program& program = state_->program;
   if (repeats < 1 || std::ranges::none_of(program.outputs, IsState))
     return state_->MeanSeconds(repeats, [&] { return state_->Launch(); });
   // Each run starts from the same state, whose copying is not counted.
   const auto turn = [&](int i) {
-    return i % 2 == 0 ? state_->Bind(call)
-                      : state_->LaunchSteps(call, 0, program.launches.size());
+    return i % 2 == 0 ? state_->Bind() : state_->Execute();
   };
   FERRITE_ASSIGN_OR_RETURN(const auto seconds,
                            state_->backend.Time(2 * repeats, turn));
@@ -284,53 +315,78 @@ absl::StatusOr<double> PreparedCall::Time(int repeats) {
   return total / repeats;
 }
 
-absl::StatusOr<std::vector<double>> PreparedCall::TimeSteps() {
-  const FerriteCall& call = state_->call;
-  FERRITE_RETURN_IF_ERROR(state_->Bind(call));
-  const auto launch = [&](int step) {
-    return state_->LaunchSteps(call, step, step + 1);
-  };
-  FERRITE_ASSIGN_OR_RETURN(
-      auto seconds,
-      state_->backend.Time(state_->program.launches.size(), launch));
+absl::StatusOr<std::vector<int>> PreparedCall::FindPath() {
+  const core::Program& program = state_->program;
+  std::vector<int> path;
+  FERRITE_RETURN_IF_ERROR(state_->Bind());
+  for (int step = 0; step < std::ssize(program.launches);) {
+    path.push_back(step);
+    FERRITE_RETURN_IF_ERROR(state_->Advance(step));
+  }
   FERRITE_RETURN_IF_ERROR(state_->Synchronize());
+  return path;
+}
+
+absl::StatusOr<std::vector<double>> PreparedCall::TimeSteps() {
+  std::vector<int>& path = state_->path;
+  if (path.empty()) {
+    FERRITE_ASSIGN_OR_RETURN(path, FindPath());
+  }
+  FERRITE_RETURN_IF_ERROR(state_->Bind());
+  const auto launch = [&](int i) {
+    int step = path[i];
+    return state_->Advance(step);
+  };
+  FERRITE_ASSIGN_OR_RETURN(const auto each,
+                           state_->backend.Time(path.size(), launch));
+  FERRITE_RETURN_IF_ERROR(state_->Synchronize());
+  std::vector<double> seconds(state_->program.launches.size());
+  for (size_t i = 0; i < path.size(); ++i) seconds[path[i]] += each[i];
   return seconds;
 }
 
 absl::StatusOr<double> PreparedCall::TimeStep(int step, int repeats) {
-  const FerriteCall& call = state_->call;
-  FERRITE_RETURN_IF_ERROR(state_->Bind(call));
-  FERRITE_RETURN_IF_ERROR(state_->LaunchSteps(call, 0, step));
-  return state_->MeanSeconds(
-      repeats, [&] { return state_->LaunchSteps(call, step, step + 1); });
+  FERRITE_RETURN_IF_ERROR(state_->Bind());
+  for (int next = 0; next != step;) {
+    if (next == std::ssize(state_->program.launches))
+      return absl::InvalidArgumentError(
+          absl::StrCat("the call does not reach kernel ", step));
+    FERRITE_RETURN_IF_ERROR(state_->Advance(next));
+  }
+  return state_->MeanSeconds(repeats, [&] {
+    int again = step;
+    return state_->Advance(again);
+  });
 }
 
-absl::StatusOr<Trace> PreparedCall::TraceSteps(int count) {
-  FerriteCall call = state_->call;
-  call.workspace_bytes = state_->table[state_->program.workspace_bytes];
-  FERRITE_ASSIGN_OR_RETURN(const jit::Memory workspace,
-                           state_->backend.Allocate(call.workspace_bytes));
-  call.workspace = workspace.get();
-  FERRITE_RETURN_IF_ERROR(state_->Bind(call));
-  Trace trace;
-  for (int i = 0; i < count; ++i) {
-    const Step& step = state_->owner.plan().steps[i];
-    absl::Status status = state_->LaunchSteps(call, i, i + 1);
+absl::Status PreparedCall::TraceSteps(
+    absl::FunctionRef<absl::StatusOr<bool>(const Trace&)> goes_on) {
+  const Plan& plan = state_->owner.plan();
+  FERRITE_RETURN_IF_ERROR(state_->Bind());
+  Trace trace = {.has_ended = true};
+  bool is_wanted = true;
+  for (int next = 0; is_wanted && next < std::ssize(plan.steps);) {
+    const int step = next;
+    const bool is_control = plan.steps[step].control.has_value();
+    if (!is_control && trace.has_ended) {
+      FERRITE_ASSIGN_OR_RETURN(trace, state_->StartTrace(step));
+      FERRITE_ASSIGN_OR_RETURN(is_wanted, goes_on(trace));
+      continue;
+    }
+    absl::Status status = state_->Advance(next);
     if (status.ok()) status = state_->Synchronize();
     if (absl::IsOutOfRange(status)) {
+      if (is_control) trace.results.assign(step, {});
       trace.fault = status.message();
-      break;
+      trace.has_ended = true;
+      return goes_on(trace).status();
     }
     FERRITE_RETURN_IF_ERROR(status);
-    std::vector<Tensor>& results = trace.results.emplace_back();
-    if (!step.RunsAt(state_->sizes)) continue;
-    for (const Placement& result : step.results) {
-      FERRITE_ASSIGN_OR_RETURN(Tensor tensor,
-                               state_->Read(result, call.workspace));
-      results.push_back(std::move(tensor));
-    }
+    if (is_control) continue;
+    FERRITE_RETURN_IF_ERROR(state_->Extend(trace));
+    FERRITE_ASSIGN_OR_RETURN(is_wanted, goes_on(trace));
   }
-  return trace;
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<Tensor>> RunOnTensors(const Program& program,

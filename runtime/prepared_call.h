@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "ferrite/ir/expr.h"
@@ -33,13 +34,16 @@ struct RunOptions {
   std::span<const FerriteFunction> functions;
 };
 
-// What a run left in memory, step by step.
+// What one run of one of Plan::segments has left in memory so far.
 struct Trace {
-  // For each of Plan::steps that finished, row-major copies of its
-  // Step::results; none if it was skipped.
+  SizeBindings sizes;          // data sizes too
+  std::vector<Tensor> inputs;  // of the segment's graph
+  // For each of Plan::steps up to the next, row-major copies of its
+  // Step::results; none if it was skipped, or is not of the segment.
   std::vector<std::vector<Tensor>> results;
-  // If the next step met a bad index or divisor, the message.
+  // If the next step met a bad index, divisor or size, the message.
   std::string fault;
+  bool has_ended = false;
 };
 
 // Inputs and outputs in the device's memory, with a context, ready to run any
@@ -56,7 +60,8 @@ class PreparedCall {
   PreparedCall& operator=(PreparedCall&&) noexcept;
   ~PreparedCall();
 
-  // The value of every size, with which to evaluate the plan's expressions.
+  // The value of every size, with which to evaluate the plan's expressions. A
+  // data size has the last value that Run gave it, or else its hint.
   const SizeBindings& sizes() const;
 
   // Runs the program and waits for it.
@@ -69,18 +74,22 @@ class PreparedCall {
   // device's clock. The first run is slow, so call Run before timing.
   absl::StatusOr<double> Time(int repeats);
 
-  // Runs once, and returns the seconds taken by each of Plan::steps. Reading a
+  // Runs once, and returns the positions in Plan::steps that it went through.
+  absl::StatusOr<std::vector<int>> FindPath();
+
+  // Returns the seconds that a run spends in each of Plan::steps. Reading a
   // GPU's clock adds a few microseconds to each.
   absl::StatusOr<std::vector<double>> TimeSteps();
 
   // Runs the steps before this one, and then times it as Time does a call. A
   // step that updates a temporary in place reads its own results again.
-  // Precondition: the plan has such a step.
+  // Fails if the call does not get there.
   absl::StatusOr<double> TimeStep(int step, int repeats);
 
-  // Runs the first `count` steps, waiting for each and copying what it stored.
-  // Precondition: the plan has that many.
-  absl::StatusOr<Trace> TraceSteps(int count);
+  // Runs step by step, waiting for each and copying what it stored. It calls
+  // `goes_on` before each step of a segment, and when the segment has ended.
+  absl::Status TraceSteps(
+      absl::FunctionRef<absl::StatusOr<bool>(const Trace&)> goes_on);
 
  private:
   struct State;

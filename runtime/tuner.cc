@@ -126,7 +126,7 @@ class Tuner {
     std::vector<Tensor> drawn;
     RunOptions run = how_.run;
     if (!given) {
-      run.sizes = sizes_;
+      for (const std::string& size : plan.sizes) run.sizes[size] = sizes_[size];
       FERRITE_ASSIGN_OR_RETURN(
           drawn, RandomInputs(graph_, sizes_, /*seed=*/0, kInputPeriod));
     }

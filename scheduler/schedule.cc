@@ -1,6 +1,7 @@
 #include "ferrite/scheduler/schedule.h"
 
 #include <memory>
+#include <numeric>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -9,11 +10,13 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "ferrite/ir/control.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/passes/pipeline.h"
 #include "ferrite/ir/passes/raise_attention.h"
 #include "ferrite/ir/status_macros.h"
+#include "ferrite/scheduler/control/control_flow.h"
 #include "ferrite/scheduler/device_rules.h"
 #include "ferrite/scheduler/fuse/fusion.h"
 #include "ferrite/scheduler/fuse/overwrites.h"
@@ -116,6 +119,11 @@ void BuildKernels(State& s) {
 void FinishPlan(State& s) {
   AddSteps(std::move(s.launches.list), s.plan);
   s.plan.buffers = std::move(s.program.buffers);
+  RemoveUnusedBuffers(s.plan);
+  Segment whole = {s.plan.graph, std::vector<int>(s.plan.graph->inputs.size()),
+                   0, static_cast<int>(s.plan.steps.size())};
+  std::iota(whole.inputs.begin(), whole.inputs.end(), 0);
+  s.plan.segments = {std::move(whole)};
   s.status = PlanMemory(s.plan, s.context);
 }
 
@@ -211,6 +219,16 @@ absl::StatusOr<Plan> ScheduleObserved(
   for (const Phase& phase : kPhases) {
     phase.run(state);
     FERRITE_RETURN_IF_ERROR(state.status);
+    if (phase.run == PrepareGraph && HasControl(state.graph)) {
+      state.plan.graph = std::make_shared<const Graph>(std::move(state.graph));
+      return ScheduleControlFlow(
+          std::move(state.plan), state.context,
+          [&](const Graph& segment, const SizeBindings& hints) {
+            ScheduleOptions own = options;
+            own.size_hints = hints;
+            return ScheduleObserved(segment, target, own, observe);
+          });
+    }
     FERRITE_RETURN_IF_ERROR(observe(phase.name, state));
   }
   return std::move(state.plan);
@@ -232,13 +250,16 @@ std::vector<std::string_view> PhaseNames() {
 absl::StatusOr<std::string> PrintAfter(std::string_view phase,
                                        const Graph& graph, const Target& target,
                                        const ScheduleOptions& options) {
-  State state = {graph, ContextFor(target, options)};
-  for (const Phase& next : kPhases) {
-    next.run(state);
-    FERRITE_RETURN_IF_ERROR(state.status);
-    if (next.name == phase) break;
-  }
-  return ToString(state);
+  std::string text;
+  const auto print = [&](std::string_view ended, const State& state) {
+    if (ended == phase) text += ToString(state);
+    return absl::OkStatus();
+  };
+  const absl::Status status =
+      ScheduleObserved(graph, target, options, print).status();
+  // What comes before a phase that fails is of most interest.
+  if (text.empty() && !status.ok()) return status;
+  return text;
 }
 
 }  // namespace ferrite

@@ -26,7 +26,8 @@ absl::StatusOr<Plan> Schedule(const Graph& graph, const Target& target,
 // The names of the phases, in the order in which they run.
 std::vector<std::string_view> PhaseNames();
 
-// The program as `phase`, which is one of those, leaves it.
+// The program as `phase`, which is one of those, leaves it. With control nodes,
+// that is each segment in turn.
 absl::StatusOr<std::string> PrintAfter(std::string_view phase,
                                        const Graph& graph, const Target& target,
                                        const ScheduleOptions& options = {});

@@ -125,5 +125,17 @@ TEST(FrozenFilesTest, State) {
             Evaluate("i32[2] {4, 6}, i32[2] {1, 2}, i32[2] {-6, -3}"));
 }
 
+TEST(FrozenFilesTest, Control) {
+  const Dump dump = LoadDump("testdata/frozen/v3.fird").value();
+  EXPECT_EQ(dump.inputs, Evaluate("i32[2] {0, 7}, i64[] {2}"));
+  EXPECT_EQ(dump.outputs, Evaluate("i32[2] {0, -28}, i64[2] {7, 15}, i32[8] "
+                                   "{0, 7, 0, 7, 0, 7, 0, 7}, i64[1, 1] {1}"));
+  for (const Graph& graph :
+       {LoadGraph("testdata/frozen/v3.fir").value(),
+        LoadGraph("testdata/frozen/v3.firb").value(), dump.graph})
+    EXPECT_THAT(Interpret(graph, dump.inputs, {{"n", 2}}),
+                IsOkAndHolds(dump.outputs));
+}
+
 }  // namespace
 }  // namespace ferrite

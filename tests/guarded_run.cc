@@ -133,6 +133,7 @@ absl::StatusOr<std::vector<Tensor>> RunGuarded(const Program& program,
       std::ranges::count(plan.buffers, Buffer::Kind::kOutput, &Buffer::kind);
   std::vector outputs(needs.outputs, needs.outputs + call.output_count);
   for (size_t i = 0; i < outputs.size(); ++i) {
+    if (needs.output_bytes[i] < 0) continue;
     FERRITE_ASSIGN_OR_RETURN(const Bytes data,
                              memory.Junk(needs.output_bytes[i]));
     outputs[i].data = data.data();
@@ -146,7 +147,8 @@ absl::StatusOr<std::vector<Tensor>> RunGuarded(const Program& program,
   FERRITE_RETURN_IF_ERROR(context.Run(call));
 
   std::vector<Tensor> results;
-  for (const DLTensor& output : outputs) {
+  FERRITE_ASSIGN_OR_RETURN(const FerriteLayout all, context.Results());
+  for (const DLTensor& output : std::span(all.outputs, outputs.size())) {
     const Buffer& buffer = plan.buffers[inputs.size() + results.size()];
     FERRITE_ASSIGN_OR_RETURN(Tensor result,
                              ReadOutput(output, buffer.type.dtype));

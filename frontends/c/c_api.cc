@@ -9,15 +9,20 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/time.h"
+#include "ferrite/frontends/c/model_options.h"
 #include "ferrite/frontends/model_file.h"
+#include "ferrite/frontends/model_options.h"
+#include "ferrite/frontends/onnx/import.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/graph_file.h"
@@ -45,8 +50,10 @@ struct FerriteProgram {
   std::string summary;
   std::vector<FerriteTensorInfo> tensors;  // the inputs, then the outputs
   std::vector<int32_t> overwritten_inputs;
+  std::vector<int32_t> depends_on_data;
   std::deque<ferrite::Tensor> initial_tensors;  // which no file can change
   std::vector<const void*> initial_values;
+  ferrite::ModelReader onnx_model;  // null for any other
   FerriteProgramInfo info = {.device = {kDLCPU, 0}};
 };
 
@@ -78,13 +85,16 @@ absl::Status SetDevice(DLDevice device, CompileOptions& options) {
 // Another keeps its `struct_size`, and is refused for that.
 template <typename Struct>
 Struct Complete(const Struct* given) {
-  static_assert(FERRITE_API_VERSION == 3, "accept each earlier size");
+  static_assert(FERRITE_API_VERSION == 4, "accept each earlier size");
   if (given->struct_size == sizeof(Struct)) return *given;
   Struct whole;
   std::memset(&whole, 0, sizeof whole);
   whole.struct_size = given->struct_size;
-  if (whole.struct_size == offsetof(Struct, interrupt)) {
-    std::memcpy(&whole, given, offsetof(Struct, interrupt));
+  bool is_earlier = whole.struct_size == offsetof(Struct, interrupt);
+  if constexpr (std::is_same_v<Struct, FerriteCompileOptions>)
+    is_earlier |= whole.struct_size == offsetof(Struct, fixed_sizes);
+  if (is_earlier) {
+    std::memcpy(&whole, given, given->struct_size);
     whole.struct_size = sizeof whole;
   }
   return whole;
@@ -136,8 +146,10 @@ FerriteProgram* Describe(const Program& program, std::string_view warnings) {
           {tensor.name, tensor.type, tensor.dtype, tensor.rank});
     }
   }
-  for (const core::Parameter& output : core.outputs)
+  for (const core::Parameter& output : core.outputs) {
     result->overwritten_inputs.push_back(output.overwrites);
+    result->depends_on_data.push_back(output.region >= 0 ? 1 : 0);
+  }
   for (const GraphInput& input : program.plan().graph->inputs) {
     result->initial_values.push_back(
         input.initial ? result->initial_tensors.emplace_back(*input.initial)
@@ -157,7 +169,8 @@ FerriteProgram* Describe(const Program& program, std::string_view warnings) {
       .step_count = CountSteps(program.plan(), program.plan().size_hints),
       .summary = result->summary.c_str(),
       .overwritten_inputs = result->overwritten_inputs.data(),
-      .initial_values = result->initial_values.data()};
+      .initial_values = result->initial_values.data(),
+      .depends_on_data = result->depends_on_data.data()};
   return result;
 }
 
@@ -215,18 +228,29 @@ absl::Status Save(std::string_view text,
   return SaveGraph(graph, path);
 }
 
-absl::Status CompileInto(const absl::StatusOr<Graph>& graph,
-                         const FerriteCompileOptions* given,
-                         FerriteProgram** result) {
+absl::Status CompileInto(
+    absl::FunctionRef<absl::StatusOr<Graph>(const ModelOptions&)> read,
+    const FerriteCompileOptions* given, FerriteProgram** result) {
   *result = nullptr;
-  FERRITE_RETURN_IF_ERROR(graph.status());
   FerriteCompileOptions whole = FERRITE_COMPILE_OPTIONS_INIT;
   if (given != nullptr) whole = Complete(given);
   FERRITE_ASSIGN_OR_RETURN(CompileOptions options, Translate(whole));
+  FERRITE_ASSIGN_OR_RETURN(const ModelOptions model, ReadModelOptions(whole));
+  FERRITE_ASSIGN_OR_RETURN(const Graph graph, read(model));
   FERRITE_ASSIGN_OR_RETURN(const std::string warnings,
-                           ApplyTuning(*graph, whole, options));
-  FERRITE_ASSIGN_OR_RETURN(const Program program, Compile(*graph, options));
+                           ApplyTuning(graph, whole, options));
+  FERRITE_ASSIGN_OR_RETURN(const Program program, Compile(graph, options));
   *result = Describe(program, warnings);
+  return absl::OkStatus();
+}
+
+absl::Status CompileOnnx(const absl::StatusOr<ModelReader>& model,
+                         const FerriteCompileOptions* given,
+                         FerriteProgram** result) {
+  *result = nullptr;
+  FERRITE_RETURN_IF_ERROR(model.status());
+  FERRITE_RETURN_IF_ERROR(CompileInto(*model, given, result));
+  (*result)->onnx_model = *model;
   return absl::OkStatus();
 }
 
@@ -244,8 +268,14 @@ FerriteStatus ferrite_compile_text(const char* text, size_t length,
                                    FerriteProgram** program,
                                    FerriteError* error) {
   if (text == nullptr || program == nullptr) return NullArgument(error);
-  const auto graph = ferrite::ParseGraph(std::string_view(text, length));
-  return ToCStatus(ferrite::CompileInto(graph, options, program), error);
+  const auto parse = [&](const ferrite::ModelOptions& model)
+      -> absl::StatusOr<ferrite::Graph> {
+    FERRITE_ASSIGN_OR_RETURN(
+        ferrite::Graph graph,
+        ferrite::ParseGraph(std::string_view(text, length)));
+    return ferrite::Specialize(std::move(graph), model);
+  };
+  return ToCStatus(ferrite::CompileInto(parse, options, program), error);
 }
 
 FerriteStatus ferrite_compile_file(const char* path,
@@ -253,8 +283,24 @@ FerriteStatus ferrite_compile_file(const char* path,
                                    FerriteProgram** program,
                                    FerriteError* error) {
   if (path == nullptr || program == nullptr) return NullArgument(error);
-  const auto graph = ferrite::LoadModel(path);
-  return ToCStatus(ferrite::CompileInto(graph, options, program), error);
+  if (ferrite::IsOnnxPath(path))
+    return ToCStatus(
+        ferrite::CompileOnnx(ferrite::OpenOnnx(path), options, program), error);
+  const auto load = [&](const ferrite::ModelOptions& model) {
+    return ferrite::LoadModel(path, model);
+  };
+  return ToCStatus(ferrite::CompileInto(load, options, program), error);
+}
+
+FerriteStatus ferrite_compile_again(const FerriteProgram* program,
+                                    const FerriteCompileOptions* options,
+                                    FerriteProgram** other,
+                                    FerriteError* error) {
+  if (program == nullptr || other == nullptr) return NullArgument(error);
+  absl::StatusOr<ferrite::ModelReader> model = program->onnx_model;
+  if (!*model)
+    model = ferrite::Invalid("the program did not come from an ONNX model");
+  return ToCStatus(ferrite::CompileOnnx(model, options, other), error);
 }
 
 FerriteStatus ferrite_save_graph(const char* text, size_t length,
@@ -307,6 +353,18 @@ FerriteStatus ferrite_run(FerriteContext* context, const FerriteCall* call,
                           FerriteError* error) {
   if (context == nullptr || call == nullptr) return NullArgument(error);
   return context->core->Run(Complete(call), error);
+}
+
+FerriteStatus ferrite_results(FerriteContext* context, FerriteLayout* layout,
+                              FerriteError* error) {
+  if (context == nullptr || layout == nullptr) return NullArgument(error);
+  return context->core->Results(layout, error);
+}
+
+FerriteStatus ferrite_copy_result(FerriteContext* context, int32_t output,
+                                  void* to, void* stream, FerriteError* error) {
+  if (context == nullptr || to == nullptr) return NullArgument(error);
+  return context->core->CopyResult(output, to, stream, error);
 }
 
 FerriteStatus ferrite_synchronize(FerriteContext* context, void* stream,

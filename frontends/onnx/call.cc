@@ -46,8 +46,11 @@ absl::StatusOr<T> Only(const absl::StatusOr<std::vector<T>>& list,
 }  // namespace
 
 Var Call::operator[](int input) const {
-  if (Has(input)) return *inputs_[input];
-  tracer_.Fail(Invalid("input ", input, " is missing"));
+  if (const Var* tensor =
+          Has(input) ? std::get_if<Var>(&inputs_[input]) : nullptr)
+    return *tensor;
+  tracer_.Fail(Invalid("input ", input,
+                       Has(input) ? " must be a tensor" : " is missing"));
   return {tracer_, Value()};
 }
 
@@ -57,21 +60,22 @@ absl::StatusOr<std::vector<Expr>> Call::Sizes(int input) const {
   if (IsFloat(x.dtype())) {
     return Invalid(Describe(input), " must hold integers, not ", x.dtype());
   }
-  const Known* known = tracer_.Find(x);
-  std::optional<Formulas> sizes = known ? AsFormulas(*known) : std::nullopt;
-  if (!sizes) return tracer_.NotKnown(x, Describe(input));
-  return *std::move(sizes);
+  std::vector<Expr> sizes = tracer_.ReadSizes(x, Stem(input));
+  FERRITE_RETURN_IF_ERROR(tracer_.status());
+  return sizes;
 }
 
 absl::StatusOr<std::vector<int64_t>> Call::Integers(int input) const {
-  FERRITE_ASSIGN_OR_RETURN(const std::vector<Expr> sizes, Sizes(input));
+  const Var x = (*this)[input];
+  if (IsFloat(x.dtype()))
+    return Invalid(Describe(input), " must hold integers, not ", x.dtype());
   std::vector<int64_t> integers;
-  for (const Expr& size : sizes) {
-    if (!size.is_constant()) {
-      return tracer_.NotKnown((*this)[input], Describe(input));
-    }
-    integers.push_back(size.constant_term());
+  for (const std::optional<Expr>& size : tracer_.Deduce(x)) {
+    if (!size || !size->is_constant())
+      return tracer_.NotKnown(x, Describe(input));
+    integers.push_back(size->constant_term());
   }
+  FERRITE_RETURN_IF_ERROR(tracer_.status());
   return integers;
 }
 
@@ -130,6 +134,11 @@ std::vector<int64_t> Call::Ints(std::string_view name,
   return fallback;
 }
 
+std::span<const double> Call::Floats(std::string_view name) {
+  const auto* list = Find<std::vector<double>>(name);
+  return list ? *list : std::span<const double>();
+}
+
 std::string_view Call::Choice(std::string_view name,
                               std::initializer_list<std::string_view> choices) {
   if (const auto* value = Find<std::string>(name)) {
@@ -168,9 +177,22 @@ const TensorType* Call::Declared(int output) const {
   return port != ports_.end() && port->type.ok() ? &*port->type : nullptr;
 }
 
+absl::StatusOr<const Body*> Call::Subgraph(std::string_view name) {
+  const auto* body = Find<std::shared_ptr<const Body>>(name);
+  if (body == nullptr)
+    return Invalid("the attribute ", Quote(name), " is missing");
+  return body->get();
+}
+
+absl::StatusOr<std::vector<Var>> Call::Inline(const Body& body,
+                                              const Items& inputs) const {
+  FERRITE_ASSIGN_OR_RETURN(const Items outputs, Inline(body, inputs, tracer_));
+  return AsTensors(outputs);
+}
+
 absl::Status Call::CheckAllRead() const {
   for (const auto& [name, setting] : step_.settings) {
-    if (!read_.contains(&setting)) {
+    if (!read_->contains(&setting)) {
       return Unsupported("the attribute ", Quote(name),
                          " is not supported in opset ", opset_);
     }
@@ -181,7 +203,7 @@ absl::Status Call::CheckAllRead() const {
 const Setting* Call::Read(std::string_view name) {
   const auto found = step_.settings.find(name);
   if (found == step_.settings.end()) return nullptr;
-  read_.insert(&found->second);
+  read_->insert(&found->second);
   return &found->second;
 }
 
@@ -190,9 +212,25 @@ void Call::Refuse(std::string_view name, std::string_view reason) {
 }
 
 std::string Call::Describe(int input) const {
-  return absl::StrCat(
-      "input ", input,
-      Has(input) ? " (" + Quote(step_.inputs[input]) + ")" : "");
+  return absl::StrCat("input ", input,
+                      Has(input) ? " (" + Quote(Stem(input)) + ")" : "");
+}
+
+absl::StatusOr<std::vector<Var>> AsTensors(std::span<const Item> items) {
+  std::vector<Var> tensors;
+  for (const Item& item : items) {
+    if (!std::holds_alternative<Var>(item))
+      return Unsupported(
+          "a sequence or an optional value whose structure is not static is "
+          "not supported");
+    tensors.push_back(std::get<Var>(item));
+  }
+  return tensors;
+}
+
+Var Stack(std::vector<Var> slices, int axis) {
+  for (Var& slice : slices) slice = slice.Unsqueeze(axis);
+  return slices[0].tracer().Concat(slices, axis);
 }
 
 absl::StatusOr<int> Axis(int64_t axis, int rank) {

@@ -9,6 +9,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <memory>
 #include <optional>
 #include <set>
 #include <span>
@@ -29,27 +30,45 @@
 
 namespace ferrite::onnx {
 
-// An input that is left out is empty.
-using Inputs = std::vector<std::optional<Var>>;
+// A list of tensors: the slices of `stack` along its first axis, and then
+// `items`.
+struct Sequence {
+  std::optional<Var> stack;
+  std::vector<Var> items;
+  // In a loop's body: unknown elements come first, so it can only be added to.
+  // The number says which of the carried values it is.
+  std::optional<int> carried;
+};
+
+// What a name stands for. An input that is left out is empty, and so is an
+// optional value without an element. One with an element is that element.
+using Item = std::variant<std::monostate, Var, Sequence>;
+using Items = std::vector<Item>;
 
 // What an operator gives. It may be more than the model asks for.
 struct Results {
-  Results(Var only) : vars{only} {}  // NOLINT(*-explicit-*)
-  Results(std::vector<Var> all)      // NOLINT(*-explicit-*)
-      : vars(std::move(all)) {}
-  Results(std::initializer_list<Var> all) : vars(all) {}
+  // NOLINTBEGIN(*-explicit-*)
+  Results(Var only) : items{only} {}
+  Results(Sequence only) : items{std::move(only)} {}
+  Results(const std::vector<Var>& all) : items(all.begin(), all.end()) {}
+  Results(Items all) : items(std::move(all)) {}
+  // NOLINTEND(*-explicit-*)
+  Results(std::initializer_list<Var> all) : items(all.begin(), all.end()) {}
 
-  std::vector<Var> vars;
+  // Precondition: it is a tensor.
+  Var operator[](int output) const { return std::get<Var>(items[output]); }
+
+  Items items;
 };
 
 class Call {
  public:
-  // Translates a branch or a loop's body, where the call stands.
-  using Inliner = absl::FunctionRef<absl::StatusOr<std::vector<Var>>(
-      const Body&, const Inputs&)>;
+  // Translates a branch or a loop's body, into the call's graph or a subgraph.
+  using Inliner = absl::FunctionRef<absl::StatusOr<Items>(
+      const Body&, const Items&, Tracer&)>;
 
   // All but `inputs` must outlive the call. `ports` are its body's outputs.
-  Call(Tracer& tracer, const Step& step, Inputs inputs, int64_t opset,
+  Call(Tracer& tracer, const Step& step, Items inputs, int64_t opset,
        Inliner inliner, std::span<const Port> ports = {})
       : tracer_(tracer),
         step_(step),
@@ -58,11 +77,22 @@ class Call {
         inliner_(inliner),
         ports_(ports) {}
 
+  // The same call with other inputs, for one operator to be defined by another.
+  Call With(Items inputs) const {
+    Call other = *this;
+    other.inputs_ = std::move(inputs);
+    return other;
+  }
+
   Tracer& tracer() const { return tracer_; }
   int64_t opset() const { return opset_; }
 
   int input_count() const { return inputs_.size(); }
-  bool Has(int input) const { return input < input_count() && inputs_[input]; }
+  bool Has(int input) const {
+    return input < input_count() &&
+           !std::holds_alternative<std::monostate>(inputs_[input]);
+  }
+  const Items& inputs() const { return inputs_; }
   Var operator[](int input) const;
 
   int output_count() const { return step_.outputs.size(); }
@@ -74,9 +104,18 @@ class Call {
   // null.
   const TensorType* Declared(int output) const;
 
-  // The elements of an input, which must be known on import. Only sizes may be
-  // symbolic.
+  // The elements of an input, which are sizes. One that comes from data fails
+  // the call if it is negative.
   absl::StatusOr<std::vector<Expr>> Sizes(int input) const;
+
+  // What to call a size that is read from an input.
+  std::string_view Stem(int input) const {
+    return input < std::ssize(step_.inputs)
+               ? std::string_view(step_.inputs[input])
+               : "read";
+  }
+
+  // The elements of an input, which must be constants.
   absl::StatusOr<std::vector<int64_t>> Integers(int input) const;
   absl::StatusOr<std::vector<double>> Numbers(int input) const;
   // Likewise, for an input that must have one element.
@@ -103,6 +142,7 @@ class Call {
   double Float(std::string_view name, float fallback);
   std::vector<int64_t> Ints(std::string_view name,
                             std::vector<int64_t> fallback = {});
+  std::span<const double> Floats(std::string_view name);
   // One of `choices`, of which the first is the default.
   std::string_view Choice(std::string_view name,
                           std::initializer_list<std::string_view> choices);
@@ -116,10 +156,17 @@ class Call {
   absl::StatusOr<std::optional<std::vector<int64_t>>> AttributeOrInput(
       std::string_view name, int input, int64_t since);
 
-  absl::StatusOr<std::vector<Var>> Inline(const Body& body,
-                                          const Inputs& inputs) const {
-    return inliner_(body, inputs);
+  // The attribute `name`, which is a graph.
+  absl::StatusOr<const Body*> Subgraph(std::string_view name);
+
+  absl::StatusOr<Items> Inline(const Body& body, const Items& inputs,
+                               Tracer& tracer) const {
+    return inliner_(body, inputs, tracer);
   }
+
+  // The same in the call's own graph, for a body whose outputs are tensors.
+  absl::StatusOr<std::vector<Var>> Inline(const Body& body,
+                                          const Items& inputs) const;
 
   // Fails if the model gives an attribute that has not been asked for.
   absl::Status CheckAllRead() const;
@@ -131,12 +178,19 @@ class Call {
 
   Tracer& tracer_;
   const Step& step_;
-  Inputs inputs_;
+  Items inputs_;
   int64_t opset_;
   Inliner inliner_;
   std::span<const Port> ports_;
-  std::set<const Setting*> read_;
+  std::shared_ptr<std::set<const Setting*>> read_ =
+      std::make_shared<std::set<const Setting*>>();
 };
+
+// Fails unless each is a tensor.
+absl::StatusOr<std::vector<Var>> AsTensors(std::span<const Item> items);
+
+// `slices` along a new axis. Precondition: there is one at least.
+Var Stack(std::vector<Var> slices, int axis);
 
 // An axis of a tensor of `rank` axes, counted from the front.
 absl::StatusOr<int> Axis(int64_t axis, int rank);

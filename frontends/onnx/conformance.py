@@ -22,21 +22,26 @@ from functools import partial
 from pathlib import Path
 
 _ROOT = Path(__file__).resolve().parents[2]
-_LEAST_PASSED = 1800
+_LEAST_PASSED = 2100
 _TIMEOUT_SECONDS = 600
 # The importer's words for what is beyond it. Any other error is a fault.
 _REFUSAL = re.compile(
     r"unsupported operators: .*|[^:\n]* not supported|must be known on import"
 )
-# These graphs take log(1 + tiny), but have the outputs and the zero tolerance of
-# the operator that they expand. No faithful run meets that, so they get the default.
-_TOO_STRICT = re.compile(r"test_logsoftmax_small_log_probability_.*_expanded(_ver18)?")
+# The first take log(1 + tiny), but have the outputs and the zero tolerance of the
+# operator that they expand. The others expect the rounding errors of NumPy's FFT,
+# where the result is 0. No faithful run meets that, so they get the default.
+_TOO_STRICT = re.compile(
+    r"test_logsoftmax_small_log_probability_.*_expanded(_ver18)?|test_dft_inverse.*"
+)
+# These expect the very numbers of NumPy's generator, which ONNX does not specify.
+_RANDOM = re.compile(r"test_bernoulli.*|test_training_dropout(_default)?(_mask)?")
 # It expects the overhang of a last window to count as padding. The same case in
 # onnx 1.22 does not, nor do ONNX Runtime and PyTorch.
 _DISPUTED = (
     "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
 )
-_KINDS = ("passed", "refused", "disputed", "wrong", "broken")
+_KINDS = ("passed", "refused", "disputed", "random", "wrong", "broken")
 
 
 @dataclass(frozen=True)
@@ -87,6 +92,8 @@ def _replay(command: list[str], case: Path) -> Outcome:
     differs = result.returncode == 1 and "differs" in report
     if differs and case.name == _DISPUTED:
         return Outcome(case.name, "disputed")
+    if differs and _RANDOM.fullmatch(case.name):
+        return Outcome(case.name, "random")
     return Outcome(case.name, "wrong" if differs else "broken", report)
 
 

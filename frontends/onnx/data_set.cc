@@ -13,6 +13,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "ferrite/frontends/model_options.h"
 #include "ferrite/frontends/onnx/model.h"
 #include "ferrite/frontends/onnx/reader.h"
 #include "ferrite/frontends/onnx/specialize.h"
@@ -27,18 +28,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Reads the file of each port: input_0.pb and so on.
+// Reads a file for each of `ports`: input_0.pb and so on.
 absl::StatusOr<std::vector<Tensor>> ReadTensors(const fs::path& folder,
                                                 std::string_view kind,
-                                                std::span<const Port> ports) {
+                                                const auto& ports) {
   std::vector<Tensor> tensors;
-  for (const Port& port : ports) {
+  for (const auto& port : ports) {
     const std::string name = absl::StrCat(kind, "_", tensors.size(), ".pb");
     absl::StatusOr<Tensor> tensor = ReadTensorFile(folder / name);
-    if (!tensor.ok()) {
+    if (!tensor.ok())
       return Within(absl::StrCat(kind, " ", Quote(port.name), " in ", name),
                     tensor.status());
-    }
     tensors.push_back(*std::move(tensor));
   }
   return tensors;
@@ -58,22 +58,28 @@ absl::StatusOr<DataSet> Load(const fs::path& folder) {
     if (!port.type.ok()) {
       return Within("input " + Quote(port.name), port.type.status());
     }
+    if (port.is_optional &&
+        !fs::exists(folder /
+                    absl::StrCat("input_", &port - ports.data(), ".pb")))
+      return Unsupported("an optional input that is left out is not supported");
   }
   FERRITE_ASSIGN_OR_RETURN(std::vector<Tensor> inputs,
                            ReadTensors(folder, "input", ports));
   InputValues values;
+  ModelOptions options;
   for (size_t i = 0; i < ports.size(); ++i) {
+    options.examples[ports[i].name] = inputs[i].shape();
     values[ports[i].name] =
         std::make_shared<const Tensor>(std::move(inputs[i]));
   }
 
   DataSet data;
-  FERRITE_ASSIGN_OR_RETURN(data.graph, Specialize(*model, values));
+  FERRITE_ASSIGN_OR_RETURN(data.graph, Specialize(*model, options, values));
   for (const GraphInput& input : data.graph.inputs) {
     data.inputs.push_back(*values[input.name]);
   }
   FERRITE_ASSIGN_OR_RETURN(data.outputs,
-                           ReadTensors(folder, "output", model->graph.outputs));
+                           ReadTensors(folder, "output", data.graph.outputs));
   return data;
 }
 

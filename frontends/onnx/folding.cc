@@ -64,8 +64,116 @@ std::optional<Expr> Divide(Op op, const Expr& a, const Expr& b) {
   return op == Op::kTruncDiv ? quotient : a - quotient * b;
 }
 
-// A bool is 0 or 1.
-std::optional<Expr> Compute(Op op, DType result, std::span<const Expr> x) {
+std::optional<Formulas> FoldPointwise(const Node& node, Operands operands) {
+  std::vector<Formulas> columns;
+  for (const Known* operand : operands) {
+    std::optional<Formulas> column = AsFormulas(*operand);
+    if (!column) return std::nullopt;
+    columns.push_back(*std::move(column));
+  }
+  Formulas result;
+  for (size_t i = 0; i < columns[0].size(); ++i) {
+    Formulas row;
+    for (const Formulas& column : columns) row.push_back(column[i]);
+    const std::optional<Expr> element =
+        FoldOperation(node.pointwise, node.results[0].dtype, row);
+    if (!element) return std::nullopt;
+    result.push_back(*element);
+  }
+  return result;
+}
+
+// Only of a whole tensor, such as the product of a shape.
+std::optional<Formulas> FoldReduction(const Node& node, const Formulas& x) {
+  if (Product(node.results[0].shape) != 1 || node.results.size() != 1) {
+    return std::nullopt;
+  }
+  Expr total = x[0];
+  for (const Expr& next : std::span(x).subspan(1)) {
+    if (node.combiner == Combiner::kSum) total += next;
+    if (node.combiner == Combiner::kProduct) total *= next;
+    if (node.combiner == Combiner::kMax) total = Max(total, next);
+    if (node.combiner == Combiner::kMin) total = Min(total, next);
+  }
+  return Formulas{total};
+}
+
+std::optional<Formulas> FoldMovement(const Graph& graph, const Node& node,
+                                     Operands operands) {
+  Formulas table;
+  std::vector<const Tensor*> indices;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (i >= CountMoved(node)) {
+      if (indices.emplace_back(AsTensor(*operands[i])) == nullptr)
+        return std::nullopt;
+      continue;
+    }
+    const std::optional<Formulas> elements = AsFormulas(*operands[i]);
+    if (!elements) return std::nullopt;
+    table.insert(table.end(), elements->begin(), elements->end());
+  }
+  const std::optional<std::vector<int64_t>> sources =
+      FindSources(graph, node, indices);
+  if (!sources) return std::nullopt;
+  Formulas result;
+  for (const int64_t source : *sources) result.push_back(table[source]);
+  return result;
+}
+
+// For a node that involves a size.
+std::optional<Formulas> FoldSymbolic(const Graph& graph, const Node& node,
+                                     Operands operands) {
+  const TensorType& type = node.results[0];
+  if (!MayHoldSizes(type.dtype)) return std::nullopt;
+  switch (node.primitive) {
+    case Primitive::kSplat: {
+      const auto* size = std::get_if<Expr>(&node.attributes.at("value"));
+      if (size == nullptr) return std::nullopt;
+      return Formulas(Product(type.shape).constant_term(),
+                      type.dtype == DType::kBool ? IsNonZero(*size) : *size);
+    }
+    case Primitive::kPointwise:
+      return FoldPointwise(node, operands);
+    case Primitive::kReduce: {
+      const auto* formulas = std::get_if<Formulas>(operands[0]);
+      return formulas ? FoldReduction(node, *formulas) : std::nullopt;
+    }
+    default:
+      return CountMoved(node) > 0 ? FoldMovement(graph, node, operands)
+                                  : std::nullopt;
+  }
+}
+
+// Empty if the node cannot be folded.
+std::vector<Known> FoldNode(const Graph& graph, const Node& node,
+                            Operands operands) {
+  if (!std::ranges::all_of(node.results, IsSmall)) return {};
+  std::vector<const Tensor*> tensors;
+  for (const Known* operand : operands) tensors.push_back(AsTensor(*operand));
+  if (std::ranges::count(tensors, nullptr) == 0) {
+    if (auto computed = interpreter::EvaluateNode(node, tensors, {});
+        computed.ok()) {
+      std::vector<Known> results;
+      for (Tensor& tensor : *computed) {
+        results.emplace_back(std::make_shared<const Tensor>(std::move(tensor)));
+      }
+      return results;
+    }
+    if (node.primitive != Primitive::kSplat) return {};
+  }
+  std::optional<Formulas> formulas = FoldSymbolic(graph, node, operands);
+  if (!formulas) return {};
+  for (Expr& formula : *formulas) {
+    if (formula.overflowed()) return {};
+    formula = Ranges().Simplify(formula);
+  }
+  return {FromFormulas(*std::move(formulas), node.results[0])};
+}
+
+}  // namespace
+
+std::optional<Expr> FoldOperation(PointwiseOp op, DType result,
+                                  std::span<const Expr> x) {
   const bool logical = result == DType::kBool;
   switch (op) {
     case Op::kCast:
@@ -109,132 +217,37 @@ std::optional<Expr> Compute(Op op, DType result, std::span<const Expr> x) {
   return std::nullopt;
 }
 
-std::optional<Formulas> FoldPointwise(const Node& node, Operands operands) {
-  std::vector<Formulas> columns;
-  for (const Known* operand : operands) {
-    std::optional<Formulas> column = AsFormulas(*operand);
-    if (!column) return std::nullopt;
-    columns.push_back(*std::move(column));
-  }
-  Formulas result;
-  for (size_t i = 0; i < columns[0].size(); ++i) {
-    Formulas row;
-    for (const Formulas& column : columns) row.push_back(column[i]);
-    const std::optional<Expr> element =
-        Compute(node.pointwise, node.results[0].dtype, row);
-    if (!element) return std::nullopt;
-    result.push_back(*element);
-  }
-  return result;
+size_t CountMoved(const Node& node) {
+  using enum Primitive;
+  if (node.primitive == kGather ||
+      (node.primitive == kScatter && node.pointwise == kOverwrite))
+    return FirstIndexOperand(node);
+  return IsView(node) || node.primitive == kPad || node.primitive == kConcat
+             ? node.operands.size()
+             : 0;
 }
 
-// Only of a whole tensor, such as the product of a shape.
-std::optional<Formulas> FoldReduction(const Node& node, const Formulas& x) {
-  if (Product(node.results[0].shape) != 1 || node.results.size() != 1) {
-    return std::nullopt;
-  }
-  Expr total = x[0];
-  for (const Expr& next : std::span(x).subspan(1)) {
-    if (node.combiner == Combiner::kSum) total += next;
-    if (node.combiner == Combiner::kProduct) total *= next;
-    if (node.combiner == Combiner::kMax) total = Max(total, next);
-    if (node.combiner == Combiner::kMin) total = Min(total, next);
-  }
-  return Formulas{total};
-}
-
-// A node that only moves elements moves their positions in a table just as
-// well.
-std::optional<Formulas> FoldMovement(const Graph& graph, Node node,
-                                     Operands operands) {
-  const size_t first_index = FirstIndexOperand(node);
-  Formulas table;
+// A node that only moves elements moves their positions just as well.
+std::optional<std::vector<int64_t>> FindSources(
+    const Graph& graph, Node node, std::span<const Tensor* const> indices) {
   std::deque<Tensor> positions;
-  std::vector<const Tensor*> tensors;
-  for (size_t i = 0; i < operands.size(); ++i) {
-    if (first_index > 0 && i >= first_index) {
-      if (tensors.emplace_back(AsTensor(*operands[i])) == nullptr) {
-        return std::nullopt;
-      }
-      continue;
-    }
-    const std::optional<Formulas> elements = AsFormulas(*operands[i]);
-    if (!elements) return std::nullopt;
-    Tensor& tensor = positions.emplace_back(
-        Zeros(DType::kI64, graph.type(node.operands[i]).shape));
-    for (int64_t k = 0; k < tensor.size(); ++k) {
-      tensor.SetBits(k, table.size() + k);
-    }
-    table.insert(table.end(), elements->begin(), elements->end());
-    tensors.push_back(&tensor);
+  std::vector<const Tensor*> operands;
+  int64_t next = 0;
+  for (const Value operand : std::span(node.operands).first(CountMoved(node))) {
+    Tensor& tensor =
+        positions.emplace_back(Zeros(DType::kI64, graph.type(operand).shape));
+    for (int64_t k = 0; k < tensor.size(); ++k) tensor.SetBits(k, next++);
+    operands.push_back(&tensor);
   }
+  operands.insert(operands.end(), indices.begin(), indices.end());
   node.results[0].dtype = DType::kI64;
-  const auto moved = interpreter::EvaluateNode(node, tensors, {});
+  const auto moved = interpreter::EvaluateNode(node, operands, {});
   if (!moved.ok()) return std::nullopt;
-  Formulas result;
-  for (int64_t k = 0; k < moved->front().size(); ++k) {
-    result.push_back(table[moved->front().GetBits(k)]);
-  }
-  return result;
+  std::vector<int64_t> sources;
+  for (int64_t k = 0; k < moved->front().size(); ++k)
+    sources.push_back(moved->front().GetBits(k));
+  return sources;
 }
-
-// For a node that involves a size.
-std::optional<Formulas> FoldSymbolic(const Graph& graph, const Node& node,
-                                     Operands operands) {
-  const TensorType& type = node.results[0];
-  if (!MayHoldSizes(type.dtype)) return std::nullopt;
-  switch (node.primitive) {
-    case Primitive::kSplat: {
-      const auto* size = std::get_if<Expr>(&node.attributes.at("value"));
-      if (size == nullptr) return std::nullopt;
-      return Formulas(Product(type.shape).constant_term(),
-                      type.dtype == DType::kBool ? IsNonZero(*size) : *size);
-    }
-    case Primitive::kPointwise:
-      return FoldPointwise(node, operands);
-    case Primitive::kReduce: {
-      const auto* formulas = std::get_if<Formulas>(operands[0]);
-      return formulas ? FoldReduction(node, *formulas) : std::nullopt;
-    }
-    case Primitive::kScatter:
-      if (node.pointwise != kOverwrite) return std::nullopt;
-      [[fallthrough]];
-    case Primitive::kPad:
-    case Primitive::kConcat:
-    case Primitive::kGather:
-      return FoldMovement(graph, node, operands);
-    default:
-      return IsView(node) ? FoldMovement(graph, node, operands) : std::nullopt;
-  }
-}
-
-// Empty if the node cannot be folded.
-std::vector<Known> FoldNode(const Graph& graph, const Node& node,
-                            Operands operands) {
-  if (!std::ranges::all_of(node.results, IsSmall)) return {};
-  std::vector<const Tensor*> tensors;
-  for (const Known* operand : operands) tensors.push_back(AsTensor(*operand));
-  if (std::ranges::count(tensors, nullptr) == 0) {
-    if (auto computed = interpreter::EvaluateNode(node, tensors, {});
-        computed.ok()) {
-      std::vector<Known> results;
-      for (Tensor& tensor : *computed) {
-        results.emplace_back(std::make_shared<const Tensor>(std::move(tensor)));
-      }
-      return results;
-    }
-    if (node.primitive != Primitive::kSplat) return {};
-  }
-  std::optional<Formulas> formulas = FoldSymbolic(graph, node, operands);
-  if (!formulas) return {};
-  for (Expr& formula : *formulas) {
-    if (formula.overflowed()) return {};
-    formula = Ranges().Simplify(formula);
-  }
-  return {FromFormulas(*std::move(formulas), node.results[0])};
-}
-
-}  // namespace
 
 bool IsSmall(const TensorType& type) {
   const auto is_short = [](const Expr& extent) {

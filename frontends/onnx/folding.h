@@ -7,6 +7,7 @@
 #ifndef FERRITE_FRONTENDS_ONNX_FOLDING_H_
 #define FERRITE_FRONTENDS_ONNX_FOLDING_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -14,8 +15,10 @@
 #include <variant>
 #include <vector>
 
+#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
+#include "ferrite/ir/ops.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/tensor.h"
 
@@ -39,6 +42,18 @@ std::optional<Formulas> AsFormulas(const Known& known);
 // A tensor in place of formulas that are all constant. Precondition:
 // IsSmall(type).
 Known FromFormulas(Formulas formulas, const TensorType& type);
+
+// One element of a pointwise operation on integers. A bool is 0 or 1.
+std::optional<Expr> FoldOperation(PointwiseOp op, DType result,
+                                  std::span<const Expr> x);
+
+// If `node` only moves elements, from how many of its operands; otherwise 0.
+size_t CountMoved(const Node& node);
+
+// For each element of such a node's result, its position in those operands, end
+// to end. `indices` are the other operands. Precondition: all are small.
+std::optional<std::vector<int64_t>> FindSources(
+    const Graph& graph, Node node, std::span<const Tensor* const> indices);
 
 // The outputs of a graph of primitives, given its inputs. Empty if a step is
 // not small, would fault, or does to a size what the algebra cannot express.

@@ -21,6 +21,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "ferrite/frontends/onnx/narrow_type.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/tensor.h"
 
@@ -65,11 +66,13 @@ struct Port {
   std::string name;
   absl::StatusOr<TensorType> type =
       absl::InvalidArgumentError("it has no type");
+  const NarrowType* narrow = nullptr;
+  bool is_optional = false;
 };
 
-// A tensor of 4-bit integers, whose Data is its bytes in a row.
-struct Nibbles {
-  bool is_signed = false;
+// A tensor of a narrow type, whose Data is its bytes in a row.
+struct Packed {
+  const NarrowType* type = nullptr;
   std::vector<int64_t> shape;
 };
 
@@ -79,8 +82,7 @@ struct Body {
   std::vector<Port> inputs, outputs;
   std::vector<std::pair<std::string, Data>> initializers;
   std::vector<Step> steps;
-  std::map<std::string, Nibbles, std::less<>>
-      nibbles;  // among the initializers
+  std::map<std::string, Packed, std::less<>> packed;  // among the initializers
 };
 
 struct Function {

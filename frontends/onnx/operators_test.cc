@@ -73,7 +73,7 @@ absl::StatusOr<std::vector<Tensor>> Compute(const Example& example,
   }
   model.graph.steps = {step};
   FERRITE_RETURN_IF_ERROR(CheckSupport(model));
-  FERRITE_ASSIGN_OR_RETURN(const Graph graph, Specialize(model, values));
+  FERRITE_ASSIGN_OR_RETURN(const Graph graph, Specialize(model, {}, values));
   std::vector<Tensor> inputs;
   for (const GraphInput& input : graph.inputs) {
     inputs.push_back(*values[input.name]);

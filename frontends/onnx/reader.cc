@@ -18,6 +18,7 @@
 #include "ferrite/frontends/onnx/element_type.h"
 #include "ferrite/frontends/onnx/external_data.h"
 #include "ferrite/frontends/onnx/model.h"
+#include "ferrite/frontends/onnx/narrow_type.h"
 #include "ferrite/frontends/onnx/outline.h"
 #include "ferrite/frontends/onnx/schema.pb.h"
 #include "ferrite/frontends/onnx/tensor_reader.h"
@@ -39,17 +40,18 @@ absl::Status Malformed(std::string_view kind) {
 
 absl::StatusOr<TensorType> ReadType(const schema::TypeProto& proto) {
   if (proto.has_sequence_type()) {
-    return Unsupported("sequences are not supported");
+    return Unsupported("a sequence of unknown length is not supported");
   }
-  if (proto.has_optional_type()) {
-    return Unsupported("optional values are not supported");
-  }
+  if (proto.has_optional_type())
+    return ReadType(proto.optional_type().elem_type());
   if (!proto.has_tensor_type()) {
     return Unsupported("it is not declared as a dense tensor");
   }
   TensorType type;
-  FERRITE_ASSIGN_OR_RETURN(type.dtype,
-                           ElementType(proto.tensor_type().elem_type()));
+  const NarrowType* narrow = NarrowType::Find(proto.tensor_type().elem_type());
+  FERRITE_ASSIGN_OR_RETURN(
+      type.dtype, narrow ? narrow->held_in()
+                         : ElementType(proto.tensor_type().elem_type()));
   if (!proto.tensor_type().has_shape()) {
     return Unsupported("its rank is not declared");
   }
@@ -64,6 +66,12 @@ absl::StatusOr<TensorType> ReadType(const schema::TypeProto& proto) {
     }
   }
   return type;
+}
+
+Port ReadPort(const schema::ValueInfoProto& proto) {
+  return {proto.name(), ReadType(proto.type()),
+          NarrowType::Find(proto.type().tensor_type().elem_type()),
+          proto.type().has_optional_type()};
 }
 
 std::string ReadDomain(const std::string& domain) {
@@ -108,10 +116,10 @@ class GraphReader {
     CheckFields(proto);
     Body body = {.name = proto.name()};
     for (const auto& port : proto.input()) {
-      body.inputs.push_back({port.name(), ReadType(port.type())});
+      body.inputs.push_back(ReadPort(port));
     }
     for (const auto& port : proto.output()) {
-      body.outputs.push_back({port.name(), ReadType(port.type())});
+      body.outputs.push_back(ReadPort(port));
     }
     std::set<std::string_view> names;
     for (TensorProto& tensor : *proto.mutable_initializer()) {
@@ -119,8 +127,8 @@ class GraphReader {
         status_.Update(Invalid("the initializer ", Quote(tensor.name()),
                                " is defined twice"));
       }
-      if (std::optional<Nibbles> nibbles = TakeAsBytes(tensor))
-        body.nibbles[tensor.name()] = *std::move(nibbles);
+      if (std::optional<Packed> packed = TakeAsBytes(tensor))
+        body.packed[tensor.name()] = *std::move(packed);
       const size_t i = body.initializers.size();
       const auto raw = i < raw_data.size() ? raw_data[i] : std::nullopt;
       body.initializers.emplace_back(tensor.name(), Read(tensor, raw));
@@ -250,7 +258,10 @@ absl::StatusOr<Tensor> ReadTensorFile(const std::string& path) {
   FERRITE_ASSIGN_OR_RETURN(const auto file, files.Model());
   TensorProto proto;
   if (!proto.ParseFromString(file->bytes())) return Malformed("tensor");
-  return ReadTensor(proto, files);
+  const std::optional<Packed> packed = TakeAsBytes(proto);
+  FERRITE_ASSIGN_OR_RETURN(Tensor tensor, ReadTensor(proto, files));
+  if (packed) return Unpack(tensor, *packed);
+  return tensor;
 }
 
 }  // namespace ferrite::onnx

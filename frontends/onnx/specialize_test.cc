@@ -37,7 +37,7 @@ using ::testing::Not;
 absl::StatusOr<Graph> Import(const Model& model,
                              const InputValues& values = {}) {
   FERRITE_RETURN_IF_ERROR(CheckSupport(model));
-  FERRITE_ASSIGN_OR_RETURN(Graph graph, Specialize(model, values));
+  FERRITE_ASSIGN_OR_RETURN(Graph graph, Specialize(model, {}, values));
   FERRITE_RETURN_IF_ERROR(Verify(graph));
   return graph;
 }
@@ -137,19 +137,19 @@ TEST(ShapesTest, SqueezeWithoutAxesChecksItsGuess) {
               StatusIs(_, HasSubstr("Squeeze lists no axes")));
 }
 
-TEST(SpecializeTest, FixesOnlyTheInputsThatCarryShapes) {
+TEST(SpecializeTest, FixesOnlyTheInputsThatMustBeKnown) {
   const Model model = MakeModel(
       17, "x: f32[6], shape: i64[2], axis: i64[]",
       {MakeStep("m = Reshape(x, shape)"), MakeStep("y = CumSum(m, axis)")},
       {"y"});
   EXPECT_EQ(Text(model),
-            "Reshape 'm': input 1 ('shape') must be known on import, but "
-            "depends on the elements of 'shape'");
+            "CumSum 'y': input 1 ('axis') must be known on import, but depends "
+            "on the elements of 'axis', which can be fixed then");
   const InputValues values = {{"x", *MakeData("full([6], 1.0)")},
                               {"shape", *MakeData("i64[2] {2, 3}")},
                               {"axis", *MakeData("i64[] {1}")}};
-  EXPECT_THAT(Text(model, values), AllOf(HasSubstr("graph model(x: f32[6])"),
-                                         HasSubstr("y: f32[2, 3] = cumsum")));
+  EXPECT_THAT(Text(model, values),
+              HasSubstr("graph model(x: f32[6], shape: i64[2])"));
 }
 
 TEST(SpecializeTest, AnInitializerIsAConstantEvenIfItIsAnInput) {
@@ -195,11 +195,14 @@ TEST(ControlFlowTest, TakesTheBranchThatAShapeDecides) {
   EXPECT_THAT(Outputs(model("x: f32[2]"), "f32[2] {1, 2}"),
               Gives("f32[2] {-1, -2}"));
   EXPECT_THAT(Outputs(model("x: f32[1]"), "f32[1] {1}"), Gives("f32[1] {1}"));
-  EXPECT_THAT(Text(model("x: f32[n]")),
-              HasSubstr("If 'y': the condition must be"));
+  EXPECT_THAT(Text(model("x: f32[2]")), Not(HasSubstr("if(")));
+  EXPECT_THAT(Outputs(model("x: f32[n]"), "f32[2] {1, 2}", {{"n", 2}}),
+              Gives("f32[2] {-1, -2}"));
+  EXPECT_THAT(Outputs(model("x: f32[n]"), "f32[1] {1}", {{"n", 1}}),
+              Gives("f32[1] {1}"));
 }
 
-TEST(ControlFlowTest, UnrollsALoopUntilItsConditionFails) {
+TEST(ControlFlowTest, RunsALoopUntilItsConditionFails) {
   const auto model = [](std::string_view last) {
     const Body body = MakeBody(
         "i: i64[], on: bool[], sum: f32[]",
@@ -213,8 +216,7 @@ TEST(ControlFlowTest, UnrollsALoopUntilItsConditionFails) {
   };
   EXPECT_THAT(Outputs(model("i64[] {2}"), "f32[] {5}"),
               Gives("f32[3] {5, 10, 15}"));
-  EXPECT_THAT(Text(model("i64[] {5000}")),
-              HasSubstr("must end within 1024 iterations"));
+  EXPECT_THAT(Text(model("i64[] {5000}")), HasSubstr("while("));
 }
 
 TEST(ControlFlowTest, ScansAlongAnyAxisInEitherDirection) {
@@ -239,19 +241,19 @@ TEST(ControlFlowTest, ScansAlongAnyAxisInEitherDirection) {
 TEST(ErrorTest, ListsAllTheUnsupportedOperators) {
   Model model = MakeModel(
       10, "x: f32[2]",
-      {MakeStep("a = NonZero(x)"), MakeStep("b = NonZero(x)"),
+      {MakeStep("a = Adam(x)"), MakeStep("b = Adam(x)"),
        MakeStep("c = com.example.Relu(x)"), MakeStep("d = Clip(x)"),
        MakeStep("e = my.F(x)"),
-       MakeStep("f = If(x)", {{"then_branch",
-                               Subgraph(MakeBody(
-                                   "", {MakeStep("z = Unique(x)")}, {"z"}))}})},
+       MakeStep("f = If(x)",
+                {{"then_branch",
+                  Subgraph(MakeBody("", {MakeStep("z = Pack(x)")}, {"z"}))}})},
       {"a"});
   model.functions[{"my", "F"}] = {
       MakeBody("x: f32[]", {MakeStep("y = Det(x)")}, {"y"}), {}, 17};
   EXPECT_THAT(Import(model),
               StatusIs(absl::StatusCode::kUnimplemented,
-                       "unsupported operators: Clip of opset 10, Det, NonZero "
-                       "(2 nodes), Unique, com.example.Relu"));
+                       "unsupported operators: Adam (2 nodes), Clip of opset "
+                       "10, Det, Pack, com.example.Relu"));
   model.opset = 99;
   EXPECT_THAT(Text(model), HasSubstr("of opset 99"));
 }

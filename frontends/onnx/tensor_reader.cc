@@ -15,6 +15,7 @@
 #include "ferrite/frontends/onnx/element_type.h"
 #include "ferrite/frontends/onnx/external_data.h"
 #include "ferrite/frontends/onnx/model.h"
+#include "ferrite/frontends/onnx/narrow_type.h"
 #include "ferrite/frontends/onnx/schema.pb.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
@@ -83,19 +84,30 @@ absl::Status CheckCount(DType dtype, const std::vector<int64_t>& shape,
 
 }  // namespace
 
-std::optional<Nibbles> TakeAsBytes(TensorProto& proto) {
-  const bool is_signed = proto.data_type() == TensorProto::INT4;
-  if (!is_signed && proto.data_type() != TensorProto::UINT4)
-    return std::nullopt;
+absl::StatusOr<Tensor> Unpack(const Tensor& bytes, const Packed& packed) {
+  const int bits = packed.type->bits;
+  FERRITE_ASSIGN_OR_RETURN(Tensor tensor,
+                           Tensor::Zeros(packed.type->held_in(), packed.shape));
+  for (int64_t i = 0; i < tensor.size(); ++i)
+    tensor.Set(
+        i, packed.type->Decode((bytes.GetBits(i * bits / 8) >> (i * bits % 8)) &
+                               ((1 << bits) - 1)));
+  return tensor;
+}
+
+std::optional<Packed> TakeAsBytes(TensorProto& proto) {
+  const NarrowType* type = NarrowType::Find(proto.data_type());
+  if (type == nullptr) return std::nullopt;
   const Shape shape(proto.dims().begin(), proto.dims().end());
   const bool is_valid =
       std::ranges::none_of(proto.dims(), [](int64_t n) { return n < 0; });
-  const int64_t bytes = CeilDiv(Product(shape), 2).AsConstant().value_or(-1);
-  Nibbles nibbles = {is_signed, {proto.dims().begin(), proto.dims().end()}};
+  const int64_t bytes =
+      CeilDiv(Product(shape), 8 / type->bits).AsConstant().value_or(-1);
+  Packed packed = {type, {proto.dims().begin(), proto.dims().end()}};
   proto.set_data_type(TensorProto::UINT8);
   proto.clear_dims();
   proto.add_dims(is_valid ? bytes : -1);
-  return nibbles;
+  return packed;
 }
 
 absl::StatusOr<Tensor> ReadTensor(const TensorProto& proto, ModelFiles& files,

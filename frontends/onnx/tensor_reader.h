@@ -19,9 +19,12 @@ absl::StatusOr<Tensor> ReadTensor(const schema::TensorProto& proto,
                                   ModelFiles& files,
                                   std::optional<std::string_view> raw = {});
 
-// If `proto` is of INT4 or UINT4, describes it, and makes it a tensor of its
+// If `proto` is of a narrow type, describes it, and makes it a tensor of its
 // bytes.
-std::optional<Nibbles> TakeAsBytes(schema::TensorProto& proto);
+std::optional<Packed> TakeAsBytes(schema::TensorProto& proto);
+
+// The elements that such bytes stand for.
+absl::StatusOr<Tensor> Unpack(const Tensor& bytes, const Packed& packed);
 
 }  // namespace ferrite::onnx
 

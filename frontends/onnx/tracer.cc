@@ -8,6 +8,7 @@
 #include <memory>
 #include <numeric>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,9 +19,12 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "ferrite/frontends/onnx/deduction.h"
 #include "ferrite/frontends/onnx/folding.h"
 #include "ferrite/frontends/onnx/model.h"
+#include "ferrite/frontends/onnx/narrow_type.h"
 #include "ferrite/ir/builder.h"
+#include "ferrite/ir/control.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
@@ -32,10 +36,6 @@
 
 namespace ferrite::onnx {
 namespace {
-
-// `axis` counted from the front. It is for an operator to refuse one out of
-// range.
-int FromFront(int axis, int rank) { return axis < 0 ? axis + rank : axis; }
 
 // The value of all the elements, if a splat gives exactly their bits.
 std::optional<Attribute> UniformValue(const Tensor& tensor) {
@@ -55,107 +55,6 @@ std::optional<Attribute> UniformValue(const Tensor& tensor) {
 }
 
 }  // namespace
-
-TensorType Var::type() const { return tracer_->builder().type(value_); }
-
-Expr Var::dim(int axis) const {
-  const Shape extents = shape();
-  const int index = FromFront(axis, extents.size());
-  if (index >= 0 && index < extents.size()) return extents[index];
-  tracer_->Fail(Invalid(ToString(type()), " has no axis ", axis));
-  return 1;
-}
-
-Var Var::Op(std::string_view op, std::vector<Operand> others,
-            const Attributes& attributes) const {
-  others.insert(others.begin(), value_);
-  return tracer_->Apply(op, others, attributes)[0];
-}
-
-Var Var::Cast(DType dtype) const {
-  return dtype == this->dtype() ? *this : Op("cast", {}, {{"dtype", dtype}});
-}
-
-Var Var::Reshape(const Shape& shape) const {
-  return shape == this->shape() ? *this : Op("reshape", {}, {{"shape", shape}});
-}
-
-Var Var::Broadcast(const Shape& shape) const {
-  return shape == this->shape() ? *this
-                                : Op("broadcast", {}, {{"shape", shape}});
-}
-
-Var Var::Permute(const std::vector<int>& axes) const {
-  if (axes == AxesFrom(0, rank())) return *this;
-  return Op("permute", {}, {{"axes", AsSizes(axes)}});
-}
-
-Var Var::MoveAxis(int from, int to) const {
-  dim(from);
-  dim(to);
-  if (!tracer_->status().ok()) return *this;
-  std::vector<int> axes = AxesFrom(0, rank());
-  axes.erase(axes.begin() + FromFront(from, rank()));
-  axes.insert(axes.begin() + FromFront(to, rank()), from);
-  return Permute(axes);
-}
-
-Var Var::Unsqueeze(int axis) const {
-  return Op("unsqueeze", {}, {{"axis", axis}});
-}
-
-Var Var::Narrow(int axis, const Expr& start, const Expr& count) const {
-  if ((dim(axis) == count && start == 0) || !tracer_->status().ok()) {
-    return *this;
-  }
-  Shape extents = shape();
-  std::vector<Expr> starts(rank());
-  extents[FromFront(axis, rank())] = count;
-  starts[FromFront(axis, rank())] = start;
-  return Op("window", {},
-            {{"start", starts},
-             {"step", std::vector<Expr>(rank(), 1)},
-             {"shape", extents}});
-}
-
-Var Var::At(int axis, const Expr& index) const {
-  return Op("select_index", {}, {{"axis", axis}, {"index", index}});
-}
-
-Var Var::Take(int axis, Var indices) const {
-  const Var rows = Op("gather", {indices}, {{"axes", axis}, {"wrap", true}});
-  if (!tracer_->status().ok()) return rows;
-  // gather puts the axes of the indices first.
-  std::vector<int> axes = AxesFrom(0, rows.rank());
-  const auto after = axes.begin() + indices.rank();
-  std::rotate(axes.begin(), after, after + FromFront(axis, rank()));
-  return rows.Permute(axes);
-}
-
-Var Var::Repeat(int axis, const Expr& count) const {
-  return Op("repeat_interleave", {}, {{"count", count}, {"axis", axis}});
-}
-
-Var Var::Pad(int axis, const Expr& before, const Expr& after,
-             const Operand& fill) const {
-  dim(axis);
-  if ((before == 0 && after == 0) || !tracer_->status().ok()) return *this;
-  std::vector<Expr> befores(rank()), afters(rank());
-  befores[FromFront(axis, rank())] = before;
-  afters[FromFront(axis, rank())] = after;
-  return Op("pad", {fill}, {{"before", befores}, {"after", afters}});
-}
-
-Var Var::Along(int axis, int rank) const {
-  if (axis < 0 || axis >= rank || this->rank() > 1) {
-    tracer_->Fail(Invalid(ToString(type()), " must be a vector, for axis ",
-                          axis, " of ", rank));
-    return *this;
-  }
-  Shape extents(rank, 1);
-  extents[axis] = Product(shape());
-  return Reshape(extents);
-}
 
 Var Tracer::Input(std::string name, TensorType type) {
   return {*this, builder_.Input(std::move(name), std::move(type))};
@@ -188,12 +87,13 @@ Var Tracer::Concat(std::span<const Var> parts, int axis) {
 std::vector<Var> Tracer::Apply(std::string_view op,
                                const std::vector<Operand>& operands,
                                const Attributes& attributes) {
-  constexpr int kMostResults = 3;
+  const size_t most_results = std::max<size_t>(operands.size(), 4);
   std::vector<Value> values;
   if (status_.ok()) values = builder_.Apply(op, operands, attributes);
-  if (values.empty()) return std::vector(kMostResults, Var(*this, Value()));
+  if (values.empty()) return std::vector(most_results, Var(*this, Value()));
   std::optional<std::vector<Known>> folded;
-  if (IsSmall(builder_.type(values[0]))) {
+  if (IsSmall(builder_.type(values[0])) &&
+      !builder_.graph().nodes[values[0].node].attributes.contains(kDefines)) {
     folded = TryToFold(op, operands, attributes);
   }
   std::vector<Var> results;
@@ -216,7 +116,12 @@ std::optional<std::vector<Known>> Tracer::TryToFold(
     *value =
         definition.Input(absl::StrCat(inputs.size()), builder_.type(*value));
   }
-  for (const std::string& size : builder_.graph().sizes) definition.Size(size);
+  const auto declare = [&](const std::string& size) { definition.Size(size); };
+  ForEachSize({.attributes = attributes}, declare);
+  for (const Operand& operand : operands) {
+    if (const auto* size = std::get_if<Expr>(&operand))
+      size->ForEachLeaf([&](const Atom& leaf) { declare(leaf.name); });
+  }
   for (const Value result : definition.Expand(op, operands, attributes)) {
     definition.Output("", result);
   }
@@ -275,27 +180,93 @@ const Known* Tracer::Find(Value value) const {
   return found == known_.end() ? nullptr : &found->second;
 }
 
-absl::Status Tracer::NotKnown(Value value, std::string_view what) {
-  FERRITE_RETURN_IF_ERROR(status());
+std::vector<std::optional<Expr>> Tracer::Deduce(Var x) {
+  if (status().ok() && !IsSmall(x.type()))
+    Fail(Unsupported("a list of sizes of type ", ToString(x.type()),
+                     " is not supported: its length must be small and static"));
+  if (!status().ok()) return {};
+  std::vector<std::optional<Expr>> sizes;
+  for (const Element& element : deduction_.ElementsOf(x))
+    sizes.push_back(element.AsSize());
+  return sizes;
+}
+
+std::vector<Expr> Tracer::ReadSizes(Var x, std::string_view stem,
+                                    const std::optional<Expr>& typical) {
+  std::vector<Expr> sizes;
+  for (const std::optional<Expr>& known : Deduce(x)) {
+    if (known) {
+      sizes.push_back(*known);
+      continue;
+    }
+    // It may have been read since, at another position.
+    const Element element = deduction_.ElementsOf(x)[sizes.size()];
+    const Expr& size = sizes.emplace_back(
+        element.value ? element.value->numerator : builder_.NewSize(stem));
+    if (element.value) continue;
+    Attributes attributes = {{"defines", size}};
+    if (typical) attributes["typical"] = *typical;
+    Var(*this, element.source)
+        .Reshape({-1})
+        .At(0, element.position)
+        .Op("read_size", {}, attributes);
+    deduction_.Learn(element, size);
+  }
+  return sizes;
+}
+
+Expr Tracer::Abbreviate(const Expr& size) {
+  Expr name = builder_.NewSize("total");
+  Full(size, DType::kI64).Op("read_size", {}, {{"defines", name}});
+  return name;
+}
+
+Var Tracer::NonZero(Var x) {
+  if (!non_zeros_.contains(x)) non_zeros_.emplace(x, x.Op("nonzero"));
+  return non_zeros_.at(x);
+}
+
+bool Tracer::DependsOnData(const Expr& size) const {
+  return outer_ != nullptr ? outer_->DependsOnData(size)
+                           : !IsWithin(size, builder_.graph().sizes);
+}
+
+Var Tracer::AsNarrow(Var x, const NarrowType* type) {
+  if (type == nullptr) return x;
+  const Var own = {*this,
+                   builder_.Call("reshape", {x}, {{"shape", x.shape()}})};
+  narrow_[own] = type;
+  return own;
+}
+
+void Tracer::FindInputs(Value value, std::set<std::string>& names) const {
   const Graph& graph = builder_.graph();
   std::vector<bool> used(graph.nodes.size());
   used[value.node] = true;
   for (int id = value.node; id >= 0; --id) {
     if (!used[id]) continue;
-    for (const Value operand : graph.nodes[id].operands) {
+    for (const Value operand : graph.nodes[id].operands)
       used[operand.node] = true;
-    }
   }
-  std::vector<std::string> names;
+  for (const auto& [outer, inner] : captures_) {
+    if (used[Value(inner).node]) outer_->FindInputs(outer, names);
+  }
   for (const GraphInput& input : graph.inputs) {
-    if (!used[input.value.node]) continue;
-    needed_inputs_.insert(input.name);
-    names.push_back(Quote(input.name));
+    if (outer_ == nullptr && used[input.value.node]) names.insert(input.name);
   }
+}
+
+absl::Status Tracer::NotKnown(Value value, std::string_view what) {
+  FERRITE_RETURN_IF_ERROR(status());
+  std::set<std::string> inputs;
+  FindInputs(value, inputs);
+  root().needed_inputs_.insert(inputs.begin(), inputs.end());
+  std::vector<std::string> names;
+  for (const std::string& input : inputs) names.push_back(Quote(input));
   if (!names.empty()) {
     return Unsupported(
         what, " must be known on import, but depends on the elements of ",
-        absl::StrJoin(names, " and "));
+        absl::StrJoin(names, " and "), ", which can be fixed then");
   }
   if (Find(value) != nullptr) {
     return Unsupported(

@@ -9,6 +9,7 @@
 #ifndef FERRITE_FRONTENDS_ONNX_TRACER_H_
 #define FERRITE_FRONTENDS_ONNX_TRACER_H_
 
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
@@ -21,7 +22,9 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "ferrite/frontends/onnx/deduction.h"
 #include "ferrite/frontends/onnx/folding.h"
+#include "ferrite/frontends/onnx/narrow_type.h"
 #include "ferrite/ir/builder.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
@@ -82,6 +85,30 @@ class Tracer {
  public:
   explicit Tracer(std::string name) : builder_(std::move(name)) {}
 
+  // For a subgraph of `outer`, which must not change until this is finished.
+  Tracer(std::string name, Tracer& outer);
+
+  Tracer(const Tracer&) = delete;
+  Tracer& operator=(const Tracer&) = delete;
+
+  // In a subgraph: an input with a name of its own.
+  Var Parameter(const TensorType& type) {
+    return Input(builder_.NewSize("in").ToString(), type);
+  }
+
+  // `var`, which may be of an enclosing graph. It then becomes an input, unless
+  // it is known.
+  Var Capture(Var var);
+
+  // The values of the outer graph that the last inputs stand for.
+  const std::vector<Var>& captured() const { return captured_; }
+
+  // In a loop's body: declares the loop's index, and returns it.
+  Expr CountIterations();
+
+  // Ends a subgraph. A mistake within becomes the outer graph's.
+  GraphRef Finish(std::span<const Var> outputs);
+
   Var Input(std::string name, TensorType type);
   Var Constant(std::shared_ptr<const Tensor> data);
   // An i64 tensor of these sizes. Precondition: IsSmall(shape).
@@ -116,6 +143,41 @@ class Tracer {
   // Null unless the elements are known. Valid for as long as the tracer is.
   const Known* Find(Value value) const;
 
+  // The elements of a tensor of small static shape, where they are whole
+  // numbers that follow from sizes.
+  std::vector<std::optional<Expr>> Deduce(Var x);
+
+  // The same for integers that must not be negative. Those that do not follow
+  // become data sizes, named after `stem`.
+  std::vector<Expr> ReadSizes(Var x, std::string_view stem,
+                              const std::optional<Expr>& typical = {});
+
+  // A data size that stands for `size`.
+  Expr Abbreviate(const Expr& size);
+
+  // NonZero, once for each value, so that its results share their size.
+  Var NonZero(Var x);
+
+  bool DependsOnData(const Expr& size) const;
+
+  // Where a model can mean several things, it is imported to suit these sizes.
+  void SetExamples(SizeBindings sizes) { examples_ = std::move(sizes); }
+  std::optional<int64_t> Example(const Expr& size) const {
+    return size.Evaluate(examples_);
+  }
+
+  // A key for random values, which differs from one iteration to the next.
+  // Without a seed, it also differs from all earlier ones.
+  Var RandomKey(const double* seed);
+
+  // Null unless `value` holds elements of a narrow type.
+  const NarrowType* NarrowTypeOf(Value value) const {
+    return narrow_.contains(value) ? narrow_.at(value) : nullptr;
+  }
+
+  // A value of its own that equals `x`, and holds `type`.
+  Var AsNarrow(Var x, const NarrowType* type);
+
   // The error for a value that had to be known. It names the inputs whose
   // elements that depends on, and adds them to needed_inputs().
   absl::Status NotKnown(Value value, std::string_view what);
@@ -133,6 +195,11 @@ class Tracer {
   std::optional<std::vector<Known>> TryToFold(std::string_view op,
                                               std::vector<Operand> operands,
                                               const Attributes& attributes);
+  Tracer& root() { return outer_ == nullptr ? *this : outer_->root(); }
+
+  // Adds the names of the model's inputs that `value` depends on.
+  void FindInputs(Value value, std::set<std::string>& names) const;
+
   // Adds the plainest nodes that give these elements.
   Var Literal(Known known, const TensorType& type);
   Value Spell(const Formulas& formulas, const TensorType& type);
@@ -140,7 +207,16 @@ class Tracer {
               const TensorType& type);
 
   Builder builder_;
+  Tracer* outer_ = nullptr;
+  std::vector<Var> captured_;
+  std::map<Value, Var> captures_;  // by the outer value
+  std::optional<Expr> iteration_;
+  int random_keys_ = 0;
+  SizeBindings examples_;
   std::map<Value, Known> known_;
+  Deduction deduction_{builder_, known_};
+  std::map<Value, Var> non_zeros_;
+  std::map<Value, const NarrowType*> narrow_;
   std::map<Value, Value> replaced_;
   std::set<std::string> needed_inputs_;
   absl::Status status_;

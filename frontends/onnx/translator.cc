@@ -20,12 +20,15 @@
 #include "absl/strings/str_join.h"
 #include "ferrite/frontends/onnx/call.h"
 #include "ferrite/frontends/onnx/model.h"
+#include "ferrite/frontends/onnx/narrow_type.h"
 #include "ferrite/frontends/onnx/operators/operators.h"
 #include "ferrite/frontends/onnx/operators/quantization.h"
 #include "ferrite/frontends/onnx/tracer.h"
+#include "ferrite/ir/builder.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/invalid.h"
 #include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/tensor.h"
 
 namespace ferrite::onnx {
 namespace {
@@ -89,9 +92,10 @@ std::map<std::string, int> FindUnsupported(const Model& model) {
 struct Scope {
   // An input that a function's caller leaves out is empty, and an initializer
   // becomes a Var when it is first used.
-  using Entry = std::variant<std::optional<Var>, const Data*>;
+  using Entry = std::variant<Item, const Data*>;
 
   Scope* outer = nullptr;  // of a branch or a loop's body
+  Tracer* tracer = nullptr;
   int depth = 0;
   int64_t opset = 0;
   const Settings* arguments = nullptr;  // within a function
@@ -113,35 +117,95 @@ Step Resolve(Step step, const Settings* arguments) {
   return step;
 }
 
-// The elements of `bytes`, in i32.
-Var Unpack(Var bytes, const Nibbles& type) {
-  const Shape shape = AsSizes(type.shape);
-  const bool has_whole_rows = !shape.empty() && type.shape.back() % 2 == 0;
+// The elements of `bytes`.
+Var Unpack(Var bytes, const Packed& packed) {
+  const NarrowType& type = *packed.type;
+  const Shape shape = AsSizes(packed.shape);
+  const int per_byte = 8 / type.bits;
+  const bool has_whole_rows =
+      !shape.empty() && packed.shape.back() % per_byte == 0;
   if (has_whole_rows) {
     Shape rows = shape;
-    rows.back() = type.shape.back() / 2;
+    rows.back() = packed.shape.back() / per_byte;
     bytes = bytes.Reshape(rows);
   }
-  Var codes = UnpackBits(bytes, 4);
+  Var codes = UnpackBits(bytes, type.bits);
   if (!has_whole_rows)
     codes = codes.Narrow(0, 0, Product(shape)).Reshape(shape);
-  return type.is_signed ? codes.Op("xor", {8}).Cast(DType::kI32) - 8
-                        : codes.Cast(DType::kI32);
+  if (type.least() < 0)
+    return codes.Op("xor", {-type.least()}).Cast(DType::kI32) + type.least();
+  if (type.is_integer()) return codes.Cast(DType::kI32);
+  Tensor table = *Tensor::Zeros(DType::kF32, {1 << type.bits});
+  for (int code = 0; code < table.size(); ++code)
+    table.Set(code, type.Decode(code));
+  return bytes.tracer()
+      .Constant(std::make_shared<const Tensor>(std::move(table)))
+      .Take(0, codes.Cast(DType::kI32));
 }
 
-// True for the operators whose results do not depend on the width of a code.
-bool TakesNibbles(const OperatorId& id) {
-  return id.type == "DequantizeLinear" || id.type == "GatherBlockQuantized" ||
-         id.type == "Cast";
+// True for the operators that know of narrow types.
+bool TakesNarrowTypes(const OperatorId& id) {
+  return id.type == "DequantizeLinear" || id.type == "QuantizeLinear" ||
+         id.type == "GatherBlockQuantized" || id.type == "Cast" ||
+         id.type == "CastLike" || id.type == "Identity" || id.type == "Shape";
+}
+
+Item Capture(Item item, Tracer& tracer) {
+  if (const auto* tensor = std::get_if<Var>(&item))
+    return tracer.Capture(*tensor);
+  if (auto* sequence = std::get_if<Sequence>(&item)) {
+    if (sequence->stack) sequence->stack = tracer.Capture(*sequence->stack);
+    for (Var& element : sequence->items) element = tracer.Capture(element);
+  }
+  return item;
+}
+
+// Gives a tensor this name in the graph, unless it has one.
+Item Named(Item item, std::string_view name) {
+  const Var* var = std::get_if<Var>(&item);
+  if (var == nullptr || !var->tracer().status().ok()) return item;
+  const Value value = *var;
+  Builder& builder = var->tracer().builder();
+  if (builder.graph().nodes[value.node].names.size() <= value.result)
+    builder.SetName(value, std::string(name));
+  return item;
+}
+
+absl::StatusOr<Item> AddInitializer(std::string_view name, const Data& data,
+                                    const Body& body, Tracer& tracer) {
+  if (!data.ok()) return Within("initializer " + Quote(name), data.status());
+  Var value = std::get<Var>(Named(tracer.Constant(*data), name));
+  if (const auto packed = body.packed.find(name); packed != body.packed.end())
+    value = tracer.AsNarrow(Unpack(value, packed->second), packed->second.type);
+  FERRITE_RETURN_IF_ERROR(tracer.status());
+  return value;
+}
+
+absl::StatusOr<Item> Look(std::string_view name, Scope& innermost) {
+  if (name.empty()) return Item();
+  Tracer& tracer = *innermost.tracer;
+  for (Scope* scope = &innermost; scope != nullptr; scope = scope->outer) {
+    const auto found = scope->entries.find(name);
+    if (found == scope->entries.end()) continue;
+    if (const auto* item = std::get_if<Item>(&found->second))
+      return Capture(*item, tracer);
+    // A subgraph gets a constant of its own.
+    FERRITE_ASSIGN_OR_RETURN(
+        Item item, AddInitializer(name, *std::get<const Data*>(found->second),
+                                  *scope->body, tracer));
+    (scope->tracer == &tracer ? scope : &innermost)
+        ->entries.insert_or_assign(found->first, item);
+    return item;
+  }
+  return Invalid(Quote(name), " is not defined before it is used");
 }
 
 class Translator {
  public:
-  Translator(const Model& model, Tracer& tracer)
-      : model_(model), tracer_(tracer) {}
+  explicit Translator(const Model& model) : model_(model) {}
 
   // Precondition: `scope` holds the body's inputs.
-  absl::StatusOr<std::vector<Var>> Run(const Body& body, Scope scope) {
+  absl::StatusOr<Items> Run(const Body& body, Scope scope) {
     if (scope.depth > kDeepestNesting) {
       return Invalid("functions and subgraphs nest more than ", kDeepestNesting,
                      " deep");
@@ -155,68 +219,25 @@ class Translator {
           RunStep(Resolve(step, scope.arguments), step.outputs, scope);
       if (!status.ok()) return Within(Describe(step), status);
     }
-    std::vector<Var> outputs;
+    Items outputs;
     for (const Port& port : body.outputs) {
-      FERRITE_ASSIGN_OR_RETURN(const std::optional<Var> output,
-                               Look(port.name, scope));
-      if (!output) {
-        return Invalid("the output ", Quote(port.name), " has no value");
-      }
-      outputs.push_back(*output);
+      FERRITE_ASSIGN_OR_RETURN(outputs.emplace_back(), Look(port.name, scope));
     }
     return outputs;
   }
 
  private:
-  absl::StatusOr<std::optional<Var>> Look(std::string_view name,
-                                          Scope& innermost) {
-    if (name.empty()) return std::nullopt;
-    for (Scope* scope = &innermost; scope != nullptr; scope = scope->outer) {
-      const auto found = scope->entries.find(name);
-      if (found == scope->entries.end()) continue;
-      if (const auto* initializer = std::get_if<const Data*>(&found->second)) {
-        const Data& data = **initializer;
-        if (!data.ok()) {
-          return Within("initializer " + Quote(name), data.status());
-        }
-        found->second = Named(tracer_.Constant(*data), name);
-        if (const auto packed = scope->body->nibbles.find(name);
-            packed != scope->body->nibbles.end()) {
-          const Var elements = Unpack(
-              *std::get<std::optional<Var>>(found->second), packed->second);
-          found->second = elements;
-          unpacked_.insert(elements);
-        }
-        FERRITE_RETURN_IF_ERROR(tracer_.status());
-      }
-      return std::get<std::optional<Var>>(found->second);
-    }
-    return Invalid(Quote(name), " is not defined before it is used");
-  }
-
-  // Gives `var` this name in the graph, unless it has one.
-  Var Named(Var var, std::string_view name) {
-    if (!tracer_.status().ok()) return var;
-    const Value value = var;
-    const std::vector<std::string>& names =
-        tracer_.builder().graph().nodes[value.node].names;
-    if (names.size() <= value.result) {
-      tracer_.builder().SetName(value, std::string(name));
-    }
-    return var;
-  }
-
   // `outputs` are those of `step`, but last as long as the model.
   absl::Status RunStep(const Step& step, std::span<const std::string> outputs,
                        Scope& scope) {
     FERRITE_RETURN_IF_ERROR(CountStep());
-    Inputs inputs;
+    Items inputs;
     for (const std::string& name : step.inputs) {
       FERRITE_ASSIGN_OR_RETURN(inputs.emplace_back(), Look(name, scope));
     }
     const auto function = model_.functions.find(step.id);
     FERRITE_ASSIGN_OR_RETURN(
-        const std::vector<Var> results,
+        const Items results,
         function == model_.functions.end()
             ? RunOperator(step, inputs, scope)
             : RunFunction(function->second, step, inputs, scope));
@@ -234,39 +255,40 @@ class Translator {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<std::vector<Var>> RunOperator(const Step& step,
-                                               const Inputs& inputs,
-                                               Scope& scope) {
+  absl::StatusOr<Items> RunOperator(const Step& step, const Items& inputs,
+                                    Scope& scope) {
     // A failure within a subgraph says at which of its steps, so it comes
     // first.
     absl::Status inner;
-    const auto inliner =
-        [&](const Body& body,
-            const Inputs& given) -> absl::StatusOr<std::vector<Var>> {
-      FERRITE_RETURN_IF_ERROR(tracer_.status());
+    const auto inliner = [&](const Body& body, const Items& given,
+                             Tracer& tracer) -> absl::StatusOr<Items> {
+      FERRITE_RETURN_IF_ERROR(tracer.status());
       if (given.size() != body.inputs.size()) {
         return Invalid("its subgraph must have ", given.size(), " inputs, not ",
                        body.inputs.size());
       }
       auto results = RunWith(
-          body, given, {&scope, scope.depth + 1, scope.opset, scope.arguments});
+          body, given,
+          {&scope, &tracer, scope.depth + 1, scope.opset, scope.arguments});
       inner.Update(results.status());
       return results;
     };
     for (size_t i = 0; i < inputs.size(); ++i) {
-      if (inputs[i] && unpacked_.contains(*inputs[i]) && !TakesNibbles(step.id))
+      const Var* input = std::get_if<Var>(&inputs[i]);
+      if (input && scope.tracer->NarrowTypeOf(*input) &&
+          !TakesNarrowTypes(step.id))
         return Unsupported("input ", i,
-                           " has 4 bits, which it does not support");
+                           " has a narrow type, which is not supported");
     }
-    Call call(tracer_, step, inputs, scope.opset, inliner, scope.body->outputs);
+    Call call(*scope.tracer, step, inputs, scope.opset, inliner,
+              scope.body->outputs);
     auto results = Translate(*FindOperator(step.id), call);
     FERRITE_RETURN_IF_ERROR(inner);
     return results;
   }
 
-  absl::StatusOr<std::vector<Var>> RunFunction(const Function& function,
-                                               const Step& step, Inputs inputs,
-                                               const Scope& caller) {
+  absl::StatusOr<Items> RunFunction(const Function& function, const Step& step,
+                                    Items inputs, const Scope& caller) {
     const size_t count = function.body.inputs.size();
     if (inputs.size() > count) {
       return Invalid("it takes at most ", count, " inputs");
@@ -280,12 +302,13 @@ class Translator {
                            " is a graph, which a function may not take");
       }
     }
-    return RunWith(function.body, inputs,
-                   {nullptr, caller.depth + 1, function.opset, &arguments});
+    return RunWith(
+        function.body, inputs,
+        {nullptr, caller.tracer, caller.depth + 1, function.opset, &arguments});
   }
 
-  absl::StatusOr<std::vector<Var>> RunWith(const Body& body,
-                                           const Inputs& inputs, Scope scope) {
+  absl::StatusOr<Items> RunWith(const Body& body, const Items& inputs,
+                                Scope scope) {
     FERRITE_RETURN_IF_ERROR(CountStep());
     for (size_t i = 0; i < inputs.size(); ++i) {
       scope.entries.emplace(body.inputs[i].name, inputs[i]);
@@ -300,9 +323,7 @@ class Translator {
   }
 
   const Model& model_;
-  Tracer& tracer_;
   int64_t steps_ = 0;
-  std::set<Value> unpacked_;  // from 4 bits
 };
 
 }  // namespace
@@ -321,12 +342,13 @@ absl::Status CheckSupport(const Model& model) {
   return Unsupported("unsupported operators: ", absl::StrJoin(list, ", "));
 }
 
-absl::StatusOr<std::vector<Var>> TranslateModel(
-    const Model& model, const std::map<std::string, Var>& inputs,
-    Tracer& tracer) {
-  Scope scope = {.opset = model.opset};
-  for (const auto& [name, input] : inputs) scope.entries.emplace(name, input);
-  return Translator(model, tracer).Run(model.graph, std::move(scope));
+absl::StatusOr<Items> TranslateModel(const Model& model,
+                                     const std::map<std::string, Var>& inputs,
+                                     Tracer& tracer) {
+  Scope scope = {.tracer = &tracer, .opset = model.opset};
+  for (const auto& [name, input] : inputs)
+    scope.entries.emplace(name, Item(input));
+  return Translator(model).Run(model.graph, std::move(scope));
 }
 
 }  // namespace ferrite::onnx

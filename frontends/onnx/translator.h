@@ -5,10 +5,10 @@
 
 #include <map>
 #include <string>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "ferrite/frontends/onnx/call.h"
 #include "ferrite/frontends/onnx/model.h"
 #include "ferrite/frontends/onnx/tracer.h"
 
@@ -18,11 +18,11 @@ namespace ferrite::onnx {
 // lacks.
 absl::Status CheckSupport(const Model& model);
 
-// Returns the outputs of the main graph, given those of its inputs that have no
-// initializer. Precondition: CheckSupport passes.
-absl::StatusOr<std::vector<Var>> TranslateModel(
-    const Model& model, const std::map<std::string, Var>& inputs,
-    Tracer& tracer);
+// Returns the outputs of the main graph, given its inputs. Those that have an
+// initializer may be left out. Precondition: CheckSupport passes.
+absl::StatusOr<Items> TranslateModel(const Model& model,
+                                     const std::map<std::string, Var>& inputs,
+                                     Tracer& tracer);
 
 }  // namespace ferrite::onnx
 

@@ -235,7 +235,11 @@ void AddComplexComposites(Registry& registry) {
                                     "square",
                                     "reciprocal",
                                     "repeat_interleave",
-                                    "tile"}) {
+                                    "tile",
+                                    "masked_select",
+                                    "if",
+                                    "for",
+                                    "while"}) {
     registry.AllowComplex(op);
   }
   for (const std::string_view op :

@@ -19,6 +19,8 @@ void AddScanComposites(Registry& registry);
 void AddNormalizationComposites(Registry& registry);
 void AddLookupComposites(Registry& registry);
 void AddSortComposites(Registry& registry);
+void AddSelectionComposites(Registry& registry);
+void AddFourierComposites(Registry& registry);
 void AddProductComposites(Registry& registry);
 void AddAttentionComposites(Registry& registry);
 void AddConvolutionComposites(Registry& registry);

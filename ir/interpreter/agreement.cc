@@ -88,6 +88,8 @@ class OutputCheck {
   }
 
   void AddTrial(const Tensor& trial) {
+    // An error may change a size that comes from data.
+    if (trial.type() != expected_.type()) return;
     spread_.Add(trial);
     comparison_ = Compare(actual_, expected_, tolerance_, spread_);
   }

@@ -8,10 +8,13 @@
 #include <variant>
 #include <vector>
 
+#include "absl/status/statusor.h"
+#include "ferrite/ir/control.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/ops.h"
+#include "ferrite/ir/passes/pipeline.h"
 
 namespace ferrite::interpreter {
 namespace {
@@ -25,6 +28,10 @@ class Demands {
       : graph_(graph), sizes_(sizes), ranges_(graph.nodes.size()) {
     for (size_t id = graph.nodes.size(); id-- > 0;) {
       const Node& node = graph.nodes[id];
+      if (IsControl(node)) {
+        DemandForControl(node);
+        continue;
+      }
       DemandForSafety(node);
       if (ranges_[id].has_value()) PassBack(node, *ranges_[id]);
     }
@@ -41,6 +48,23 @@ class Demands {
         ranges_[value.node].value_or(IntegerRange{-kFar, kFar});
     ranges_[value.node] = {std::clamp(range.low, old.low, kFar),
                            std::max(std::min(range.high, old.high), -kFar)};
+  }
+
+  void DemandForControl(const Node& node) {
+    constexpr int64_t kModestSize = 8;
+    if (node.primitive == Primitive::kReadSize)
+      Demand(node.operands[0], {1, kModestSize});
+    for (const GraphRef& subgraph : SubgraphsOf(node)) {
+      const absl::StatusOr<Graph> defined = Define(*subgraph);
+      if (!defined.ok()) continue;
+      const auto inner = FindIntegerDemands(*defined, sizes_);
+      auto operand = node.operands.end() - std::ssize(defined->inputs);
+      for (const GraphInput& input : defined->inputs) {
+        if (const auto range = inner[input.value.node])
+          Demand(*operand, *range);
+        ++operand;
+      }
+    }
   }
 
   void DemandForSafety(const Node& node) {

@@ -15,6 +15,12 @@ namespace ferrite {
 absl::StatusOr<std::vector<Tensor>> Interpret(const Graph& graph,
                                               std::span<const Tensor> inputs,
                                               const SizeBindings& sizes) {
+  SizeBindings all = sizes;
+  return InterpretAndBind(graph, inputs, all);
+}
+
+absl::StatusOr<std::vector<Tensor>> InterpretAndBind(
+    const Graph& graph, std::span<const Tensor> inputs, SizeBindings& sizes) {
   return interpreter::Walk<Tensor>(graph, inputs, sizes,
                                    interpreter::EvaluateNode);
 }

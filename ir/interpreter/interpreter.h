@@ -24,11 +24,16 @@ namespace ferrite {
 //
 // Fails with InvalidArgument if an input has the wrong type or a requirement
 // does not hold, and with OutOfRange if any tensor that an output depends on
-// involves an index out of range or a zero integer divisor. A graph that calls
+// involves an index out of range, a zero integer divisor or a bad data size. It
+// gives up on loops that may never end. A graph that calls
 // an outside function gives Unimplemented.
 absl::StatusOr<std::vector<Tensor>> Interpret(const Graph& graph,
                                               std::span<const Tensor> inputs,
                                               const SizeBindings& sizes = {});
+
+// The same, and `sizes` gains the data sizes that the outputs depend on.
+absl::StatusOr<std::vector<Tensor>> InterpretAndBind(
+    const Graph& graph, std::span<const Tensor> inputs, SizeBindings& sizes);
 
 }  // namespace ferrite
 

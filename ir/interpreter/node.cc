@@ -271,6 +271,10 @@ absl::StatusOr<Tensor> Evaluate(const Call& call) {
     case Primitive::kReduce:
     case Primitive::kScan:
     case Primitive::kSoftmaxDot:
+    case Primitive::kReadSize:
+    case Primitive::kIf:
+    case Primitive::kFor:
+    case Primitive::kWhile:
     case Primitive::kComposite:
       break;
   }

@@ -13,7 +13,7 @@
 
 namespace ferrite::interpreter {
 
-// The results of a verified node that is neither an input nor a composite.
+// The results of a verified node that is no input, composite or control node.
 absl::StatusOr<std::vector<Tensor>> EvaluateNode(
     const Node& node, std::span<const Tensor* const> operands,
     const SizeBindings& sizes);

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <map>
 #include <set>
 #include <span>
 #include <utility>
@@ -23,7 +24,6 @@
 #include "ferrite/ir/interpreter/quick_dot.h"
 #include "ferrite/ir/interpreter/walk.h"
 #include "ferrite/ir/ops.h"
-#include "ferrite/ir/passes/pipeline.h"
 #include "ferrite/ir/scalar_function.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/tensor.h"
@@ -198,11 +198,13 @@ Results Evaluate(const Node& node, Operands operands, const SizeBindings& sizes,
 absl::StatusOr<std::vector<Tensor>> InterpretPerturbed(
     const Graph& source, std::span<const Tensor> inputs,
     const SizeBindings& sizes, int trial) {
-  FERRITE_ASSIGN_OR_RETURN(const Graph graph, Define(source));
-
-  const std::set<Value> weights = interpreter::FindWeights(graph);
-  const std::set<int> unsettled = interpreter::FindUnsettledRoundings(graph);
-  const auto evaluate = [&](int id, Operands operands) {
+  std::map<const Graph*, std::pair<std::set<Value>, std::set<int>>> findings;
+  const auto evaluate = [&](const Graph& graph, int id, Operands operands,
+                            const SizeBindings& bound) {
+    if (!findings.contains(&graph))
+      findings[&graph] = {interpreter::FindWeights(graph),
+                          interpreter::FindUnsettledRoundings(graph)};
+    const auto& [weights, unsettled] = findings[&graph];
     const Node& node = graph.nodes[id];
     Noise noise(trial, id);
     Results results =
@@ -210,12 +212,13 @@ absl::StatusOr<std::vector<Tensor>> InterpretPerturbed(
             ? Dot(node, operands,
                   {weights.contains(node.operands[0]),
                    weights.contains(node.operands[1])},
-                  sizes, noise)
-            : Evaluate(node, operands, sizes, noise);
+                  bound, noise)
+            : Evaluate(node, operands, bound, noise);
     if (results.ok() && unsettled.contains(id)) noise.Step(results->front());
     return results;
   };
-  return interpreter::WalkDefinition<Tensor>(graph, inputs, sizes, evaluate);
+  SizeBindings all = sizes;
+  return interpreter::Walker<Tensor>(evaluate).Call(source, inputs, all);
 }
 
 }  // namespace ferrite

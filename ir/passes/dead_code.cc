@@ -1,10 +1,14 @@
 #include "ferrite/ir/passes/dead_code.h"
 
 #include <cstddef>
+#include <map>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "ferrite/ir/control.h"
+#include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 
 namespace ferrite {
@@ -14,8 +18,16 @@ absl::StatusOr<Graph> RemoveDeadCode(Graph graph) {
   for (const GraphInput& input : graph.inputs) live[input.value.node] = true;
   for (const GraphOutput& output : graph.outputs)
     live[output.value.node] = true;
+  const std::map<std::string, int> definitions = FindDefinitions(graph);
+  const auto need = [&](const std::string& size) {
+    if (const auto found = definitions.find(size); found != definitions.end())
+      live[found->second] = true;
+  };
+  for (const Requirement& requirement : graph.requirements)
+    requirement.expr.ForEachLeaf([&](const Atom& size) { need(size.name); });
   for (size_t id = graph.nodes.size(); id-- > 0;) {
     if (!live[id]) continue;
+    if (!definitions.empty()) ForEachSize(graph.nodes[id], need);
     for (const Value operand : graph.nodes[id].operands)
       live[operand.node] = true;
   }

@@ -1,5 +1,6 @@
 // Removes the nodes that no output depends on. Inputs and requirements stay,
-// since they are the graph's contract with its caller.
+// since they are the graph's contract with its caller, and so does whatever
+// defines their sizes.
 
 #ifndef FERRITE_IR_PASSES_DEAD_CODE_H_
 #define FERRITE_IR_PASSES_DEAD_CODE_H_

@@ -2,7 +2,8 @@
 //
 // Define and Prepare verify the graph first. The result has
 // the same inputs and outputs, no composite, and no node that is not needed
-// apart from inputs. They take time linear in the size of the graph.
+// apart from inputs. They take time linear in the size of the graph, and leave
+// its subgraphs as they are.
 
 #ifndef FERRITE_IR_PASSES_PIPELINE_H_
 #define FERRITE_IR_PASSES_PIPELINE_H_

@@ -9,6 +9,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "ferrite/ir/builder.h"
+#include "ferrite/ir/control.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/ops.h"
@@ -30,7 +31,7 @@ bool MovesData(const Node& node) {
 bool TakesOperandsAsTheyAre(const Node& node) {
   return node.primitive == Primitive::kCall ||
          node.primitive == Primitive::kScan || IsContraction(node) ||
-         node.primitive == Primitive::kComplex ||
+         IsControl(node) || node.primitive == Primitive::kComplex ||
          IsPointwise(node, PointwiseOp::kCast) ||
          IsPointwise(node, PointwiseOp::kBitcast);
 }

@@ -14,6 +14,7 @@ void AddComputePrimitives(Registry& registry);
 // Views, pad, concat and gather.
 void AddMovementPrimitives(Registry& registry);
 void AddIndexingPrimitives(Registry& registry);
+void AddControlPrimitives(Registry& registry);
 
 }  // namespace ferrite
 

@@ -31,7 +31,7 @@ struct FileKind {
   uint32_t version = 0;
 };
 
-inline constexpr FileKind kGraphFile = {".firb", "\211FIRB\r\n\n", 2};
+inline constexpr FileKind kGraphFile = {".firb", "\211FIRB\r\n\n", 3};
 
 // Every blob starts at a multiple of this many bytes into the file.
 inline constexpr uint64_t kBlobAlignment = 64;

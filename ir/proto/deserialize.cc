@@ -76,7 +76,8 @@ absl::StatusOr<Attribute> ReadCombiner(const proto::ScalarFunction& message) {
   return Attribute(std::move(function));
 }
 
-absl::StatusOr<Attribute> ReadAttribute(const proto::Attribute& message) {
+absl::StatusOr<Attribute> ReadAttribute(const proto::Attribute& message,
+                                        proto::ContainerReader& container) {
   switch (message.kind_case()) {
     case proto::Attribute::kSize:
       return FromProto(message.size());
@@ -94,6 +95,11 @@ absl::StatusOr<Attribute> ReadAttribute(const proto::Attribute& message) {
       return ReadTypes(message.types());
     case proto::Attribute::kCombiner:
       return ReadCombiner(message.combiner());
+    case proto::Attribute::kGraph: {
+      FERRITE_ASSIGN_OR_RETURN(Graph graph,
+                               FromProto(message.graph(), container));
+      return Attribute(std::make_shared<const Graph>(std::move(graph)));
+    }
     case proto::Attribute::KIND_NOT_SET:
       break;
   }
@@ -129,7 +135,8 @@ absl::Status ReadConstant(const proto::Constant& message,
   return absl::OkStatus();
 }
 
-absl::Status ReadCall(const proto::Call& message, Builder& builder) {
+absl::Status ReadCall(const proto::Call& message,
+                      proto::ContainerReader& container, Builder& builder) {
   std::vector<Operand> operands;
   for (const proto::Value& operand : message.operands()) {
     operands.emplace_back(ReadValue(operand));
@@ -137,7 +144,7 @@ absl::Status ReadCall(const proto::Call& message, Builder& builder) {
   Attributes attributes;
   for (const proto::Attribute& attribute : message.attributes()) {
     FERRITE_ASSIGN_OR_RETURN(attributes[std::string(attribute.key())],
-                             ReadAttribute(attribute));
+                             ReadAttribute(attribute, container));
   }
   builder.Apply(message.op(), operands, std::move(attributes));
   return absl::OkStatus();
@@ -151,7 +158,7 @@ absl::Status ReadNode(const proto::Node& message,
     case proto::Node::kConstant:
       return ReadConstant(message.constant(), container, builder);
     case proto::Node::kCall:
-      return ReadCall(message.call(), builder);
+      return ReadCall(message.call(), container, builder);
     case proto::Node::KIND_NOT_SET:
       break;
   }

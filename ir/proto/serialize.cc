@@ -50,7 +50,8 @@ void Write(const ScalarFunction& function, proto::ScalarFunction& message) {
                                     function.results.end());
 }
 
-void Write(const Attribute& attribute, proto::Attribute& message) {
+void Write(const Attribute& attribute, proto::ContainerWriter& container,
+           proto::Attribute& message) {
   std::visit(
       absl::Overload{
           [&](const Expr& size) { *message.mutable_size() = ToProto(size); },
@@ -66,11 +67,15 @@ void Write(const Attribute& attribute, proto::Attribute& message) {
           },
           [&](const ScalarFunction& function) {
             Write(function, *message.mutable_combiner());
+          },
+          [&](const GraphRef& graph) {
+            *message.mutable_graph() = ToProto(*graph, container);
           }},
       attribute);
 }
 
-void Write(const Node& node, proto::Call& message) {
+void Write(const Node& node, proto::ContainerWriter& container,
+           proto::Call& message) {
   message.set_op(node.op);
   for (const Value operand : node.operands) {
     Write(operand, *message.add_operands());
@@ -78,7 +83,7 @@ void Write(const Node& node, proto::Call& message) {
   for (const auto& [key, attribute] : node.attributes) {
     proto::Attribute& entry = *message.add_attributes();
     entry.set_key(key);
-    Write(attribute, entry);
+    Write(attribute, container, entry);
   }
 }
 
@@ -132,7 +137,7 @@ proto::Graph ToProto(const Graph& graph, proto::ContainerWriter& container) {
     if (node.primitive == Primitive::kConstant) {
       *message.mutable_constant() = ToProto(*node.data, container);
     } else if (node.primitive != Primitive::kInput) {
-      Write(node, *message.mutable_call());
+      Write(node, container, *message.mutable_call());
     }
   }
   for (const GraphInput& input : graph.inputs) {

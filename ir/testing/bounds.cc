@@ -227,7 +227,8 @@ bool Allows(BitRange range, uint64_t bits, DType type) {
 absl::StatusOr<std::vector<Bounds>> InterpretBounds(
     const Graph& graph, std::span<const Tensor> inputs,
     const SizeBindings& sizes) {
-  return interpreter::Walk<Bounds>(graph, inputs, sizes, BoundNode);
+  SizeBindings all = sizes;
+  return interpreter::Walk<Bounds>(graph, inputs, all, BoundNode);
 }
 
 absl::Status CheckWithin(const Tensor& actual, const Bounds& bounds) {

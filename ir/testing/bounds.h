@@ -11,6 +11,7 @@
 #ifndef FERRITE_IR_TESTING_BOUNDS_H_
 #define FERRITE_IR_TESTING_BOUNDS_H_
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -40,7 +41,13 @@ struct Bounds {
   Tensor high;
 };
 
-// As Interpret, but gives the bounds of each output.
+// For interpreter/walk.h.
+inline std::array<Tensor*, 2> Planes(Bounds& bounds) {
+  return {&bounds.low, &bounds.high};
+}
+
+// As Interpret, but gives the bounds of each output. Conditions and data sizes
+// must be exact.
 absl::StatusOr<std::vector<Bounds>> InterpretBounds(
     const Graph& graph, std::span<const Tensor> inputs,
     const SizeBindings& sizes = {});

@@ -17,22 +17,31 @@ namespace {
 
 constexpr int kCalls = 3;
 
-void Draw(Sketch& sketch) {
+// Only some runs of seeds have control, so that most programs have none.
+bool MayHaveControl(uint64_t seed) { return seed / 8 % 3 == 2; }
+
+void Draw(Sketch& sketch, bool has_control) {
   sketch.Keep(sketch.Input({sketch.PickType(), sketch.PickShape()}));
   for (int64_t steps = sketch.Between(2, sketch.Chance(15) ? 24 : 9); steps > 0;
        --steps) {
-    const int64_t roll = sketch.Between(0, 99);
-    const RandomStep step = roll < 35   ? PickPointwiseStep(sketch)
-                            : roll < 65 ? PickMovementStep(sketch)
-                            : roll < 88 ? PickReductionStep(sketch)
-                            : roll < 95 ? UpdateState
-                                        : PickProductStep(sketch);
+    const RandomStep step = has_control && sketch.Chance(20)
+                                ? PickControlStep(sketch)
+                                : PickPlainStep(sketch);
     sketch.Keep(step(sketch, sketch.PickValue()));
   }
   sketch.AddOutputs();
 }
 
 }  // namespace
+
+RandomStep PickPlainStep(Sketch& sketch) {
+  const int64_t roll = sketch.Between(0, 99);
+  return roll < 35   ? PickPointwiseStep(sketch)
+         : roll < 65 ? PickMovementStep(sketch)
+         : roll < 88 ? PickReductionStep(sketch)
+         : roll < 95 ? UpdateState
+                     : PickProductStep(sketch);
+}
 
 absl::StatusOr<RandomProgram> MakeRandomProgram(uint64_t first_seed,
                                                 int count) {
@@ -41,7 +50,7 @@ absl::StatusOr<RandomProgram> MakeRandomProgram(uint64_t first_seed,
   Builder builder("random");
   for (uint64_t seed = first_seed; seed < first_seed + count; ++seed) {
     Sketch sketch(seed, builder, program.calls);
-    Draw(sketch);
+    Draw(sketch, MayHaveControl(seed));
     if (!builder.status().ok()) {
       return absl::InternalError(
           absl::StrCat("seed ", seed, ": ", builder.status().message()));

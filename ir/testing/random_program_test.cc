@@ -66,9 +66,9 @@ TEST(RandomProgramTest, ReachesEveryPrimitiveAndType) {
     if (IsFloat8(type)) continue;
     EXPECT_THAT(seen, Contains(Name(type)));
   }
-  for (const char* op :
-       {"constant", "splat", "iota", "reshape", "permute", "broadcast",
-        "window", "strided", "pad", "concat", "gather"}) {
+  for (const char* op : {"constant", "splat", "iota", "reshape", "permute",
+                         "broadcast", "window", "strided", "pad", "concat",
+                         "gather", "read_size", "if", "for", "while"}) {
     EXPECT_THAT(seen, Contains(op));
   }
 }

@@ -15,6 +15,9 @@ RandomStep PickPointwiseStep(Sketch& sketch);
 RandomStep PickMovementStep(Sketch& sketch);
 RandomStep PickReductionStep(Sketch& sketch);
 RandomStep PickProductStep(Sketch& sketch);
+// One of any of those kinds, or UpdateState.
+RandomStep PickPlainStep(Sketch& sketch);
+RandomStep PickControlStep(Sketch& sketch);
 
 // Adds state like `x`, and updates it a few times. Every version is kept, so
 // that later steps read it.

@@ -55,6 +55,17 @@ Sketch::Sketch(uint64_t seed, Builder& builder, std::span<Arguments> calls)
       budget_(Chance(6) ? 70000 : Pick({60, 600, 600, 3000, 3000, 12000})),
       symbolic_percent_(Pick({0, 0, 30, 80})) {}
 
+Sketch::Sketch(Sketch& outer, Builder& builder)
+    : seed_(outer.seed_),
+      random_(outer.random_.Bits()),
+      builder_(builder),
+      calls_(outer.calls_),
+      budget_(outer.budget_),
+      symbolic_percent_(outer.symbolic_percent_),
+      outer_(&outer) {
+  for (const auto& [size, value] : root().sizes_[0]) builder_.Size(size);
+}
+
 std::vector<int> Sketch::PickPermutation(int count) {
   std::vector<int> order(count);
   std::iota(order.begin(), order.end(), 0);
@@ -82,7 +93,7 @@ Expr Sketch::PickExtent(int64_t limit) {
   const int64_t scale = limit >= 8 && Chance(20) ? Pick({2, 3, 8}) : 1;
   const int64_t most = up_to(limit / scale, 0);
   const Expr size = NewSize([&](const SizeBindings& sizes) {
-    return &sizes == &calls_[0].sizes ? most : up_to(most, 6);
+    return &sizes == root().sizes_.data() ? most : up_to(most, 6);
   });
   return size * scale + (Chance(10) ? 1 : 0);
 }
@@ -121,13 +132,37 @@ Value Sketch::PickPartner(Value x) {
 }
 
 std::string Sketch::NewName(std::string_view kind) {
-  return absl::StrCat("s", seed_, "_", std::string(kind), names_++);
+  return absl::StrCat("s", seed_, "_", std::string(kind), root().names_++);
 }
 
 Expr Sketch::NewSize(absl::FunctionRef<int64_t(const SizeBindings&)> value) {
+  if (outer_ != nullptr)
+    return builder_.Size(outer_->NewSize(value).ToString());
   const std::string name = NewName("n");
-  for (Arguments& call : calls_) call.sizes.emplace(name, value(call.sizes));
+  for (size_t i = 0; i < calls_.size(); ++i)
+    calls_[i].sizes[name] =
+        sizes_[i].emplace(name, value(sizes_[i])).first->second;
   return builder_.Size(name);
+}
+
+Expr Sketch::ReadSize(const Expr& limit) {
+  const std::string name = NewName("k");
+  for (SizeBindings& sizes : root().sizes_)
+    sizes[name] = Chance(20) ? *limit.Evaluate(sizes)
+                             : Between(0, *limit.Evaluate(sizes));
+  Expr size = Expr::Symbol(name);
+  Call("read_size", {IndexInput({DType::kI32, {}}, size, size)},
+       {{"defines", size}});
+  return size;
+}
+
+bool Sketch::DependsOnData(const Expr& size) const {
+  return !size.Evaluate(calls_[0].sizes).has_value();
+}
+
+Value Sketch::Capture(Value outer) {
+  captured_.emplace_back(outer);
+  return builder_.Input(NewName("x"), outer_->builder_.type(outer));
 }
 
 std::vector<Expr> Sketch::PickStrides(const Shape& shape) {
@@ -185,12 +220,24 @@ void Sketch::FillWithNumbers(Tensor& tensor) {
 Value Sketch::NewInput(
     const TensorType& type, const std::vector<Expr>& strides,
     absl::FunctionRef<void(Tensor&, const SizeBindings&)> fill) {
-  for (Arguments& call : calls_) {
+  if (outer_ != nullptr) return Capture(outer_->NewInput(type, strides, fill));
+  if (std::ranges::any_of(type.shape, [&](const Expr& extent) {
+        return DependsOnData(extent);
+      })) {
+    Shape whole;
+    for (const Expr& extent : type.shape) whole.emplace_back(Most(extent));
+    return Call("window",
+                {NewInput({type.dtype, whole}, DenseStrides(whole), fill)},
+                {{"start", Shape(whole.size())},
+                 {"step", Shape(whole.size(), 1)},
+                 {"shape", type.shape}});
+  }
+  for (size_t i = 0; i < calls_.size(); ++i) {
     Tensor tensor =
-        *Tensor::Zeros(type.dtype, *EvaluateSizes(type.shape, call.sizes));
-    fill(tensor, call.sizes);
-    call.inputs.push_back(
-        *AsStored(tensor, *EvaluateSizes(strides, call.sizes)));
+        *Tensor::Zeros(type.dtype, *EvaluateSizes(type.shape, sizes_[i]));
+    fill(tensor, sizes_[i]);
+    calls_[i].inputs.push_back(
+        *AsStored(tensor, *EvaluateSizes(strides, sizes_[i])));
   }
   return builder_.Input(NewName("x"), type, strides);
 }
@@ -257,9 +304,8 @@ int64_t Sketch::Least(const Expr& size) const { return -Most(-size); }
 
 int64_t Sketch::Most(const Expr& size) const {
   int64_t most = std::numeric_limits<int64_t>::min();
-  for (const Arguments& call : calls_) {
-    most = std::max(most, *size.Evaluate(call.sizes));
-  }
+  for (const SizeBindings& sizes : root().sizes_)
+    most = std::max(most, *size.Evaluate(sizes));
   return most;
 }
 

@@ -30,6 +30,8 @@ namespace ferrite {
 class Sketch {
  public:
   Sketch(uint64_t seed, Builder& builder, std::span<Arguments> calls);
+  // For a subgraph. Its new inputs and sizes come from `outer`.
+  Sketch(Sketch& outer, Builder& builder);
 
   // Random choices.
   int64_t Between(int64_t low, int64_t high) {
@@ -61,6 +63,16 @@ class Sketch {
   Value StateInput(const TensorType& type);  // without gaps
   Value Constant(DType dtype, std::vector<int64_t> shape);
 
+  // In a subgraph: an input that stands for a value of the outer graph.
+  Value Capture(Value outer);
+  const std::vector<Operand>& captured() const { return captured_; }
+
+  // A data size of at most `limit`.
+  Expr ReadSize(const Expr& limit);
+  // True if `size` has one.
+  bool DependsOnData(const Expr& size) const;
+  std::string NewName(std::string_view kind);
+
   // As in Builder.
   std::vector<Value> Apply(std::string_view op,
                            const std::vector<Operand>& operands,
@@ -87,6 +99,9 @@ class Sketch {
     builder_.Overwrite(NewName("y"), updated, input);
   }
 
+  // For a value whose sizes are not known here.
+  void Output(Value x) { builder_.Output(NewName("y"), x); }
+  bool is_nested() const { return outer_ != nullptr; }
   // Returns every kept value that nothing uses, and some of the others.
   void AddOutputs();
 
@@ -96,7 +111,10 @@ class Sketch {
     bool used = false;
   };
 
-  std::string NewName(std::string_view kind);
+  Sketch& root() { return outer_ == nullptr ? *this : outer_->root(); }
+  const Sketch& root() const {
+    return outer_ == nullptr ? *this : outer_->root();
+  }
   Expr NewSize(absl::FunctionRef<int64_t(const SizeBindings&)> value);
   std::vector<Expr> PickStrides(const Shape& shape);
   Value NewInput(const TensorType& type, const std::vector<Expr>& strides,
@@ -111,6 +129,10 @@ class Sketch {
   int symbolic_percent_;
   int names_ = 0;
   std::vector<Kept> kept_;
+  Sketch* outer_ = nullptr;
+  std::vector<Operand> captured_;
+  // In the root: the sizes of this part in each call, data sizes too.
+  std::vector<SizeBindings> sizes_{calls_.size()};
 };
 
 }  // namespace ferrite

@@ -85,6 +85,8 @@ Value InSlice(Sketch& s, Value state, Value x) {
 }  // namespace
 
 Value UpdateState(Sketch& s, Value x) {
+  const auto is_late = [&](const Expr& size) { return s.DependsOnData(size); };
+  if (s.is_nested() || std::ranges::any_of(s.shape(x), is_late)) return x;
   const Value input = s.StateInput({s.dtype(x), s.shape(x)});
   std::vector<Value> versions = {input};
   for (int64_t count = s.Between(0, 3); count > 0; --count) {

@@ -16,12 +16,14 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "ferrite/ir/builder.h"
+#include "ferrite/ir/control.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/scalar.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/subgraph.h"
 #include "ferrite/ir/tensor.h"
 #include "ferrite/ir/text/infix.h"
 #include "ferrite/ir/text/lexer.h"
@@ -79,7 +81,8 @@ std::string Describe(const Item& item) {
           [](const std::vector<TensorType>&) -> std::string {
             return "a list of types";
           },
-          [](const ScalarFunction&) -> std::string { return "a graph"; },
+          [](const ScalarFunction&) -> std::string { return "a combiner"; },
+          [](const GraphRef&) -> std::string { return "a graph"; },
           [](const std::vector<Value>& values) {
             return absl::StrCat(values.size(), " results");
           }},
@@ -180,7 +183,7 @@ absl::StatusOr<Item> ExpressionParser::ParsePrimary() {
     lexer_.Next();
     return Item(*dtype);
   }
-  if (token.text == "graph") return parse_subgraph_();
+  if (token.text == "graph") return parse_subgraph_(depth_);
   if (token.text == "@") return ParseFunctionName();
   if (token.text == "[" && DTypeFromName(following)) return ParseTypeList();
   if (token.text == "[") return ParseList();
@@ -288,7 +291,9 @@ absl::Status ExpressionParser::ParseArgument(const Signature& signature,
     return lexer_.Error(start,
                         "an argument without a name follows a named one");
   }
+  const bool was_declaring = std::exchange(declares_sizes_, key == kDefines);
   FERRITE_ASSIGN_OR_RETURN(Item item, Parse());
+  declares_sizes_ = was_declaring;
   std::optional<Attribute> attribute = Narrow<Attribute>(item);
 
   if (!arguments.has_keyword) {
@@ -308,6 +313,12 @@ absl::Status ExpressionParser::ParseArgument(const Signature& signature,
   if (!attribute.has_value()) {
     return lexer_.Error(start,
                         absl::StrCat("'", key, "' cannot be ", Describe(item)));
+  }
+  if (const auto* graph = std::get_if<GraphRef>(&item);
+      graph != nullptr && key == "combine") {
+    absl::StatusOr<ScalarFunction> function = ToScalarFunction(**graph);
+    if (!function.ok()) return lexer_.Error(start, function.status().message());
+    attribute = *std::move(function);
   }
   if (!arguments.attributes.emplace(key, *std::move(attribute)).second) {
     return lexer_.Error(start, absl::StrCat("'", key, "' is given twice"));

@@ -30,7 +30,7 @@ namespace ferrite::text {
 // results of a call.
 using Item = std::variant<Value, Expr, double, bool, DType, std::vector<Expr>,
                           std::string, std::vector<TensorType>, ScalarFunction,
-                          std::vector<Value>>;
+                          GraphRef, std::vector<Value>>;
 
 // For messages: "a tensor", "a list" and so on.
 std::string Describe(const Item& item);
@@ -38,14 +38,16 @@ std::string Describe(const Item& item);
 class ExpressionParser {
  public:
   // Reads a graph that stands within an expression, from its keyword on.
-  using SubgraphParser = std::function<absl::StatusOr<ScalarFunction>()>;
+  // It is told how deep in expressions that stands.
+  using SubgraphParser = std::function<absl::StatusOr<GraphRef>(int depth)>;
 
   // The first two must outlive this.
   ExpressionParser(Lexer& lexer, Builder& builder,
-                   SubgraphParser parse_subgraph)
+                   SubgraphParser parse_subgraph, int depth)
       : lexer_(lexer),
         builder_(builder),
-        parse_subgraph_(std::move(parse_subgraph)) {}
+        parse_subgraph_(std::move(parse_subgraph)),
+        depth_(depth) {}
 
   // Reads up to the first operator that binds more loosely than `loosest`.
   absl::StatusOr<Item> Parse(Precedence loosest = Precedence::kComparison);
@@ -89,7 +91,7 @@ class ExpressionParser {
   SubgraphParser parse_subgraph_;
   absl::flat_hash_map<std::string, Item> scope_;
   bool declares_sizes_ = false;
-  int depth_ = 0;
+  int depth_;
 };
 
 }  // namespace ferrite::text

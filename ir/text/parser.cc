@@ -17,10 +17,8 @@
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
-#include "ferrite/ir/scalar_function.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
-#include "ferrite/ir/subgraph.h"
 #include "ferrite/ir/tensor.h"
 #include "ferrite/ir/text/expression_parser.h"
 #include "ferrite/ir/text/infix.h"
@@ -39,27 +37,30 @@ struct Target {
 // Reads all that follows `graph NAME`.
 class GraphParser {
  public:
-  GraphParser(Lexer& lexer, std::string name, bool is_nested)
-      : lexer_(lexer), builder_(std::move(name)), is_nested_(is_nested) {}
+  GraphParser(Lexer& lexer, std::string name, int depth)
+      : lexer_(lexer), builder_(std::move(name)), depth_(depth) {}
 
   absl::StatusOr<Graph> Parse() &&;
 
  private:
   absl::Status ParseParameter();
   absl::Status ParseRequirement();
+  absl::Status ParseDataSize();
   absl::Status ParseAssignment();
   absl::StatusOr<Target> ParseTarget();
   absl::Status Assign(const Target& target, const Item& item);
   absl::Status ParseOutput();
-  absl::StatusOr<Value> ParseReturned();
+  absl::StatusOr<Value> ParseTensor(
+      std::string_view demand = "an output must be");
   absl::StatusOr<std::vector<int>> ParseOrder();
-  absl::StatusOr<ScalarFunction> ParseSubgraph();
+  absl::StatusOr<GraphRef> ParseSubgraph(int depth);
 
   Lexer& lexer_;
   Builder builder_;
-  bool is_nested_;
-  ExpressionParser expressions_{lexer_, builder_,
-                                [this] { return ParseSubgraph(); }};
+  int depth_;  // of the expression that the graph stands in, or 0
+  ExpressionParser expressions_{
+      lexer_, builder_, [this](int depth) { return ParseSubgraph(depth); },
+      depth_};
   absl::flat_hash_set<Value> named_;
   absl::flat_hash_set<std::string> output_names_;
 };
@@ -72,9 +73,11 @@ absl::StatusOr<Graph> GraphParser::Parse() && {
 
   FERRITE_RETURN_IF_ERROR(lexer_.Expect("{"));
   while (!lexer_.Accept("return")) {
-    FERRITE_RETURN_IF_ERROR(lexer_.Peek().text == "require"
-                                ? ParseRequirement()
-                                : ParseAssignment());
+    const bool is_size =
+        lexer_.Peek(1).text == ":" && lexer_.Peek(2).text == "size";
+    FERRITE_RETURN_IF_ERROR(lexer_.Peek().text == "require" ? ParseRequirement()
+                            : is_size ? ParseDataSize()
+                                      : ParseAssignment());
   }
   while (lexer_.Peek().text != "}") {
     FERRITE_RETURN_IF_ERROR(ParseOutput());
@@ -82,7 +85,7 @@ absl::StatusOr<Graph> GraphParser::Parse() && {
   }
   const Token& close = lexer_.Peek();
   FERRITE_RETURN_IF_ERROR(lexer_.Expect("}"));
-  if (!is_nested_ && lexer_.Peek().kind != Token::Kind::kEnd) {
+  if (depth_ == 0 && lexer_.Peek().kind != Token::Kind::kEnd) {
     return lexer_.Expected("nothing after the graph");
   }
 
@@ -142,6 +145,20 @@ absl::Status GraphParser::ParseRequirement() {
   return expressions_.CheckBuilder(start);
 }
 
+// `k: size = x` stands for `_ = read_size(x, defines=k)`.
+absl::Status GraphParser::ParseDataSize() {
+  FERRITE_ASSIGN_OR_RETURN(const Token name,
+                           lexer_.ExpectName("a size's name"));
+  for (const std::string_view word : {":", "size", "="})
+    FERRITE_RETURN_IF_ERROR(lexer_.Expect(word));
+  FERRITE_ASSIGN_OR_RETURN(const Value value,
+                           ParseTensor("a size must be read from"));
+  const Expr size = Expr::Symbol(name.Name());
+  FERRITE_RETURN_IF_ERROR(expressions_.Define(name, size));
+  builder_.Apply("read_size", {value}, {{"defines", size}});
+  return expressions_.CheckBuilder(name);
+}
+
 absl::Status GraphParser::ParseAssignment() {
   std::vector<Target> targets;
   do {
@@ -174,7 +191,10 @@ absl::StatusOr<Target> GraphParser::ParseTarget() {
         lexer_.ExpectName("a name to assign, 'require' or 'return'").status());
   }
   if (lexer_.Accept(":")) {
+    // It may name a size that the statement is about to define.
+    expressions_.set_declares_sizes(true);
     FERRITE_ASSIGN_OR_RETURN(target.type, expressions_.ParseType());
+    expressions_.set_declares_sizes(false);
   }
   return target;
 }
@@ -213,9 +233,9 @@ absl::Status GraphParser::ParseOutput() {
   }
   output_names_.insert(name);
 
-  FERRITE_ASSIGN_OR_RETURN(const Value value, ParseReturned());
+  FERRITE_ASSIGN_OR_RETURN(const Value value, ParseTensor());
   if (lexer_.Accept("overwrites")) {
-    FERRITE_ASSIGN_OR_RETURN(const Value input, ParseReturned());
+    FERRITE_ASSIGN_OR_RETURN(const Value input, ParseTensor());
     builder_.Overwrite(std::move(name), value, input);
     return expressions_.CheckBuilder(start);
   }
@@ -227,8 +247,8 @@ absl::Status GraphParser::ParseOutput() {
   return expressions_.CheckBuilder(start);
 }
 
-// A number is returned as a tensor of rank 0.
-absl::StatusOr<Value> GraphParser::ParseReturned() {
+// A number becomes a tensor of rank 0.
+absl::StatusOr<Value> GraphParser::ParseTensor(std::string_view demand) {
   const Token& start = lexer_.Peek();
   FERRITE_ASSIGN_OR_RETURN(const Item item, expressions_.Parse());
   const auto splat = [&](Attribute number, DType dtype) {
@@ -246,8 +266,8 @@ absl::StatusOr<Value> GraphParser::ParseReturned() {
   if (const auto* flag = std::get_if<bool>(&item)) {
     return splat(*flag, DType::kBool);
   }
-  return lexer_.Error(start, absl::StrCat("an output must be one tensor, not ",
-                                          Describe(item)));
+  return lexer_.Error(
+      start, absl::StrCat(demand, " one tensor, not ", Describe(item)));
 }
 
 absl::StatusOr<std::vector<int>> GraphParser::ParseOrder() {
@@ -264,16 +284,12 @@ absl::StatusOr<std::vector<int>> GraphParser::ParseOrder() {
   return order;
 }
 
-absl::StatusOr<ScalarFunction> GraphParser::ParseSubgraph() {
-  const Token& start = lexer_.Next();
-  if (is_nested_) return lexer_.Error(start, "a combiner cannot hold a graph");
-  if (lexer_.Peek().is_name()) lexer_.Next();
-  FERRITE_ASSIGN_OR_RETURN(
-      const Graph graph,
-      GraphParser(lexer_, "combine", /*is_nested=*/true).Parse());
-  absl::StatusOr<ScalarFunction> function = ToScalarFunction(graph);
-  if (!function.ok()) return lexer_.Error(start, function.status().message());
-  return function;
+absl::StatusOr<GraphRef> GraphParser::ParseSubgraph(int depth) {
+  lexer_.Next();
+  std::string name = lexer_.Peek().is_name() ? lexer_.Next().Name() : "inner";
+  FERRITE_ASSIGN_OR_RETURN(Graph graph,
+                           GraphParser(lexer_, std::move(name), depth).Parse());
+  return std::make_shared<const Graph>(std::move(graph));
 }
 
 }  // namespace
@@ -284,7 +300,7 @@ absl::StatusOr<Graph> ParseGraph(std::string_view text) {
   FERRITE_RETURN_IF_ERROR(lexer.Expect("graph"));
   FERRITE_ASSIGN_OR_RETURN(const text::Token name,
                            lexer.ExpectName("the graph's name"));
-  return text::GraphParser(lexer, name.Name(), /*is_nested=*/false).Parse();
+  return text::GraphParser(lexer, name.Name(), /*depth=*/0).Parse();
 }
 
 }  // namespace ferrite

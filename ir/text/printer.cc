@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -17,6 +18,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "ferrite/ir/control.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
@@ -41,6 +43,7 @@ ValueNames NameValues(const Graph& graph) {
   ValueNames names;
   absl::flat_hash_set<std::string> taken(graph.sizes.begin(),
                                          graph.sizes.end());
+  for (const auto& [size, node] : FindDefinitions(graph)) taken.insert(size);
   const auto offer = [&](Value value, const std::string& name) {
     if (name.empty() || names.contains(value)) return;
     if (taken.insert(name).second) names[value] = name;
@@ -95,6 +98,12 @@ std::string PrintTypes(std::span<const TensorType> types) {
   return absl::StrCat("[", absl::StrJoin(types, ", ", append), "]");
 }
 
+std::string PrintNested(const Graph& graph) {
+  std::string text = PrintGraph(graph);
+  text.pop_back();
+  return absl::StrReplaceAll(text, {{"\n", "\n  "}});
+}
+
 std::string PrintAttribute(const Attribute& attribute) {
   return std::visit(
       absl::Overload{
@@ -108,10 +117,9 @@ std::string PrintAttribute(const Attribute& attribute) {
             return PrintTypes(types);
           },
           [](const ScalarFunction& function) {
-            std::string text = PrintGraph(ToGraph(function));
-            text.pop_back();
-            return absl::StrReplaceAll(text, {{"\n", "\n  "}});
-          }},
+            return PrintNested(ToGraph(function));
+          },
+          [](const GraphRef& graph) { return PrintNested(*graph); }},
       attribute);
 }
 
@@ -220,12 +228,23 @@ std::string PrintGraph(const Graph& graph) {
   const ValueNames names = NameValues(graph);
   std::string text = absl::StrCat("graph ", SpellName(graph.name), "(",
                                   PrintParameters(graph), ") {\n");
+  // Each requirement follows the last definition that it needs.
+  const std::map<std::string, int> definitions = FindDefinitions(graph);
+  std::map<int, std::string> requirements;
   for (const Requirement& requirement : graph.requirements) {
-    absl::StrAppend(&text, "  ", PrintRequirement(requirement), "\n");
+    int after = -1;
+    requirement.expr.ForEachLeaf([&](const Atom& size) {
+      if (definitions.contains(size.name))
+        after = std::max(after, definitions.at(size.name));
+    });
+    absl::StrAppend(&requirements[after], "  ", PrintRequirement(requirement),
+                    "\n");
   }
+  text += requirements[-1];
   for (int index = 0; index < graph.nodes.size(); ++index) {
     if (graph.nodes[index].primitive == Primitive::kInput) continue;
-    absl::StrAppend(&text, "  ", PrintNode(graph, index, names), "\n");
+    absl::StrAppend(&text, "  ", PrintNode(graph, index, names), "\n",
+                    requirements[index]);
   }
   absl::StrAppend(&text, "  ", PrintReturn(graph, names), "\n}\n");
   return text;

@@ -40,6 +40,11 @@ Status Library::Run(const FerriteCall& call) {
   return Report(context_->Run(call, &error_));
 }
 
+Status Library::GetResults(FerriteLayout* layout) {
+  if (!status().ok()) return status();
+  return Report(context_->Results(layout, &error_));
+}
+
 Status Library::Synchronize(void* stream) {
   if (!status().ok()) return status();
   return Report(context_->Synchronize(stream, &error_));

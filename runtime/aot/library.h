@@ -54,6 +54,7 @@ struct Resources {
   void* workspace = nullptr;
   int64_t workspace_bytes = 0;
   std::span<const FerriteFunction> functions = {};
+  const FerriteInterrupt* interrupt = nullptr;
 };
 
 class LoadedProgram;
@@ -111,9 +112,11 @@ class Library {
   // loading failed.
   std::string_view variant() const;
 
-  // As ferrite_resolve and ferrite_run in ../c_api.h, for DLPack tensors.
+  // As ferrite_resolve, ferrite_run and ferrite_results in ../c_api.h, for
+  // DLPack tensors.
   Status Resolve(const FerriteCall& call, FerriteLayout* layout);
   Status Run(const FerriteCall& call);
+  Status GetResults(FerriteLayout* layout);
 
   // Waits for a CUDA stream, and reports a bad index or divisor that a kernel
   // met. On a CPU there is nothing to wait for.
@@ -149,6 +152,12 @@ class Library {
     std::copy_n(tensor.strides, kRank, view.strides.emplace().begin());
   }
 
+  template <typename T, size_t kRank>
+  static void CopyView(const DLTensor& tensor, View<const T, kRank>& view) {
+    CopyLayout(tensor, view);
+    view.data = static_cast<const T*>(tensor.data);
+  }
+
   static FerriteCall MakeCall(std::span<const DLTensor> inputs,
                               std::span<const int64_t> sizes,
                               std::span<const DLTensor> outputs = {},
@@ -166,7 +175,8 @@ class Library {
             .workspace = resources.workspace,
             .workspace_bytes = resources.workspace_bytes,
             .functions = resources.functions.data(),
-            .function_count = static_cast<int32_t>(resources.functions.size())};
+            .function_count = static_cast<int32_t>(resources.functions.size()),
+            .interrupt = resources.interrupt};
   }
 
  private:

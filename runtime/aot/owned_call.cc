@@ -42,15 +42,17 @@ FerriteStatus OwnedCall::Prepare(Library& library,
   outputs_.assign(layout.outputs, layout.outputs + output_count);
   call_.outputs = outputs_.data();
   for (int i = 0; i < output_count; ++i) {
+    if (layout.output_bytes[i] < 0) continue;
     const std::vector<std::byte> poison(layout.output_bytes[i], kPoison);
     FERRITE_TRY(Place(poison, outputs_[i], error));
   }
   return FERRITE_OK;
 }
 
-FerriteStatus OwnedCall::Download(int output, std::span<std::byte> to,
+FerriteStatus OwnedCall::Download(const DLTensor& output,
+                                  std::span<std::byte> to,
                                   FerriteError* error) const {
-  std::byte* const from = Address(outputs_[output]);
+  std::byte* const from = Address(output);
   if (device_ == kDLCUDA) {
     return gpu_.Download(to.data(), from, to.size(), error);
   }

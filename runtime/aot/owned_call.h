@@ -40,8 +40,9 @@ class OwnedCall {
   // The size of all inputs and outputs.
   int64_t bytes() const { return bytes_; }
 
-  // Copies an output's memory as it is laid out. `to` has that size.
-  FerriteStatus Download(int output, std::span<std::byte> to,
+  // Copies the memory of one of Library::GetResults as it is laid out. `to` has
+  // that size.
+  FerriteStatus Download(const DLTensor& output, std::span<std::byte> to,
                          FerriteError* error) const;
 
  private:

@@ -21,7 +21,7 @@ typedef enum FerriteStatus {
   FERRITE_DEADLINE_EXCEEDED = 4,   // the compiler took too long
   FERRITE_NOT_FOUND = 5,           // no such file or function
   FERRITE_RESOURCE_EXHAUSTED = 8,  // out of memory, or past a device's limit
-  FERRITE_OUT_OF_RANGE = 11,       // a kernel met a bad index, divisor or value
+  FERRITE_OUT_OF_RANGE = 11,       // a bad index, divisor, value or data size
   FERRITE_UNIMPLEMENTED = 12,
   FERRITE_INTERNAL = 13,
   FERRITE_UNAVAILABLE = 14,  // no compiler, driver or GPU
@@ -47,8 +47,9 @@ typedef struct FerriteThreadPool {
 
 // Stops long work, which then fails with FERRITE_CANCELLED.
 typedef struct FerriteInterrupt {
-  // Is asked every few milliseconds, by any of the threads that do the work.
-  // Once it has returned anything but 0, it must go on doing so.
+  // Is asked every few milliseconds, and in each iteration of a loop, by any of
+  // the threads that do the work. Once it has returned anything but 0, it must
+  // go on doing so.
   int32_t (*is_requested)(void* state);
   void* state;
 } FerriteInterrupt;
@@ -86,6 +87,9 @@ typedef struct FerriteFunction {
 // mapped file may lie anywhere. No output may overlap another tensor, but
 // one that overwrites an input may be that very tensor. If it is not, the input
 // stays as it is, at the cost of a copy.
+//
+// The context holds each output whose shape depends on data; see
+// ferrite_results. Its entry in `outputs` is ignored.
 typedef struct FerriteCall {
   size_t struct_size;
 
@@ -118,7 +122,8 @@ typedef struct FerriteCall {
 
   // Since version 2.
 
-  // CPU: may be null. A call that it stops leaves its outputs undefined.
+  // May be null. A call that it stops leaves its outputs undefined. A GPU is
+  // stopped only between the iterations of a loop.
   const FerriteInterrupt* interrupt;
   // CUDA: if not 0, a fault is also a device-side assertion. That fails all
   // later CUDA work of the process, so nobody can use the call's outputs.
@@ -133,7 +138,8 @@ typedef struct FerriteCall {
 // hold until it is next given other sizes.
 typedef struct FerriteLayout {
   // One for each output, complete but for `data`. Copy these, set `data`, and
-  // pass them as FerriteCall::outputs. They have no gaps.
+  // pass them as FerriteCall::outputs. They have no gaps. Any extent, stride or
+  // number of bytes that depends on data is -1 until the call has run.
   const DLTensor* outputs;
   const int64_t* output_bytes;
   const int64_t* sizes;  // the value of each of the program's sizes

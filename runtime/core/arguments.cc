@@ -35,6 +35,7 @@ FerriteStatus Arguments::CheckTypes(FerriteError* error) const {
   for (int i = 0; i < count_; ++i) {
     const DLTensor& tensor = tensors_[i];
     const Parameter& parameter = parameters_[i];
+    if (parameter.region >= 0) continue;
     if (!SameType(tensor.dtype, parameter.dtype)) {
       return Reject(i, error) << "has type " << tensor.dtype << ", but must be "
                               << parameter.type;
@@ -53,6 +54,7 @@ FerriteStatus Arguments::CheckTypes(FerriteError* error) const {
 FerriteStatus Arguments::CheckShapes(const SizeTable& table,
                                      FerriteError* error) const {
   for (int i = 0; i < count_; ++i) {
+    if (parameters_[i].region >= 0) continue;
     const DLTensor& tensor = tensors_[i];
     for (int axis = 0; axis < tensor.ndim; ++axis) {
       const int64_t extent = tensor.shape[axis];
@@ -69,6 +71,7 @@ FerriteStatus Arguments::CheckShapes(const SizeTable& table,
 FerriteStatus Arguments::CheckStrides(const SizeTable& table,
                                       FerriteError* error) const {
   for (int i = 0; i < count_; ++i) {
+    if (parameters_[i].region >= 0) continue;
     const DLTensor& tensor = tensors_[i];
     const auto strides = table.List(parameters_[i].strides, tensor.ndim);
     for (int axis = 0; axis < tensor.ndim; ++axis) {
@@ -86,6 +89,7 @@ FerriteStatus Arguments::CheckStrides(const SizeTable& table,
 FerriteStatus Arguments::CheckMemory(const SizeTable& table, DLDevice device,
                                      FerriteError* error) const {
   for (int i = 0; i < count_; ++i) {
+    if (parameters_[i].region >= 0) continue;
     const DLTensor& tensor = tensors_[i];
     if (!IsReachable(tensor.device, device)) {
       return Reject(i, error) << "is on " << tensor.device

@@ -15,7 +15,8 @@
 namespace ferrite::core {
 
 // The inputs of a call, or its outputs. Each check assumes that those above it
-// have passed, and its error names the tensor and the cause.
+// have passed, and its error names the tensor and the cause. What stands for an
+// output that the context holds is not looked at.
 class Arguments {
  public:
   static Arguments Inputs(const Program& program, const FerriteCall& call) {

@@ -11,6 +11,7 @@ namespace ferrite::core {
 Context::Context(const Program& program)
     : program_(program),
       table_(program),
+      regions_(program.region_count),
       addresses_(program.inputs.size() + program.outputs.size() +
                  program.internal_buffers.size()),
       functions_(program.calls.size()),
@@ -19,8 +20,17 @@ Context::Context(const Program& program)
   for (const Parameter& output : program.outputs) {
     if (output.overwrites >= 0)
       heirs_[output.overwrites] = std::ssize(outputs_);
+    if (output.region >= 0)
+      regions_[output.region].buffers.push_back(heirs_.size() +
+                                                outputs_.size());
     outputs_.push_back(Describe(output));
   }
+  int32_t position = std::ssize(parameter_addresses());
+  for (const InternalBuffer& buffer : program.internal_buffers) {
+    if (buffer.region >= 0) regions_[buffer.region].buffers.push_back(position);
+    ++position;
+  }
+  assigned_.resize(program.data_sizes.size());
   for (const Call& call : program.calls) passed_.reserve(call.tensors.size());
   written_.reserve(program.outputs.size() + 1);
   for (const Launch& launch : program.launches) {
@@ -40,6 +50,7 @@ DLTensor Context::Describe(const Parameter& parameter) const {
 }
 
 FerriteStatus Context::BindSizes(const FerriteCall& call, FerriteError* error) {
+  has_results_ = false;
   if (call.struct_size != sizeof(FerriteCall)) {
     return Failure(FERRITE_INVALID_ARGUMENT, error)
            << "the call does not start from FERRITE_CALL_INIT, or its header "
@@ -67,14 +78,38 @@ FerriteStatus Context::Resolve(const FerriteCall& call, FerriteLayout* layout,
 
 FerriteStatus Context::ResolveSizes(const int64_t* sizes, FerriteLayout* layout,
                                     FerriteError* error) {
+  has_results_ = false;
   FERRITE_TRY(table_.BindAll({sizes, program_.size_names.size()}, error));
   *layout = Layout();
   return FERRITE_OK;
 }
 
+FerriteStatus Context::Results(FerriteLayout* layout, FerriteError* error) {
+  if (!has_results_) {
+    return Failure(FERRITE_INVALID_ARGUMENT, error)
+           << "there are no results: the context's last use was no successful "
+              "run";
+  }
+  *layout = Layout();
+  return FERRITE_OK;
+}
+
+FerriteStatus Context::CopyResult(int32_t output, void* to, void* stream,
+                                  FerriteError* error) {
+  FerriteLayout layout;
+  FERRITE_TRY(Results(&layout, error));
+  if (output < 0 || output >= std::ssize(outputs_))
+    return Failure(FERRITE_INVALID_ARGUMENT, error)
+           << "there is no output " << output;
+  if (output_bytes_[output] == 0) return FERRITE_OK;
+  return Copy(to, outputs_[output].data, output_bytes_[output],
+              {.stream = stream}, error);
+}
+
 FerriteLayout Context::Layout() {
   for (size_t i = 0; i < outputs_.size(); ++i) {
     output_bytes_[i] = table_[program_.outputs[i].bytes];
+    outputs_[i].data = has_results_ ? addresses_[heirs_.size() + i] : nullptr;
   }
   return {.outputs = outputs_.data(),
           .output_bytes = output_bytes_.data(),
@@ -97,6 +132,10 @@ FerriteStatus Context::Bind(const FerriteCall& call, FerriteError* error) {
     }
   }
   FERRITE_TRY(BindWorkspace(call, error));
+  for (const Region& region : regions_) {
+    for (const int32_t buffer : region.buffers)
+      addresses_[buffer] = region.memory.get();
+  }
   FERRITE_TRY(BindFunctions(call, error));
   FERRITE_TRY(CheckOverlap(call, error));
   return CopyState(call, error);
@@ -193,43 +232,44 @@ FerriteStatus Context::CallFunction(const Launch& launch,
 // for comparing every pair.
 FerriteStatus Context::CheckOverlap(const FerriteCall& call,
                                     FerriteError* error) {
-  const auto region = [&](const char* role, const Parameter& parameter,
-                          const DLTensor& tensor) -> Region {
+  const auto extent = [&](const char* role, const Parameter& parameter,
+                          const DLTensor& tensor) -> Extent {
     const uintptr_t begin = AddressOf(tensor);
     return {begin, begin + table_[parameter.bytes], role, parameter.name};
   };
-  const auto reject = [&](const Region& a, const Region& b) -> FerriteStatus {
+  const auto reject = [&](const Extent& a, const Extent& b) -> FerriteStatus {
     Failure failure(FERRITE_INVALID_ARGUMENT, error);
-    for (const Region* side : {&a, &b}) {
+    for (const Extent* side : {&a, &b}) {
       failure << (side == &a ? "" : " overlaps ") << side->role;
       if (side->name != nullptr) failure << " \"" << side->name << "\"";
     }
     return failure;
   };
-  const auto add_written = [&](const Region& written) {
+  const auto add_written = [&](const Extent& written) {
     if (written.begin != written.end) written_.push_back(written);
   };
 
   written_.clear();
   for (size_t i = 0; i < program_.outputs.size(); ++i) {
-    add_written(region("output", program_.outputs[i], call.outputs[i]));
+    if (program_.outputs[i].region < 0)
+      add_written(extent("output", program_.outputs[i], call.outputs[i]));
   }
   if (const auto begin = reinterpret_cast<uintptr_t>(call.workspace)) {
     add_written(
         {begin, begin + table_[program_.workspace_bytes], "the workspace"});
   }
-  std::ranges::sort(written_, {}, &Region::begin);
+  std::ranges::sort(written_, {}, &Extent::begin);
   for (size_t i = 1; i < written_.size(); ++i) {
     if (written_[i].begin < written_[i - 1].end) {
       return reject(written_[i], written_[i - 1]);
     }
   }
   for (size_t i = 0; i < program_.inputs.size(); ++i) {
-    const Region read = region("input", program_.inputs[i], call.inputs[i]);
+    const Extent read = extent("input", program_.inputs[i], call.inputs[i]);
     if (heirs_[i] >= 0 && AddressOf(call.outputs[heirs_[i]]) == read.begin)
       continue;
     const auto next =
-        std::ranges::upper_bound(written_, read.begin, {}, &Region::end);
+        std::ranges::upper_bound(written_, read.begin, {}, &Extent::end);
     if (read.begin != read.end && next != written_.end() &&
         next->begin < read.end) {
       return reject(*next, read);

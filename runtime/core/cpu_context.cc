@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 #include <limits>
+#include <memory>
 #include <mutex>
 
 #include "ferrite/runtime/core/failure.h"
@@ -19,11 +20,6 @@ constexpr int64_t kWorkPerThread = 64 << 10;
 constexpr int64_t kWorkPerPoll = 256 << 20;
 
 constexpr int kMaxThreads = 1024;
-
-bool IsInterrupted(const FerriteCall& call) {
-  return call.interrupt != nullptr &&
-         call.interrupt->is_requested(call.interrupt->state) != 0;
-}
 
 // The fault of the earliest tile, which does not depend on the threads.
 class FirstFault {
@@ -86,9 +82,17 @@ FerriteStatus CpuContext::Copy(void* to, void* from, int64_t bytes,
   return FERRITE_OK;
 }
 
-FerriteStatus CpuContext::Execute(const FerriteCall& call,
-                                  std::span<const Launch> launches,
-                                  FerriteError* error) {
+FerriteStatus CpuContext::Allocate(int64_t bytes, std::shared_ptr<void>* memory,
+                                   FerriteError* error) {
+  const auto block = std::make_shared<HostMemory>();
+  FERRITE_TRY(block->Reserve(bytes, error));
+  *memory = {block, block->data()};
+  return FERRITE_OK;
+}
+
+FerriteStatus CpuContext::RunLaunches(const FerriteCall& call,
+                                      std::span<const Launch> launches,
+                                      FerriteError* error) {
   if (call.threads < 0) {
     return Failure(FERRITE_INVALID_ARGUMENT, error)
            << "the number of threads is negative: " << call.threads;
@@ -97,7 +101,7 @@ FerriteStatus CpuContext::Execute(const FerriteCall& call,
       std::min(call.threads > 0 ? call.threads : default_threads_, kMaxThreads);
   int64_t unpolled_work = 0;
   for (const Launch& launch : launches) {
-    if (launch.is_call) {
+    if (launch.kind == Launch::Kind::kCall) {
       FERRITE_TRY(CallFunction(launch, call, error));
       continue;
     }
@@ -109,8 +113,7 @@ FerriteStatus CpuContext::Execute(const FerriteCall& call,
     FERRITE_TRY(RunKernel(launch, workers, call, error));
     unpolled_work += std::min(table()[launch.work], kWorkPerPoll);
     if (unpolled_work < kWorkPerPoll) continue;
-    if (IsInterrupted(call))
-      return Failure(FERRITE_CANCELLED, error) << "the call was interrupted";
+    FERRITE_TRY(CheckInterrupt(call, error));
     unpolled_work = 0;
   }
   return FERRITE_OK;
@@ -132,7 +135,8 @@ FerriteStatus CpuContext::RunKernel(const Launch& launch, int workers,
   FirstFault fault;
   const auto run = [&](int32_t worker, int64_t first, int64_t end) {
     void* scratch = scratch_.data() + worker * scratch_stride_;
-    for (; first < end && (polls == 0 || !IsInterrupted(call));
+    for (; first < end &&
+           (polls == 0 || CheckInterrupt(call, nullptr) == FERRITE_OK);
          first += piece) {
       FirstFault::Lookup lookup = FirstFault::kNoLookup;
       if (const int32_t failed =

@@ -4,6 +4,7 @@
 #define FERRITE_RUNTIME_CORE_CPU_CONTEXT_H_
 
 #include <cstdint>
+#include <memory>
 #include <span>
 
 #include "ferrite/runtime/core/abi.h"
@@ -30,14 +31,21 @@ class CpuContext : public Context {
   CpuContext(const Program& program, std::span<const CpuKernel> kernels,
              int default_threads);
 
-  FerriteStatus Execute(const FerriteCall& call,
-                        std::span<const Launch> launches,
-                        FerriteError* error) override;
   FerriteStatus Synchronize(void*, FerriteError*) override {
     return FERRITE_OK;
   }
 
  private:
+  FerriteStatus RunLaunches(const FerriteCall& call,
+                            std::span<const Launch> launches,
+                            FerriteError* error) override;
+  FerriteStatus Allocate(int64_t bytes, std::shared_ptr<void>* memory,
+                         FerriteError* error) override;
+  FerriteStatus Download(void* to, void* from, int64_t bytes,
+                         const FerriteCall& call,
+                         FerriteError* error) override {
+    return Copy(to, from, bytes, call, error);
+  }
   FerriteStatus OwnWorkspace(const FerriteCall& call, int64_t bytes,
                              void** workspace, FerriteError* error) override;
 

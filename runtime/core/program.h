@@ -55,6 +55,14 @@ struct Requirement {
   const char* description = "";
 };
 
+// A size that a step defines, by writing to its slot.
+struct DataSize {
+  const char* name = "";
+  Slot slot = 0;
+  // Those that need it and no later data size, ascending.
+  std::span<const Slot> dependents;
+};
+
 // An input or an output.
 struct Parameter {
   const char* name = "";
@@ -66,15 +74,19 @@ struct Parameter {
   Slot bytes = 0;  // from its first byte to just past its last; 0 if empty
   // Of an output that is state: the input that it takes the place of.
   int32_t overwrites = -1;
+  // Of an output whose shape depends on data: the context's memory for it.
+  int32_t region = -1;
 };
 
 // Any other buffer: a constant in the device's memory, or else a temporary at
-// `offset` in the workspace.
+// `offset` in the workspace, or else one that has a region to itself for a
+// time.
 struct InternalBuffer {
   void* constant = nullptr;
   Slot offset = 0;
   // Until a library is loaded: where its weights have the constant.
   int64_t position = -1;
+  int32_t region = -1;
 };
 
 // A call to an outside function.
@@ -84,10 +96,29 @@ struct Call {
   int32_t input_count = 0;
 };
 
-// Runs a kernel, unless it has no tiles; or makes a call.
+// What the host does between kernels; see scheduler/plan/control.h.
+struct Control {
+  enum class Kind : uint8_t { kRead, kSet, kCheck, kReserve, kJump };
+
+  // kRead: a position in Program::data_sizes. kSet: also its value. kReserve: a
+  // region and its bytes. kJump: a position in Program::launches, and what must
+  // be 0.
+  struct Entry {
+    int32_t target = 0;
+    Slot value = 0;
+  };
+
+  Kind kind = Kind::kRead;
+  std::span<const Entry> entries;
+  std::span<const Requirement> requirements;  // for kCheck
+};
+
+// Runs a kernel, unless it has no tiles; or makes a call, or a step of control.
 struct Launch {
-  int32_t kernel = 0;  // or a position in Program::calls
-  bool is_call = false;
+  enum class Kind : uint8_t { kKernel, kCall, kControl };
+
+  int32_t kernel = 0;  // or a position in Program::calls or Program::controls
+  Kind kind = Kind::kKernel;
   // Positions in the list of inputs, then outputs, then internal buffers.
   std::span<const int32_t> buffers;
   Slot sizes = 0;
@@ -113,6 +144,9 @@ struct Program {
   Slot workspace_bytes = 0;
 
   std::span<const Call> calls;
+  std::span<const DataSize> data_sizes;
+  int32_t region_count = 0;
+  std::span<const Control> controls;
   std::span<const Launch> launches;
   std::span<const char* const> checks;  // what the failure of each means
 };

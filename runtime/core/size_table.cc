@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "ferrite/runtime/core/dl_tensor.h"
 
@@ -91,18 +92,25 @@ bool SolveWith(Evidence evidence, std::span<const SizeEquation> equations,
 SizeTable::SizeTable(const Program& program)
     : program_(program),
       trial_(program.size_names.size() + program.equation_ops),
-      values_(program.size_names.size() + program.size_ops.size()) {}
+      values_(program.size_names.size() + program.size_ops.size()) {
+  for (const DataSize& size : program.data_sizes) {
+    late_.push_back(size.slot);
+    late_.insert(late_.end(), size.dependents.begin(), size.dependents.end());
+  }
+}
 
 FerriteStatus SizeTable::Bind(std::span<const DLTensor> inputs,
                               std::span<const int64_t> given,
                               FerriteError* error) {
   FERRITE_TRY(SetGiven(given, error));
   FERRITE_TRY(Solve(inputs, error));
+  ForgetDataSizes();
   const auto solved = std::span(trial_).first(sizes().size());
   if (filled_ && std::ranges::equal(solved, sizes())) return FERRITE_OK;
 
   std::ranges::copy(solved, values_.begin());
   Fill(program_, values_);
+  ForgetDataSizes();
   filled_ = std::ranges::find(values_, kNoValue) == values_.end();
   if (filled_) return FERRITE_OK;
   return WithSizes(Failure(FERRITE_INVALID_ARGUMENT, error)
@@ -162,22 +170,59 @@ FerriteStatus SizeTable::Solve(std::span<const DLTensor> inputs,
 }
 
 FerriteStatus SizeTable::CheckRequirements(FerriteError* error) const {
-  for (const Requirement& requirement : program_.requirements) {
+  return Check(program_.requirements, FERRITE_INVALID_ARGUMENT, error);
+}
+
+FerriteStatus SizeTable::Check(std::span<const Requirement> requirements,
+                               FerriteStatus failure,
+                               FerriteError* error) const {
+  for (const Requirement& requirement : requirements) {
     const int64_t value = values_[requirement.value];
     if (requirement.is_equality ? value != 0 : value < 0) {
-      return WithSizes(Failure(FERRITE_INVALID_ARGUMENT, error)
-                       << requirement.description);
+      return WithSizes(Failure(failure, error) << requirement.description);
+    }
+  }
+  return FERRITE_OK;
+}
+
+void SizeTable::ForgetDataSizes() {
+  for (const Slot slot : late_) values_[slot] = -1;
+}
+
+FerriteStatus SizeTable::Define(std::span<const Control::Entry> entries,
+                                const int64_t* values, FerriteError* error) {
+  for (const Control::Entry& entry : entries) {
+    const DataSize& size = program_.data_sizes[entry.target];
+    const int64_t value = values_[size.slot] = *values++;
+    bool overflows = false;
+    for (const Slot slot : size.dependents) {
+      values_[slot] =
+          Evaluate(program_.size_ops[slot - sizes().size()], values_.data());
+      overflows |= values_[slot] == kNoValue;
+    }
+    if (value < 0 || overflows) [[unlikely]] {
+      return Failure(FERRITE_OUT_OF_RANGE, error)
+             << "size \"" << size.name
+             << (value < 0 ? "\" is negative: "
+                           : "\" is so large that 64 bits overflow: ")
+             << value;
     }
   }
   return FERRITE_OK;
 }
 
 FerriteStatus SizeTable::WithSizes(Failure failure) const {
-  for (size_t i = 0; i < sizes().size(); ++i) {
-    failure << (i == 0 ? " (" : ", ") << program_.size_names[i] << " = "
-            << values_[i];
+  bool is_first = true;
+  const auto add = [&](const char* name, int64_t value) {
+    failure << (std::exchange(is_first, false) ? " (" : ", ") << name << " = "
+            << value;
+  };
+  for (size_t i = 0; i < sizes().size(); ++i)
+    add(program_.size_names[i], values_[i]);
+  for (const DataSize& size : program_.data_sizes) {
+    if (values_[size.slot] >= 0) add(size.name, values_[size.slot]);
   }
-  return failure << (sizes().empty() ? "" : ")");
+  return failure << (is_first ? "" : ")");
 }
 
 }  // namespace ferrite::core

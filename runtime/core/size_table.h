@@ -31,6 +31,18 @@ class SizeTable {
 
   FerriteStatus CheckRequirements(FerriteError* error) const;
 
+  // Sets all that depends on a data size to -1.
+  void ForgetDataSizes();
+
+  // Gives each entry's data size the value at its position, and computes what
+  // follows. The entries ascend.
+  FerriteStatus Define(std::span<const Control::Entry> entries,
+                       const int64_t* values, FerriteError* error);
+
+  // For requirements that are checked while a call runs.
+  FerriteStatus Check(std::span<const Requirement> requirements,
+                      FerriteStatus failure, FerriteError* error) const;
+
   // Addresses in the table never change.
   const int64_t& operator[](Slot slot) const { return values_[slot]; }
   std::span<const int64_t> List(Slot first, size_t count) const {
@@ -40,7 +52,7 @@ class SizeTable {
     return List(0, program_.size_names.size());
   }
 
-  // Ends a message with " (n = 3, m = 4)", if there are any sizes.
+  // Ends a message with " (n = 3, m = 4)", if any sizes are known.
   FerriteStatus WithSizes(Failure failure) const;
 
  private:
@@ -51,6 +63,7 @@ class SizeTable {
   // The start of a table, in which the sizes of a new call are solved.
   std::vector<int64_t> trial_;
   std::vector<int64_t> values_;
+  std::vector<Slot> late_;  // the slots that depend on data
   bool filled_ = false;
 };
 

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <thread>
+#include <utility>
 
 #include "ferrite/runtime/core/context.h"
 #include "ferrite/runtime/core/failure.h"
@@ -56,22 +58,56 @@ FerriteStatus CudaContext::OwnWorkspace(const FerriteCall& call, int64_t bytes,
            << "a call on a stream that is being captured must bring its own "
               "workspace";
   }
-  const Stream stream = {
-      call.stream, reinterpret_cast<uintptr_t>(call.stream) == kStreamPerThread
-                       ? std::this_thread::get_id()
-                       : std::thread::id()};
+  FERRITE_TRY(MoveTo(call.stream, error));
   if (bytes > workspace_bytes_) {
     workspace_.reset();
     workspace_bytes_ = 0;
     FERRITE_TRY(gpu_.Allocate(bytes, &workspace_, error));
     workspace_bytes_ = bytes;
-  } else if (stream != workspace_stream_) {
-    // The last call may still be running, on a stream that may be gone.
-    FERRITE_TRY(gpu_.SynchronizeAllStreams(error));
   }
-  workspace_stream_ = stream;
   *workspace = workspace_.get();
   return FERRITE_OK;
+}
+
+FerriteStatus CudaContext::MoveTo(void* stream, FerriteError* error) {
+  const Stream next = {stream,
+                       reinterpret_cast<uintptr_t>(stream) == kStreamPerThread
+                           ? std::this_thread::get_id()
+                           : std::thread::id()};
+  // The last call may still be running, on a stream that may be gone.
+  return std::exchange(last_stream_, next).value_or(next) == next
+             ? FERRITE_OK
+             : gpu_.SynchronizeAllStreams(error);
+}
+
+FerriteStatus CudaContext::BeginControl(const FerriteCall& call,
+                                        FerriteError* error) {
+  bool capturing = false;
+  FERRITE_TRY(gpu_.IsCapturing(call.stream, &capturing, error));
+  if (!capturing) return MoveTo(call.stream, error);
+  if (program().region_count == 0 &&
+      std::ranges::count(program().controls, core::Control::Kind::kRead,
+                         &core::Control::kind) == 0)
+    return FERRITE_OK;
+  return core::Failure(FERRITE_INVALID_ARGUMENT, error)
+         << "a stream that is being captured cannot run a program whose course "
+            "or memory is decided as it runs";
+}
+
+FerriteStatus CudaContext::Allocate(int64_t bytes,
+                                    std::shared_ptr<void>* memory,
+                                    FerriteError* error) {
+  Handle handle;
+  FERRITE_TRY(gpu_.Allocate(bytes, &handle, error));
+  *memory = std::move(handle);
+  return FERRITE_OK;
+}
+
+FerriteStatus CudaContext::Download(void* to, void* from, int64_t bytes,
+                                    const FerriteCall& call,
+                                    FerriteError* error) {
+  FERRITE_TRY(Synchronize(call.stream, error));
+  return gpu_.Download(to, from, bytes, error);
 }
 
 FerriteStatus CudaContext::Copy(void* to, void* from, int64_t bytes,
@@ -79,9 +115,9 @@ FerriteStatus CudaContext::Copy(void* to, void* from, int64_t bytes,
   return gpu_.Copy(to, from, bytes, error, call.stream);
 }
 
-FerriteStatus CudaContext::Execute(const FerriteCall& call,
-                                   std::span<const core::Launch> launches,
-                                   FerriteError* error) {
+FerriteStatus CudaContext::RunLaunches(const FerriteCall& call,
+                                       std::span<const core::Launch> launches,
+                                       FerriteError* error) {
   // This comes first, for it fails in a forked child, where `faults_` is gone.
   bool capturing = false;
   FERRITE_TRY(gpu_.IsCapturing(call.stream, &capturing, error));
@@ -108,7 +144,7 @@ bool CudaContext::IsLaunchBound(std::span<const core::Launch> launches) const {
   int kernels = 0;
   double work = 0;
   for (const core::Launch& launch : launches) {
-    if (launch.is_call) return false;
+    if (launch.kind == core::Launch::Kind::kCall) return false;
     if (table()[launch.tiles] <= 0) continue;
     ++kernels;
     work += std::min(table()[launch.work], 2 * kWorkPerLaunch);
@@ -126,7 +162,7 @@ FerriteStatus CudaContext::Enqueue(const FerriteCall& call,
       });
 
   for (const core::Launch& launch : launches) {
-    if (launch.is_call) {
+    if (launch.kind == core::Launch::Kind::kCall) {
       FERRITE_TRY(CallFunction(launch, call, error));
       continue;
     }

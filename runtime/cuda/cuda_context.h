@@ -6,6 +6,8 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <span>
 #include <thread>
 #include <utility>
@@ -44,9 +46,6 @@ class CudaContext : public core::Context {
   // Must succeed before anything else is called.
   FerriteStatus Initialize(FerriteError* error);
 
-  FerriteStatus Execute(const FerriteCall& call,
-                        std::span<const core::Launch> launches,
-                        FerriteError* error) override;
   FerriteStatus Synchronize(void* stream, FerriteError* error) override;
 
   // How many calls have been replayed as a graph.
@@ -56,8 +55,20 @@ class CudaContext : public core::Context {
   // A handle, and the thread too if its meaning depends on that.
   using Stream = std::pair<void*, std::thread::id>;
 
+  FerriteStatus BeginControl(const FerriteCall& call,
+                             FerriteError* error) override;
+  FerriteStatus RunLaunches(const FerriteCall& call,
+                            std::span<const core::Launch> launches,
+                            FerriteError* error) override;
+  FerriteStatus Allocate(int64_t bytes, std::shared_ptr<void>* memory,
+                         FerriteError* error) override;
+  FerriteStatus Download(void* to, void* from, int64_t bytes,
+                         const FerriteCall& call, FerriteError* error) override;
   FerriteStatus OwnWorkspace(const FerriteCall& call, int64_t bytes,
                              void** workspace, FerriteError* error) override;
+
+  // Comes before a call uses the context's own memory.
+  FerriteStatus MoveTo(void* stream, FerriteError* error);
 
   // True if the GPU would spend much of its time waiting for the next launch.
   bool IsLaunchBound(std::span<const core::Launch> launches) const;
@@ -78,7 +89,7 @@ class CudaContext : public core::Context {
   FaultTable faults_;
   Handle workspace_;
   int64_t workspace_bytes_ = 0;
-  Stream workspace_stream_;  // on which it was last used
+  std::optional<Stream> last_stream_;  // that used the context's own memory
   // A launch's parameters, side by side, and the address of each.
   std::vector<uint64_t> words_;
   std::array<TensorMap, std::tuple_size_v<MappedOperands>> maps_ = {};

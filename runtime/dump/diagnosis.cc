@@ -24,11 +24,11 @@ std::string Quoted(std::string_view name) {
   return absl::StrCat("'", absl::Utf8SafeCEscape(name), "'");
 }
 
-// The elements of an input or a stored value of Plan::graph.
-absl::StatusOr<Tensor> Contents(Value value, const Dump& dump, const Plan& plan,
-                                const Trace& trace) {
-  for (size_t i = 0; i < dump.inputs.size(); ++i) {
-    if (plan.graph->inputs[i].value == value) return dump.inputs[i];
+// The elements of an input or a stored value of the segment's `graph`.
+absl::StatusOr<Tensor> Contents(Value value, const Graph& graph,
+                                const Plan& plan, const Trace& trace) {
+  for (size_t i = 0; i < trace.inputs.size(); ++i) {
+    if (graph.inputs[i].value == value) return trace.inputs[i];
   }
   for (size_t step = 0; step < trace.results.size(); ++step) {
     for (size_t i = 0; i < trace.results[step].size(); ++i) {
@@ -38,7 +38,7 @@ absl::StatusOr<Tensor> Contents(Value value, const Dump& dump, const Plan& plan,
     }
   }
   return absl::FailedPreconditionError(absl::StrCat(
-      "the call stops before it computes ", Quoted(NameOf(*plan.graph, value)),
+      "the call stops before it computes ", Quoted(NameOf(graph, value)),
       ", at ", KernelLabel(plan, trace.results.size()), ": ", trace.fault));
 }
 
@@ -95,13 +95,16 @@ std::string DescribeInputs(const Dump& kernel, bool or_infinity) {
 
 absl::StatusOr<Dump> CutKernel(const Dump& dump, const Plan& plan,
                                const Trace& trace, int step) {
-  FERRITE_ASSIGN_OR_RETURN(Subgraph part, KernelGraph(plan, step, dump.sizes));
+  FERRITE_ASSIGN_OR_RETURN(Subgraph part, KernelGraph(plan, step, trace.sizes));
   Dump kernel = {.graph = std::move(part.graph),
                  .options = dump.options,
-                 .sizes = dump.sizes,
                  .misaligned = dump.misaligned};
+  for (const std::string& size : kernel.graph.sizes)
+    kernel.sizes[size] = trace.sizes.at(size);
   for (const Value source : part.sources) {
-    FERRITE_ASSIGN_OR_RETURN(Tensor input, Contents(source, dump, plan, trace));
+    FERRITE_ASSIGN_OR_RETURN(
+        Tensor input,
+        Contents(source, *plan.SegmentOf(step).graph, plan, trace));
     kernel.inputs.push_back(std::move(input));
   }
   return kernel;

@@ -1,7 +1,7 @@
 // Narrows a problem to one kernel, given what each kernel of a call stored.
 //
 // In all of these, `plan` is that of the dump's graph, and `trace` comes from
-// running it on the dump's inputs.
+// running it on the dump's inputs. They look at that one run of a segment.
 
 #ifndef FERRITE_RUNTIME_DUMP_DIAGNOSIS_H_
 #define FERRITE_RUNTIME_DUMP_DIAGNOSIS_H_

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/status/status_matchers.h"
+#include "ferrite/ir/control.h"
 #include "ferrite/ir/interpreter/interpreter.h"
 #include "ferrite/ir/interpreter/random_inputs.h"
 #include "ferrite/ir/testing/random_program.h"
@@ -32,7 +33,8 @@ using ::testing::MatchesRegex;
 struct Call {
   explicit Call(Dump given)
       : dump(std::move(given)),
-        plan(*Schedule(dump.graph, Target::Cpu(8, 32), dump.options.schedule)) {
+        plan(*Schedule(dump.graph, Target::Cpu(8, 32), dump.options.schedule)),
+        trace{dump.sizes, dump.inputs} {
     RunFrom(0);
   }
 
@@ -74,6 +76,7 @@ Call ThreeKernels() {
 TEST(DiagnosisTest, TheKernelsOfAPlanMakeUpItsGraph) {
   for (uint64_t seed = 0; seed < 100; ++seed) {
     const RandomProgram program = *MakeRandomProgram(seed);
+    if (HasControl(program.graph)) continue;
     Dump dump = {.graph = program.graph,
                  .sizes = program.calls[0].sizes,
                  .inputs = program.calls[0].inputs};
@@ -155,7 +158,8 @@ TEST(DiagnosisTest, BlamesTheFirstWrongKernel) {
 
 TEST(DiagnosisTest, BlamesAKernelThatFaults) {
   Call call = ThreeKernels();
-  call.trace = {{call.trace.results[0]}, "index out of range"};
+  call.trace.results.resize(1);
+ call.trace.fault = "index out of range";
   EXPECT_THAT((*FindWrongKernel(call.dump, call.plan, call.trace))->description,
               MatchesRegex("kernel 1 .* faults: index out of range"));
   EXPECT_THAT(

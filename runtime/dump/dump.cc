@@ -142,9 +142,15 @@ bool BindsEverySize(const SizeBindings& sizes, const Graph& graph) {
 
 bool HasType(const Tensor& tensor, const TensorType& type,
              const SizeBindings& sizes) {
-  const auto evaluate = [&](const Expr& size) { return size.Evaluate(sizes); };
+  // An extent that comes from data may be any.
+  const auto fits = [&](const Expr& size, int64_t extent) {
+    bool is_free = false;
+    size.ForEachLeaf(
+        [&](const Atom& leaf) { is_free |= !sizes.contains(leaf.name); });
+    return is_free || size.Evaluate(sizes) == extent;
+  };
   return tensor.dtype() == type.dtype &&
-         std::ranges::equal(type.shape, tensor.shape(), {}, evaluate);
+         std::ranges::equal(type.shape, tensor.shape(), fits);
 }
 
 // `declared` is the inputs or the outputs of the dump's graph.

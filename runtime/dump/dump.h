@@ -26,7 +26,7 @@ namespace ferrite {
 
 inline constexpr std::string_view kDumpExtension = ".fird";
 inline constexpr proto::FileKind kDumpFile = {kDumpExtension, "\211FIRD\r\n\n",
-                                              2};
+                                              3};
 
 struct Dump {
   Graph graph;

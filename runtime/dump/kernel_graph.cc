@@ -33,7 +33,7 @@ int FirstReader(const Plan& plan, int step, const SizeBindings& sizes) {
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (arguments[i].written) written.push_back(writer.buffers[i]);
   }
-  for (int later = step + 1; later < std::ssize(plan.steps); ++later) {
+  for (int later = step + 1; later < plan.SegmentOf(step).end; ++later) {
     const Step& other = plan.steps[later];
     if (other.RunsAt(sizes) &&
         std::ranges::find_first_of(other.buffers, written) !=
@@ -60,6 +60,9 @@ absl::Status CheckKernelNumber(const Plan& plan, int step,
         absl::StrCat("there is no kernel ", step, ": the graph has ",
                      plan.steps.size(), ", numbered from 0"));
   }
+  if (plan.steps[step].control)
+    return absl::InvalidArgumentError(
+        absl::StrCat("step ", step, " is no kernel"));
   if (!plan.steps[step].RunsAt(sizes)) {
     return absl::InvalidArgumentError(absl::StrCat(
         "kernel ", step, " is a variant for other sizes, and does not run"));
@@ -68,6 +71,7 @@ absl::Status CheckKernelNumber(const Plan& plan, int step,
 }
 
 std::string KernelLabel(const Plan& plan, int step) {
+  if (plan.steps[step].control) return absl::StrCat("step ", step);
   return absl::StrCat(
       "kernel ", step, " (",
       absl::Utf8SafeCEscape(absl::StrJoin(plan.steps[step].operators, ", ")),
@@ -80,7 +84,7 @@ int FinishingStep(const Plan& plan, int step, const SizeBindings& sizes) {
   const auto finishes = [&](const Placement& result) {
     return std::ranges::binary_search(start.nodes, result.value.node);
   };
-  for (int later = step + 1; later < std::ssize(plan.steps); ++later) {
+  for (int later = step + 1; later < plan.SegmentOf(step).end; ++later) {
     const Step& other = plan.steps[later];
     if (!other.RunsAt(sizes)) continue;
     if (std::ranges::any_of(other.results, finishes)) return later;
@@ -96,7 +100,8 @@ absl::StatusOr<Subgraph> KernelGraph(const Plan& plan, int step,
   FERRITE_RETURN_IF_ERROR(CheckKernelNumber(plan, step, sizes));
   const int last = FinishingStep(plan, step, sizes);
   Boundary stored;
-  for (int earlier = 0; earlier < last; ++earlier) {
+  const Segment& segment = plan.SegmentOf(step);
+  for (int earlier = segment.first; earlier < last; ++earlier) {
     if (!plan.steps[earlier].RunsAt(sizes)) continue;
     for (const Placement& result : plan.steps[earlier].results) {
       stored.try_emplace(result.value, result.strides);
@@ -106,19 +111,21 @@ absl::StatusOr<Subgraph> KernelGraph(const Plan& plan, int step,
   for (const Placement& result : plan.steps[last].results) {
     FERRITE_ASSIGN_OR_RETURN(const Extents strides,
                              EvaluateSizes(result.strides, sizes));
-    outputs.push_back({NameOf(plan, result), result.value, AxisOrder(strides)});
+    outputs.push_back(
+        {NameOf(plan, last, result), result.value, AxisOrder(strides)});
   }
   FERRITE_ASSIGN_OR_RETURN(
-      Subgraph part, ExtractSubgraph(*plan.graph, outputs, std::move(stored)));
+      Subgraph part,
+      ExtractSubgraph(*segment.graph, outputs, std::move(stored)));
   absl::StrAppend(&part.graph.name, "_kernel", step);
   return part;
 }
 
-std::string NameOf(const Plan& plan, const Placement& result) {
+std::string NameOf(const Plan& plan, int step, const Placement& result) {
   const Buffer& buffer = plan.buffers[result.buffer];
   return buffer.kind == Buffer::Kind::kOutput
              ? buffer.name
-             : NameOf(*plan.graph, result.value);
+             : NameOf(*plan.SegmentOf(step).graph, result.value);
 }
 
 }  // namespace ferrite

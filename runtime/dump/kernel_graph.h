@@ -33,14 +33,14 @@ std::string KernelLabel(const Plan& plan, int step);
 // runs at `sizes`.
 int FinishingStep(const Plan& plan, int step, const SizeBindings& sizes);
 
-// The operations of Plan::graph that lead from what is in memory before a step
+// The operations of its segment that lead from what is in memory before a step
 // to the Step::results of its FinishingStep. Inputs and outputs have the layout
 // that they have in the plan, at `sizes`.
 absl::StatusOr<Subgraph> KernelGraph(const Plan& plan, int step,
                                      const SizeBindings& sizes);
 
 // The name of the output that a result is, or else that of its value.
-std::string NameOf(const Plan& plan, const Placement& result);
+std::string NameOf(const Plan& plan, int step, const Placement& result);
 
 }  // namespace ferrite
 

@@ -12,9 +12,11 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "ferrite/ir/control.h"
 #include "ferrite/ir/interpreter/interpreter.h"
 #include "ferrite/ir/interpreter/layout.h"
 #include "ferrite/ir/status_macros.h"
+#include "ferrite/runtime/dump/kernel_graph.h"
 #include "ferrite/runtime/dump/subgraph.h"
 
 namespace ferrite {
@@ -22,7 +24,8 @@ namespace {
 
 // Splats and iotas cost a line at most, so they come and go with their users.
 bool IsOperation(const Node& node) {
-  return !node.operands.empty() || node.primitive == Primitive::kConstant;
+  return !node.operands.empty() || IsControl(node) ||
+         node.primitive == Primitive::kConstant;
 }
 
 std::vector<int> Operations(const Graph& graph) {
@@ -39,7 +42,7 @@ std::vector<int> OutputPositions(const Graph& graph) {
   return positions;
 }
 
-// Each of the four changes below makes a candidate, or fails if it does not
+// Each of the changes below makes a candidate, or fails if it does not
 // apply or would give no valid call.
 absl::Status DoesNotApply() { return absl::FailedPreconditionError(""); }
 
@@ -59,6 +62,24 @@ absl::StatusOr<std::vector<Tensor>> Evaluate(const Dump& dump,
   return Interpret(part.graph, inputs, dump.sizes);
 }
 
+// The value that each size of `part` has in the dump's call.
+absl::StatusOr<SizeBindings> SizesOf(const Graph& part, const Dump& dump) {
+  const std::map<std::string, int> definitions = FindDefinitions(dump.graph);
+  SizeBindings all = dump.sizes, own;
+  Graph probe = dump.graph;
+  probe.outputs.clear();
+  for (const std::string& size : part.sizes) {
+    if (!definitions.contains(size)) continue;
+    const Value value = {definitions.at(size)};
+    probe.outputs.push_back(
+        {"", value, AxisOrder(Extents(probe.type(value).shape.size()))});
+  }
+  if (!probe.outputs.empty())
+    FERRITE_RETURN_IF_ERROR(InterpretAndBind(probe, dump.inputs, all).status());
+  for (const std::string& size : part.sizes) own[size] = all[size];
+  return own;
+}
+
 // The part of `graph` that gives `outputs`. `graph` has the nodes of the
 // dump's, perhaps with other operands.
 absl::StatusOr<Dump> Restrict(const Dump& dump, const Graph& graph,
@@ -69,9 +90,14 @@ absl::StatusOr<Dump> Restrict(const Dump& dump, const Graph& graph,
       Subgraph part, ExtractSubgraph(graph, outputs, std::move(boundary)));
   FERRITE_ASSIGN_OR_RETURN(std::vector<Tensor> inputs,
                            Evaluate(dump, part.sources));
+  FERRITE_ASSIGN_OR_RETURN(SizeBindings sizes, SizesOf(part.graph, dump));
+  // A loop that no longer ends must not be run.
+  if (HasControl(part.graph) &&
+      absl::IsResourceExhausted(Interpret(part.graph, inputs, sizes).status()))
+    return DoesNotApply();
   return Dump{.graph = std::move(part.graph),
               .options = dump.options,
-              .sizes = dump.sizes,
+              .sizes = std::move(sizes),
               .misaligned = dump.misaligned,
               .inputs = std::move(inputs)};
 }
@@ -136,6 +162,29 @@ absl::StatusOr<Dump> Bypass(const Dump& dump, std::span<const int> nodes) {
   return Restrict(dump, graph, graph.outputs);
 }
 
+// A call of one subgraph of a node: a branch, or a loop's first iteration.
+absl::StatusOr<Dump> Enter(const Dump& dump, const Node& node,
+                           const Graph& subgraph) {
+  Dump inner = {.graph = subgraph,
+                .options = dump.options,
+                .misaligned = dump.misaligned};
+  FERRITE_ASSIGN_OR_RETURN(
+      inner.inputs,
+      Evaluate(dump, std::span(node.operands).last(subgraph.inputs.size())));
+  FERRITE_ASSIGN_OR_RETURN(inner.sizes, SizesOf(subgraph, dump));
+  if (node.primitive != Primitive::kIf) {
+    const Loop loop(node);
+    if (inner.sizes.contains(loop.index)) inner.sizes[loop.index] = 0;
+    for (const auto& [size, result, axis] : DefinedExtents(node)) {
+      if (result < loop.carried)
+        inner.sizes[size] = inner.inputs[result].shape()[axis];
+    }
+  }
+  FERRITE_RETURN_IF_ERROR(
+      Interpret(subgraph, inner.inputs, inner.sizes).status());
+  return inner;
+}
+
 // The hints stay, so the program need not be compiled again.
 absl::StatusOr<Dump> HalveSize(Dump dump, const std::string& size) {
   int64_t& value = dump.sizes.at(size);
@@ -172,6 +221,7 @@ class Minimizer {
       RemoveInChunks(Operations, CutOut);
       RemoveInChunks(Operations, Bypass<false>);
       RemoveInChunks(Operations, Bypass<true>);
+      EnterSubgraph();
     } while (has_shrunk_);
     return std::move(dump_);
   }
@@ -182,6 +232,14 @@ class Minimizer {
     dump_ = *std::move(candidate);
     has_shrunk_ = true;
     return true;
+  }
+
+  void EnterSubgraph() {
+    for (const Node& node : dump_.graph.nodes) {
+      for (const GraphRef& subgraph : SubgraphsOf(node)) {
+        if (Try(Enter(dump_, node, *subgraph))) return;
+      }
+    }
   }
 
   // Tries to remove each half of what `list` gives, then each quarter, and so

@@ -27,7 +27,7 @@ namespace ferrite::jit {
 namespace {
 
 // What the contexts of one program share.
-class Recorder : public LoadedKernels {
+class Recorder : public LoadedKernels, public core::Interceptor {
  public:
   Recorder(std::unique_ptr<LoadedKernels> kernels, const Backend& backend,
            Dump blank, std::filesystem::path folder)
@@ -39,8 +39,20 @@ class Recorder : public LoadedKernels {
   bool were_cached() const override { return kernels_->were_cached(); }
 
   absl::StatusOr<std::unique_ptr<core::Context>> NewContext(
-      const core::Program& program) const override;
+      const core::Program& program) const override {
+    FERRITE_ASSIGN_OR_RETURN(auto context, kernels_->NewContext(program));
+    context->Intercept(*this);
+    return context;
+  }
 
+  FerriteStatus Execute(core::Context& context, const FerriteCall& call,
+                        FerriteError* error) const override {
+    return Claim(context.table().sizes())
+               ? ToCStatus(RunAndRecord(context, call), error)
+               : context.Execute(call, error);
+  }
+
+ private:
   // True for the one call that is to be recorded with these sizes.
   bool Claim(std::span<const int64_t> sizes) const {
     const std::scoped_lock lock(mutex_);
@@ -55,74 +67,22 @@ class Recorder : public LoadedKernels {
     return true;
   }
 
-  const Backend& backend() const { return backend_; }
-  // The graph and its options, without a call.
-  const Dump& blank() const { return blank_; }
-  const std::filesystem::path& folder() const { return folder_; }
-
- private:
-  std::unique_ptr<LoadedKernels> kernels_;
-  const Backend& backend_;
-  Dump blank_;
-  std::filesystem::path folder_;
-
-  mutable std::mutex mutex_;
-  mutable std::vector<std::vector<int64_t>> claimed_;
-};
-
-// Binds each call in order to know its tensors, and has another context run it.
-class RecordingContext : public core::Context {
- public:
-  RecordingContext(const core::Program& program, const Recorder& recorder,
-                   std::unique_ptr<core::Context> runner)
-      : Context(program),
-        program_(program),
-        recorder_(recorder),
-        runner_(std::move(runner)) {}
-
-  FerriteStatus Execute(const FerriteCall& call,
-                        std::span<const core::Launch> launches,
-                        FerriteError* error) override {
-    if (launches.data() == program_.launches.data())
-      FERRITE_TRY(runner_->Bind(call, error));
-    const bool is_whole = launches.size() == program_.launches.size();
-    if (is_whole && recorder_.Claim(table().sizes())) {
-      return ToCStatus(RunAndRecord(call), error);
-    }
-    return runner_->Execute(call, launches, error);
-  }
-
-  FerriteStatus Synchronize(void* stream, FerriteError* error) override {
-    return runner_->Synchronize(stream, error);
-  }
-
- private:
-  // Only the runner touches temporaries, and copies state.
-  FerriteStatus Copy(void*, void*, int64_t, const FerriteCall&,
-                     FerriteError*) override {
-    return FERRITE_OK;
-  }
-
-  FerriteStatus OwnWorkspace(const FerriteCall&, int64_t, void** workspace,
-                             FerriteError*) override {
-    *workspace = nullptr;
-    return FERRITE_OK;
-  }
-
-  absl::Status RunAndRecord(const FerriteCall& call) {
+  absl::Status RunAndRecord(core::Context& context,
+                            const FerriteCall& call) const {
     // Earlier work on the stream may still be writing the inputs.
-    FERRITE_RETURN_IF_ERROR(CallCore(
-        [&](FerriteError* error) { return Synchronize(call.stream, error); }));
-    FERRITE_ASSIGN_OR_RETURN(Dump dump, Capture());
+    FERRITE_RETURN_IF_ERROR(CallCore([&](FerriteError* error) {
+      return context.Synchronize(call.stream, error);
+    }));
+    FERRITE_ASSIGN_OR_RETURN(Dump dump, Capture(context));
     // Written before the call too, so that one which crashes leaves a dump.
     FERRITE_ASSIGN_OR_RETURN(const std::string path,
-                             AddToFolder(dump, recorder_.folder()));
+                             AddToFolder(dump, folder_));
     // This call is awaited, so a fault needs no assertion to be seen.
     FerriteCall awaited = call;
     awaited.assert_on_fault = 0;
     absl::Status status = CallCore([&](FerriteError* error) {
-      FERRITE_TRY(runner_->Execute(awaited, program_.launches, error));
-      return Synchronize(call.stream, error);
+      FERRITE_TRY(context.Execute(awaited, error));
+      return context.Synchronize(call.stream, error);
     });
     if (absl::IsOutOfRange(status)) {
       dump.fault = status.message();
@@ -130,34 +90,36 @@ class RecordingContext : public core::Context {
       FERRITE_RETURN_IF_ERROR(status);
       FERRITE_ASSIGN_OR_RETURN(
           dump.outputs,
-          Read(dump.graph.outputs, program_.outputs,
-               parameter_addresses().last(program_.outputs.size())));
+          Read(context, dump.graph.outputs, context.program().outputs,
+               context.parameter_addresses().last(
+                   context.program().outputs.size())));
     }
     status.Update(CompleteInFolder(dump, path));
     return status;
   }
 
   // All of a dump but its outcome.
-  absl::StatusOr<Dump> Capture() const {
-    Dump dump = recorder_.blank();
+  absl::StatusOr<Dump> Capture(const core::Context& context) const {
+    Dump dump = blank_;
     // Its constants may lie in a file that has changed since.
     FERRITE_RETURN_IF_ERROR(Verify(dump.graph));
-    for (size_t i = 0; i < program_.size_names.size(); ++i) {
-      dump.sizes[dump.graph.sizes[i]] = table()[i];
+    for (size_t i = 0; i < context.program().size_names.size(); ++i) {
+      dump.sizes[dump.graph.sizes[i]] = context.table()[i];
     }
-    dump.misaligned = std::ranges::any_of(parameter_addresses(), [](void* at) {
-      return reinterpret_cast<uintptr_t>(at) % cuda::kFastAlignment != 0;
-    });
+    dump.misaligned =
+        std::ranges::any_of(context.parameter_addresses(), [](void* at) {
+          return reinterpret_cast<uintptr_t>(at) % cuda::kFastAlignment != 0;
+        });
     FERRITE_ASSIGN_OR_RETURN(
-        dump.inputs,
-        Read(dump.graph.inputs, program_.inputs, parameter_addresses()));
+        dump.inputs, Read(context, dump.graph.inputs, context.program().inputs,
+                          context.parameter_addresses()));
     return dump;
   }
 
   // `declared` is the inputs or the outputs of the graph.
   template <typename Declared>
   absl::StatusOr<std::vector<Tensor>> Read(
-      const std::vector<Declared>& declared,
+      const core::Context& context, const std::vector<Declared>& declared,
       std::span<const core::Parameter> parameters,
       std::span<void* const> addresses) const {
     std::vector<Tensor> tensors;
@@ -165,25 +127,23 @@ class RecordingContext : public core::Context {
       const core::Parameter& parameter = parameters[i];
       FERRITE_ASSIGN_OR_RETURN(
           Tensor tensor,
-          DownloadTensor(recorder_.backend(), addresses[i],
-                         recorder_.blank().graph.type(declared[i].value).dtype,
-                         table().List(parameter.shape, parameter.rank),
-                         table().List(parameter.strides, parameter.rank)));
+          DownloadTensor(
+              backend_, addresses[i],
+              blank_.graph.type(declared[i].value).dtype,
+              context.table().List(parameter.shape, parameter.rank),
+              context.table().List(parameter.strides, parameter.rank)));
       tensors.push_back(std::move(tensor));
     }
     return tensors;
   }
 
-  const core::Program& program_;
-  const Recorder& recorder_;
-  std::unique_ptr<core::Context> runner_;
+  std::unique_ptr<LoadedKernels> kernels_;
+  const Backend& backend_;
+  Dump blank_;  // the graph and its options, without a call
+  std::filesystem::path folder_;
+  mutable std::mutex mutex_;
+  mutable std::vector<std::vector<int64_t>> claimed_;
 };
-
-absl::StatusOr<std::unique_ptr<core::Context>> Recorder::NewContext(
-    const core::Program& program) const {
-  FERRITE_ASSIGN_OR_RETURN(auto runner, kernels_->NewContext(program));
-  return std::make_unique<RecordingContext>(program, *this, std::move(runner));
-}
 
 }  // namespace
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "ferrite/ir/status_macros.h"
@@ -24,12 +25,29 @@ RunOptions RunOptionsOf(const Dump& dump, const ReplayOptions& options) {
           .functions = options.functions};
 }
 
-absl::StatusOr<Trace> TraceCall(const Program& program, const Dump& dump,
-                                int steps, const ReplayOptions& options) {
+absl::Status TraceCall(
+    const Program& program, const Dump& dump, const ReplayOptions& options,
+    absl::FunctionRef<absl::StatusOr<bool>(const Trace&)> goes_on) {
   FERRITE_ASSIGN_OR_RETURN(
       PreparedCall call,
       PreparedCall::Create(program, dump.inputs, RunOptionsOf(dump, options)));
-  return call.TraceSteps(steps);
+  return call.TraceSteps(goes_on);
+}
+
+using Search = absl::StatusOr<std::optional<Finding>>;
+
+// What `search` finds in the first run of a segment where it finds anything.
+Search FindFirst(const Program& program, const Dump& dump,
+                 const ReplayOptions& options,
+                 absl::FunctionRef<Search(const Trace&)> search) {
+  std::optional<Finding> finding;
+  FERRITE_RETURN_IF_ERROR(TraceCall(
+      program, dump, options, [&](const Trace& trace) -> absl::StatusOr<bool> {
+        if (!trace.has_ended) return true;
+        FERRITE_ASSIGN_OR_RETURN(finding, search(trace));
+        return !finding;
+      }));
+  return finding;
 }
 
 absl::StatusOr<Verdict> RunAndJudge(const Program& program, const Dump& dump,
@@ -46,10 +64,12 @@ absl::StatusOr<Verdict> RunAndJudge(const Program& program, const Dump& dump,
 }
 
 // A difference stands even if the search for its cause fails.
-std::string Blame(const Dump& dump, const Plan& plan, const Trace& trace,
-                  const ToleranceOverrides& tolerance) {
-  const absl::StatusOr<std::optional<Finding>> finding =
-      FindWrongKernel(dump, plan, trace, tolerance);
+std::string Blame(const Program& program, const Dump& dump,
+                  const ReplayOptions& options) {
+  const Search finding =
+      FindFirst(program, dump, options, [&](const Trace& trace) {
+        return FindWrongKernel(dump, program.plan(), trace, options.tolerance);
+      });
   if (!finding.ok()) {
     return absl::StrCat("cannot check each kernel: ",
                         finding.status().message());
@@ -65,20 +85,15 @@ absl::StatusOr<Verdict> Replay(const Dump& dump, const ReplayOptions& options) {
                            Compile(dump.graph, OptionsForReplay(dump)));
   FERRITE_ASSIGN_OR_RETURN(Verdict verdict,
                            RunAndJudge(program, dump, options));
-  const bool blames = verdict.found_difference() && options.find_kernel;
-  if (!blames && options.nan_check == NanCheck::kOff) return verdict;
-
-  // A trace holds every temporary at once, so it is taken only when needed.
-  const Plan& plan = program.plan();
-  FERRITE_ASSIGN_OR_RETURN(
-      const Trace trace, TraceCall(program, dump, plan.steps.size(), options));
-  if (blames) {
-    verdict.details.push_back(Blame(dump, plan, trace, options.tolerance));
-  }
+  if (verdict.found_difference() && options.find_kernel)
+    verdict.details.push_back(Blame(program, dump, options));
   if (options.nan_check == NanCheck::kOff) return verdict;
   const bool or_infinity = options.nan_check == NanCheck::kNanAndInfinity;
-  FERRITE_ASSIGN_OR_RETURN(const std::optional<Finding> nan,
-                           FindNan(dump, plan, trace, or_infinity));
+  FERRITE_ASSIGN_OR_RETURN(
+      const std::optional<Finding> nan,
+      FindFirst(program, dump, options, [&](const Trace& trace) {
+        return FindNan(dump, program.plan(), trace, or_infinity);
+      }));
   if (!nan) return verdict;
   if (verdict.kind == Verdict::Kind::kAgrees) {
     verdict = {Verdict::Kind::kStoresNan,
@@ -94,11 +109,26 @@ absl::StatusOr<Dump> CutKernel(const Dump& dump, int step,
   FERRITE_ASSIGN_OR_RETURN(const Program program,
                            Compile(dump.graph, OptionsForReplay(dump)));
   const Plan& plan = program.plan();
-  FERRITE_RETURN_IF_ERROR(CheckKernelNumber(plan, step, dump.sizes));
-  FERRITE_ASSIGN_OR_RETURN(
-      const Trace trace,
-      TraceCall(program, dump, FinishingStep(plan, step, dump.sizes), options));
-  return CutKernel(dump, plan, trace, step);
+  // Whether a variant runs may depend on data.
+  if (plan.data_sizes.empty() || step < 0 || step >= std::ssize(plan.steps) ||
+      plan.steps[step].control)
+    FERRITE_RETURN_IF_ERROR(CheckKernelNumber(plan, step, dump.sizes));
+  absl::StatusOr<Dump> kernel = absl::InvalidArgumentError(
+      absl::StrCat("the call does not reach kernel ", step));
+  const Segment& segment = plan.SegmentOf(step);
+  FERRITE_RETURN_IF_ERROR(
+      TraceCall(program, dump, options, [&](const Trace& trace) {
+        const int next = std::ssize(trace.results);
+        if (next < segment.first || next >= segment.end ||
+            !plan.steps[step].RunsAt(trace.sizes))
+          return true;
+        if (trace.has_ended ? trace.fault.empty()
+                            : next < FinishingStep(plan, step, trace.sizes))
+          return true;
+        kernel = CutKernel(dump, plan, trace, step);
+        return false;
+      }));
+  return kernel;
 }
 
 }  // namespace ferrite

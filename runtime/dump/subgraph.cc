@@ -1,10 +1,14 @@
 #include "ferrite/runtime/dump/subgraph.h"
 
+#include <algorithm>
+#include <iterator>
 #include <set>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "ferrite/ir/builder.h"
+#include "ferrite/ir/control.h"
+#include "ferrite/ir/expr.h"
 #include "ferrite/ir/passes/rewrite.h"
 #include "ferrite/ir/status_macros.h"
 
@@ -15,21 +19,35 @@ namespace {
 struct Needs {
   std::set<Value> inputs;
   std::set<int> nodes;
+  std::set<std::string> given;  // the data sizes of the inputs
 };
 
 Needs FindNeeds(const Graph& graph, std::span<const GraphOutput> outputs,
                 const Boundary& boundary) {
   Needs needs;
   std::vector<Value> wanted;
+  const std::map<std::string, int> definitions = FindDefinitions(graph);
+  const auto need = [&](const std::string& size) {
+    const auto found = definitions.find(size);
+    if (found == definitions.end()) return;
+    boundary.contains({found->second}) ? void(needs.given.insert(size))
+                                       : wanted.push_back({found->second});
+  };
   for (const GraphOutput& output : outputs) wanted.push_back(output.value);
   while (!wanted.empty()) {
     const Value value = wanted.back();
     wanted.pop_back();
     if (boundary.contains(value)) {
       needs.inputs.insert(value);
+      for (const Expr& extent : graph.type(value).shape) {
+        extent.ForEachLeaf([&](const Atom& size) {
+          if (definitions.contains(size.name)) needs.given.insert(size.name);
+        });
+      }
     } else if (needs.nodes.insert(value.node).second) {
-      const std::vector<Value>& operands = graph.nodes[value.node].operands;
-      wanted.insert(wanted.end(), operands.begin(), operands.end());
+      const Node& node = graph.nodes[value.node];
+      wanted.insert(wanted.end(), node.operands.begin(), node.operands.end());
+      ForEachSize(node, need);
     }
   }
   return needs;
@@ -54,12 +72,16 @@ absl::StatusOr<Subgraph> ExtractSubgraph(const Graph& graph,
   const Needs needs = FindNeeds(graph, outputs, boundary);
 
   Builder builder(graph.name);
-  for (const std::string& size : graph.sizes) builder.Size(size);
+  std::vector<std::string> sizes = graph.sizes;
+  sizes.insert(sizes.end(), needs.given.begin(), needs.given.end());
+  for (const std::string& size : sizes) builder.Size(size);
+  for (const int id : needs.nodes)
+    std::ranges::move(DefinedSizes(graph.nodes[id]), std::back_inserter(sizes));
   for (const Requirement& requirement : graph.requirements) {
-    builder.Require(requirement);
+    if (IsWithin(requirement.expr, sizes)) builder.Require(requirement);
   }
   std::map<Value, Value> copies;
-  std::set<std::string> names(graph.sizes.begin(), graph.sizes.end());
+  std::set<std::string> names(sizes.begin(), sizes.end());
   for (const Value value : needs.inputs) {
     copies[value] = builder.Input(TakeName(NameOf(graph, value), names),
                                   graph.type(value), boundary.at(value));

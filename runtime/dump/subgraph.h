@@ -25,7 +25,8 @@ struct Subgraph {
 };
 
 // The nodes that compute `outputs` from `boundary` and the graph's own inputs.
-// Only what they read becomes an input. Sizes and requirements all carry over.
+// Only what they read becomes an input. Sizes and requirements carry over. A
+// data size whose node is cut off becomes an ordinary one.
 absl::StatusOr<Subgraph> ExtractSubgraph(const Graph& graph,
                                          std::span<const GraphOutput> outputs,
                                          Boundary boundary);

@@ -38,7 +38,8 @@ std::vector<bool> ConstantsToUseInPlace(const Plan& plan) {
                        buffer.data->bytes().size() >= kLeastBytes);
   }
   for (const Step& step : plan.steps) {
-    if (!step.call && As<TemplateKernel>(plan.kernels[step.kernel]) == nullptr)
+    if (step.kernel != kNone &&
+        As<TemplateKernel>(plan.kernels[step.kernel]) == nullptr)
       continue;
     for (const int buffer : step.buffers) in_place[buffer] = false;
   }

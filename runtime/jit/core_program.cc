@@ -1,14 +1,18 @@
 #include "ferrite/runtime/jit/core_program.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <set>
 #include <utility>
+#include <variant>
 
+#include "absl/functional/overload.h"
 #include "absl/memory/memory.h"
 #include "absl/strings/str_cat.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/status_macros.h"
+#include "ferrite/scheduler/plan/control.h"
 #include "ferrite/scheduler/plan/kernel.h"
 #include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/scheduler/plan/signature.h"
@@ -78,6 +82,7 @@ CoreProgram::CoreProgram(const Plan& plan, DLDevice device,
     }
   }
   const int32_t equation_ops = assembler_.ops().size();
+  for (const std::string& size : plan.data_sizes) assembler_.AddDataSize(size);
 
   for (const Requirement& requirement : plan.requirements) {
     requirements_.push_back(Translate(requirement));
@@ -95,15 +100,23 @@ CoreProgram::CoreProgram(const Plan& plan, DLDevice device,
         internal_buffers_.push_back({.constant = *constant++});
         break;
       case Buffer::Kind::kTemporary:
-        internal_buffers_.push_back({.offset = assembler_.Emit(buffer.offset)});
+        internal_buffers_.push_back({.offset = assembler_.Emit(buffer.offset),
+                                     .region = buffer.region});
         break;
     }
   }
   for (const Step& step : plan.steps) {
-    launches_.push_back(step.call ? TranslateCall(step, plan)
-                                  : Translate(step, plan.kernels[step.kernel]));
+    launches_.push_back(step.control ? TranslateControl(step, plan)
+                        : step.call
+                            ? TranslateCall(step, plan)
+                            : Translate(step, plan.kernels[step.kernel]));
   }
   const core::Slot workspace_bytes = assembler_.Emit(plan.workspace_bytes);
+
+  late_slots_ = assembler_.SlotsByDataSize();
+  for (const std::span<const core::Slot> slots : late_slots_)
+    data_sizes_.push_back({plan.data_sizes[data_sizes_.size()].c_str(),
+                           slots[0], slots.subspan(1)});
 
   program_ = {.device = device,
               .size_names = size_names_,
@@ -116,6 +129,9 @@ CoreProgram::CoreProgram(const Plan& plan, DLDevice device,
               .internal_buffers = internal_buffers_,
               .workspace_bytes = workspace_bytes,
               .calls = calls_,
+              .data_sizes = data_sizes_,
+              .region_count = plan.region_count,
+              .controls = controls_,
               .launches = launches_,
               .checks = checks_};
 }
@@ -152,7 +168,8 @@ core::Parameter CoreProgram::Translate(const Buffer& buffer) {
           .shape = assembler_.EmitList(buffer.type.shape),
           .strides = assembler_.EmitList(buffer.strides),
           .bytes = assembler_.Emit(SpanBytes(buffer)),
-          .overwrites = buffer.overwrites};
+          .overwrites = buffer.overwrites,
+          .region = buffer.region};
 }
 
 core::Launch CoreProgram::Translate(const Step& step, const Kernel& kernel) {
@@ -187,7 +204,50 @@ core::Launch CoreProgram::TranslateCall(const Step& step, const Plan& plan) {
   calls_.push_back(
       {step.call->function.c_str(), tensors, step.call->operand_count});
   return {.kernel = static_cast<int32_t>(calls_.size()) - 1,
-          .is_call = true,
+          .kind = core::Launch::Kind::kCall,
+          .buffers = step.buffers};
+}
+
+core::Launch CoreProgram::TranslateControl(const Step& step, const Plan& plan) {
+  using enum core::Control::Kind;
+  std::vector<core::Control::Entry>& entries = control_entries_.emplace_back();
+  std::vector<core::Requirement>& requirements =
+      control_requirements_.emplace_back();
+  const auto position = [&](const std::string& size) -> int32_t {
+    return std::ranges::find(plan.data_sizes, size) - plan.data_sizes.begin();
+  };
+  const core::Control::Kind kind = std::visit(
+      absl::Overload{
+          [&](const ReadSizes& read) {
+            for (const std::string& size : read.names)
+              entries.push_back({position(size)});
+            return kRead;
+          },
+          [&](const SetSizes& set) {
+            for (const auto& [size, value] : set.values)
+              entries.push_back({position(size), assembler_.Emit(value)});
+            std::ranges::sort(entries, {}, &core::Control::Entry::target);
+            return kSet;
+          },
+          [&](const CheckSizes& check) {
+            for (const Requirement& requirement : check.requirements)
+              requirements.push_back(Translate(requirement));
+            return kCheck;
+          },
+          [&](const Reserve& reserve) {
+            for (const auto& [buffer, bytes] : reserve.bytes)
+              entries.push_back(
+                  {plan.buffers[buffer].region, assembler_.Emit(bytes)});
+            return kReserve;
+          },
+          [&](const Jump& jump) {
+            entries.push_back({jump.target, assembler_.Emit(jump.unless)});
+            return kJump;
+          }},
+      *step.control);
+  controls_.push_back({kind, entries, requirements});
+  return {.kernel = static_cast<int32_t>(controls_.size()) - 1,
+          .kind = core::Launch::Kind::kControl,
           .buffers = step.buffers};
 }
 

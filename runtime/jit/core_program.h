@@ -43,6 +43,7 @@ class CoreProgram {
   core::Parameter Translate(const Buffer& buffer);
   core::Launch Translate(const Step& step, const Kernel& kernel);
   core::Launch TranslateCall(const Step& step, const Plan& plan);
+  core::Launch TranslateControl(const Step& step, const Plan& plan);
   const char* Keep(std::string text);
 
   SizeAssembler assembler_;
@@ -55,6 +56,11 @@ class CoreProgram {
   std::vector<core::InternalBuffer> internal_buffers_;
   std::deque<std::vector<core::Parameter>> call_tensors_;
   std::vector<core::Call> calls_;
+  std::vector<std::vector<core::Slot>> late_slots_;
+  std::vector<core::DataSize> data_sizes_;
+  std::deque<std::vector<core::Control::Entry>> control_entries_;
+  std::deque<std::vector<core::Requirement>> control_requirements_;
+  std::vector<core::Control> controls_;
   std::vector<core::Launch> launches_;
   std::vector<const char*> checks_;
   core::Program program_;

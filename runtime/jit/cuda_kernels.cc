@@ -231,7 +231,7 @@ absl::StatusOr<std::unique_ptr<LoadedKernels>> CompileForGpu(
     const Interrupt& interrupt) {
   for (const Step& step : plan.steps) {
     const size_t parameters = step.buffers.size() + step.sizes.size() + 1;
-    if (!step.call && parameters > kMaxParameters) {
+    if (step.kernel != kNone && parameters > kMaxParameters) {
       return absl::ResourceExhaustedError(
           absl::StrCat("a kernel needs ", parameters,
                        " parameters, but CUDA allows ", kMaxParameters));

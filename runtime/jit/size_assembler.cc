@@ -1,5 +1,6 @@
 #include "ferrite/runtime/jit/size_assembler.h"
 
+#include <algorithm>
 #include <optional>
 
 #include "absl/strings/str_cat.h"
@@ -73,6 +74,26 @@ Slot SizeAssembler::EmitList(std::span<const Expr> list) {
     for (Slot item : items) ops_.push_back({Code::kCopy, item});
   }
   return entry->second;
+}
+
+void SizeAssembler::AddDataSize(const std::string& name) {
+  sizes_[name] = data_sizes_.emplace_back(next_slot());
+  ops_.push_back({.code = Code::kConstant});
+}
+
+std::vector<std::vector<Slot>> SizeAssembler::SlotsByDataSize() const {
+  std::vector<std::vector<Slot>> lists(data_sizes_.size());
+  std::vector<int> last_needed(next_slot(), -1);
+  for (int i = 0; i < std::ssize(data_sizes_); ++i)
+    last_needed[data_sizes_[i]] = i;
+  for (Slot slot = size_count_; slot < next_slot(); ++slot) {
+    const core::SizeOp& op = ops_[slot - size_count_];
+    if (op.code != Code::kConstant)
+      last_needed[slot] = std::max(
+          last_needed[op.a], last_needed[op.code == Code::kCopy ? op.a : op.b]);
+    if (last_needed[slot] >= 0) lists[last_needed[slot]].push_back(slot);
+  }
+  return lists;
 }
 
 Slot SizeAssembler::Constant(int64_t value) {

@@ -29,6 +29,12 @@ class SizeAssembler {
   core::Slot Emit(const Expr& expr) { return Emit(expr, sizes_); }
   core::Slot Emit(const Expr& expr, const Symbols& symbols);
 
+  // Adds a size that steps define, after all that it may be used with.
+  void AddDataSize(const std::string& name);
+
+  // For each of those, its own slot and then its core::DataSize::dependents.
+  std::vector<std::vector<core::Slot>> SlotsByDataSize() const;
+
   // Returns the first of consecutive slots that hold `list`.
   core::Slot EmitList(std::span<const Expr> list);
 
@@ -47,6 +53,7 @@ class SizeAssembler {
 
   int size_count_;
   Symbols sizes_;
+  std::vector<core::Slot> data_sizes_;
   std::vector<core::SizeOp> ops_;
   std::map<std::tuple<Code, core::Slot, core::Slot, int64_t>, core::Slot>
       slots_;

@@ -32,8 +32,13 @@ Expr Step::InGraphSizes(const Expr& expr) const {
 }
 
 int CountSteps(const Plan& plan, const SizeBindings& sizes) {
-  return std::ranges::count_if(
-      plan.steps, [&](const Step& step) { return step.RunsAt(sizes); });
+  return std::ranges::count_if(plan.steps, [&](const Step& step) {
+    return !step.control && step.RunsAt(sizes);
+  });
+}
+
+const Segment& Plan::SegmentOf(int step) const {
+  return *std::ranges::upper_bound(segments, step, {}, &Segment::end);
 }
 
 Expr SpanOf(const Buffer& buffer) {

@@ -16,6 +16,7 @@
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/tensor.h"
 #include "ferrite/scheduler/cost/cost.h"
+#include "ferrite/scheduler/plan/control.h"
 #include "ferrite/scheduler/plan/instruction.h"
 #include "ferrite/scheduler/plan/kernel.h"
 #include "ferrite/scheduler/target.h"
@@ -52,12 +53,16 @@ struct Buffer {
   std::optional<Packing> packing;
   bool may_pack = true;  // false if some kernel needs the constant as it is
   Expr offset;  // of a temporary: in bytes, from the start of the workspace
+
+  // Where a temporary or an output lies if its size is not known when a call
+  // begins: a block of the context's own, which grows as the steps ask.
+  int region = kNone;
 };
 
 // The number of real elements from a buffer's first to its last.
 Expr SpanOf(const Buffer& buffer);
 
-// Where a value of Plan::graph lies in memory.
+// Where a value of a segment's graph lies in memory.
 struct Placement {
   Value value;
   int buffer = 0;             // a position in Plan::buffers
@@ -88,7 +93,7 @@ struct FunctionCall {
   int operand_count = 0;
 };
 
-// One launch of a kernel, or one call.
+// One launch of a kernel, one call, or one step of control.
 struct Step {
   bool RunsAt(const SizeBindings& values) const {
     return Indicator(when).Evaluate(values) == 1;
@@ -97,8 +102,9 @@ struct Step {
   // `expr`, which is from its kernel, with the arguments filled in.
   Expr InGraphSizes(const Expr& expr) const;
 
-  int kernel = 0;  // a position in Plan::kernels; kNone for a call
+  int kernel = 0;  // a position in Plan::kernels; kNone for the other two
   std::optional<FunctionCall> call;
+  std::optional<Control> control;
   std::vector<int> buffers;  // for each argument, a position in Plan::buffers
   std::vector<Expr> sizes;   // the values of the kernel's s0, s1, ...
   // It is skipped unless all of these hold. Work whose best strategy depends on
@@ -108,8 +114,9 @@ struct Step {
   // not those of KernelSignature::index_type; otherwise 0.
   Expr needs_wide_indices;
 
-  // The nodes of Plan::graph that it computes, ascending. A cheap node may be
-  // computed by several steps, and both steps of a split list the same ones.
+  // The nodes of its segment's graph that it computes, ascending. A cheap node
+  // may be computed by several steps, and both steps of a split list the same
+  // ones.
   std::vector<int> nodes;
   // The values that are whole in memory once it has run.
   std::vector<Placement> results;
@@ -125,7 +132,7 @@ struct Step {
   // number of arithmetic operations.
   Expr bytes;
   Expr operations;
-  // At Plan::size_hints. A call has none.
+  // At Plan::size_hints. Only a kernel has one.
   Cost cost = {.launches = 0};
 };
 
@@ -136,27 +143,45 @@ struct Refusal {
   std::string reason;
 };
 
+// Steps that run one after another, with no control between them.
+struct Segment {
+  std::shared_ptr<const Graph> graph;  // all that they compute
+  std::vector<int>
+      inputs;     // for each of its inputs, a position in Plan::buffers
+  int first = 0;  // positions in Plan::steps
+  int end = 0;
+};
+
 struct Plan {
+  // Precondition: `step` is no step of control.
+  const Segment& SegmentOf(int step) const;
+
   std::string name;                    // the graph's
   std::shared_ptr<const Graph> graph;  // as the graph passes left it
   Target target;
-  std::vector<std::string> sizes;         // as in the graph
-  SizeBindings size_hints;                // for all of them
+  std::vector<std::string> sizes;  // as in the graph
+  // Those that steps define. Of two that are used together, the later is always
+  // defined after the earlier.
+  std::vector<std::string> data_sizes;
+  SizeBindings size_hints;                // for both kinds
   std::vector<Requirement> requirements;  // to be checked before any step
 
   // The graph's inputs in order, then its outputs in order, then the rest.
   std::vector<Buffer> buffers;
   Expr workspace_bytes;
+  int region_count = 0;
 
-  std::vector<Kernel> kernels;  // all different
-  std::vector<Step> steps;      // in launch order
+  std::vector<Kernel> kernels;    // all different
+  std::vector<Step> steps;        // in launch order
+  std::vector<Segment> segments;  // without control nodes, one with `graph`
   std::vector<Refusal> refusals;
   // A sentence on each attention that stores its scores, with the reason.
   std::vector<std::string> unfused_attention;
   std::vector<std::string> warnings;  // about the options
 };
 
-// How many steps a call with these sizes takes.
+// How many kernels and calls run at these sizes, if every branch and body does
+// once.
 int CountSteps(const Plan& plan, const SizeBindings& sizes);
 
 // A few lines on each step, then what was not fused, and the warnings.

@@ -12,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/control.h"
 #include "ferrite/scheduler/plan/convolution_kernel.h"
 #include "ferrite/scheduler/plan/fused_kernel.h"
 #include "ferrite/scheduler/plan/gemm_kernel.h"
@@ -158,6 +159,10 @@ std::string Summarize(const Plan& plan) {
   std::string text;
   for (size_t i = 0; i < plan.steps.size(); ++i) {
     const Step& step = plan.steps[i];
+    if (step.control) {
+      absl::StrAppend(&text, "step ", i, ": ", ToString(*step.control), "\n");
+      continue;
+    }
     absl::StrAppend(&text, "step ", i, step.when.empty() ? "" : ", if ",
                     ToString(step.when), ": ",
                     absl::StrJoin(step.operators, ", "), "\n");

@@ -5,11 +5,14 @@
 #include <algorithm>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <span>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
+#include "absl/functional/overload.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
@@ -23,6 +26,7 @@
 #include "ferrite/runtime/jit/cache.h"
 #include "ferrite/runtime/jit/cxx_compiler.h"
 #include "ferrite/runtime/jit/digest.h"
+#include "ferrite/scheduler/plan/control.h"
 #include "ferrite/scheduler/plan/kernel.h"
 #include "ferrite/scheduler/plan/signature.h"
 #include "ferrite/tests/emulator/grid.h"
@@ -86,6 +90,7 @@ class Memory {
   // `input` is null for any buffer but an input.
   absl::StatusOr<uint8_t*> Place(const Buffer& buffer, const Tensor* input,
                                  uint8_t* workspace) {
+    if (buffer.region != kNone) return nullptr;
     if (buffer.kind == Buffer::Kind::kTemporary) {
       FERRITE_ASSIGN_OR_RETURN(const int64_t offset,
                                EvaluateSize(buffer.offset, sizes_));
@@ -115,11 +120,62 @@ class Memory {
     return ReadStrided(stored, layout);
   }
 
+  // Moves the buffers of a region to a block of `bytes`, if that is larger.
+  void Grow(int region, int64_t bytes, const Plan& plan,
+            std::vector<uint8_t*>& addresses) {
+    std::span<uint8_t>& block = regions_[region];
+    if (bytes <= std::ssize(block)) return;
+    uint8_t* data = Allocate(bytes, Side::kStart);
+    std::ranges::copy(std::exchange(block, {data, data + bytes}), data);
+    for (size_t id = 0; id < addresses.size(); ++id) {
+      if (plan.buffers[id].region == region) addresses[id] = data;
+    }
+  }
+
  private:
   const SizeBindings& sizes_;
+  std::map<int, std::span<uint8_t>> regions_;
   Side side_;
   std::deque<FencedMemory> blocks_;
 };
+
+// Takes a step of control, and returns the position of the next step.
+absl::StatusOr<int> Follow(const Plan& plan, int position, SizeBindings& sizes,
+                           Memory& memory, std::vector<uint8_t*>& addresses) {
+  const Step& step = plan.steps[position];
+  const auto evaluate = [old = sizes](const Expr& expr) {
+    return expr.Evaluate(old).value_or(-1);
+  };
+  bool holds = true;
+  int next = position + 1;
+  std::visit(
+      absl::Overload{
+          [&](const ReadSizes& read) {
+            const auto* value =
+                reinterpret_cast<const int64_t*>(addresses[step.buffers[0]]);
+            for (const std::string& name : read.names)
+              holds &= (sizes[name] = *value++) >= 0;
+          },
+          [&](const SetSizes& set) {
+            for (const auto& [name, value] : set.values)
+              holds &= (sizes[name] = evaluate(value)) >= 0;
+          },
+          [&](const CheckSizes& check) {
+            for (const auto& [expr, is_equality, reason] : check.requirements)
+              holds &= is_equality ? evaluate(expr) == 0 : evaluate(expr) >= 0;
+          },
+          [&](const Reserve& reserve) {
+            for (const auto& [buffer, bytes] : reserve.bytes)
+              memory.Grow(plan.buffers[buffer].region, evaluate(bytes), plan,
+                          addresses);
+          },
+          [&](const Jump& jump) {
+            next = evaluate(jump.unless) == 0 ? jump.target : next;
+          }},
+      *step.control);
+  if (!holds) return absl::OutOfRangeError(ToString(*step.control));
+  return next;
+}
 
 }  // namespace
 
@@ -139,8 +195,8 @@ absl::StatusOr<Program> Program::Compile(Plan plan,
   return program;
 }
 
-absl::StatusOr<std::vector<Tensor>> Program::Run(
-    std::span<const Tensor> inputs, const SizeBindings& sizes) const {
+absl::StatusOr<std::vector<Tensor>> Program::Run(std::span<const Tensor> inputs,
+                                                 SizeBindings sizes) const {
   Memory memory(sizes, aligned_ ? Side::kStart : Side::kEnd);
   FERRITE_ASSIGN_OR_RETURN(const int64_t workspace_bytes,
                            EvaluateSize(plan_.workspace_bytes, sizes));
@@ -156,7 +212,14 @@ absl::StatusOr<std::vector<Tensor>> Program::Run(
   }
 
   FaultLog log = {};
-  for (const Step& step : plan_.steps) {
+  for (int next = 0; next < std::ssize(plan_.steps);) {
+    const Step& step = plan_.steps[next];
+    if (step.control) {
+      FERRITE_ASSIGN_OR_RETURN(next,
+                               Follow(plan_, next, sizes, memory, addresses));
+      continue;
+    }
+    ++next;
     if (step.call) return absl::UnimplementedError("cannot call a function");
     if (!step.RunsAt(sizes)) continue;
     std::vector<uint64_t> arguments;

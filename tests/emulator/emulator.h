@@ -29,7 +29,7 @@ class Program {
   // gives kOutOfRange. If the program was compiled for aligned buffers, each
   // starts at a fence; otherwise each ends at one.
   absl::StatusOr<std::vector<Tensor>> Run(std::span<const Tensor> inputs,
-                                          const SizeBindings& sizes) const;
+                                          SizeBindings sizes) const;
 
  private:
   Program(Plan plan, bool aligned)

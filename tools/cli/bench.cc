@@ -26,6 +26,7 @@
 #include "ferrite/tools/cli/command_line.h"
 #include "ferrite/tools/cli/file_kind.h"
 #include "ferrite/tools/cli/job.h"
+#include "ferrite/tools/cli/model_flags.h"
 #include "ferrite/tools/cli/output_guard.h"
 #include "ferrite/tools/cli/subcommands.h"
 
@@ -92,9 +93,17 @@ absl::Status TimeOneKernel(const Plan& plan, int step, PreparedCall& call,
 absl::Status TimeWholeCalls(const Plan& plan, PreparedCall& call,
                             BenchReport& report) {
   Timing& total = report.total.emplace();
+  FERRITE_ASSIGN_OR_RETURN(const std::vector<int> path, call.FindPath());
   for (int step = 0; step < std::ssize(plan.steps); ++step) {
-    if (!plan.steps[step].RunsAt(call.sizes())) continue;
+    const int64_t runs = std::ranges::count(path, step);
+    if (runs == 0 || plan.steps[step].control ||
+        !plan.steps[step].RunsAt(call.sizes()))
+      continue;
     FERRITE_ASSIGN_OR_RETURN(Timing kernel, WorkOf(plan, step, call.sizes()));
+    kernel.bytes *= runs;
+    kernel.operations *= runs;
+    if (kernel.estimated_seconds)
+      *kernel.estimated_seconds *= static_cast<double>(runs);
     total.bytes += kernel.bytes;
     total.operations += kernel.operations;
     if (kernel.estimated_seconds)
@@ -112,7 +121,8 @@ absl::Status TimeWholeCalls(const Plan& plan, PreparedCall& call,
     }
   }
   // With one kernel, the time of a whole call is the better measurement.
-  if (report.kernels.size() == 1) report.kernels[0].samples = total.samples;
+  if (path.size() == plan.steps.size() && report.kernels.size() == 1)
+    report.kernels[0].samples = total.samples;
   for (Timing& kernel : report.kernels) kernel.seconds = Median(kernel.samples);
   return absl::OkStatus();
 }
@@ -175,8 +185,9 @@ Subcommand BenchSubcommand() {
 of a whole call. Traffic counts only the bytes that a kernel must move. The
 yardstick is a plain copy that moves as many as the largest kernel does, so
 that both fit the same caches.)",
-      .flags = {kInputFlag, kSizeFlag, kDeviceFlag, kKernelFlag, kJsonFlag,
-                kTraceFlag, kUnfusedFlag, kTuningFlag, kSeedFlag, kThreadsFlag},
+      .flags = {kInputFlag, kSizeFlag, kFixFlag, kConstantFlag, kDeviceFlag,
+                kKernelFlag, kJsonFlag, kTraceFlag, kUnfusedFlag, kTuningFlag,
+                kSeedFlag, kThreadsFlag},
       .run = Bench,
   };
 }

@@ -13,6 +13,7 @@
 #include "ferrite/tools/cli/command_line.h"
 #include "ferrite/tools/cli/job.h"
 #include "ferrite/tools/cli/library_writer.h"
+#include "ferrite/tools/cli/model_flags.h"
 #include "ferrite/tools/cli/output_guard.h"
 #include "ferrite/tools/cli/subcommands.h"
 #include "ferrite/tools/compile/folder.h"
@@ -96,7 +97,8 @@ absl::StatusOr<Outcome> CompileLibrary(const CommandLine& line,
   aot::LibraryOptions options = {.device = job.compile.device,
                                  .schedule = job.compile.schedule};
   // A dump's own hints may leave sizes out, but its call binds them all.
-  options.schedule.size_hints = job.run.sizes;
+  for (const auto& [name, value] : job.run.sizes)
+    options.schedule.size_hints[name] = value;
   FERRITE_RETURN_IF_ERROR(ReadMachine(line, options));
   options.weights_in_file = line.Has(kWeightsInFileFlag);
   if (const std::optional<std::string> where = line.Text(kWeightsFolderFlag))
@@ -126,8 +128,9 @@ Subcommand CompileSubcommand() {
 runtime, and NAME.cmake and NAME.mk. The library is tuned for the sizes given,
 and is right for any others. --device cuda needs NVRTC, but no GPU.)",
       .flags = {kOutputFlag, kNameFlag, kNamespaceFlag, kDeviceFlag, kSizeFlag,
-                kCoresFlag, kIsasFlag, kArchFlag, kTuningFlag, kNoRuntimeFlag,
-                kWeightsInFileFlag, kWeightsFolderFlag},
+                kFixFlag, kConstantFlag, kExampleFlag, kCoresFlag, kIsasFlag,
+                kArchFlag, kTuningFlag, kNoRuntimeFlag, kWeightsInFileFlag,
+                kWeightsFolderFlag},
       .run = CompileLibrary,
   };
 }

@@ -1,23 +1,18 @@
 #include <cstddef>
-#include <memory>
 #include <optional>
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/graph_file.h"
-#include "ferrite/ir/passes/bind_inputs.h"
 #include "ferrite/ir/status_macros.h"
-#include "ferrite/ir/tensor.h"
 #include "ferrite/runtime/dump/dump.h"
 #include "ferrite/tools/cli/command_line.h"
 #include "ferrite/tools/cli/file_kind.h"
 #include "ferrite/tools/cli/hints.h"
-#include "ferrite/tools/cli/job.h"
+#include "ferrite/tools/cli/model_flags.h"
 #include "ferrite/tools/cli/output_guard.h"
 #include "ferrite/tools/cli/subcommands.h"
 
@@ -27,19 +22,10 @@ namespace {
 constexpr Flag kOutputFlag = {"--output", "FILE",
                               "the .fir, .firb or .fird file to write", "-o"};
 
-absl::StatusOr<Graph> FixInputs(const CommandLine& line, Graph graph) {
-  FERRITE_ASSIGN_OR_RETURN(auto given, ReadTensors(line, kConstantFlag, graph));
-  std::vector<std::shared_ptr<const Tensor>> values;
-  for (std::optional<Tensor>& tensor : given) {
-    values.push_back(tensor ? std::make_shared<const Tensor>(*std::move(tensor))
-                            : nullptr);
-  }
-  return BindInputs(std::move(graph), values);
-}
-
 // Writes a dump that needs no other file.
 absl::Status MakeWhole(const CommandLine& line, const std::string& path) {
-  if (!IsDumpPath(line.graph_path()) || line.Has(kConstantFlag))
+  if (!IsDumpPath(line.graph_path()) || line.Has(kConstantFlag) ||
+      line.Has(kFixFlag))
     return absl::InvalidArgumentError(
         "a dump can be made only of a dump, as it is");
   FERRITE_RETURN_IF_ERROR(OutputGuard(line).Check(path, FileKind::kDump));
@@ -58,8 +44,8 @@ absl::StatusOr<Outcome> Convert(const CommandLine& line, Console /*console*/) {
   if (const std::optional<FileKind> kind = KindOfGraphPath(*path)) {
     FERRITE_RETURN_IF_ERROR(OutputGuard(line).Check(*path, *kind));
   }
-  FERRITE_ASSIGN_OR_RETURN(Graph graph, LoadAnyGraph(line.graph_path()));
-  FERRITE_ASSIGN_OR_RETURN(graph, FixInputs(line, std::move(graph)));
+  FERRITE_ASSIGN_OR_RETURN(const Graph graph,
+                           LoadAnyGraph(line.graph_path(), line));
   FERRITE_RETURN_IF_ERROR(SaveGraph(graph, *path));
   return Outcome::kDone;
 }
@@ -74,7 +60,7 @@ Subcommand ConvertSubcommand() {
           "Writes GRAPH as text (.fir) or binary (.firb), as the "
           "output's name says.\nOf a dump, it writes the graph alone, or as "
           ".fird a dump that needs no other.",
-      .flags = {kOutputFlag, kConstantFlag},
+      .flags = {kOutputFlag, kFixFlag, kConstantFlag, kExampleFlag},
       .run = Convert,
   };
 }

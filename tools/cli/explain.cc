@@ -24,6 +24,7 @@
 #include "ferrite/tools/cli/command_line.h"
 #include "ferrite/tools/cli/hints.h"
 #include "ferrite/tools/cli/job.h"
+#include "ferrite/tools/cli/model_flags.h"
 #include "ferrite/tools/cli/subcommands.h"
 #include "ferrite/tools/picture/svg.h"
 #include "ferrite/tools/text.h"
@@ -105,7 +106,7 @@ absl::StatusOr<std::string> Emit(std::string_view stage,
                                  const CommandLine& line, Console console) {
   if (stage == "ir") {
     FERRITE_ASSIGN_OR_RETURN(const Graph graph,
-                             LoadAnyGraph(line.graph_path()));
+                             LoadAnyGraph(line.graph_path(), line));
     FERRITE_ASSIGN_OR_RETURN(const Graph prepared, Prepare(graph));
     return PrintGraph(prepared);
   }
@@ -120,11 +121,12 @@ absl::StatusOr<std::string> Emit(std::string_view stage,
     return plan.target.device == Device::kCpu ? cpu::GenerateSource(plan).text
                                               : gpu::GenerateSource(plan).text;
   }
-  FERRITE_ASSIGN_OR_RETURN(const std::string totals,
-                           Totals(plan, job.run.sizes));
-  if (stage == "svg") return picture::DrawSvg(plan, job.run.sizes, totals);
+  SizeBindings sizes = job.run.sizes;
+  sizes.insert(plan.size_hints.begin(), plan.size_hints.end());
+  FERRITE_ASSIGN_OR_RETURN(const std::string totals, Totals(plan, sizes));
+  if (stage == "svg") return picture::DrawSvg(plan, sizes, totals);
   std::string text = absl::StrCat(Interface(job.graph), "\n", Summarize(plan));
-  for (const Hint& hint : FindHints(plan, job.run.sizes)) {
+  for (const Hint& hint : FindHints(plan, sizes)) {
     text += ToString(hint);
   }
   return absl::StrCat(text, "\n", totals, "\n");
@@ -158,8 +160,8 @@ Subcommand ExplainSubcommand() {
   plan     the summary, with each kernel's loops and instructions
   source   the generated C++ or CUDA
   svg      a picture of the graph, with each kernel's operations grouped)",
-      .flags = {kEmitFlag, kAfterFlag, kSizeFlag, kDeviceFlag, kUnfusedFlag,
-                kTuningFlag},
+      .flags = {kEmitFlag, kAfterFlag, kSizeFlag, kFixFlag, kConstantFlag,
+                kExampleFlag, kDeviceFlag, kUnfusedFlag, kTuningFlag},
       .run = Explain,
   };
 }

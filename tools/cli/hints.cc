@@ -61,12 +61,13 @@ Operand OperandOf(const Plan& plan, int step, int argument,
       .type = buffer.type,
       .strides = Evaluate(buffer.strides, sizes)};
   // After an update in place, a buffer holds the last value put there.
-  for (int writer = 0; writer <= step; ++writer) {
+  const Segment& segment = plan.SegmentOf(step);
+  for (int writer = segment.first; writer <= step; ++writer) {
     for (const Placement& result : plan.steps[writer].results) {
       if (result.buffer != id || !plan.steps[writer].RunsAt(sizes)) continue;
-      operand = {.name = Quote(NameOf(plan, result)),
+      operand = {.name = Quote(NameOf(plan, writer, result)),
                  .origin = absl::StrCat("written by step ", writer),
-                 .type = plan.graph->type(result.value),
+                 .type = segment.graph->type(result.value),
                  .strides = Evaluate(result.strides, sizes)};
     }
   }
@@ -277,7 +278,8 @@ class StepInspector {
 std::vector<Hint> FindHints(const Plan& plan, const SizeBindings& sizes) {
   std::vector<Hint> hints;
   for (int step = 0; step < std::ssize(plan.steps); ++step) {
-    if (plan.steps[step].call || !plan.steps[step].RunsAt(sizes)) continue;
+    if (plan.steps[step].kernel == kNone || !plan.steps[step].RunsAt(sizes))
+      continue;
     if (As<FusedKernel>(plan.kernels[plan.steps[step].kernel]) == nullptr)
       continue;
     StepInspector(plan, step, sizes, hints).Inspect();

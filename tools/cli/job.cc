@@ -18,8 +18,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "ferrite/frontends/model_file.h"
 #include "ferrite/frontends/onnx/data_set.h"
+#include "ferrite/ir/control.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
@@ -31,42 +31,13 @@
 #include "ferrite/scheduler/options.h"
 #include "ferrite/scheduler/target.h"
 #include "ferrite/tools/cli/command_line.h"
-#include "ferrite/tools/cli/npy.h"
+#include "ferrite/tools/cli/model_flags.h"
 #include "ferrite/tools/cli/sizes.h"
 
 namespace ferrite::cli {
 namespace {
 
 using Texts = std::vector<std::optional<std::string>>;
-
-// For each of `names`, what follows "name=" in a value of `flag`. Names and
-// values may both hold '=', so the longest name that fits is taken.
-absl::StatusOr<Texts> Assignments(const CommandLine& line, const Flag& flag,
-                                  std::span<const std::string> names) {
-  Texts texts(names.size());
-  for (const std::string& word : line.All(flag)) {
-    std::optional<size_t> best;
-    for (size_t i = 0; i < names.size(); ++i) {
-      if (word.starts_with(names[i] + "=") &&
-          (!best || names[i].size() > names[*best].size())) {
-        best = i;
-      }
-    }
-    if (!best) {
-      const std::string known = Printable(absl::StrJoin(names, ", "));
-      return BadValue(flag,
-                      absl::StrCat(flag.value, " with a name from the graph (",
-                                   names.empty() ? "it has none" : known, ")"),
-                      word);
-    }
-    if (texts[*best]) {
-      return absl::InvalidArgumentError(
-          absl::StrCat(flag.name, " gives ", Quote(names[*best]), " twice"));
-    }
-    texts[*best] = word.substr(names[*best].size() + 1);
-  }
-  return texts;
-}
 
 absl::StatusOr<std::optional<Device>> ReadDevice(const CommandLine& line) {
   if (!line.Has(kDeviceFlag)) return std::nullopt;
@@ -90,12 +61,14 @@ absl::Status ReadSchedule(const CommandLine& line, ScheduleOptions& options) {
 
 absl::StatusOr<SizeBindings> ReadSizes(const CommandLine& line,
                                        const Graph& graph) {
+  std::vector<std::string> names = graph.sizes;
+  for (const auto& [name, node] : FindDefinitions(graph)) names.push_back(name);
   FERRITE_ASSIGN_OR_RETURN(const Texts texts,
-                           Assignments(line, kSizeFlag, graph.sizes));
+                           Assignments(line, kSizeFlag, names));
   SizeBindings sizes;
   for (size_t i = 0; i < texts.size(); ++i) {
     if (!texts[i]) continue;
-    int64_t& value = sizes[graph.sizes[i]];
+    int64_t& value = sizes[names[i]];
     if (!absl::SimpleAtoi(*texts[i], &value) || value < 0) {
       return BadValue(kSizeFlag, "an integer of 0 or more", *texts[i]);
     }
@@ -131,9 +104,12 @@ absl::StatusOr<std::vector<Expr>> MatchInputs(
   return zeros;
 }
 
-absl::StatusOr<SizeBindings> ChooseSizes(const CommandLine& line,
-                                         const Job& job, Console console) {
-  FERRITE_ASSIGN_OR_RETURN(SizeBindings known, ReadSizes(line, job.graph));
+absl::StatusOr<SizeBindings> ChooseSizes(SizeBindings known, const Job& job,
+                                         Console console) {
+  // A data size only gets a hint.
+  std::erase_if(known, [&](const auto& size) {
+    return std::ranges::count(job.graph.sizes, size.first) == 0;
+  });
   FERRITE_ASSIGN_OR_RETURN(const std::vector<Expr> zeros,
                            MatchInputs(job.graph, job.given, known));
   known = DeduceSizes(job.graph, zeros, std::move(known));
@@ -154,10 +130,12 @@ absl::StatusOr<Job> JobOfGraph(const std::string& path, const CommandLine& line,
   Job job = {.compile = {.device = settings.device.value_or(Device::kCpu)},
              .run = {.threads = settings.threads},
              .seed = settings.seed};
-  FERRITE_ASSIGN_OR_RETURN(job.graph, LoadAnyGraph(path));
-  FERRITE_ASSIGN_OR_RETURN(job.given, ReadTensors(line, kInputFlag, job.graph));
-  FERRITE_ASSIGN_OR_RETURN(job.run.sizes, ChooseSizes(line, job, console));
-  job.compile.schedule.size_hints = job.run.sizes;
+  FERRITE_ASSIGN_OR_RETURN(job.graph, LoadAnyGraph(path, line));
+  FERRITE_ASSIGN_OR_RETURN(job.given, ReadInputs(line, job.graph));
+  SizeBindings& hints = job.compile.schedule.size_hints;
+  FERRITE_ASSIGN_OR_RETURN(hints, ReadSizes(line, job.graph));
+  FERRITE_ASSIGN_OR_RETURN(job.run.sizes, ChooseSizes(hints, job, console));
+  hints.insert(job.run.sizes.begin(), job.run.sizes.end());
   FERRITE_RETURN_IF_ERROR(ReadSchedule(line, job.compile.schedule));
   return job;
 }
@@ -169,13 +147,13 @@ absl::StatusOr<Dump> AmendedDump(const std::string& path,
   FERRITE_ASSIGN_OR_RETURN(Dump dump, LoadDump(path));
   dump.options.device = settings.device.value_or(dump.options.device);
   FERRITE_RETURN_IF_ERROR(ReadSchedule(line, dump.options.schedule));
-  if (line.Has(kSizeFlag)) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        path,
-        ": a dump has its own sizes; to use --size, convert it to .firb"));
+  if (line.Has(kSizeFlag) || line.Has(kFixFlag) || line.Has(kConstantFlag)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(path,
+                     ": a dump has its own sizes; to use --size, --fix or "
+                     "--constant, convert it to .firb"));
   }
-  FERRITE_ASSIGN_OR_RETURN(auto given,
-                           ReadTensors(line, kInputFlag, dump.graph));
+  FERRITE_ASSIGN_OR_RETURN(auto given, ReadInputs(line, dump.graph));
   SizeBindings sizes = dump.sizes;
   FERRITE_RETURN_IF_ERROR(MatchInputs(dump.graph, given, sizes).status());
   for (size_t i = 0; i < given.size(); ++i) {
@@ -264,30 +242,6 @@ absl::StatusOr<Dump> LoadCall(const std::string& path, const CommandLine& line,
 bool IsDataSet(const std::string& path) {
   std::error_code error;
   return std::filesystem::is_directory(path, error);
-}
-
-absl::StatusOr<Graph> LoadAnyGraph(const std::string& path) {
-  if (IsModelPath(path)) return LoadModel(path);
-  if (!IsDumpPath(path)) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        path, ": the name must end in .fir, .firb, .onnx or .fird"));
-  }
-  FERRITE_ASSIGN_OR_RETURN(Dump dump, LoadDump(path));
-  return std::move(dump.graph);
-}
-
-absl::StatusOr<std::vector<std::optional<Tensor>>> ReadTensors(
-    const CommandLine& line, const Flag& flag, const Graph& graph) {
-  std::vector<std::string> names;
-  for (const GraphInput& input : graph.inputs) names.push_back(input.name);
-  FERRITE_ASSIGN_OR_RETURN(const Texts paths, Assignments(line, flag, names));
-  std::vector<std::optional<Tensor>> given(paths.size());
-  for (size_t i = 0; i < paths.size(); ++i) {
-    if (!paths[i]) continue;
-    const DType wanted = graph.type(graph.inputs[i].value).dtype;
-    FERRITE_ASSIGN_OR_RETURN(given[i], LoadNpy(*paths[i], wanted));
-  }
-  return given;
 }
 
 void Warn(const Plan& plan, Console console) {

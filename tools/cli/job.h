@@ -21,6 +21,7 @@
 #include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/scheduler/target.h"
 #include "ferrite/tools/cli/command_line.h"
+#include "ferrite/tools/cli/model_flags.h"
 
 namespace ferrite::cli {
 
@@ -28,11 +29,6 @@ inline constexpr Flag kDeviceFlag = {
     "--device", "cpu|cuda", "where to run (default: a dump's own, or cpu)"};
 inline constexpr Flag kSizeFlag = {"--size", "NAME=N",
                                    "the value of a size; may be repeated"};
-inline constexpr Flag kInputFlag = {
-    "--input", "NAME=FILE", "an input, from a .npy file; may be repeated"};
-inline constexpr Flag kConstantFlag = {
-    "--constant", "NAME=FILE",
-    "make an input a constant, from a .npy file; may be repeated"};
 inline constexpr Flag kSeedFlag = {"--seed", "N",
                                    "for the inputs not given (default: 0)"};
 inline constexpr Flag kThreadsFlag = {
@@ -80,13 +76,6 @@ absl::StatusOr<Dump> LoadCall(const std::string& path, const CommandLine& line,
 
 // True if LoadCall takes `path` for such a data set, as it does any folder.
 bool IsDataSet(const std::string& path);
-
-// The graph of a .fir, .firb, .onnx or .fird file.
-absl::StatusOr<Graph> LoadAnyGraph(const std::string& path);
-
-// For each input of `graph`, the .npy file that `flag` gives it, if any.
-absl::StatusOr<std::vector<std::optional<Tensor>>> ReadTensors(
-    const CommandLine& line, const Flag& flag, const Graph& graph);
 
 // Tells the user what the scheduler had to say about the options.
 void Warn(const Plan& plan, Console console);

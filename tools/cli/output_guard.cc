@@ -15,6 +15,7 @@
 #include "ferrite/tools/cli/command_line.h"
 #include "ferrite/tools/cli/file_kind.h"
 #include "ferrite/tools/cli/job.h"
+#include "ferrite/tools/cli/model_flags.h"
 
 namespace ferrite::cli {
 namespace {

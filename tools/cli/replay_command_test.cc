@@ -137,6 +137,18 @@ TEST_F(ReplayCommandTest, CutsOutAndMinimizesACrash) {
                            "[^\n]* = tanh[^\n]*\n  return [^\n]*\n}\n"));
 }
 
+TEST_F(ReplayCommandTest, FindsAFaultWithinALoop) {
+  Write("f.fir", R"(graph f(x: f32[8]) {
+    step = graph (v: f32[8]) { bad = erf(abs(v))  return bad + v }
+    y = for(x * 2, body=step, count=3)
+    return masked_select(y, x > 0)
+  })");
+  EXPECT_THAT(Ferrite("replay f.fir"), FieldsAre(1, HasSubstr("erf"), _));
+  ASSERT_EQ(Ferrite("minimize f.fir -o small.fir").status, 0);
+  EXPECT_THAT(*ReadFile("small.fir"),
+              MatchesRegex("graph [^\n]*\n[^\n]* = erf[^\n]*\n  return .*"));
+}
+
 TEST_F(ReplayCommandTest, MinimizesAnErrorOfTheCompiler) {
   Write("f.fir", "graph f(x: f32[4]) { return log1p(abs(x)) + x }");
   ASSERT_EQ(Ferrite("replay f.fir").status, 2);

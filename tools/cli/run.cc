@@ -29,6 +29,7 @@
 #include "ferrite/tools/cli/command_line.h"
 #include "ferrite/tools/cli/file_kind.h"
 #include "ferrite/tools/cli/job.h"
+#include "ferrite/tools/cli/model_flags.h"
 #include "ferrite/tools/cli/npy.h"
 #include "ferrite/tools/cli/output_guard.h"
 #include "ferrite/tools/cli/subcommands.h"
@@ -178,9 +179,9 @@ must be equal. By default rtol is 1e-10 for f64, 1e-4 for f32, 4e-3 for f16 and
 3.2e-2 for bf16, and each element's atol is what the graph makes of rounding
 errors there. The exit status is 1 if any element differs, or if an output has
 no finite one.)",
-      .flags = {kInputFlag, kOutputFlag, kSizeFlag, kDeviceFlag, kCheckFlag,
-                kRtolFlag, kAtolFlag, kDumpFlag, kUnfusedFlag, kTuningFlag,
-                kSeedFlag, kThreadsFlag},
+      .flags = {kInputFlag, kOutputFlag, kSizeFlag, kFixFlag, kConstantFlag,
+                kDeviceFlag, kCheckFlag, kRtolFlag, kAtolFlag, kDumpFlag,
+                kUnfusedFlag, kTuningFlag, kSeedFlag, kThreadsFlag},
       .run = Run,
   };
 }

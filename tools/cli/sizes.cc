@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "ferrite/ir/control.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/shape.h"
@@ -102,7 +103,8 @@ bool IsComfortable(const Graph& graph, const SizeBindings& given,
                    const SizeBindings& sizes) {
   for (const Node& node : graph.nodes) {
     const Expr count = Product(node.results[0].shape);
-    if (Unbound(count, given).empty()) continue;
+    if (Unbound(count, given).empty() || !IsWithin(count, graph.sizes))
+      continue;
     const std::optional<int64_t> value = count.Evaluate(sizes);
     if (!value || *value > kComfortableElements) return false;
   }
@@ -113,7 +115,7 @@ bool IsComfortable(const Graph& graph, const SizeBindings& given,
 
 SizeBindings DeduceSizes(const Graph& graph, std::vector<Expr> zeros,
                          SizeBindings sizes) {
-  for (const Requirement& requirement : graph.requirements) {
+  for (const Requirement& requirement : EarlyRequirements(graph)) {
     if (requirement.is_equality) zeros.push_back(requirement.expr);
   }
   const auto solve = [&](const Expr& zero) {
@@ -131,7 +133,7 @@ absl::StatusOr<SizeBindings> CompleteSizes(const Graph& graph,
                                            const std::vector<Expr>& zeros,
                                            const SizeBindings& sizes) {
   if (sizes.size() == graph.sizes.size()) return sizes;
-  std::vector<Requirement> conditions = graph.requirements;
+  std::vector<Requirement> conditions = EarlyRequirements(graph);
   for (const Expr& zero : zeros)
     conditions.push_back({zero, /*is_equality=*/true});
   const Requirement* unmet = nullptr;

@@ -14,6 +14,7 @@
 #include "ferrite/tools/cli/command_line.h"
 #include "ferrite/tools/cli/hints.h"
 #include "ferrite/tools/cli/job.h"
+#include "ferrite/tools/cli/model_flags.h"
 #include "ferrite/tools/cli/subcommands.h"
 
 namespace ferrite::cli {
@@ -72,7 +73,7 @@ Subcommand TuneSubcommand() {
           R"(Adds to FILE the kernels of GRAPH that it lacks. Pass the file as --tuning to run,
 bench, explain or compile, or as `tuning` to ferrite_library.)",
       .flags = {kOutputFlag, kSecondsFlag, kKeepBitsFlag, kInputFlag, kSizeFlag,
-                kDeviceFlag, kThreadsFlag},
+                kFixFlag, kConstantFlag, kDeviceFlag, kThreadsFlag},
       .run = TuneGraph,
   };
 }

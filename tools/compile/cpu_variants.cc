@@ -120,8 +120,7 @@ absl::StatusOr<Variants> CpuVariants(const Graph& graph,
     FERRITE_ASSIGN_OR_RETURN(const Plan plan,
                              Schedule(graph, machine, options.schedule));
     const std::string name(cpu::Name(target.isa));
-    variants.summaries.push_back(
-        {name, CountSteps(plan, options.schedule.size_hints)});
+    variants.summaries.push_back({name, CountSteps(plan, plan.size_hints)});
     FERRITE_ASSIGN_OR_RETURN(
         variants.files[options.names.File("." + name + ".cc")],
         VariantSource(plan, target, options.names, data));

@@ -138,7 +138,7 @@ absl::StatusOr<Variants> CudaVariants(const Graph& graph,
       return WriteVariant(plan, target, nvrtc, data, out);
     }));
     variants.summaries.push_back(
-        {target.name, CountSteps(plan, options.schedule.size_hints)});
+        {target.name, CountSteps(plan, plan.size_hints)});
     addresses.push_back(absl::StrCat("&", target.name, "::kVariant"));
   }
   WriteArray("const CudaVariant*", "kVariants", addresses, out);

@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
+#include "ferrite/ir/control.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/runtime/jit/core_program.h"
@@ -63,7 +64,7 @@ constexpr std::string_view kHeader = R"(
   ::ferrite::aot::Status Run(const Inputs& inputs, const Outputs& outputs,{changed}
                              const ::ferrite::aot::Resources& resources = {});
 
-{state}  using Library::Resolve;
+{results}{state}  using Library::Resolve;
   using Library::Run;
 };
 {close}
@@ -109,7 +110,29 @@ constinit const ::ferrite::aot::Description {class}::kDescription = {
 {inputs}{outputs}  ::FerriteCall call = MakeCall(read, sizes, written, resources);
 {add_state}  return Run(call);
 }
-{make_state}{close})";
+{get_results}{make_state}{close})";
+
+// What the class has if the shape of an output depends on data.
+constexpr std::string_view kResultMembers =
+    R"(  // The outputs whose shapes depend on the data. They lie in this object's memory,
+  // until its next Resolve or Run.
+  struct Results {
+$0  };
+
+  // For the last Run, which must have succeeded.
+  ::ferrite::aot::Status GetResults(Results* results);
+  using Library::GetResults;
+
+)";
+
+constexpr std::string_view kGetResults = R"(
+::ferrite::aot::Status $0::GetResults(Results* results) {
+  ::FerriteLayout layout;
+  const auto status = GetResults(&layout);
+  if (!status.ok()) return status;
+$1  return status;
+}
+)";
 
 // What the class has if its graph has state.
 constexpr std::string_view kStateMembers =
@@ -138,7 +161,8 @@ struct Field {
   std::string name;  // in the graph
   TensorType type;
   std::vector<Expr> strides;
-  int position = 0;  // among the graph's outputs
+  int position = 0;      // among the graph's outputs
+  bool is_held = false;  // by the library, as its shape depends on data
 };
 
 struct Fields {
@@ -153,7 +177,8 @@ struct Fields {
         state.push_back(type);
       } else {
         outputs.push_back({written.Declare(output.name), output.name, type,
-                           DenseStrides(type.shape, output.order), i});
+                           DenseStrides(type.shape, output.order), i,
+                           DependsOnData(type, graph)});
       }
     }
     for (size_t i = 0; i < graph.inputs.size(); ++i) {
@@ -165,6 +190,13 @@ struct Fields {
     for (const std::string& size : graph.sizes) {
       sizes.push_back({read.Declare(size), size});
     }
+  }
+
+  std::vector<Field> Outputs(bool are_held) const {
+    std::vector<Field> some = outputs;
+    std::erase_if(
+        some, [&](const Field& field) { return field.is_held != are_held; });
+    return some;
   }
 
   bool ShapesState(const Field& size) const {
@@ -261,7 +293,7 @@ std::string Notes(const Graph& graph, const SizeBindings& hints) {
     StrAppend(&text, "// Calls ", Literal(node.Get<std::string>("function")),
               ", which Resources::functions must supply.\n");
   }
-  for (const Requirement& requirement : graph.requirements) {
+  for (const Requirement& requirement : EarlyRequirements(graph)) {
     StrAppend(&text, "// Requires ", Escape(StrCat(requirement.expr)),
               requirement.is_equality ? " == 0" : " >= 0", ".\n");
   }
@@ -274,6 +306,10 @@ std::string DescribeTensors(std::string_view name, std::string_view parameter,
   std::string text = StrCat("  const ::std::array<::DLTensor, ", fields.size(),
                             "> ", name, " = {\n");
   for (const Field& field : fields) {
+    if (field.is_held) {
+      text += "      ::DLTensor{},\n";
+      continue;
+    }
     StrAppend(&text, "      Describe(", parameter, ".", field.identifier, ", ",
               Spell(jit::ToDLPack(field.type.dtype)), "),\n");
   }
@@ -350,11 +386,30 @@ Replacements StateParts(const Fields& fields, const LibraryOptions& options) {
   return parts;
 }
 
+// Likewise, for outputs whose shapes depend on data.
+Replacements ResultParts(std::span<const Field> held,
+                         const LibraryNames& names) {
+  std::string copies;
+  for (const Field& field : held)
+    StrAppend(&copies, "  CopyView(layout.outputs[", field.position,
+              "], results->", field.identifier, ");\n");
+  return {
+      {"{results}",
+       held.empty()
+           ? ""
+           : absl::Substitute(kResultMembers, DeclareTensors(held, "const "))},
+      {"{get_results}",
+       held.empty() ? ""
+                    : absl::Substitute(kGetResults, names.class_name, copies)}};
+}
+
 // What is put in is never searched again, so a user's text may hold anything.
 std::string Fill(std::string_view form, const Fields& fields,
                  const LibraryOptions& options, Replacements replacements) {
   const LibraryNames& names = options.names;
   std::ranges::move(StateParts(fields, options),
+                    std::back_inserter(replacements));
+  std::ranges::move(ResultParts(fields.Outputs(/*are_held=*/true), names),
                     std::back_inserter(replacements));
   const auto in_namespace = [&](std::string_view before,
                                 std::string_view after) {
@@ -385,7 +440,7 @@ std::string InterfaceHeader(const Graph& graph, const LibraryOptions& options,
        {"{notes}", Notes(graph, options.schedule.size_hints)},
        {"{inputs}",
         DeclareTensors(fields.inputs, "const ") + DeclareSizes(fields.sizes)},
-       {"{outputs}", DeclareTensors(fields.outputs, "")},
+       {"{outputs}", DeclareTensors(fields.Outputs(/*are_held=*/false), "")},
        {"{run}", is_cpu ? "Checks every tensor, and computes the outputs."
                         : "Checks every tensor, and puts the kernels on the "
                           "stream; see Synchronize."}});
@@ -405,7 +460,7 @@ std::string InterfaceSource(const Graph& graph, const LibraryOptions& options,
        {"{inputs}", DescribeTensors("read", "inputs", fields.inputs) +
                         GatherSizes(fields.sizes)},
        {"{outputs}", DescribeTensors("written", "outputs", fields.outputs)},
-       {"{layouts}", CopyLayouts(fields.outputs)}});
+       {"{layouts}", CopyLayouts(fields.Outputs(/*are_held=*/false))}});
 }
 
 }  // namespace ferrite::aot

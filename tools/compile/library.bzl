@@ -12,6 +12,10 @@ def _generate_impl(ctx):
     args.add("--weights-folder", ctx.outputs.outs[0].short_path.rpartition("/")[0] or ".")
     args.add_all(ctx.attr.flags)
     args.add_all(ctx.files.tuning, before_each = "--tuning")
+    constants = []
+    for target, input_name in ctx.attr.constants.items():
+        constants += target.files.to_list()
+        args.add("--constant={}={}".format(input_name, constants[-1].path))
 
     # NVRTC is an input, so that no cache mixes the work of two releases.
     nvrtc = ctx.files.nvrtc
@@ -19,7 +23,7 @@ def _generate_impl(ctx):
         executable = compiler[DefaultInfo].files_to_run,
         arguments = [args],
         env = {"CUDA_HOME": nvrtc[0].dirname + "/.."} if nvrtc else {},
-        inputs = [ctx.file.src] + ctx.files.external_data + ctx.files.tuning + nvrtc,
+        inputs = [ctx.file.src] + ctx.files.external_data + ctx.files.tuning + constants + nvrtc,
         outputs = ctx.outputs.outs,
         mnemonic = "FerriteCompile",
         progress_message = "Compiling the graph %{input}",
@@ -28,6 +32,7 @@ def _generate_impl(ctx):
 _generate = rule(
     implementation = _generate_impl,
     attrs = {
+        "constants": attr.label_keyed_string_dict(allow_files = [".npy"]),
         "exec_compiler": attr.label(cfg = "exec", executable = True),
         "external_data": attr.label_list(allow_files = True),
         "flags": attr.string_list(),
@@ -67,6 +72,9 @@ def ferrite_library(
         architectures = [],
         tuning = None,
         weights_in_file = False,
+        fixed_sizes = {},
+        fixed_inputs = {},
+        examples = {},
         visibility = None,
         tags = [],
         target_compatible_with = [],
@@ -88,6 +96,9 @@ def ferrite_library(
       tuning: A file that `ferrite tune` wrote.
       weights_in_file: Whether to leave the weights in <name>.firw, among the runfiles,
         and not link them. They stay there anyway if they exceed 2 GB.
+      fixed_sizes: Values of symbolic sizes, by name, that become constants.
+      fixed_inputs: For inputs that become constants, by name, a .npy file each.
+      examples: For an ONNX model: shapes, by input, that the library must accept.
       visibility: Of the library and its benchmark.
       tags: For every target.
       target_compatible_with: For every target. CUDA also needs the toolkit.
@@ -111,9 +122,12 @@ def ferrite_library(
         name = name + "_files",
         src = src,
         external_data = external_data,
+        constants = {file: input_name for input_name, file in fixed_inputs.items()},
         outs = sources + [name + suffix for suffix in others],
         exec_compiler = _compiler(in_target_configuration = False),
         flags = _flags(name, device, namespace, sizes, cores, isas, architectures) +
+                ["--fix={}={}".format(size, value) for size, value in fixed_sizes.items()] +
+                ["--example={}={}".format(key, ",".join([str(n) for n in shape])) for key, shape in examples.items()] +
                 (["--weights-in-file"] if weights_in_file else []),
         nvrtc = None if is_cpu else Label("@ferrite_cuda//:nvrtc"),
         target_compiler = _compiler(in_target_configuration = True),

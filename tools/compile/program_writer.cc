@@ -42,10 +42,17 @@ std::string Initializer(const core::Requirement& requirement) {
 }
 
 std::string Initializer(const core::Parameter& parameter) {
-  const auto& [name, type, dtype, rank, shape, strides, bytes, overwrites] =
-      parameter;
+  const auto& [name, type, dtype, rank, shape, strides, bytes, overwrites,
+               region] = parameter;
   return Braces(Literal(name), Literal(type), Spell(dtype), rank, shape,
-                strides, bytes, overwrites);
+                strides, bytes, overwrites, region);
+}
+
+std::string Initializer(core::Slot slot) { return absl::StrCat(slot); }
+
+std::string Initializer(const core::Control::Entry& entry) {
+  const auto& [target, value] = entry;
+  return Braces(target, value);
 }
 
 template <typename T>
@@ -62,11 +69,11 @@ std::string WriteBuffers(std::span<const core::InternalBuffer> buffers,
   const auto planned = std::span(plan.buffers).last(buffers.size());
   std::vector<std::string> elements;
   for (size_t i = 0; i < buffers.size(); ++i) {
-    const auto& [constant, offset, position] = buffers[i];
+    const auto& [constant, offset, position, region] = buffers[i];
     const bool is_constant = planned[i].kind == Buffer::Kind::kConstant;
     elements.push_back(
         Braces("nullptr", offset,
-               is_constant ? data.AddConstant(planned[i]) : position));
+               is_constant ? data.AddConstant(planned[i]) : position, region));
   }
   return WriteArray("core::InternalBuffer", "kInternalBuffers", elements, out);
 }
@@ -82,16 +89,44 @@ std::string WriteCalls(std::span<const core::Call> calls, SourceWriter& out) {
   return WriteArray("core::Call", "kCalls", elements, out);
 }
 
+std::string WriteDataSizes(std::span<const core::DataSize> sizes,
+                           SourceWriter& out) {
+  std::vector<std::string> elements;
+  for (const auto& [name, slot, dependents] : sizes) {
+    elements.push_back(Braces(
+        Literal(name), slot,
+        WriteAll("core::Slot", absl::StrCat("kDependents", elements.size()),
+                 dependents, out)));
+  }
+  return WriteArray("core::DataSize", "kDataSizes", elements, out);
+}
+
+std::string WriteControls(std::span<const core::Control> controls,
+                          SourceWriter& out) {
+  std::vector<std::string> elements;
+  for (const auto& [kind, entries, requirements] : controls) {
+    const std::string targets =
+        WriteAll("core::Control::Entry",
+                 absl::StrCat("kEntries", elements.size()), entries, out);
+    const std::string checks = WriteAll(
+        "core::Requirement", absl::StrCat("kRequirements", elements.size()),
+        requirements, out);
+    elements.push_back(Braces(absl::StrCat("core::Control::Kind{", kind, "}"),
+                              targets, checks));
+  }
+  return WriteArray("core::Control", "kControls", elements, out);
+}
+
 std::string WriteLaunches(std::span<const core::Launch> launches,
                           SourceWriter& out) {
   std::vector<std::string> elements;
-  for (const auto& [kernel, is_call, buffers, sizes, size_count, tiles, work,
-                    wide, first_check] : launches) {
-    const std::string name = absl::StrCat("kBuffers", elements.size());
-    out.Line("constexpr int32_t ", name, "[] = {", absl::StrJoin(buffers, ", "),
-             "};");
-    elements.push_back(Braces(kernel, Bool(is_call), name, sizes, size_count,
-                              tiles, work, wide, first_check));
+  for (const auto& [kernel, kind, buffers, sizes, size_count, tiles, work, wide,
+                    first_check] : launches) {
+    const std::string list = WriteAll(
+        "int32_t", absl::StrCat("kBuffers", elements.size()), buffers, out);
+    elements.push_back(
+        Braces(kernel, absl::StrCat("core::Launch::Kind{", kind, "}"), list,
+               sizes, size_count, tiles, work, wide, first_check));
   }
   return WriteArray("core::Launch", "kLaunches", elements, out);
 }
@@ -120,7 +155,8 @@ absl::Status WriteProgram(const Plan& plan, DataFile& data, SourceWriter& out) {
       jit::CoreProgram::Create(plan, {kDLCPU, 0}, no_addresses));
   const auto& [device, size_names, size_ops, equations, equation_ops,
                requirements, inputs, outputs, internal_buffers, workspace_bytes,
-               calls, launches, checks] = program->get();
+               calls, data_sizes, region_count, controls, launches, checks] =
+      program->get();
   const std::string fields[] = {
       plan.target.device == Device::kCpu ? "{kDLCPU, 0}" : "{kDLCUDA, 0}",
       WriteAll("const char*", "kSizeNames", size_names, out),
@@ -133,6 +169,9 @@ absl::Status WriteProgram(const Plan& plan, DataFile& data, SourceWriter& out) {
       WriteBuffers(internal_buffers, plan, data, out),
       absl::StrCat(workspace_bytes),
       WriteCalls(calls, out),
+      WriteDataSizes(data_sizes, out),
+      absl::StrCat(region_count),
+      WriteControls(controls, out),
       WriteLaunches(launches, out),
       WriteAll("const char*", "kChecks", checks, out),
   };

@@ -146,13 +146,14 @@ class BoxMaker {
 // `stored` has all that is in memory before the last of `steps`.
 Group KernelGroup(const Plan& plan, std::span<const int> steps,
                   std::set<Value> stored, const SizeBindings& sizes) {
+  const Graph& graph = *plan.SegmentOf(steps.back()).graph;
   const std::vector<Placement>& results = plan.steps[steps.back()].results;
   Expr bytes;
   for (const int step : steps) {
     bytes += plan.steps[step].bytes;
     // A cheap value may be computed again, although it is in memory.
     for (const int id : plan.steps[step].nodes) {
-      if (!IsGiven(plan.graph->nodes[id])) stored.erase({id});
+      if (!IsGiven(graph.nodes[id])) stored.erase({id});
     }
   }
   const char* noun = plan.steps[steps.back()].call ? "call" : "kernel";
@@ -162,13 +163,12 @@ Group KernelGroup(const Plan& plan, std::span<const int> steps,
           : absl::StrJoin(steps, ", ");
   return {.title = absl::StrCat(noun, steps.size() == 1 ? " " : "s ", numbers),
           .caption = cli::FormatBytes(bytes.Evaluate(sizes).value_or(0)),
-          .boxes = BoxMaker(*plan.graph, stored).Make(results)};
+          .boxes = BoxMaker(graph, stored).Make(results)};
 }
 
-}  // namespace
-
-std::vector<Group> MakeDiagram(const Plan& plan, const SizeBindings& sizes) {
-  const Graph& graph = *plan.graph;
+std::vector<Group> GroupsOf(const Plan& plan, const Segment& segment,
+                            const SizeBindings& sizes) {
+  const Graph& graph = *segment.graph;
   std::vector<Group> groups;
   std::set<Value> stored;
   const auto add_tensor = [&](Box::Kind kind, std::string name, Value value) {
@@ -178,7 +178,7 @@ std::vector<Group> MakeDiagram(const Plan& plan, const SizeBindings& sizes) {
     stored.insert(value);
   };
   for (const GraphInput& input : graph.inputs) {
-    add_tensor(kInput, input.name, input.value);
+    add_tensor(kInput, GivenName(graph.nodes[input.value.node]), input.value);
   }
   for (int id = 0; id < std::ssize(graph.nodes); ++id) {
     if (graph.nodes[id].primitive != Primitive::kConstant) continue;
@@ -187,7 +187,7 @@ std::vector<Group> MakeDiagram(const Plan& plan, const SizeBindings& sizes) {
   }
 
   std::map<int, std::vector<int>> steps_by_last;
-  for (int step = 0; step < std::ssize(plan.steps); ++step) {
+  for (int step = segment.first; step < segment.end; ++step) {
     if (!plan.steps[step].RunsAt(sizes)) continue;
     steps_by_last[FinishingStep(plan, step, sizes)].push_back(step);
   }
@@ -199,6 +199,25 @@ std::vector<Group> MakeDiagram(const Plan& plan, const SizeBindings& sizes) {
   }
   for (const GraphOutput& output : graph.outputs) {
     add_tensor(kOutput, output.name, output.value);
+  }
+  return groups;
+}
+
+}  // namespace
+
+std::vector<Group> MakeDiagram(const Plan& plan, const SizeBindings& sizes) {
+  std::vector<Group> groups;
+  int first_node = 0;
+  for (const Segment& segment : plan.segments) {
+    for (Group& group : GroupsOf(plan, segment, sizes)) {
+      for (Box& box : group.boxes) {
+        for (std::vector<Value>* values : {&box.loads, &box.stores}) {
+          for (Value& value : *values) value.node += first_node;
+        }
+      }
+      groups.push_back(std::move(group));
+    }
+    first_node += std::ssize(segment.graph->nodes);
   }
   return groups;
 }

@@ -42,7 +42,8 @@ struct Group {
   std::vector<Box> boxes;
 };
 
-// Shows the steps that run at `sizes`.
+// Shows the steps that run at `sizes`. Each segment has inputs and outputs of
+// its own, and its nodes are numbered on from those of the one before.
 //
 // Each group loads only what earlier ones store. A composite operator is one
 // box in each kernel that has a part of it. Splats, broadcasts and reshapes are

@@ -20,16 +20,15 @@ absl::Status Check(aot::Status status) {
   return {static_cast<absl::StatusCode>(status.code), status.message};
 }
 
-absl::StatusOr<Tensor> ReadOutput(const aot::OwnedCall& call, int index,
-                                  DType dtype) {
-  const DLTensor& output = call.get().outputs[index];
+absl::StatusOr<Tensor> ReadOutput(const aot::OwnedCall& call,
+                                  const DLTensor& output, DType dtype) {
   const StridedLayout layout = {
       .shape = {output.shape, output.shape + output.ndim},
       .strides = {output.strides, output.strides + output.ndim}};
   // An output has no gaps, so a tensor of its shape holds just its memory.
   FERRITE_ASSIGN_OR_RETURN(Tensor memory, Tensor::Zeros(dtype, layout.shape));
   FERRITE_RETURN_IF_ERROR(CallCore([&](FerriteError* error) {
-    return call.Download(index, memory.mutable_bytes(), error);
+    return call.Download(output, memory.mutable_bytes(), error);
   }));
   return ReadStrided(memory, layout);
 }
@@ -64,11 +63,13 @@ absl::StatusOr<std::vector<Tensor>> CallLibrary(aot::Library& library,
   FERRITE_RETURN_IF_ERROR(Check(library.Run(call.get())));
   FERRITE_RETURN_IF_ERROR(Check(library.Synchronize()));
 
+  FerriteLayout results;
+  FERRITE_RETURN_IF_ERROR(Check(library.GetResults(&results)));
   std::vector<Tensor> outputs;
   for (const GraphOutput& output : graph.outputs) {
-    FERRITE_ASSIGN_OR_RETURN(
-        Tensor tensor,
-        ReadOutput(call, outputs.size(), graph.type(output.value).dtype));
+    FERRITE_ASSIGN_OR_RETURN(Tensor tensor,
+                             ReadOutput(call, results.outputs[outputs.size()],
+                                        graph.type(output.value).dtype));
     outputs.push_back(std::move(tensor));
   }
   return outputs;

@@ -18,8 +18,11 @@ from onnx.backend.test.loader import load_model_tests
 
 
 def _write_tensors(folder: Path, kind: str, values: Sequence[object]) -> None:
-    """Leaves out sequences and the like, for which the model itself is refused."""
-    for number, value in enumerate(values):
+    """Writes each element of a sequence as a tensor, as the importer returns them."""
+    flat = (
+        x for value in values for x in (value if isinstance(value, list) else [value])
+    )
+    for number, value in enumerate(flat):
         path = folder / f"{kind}_{number}.pb"
         if isinstance(value, onnx.TensorProto):
             onnx.save_tensor(value, path)

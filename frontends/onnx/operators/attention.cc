@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -149,6 +150,36 @@ absl::StatusOr<Results> Attention(Call& call) {
                  stages[shown].Cast(dtype)};
 }
 
+// `x` as the subgraph in the attribute `name` leaves it, if there is one.
+absl::StatusOr<Var> Modified(Call& call, std::string_view name, Var x) {
+  const auto* body = call.Find<std::shared_ptr<const Body>>(name);
+  if (body == nullptr) return x;
+  FERRITE_ASSIGN_OR_RETURN(const std::vector<Var> outputs,
+                           call.Inline(**body, {x}));
+  if (outputs.size() != 1) return Invalid(Quote(name), " must have one output");
+  return outputs[0];
+}
+
+absl::StatusOr<Results> FlexAttention(Call& call) {
+  const Var queries = call[kQuery];
+  for (const int input : {kQuery, kKey, kValue})
+    FERRITE_RETURN_IF_ERROR(CheckRank(call[input], "a tensor of heads", 4, 4));
+  const DType wide = ComputeType(queries.dtype());
+  const Var products =
+      queries.Op("matmul", {ForEachHead(call[kKey], queries).Op("transpose")},
+                 {{"dtype", wide}});
+  FERRITE_ASSIGN_OR_RETURN(
+      const Var scores,
+      Modified(call, "score_mod",
+               Scaled(call, products, queries.dim(3))
+                   .Cast(call.Type("softmax_precision", wide))));
+  FERRITE_ASSIGN_OR_RETURN(const Var weights,
+                           Modified(call, "prob_mod", scores.Op("softmax")));
+  return weights
+      .Op("matmul", {ForEachHead(call[kValue], queries).Cast(weights.dtype())})
+      .Cast(queries.dtype());
+}
+
 absl::StatusOr<Results> RotaryEmbedding(Call& call) {
   FERRITE_ASSIGN_OR_RETURN(const Var x, AsHeads(call, call[0], "num_heads"));
   const int64_t given = call.Int("rotary_embedding_dim", 0);
@@ -195,6 +226,7 @@ Operators AttentionOperators() {
   return {
       {"Attention", 23, "FFf|tFfi", Attention},
       {"RotaryEmbedding", 23, "FFF|i", RotaryEmbedding},
+      {"ai.onnx.preview.FlexAttention", 0, "FFF", FlexAttention},
       {"com.microsoft.RotaryEmbedding", 1, "FiFF", RuntimeRotaryEmbedding},
   };
 }

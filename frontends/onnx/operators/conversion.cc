@@ -1,9 +1,11 @@
 // Casts, and conversions to and from quantised tensors.
 
 #include <cstdint>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "ferrite/frontends/onnx/call.h"
+#include "ferrite/frontends/onnx/narrow_type.h"
 #include "ferrite/frontends/onnx/operators/operators.h"
 #include "ferrite/frontends/onnx/operators/quantization.h"
 #include "ferrite/frontends/onnx/tracer.h"
@@ -14,7 +16,56 @@
 namespace ferrite::onnx {
 namespace {
 
+// The nearest of 0, 0.5, 1, 1.5, 2, 3, 4 and 6, or of their negatives.
+Var RoundToE2M1(Var x) {
+  const Var size = x.Op("abs").Op("minimum", {6}),
+            coarse = Select(size < 4, 1.0, 2.0),
+            step = Select(size < 2, 0.5, coarse);
+  const Var rounded = ((size / step).Op("round") * step).Op("copysign", {x});
+  return Select(x.Op("isnan"), -0.0, rounded);
+}
+
+// A power of two.
+Var RoundToE8M0(Call& call, Var x) {
+  constexpr int kFraction = 1 << 23, kNan = 255;
+  const std::string_view mode =
+      call.Choice("round_mode", {"up", "down", "nearest"});
+  const Var bits = x.Op("abs")
+                       .Op("bitcast", {}, {{"dtype", DType::kI32}})
+                       .Op("minimum", {kNan * kFraction});
+  const Var exponent = (bits + (mode == "up"     ? kFraction - 1
+                                : mode == "down" ? 0
+                                                 : kFraction / 2))
+                           .Op("shift_right", {23});
+  const Var power = (exponent.Op("minimum", {kNan - 1}) * kFraction)
+                        .Op("maximum", {kFraction / 2})
+                        .Op("bitcast", {}, {{"dtype", DType::kF32}});
+  const Var is_too_small = x.Op("abs") < 0x1p-127,
+            is_beyond = is_too_small | exponent.Op("eq", {kNan});
+  return Select(call.Flag("saturate", true) ? x.Op("isnan") : is_beyond,
+                std::nan(""), power);
+}
+
+Var Convert(Call& call, Var x, const NarrowType& type) {
+  call.Ignore("saturate");
+  const bool wraps = !IsFloat(x.dtype());
+  x = x.Cast(type.held_in());
+  if (type.is_integer()) {
+    // A float beyond the range is undefined. ONNX's reference gives 0.
+    const Var wrapped =
+        ((x - type.least()) & ((1 << type.bits) - 1)) + type.least();
+    x = wraps ? wrapped : Select(wrapped.Op("eq", {x}), x, 0);
+  }
+  if (type.kind == NarrowType::Kind::kE2M1) x = RoundToE2M1(x);
+  if (type.kind == NarrowType::Kind::kE8M0) x = RoundToE8M0(call, x);
+  call.Ignore("round_mode");
+  return x.tracer().AsNarrow(x, &type);
+}
+
 Var Convert(Call& call, Var x, DType dtype) {
+  // The result must be another value than one that has a narrow type.
+  if (x.tracer().NarrowTypeOf(x) != nullptr)
+    x = x.Op("cast", {}, {{"dtype", x.dtype()}});
   const bool saturates = call.Flag("saturate", true);
   call.Ignore("round_mode");  // It concerns FLOAT8E8M0 alone.
   if (!IsFloat8(dtype) || x.dtype() == dtype) return x.Cast(dtype);
@@ -32,9 +83,17 @@ Var Convert(Call& call, Var x, DType dtype) {
   return Saturate(x, dtype);
 }
 
-Var Cast(Call& call) { return Convert(call, call[0], call.Type("to")); }
+Var Cast(Call& call) {
+  const NarrowType* narrow = NarrowType::Find(call.Int("to"));
+  return narrow ? Convert(call, call[0], *narrow)
+                : Convert(call, call[0], call.Type("to"));
+}
 
-Var CastLike(Call& call) { return Convert(call, call[0], call[1].dtype()); }
+Var CastLike(Call& call) {
+  const NarrowType* narrow = call.tracer().NarrowTypeOf(call[1]);
+  return narrow ? Convert(call, call[0], *narrow)
+                : Convert(call, call[0], call[1].dtype());
+}
 
 Var BitCast(Call& call) {
   const auto bits = [](DType dtype) {
@@ -67,8 +126,14 @@ absl::StatusOr<Var> Spread(Call& call, Var parameter) {
 }
 
 absl::StatusOr<Results> QuantizeLinear(Call& call) {
+  const NarrowType* narrow =
+      call.Has(2) ? call.tracer().NarrowTypeOf(call[2])
+                  : NarrowType::Find(call.Int("output_dtype", 0));
+  call.Ignore("output_dtype");
   const DType dtype =
-      call.Type("output_dtype", call.Has(2) ? call[2].dtype() : DType::kU8);
+      narrow ? narrow->held_in()
+             : call.Type("output_dtype",
+                         call.Has(2) ? call[2].dtype() : DType::kU8);
   const DType precision = call.Type("precision", call[1].dtype());
   FERRITE_ASSIGN_OR_RETURN(const Var scale, Spread(call, call[1]));
   Var y = (call[0].Cast(precision) / scale.Cast(precision)).Widen();
@@ -78,6 +143,10 @@ absl::StatusOr<Results> QuantizeLinear(Call& call) {
     y = y + zero_point.Cast(y.dtype());
   }
   call.Ignore("saturate");  // Integers always do.
+  if (narrow && narrow->is_integer())
+    y = y.Op("clamp",
+             {narrow->least(), narrow->least() + (1 << narrow->bits) - 1});
+  if (narrow) return Convert(call, y, *narrow);
   return IsFloat8(dtype) ? Convert(call, y, dtype) : SaturateWhole(y, dtype);
 }
 

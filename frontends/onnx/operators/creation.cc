@@ -6,6 +6,7 @@
 #include <iterator>
 #include <memory>
 #include <numbers>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -84,16 +85,25 @@ Var Size(Call& call) {
 
 absl::StatusOr<Results> Range(Call& call) {
   call.Ignore("stash_type");  // Floats are computed in f64.
-  Attributes attributes = {{"dtype", call[0].dtype()}};
+  Tracer& tracer = call.tracer();
+  const DType dtype = call[0].dtype();
+  Attributes attributes = {{"dtype", dtype}};
+  std::vector<Var> wide;
   for (const auto& [input, name] :
        {std::pair{0, "start"}, {1, "stop"}, {2, "step"}}) {
-    if (IsFloat(call[0].dtype())) {
-      FERRITE_ASSIGN_OR_RETURN(attributes[name], call.Number(input));
-    } else {
-      FERRITE_ASSIGN_OR_RETURN(attributes[name], call.Size(input));
+    wide.push_back(call[input].Reshape({}).Cast(IsFloat(dtype) ? DType::kF64
+                                                               : DType::kI64));
+    for (const std::optional<Expr>& known : tracer.Deduce(call[input])) {
+      if (known) attributes[name] = *known;
     }
   }
-  return call.tracer().Apply("arange", {}, attributes)[0];
+  if (attributes.size() == 4) return tracer.Apply("arange", {}, attributes)[0];
+  const Var start = wide[0], step = wide[2], span = wide[1] - start;
+  const Var count = IsFloat(dtype) ? (span / step).Op("ceil").Cast(DType::kI64)
+                                   : 0 - (0 - span).Op("floor_div", {step});
+  const Expr length =
+      Product(tracer.ReadSizes(count.Op("maximum", {0}), call.Stem(1)));
+  return (tracer.Iota({length}).Cast(step.dtype()) * step + start).Cast(dtype);
 }
 
 absl::StatusOr<Results> EyeLike(Call& call) {

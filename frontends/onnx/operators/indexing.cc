@@ -2,9 +2,11 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "ferrite/frontends/onnx/call.h"
@@ -31,11 +33,9 @@ Var Wrapped(Var indices, const Expr& extent) {
 absl::StatusOr<Results> Gather(Call& call) {
   const Var x = call[0], indices = call[1];
   FERRITE_ASSIGN_OR_RETURN(const int axis, Axis(call.Int("axis", 0), x.rank()));
-  if (indices.rank() > 0 || call.tracer().Find(indices) == nullptr) {
-    return x.Take(axis, indices);
-  }
-  FERRITE_ASSIGN_OR_RETURN(const Expr index, call.Size(1));
-  return x.At(axis, index);
+  const std::optional<Expr> index =
+      indices.rank() == 0 ? call.tracer().Deduce(indices)[0] : std::nullopt;
+  return index ? x.At(axis, *index) : x.Take(axis, indices);
 }
 
 absl::StatusOr<Results> GatherElements(Call& call) {
@@ -80,30 +80,44 @@ absl::StatusOr<Results> GatherND(Call& call) {
   return call[0].Op("gather", coordinates, LeadingAxes(coordinates.size()));
 }
 
-absl::StatusOr<std::string_view> Reduction(Call& call) {
+// Applies the attribute `reduction`. `scatter` takes the name of one, the data
+// and the updates.
+Var Scattered(Call& call,
+              absl::FunctionRef<Var(std::string_view, Var, Var)> scatter) {
   const std::string_view reduction =
       call.Choice("reduction", {"none", "add", "mul", "max", "min", "mean"});
-  if (reduction != "mean") return reduction;
-  return Unsupported("the reduction 'mean' is not supported");
+  const Var x = call[0], updates = call[2];
+  if (reduction != "mean") return scatter(reduction, x, updates);
+  const auto ones = [](Var like) {
+    return like.tracer().Full(1, DType::kI64, like.shape());
+  };
+  const Var own = ones(x), counts = scatter("add", own, ones(updates)),
+            wide = x.Widen();
+  return scatter("add", wide, updates.Widen())
+      .Op(IsFloat(x.dtype()) ? "div" : "floor_div", {counts})
+      .Cast(x.dtype());
 }
 
 absl::StatusOr<Results> ScatterND(Call& call) {
-  FERRITE_ASSIGN_OR_RETURN(const std::string_view reduction, Reduction(call));
-  FERRITE_ASSIGN_OR_RETURN(auto operands, Coordinates(call, 0));
-  const Attributes axes = LeadingAxes(operands.size());
-  operands.insert(operands.begin(), call[2]);
-  return call[0].Op(
-      reduction == "none" ? "scatter" : absl::StrCat("scatter_", reduction),
-      operands, axes);
+  FERRITE_ASSIGN_OR_RETURN(const auto coordinates, Coordinates(call, 0));
+  return Scattered(call, [&](std::string_view reduction, Var x, Var updates) {
+    std::vector<Operand> operands = coordinates;
+    operands.insert(operands.begin(), updates);
+    return x.Op(
+        reduction == "none" ? "scatter" : absl::StrCat("scatter_", reduction),
+        operands, LeadingAxes(coordinates.size()));
+  });
 }
 
 absl::StatusOr<Results> ScatterElements(Call& call) {
-  const Var x = call[0];
-  FERRITE_ASSIGN_OR_RETURN(const std::string_view reduction, Reduction(call));
-  FERRITE_ASSIGN_OR_RETURN(const int axis, Axis(call.Int("axis", 0), x.rank()));
-  return x.Op(
-      absl::StrCat(reduction == "none" ? "put" : reduction, "_along_axis"),
-      {call[2], Wrapped(call[1], x.dim(axis))}, {{"axis", axis}});
+  FERRITE_ASSIGN_OR_RETURN(const int axis,
+                           Axis(call.Int("axis", 0), call[0].rank()));
+  const Var indices = Wrapped(call[1], call[0].dim(axis));
+  return Scattered(call, [&](std::string_view reduction, Var x, Var updates) {
+    return x.Op(
+        absl::StrCat(reduction == "none" ? "put" : reduction, "_along_axis"),
+        {updates, indices}, {{"axis", axis}});
+  });
 }
 
 absl::StatusOr<Results> TensorScatter(Call& call) {
@@ -123,13 +137,9 @@ absl::StatusOr<Results> TensorScatter(Call& call) {
 }
 
 absl::StatusOr<Results> OneHot(Call& call) {
-  Expr depth;
-  if (IsFloat(call[1].dtype())) {
-    FERRITE_ASSIGN_OR_RETURN(const double number, call.Number(1));
-    depth = Truncated(number);
-  } else {
-    FERRITE_ASSIGN_OR_RETURN(depth, call.Size(1));
-  }
+  FERRITE_ASSIGN_OR_RETURN(
+      const Expr depth,
+      call.With({call[0], call[1].Cast(DType::kI64)}).Size(1));
   const int rank = call[0].rank() + 1;
   FERRITE_ASSIGN_OR_RETURN(const int axis, Axis(call.Int("axis", -1), rank));
   const Var classes = call.tracer().Iota({depth}).Along(axis, rank);

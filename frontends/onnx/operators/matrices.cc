@@ -5,6 +5,7 @@
 #include "absl/status/statusor.h"
 #include "ferrite/frontends/onnx/call.h"
 #include "ferrite/frontends/onnx/model.h"
+#include "ferrite/frontends/onnx/operators/broadcasting.h"
 #include "ferrite/frontends/onnx/operators/einsum.h"
 #include "ferrite/frontends/onnx/operators/operators.h"
 #include "ferrite/frontends/onnx/operators/quantization.h"
@@ -15,7 +16,28 @@
 namespace ferrite::onnx {
 namespace {
 
-Var MatMul(Call& call) { return call[0].Op("matmul", {call[1]}); }
+Var MatMul(Call& call) {
+  const Call both = Conformed(call, 2);
+  return both[0].Op("matmul", {both[1]});
+}
+
+// Each row times the matrices that are chosen for it.
+absl::StatusOr<Results> GroupedMatMul(Call& call) {
+  FERRITE_RETURN_IF_ERROR(CheckRank(call[0], "the input", 2, 2));
+  FERRITE_RETURN_IF_ERROR(CheckRank(call[2], "the indices", 2, 2));
+  const auto chosen = [&](Var table) {
+    return table.Op("gather", {call[2]}, {{"axes", 0}});
+  };
+  const Var weights =
+      chosen(call.Flag("transB") ? call[1].Op("transpose") : call[1]);
+  const Var y =
+      call[0]
+          .Unsqueeze(1)
+          .Unsqueeze(1)
+          .Op("matmul", {weights}, {{"dtype", ComputeType(call[0].dtype())}})
+          .At(2, 0);
+  return (call.Has(3) ? y + chosen(call[3]).Widen() : y).Cast(call[0].dtype());
+}
 
 absl::StatusOr<Results> Gemm(Call& call) {
   FERRITE_RETURN_IF_ERROR(call.opset() < 29 ? CheckRank(call[0], "A", 2, 2)
@@ -73,6 +95,7 @@ Operators MatrixOperators() {
   return {
       {"Einsum", 12, "N*", Einsum},
       {"Gemm", 7, "NN|N", Gemm},
+      {"GroupedMatMul", 29, "NNi|N", GroupedMatMul},
       {"MatMul", 1, "NN", MatMul},
       {"MatMulInteger", 10, "ii|ii", MatMulInteger},
       {"QLinearMatMul", 10, "ifiififi", QLinearMatMul},

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -11,6 +13,7 @@
 #include "absl/strings/str_cat.h"
 #include "ferrite/frontends/onnx/call.h"
 #include "ferrite/frontends/onnx/model.h"
+#include "ferrite/frontends/onnx/operators/broadcasting.h"
 #include "ferrite/frontends/onnx/operators/operators.h"
 #include "ferrite/frontends/onnx/tracer.h"
 #include "ferrite/ir/dtype.h"
@@ -25,30 +28,46 @@ namespace {
 // Exporters write an open end of a slice as a number beyond this.
 constexpr int64_t kFar = int64_t{1} << 60;
 
-Var Identity(Call& call) { return call[0]; }
-
-absl::StatusOr<Results> Dropout(Call& call) {
-  call.Ignore("seed");
-  call.Ignore("ratio");
-  if (call.Has(2)) {
-    FERRITE_ASSIGN_OR_RETURN(const int64_t training, call.Integer(2));
-    FERRITE_ASSIGN_OR_RETURN(const double ratio, training != 0 && call.Has(1)
-                                                     ? call.Number(1)
-                                                     : 0.5);
-    if (training != 0 && ratio != 0) {
-      return Unsupported("dropping elements at random is not supported");
-    }
+// `target` with its zeros and its -1 worked out, where those are data.
+Var Resolved(Var target, Var x, bool zero_copies) {
+  Tracer& tracer = x.tracer();
+  if (zero_copies) {
+    Shape extents = x.shape();
+    extents.resize(target.dim(0).constant_term(), 0);
+    target = Select(target.Op("eq", {0}), tracer.Sizes(extents, target.shape()),
+                    target);
   }
-  return Results{call[0],
-                 call.tracer().Full(true, DType::kBool, call[0].shape())};
+  const Var is_open = target.Op("eq", {-1}),
+            others = Select(is_open, 1, target).Op("prod").Op("maximum", {1});
+  return Select(
+      is_open, tracer.Sizes({Product(x.shape())}, {}).Op("floor_div", {others}),
+      target);
 }
 
 absl::StatusOr<Results> Reshape(Call& call) {
   const Var x = call[0];
-  FERRITE_ASSIGN_OR_RETURN(Shape shape, call.Sizes(1));
+  Tracer& tracer = call.tracer();
   const bool zero_copies = !call.Flag("allowzero");
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    if (zero_copies && shape[axis] == 0) shape[axis] = x.dim(axis);
+  Shape shape;
+  std::optional<Var> resolved;
+  for (const std::optional<Expr>& known : tracer.Deduce(call[1])) {
+    const int axis = std::ssize(shape);
+    if (known) {
+      const bool copies =
+          zero_copies &&
+          (*known == 0 || (axis < x.rank() && tracer.Example(*known) == 0));
+      if (copies)
+        tracer.RequireEqual(
+            Min(*known, Max(*known - x.dim(axis), x.dim(axis) - *known)), 0,
+            "the model was imported for an extent of 0 in a Reshape");
+      shape.push_back(copies ? x.dim(axis) : *known);
+      continue;
+    }
+    if (!resolved)
+      resolved =
+          Resolved(call[1].Cast(DType::kI64).Reshape({-1}), x, zero_copies);
+    shape.push_back(
+        Product(tracer.ReadSizes(resolved->At(0, axis), call.Stem(1))));
   }
   return x.Reshape(shape);
 }
@@ -73,7 +92,8 @@ absl::StatusOr<Results> Squeeze(Call& call) {
   Shape shape;
   for (int axis = 0; axis < x.rank(); ++axis) {
     const Expr extent = x.dim(axis);
-    if (given ? std::ranges::count(axes, axis) > 0 : extent == 1) {
+    if (given ? std::ranges::count(axes, axis) > 0
+              : call.tracer().Example(extent) == 1) {
       call.tracer().RequireEqual(
           extent, 1,
           absl::StrCat("the squeezed extent ", extent, " must be 1"));
@@ -110,15 +130,12 @@ Var Transpose(Call& call) {
 }
 
 absl::StatusOr<Results> Expand(Call& call) {
-  const Shape from = call[0].shape();
-  FERRITE_ASSIGN_OR_RETURN(Shape shape, call.Sizes(1));
-  if (shape.size() < from.size()) {
-    shape.insert(shape.begin(), from.size() - shape.size(), 1);
-  }
-  for (int i = 1; i <= from.size(); ++i) {
-    if (shape.end()[-i] == 1) shape.end()[-i] = from.end()[-i];
-  }
-  return call[0].Broadcast(shape);
+  FERRITE_ASSIGN_OR_RETURN(const Shape target, call.Sizes(1));
+  const Shape shape = CommonShape(call.tracer(), target, call[0].shape());
+  // The target must suit the result as an operand would.
+  Conform(call.tracer().Full(false, DType::kBool, target), shape)
+      .Broadcast(shape);
+  return Conform(call[0], shape).Broadcast(shape);
 }
 
 absl::StatusOr<Results> Tile(Call& call) {
@@ -135,7 +152,15 @@ absl::StatusOr<Results> Concat(Call& call) {
   for (int i = 0; i < call.input_count(); ++i) parts.push_back(call[i]);
   FERRITE_ASSIGN_OR_RETURN(const int axis,
                            Axis(call.Int("axis"), call[0].rank()));
-  return call.tracer().Concat(parts, axis);
+  const Var whole = call.tracer().Concat(parts, axis);
+  // A sum of many sizes from data would swell every expression that it enters.
+  constexpr int kMostTerms = 4;
+  Shape shape = whole.shape();
+  if (parts.size() > kMostTerms &&
+      whole.dim(axis).terms().size() > kMostTerms &&
+      call.tracer().DependsOnData(shape[axis]))
+    shape[axis] = call.tracer().Abbreviate(shape[axis]);
+  return whole.Reshape(shape);
 }
 
 absl::StatusOr<std::vector<Expr>> SplitLengths(Call& call, const Expr& extent) {
@@ -184,10 +209,35 @@ absl::StatusOr<std::vector<int>> ListedAxes(Call& call, int input, int count) {
   return Axes(axes, call[0].rank());
 }
 
+// One axis of a Slice whose bounds are data.
+Var SliceByData(Call& call, Var x, int axis, int entry, int64_t step) {
+  const Expr extent = x.dim(axis);
+  const auto bound = [&](int input, int64_t least) {
+    const Var given = call[input].At(0, entry).Cast(DType::kI64),
+              wrapped = given + extent;
+    return Select(given < 0, wrapped, given)
+        .Op("clamp", {least, step > 0 ? extent : extent - 1});
+  };
+  const Var start = bound(1, 0),
+            distance =
+                (bound(2, step > 0 ? 0 : -1) - start) * (step > 0 ? 1 : -1);
+  const Var count =
+      (distance - 1).Op("floor_div", {std::abs(std::max(step, -kFar))}) + 1;
+  const Expr length = Product(call.tracer().ReadSizes(
+      count.Op("clamp", {0, extent}), call.Stem(2), extent));
+  Shape starts(x.rank()), steps(x.rank(), 1), shape = x.shape();
+  starts[axis] = Product(
+      call.tracer().ReadSizes(start.Op("maximum", {0}), call.Stem(1), 0));
+  steps[axis] = step;
+  shape[axis] = length;
+  return x.Op("window", {},
+              {{"start", starts}, {"step", steps}, {"shape", shape}});
+}
+
 absl::StatusOr<Results> Slice(Call& call) {
   Var x = call[0];
-  FERRITE_ASSIGN_OR_RETURN(const std::vector<Expr> starts, call.Sizes(1));
-  FERRITE_ASSIGN_OR_RETURN(const std::vector<Expr> ends, call.Sizes(2));
+  const std::vector<std::optional<Expr>> starts = call.tracer().Deduce(call[1]),
+                                         ends = call.tracer().Deduce(call[2]);
   FERRITE_ASSIGN_OR_RETURN(const std::vector<int> axes,
                            ListedAxes(call, 3, starts.size()));
   FERRITE_ASSIGN_OR_RETURN(
@@ -198,9 +248,14 @@ absl::StatusOr<Results> Slice(Call& call) {
     return Invalid("the starts, ends, axes and steps must have one length");
   }
   for (size_t i = 0; i < axes.size(); ++i) {
+    if (steps[i] == 0) return Invalid("a step cannot be 0");
+    if (!starts[i] || !ends[i]) {
+      x = SliceByData(call, x, axes[i], i, steps[i]);
+      continue;
+    }
     // Unlike Python, ONNX moves a backward start that lies before the first
     // element on to it.
-    Expr start = starts[i];
+    Expr start = *starts[i];
     const Expr extent = x.dim(axes[i]);
     if (steps[i] < 0 && !(start.AsConstant() >= -1)) {
       start = start.is_constant() && start.constant_term() < -kFar
@@ -210,54 +265,79 @@ absl::StatusOr<Results> Slice(Call& call) {
     x = x.Op("slice", {},
              {{"axis", axes[i]},
               {"start", start},
-              {"stop", ends[i]},
+              {"stop", *ends[i]},
               {"step", steps[i]}});
   }
   return x;
 }
 
-// Pads one axis with elements of `x` itself.
+// Which of `extent` elements stands at `position`, which may lie beyond them.
+Var Continued(Var position, const Expr& extent, std::string_view mode) {
+  if (mode == "edge") return position.Op("clamp", {0, extent - 1});
+  if (mode == "wrap") return position.Op("mod", {Max(extent, 1)});
+  const Expr period = Max(2 * extent - 2, 1);
+  const Var phase = position.Op("mod", {period});
+  return phase.Op("minimum", {period - phase});
+}
+
+// Pads one axis with elements of `x` itself. Negative amounts crop first.
 Var Extend(Var x, int axis, const Expr& before, const Expr& after,
            std::string_view mode) {
   if (before == 0 && after == 0) return x;
-  // Negative amounts crop first.
   const Expr extent = x.dim(axis) + Min(before, 0) + Min(after, 0);
   const Expr length = x.dim(axis) + before + after;
-  x = x.Narrow(axis, Max(-before, 0), extent);
   const Var position = x.tracer().Iota({length}) - Max(before, 0);
-  if (mode == "edge") {
-    return x.Take(axis, position.Op("clamp", {0, extent - 1}));
+  return x.Narrow(axis, Max(-before, 0), extent)
+      .Take(axis, Continued(position, extent, mode));
+}
+
+// One axis of a Pad whose amounts are data.
+Var PadByData(Call& call, Var x, int axis, Var before, Var after,
+              std::string_view mode, Var fill) {
+  const Expr extent = x.dim(axis);
+  const auto read = [&](Var size) {
+    return Product(call.tracer().ReadSizes(size, call.Stem(1), extent));
+  };
+  const Var position =
+      call.tracer().Iota({read(before + after + extent)}) - before;
+  if (mode == "constant") {
+    const Var is_after_start = position >= 0;
+    return x.Pad(axis, 0, 1, fill)
+        .Take(axis,
+              Select(is_after_start, position.Op("minimum", {extent}), extent));
   }
-  if (mode == "wrap") return x.Take(axis, position.Op("mod", {Max(extent, 1)}));
-  const Expr period = Max(2 * extent - 2, 1);
-  const Var phase = position.Op("mod", {period});
-  return x.Take(axis, phase.Op("minimum", {period - phase}));
+  const Var first = (0 - before).Op("maximum", {0});
+  const Expr kept = read(after.Op("minimum", {0}) + extent - first);
+  return x.Take(axis, Continued(position - first, kept, mode) + first);
 }
 
 absl::StatusOr<Results> Pad(Call& call) {
   Var x = call[0];
   const std::string_view mode =
       call.Choice("mode", {"constant", "edge", "reflect", "wrap"});
-  FERRITE_ASSIGN_OR_RETURN(const std::vector<Expr> pads, call.Sizes(1));
+  const std::vector<std::optional<Expr>> pads = call.tracer().Deduce(call[1]);
   FERRITE_ASSIGN_OR_RETURN(const std::vector<int> axes,
                            ListedAxes(call, 3, x.rank()));
-  if (pads.size() != 2 * axes.size()) {
-    return Invalid("there must be ", 2 * axes.size(), " pads, not ",
-                   pads.size());
-  }
+  const int count = std::ssize(axes);
+  if (pads.size() != 2 * axes.size())
+    return Invalid("there must be ", 2 * count, " pads, not ", pads.size());
+  const Var fill =
+      call.Has(2) ? call[2].Reshape({}) : call.tracer().Full(0, x.dtype());
   std::vector<Expr> before(x.rank()), after(x.rank());
-  for (size_t i = 0; i < axes.size(); ++i) {
-    before[axes[i]] = pads[i];
-    after[axes[i]] = pads[axes.size() + i];
+  for (int i = 0; i < count; ++i) {
+    if (pads[i] && pads[count + i]) {
+      before[axes[i]] = *pads[i];
+      after[axes[i]] = *pads[count + i];
+      continue;
+    }
+    const Var amounts = call[1].Cast(DType::kI64), first = amounts.At(0, i);
+    x = PadByData(call, x, axes[i], first, amounts.At(0, count + i), mode,
+                  fill);
   }
-  if (mode == "constant") {
-    const Var fill =
-        call.Has(2) ? call[2].Reshape({}) : call.tracer().Full(0, x.dtype());
+  if (mode == "constant")
     return x.Op("pad", {fill}, {{"before", before}, {"after", after}});
-  }
-  for (const int axis : axes) {
+  for (const int axis : axes)
     x = Extend(x, axis, before[axis], after[axis], mode);
-  }
   return x;
 }
 
@@ -324,10 +404,10 @@ Operators MovementOperators() {
       {"CenterCropPad", 18, "ti", CenterCropPad},
       {"Concat", 4, "T*", Concat},
       {"DepthToSpace", 1, "t", DepthToSpace},
-      {"Dropout", 10, "f|fb", Dropout},
+
       {"Expand", 8, "ti", Expand},
       {"Flatten", 1, "t", Flatten},
-      {"Identity", 1, "t", Identity},
+
       {"Pad", 11, "Ti|Ti", Pad},
       {"Reshape", 5, "ti", Reshape},
       {"Slice", 10, "tii|ii", Slice},

@@ -233,7 +233,7 @@ Operators NormalizationOperators() {
       {"Hardmax", 1, "f", AlongAxis(Hardmax)},
       {"InstanceNormalization", 6, "FFF", InstanceNormalization},
       {"LRN", 1, "f", Lrn},
-      {"LayerNormalization", 17, "FF|F", LayerNormalization},
+      {"LayerNormalization", 1, "FF|F", LayerNormalization},
       {"LogSoftmax", 1, "f", AlongAxis(LogSoftmax)},
       {"LpNormalization", 1, "f", LpNormalization},
       {"MeanVarianceNormalization", 9, "f", MeanVarianceNormalization},

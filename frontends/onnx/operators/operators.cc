@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -58,7 +59,7 @@ absl::Status CheckInputs(std::string_view pattern, const Call& call) {
   for (int i = 0; i < std::max<int>(letters.size(), call.input_count()); ++i) {
     const bool is_extra = i >= letters.size();
     if (!call.Has(i)) {
-      if (is_extra ? repeats : is_required[i]) {
+      if (is_extra ? repeats && letters.back() != 'a' : is_required[i]) {
         return Invalid("input ", i, " is missing");
       }
       continue;
@@ -67,6 +68,11 @@ absl::Status CheckInputs(std::string_view pattern, const Call& call) {
       return Invalid("it takes at most ", letters.size(), " inputs");
     }
     const char letter = is_extra ? letters.back() : letters[i];
+    const bool is_sequence = std::holds_alternative<Sequence>(call.inputs()[i]);
+    if (letter != 'a' && is_sequence != (letter == 's'))
+      return Invalid("input ", i, " must be a ",
+                     is_sequence ? "tensor" : "sequence");
+    if (is_sequence) continue;
     const DType dtype = call[i].dtype();
     FERRITE_RETURN_IF_ERROR(CheckKind(letter, i, dtype));
     if (!absl::ascii_isupper(letter)) continue;
@@ -79,36 +85,50 @@ absl::Status CheckInputs(std::string_view pattern, const Call& call) {
   return absl::OkStatus();
 }
 
-}  // namespace
-
-const Operator* FindOperator(const OperatorId& id) {
+const std::map<std::string_view, Operator>& AllOperators() {
   static const auto* const kAll = [] {
     auto* all = new std::map<std::string_view, Operator>;
-    for (const auto family :
-         {AttentionOperators, ControlFlowOperators, ConversionOperators,
-          ConvolutionOperators, CreationOperators, GroupedAttentionOperators,
-          IndexingOperators, MatrixOperators, MovementOperators,
-          NarrowWeightOperators, NormalizationOperators, PointwiseOperators,
-          PoolingOperators, QLinearOperators, RecurrentOperators,
-          ReductionOperators, ResizeOperators}) {
+    for (const auto family : {AttentionOperators,    ControlFlowOperators,
+                              ConversionOperators,   ConvolutionOperators,
+                              CreationOperators,     FourierOperators,
+                              FusedOperators,        GroupedAttentionOperators,
+                              IndexingOperators,     LinearAttentionOperators,
+                              MatrixOperators,       MovementOperators,
+                              NarrowWeightOperators, NormalizationOperators,
+                              PointwiseOperators,    PoolingOperators,
+                              QLinearOperators,      RandomOperators,
+                              RecurrentOperators,    ReductionOperators,
+                              ResizeOperators,       RuntimeAttentionOperators,
+                              SelectionOperators,    SequenceOperators,
+                              UnslidingOperators,    WarpingOperators}) {
       for (const Operator& op : family()) all->emplace(op.type, op);
     }
     return all;
   }();
-  if (absl::StrContains(id.type, '.')) return nullptr;
-  const auto found =
-      kAll->find(id.domain.empty() ? id.type : id.domain + "." + id.type);
-  return found == kAll->end() ? nullptr : &found->second;
+  return *kAll;
 }
 
-absl::StatusOr<std::vector<Var>> Translate(const Operator& op, Call& call) {
+}  // namespace
+
+const Operator* FindOperator(const OperatorId& id) {
+  if (absl::StrContains(id.type, '.')) return nullptr;
+  const auto found = AllOperators().find(
+      id.domain.empty() ? id.type : id.domain + "." + id.type);
+  return found == AllOperators().end() ? nullptr : &found->second;
+}
+
+absl::StatusOr<Results> Define(std::string_view type, Call& call) {
+  return AllOperators().at(type).translate(call);
+}
+
+absl::StatusOr<Items> Translate(const Operator& op, Call& call) {
   FERRITE_RETURN_IF_ERROR(CheckInputs(op.inputs, call));
   absl::StatusOr<Results> results = op.translate(call);
   // The tracer's mistake came first, and may be the cause of any other.
   FERRITE_RETURN_IF_ERROR(call.tracer().status());
   FERRITE_RETURN_IF_ERROR(results.status());
   FERRITE_RETURN_IF_ERROR(call.CheckAllRead());
-  return std::move(results->vars);
+  return std::move(results->items);
 }
 
 }  // namespace ferrite::onnx

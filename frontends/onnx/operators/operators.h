@@ -29,7 +29,8 @@ struct Operator {
   // with a capital all have one element type.
   //
   //   t  any type      n  an integer or a float     f  a float
-  //   b  bool          i  an integer
+  //   b  bool          i  an integer                s  a sequence
+  //   a  a tensor or a sequence
   std::string_view inputs;
   Translation translate;
 };
@@ -40,7 +41,11 @@ using Operators = std::vector<Operator>;
 const Operator* FindOperator(const OperatorId& id);
 
 // Checks the inputs of `call` against `op`, and translates it.
-absl::StatusOr<std::vector<Var>> Translate(const Operator& op, Call& call);
+absl::StatusOr<Items> Translate(const Operator& op, Call& call);
+
+// For an operator that is defined by another, `type`. Its inputs are not
+// checked.
+absl::StatusOr<Results> Define(std::string_view type, Call& call);
 
 // The families.
 Operators AttentionOperators();
@@ -48,8 +53,11 @@ Operators ControlFlowOperators();
 Operators ConversionOperators();
 Operators ConvolutionOperators();
 Operators CreationOperators();
+Operators FourierOperators();
+Operators FusedOperators();
 Operators GroupedAttentionOperators();
 Operators IndexingOperators();
+Operators LinearAttentionOperators();
 Operators MatrixOperators();
 Operators MovementOperators();
 Operators NarrowWeightOperators();
@@ -57,9 +65,15 @@ Operators NormalizationOperators();
 Operators PointwiseOperators();
 Operators PoolingOperators();
 Operators QLinearOperators();
+Operators RandomOperators();
 Operators RecurrentOperators();
 Operators ReductionOperators();
 Operators ResizeOperators();
+Operators RuntimeAttentionOperators();
+Operators SelectionOperators();
+Operators SequenceOperators();
+Operators UnslidingOperators();
+Operators WarpingOperators();
 
 }  // namespace ferrite::onnx
 

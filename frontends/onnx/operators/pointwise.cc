@@ -3,11 +3,13 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "ferrite/frontends/onnx/call.h"
+#include "ferrite/frontends/onnx/operators/broadcasting.h"
 #include "ferrite/frontends/onnx/operators/operators.h"
 #include "ferrite/frontends/onnx/tracer.h"
 #include "ferrite/ir/dtype.h"
@@ -150,6 +152,13 @@ Var Swish(Call& call) {
   return call[0] * (call[0] * call.Float("alpha", 1)).Op("sigmoid");
 }
 
+Operator::Translation Gated(Var (*activation)(Call&)) {
+  return [activation](Call& call) {
+    Call gate = call.With({call[0].Widen()});
+    return (activation(gate) * call[1].Widen()).Cast(call[0].dtype());
+  };
+}
+
 // Beyond this threshold, the function is x even in f64.
 Var Softplus(Call& call) {
   return call[0].Op("softplus", {}, {{"threshold", 40.0}});
@@ -166,7 +175,7 @@ Var Shrink(Call& call) {
 }  // namespace
 
 Operators PointwiseOperators() {
-  return {
+  Operators all = {
       {"Abs", 6, "n", Same("abs")},
       {"Acos", 7, "f", Same("acos")},
       {"Acosh", 9, "f", Same("acosh")},
@@ -193,6 +202,7 @@ Operators PointwiseOperators() {
       {"Exp", 6, "f", Same("exp")},
       {"Expm1", 29, "f", Same("expm1")},
       {"Floor", 6, "f", Same("floor")},
+      {"GeGLU", 29, "FF", Gated(Gelu)},
       {"Gelu", 20, "f", Gelu},
       {"Greater", 7, "NN", Same("gt")},
       {"GreaterOrEqual", 12, "NN", Same("ge")},
@@ -230,6 +240,7 @@ Operators PointwiseOperators() {
       {"Sqrt", 6, "f", Same("sqrt")},
       {"Sub", 7, "NN", Same("sub")},
       {"Sum", 6, "F*", Variadic("add")},
+      {"SwiGLU", 28, "FF", Gated(Swish)},
       {"Swish", 24, "f", Swish},
       {"Tan", 7, "f", Same("tan")},
       {"Tanh", 6, "f", Same("tanh")},
@@ -237,6 +248,13 @@ Operators PointwiseOperators() {
       {"Where", 9, "bTT", Same("where")},
       {"Xor", 7, "bb", Same("xor")},
   };
+  for (Operator& op : all) {
+    op.translate = [translate = std::move(op.translate)](Call& call) {
+      Call conformed = Conformed(call);
+      return translate(conformed);
+    };
+  }
+  return all;
 }
 
 }  // namespace ferrite::onnx

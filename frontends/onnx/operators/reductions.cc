@@ -111,6 +111,10 @@ Operator::Translation Running(std::string_view op, int identity) {
   };
 }
 
+Var LogCumSumExp(Call& call) {
+  return call[0].Op("logcumsumexp", {}, {{"axis", call.Int("axis", 0)}});
+}
+
 }  // namespace
 
 Operators ReductionOperators() {
@@ -119,6 +123,7 @@ Operators ReductionOperators() {
       {"ArgMin", 1, "n", Position("argmin")},
       {"CumProd", 26, "ni", Running("cumprod", 1)},
       {"CumSum", 11, "ni", Running("cumsum", 0)},
+      {"LogCumSumExp", 29, "f", LogCumSumExp},
       {"ReduceL1", 1, "n|i", Reduce(L1)},
       {"ReduceL2", 1, "n|i", Reduce(L2)},
       {"ReduceLogSum", 1, "n|i", Reduce(LogSum)},

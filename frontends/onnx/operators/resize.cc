@@ -9,8 +9,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <memory>
 #include <optional>
 #include <string_view>
+#include <utility>
+#include <variant>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -19,6 +22,7 @@
 #include "ferrite/frontends/onnx/model.h"
 #include "ferrite/frontends/onnx/operators/operators.h"
 #include "ferrite/frontends/onnx/operators/quantization.h"
+#include "ferrite/frontends/onnx/operators/sampling.h"
 #include "ferrite/frontends/onnx/tracer.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
@@ -26,6 +30,7 @@
 #include "ferrite/ir/ranges.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
+#include "ferrite/ir/tensor.h"
 
 namespace ferrite::onnx {
 namespace {
@@ -60,9 +65,13 @@ struct Method {
 
 // What happens to one axis.
 struct Stretch {
+  bool is_scaled() const { return scale || factor; }
+
   int axis;
   Expr from, to;
-  std::optional<double> scale;  // unless it is to / from
+  // The scale as a constant, or else as a tensor, unless it is to / from.
+  std::optional<double> scale;
+  std::optional<Var> factor;
 };
 
 // A scale is taken to be free of rounding if it is a multiple of 1 over this.
@@ -71,40 +80,50 @@ constexpr int kDenominator = 256;
 bool IsExact(double scale) { return std::fmod(scale * kDenominator, 1) == 0; }
 
 // floor(extent * scale). ONNX's shape inference takes the product in f32.
-absl::StatusOr<Expr> ScaledExtent(const Expr& extent, double scale) {
+absl::StatusOr<Stretch> Scale(Call& call, int axis, Var factor) {
   constexpr double kLargestScale = 1 << 20;
-  if (!(scale > 0 && scale <= kLargestScale)) {
-    return Invalid("a scale cannot be ", scale);
+  Tracer& tracer = call.tracer();
+  Stretch stretch = {axis, call[kImage].dim(axis)};
+  Expr typical = stretch.from;
+  if (std::get_if<std::shared_ptr<const Tensor>>(tracer.Find(factor)) !=
+      nullptr) {
+    FERRITE_ASSIGN_OR_RETURN(stretch.scale, call.With({factor}).Number(0));
+  } else if (const std::optional<Expr> whole = tracer.Deduce(factor)[0];
+             whole && whole->is_constant()) {
+    stretch.scale = whole->constant_term();
+  } else {
+    stretch.factor = factor;
   }
-  if (extent.is_constant()) {
-    const float product =
-        static_cast<float>(extent.constant_term()) * static_cast<float>(scale);
-    return Truncated(product);
+  if (const std::optional<double> scale = stretch.scale) {
+    if (!(*scale > 0 && *scale <= kLargestScale))
+      return Invalid("a scale cannot be ", *scale);
+    stretch.to = typical =
+        FloorDiv(stretch.from * Truncated(*scale * kDenominator), kDenominator);
+    if (IsExact(*scale)) return stretch;
+    typical = FloorDiv(stretch.from * Truncated(*scale * kLargestScale),
+                       Truncated(kLargestScale));
   }
-  if (!IsExact(scale)) {
-    return Unsupported(
-        "the scale of a symbolic extent must be a multiple of 1/", kDenominator,
-        ", not ", scale);
-  }
-  return FloorDiv(extent * Truncated(scale * kDenominator), kDenominator);
+  const Var product =
+      tracer.Full(stretch.from, DType::kF32) * factor.Cast(DType::kF32);
+  stretch.to =
+      Product(tracer.ReadSizes(product.Cast(DType::kI64), "resized", typical));
+  return stretch;
 }
 
 // Gives all the axes one scale: the least that they ask for, or the greatest.
-absl::Status KeepAspectRatio(std::vector<Stretch>& stretches, bool least) {
-  std::vector<double> scales;
-  for (const auto& [axis, from, to, unused] : stretches) {
-    if (!from.is_constant() || !to.is_constant() || from == 0) {
-      return Unsupported(
-          "keeping the aspect ratio needs static, positive extents");
-    }
-    scales.push_back(static_cast<double>(to.constant_term()) /
-                     from.constant_term());
+void KeepAspectRatio(Tracer& tracer, std::vector<Stretch>& stretches,
+                     bool least) {
+  std::optional<Var> factor;
+  for (const Stretch& stretch : stretches) {
+    const Var own = tracer.Full(stretch.to, DType::kF64) / stretch.from;
+    factor = factor ? factor->Op(least ? "minimum" : "maximum", {own}) : own;
   }
   for (Stretch& stretch : stretches) {
-    stretch.scale = least ? std::ranges::min(scales) : std::ranges::max(scales);
-    stretch.to = Truncated(*stretch.scale * stretch.from.constant_term() + 0.5);
+    stretch.factor = factor;
+    stretch.to = Product(
+        tracer.ReadSizes((*factor * stretch.from + 0.5).Cast(DType::kI64),
+                         "resized", stretch.to));
   }
-  return absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<Stretch>> ReadStretches(Call& call) {
@@ -128,12 +147,10 @@ absl::StatusOr<std::vector<Stretch>> ReadStretches(Call& call) {
   }
   std::vector<Stretch> stretches;
   if (is_given(kScales)) {
-    FERRITE_ASSIGN_OR_RETURN(const std::vector<double> scales,
-                             call.Numbers(kScales));
-    for (size_t i = 0; i < axes.size(); ++i) {
-      FERRITE_ASSIGN_OR_RETURN(const Expr to,
-                               ScaledExtent(x.dim(axes[i]), scales[i]));
-      stretches.push_back({axes[i], x.dim(axes[i]), to, scales[i]});
+    for (int i = 0; i < std::ssize(axes); ++i) {
+      FERRITE_ASSIGN_OR_RETURN(Stretch stretch,
+                               Scale(call, axes[i], call[kScales].At(0, i)));
+      stretches.push_back(std::move(stretch));
     }
     return stretches;
   }
@@ -141,9 +158,8 @@ absl::StatusOr<std::vector<Stretch>> ReadStretches(Call& call) {
   for (size_t i = 0; i < axes.size(); ++i) {
     stretches.push_back({axes[i], x.dim(axes[i]), sizes[i]});
   }
-  if (policy != "stretch") {
-    FERRITE_RETURN_IF_ERROR(KeepAspectRatio(stretches, policy == "not_larger"));
-  }
+  if (policy != "stretch")
+    KeepAspectRatio(call.tracer(), stretches, policy == "not_larger");
   return stretches;
 }
 
@@ -158,7 +174,7 @@ Expr TotalChange(const std::vector<Stretch>& stretches) {
 
 // True if the scale enlarges so little that a short axis stays as it is.
 bool MayKeepExtent(const Stretch& stretch) {
-  return stretch.scale > 1 && stretch.scale < 2;
+  return stretch.factor || (stretch.scale > 1 && stretch.scale < 2);
 }
 
 // Where in the input each position of the result lies. `region` holds the start
@@ -170,9 +186,10 @@ Var Sources(Tracer& tracer, const Method& method, const Stretch& stretch,
   const Var to = tracer.Full(stretch.to, DType::kF64);
   const auto unscaled = [&](Var x) {
     // A ratio of sizes multiplies first, so that a tie is exact.
-    if (!stretch.scale) return x * from / to;
-    const Var quotient = x / *stretch.scale;
-    return method.blends() || IsExact(*stretch.scale)
+    if (!stretch.is_scaled()) return x * from / to;
+    const Var quotient = stretch.scale ? x / *stretch.scale
+                                       : x / stretch.factor->Cast(DType::kF64);
+    return method.blends() || (stretch.scale && IsExact(*stretch.scale))
                ? quotient
                : quotient.Cast(DType::kF32).Cast(DType::kF64);
   };
@@ -208,27 +225,29 @@ Var Nearest(Var source, std::string_view rounding) {
 // The weight of a neighbour at a distance that is not negative.
 Var Weight(const Method& method, Var distance) {
   if (method.mode == "linear") return (1 - distance).Op("maximum", {0});
-  const double a = method.cubic_coefficient;
-  const Var near = (distance * (a + 2) - (a + 3)) * distance * distance + 1;
-  const Var far = (((distance - 5) * distance + 8) * distance - 4) * a;
-  const Var beyond = Select(distance < 2, far, 0);
-  return Select(distance <= 1, near, beyond);
+  return CubicWeight(distance, method.cubic_coefficient);
 }
 
-// How much narrower than usual antialiasing takes distances to be.
-absl::StatusOr<double> Narrowing(const Method& method, const Stretch& stretch) {
-  if (!method.antialias || stretch.to == 0) return 1;
-  if (stretch.scale) return std::min(*stretch.scale, 1.0);
-  if (!stretch.from.is_constant() || !stretch.to.is_constant()) {
-    return Unsupported("antialiasing needs scales or static sizes");
-  }
-  return std::min(static_cast<double>(stretch.to.constant_term()) /
-                      stretch.from.constant_term(),
-                  1.0);
+// How much narrower than usual antialiasing takes distances to be, and how many
+// neighbours on each side may then count.
+std::pair<Var, Expr> Narrowing(Tracer& tracer, const Method& method,
+                               const Stretch& stretch) {
+  const int usual = method.mode == "linear" ? 1 : 2;
+  const Var one = tracer.Full(1, DType::kF64);
+  if (!method.antialias || stretch.scale >= 1) return {one, usual};
+  const Var scale = stretch.scale    ? one * *stretch.scale
+                    : stretch.factor ? stretch.factor->Cast(DType::kF64)
+                                     : one * stretch.to / stretch.from;
+  if (stretch.scale)
+    return {scale, Truncated(std::ceil(usual / *stretch.scale))};
+  // An extent may have been rounded up.
+  const Expr least = stretch.factor ? stretch.to - 1 : stretch.to;
+  return {scale.Op("minimum", {1}),
+          Max(CeilDiv(usual * stretch.from, Max(least, 1)), usual)};
 }
 
-absl::StatusOr<Var> Interpolate(const Method& method, Var x,
-                                const Stretch& stretch, Var sources) {
+Var Interpolate(const Method& method, Var x, const Stretch& stretch,
+                Var sources) {
   const auto at = [&](Var positions) {
     return x.Take(
         stretch.axis,
@@ -236,9 +255,7 @@ absl::StatusOr<Var> Interpolate(const Method& method, Var x,
   };
   if (!method.blends()) return at(Nearest(sources, method.rounding));
 
-  FERRITE_ASSIGN_OR_RETURN(const double narrowing, Narrowing(method, stretch));
-  const Expr reach =
-      Truncated(std::ceil((method.mode == "linear" ? 1 : 2) / narrowing));
+  const auto [narrowing, reach] = Narrowing(x.tracer(), method, stretch);
   const Var centers = sources.Unsqueeze(1);
   const Var offsets = x.tracer().Iota({2 * reach}) + (1 - reach);
   const Var neighbours = centers.Op("floor") + offsets;
@@ -255,8 +272,7 @@ absl::StatusOr<Var> Interpolate(const Method& method, Var x,
   return (at(neighbours) * weights).Op("sum", {}, {{"axis", stretch.axis + 1}});
 }
 
-absl::StatusOr<Results> Resize(Call& call) {
-  const Method method(call);
+absl::StatusOr<Results> Resample(Call& call, const Method& method) {
   FERRITE_ASSIGN_OR_RETURN(const std::vector<Stretch> stretches,
                            ReadStretches(call));
   const DType dtype = call[kImage].dtype();
@@ -276,7 +292,7 @@ absl::StatusOr<Results> Resize(Call& call) {
     const int i = shrinks ? turn : std::ssize(stretches) - 1 - turn;
     const Stretch& stretch = stretches[i];
     if (stretch.from == stretch.to && stretch.scale.value_or(1) == 1 &&
-        !method.crops()) {
+        !stretch.factor && !method.crops()) {
       continue;
     }
     std::optional<Var> region;
@@ -292,7 +308,7 @@ absl::StatusOr<Results> Resize(Call& call) {
                        call.tracer().Iota({stretch.to}).Cast(DType::kF64));
     }
     FERRITE_RETURN_IF_ERROR(call.tracer().status());
-    FERRITE_ASSIGN_OR_RETURN(x, Interpolate(method, x, stretch, sources));
+    x = Interpolate(method, x, stretch, sources);
     if (!method.crops()) continue;
     const Var is_before = sources < 0;
     const Var misses = (is_before | (sources > stretch.from - 1))
@@ -307,11 +323,24 @@ absl::StatusOr<Results> Resize(Call& call) {
                                             : x.Cast(dtype);
 }
 
+absl::StatusOr<Results> Upsample(Call& call) {
+  Method method(call);
+  method.mapping = "asymmetric";
+  method.rounding = "floor";
+  Call modern = call.With({call[0], Item(), call[1]});
+  return Resample(modern, method);
+}
+
+absl::StatusOr<Results> Resize(Call& call) {
+  return call.opset() < 11 ? Upsample(call) : Resample(call, Method(call));
+}
+
 }  // namespace
 
 Operators ResizeOperators() {
   return {
-      {"Resize", 11, "t|ffi", Resize},
+      {"Resize", 10, "t|ffi", Resize},
+      {"Upsample", 9, "tf", Upsample},
   };
 }
 

@@ -1,7 +1,7 @@
 """The native extension: a thin layer over Ferrite's C API."""
 
 from collections.abc import Callable
-from typing import NewType, TypeAlias, TypedDict
+from typing import Any, NewType, TypeAlias, TypedDict
 
 from ferrite._options import NativeOptions
 
@@ -13,6 +13,7 @@ class _Description(TypedDict):
     inputs: list[tuple[str, str]]  # a name and a type, such as "f32[rows, 8]"
     outputs: list[tuple[str, str]]
     overwrites: list[int]  # for each output, the position of an input, or -1
+    depends_on_data: list[bool]  # for each output, whether its shape does
     kernels: int
     summary: str
 
@@ -24,7 +25,7 @@ _Framework: TypeAlias = tuple[type, Callable[[int], object], Callable[[], int], 
 _Layout: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]  # shape and strides
 
 def compile(
-    source: bytes,
+    source: bytes | _Program,
     is_path: bool,
     gpu: int,
     hints: tuple[tuple[str, int], ...],
@@ -34,6 +35,7 @@ def compile(
 ) -> _Program:
     """Compiles .fir text or a file, without the GIL. `gpu` is -1 for the CPU.
 
+    A program stands for the ONNX model that it came from.
     It stops with any exception from a signal's handler, or from `poll`.
     """
 
@@ -51,10 +53,11 @@ def default_threads() -> int:
 def describe(program: _Program, /) -> _Description: ...
 def bind(
     program: _Program, framework: _Framework = ..., /
-) -> tuple[Callable[..., list[_Layout]], Callable[..., None]]:
+) -> tuple[Callable[..., list[_Layout]], Callable[..., list[Any] | None]]:
     """Returns `resolve(*sizes, *inputs)` and `run(*sizes, *inputs, *outputs)`.
 
     A size of -1 is worked out from the inputs; with none such, `resolve` needs no
     inputs. Without a framework, arrays are read through `__dlpack__`.
-    `run` releases the GIL.
+    `run` releases the GIL. For an output whose shape depends on data it takes a
+    function `allocate(shape, strides)`, and then it returns all the outputs.
     """

@@ -1,9 +1,10 @@
 """Options that `load` and the torch.compile backend read alike."""
 
 import math
+import operator
 import os
-from collections.abc import Iterable
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, SupportsIndex, TypeAlias
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -27,6 +28,24 @@ class NativeOptions(NamedTuple):
     unfused: str
     tuning: bytes | None
     tune_seconds: float
+    fixed_sizes: tuple[tuple[str, int], ...] = ()
+    # Each has a name and an array on the host.
+    fixed_inputs: tuple[tuple[str, object], ...] = ()
+    examples: tuple[tuple[str, object], ...] = ()
+
+    def fixing(self, values: Mapping[str, object]) -> "NativeOptions":
+        """The same with these sizes and inputs as constants."""
+        sizes, inputs = [], []
+        for name, value in values.items():
+            if hasattr(value, "__dlpack__"):
+                inputs.append((name, value))
+            elif isinstance(value, SupportsIndex):
+                sizes.append((name, operator.index(value)))
+            else:
+                raise TypeError(
+                    f"{name!r} is fixed by an integer or an array, not {value!r}"
+                )
+        return self._replace(fixed_sizes=tuple(sizes), fixed_inputs=tuple(inputs))
 
 
 def native_options(

@@ -1,46 +1,26 @@
 """Graphs from files, as Python functions."""
 
+import copy
 import operator
 import re
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Protocol
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ferrite import _native
+from ferrite._arrays import BEYOND_NUMPY, Arrays, NumPyArrays
 from ferrite._dtypes import DTYPE_NAMES
 from ferrite._numbers import check_numbers
 from ferrite._options import Path, encode_path, native_options
 from ferrite._state import State
 
 _INFER_SIZE = -1
-_BEYOND_NUMPY = ("bfloat16", "float8", "complex32")
-
-
-class _Arrays(Protocol):
-    """A library that holds a call's inputs and outputs."""
-
-    resolve: Callable[..., list[tuple[tuple[int, ...], tuple[int, ...]]]]
-    run: Callable[..., None]
-
-    def adopt(self, value: Any, dtype: str) -> Any:
-        """Views an array. Python's numbers and lists are converted to `dtype`."""
-
-    def share(self, name: str, array: Any) -> Any:
-        """Views the state `name`, which must not be copied."""
-
-    def finfo(self, dtype: str) -> Any: ...
-
-    def contiguous(self, array: Any) -> Any: ...
-
-    def like(self, array: Any, data: bytearray) -> Any:
-        """Reads `data` as a row-major array with the type and shape of `array`."""
-
-    def empty(
-        self, dtype: str, shape: Sequence[int], strides: Sequence[int]
-    ) -> Any: ...
+_Call: TypeAlias = Callable[[], tuple[Any, ...]]
 
 
 class Program:
@@ -54,26 +34,31 @@ class Program:
         dump_dir: Path | None = None,
         unfused: str | Iterable[str] = (),
         tuning: Path | None = None,
+        fixed: Mapping[str, Any] | None = None,
     ) -> None:
         self._gpu = _gpu_number(device)
-        self._program = _native.compile(
-            encode_path(path),
-            True,
-            self._gpu,
-            (),
-            native_options(dump_dir, unfused, tuning, 0),
+        self._options = native_options(dump_dir, unfused, tuning, 0).fixing(fixed or {})
+        # The same ONNX model, imported for calls that this program refuses.
+        self._others: list[Program] | None = (
+            [] if encode_path(path).lower().endswith(b".onnx") else None
         )
-        self._description = _native.describe(self._program)
+        self._adopt(
+            _native.compile(encode_path(path), True, self._gpu, (), self._options)
+        )
         for warning in re.findall("^warning: (.*)", self.explain(), re.MULTILINE):
             warnings.warn(warning, stacklevel=3)
+
+    def _adopt(self, program: "_native._Program") -> None:
+        self._program = program
+        self._description = _native.describe(self._program)
         names = [name for name, _ in self.inputs]
         # For each output, the name of the input that it overwrites.
         self._overwrites = [
             None if position < 0 else names[position]
             for position in self._description["overwrites"]
         ]
-        self._numpy = _NumPyArrays(self._program)
-        self._torch: _Arrays | None = None
+        self._numpy = NumPyArrays(self._program)
+        self._torch: Arrays | None = None
 
     @property
     def inputs(self) -> list[tuple[str, str]]:
@@ -105,7 +90,7 @@ class Program:
         """
         kinds = {n: kind for n, kind in self.inputs if n in self._overwrites}
         suits_numpy = not any(
-            _dtype(k).startswith(_BEYOND_NUMPY) for k in kinds.values()
+            _dtype(k).startswith(BEYOND_NUMPY) for k in kinds.values()
         )
         arrays = self._numpy if self._gpu < 0 and suits_numpy else self._torch_arrays()
         for name in sizes.keys() - self._description["sizes"]:
@@ -148,6 +133,61 @@ class Program:
     def _run(
         self, state: Mapping[str, Any], args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> tuple[Any, ...]:
+        try:
+            call = self._prepare(state, args, kwargs)
+        except (TypeError, ValueError):
+            if (other := self._prepare_other(state, args, kwargs)) is None:
+                raise
+            call = other
+        return call()
+
+    def _prepare_other(
+        self, state: Mapping[str, Any], args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> _Call | None:
+        """Imports an ONNX model again, if only shapes or further inputs are amiss."""
+        if self._others is None:
+            return None
+        for other in self._others:
+            with suppress(TypeError, ValueError):
+                return other._prepare(state, args, kwargs)
+        kinds = dict(self.inputs)
+        given = dict(
+            zip([name for name in kinds if name not in state], args, strict=False)
+        ) | {**state, **kwargs}
+        has_types = all(
+            str(getattr(given.get(name), "dtype", _dtype(kind))).removeprefix("torch.")
+            == _dtype(kind)
+            for name, kind in kinds.items()
+        )
+        if (
+            not has_types
+            or kinds.keys() - given.keys()
+            or len(given) < len(state) + len(args) + len(kwargs)
+        ):
+            return None
+        with suppress(TypeError, ValueError):
+            examples = tuple(
+                (name, np.broadcast_to(False, np.shape(x))) for name, x in given.items()
+            )
+            other = copy.copy(self)
+            other._adopt(
+                _native.compile(
+                    self._program,
+                    False,
+                    self._gpu,
+                    (),
+                    self._options._replace(examples=examples),
+                )
+            )
+            call = other._prepare(state, args, kwargs)
+            self._others.append(other)
+            return call
+        return None
+
+    def _prepare(
+        self, state: Mapping[str, Any], args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> _Call:
+        """Checks the arguments, and allocates the outputs."""
         sizes, given = self._match(state, args, kwargs)
         arrays = self._arrays_for(given.values())
         inputs = {}
@@ -166,17 +206,29 @@ class Program:
                 n: arrays.contiguous(x) for n, x in inputs.items() if n not in state
             }
             layouts = arrays.resolve(*sizes, *inputs.values())
-        outputs, results = [], []
-        for old, layout, (_, kind) in zip(
-            self._overwrites, layouts, self.outputs, strict=True
+        outputs = []
+        for old, layout, (_, kind), is_late in zip(
+            self._overwrites,
+            layouts,
+            self.outputs,
+            self._description["depends_on_data"],
+            strict=True,
         ):
+            allocate = partial(arrays.empty, _dtype(kind))
             if old is not None and old in state:
                 outputs.append(inputs[old])
             else:
-                results.append(arrays.empty(_dtype(kind), *layout))
-                outputs.append(results[-1])
-        arrays.run(*sizes, *inputs.values(), *outputs)
-        return tuple(results)
+                outputs.append(allocate if is_late else allocate(*layout))
+
+        def call() -> tuple[Any, ...]:
+            results = arrays.run(*sizes, *inputs.values(), *outputs) or outputs
+            return tuple(
+                x
+                for x, old in zip(results, self._overwrites, strict=True)
+                if old not in state
+            )
+
+        return call
 
     def __repr__(self) -> str:
         inputs = ", ".join(f"{name}: {kind}" for name, kind in self.inputs)
@@ -207,13 +259,13 @@ class Program:
             raise TypeError(f"input {missing[0]!r} of {self} is missing")
         return list(sizes.values()), given
 
-    def _arrays_for(self, values: Iterable[Any]) -> _Arrays:
+    def _arrays_for(self, values: Iterable[Any]) -> Arrays:
         tensor = getattr(sys.modules.get("torch"), "Tensor", ())
         if self._gpu < 0 and not any(isinstance(value, tensor) for value in values):
             return self._numpy
         return self._torch_arrays()
 
-    def _torch_arrays(self) -> _Arrays:
+    def _torch_arrays(self) -> Arrays:
         if self._torch is None:
             from ferrite._torch.tensors import TorchArrays
 
@@ -228,6 +280,7 @@ def load(
     dump_dir: Path | None = None,
     unfused: str | Iterable[str] = (),
     tuning: Path | None = None,
+    fixed: Mapping[str, Any] | None = None,
 ) -> Program:
     """Compiles a .fir, .firb or .onnx file for "cpu", "cuda" or "cuda:N".
 
@@ -236,46 +289,12 @@ def load(
     The result takes NumPy or DLPack arrays, by position or by name, and returns a
     tuple. Calls are recorded in `dump_dir` for `ferrite replay`. It defaults to
     FERRITE_DUMP_DIR, and "" records nothing. The operators named in `unfused`,
-    or "all", share a kernel with no other.
+    or "all", share a kernel with no other. `fixed` makes constants of sizes, for which
+    it has integers, and of inputs, for which it has arrays.
     """
-    return Program(path, device, dump_dir=dump_dir, unfused=unfused, tuning=tuning)
-
-
-class _NumPyArrays:
-    def __init__(self, program: "_native._Program") -> None:
-        self.resolve, self.run = _native.bind(program)
-
-    def adopt(self, value: Any, dtype: str) -> Any:
-        if isinstance(value, np.ndarray | np.generic):
-            return np.require(value, value.dtype.newbyteorder("="), "A")
-        if hasattr(value, "__dlpack__"):
-            return np.from_dlpack(value)
-        return np.asarray(value, _numpy_dtype(dtype))
-
-    def share(self, name: str, array: Any) -> Any:
-        if not isinstance(array, np.ndarray) or not array.flags.writeable:
-            raise TypeError(f"the state {name!r} is no array that can be changed")
-        return array
-
-    def finfo(self, dtype: str) -> Any:
-        return np.finfo(_numpy_dtype(dtype))
-
-    def contiguous(self, array: Any) -> Any:
-        return np.asarray(array, order="C")
-
-    def like(self, array: Any, data: bytearray) -> Any:
-        return np.frombuffer(data, array.dtype).reshape(array.shape)
-
-    def empty(self, dtype: str, shape: Sequence[int], strides: Sequence[int]) -> Any:
-        memory = np.empty(shape, _numpy_dtype(dtype))
-        byte_strides = [stride * memory.itemsize for stride in strides]
-        return np.ndarray(shape, memory.dtype, memory, strides=byte_strides)
-
-
-def _numpy_dtype(name: str) -> np.dtype[Any]:
-    if name.startswith(_BEYOND_NUMPY):
-        raise TypeError(f"NumPy has no {name}; pass PyTorch tensors")
-    return np.dtype(name)
+    return Program(
+        path, device, dump_dir=dump_dir, unfused=unfused, tuning=tuning, fixed=fixed
+    )
 
 
 def _dtype(kind: str) -> str:

@@ -40,33 +40,67 @@ bool ReadHints(PyObject* pairs, std::vector<FerriteSizeHint>& hints) {
   return true;
 }
 
+// Views the arrays of `pairs`, a tuple of (name, array), which `owners` keep.
+bool ReadTensors(PyObject* pairs, std::vector<FerriteNamedTensor>& tensors,
+                 std::vector<Object>& owners) {
+  for (Py_ssize_t i = 0; i < PyTuple_Size(pairs); ++i) {
+    FerriteNamedTensor& named = tensors.emplace_back();
+    PyObject* array;
+    if (!PyArg_ParseTuple(PyTuple_GetItem(pairs, i), "sO", &named.name,
+                          &array) ||
+        !owners.emplace_back(Export(array, named.tensor)))
+      return false;
+  }
+  return true;
+}
+
 PyObject* Compile(PyObject* /*module*/, PyObject* arguments) {
-  const char* source;
-  Py_ssize_t length;
+  PyObject* source;
   int is_path, gpu;
   PyObject* pairs;
   PyObject* poll = nullptr;
   FerriteCompileOptions options = FERRITE_COMPILE_OPTIONS_INIT;
   Py_ssize_t path_length;
-  std::vector<FerriteSizeHint> hints;
-  if (!PyArg_ParseTuple(arguments, "y#piO!(z#sz#d)|O", &source, &length,
-                        &is_path, &gpu, &PyTuple_Type, &pairs,
-                        &options.dump_dir, &path_length, &options.unfused,
-                        &options.tuning_file, &path_length,
-                        &options.tune_seconds, &poll) ||
-      !ReadHints(pairs, hints)) {
+  PyObject *fixed_sizes, *fixed_inputs, *examples;
+  std::vector<FerriteSizeHint> hints, sizes;
+  std::vector<FerriteNamedTensor> inputs, shapes;
+  std::vector<Object> owners;
+  if (!PyArg_ParseTuple(arguments, "OpiO!(z#sz#dO!O!O!)|O", &source, &is_path,
+                        &gpu, &PyTuple_Type, &pairs, &options.dump_dir,
+                        &path_length, &options.unfused, &options.tuning_file,
+                        &path_length, &options.tune_seconds, &PyTuple_Type,
+                        &fixed_sizes, &PyTuple_Type, &fixed_inputs,
+                        &PyTuple_Type, &examples, &poll) ||
+      !ReadHints(pairs, hints) || !ReadHints(fixed_sizes, sizes) ||
+      !ReadTensors(fixed_inputs, inputs, owners) ||
+      !ReadTensors(examples, shapes, owners)) {
     return nullptr;
   }
+  char* text = nullptr;
+  Py_ssize_t length = 0;
+  const FerriteProgram* earlier =
+      PyCapsule_IsValid(source, kProgram) ? ToProgram(source) : nullptr;
+  if (earlier == nullptr &&
+      PyBytes_AsStringAndSize(source, &text, &length) != 0)
+    return nullptr;
   if (gpu >= 0) options.device = {kDLCUDA, gpu};
   options.size_hints = hints.data();
   options.size_hint_count = hints.size();
+  options.fixed_sizes = sizes.data();
+  options.fixed_size_count = sizes.size();
+  options.fixed_inputs = inputs.data();
+  options.fixed_input_count = inputs.size();
+  options.examples = shapes.data();
+  options.example_count = shapes.size();
   SignalWatch signals(poll);
   options.interrupt = signals.interrupt();
   FerriteProgram* program = nullptr;
   if (!CheckWithoutGil([&](FerriteError* error) {
-        return is_path ? ferrite_compile_file(source, &options, &program, error)
-                       : ferrite_compile_text(source, length, &options,
-                                              &program, error);
+        if (earlier != nullptr)
+          return ferrite_compile_again(earlier, &options, &program, error);
+        return is_path ? ferrite_compile_file(text, &options, &program, error)
+                       : ferrite_compile_text(text, length, &options, &program,
+                                              error);
       })) {
     ferrite_program_destroy(program);
     return nullptr;
@@ -144,12 +178,14 @@ PyObject* Describe(PyObject* /*module*/, PyObject* capsule) {
     return Py_BuildValue("ss", tensor.name, tensor.type);
   };
   return Py_BuildValue(
-      "{sssNsNsNsNsiss}", "name", info.name,  //
+      "{sssNsNsNsNsNsiss}", "name", info.name,  //
       "sizes", ToList(info.size_names, info.size_count, PyUnicode_FromString),
       "inputs", ToList(info.inputs, info.input_count, describe),     //
       "outputs", ToList(info.outputs, info.output_count, describe),  //
       "overwrites",
       ToList(info.overwritten_inputs, info.output_count, PyLong_FromLong),
+      "depends_on_data",
+      ToList(info.depends_on_data, info.output_count, PyBool_FromLong),
       "kernels", info.step_count, "summary", info.summary);
 }
 

@@ -50,4 +50,27 @@ bool CheckWithoutGil(ApiCall call) {
   });
 }
 
+Object Export(PyObject* array, DLTensor& view) {
+  // Only the versioned form can carry a read-only array.
+  const Object options(Py_BuildValue(
+      "{s(ii)}", "max_version", DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION));
+  const Object nothing(PyTuple_New(0));
+  if (!options || !nothing) return nullptr;
+  const Object method(PyObject_GetAttrString(array, "__dlpack__"));
+  if (!method) return nullptr;
+  Object capsule(PyObject_Call(method.get(), nothing.get(), options.get()));
+  if (!capsule) return nullptr;
+  const auto* managed = static_cast<const DLManagedTensorVersioned*>(
+      PyCapsule_GetPointer(capsule.get(), "dltensor_versioned"));
+  if (managed == nullptr) return nullptr;
+  if (managed->version.major != DLPACK_MAJOR_VERSION) {
+    PyErr_Format(PyExc_TypeError,
+                 "%R uses version %u of DLPack, but Ferrite reads version %d",
+                 Py_TYPE(array), managed->version.major, DLPACK_MAJOR_VERSION);
+    return nullptr;
+  }
+  view = managed->dl_tensor;
+  return capsule;
+}
+
 }  // namespace ferrite::python

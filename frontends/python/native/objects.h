@@ -31,6 +31,9 @@ bool Check(ApiCall call);
 // The same, while other Python threads run.
 bool CheckWithoutGil(ApiCall call);
 
+// Views `array`, and returns the capsule that keeps the view valid.
+Object Export(PyObject* array, DLTensor& view);
+
 }  // namespace ferrite::python
 
 #endif  // FERRITE_FRONTENDS_PYTHON_NATIVE_OBJECTS_H_

@@ -17,30 +17,6 @@
 namespace ferrite::python {
 namespace {
 
-// Views `array`, and returns the capsule that keeps the view valid.
-Object Export(PyObject* array, DLTensor& view) {
-  // Only the versioned form can carry a read-only array.
-  const Object options(Py_BuildValue(
-      "{s(ii)}", "max_version", DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION));
-  const Object nothing(PyTuple_New(0));
-  if (!options || !nothing) return nullptr;
-  const Object method(PyObject_GetAttrString(array, "__dlpack__"));
-  if (!method) return nullptr;
-  Object capsule(PyObject_Call(method.get(), nothing.get(), options.get()));
-  if (!capsule) return nullptr;
-  const auto* managed = static_cast<const DLManagedTensorVersioned*>(
-      PyCapsule_GetPointer(capsule.get(), "dltensor_versioned"));
-  if (managed == nullptr) return nullptr;
-  if (managed->version.major != DLPACK_MAJOR_VERSION) {
-    PyErr_Format(PyExc_TypeError,
-                 "%R uses version %u of DLPack, but Ferrite reads version %d",
-                 Py_TYPE(array), managed->version.major, DLPACK_MAJOR_VERSION);
-    return nullptr;
-  }
-  view = managed->dl_tensor;
-  return capsule;
-}
-
 // DLPack vouches for a view's shape and strides only until Python runs again.
 void MoveLayout(DLTensor& view, std::vector<int64_t>& to) {
   const int rank = std::max(view.ndim, 0);
@@ -61,6 +37,13 @@ Object ToTuple(const int64_t* values, int count) {
     }
   }
   return tuple;
+}
+
+Object ShapeAndStrides(const DLTensor& tensor) {
+  const Object shape = ToTuple(tensor.shape, tensor.ndim);
+  const Object strides = ToTuple(tensor.strides, tensor.ndim);
+  return Object(shape && strides ? PyTuple_Pack(2, shape.get(), strides.get())
+                                 : nullptr);
 }
 
 }  // namespace
@@ -126,10 +109,7 @@ Object Runner::Resolve(std::span<PyObject* const> arguments) {
   Object layouts(PyList_New(0));
   if (!layouts) return nullptr;
   for (const DLTensor& output : std::span(layout.outputs, info_.output_count)) {
-    const Object shape = ToTuple(output.shape, output.ndim);
-    const Object strides = ToTuple(output.strides, output.ndim);
-    if (!shape || !strides) return nullptr;
-    const Object pair(PyTuple_Pack(2, shape.get(), strides.get()));
+    const Object pair = ShapeAndStrides(output);
     if (!pair || PyList_Append(layouts.get(), pair.get()) != 0) return nullptr;
   }
   return layouts;
@@ -164,7 +144,48 @@ Object Runner::Run(std::span<PyObject* const> arguments) {
   const bool done = CheckWithoutGil([&](FerriteError* error) {
     return ferrite_run(frame.context, &call, error);
   });
-  return Object(done ? Py_NewRef(Py_None) : nullptr);
+  if (!done) return nullptr;
+  if (!HasHeldOutputs()) return Object(Py_NewRef(Py_None));
+  return Collect(arguments.last(info_.output_count), frame, call.stream);
+}
+
+bool Runner::HasHeldOutputs() const {
+  return std::ranges::count(
+             std::span(info_.depends_on_data, info_.output_count), 1) > 0;
+}
+
+Object Runner::Collect(std::span<PyObject* const> outputs, Frame& frame,
+                       void* stream) const {
+  FerriteLayout layout;
+  Object results(PyList_New(0));
+  if (!results || !Check([&](FerriteError* error) {
+        return ferrite_results(frame.context, &layout, error);
+      }))
+    return nullptr;
+  for (int i = 0; i < info_.output_count; ++i) {
+    Object result(Py_NewRef(outputs[i]));
+    if (info_.depends_on_data[i] != 0) {
+      const Object form = ShapeAndStrides(layout.outputs[i]);
+      result.reset(form ? PyObject_CallObject(outputs[i], form.get())
+                        : nullptr);
+      DLTensor view;
+      if (!result || !View(result.get(), view, frame)) return nullptr;
+      const auto copy = [&](FerriteError* error) {
+        return ferrite_copy_result(
+            frame.context, i, static_cast<char*>(view.data) + view.byte_offset,
+            stream, error);
+      };
+      if (layout.output_bytes[i] > 0 && !Check(copy)) return nullptr;
+    }
+    if (PyList_Append(results.get(), result.get()) != 0) return nullptr;
+  }
+  return results;
+}
+
+bool Runner::View(PyObject* tensor, DLTensor& view, Frame& frame) const {
+  return framework_
+             ? framework_->View(tensor, view)
+             : frame.borrowed.emplace_back(Export(tensor, view)) != nullptr;
 }
 
 bool Runner::Bind(std::span<PyObject* const> arguments, int input_count,
@@ -189,11 +210,9 @@ bool Runner::Bind(std::span<PyObject* const> arguments, int input_count,
   frame.layouts.resize(info_.input_count + info_.output_count);
   for (PyObject* tensor : arguments.subspan(info_.size_count)) {
     DLTensor& view = frame.tensors.emplace_back();
-    const bool viewed =
-        framework_
-            ? framework_->View(tensor, view)
-            : frame.borrowed.emplace_back(Export(tensor, view)) != nullptr;
-    if (!viewed) return false;
+    const int output = std::ssize(frame.tensors) - 1 - input_count;
+    if (output >= 0 && info_.depends_on_data[output] != 0) continue;
+    if (!View(tensor, view, frame)) return false;
     MoveLayout(view, frame.layouts[frame.tensors.size() - 1]);
   }
   call.sizes = frame.sizes.data();

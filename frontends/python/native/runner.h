@@ -28,7 +28,9 @@ class Runner {
   // strides.
   Object Resolve(std::span<PyObject* const> arguments);
 
-  // Takes the same and then the outputs, which it fills. Returns None.
+  // Takes the same and then the outputs, which it fills, and returns None. In
+  // place of an output whose shape depends on data it takes a function that
+  // allocates one, given a shape and strides. It then returns all the outputs.
   Object Run(std::span<PyObject* const> arguments);
 
  private:
@@ -37,6 +39,11 @@ class Runner {
 
   bool Bind(std::span<PyObject* const> arguments, int input_count,
             int output_count, Frame& frame, FerriteCall& call) const;
+
+  bool View(PyObject* tensor, DLTensor& view, Frame& frame) const;
+  bool HasHeldOutputs() const;
+  Object Collect(std::span<PyObject* const> outputs, Frame& frame,
+                 void* stream) const;
 
   Object owner_;
   const FerriteProgram* program_;

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <new>
+#include <span>
 #include <string>
 #include <thread>
 #include <vector>
@@ -13,6 +14,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "runtime/aot/testing/classify.h"
+#include "runtime/aot/testing/halve.h"
 #include "runtime/aot/testing/outside.h"
 #include "runtime/aot/testing/tally.h"
 #include "runtime/aot/testing/tiny.h"
@@ -286,6 +288,37 @@ TEST(CpuLibraryTest, KeepsStateWithoutAllocating) {
   EXPECT_TRUE(is_reset);
   EXPECT_THAT(anew, ElementsAre(12, 16));
   EXPECT_FALSE(tally.MakeState({.n = -2}).status().ok());
+}
+
+TEST(CpuLibraryTest, HoldsAnOutputWhoseShapeDependsOnData) {
+  const float x[] = {40, 4, 24, 64};
+  float small[4] = {};
+  Halve halve;
+  Halve::Results results;
+  const auto run = [&](float limit, const Resources& resources = {}) {
+    return halve.Run({.x = {x, {4}}, .limit = {&limit}},
+                     {.small = {small, {4}}}, resources);
+  };
+  EXPECT_THAT(halve.GetResults(&results),
+              Fails(FERRITE_INVALID_ARGUMENT, "run"));
+  ASSERT_THAT(run(100), IsOk());
+  const int64_t before = allocations;
+  const bool has_run = run(10).ok() && halve.GetResults(&results).ok();
+  EXPECT_EQ(allocations - before, 0);
+  ASSERT_TRUE(has_run);
+  EXPECT_THAT(small, ElementsAre(5, 0.5, 3, 8));
+  EXPECT_THAT(std::span(results.kept.data, results.kept.size()),
+              ElementsAre(5, 3, 8));
+
+  // Nothing gets below 0.
+  int polls = 0;
+  const FerriteInterrupt interrupt = {
+      [](void* count) -> int32_t { return ++*static_cast<int*>(count) > 1000; },
+      &polls};
+  EXPECT_THAT(run(0, {.interrupt = &interrupt}),
+              Fails(FERRITE_CANCELLED, "interrupted"));
+  EXPECT_FALSE(halve.GetResults(&results).ok());
+  EXPECT_THAT(run(10), IsOk());
 }
 
 TEST(CpuLibraryTest, TakesOnlyItsOwnWeights) {
