@@ -12,7 +12,7 @@ from ferrite._torch.block_masks import apply_blocks_in_eager
 from ferrite._torch.nodes import fake
 from ferrite._torch.printer import PrintedRegion, SizeArgument
 from ferrite._torch.regions import CompiledRegion
-from ferrite._torch.sizes import Sizes, Variable, dense_strides
+from ferrite._torch.sizes import Leaf, Sizes, dense_strides
 from ferrite._torch.translate import Role, Translation
 
 
@@ -52,8 +52,12 @@ class Assembler:
         sizes = [self._size_argument(argument) for argument in compiled.sizes]
         inputs = [self._input(node, region.device) for node in region.inputs]
         allocate = tensors.allocator(region.device)
+        held = dict(zip(region.outputs, compiled.depends_on_data, strict=False))
         for node in region.outputs:
             x = fake(node)
+            if held[node]:
+                self._values[node] = self._call(_for_type(allocate, x.dtype))
+                continue
             strides: Sequence[int] = x.stride()
             if self._sizes.is_dense(x):
                 self._as_traced.add(node)
@@ -65,7 +69,10 @@ class Assembler:
         for copy, holders in region.updates.items():
             outputs.append(self._values[copy.all_input_nodes[0]])
             self._values |= dict.fromkeys(holders, outputs[-1])
-        self._call(compiled.run, *sizes, *inputs, *outputs)
+        results = self._call(compiled.run, *sizes, *inputs, *outputs)
+        for index, node in enumerate(region.outputs):
+            if held[node]:
+                self._values[node] = self._call(operator.getitem, results, index)
         for node in region.outputs:
             self._restore_strides(node)
 
@@ -114,7 +121,7 @@ class Assembler:
     def _size(self, size: int) -> Any:
         return self._sizes.fold(size, self._leaf, self._combine)
 
-    def _leaf(self, leaf: int | Variable) -> Any:
+    def _leaf(self, leaf: Leaf) -> Any:
         if isinstance(leaf, int):
             return leaf
         source = self._values[leaf.node]
@@ -127,3 +134,12 @@ class Assembler:
         if (key := (function, a, b)) not in self._arithmetic:
             self._arithmetic[key] = self._call(function, a, b)
         return self._arithmetic[key]
+
+
+def _for_type(allocate: tensors.Allocator, dtype: torch.dtype) -> Callable[[], object]:
+    """A graph can call a function, but cannot pass one."""
+
+    def get_allocator() -> object:
+        return lambda shape, strides: allocate(shape, strides, dtype)
+
+    return get_allocator

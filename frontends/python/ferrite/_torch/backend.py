@@ -16,13 +16,14 @@ from ferrite._torch import attention_dropout, joint, mutations, tracing
 from ferrite._torch.assemble import Assembler
 from ferrite._torch.forced import ForcedOperators
 from ferrite._torch.keys import add_keys
+from ferrite._torch.nested_regions import inline_regions
 from ferrite._torch.partition import partition
 from ferrite._torch.printer import PrintedRegion
 from ferrite._torch.regions import compile_regions, list_steps
 from ferrite._torch.shared_storage import whole_storages
 from ferrite._torch.sizes import Sizes
 from ferrite._torch.storage_guards import guard_storage
-from ferrite._torch.translate import COLLECTIVE, FORCED, translate
+from ferrite._torch.translate import COLLECTIVE, FORCED, PyTorch, translate
 from ferrite._torch.whole_attention import keep_attention_whole
 
 _LOG = logging.getLogger("ferrite")
@@ -97,10 +98,12 @@ def _parse_options(given: Mapping[str, Any]) -> _Options:
 def _compile_aten_graph(
     module: fx.GraphModule, kind: str, options: _Options, forced: ForcedOperators
 ) -> Callable[[list[Any]], Any]:
+    inline_regions(module)
     add_keys(module.graph, forced)
     mutations.move_copies_last(module.graph)
     sizes = Sizes(module.graph)
-    translations = translate(module, sizes, forced, runs_here=True)
+    pytorch = PyTorch.WELCOME if options.fallback else PyTorch.SHUNNED
+    translations = translate(module, sizes, forced, runs_here=True, pytorch=pytorch)
     fallbacks = tuple(t.fallback for t in translations.values() if t.fallback)
     unwanted = [f for f in fallbacks if f.reason not in (FORCED, COLLECTIVE)]
     if unwanted and not options.fallback:

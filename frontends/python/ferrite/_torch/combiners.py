@@ -9,7 +9,7 @@ from torch._ops import OpOverload
 from ferrite._errors import Unsupported
 from ferrite._torch import terms
 from ferrite._torch.decompositions import Operation
-from ferrite._torch.terms import Call, Combiner, Parameter, Result, Term
+from ferrite._torch.terms import Call, Parameter, Result, Subgraph, Term
 
 # Gives a term for each result of an operation, from those of its operands.
 Apply = Callable[[Operation, dict[Tensor, Term]], list[Term]]
@@ -38,7 +38,7 @@ def translate_scan(
     return terms.call_many("scan", len(operands), *operands, axis=0, combine=combine)
 
 
-def _translate_combiner(graph: fx.Graph, apply: Apply) -> Combiner:
+def _translate_combiner(graph: fx.Graph, apply: Apply) -> Subgraph:
     """PyTorch traces it on whole slices; here it is traced again on scalars."""
     inputs = graph.find_nodes(op="placeholder")
     operations = [n for n in graph.nodes if n.op not in ("placeholder", "output")]
@@ -65,7 +65,7 @@ def _translate_combiner(graph: fx.Graph, apply: Apply) -> Combiner:
             raise Unsupported("its combiner divides integers")
         known[scalars[node]] = term
     (output,) = graph.find_nodes(op="output")
-    return Combiner(parameters, tuple(known[scalars[node]] for node in output.args[0]))
+    return Subgraph(parameters, tuple(known[scalars[node]] for node in output.args[0]))
 
 
 def _is_pointwise(op: OpOverload) -> bool:

@@ -20,6 +20,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from ferrite._errors import Unsupported
 from ferrite._torch import lists
 from ferrite._torch.definitions import DEFINITIONS
+from ferrite._torch.nodes import overload
 
 # A list, because some definitions are only specifications: they would lose
 # to the library.
@@ -31,28 +32,25 @@ _WORTH_EXPANDING = frozenset(
     _native_batch_norm_legit _native_batch_norm_legit_functional _prelu_kernel
     _prelu_kernel_backward _safe_softmax _softmax_backward_data _unsafe_masked_index
     _unsafe_masked_index_put_accumulate _weight_norm_interface addcdiv addcmul addr
-    affine_grid_generator alias_copy aminmax batch_norm_backward
-    binary_cross_entropy_backward binary_cross_entropy_with_logits block_diag celu
-    channel_shuffle col2im count_nonzero cudnn_batch_norm cudnn_batch_norm_backward
-    deg2rad diag_embed diagonal_backward diagonal_copy dist dot elu_backward expand_copy
-    eye frac gelu_backward glu glu_backward grid_sampler_2d hann_window
-    hardsigmoid_backward hardswish_backward hardtanh heaviside huber_loss
+    affine_grid_generator aminmax batch_norm_backward binary_cross_entropy_backward
+    binary_cross_entropy_with_logits block_diag celu channel_shuffle col2im
+    count_nonzero cudnn_batch_norm cudnn_batch_norm_backward deg2rad diag_embed
+    diagonal_backward dist dot elu_backward eye frac gelu_backward glu glu_backward
+    hann_window hardsigmoid_backward hardswish_backward hardtanh heaviside huber_loss
     huber_loss_backward im2col isneginf isposinf leaky_relu_backward lerp linalg_cross
     linalg_vector_norm log_sigmoid_backward log_sigmoid_forward logaddexp logaddexp2
     logit logit_backward logspace mish_backward mse_loss mse_loss_backward
-    multi_margin_loss multilabel_margin_loss_forward nan_to_num nansum narrow_copy
+    multi_margin_loss multilabel_margin_loss_forward mvlgamma nan_to_num nansum
     native_batch_norm native_batch_norm_backward native_dropout_backward
-    native_group_norm_backward native_layer_norm_backward norm permute_copy
-    pixel_shuffle pixel_unshuffle rad2deg reflection_pad1d reflection_pad1d_backward
-    reflection_pad2d reflection_pad2d_backward reflection_pad3d
-    reflection_pad3d_backward renorm replication_pad1d replication_pad2d
-    replication_pad3d roll rot90 rrelu_with_noise_backward select_backward
-    sigmoid_backward silu_backward sinc slice_backward smooth_l1_loss
-    smooth_l1_loss_backward soft_margin_loss soft_margin_loss_backward softplus_backward
-    special_entr special_xlog1py split_with_sizes_copy squeeze_copy stack t_copy take
-    tanh_backward trace transpose_copy tril tril_indices triu triu_indices unbind_copy
-    unfold_backward unfold_copy unsafe_split_with_sizes unsqueeze_copy vdot view_copy
-    xlogy
+    native_group_norm_backward native_layer_norm_backward norm pixel_shuffle
+    pixel_unshuffle rad2deg reflection_pad1d reflection_pad1d_backward reflection_pad2d
+    reflection_pad2d_backward reflection_pad3d reflection_pad3d_backward renorm
+    replication_pad1d replication_pad2d replication_pad3d roll rot90
+    rrelu_with_noise_backward select_backward sigmoid_backward silu_backward sinc
+    slice_backward smooth_l1_loss smooth_l1_loss_backward soft_margin_loss
+    soft_margin_loss_backward softplus_backward special_entr special_log_ndtr
+    special_xlog1py stack take tanh_backward trace tril tril_indices triu triu_indices
+    unfold_backward unsafe_split_with_sizes vdot xlogy
     """.split()  # noqa: SIM905
 )
 
@@ -80,12 +78,16 @@ def expand(operation: Operation) -> tuple[list[Operation], Any]:
         definition = partial(lists.member_by_member, operation.name)
     elif operation.name in DEFINITIONS:
         definition = DEFINITIONS[operation.name]
+    elif torch.Tag.view_copy in op.tags:
+        definition = overload(operation.name.removesuffix("_copy"), op._overloadname)
     elif operation.name in _WORTH_EXPANDING and op in decomposition_table:
         definition = decomposition_table[op]
     else:
         raise Unsupported("no translation")
+    # Some definitions change a list that they are given.
+    args = [list(x) if isinstance(x, list) else x for x in operation.args]
     return record(
-        partial(definition, *operation.args, **operation.kwargs),
+        partial(definition, *args, **operation.kwargs),
         [operation.args, operation.result],
     )
 

@@ -30,10 +30,11 @@ from ferrite._torch import tracing
 from ferrite._torch.export_printer import ExportPrinter, InputSizes
 from ferrite._torch.export_requirements import list_conditions
 from ferrite._torch.forced import ForcedOperators
+from ferrite._torch.nested_regions import inline_regions
 from ferrite._torch.nodes import fake
 from ferrite._torch.small_sizes import assumed_by_squeezes, trace_with_assumptions
 from ferrite._torch.terms import Size
-from ferrite._torch.translate import translate
+from ferrite._torch.translate import PyTorch, translate
 
 _Arguments = Sequence[Any] | Mapping[str, Any]
 # What the user says of an axis of an argument: a Dim, or a hint such as `Dim.AUTO`.
@@ -67,9 +68,15 @@ def export_model(
     program = _functional(program)
     inputs, weights = _sort_placeholders(program)
     names = {axis: dim.__name__ for axis, dim in dims.items() if isinstance(dim, Dim)}
+    inline_regions(program.graph_module)
     sizes = InputSizes(inputs, names)
+    sizes.add_data_sizes(program.graph)
     translations = translate(
-        program.graph_module, sizes, ForcedOperators(()), runs_here=False
+        program.graph_module,
+        sizes,
+        ForcedOperators(()),
+        runs_here=False,
+        pytorch=PyTorch.ABSENT,
     )
     if missing := [t.fallback for t in translations.values() if t.fallback]:
         causes = "; ".join(map(str, dict.fromkeys(missing)))
@@ -106,7 +113,7 @@ def _trace(
         Tensor, lambda x: x.clone(memory_format=torch.contiguous_format), given
     )
     args, kwargs = ((), given) if isinstance(given, dict) else (given, {})
-    with torch.no_grad():
+    with torch.no_grad(), tracing.with_loops():
         return torch.export.export(module, args, kwargs, dynamic_shapes=dynamic_shapes)
 
 

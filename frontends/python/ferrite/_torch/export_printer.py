@@ -5,27 +5,18 @@ from collections.abc import Mapping, Sequence
 import sympy
 import torch
 from torch import fx
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
 from ferrite._errors import Unsupported
 from ferrite._torch import terms
 from ferrite._torch.nodes import fake, operator_name
-from ferrite._torch.printer import Printer
 from ferrite._torch.sizes import Sizes, Variable
+from ferrite._torch.term_printer import TermPrinter
 from ferrite._torch.translate import Translation
-
-# For each comparison of a with b, a size that is not negative just if it holds.
-_MARGINS = {
-    "GreaterThan": "{a} - {b}",
-    "StrictGreaterThan": "{a} - {b} - 1",
-    "LessThan": "{b} - {a}",
-    "StrictLessThan": "{b} - {a} - 1",
-    "Equality": "min({a} - {b}, {b} - {a})",
-    "Unequality": "max({a} - {b}, {b} - {a}) - 1",
-}
 
 
 class InputSizes(Sizes):
-    """The symbols in the shapes of the inputs. No other size reaches the graph."""
+    """The symbols in the shapes of the inputs. No other size is passed to the graph."""
 
     def __init__(
         self, inputs: Sequence[fx.Node], axis_names: Mapping[tuple[str, int], str]
@@ -53,12 +44,12 @@ class InputSizes(Sizes):
                     taken.add(name)
                     hint = int(extent.node.hint or 2)
                     self._variables[symbol] = Variable(
-                        node, ("size", axis), hint, False
+                        node, ("size", axis), hint, False, symbol
                     )
                     self.names[self._variables[symbol]] = name
 
 
-class ExportPrinter(Printer):
+class ExportPrinter(TermPrinter):
     def __init__(
         self, sizes: InputSizes, translations: Mapping[fx.Node, Translation]
     ) -> None:
@@ -75,27 +66,32 @@ class ExportPrinter(Printer):
         updates: Mapping[fx.Node, fx.Node],
     ) -> str:
         header = ", ".join(map(self._declare, inputs))
-        for node in sorted(self._needed([*outputs, *updates.values()])):
+        # A condition on a data size waits for its definition.
+        late = [c for c in conditions if free_unbacked_symbols(c)]
+        self._lines += [self._require(c) for c in conditions if c not in late]
+        checked = [
+            x for c in late for s in c.free_symbols for x in self._sizes.sources(s)
+        ]
+        for node in sorted(self._needed([*outputs, *updates.values(), *checked])):
             self.define(node, self._translations[node].terms[0])
-        lines = [*map(self._require, conditions), *self._lines]
-        body = "".join(f"  {line}\n" for line in lines)
-        results = [f"output{i}: {self._names[y]}" for i, y in enumerate(outputs)]
+        self._lines += map(self._require, late)
+        results = [f"output{i}: {self._name(y)}" for i, y in enumerate(outputs)]
         results += [
-            f'"new_{old.name}": {self._names[new]} overwrites {self._names[old]}'
+            f'"new_{old.name}": {self._name(new)} overwrites {self._name(old)}'
             for old, new in updates.items()
         ]
-        return f'graph "{name}"({header}) {{\n{body}  return {", ".join(results)}\n}}\n'
+        return f'graph "{name}"({header}) {self._block(results)}\n'
 
     def alias(self, node: fx.Node, same: fx.Node) -> None:
         """Lets the input `same` stand for `node`."""
-        self._names[node] = f'"{same.name}"'
+        self._names[node] = [f'"{same.name}"']
 
     def _declare(self, node: fx.Node) -> str:
         x = fake(node)
         if x.dtype not in terms.TYPE_NAMES:
             raise Unsupported(f"Ferrite has no type {x.dtype}, which {node.name} has")
-        self._names[node] = f'"{node.name}"'
-        return f"{self._names[node]}: {self._type(x.dtype, x.shape)}"
+        self._names[node] = [f'"{node.name}"']
+        return f"{self._name(node)}: {self._type(x.dtype, x.shape)}"
 
     def _needed(self, outputs: Sequence[fx.Node]) -> set[fx.Node]:
         """The nodes that the outputs depend on, apart from the inputs."""
@@ -106,13 +102,13 @@ class ExportPrinter(Printer):
             needed.add(node)
             if not (results := self._translations[node].terms):
                 raise Unsupported(f"Ferrite cannot export {operator_name(node)}")
-            stack += [x for x in terms.leaves(results) if isinstance(x, fx.Node)]
+            stack += self._sizes.nodes(results, node.graph)
         return needed
 
     def _require(self, condition: sympy.Basic) -> str:
         renamed = condition.xreplace(
             {
-                symbol: sympy.Symbol(self._literal(symbol).strip('"'))
+                symbol: sympy.Symbol(self._literal(symbol).replace('"', ""))
                 for symbol in condition.free_symbols
             }
         )
@@ -120,17 +116,8 @@ class ExportPrinter(Printer):
             f'require {self._margin(condition)} >= 0, "it was exported for {renamed}"'
         )
 
-    def _margin(self, condition: sympy.Basic) -> str:
-        kind = type(condition).__name__
-        if kind in _MARGINS:
-            a, b = (f"({self._literal(side)})" for side in condition.args)
-            return _MARGINS[kind].format(a=a, b=b)
-        if kind not in ("And", "Or"):
-            raise Unsupported(f"Ferrite cannot express the condition {condition}")
-        margin, *others = map(self._margin, condition.args)
-        for other in others:
-            margin = f"{'min' if kind == 'And' else 'max'}({margin}, {other})"
-        return margin
+    def _input(self, node: fx.Node) -> str:
+        raise AssertionError(f"{node} has been neither declared nor defined")
 
-    def _size(self, leaf: int | Variable) -> str:
-        return str(leaf) if isinstance(leaf, int) else f'"{self._user_names[leaf]}"'
+    def _argument(self, variable: Variable, sign: int) -> str:
+        return f'"{self._user_names[variable]}"'

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 import sympy
-import torch
 from torch._guards import detect_fake_mode
 from torch.export import ExportedProgram
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
 from ferrite._errors import Unsupported
-from ferrite._torch.nodes import fake, operator_name
+from ferrite._torch.nodes import fake, list_assertions
 
 # PyTorch begins a range here of its own accord, as for `Dim.AUTO`; see small_sizes.py.
 _LEAST_TRACED = 2
@@ -22,7 +22,10 @@ def list_conditions(
     `assumed` joins them. It may mention sizes that were later found to equal others.
     """
     conditions = []
+    # Assertions say all that is known of data sizes.
     for size, bounds in program.range_constraints.items():
+        if free_unbacked_symbols(size):
+            continue
         if bounds.lower > _LEAST_TRACED:
             conditions.append(sympy.Ge(size, bounds.lower, evaluate=False))
         if bounds.upper.is_Integer:
@@ -42,9 +45,5 @@ def list_conditions(
             c.func(*map(shapes.replace, c.args), evaluate=False) for c in assumed
         ]
 
-    for node in program.graph.nodes:
-        if operator_name(node) == "aten._assert_scalar":
-            claim = fake(node.args[0])
-            if isinstance(claim, torch.SymBool):
-                conditions.append(claim.node.expr)
+    conditions += list_assertions(program.graph)
     return [c for c in conditions if c is not sympy.true]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import sympy
 import torch
 from torch import fx
 from torch._ops import OpOverload
@@ -34,3 +35,14 @@ def is_view(node: fx.Node) -> bool:
     return isinstance(node.target, OpOverload) and (
         node.target.is_view or operator_name(node) in _UNSAFE_VIEWS
     )
+
+
+def list_assertions(graph: fx.Graph) -> list[sympy.Basic]:
+    """The conditions on sizes that the graph checks."""
+    claims = (
+        fake(node.args[0])
+        for node in graph.nodes
+        if operator_name(node) == "aten._assert_scalar"
+    )
+    conditions = (x.node.expr for x in claims if isinstance(x, torch.SymBool))
+    return [c for c in conditions if c is not sympy.true]

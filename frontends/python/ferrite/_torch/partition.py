@@ -42,7 +42,8 @@ def partition(translations: Mapping[fx.Node, Translation]) -> list[Stage]:
             stages[places[node]].pytorch_nodes.append(node)
         elif translation.role in (Role.COMPUTED, Role.RESULT):
             owner = node if translation.role is Role.COMPUTED else translation.needs[0]
-            device = next(x.device for x in tree_leaves(fake(owner)) if x is not None)
+            results = tree_leaves(fake(owner))
+            device = next(x.device for x in results if isinstance(x, torch.Tensor))
             stages[places[owner]].regions.setdefault(device, []).append(node)
     return [stages[index] for index in sorted(stages)]
 

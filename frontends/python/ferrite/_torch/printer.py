@@ -1,42 +1,20 @@
 """Writes a region as .fir text.
 
 Names are numbered in order of first use and none comes from the program, so
-regions that compute the same thing have the same text. A result is named after its
-ATen operator, as in "aten.index#3", for that is what the message of a fault quotes.
+regions that compute the same thing have the same text.
 """
 
-import operator
-from collections.abc import Callable, Collection, Container, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import fx
-from torch._ops import OpOverload
 
-from ferrite._torch import terms
 from ferrite._torch.mutations import storages
 from ferrite._torch.nodes import fake, operator_name
 from ferrite._torch.sizes import Sizes, Variable, dense_strides
-from ferrite._torch.terms import (
-    TYPE_NAMES,
-    Attribute,
-    Call,
-    Combiner,
-    Constant,
-    Parameter,
-    Result,
-    Term,
-)
+from ferrite._torch.term_printer import TermPrinter
 from ferrite._torch.translate import Role, Translation
-
-_SPELLINGS: dict[Callable[[int, int], int], str] = {
-    operator.add: "({} + {})",
-    operator.mul: "({} * {})",
-    operator.floordiv: "({} // {})",
-    operator.mod: "({} % {})",
-    min: "min({}, {})",
-    max: "max({}, {})",
-}
 
 
 @dataclass(frozen=True)
@@ -91,12 +69,13 @@ def print_region(
     stack = [*outputs, *(copy.all_input_nodes[1] for copy in copies)]
     inside = set(stack)
     while stack:
-        for leaf in terms.leaves(translations[stack.pop()].terms):
-            if isinstance(leaf, fx.Node) and leaf not in inside and is_inside(leaf):
+        node = stack.pop()
+        for leaf in sizes.nodes(translations[node].terms, node.graph):
+            if leaf not in inside and is_inside(leaf):
                 inside.add(leaf)
                 stack.append(leaf)
 
-    printer = Printer(sizes, {copy.all_input_nodes[0] for copy in copies})
+    printer = _RegionPrinter(sizes, {copy.all_input_nodes[0] for copy in copies})
     computed: dict[fx.Node, None] = {}
     for node in sorted(inside):  # Nodes compare by their place in the graph.
         translation = translations[node]
@@ -118,120 +97,37 @@ def print_region(
     )
 
 
-def _traced_operator(node: fx.Node) -> str:
-    """The operator that the program called, before any decomposition."""
-    op = node.meta.get("original_aten", node.target)
-    return str(op.overloadpacket) if isinstance(op, OpOverload) else ""
-
-
-def _result_name(quoted_call: str, index: int) -> str:
-    return f'{quoted_call[:-1]}.{index}"'
-
-
-class Printer:
-    def __init__(self, sizes: Sizes, state: Container[fx.Node] = ()) -> None:
+class _RegionPrinter(TermPrinter):
+    def __init__(self, sizes: Sizes, state: Container[fx.Node]) -> None:
+        super().__init__(sizes)
         self._state = state
         self.size_names: dict[SizeArgument, str] = {}
         self.inputs: dict[fx.Node, str] = {}  # with their declarations
-        self._sizes = sizes
-        self._names: dict[Term, str] = {}
-        self._lines: list[str] = []
-        self._operator = ""  # that is being written
-
-    def define(self, node: fx.Node, term: Term) -> None:
-        self._operator = _traced_operator(node)
-        self._names[node] = self._name(term)
 
     def finish(self, outputs: Sequence[fx.Node], copies: Sequence[fx.Node]) -> str:
         results = []
         for index, node in enumerate(outputs):
             order = self._sizes.axis_order(fake(node))
             layout = "" if order == sorted(order) else f" order {order}"
-            results.append(f"y{index}: {self._names[node]}{layout}")
+            results.append(f"y{index}: {self._name(node)}{layout}")
         for copy in copies:
             old, new = map(self._name, copy.all_input_nodes)
             results.append(f"y{len(results)}: {new} overwrites {old}")
         sizes = (f"{name}: size" for name in self.size_names.values())
         header = ", ".join([*sizes, *self.inputs.values()])
-        body = "".join(f"  {line}\n" for line in self._lines)
-        return f"graph region({header}) {{\n{body}  return {', '.join(results)}\n}}\n"
+        return f"graph region({header}) {self._block(results)}\n"
 
-    def combiner(self, combiner: Combiner) -> str:
-        self._names = {x: f"p{i}" for i, x in enumerate(combiner.parameters)}
-        header = ", ".join(
-            f"{self._names[x]}: {self._type(x.dtype, ())}" for x in combiner.parameters
-        )
-        results = ", ".join(map(self._name, combiner.results))
-        body = "".join(f"    {line}\n" for line in self._lines)
-        return f"graph ({header}) {{\n{body}    return {results}\n  }}"
-
-    def _name(self, term: Term) -> str:
-        if term not in self._names:
-            self._names[term] = self._write(term)
-        return self._names[term]
-
-    def _write(self, term: Term) -> str:
-        match term:
-            case fx.Node():
-                name, x = f"x{len(self.inputs)}", fake(term)
-                layout: Sequence[int] = x.stride()
-                if term in self._state:  # It must be plain to see that it has no gaps.
-                    layout = dense_strides(x.shape, self._sizes.axis_order(x))
-                strides = f" strides {self._literal(layout)}" if x.ndim else ""
-                self.inputs[term] = f"{name}: {self._type(x.dtype, x.shape)}{strides}"
-                return name
-            case Parameter():
-                raise AssertionError("a parameter is outside its combiner")
-            case Result():
-                return _result_name(self._name(term.call), term.index)
-            case Constant():
-                elements = ", ".join(map(self._literal, term.elements))
-                kind = self._type(term.dtype, term.shape)
-                return self._assign(f"{kind} {{{elements}}}", 1)
-            case Call():
-                arguments = [
-                    self._name(x) if isinstance(x, Term) else self._literal(x)
-                    for x in term.operands
-                ]
-                for key, value in term.attributes.items():
-                    arguments.append(f"{key}={self._literal(value)}")
-                return self._assign(f"{term.op}({', '.join(arguments)})", term.results)
-
-    def _assign(self, expression: str, results: int) -> str:
-        name = f'"{self._operator}#{len(self._lines)}"'
-        names = (
-            [name] if results == 1 else [_result_name(name, i) for i in range(results)]
-        )
-        self._lines.append(f"{', '.join(names)} = {expression}")
+    def _input(self, node: fx.Node) -> str:
+        name, x = f"x{len(self.inputs)}", fake(node)
+        layout: Sequence[int] = x.stride()
+        if node in self._state:  # It must be plain to see that it has no gaps.
+            layout = dense_strides(x.shape, self._sizes.axis_order(x))
+        with self._scope():
+            self._data_sizes.clear()
+            strides = f" strides {self._literal(layout)}" if x.ndim else ""
+            self.inputs[node] = f"{name}: {self._type(x.dtype, x.shape)}{strides}"
         return name
 
-    def _type(self, dtype: torch.dtype, shape: Sequence[int]) -> str:
-        return TYPE_NAMES[dtype] + self._literal(shape)
-
-    def _literal(self, value: Attribute) -> str:
-        if isinstance(value, bool):
-            return str(value).lower()
-        if isinstance(value, float):
-            return repr(value)
-        if isinstance(value, torch.dtype):
-            return TYPE_NAMES[value]
-        if isinstance(value, Combiner):
-            return Printer(self._sizes).combiner(value)
-        if isinstance(value, Sequence):
-            return f"[{', '.join(map(self._literal, value))}]"
-        return self._sizes.fold(
-            value,
-            self._size,
-            lambda operation, a, b: _SPELLINGS[operation].format(a, b),
-        )
-
-    def _size(self, leaf: int | Variable) -> str:
-        if isinstance(leaf, int):
-            return str(leaf)
-        positive = self._size_name(SizeArgument(leaf))
-        if not leaf.may_be_negative:
-            return positive
-        return f"({positive} - {self._size_name(SizeArgument(leaf, -1))})"
-
-    def _size_name(self, argument: SizeArgument) -> str:
+    def _argument(self, variable: Variable, sign: int) -> str:
+        argument = SizeArgument(variable, sign)
         return self.size_names.setdefault(argument, f"n{len(self.size_names)}")

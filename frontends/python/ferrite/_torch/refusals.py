@@ -32,8 +32,8 @@ _LOSSES = _operators("nll_loss_forward nll_loss2d_forward")
 _ONE_TYPE: Mapping[str, tuple[str, ...]] = dict.fromkeys(
     _PRODUCTS
     | _operators(
-        """_cdist_forward complex grid_sampler_2d heaviside index_add index_copy
-        index_reduce linalg_cross polar put"""
+        """_cdist_forward complex grid_sampler_2d grid_sampler_3d heaviside index_add
+        index_copy index_reduce linalg_cross polar put"""
     ),
     (),
 ) | {
@@ -67,7 +67,7 @@ _NO_INTEGERS = _LOSSES | _operators(
     binary_cross_entropy_with_logits celu elu frac gelu glu grid_sampler_2d hardshrink
     hardsigmoid hardswish huber_loss hypot leaky_relu lerp log_sigmoid_forward logaddexp
     logaddexp2 logcumsumexp max_unpool2d max_unpool3d mish silu smooth_l1_loss
-    soft_margin_loss softplus softshrink std var _prelu_kernel"""
+    soft_margin_loss softplus softshrink std var _prelu_kernel grid_sampler_3d"""
 )
 _NO_BOOL = _PRODUCTS | _operators(
     """abs argmax argmin ceil floor kthvalue max_pool2d_with_indices

@@ -23,8 +23,10 @@ from ferrite._torch.translate import Role, Translation
 @dataclass(frozen=True)
 class CompiledRegion:
     # Takes the values of `sizes`, then the inputs, then the outputs to fill.
-    run: Callable[..., None]
+    run: Callable[..., object]
     sizes: Sequence[SizeArgument]
+    # For such an output, `run` takes a function that allocates. It returns them all.
+    depends_on_data: Sequence[bool]
     report: Region
 
 
@@ -52,6 +54,12 @@ def list_steps(
                 read.update(storages([] if node in updates else [node]))
                 if translations[node].role is Role.VIEW:
                     stack += node.all_input_nodes
+                stack += computed(sizes.shape_sources(node))
+
+    def computed(nodes: Iterable[fx.Node]) -> list[fx.Node]:
+        """A data size is passed on as an extent of the tensor that defines it."""
+        roles = Role.COMPUTED, Role.RESULT
+        return [node for node in nodes if translations[node].role in roles]
 
     def viewed(node: fx.Node) -> fx.Node:
         while translations[node].role is Role.VIEW:
@@ -89,6 +97,7 @@ def list_steps(
                 steps.append(region)
                 taken.update(own)
                 want(region.inputs)
+                want(computed(size.variable.node for size in region.sizes))
         for node in reversed(stage.pytorch_nodes):
             if node in wanted or not translations[node].is_literal:
                 steps.append(node)
@@ -125,7 +134,9 @@ def compile_regions(
             region.text,
         )
         sizes = [by_name[name] for name in description["sizes"]]
-        return CompiledRegion(runs[_key(region)], sizes, report)
+        return CompiledRegion(
+            runs[_key(region)], sizes, description["depends_on_data"], report
+        )
 
     return [compiled(region) for region in regions]
 

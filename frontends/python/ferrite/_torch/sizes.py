@@ -4,20 +4,23 @@ import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import TypeVar, cast
+from typing import TypeAlias, TypeVar, cast
 
 import sympy
 import torch
 from torch import fx
 from torch.fx.experimental.symbolic_shapes import (
+    free_unbacked_symbols,
     guard_or_false,
     is_nested_int,
     statically_known_true,
 )
+from torch.utils._pytree import tree_leaves
 from torch.utils._sympy.functions import FloorDiv
 
 from ferrite._errors import Unsupported
-from ferrite._torch.terms import Size
+from ferrite._torch.data_sizes import is_data_size
+from ferrite._torch.terms import Size, Term, leaves
 
 T = TypeVar("T")
 
@@ -46,6 +49,11 @@ class Variable:
     query: tuple[str, int] | None
     hint: int
     may_be_negative: bool
+    expr: sympy.Expr
+
+
+# A Dummy is a size that a term defines, and that PyTorch does not know of.
+Leaf: TypeAlias = int | Variable | sympy.Dummy
 
 
 class Sizes:
@@ -65,11 +73,24 @@ class Sizes:
                     for axis in range(value.ndim):
                         self._offer(value.size(axis), node, ("size", axis))
                         self._offer(value.stride(axis), node, ("stride", axis))
+        self.add_data_sizes(graph)
+
+    def add_data_sizes(self, graph: fx.Graph) -> None:
+        """For a graph that supplies no other size, such as a loop's body."""
+        # An operator with several results stands in for those that nothing takes.
+        for node in sorted(graph.nodes, key=_has_several_results):
+            for value in tree_leaves(node.meta.get("val")):
+                if is_data_size(value):
+                    self._offer(value, node, None)
+                elif isinstance(value, torch.Tensor) and is_strided(value):
+                    for axis, extent in enumerate(value.shape):
+                        if is_data_size(extent):
+                            self._offer(extent, node, ("size", axis))
 
     def fold(
         self,
         size: Size,
-        leaf: Callable[[int | Variable], T],
+        leaf: Callable[[Leaf], T],
         combine: Callable[[Callable[[int, int], int], T, T], T],
     ) -> T:
         """Rebuilds `size` from its leaves up. Raises Unsupported if it cannot."""
@@ -77,6 +98,8 @@ class Sizes:
         def visit(expr: sympy.Expr) -> T:
             if expr.is_Integer:
                 return leaf(int(expr))
+            if expr.is_Dummy:
+                return leaf(expr)
             if expr in self._variables:
                 return leaf(self._variables[expr])
             if (quotient := _as_floor_division(expr)) is not None:
@@ -100,6 +123,24 @@ class Sizes:
             lambda leaf: [leaf.node] if isinstance(leaf, Variable) else [],
             lambda _, a, b: a + b,
         )
+
+    def shape_sources(self, node: fx.Node) -> list[fx.Node]:
+        """The nodes that define the data sizes in the type of `node`."""
+        value = node.meta.get("val")
+        is_plain = isinstance(value, torch.Tensor) and is_strided(value)
+        if not (is_plain or isinstance(value, torch.SymInt)):
+            return []
+        symbols = free_unbacked_symbols(value)
+        return [self._variables[s].node for s in symbols if s in self._variables]
+
+    def nodes(self, terms: Sequence[Term], graph: fx.Graph) -> list[fx.Node]:
+        """The nodes of `graph` that `terms` read, or take a size from."""
+        return [
+            node
+            for leaf in leaves(terms)
+            for node in ([leaf] if isinstance(leaf, fx.Node) else self.sources(leaf))
+            if node.graph is graph
+        ]
 
     def axis_order(self, tensor: torch.Tensor) -> list[int]:
         """The tensor's axes, from the outermost in memory."""
@@ -135,7 +176,13 @@ class Sizes:
         except Unsupported:
             hint = _DEFAULT_HINT if size.node.hint is None else int(size.node.hint)
             signed = query is None and not statically_known_true(size >= 0)
-            self._variables[size.node.expr] = Variable(node, query, hint, signed)
+            self._variables[size.node.expr] = Variable(
+                node, query, hint, signed, size.node.expr
+            )
+
+
+def _has_several_results(node: fx.Node) -> bool:
+    return isinstance(node.meta.get("val"), list | tuple)
 
 
 def byte_span(x: torch.Tensor) -> tuple[int, int]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import sympy
 import torch
@@ -21,7 +21,9 @@ _E4M3FN_LIMIT = 464.0
 # As in PyTorch's own annotations, an `int` may be a SymInt.
 Number: TypeAlias = bool | int | float
 Size: TypeAlias = int | torch.SymInt | sympy.Expr
-Attribute: TypeAlias = "Number | torch.dtype | Sequence[int] | Combiner"
+Attribute: TypeAlias = (
+    "Number | Size | torch.dtype | Sequence[Size] | DataSize | Subgraph | Function"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,17 +55,40 @@ class Constant:
 
 @dataclass(frozen=True, eq=False)
 class Parameter:
-    """A scalar that a combiner takes."""
+    """A tensor that a subgraph takes."""
 
     dtype: torch.dtype
+    shape: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
-class Combiner:
-    """A graph of scalars, whose results mention nothing but its parameters."""
+class Subgraph:
+    """A combiner, a branch or a body. Its results mention only its parameters."""
 
     parameters: tuple[Parameter, ...]
     results: tuple["Term", ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    """An ATen graph in Ferrite's terms, which is written out wherever it is called."""
+
+    inputs: Sequence[fx.Node]
+    definitions: Sequence[tuple[fx.Node, "Term"]]
+    conditions: Sequence[sympy.Basic]  # on its data sizes
+    results: Sequence["Term"]
+    traced: Sequence[Any]  # the results, as PyTorch has them
+
+    def __call__(self, *operands: "Operand") -> list["Result"]:
+        return call_many(INLINE, len(self.results), *operands, function=self)
+
+
+@dataclass(frozen=True)
+class DataSize:
+    """As the attribute `defines`: the size stands for `max(sign * symbol, 0)`."""
+
+    symbol: sympy.Expr
+    sign: int = 1
 
 
 # A node stands for the tensor that it computes in the ATen graph.
@@ -87,6 +112,8 @@ class Value:
 
 Operand: TypeAlias = Value | Term | Number
 
+# These two are no operators; see Function and `after`.
+INLINE, AFTER = "inline", "after"
 # Stands for a result that the caller did not ask for, which is never read.
 UNUSED = Call("full", (), {"shape": [], "value": 0})
 
@@ -100,6 +127,11 @@ def call_many(
 ) -> list[Result]:
     whole = Call(op, _unwrapped(operands), attributes, results)
     return [Result(whole, index) for index in range(results)]
+
+
+def after(definitions: Sequence[Term], term: Term) -> Term:
+    """`term`, which uses the data sizes that `definitions` define."""
+    return call(AFTER, *definitions, term)
 
 
 def cast(x: Value, dtype: torch.dtype) -> Term:
@@ -122,18 +154,34 @@ def _e4m3fn_saturates() -> bool:
 
 
 def leaves(terms: Sequence[Term]) -> Iterator[fx.Node | Size]:
-    """Yields the nodes and the symbolic sizes that `terms` mention."""
+    """Yields the nodes and the symbolic sizes that `terms` mention, at any depth."""
+    for item in _parts(terms):
+        if isinstance(item, fx.Node | torch.SymInt | sympy.Expr):
+            yield item
+
+
+def defines_sizes(terms: Sequence[Term]) -> bool:
+    return any(isinstance(item, DataSize) for item in _parts(terms))
+
+
+def _parts(terms: Sequence[Term]) -> Iterator[object]:
     seen: set[Call] = set()
     stack: list[object] = [*reversed(terms)]
     while stack:
-        match item := stack.pop():
-            case fx.Node() | torch.SymInt() | sympy.Expr():
-                yield item
+        yield (item := stack.pop())
+        match item:
             case Result():
                 stack.append(item.call)
             case Call() if item not in seen:
                 seen.add(item)
                 stack += [*item.attributes.values(), item.operands]
+            case Parameter():
+                stack += item.shape
+            case Subgraph():
+                stack += [item.parameters, item.results]
+            case Function():
+                stack += [item.results, [term for _, term in item.definitions]]
+                stack += [s for c in item.conditions for s in c.free_symbols]
             case list() | tuple():
                 stack += reversed(item)
 

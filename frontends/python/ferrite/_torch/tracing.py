@@ -6,7 +6,7 @@ as `torch.export` also does.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -17,6 +17,7 @@ from torch._decomp.decompositions import upsample_compute_output_size
 from torch._ops import OpOverload
 from torch._prims_common import suggest_memory_format
 
+from ferrite._torch import recurrences
 from ferrite._torch.definitions import interpolation
 from ferrite._torch.nodes import overload
 
@@ -56,6 +57,7 @@ def _one_hot(x: Tensor, num_classes: int = -1) -> Tensor:
 # Operators that are traced as others, and how.
 COMPOSITES: Mapping[OpOverload, Callable[..., Any]] = {
     overload("aten.one_hot"): _one_hot,
+    **recurrences.COMPOSITES,
     **{
         overload(name, "vec"): partial(_interpolate, overload(name))
         for name in interpolation.FORWARD
@@ -63,16 +65,29 @@ COMPOSITES: Mapping[OpOverload, Callable[..., Any]] = {
 }
 
 
-@contextmanager
-def as_in_eager() -> Iterator[None]:
-    kernels: dict[OpOverload, _Kernels] = {
-        op: {DispatchKey.CompositeImplicitAutograd: definition}
-        for op, definition in COMPOSITES.items()
-    }
+def as_in_eager() -> AbstractContextManager[None]:
+    kernels = _as_kernels(COMPOSITES)
     kernels |= {overload(name): {} for name in _KEPT_WHOLE}
     for name in interpolation.FORWARD:
         # PyTorch's own take no symbolic sizes.
         kernels[overload(f"{name}_backward")] = {DispatchKey.Meta: _empty_gradient}
+    return _installed(kernels)
+
+
+def with_loops() -> AbstractContextManager[None]:
+    """Lets a recurrent layer take a sequence of symbolic length."""
+    return _installed(_as_kernels(recurrences.COMPOSITES))
+
+
+def _as_kernels(
+    composites: Mapping[OpOverload, Callable[..., Any]],
+) -> dict[OpOverload, _Kernels]:
+    key = DispatchKey.CompositeImplicitAutograd
+    return {op: {key: definition} for op, definition in composites.items()}
+
+
+@contextmanager
+def _installed(kernels: Mapping[OpOverload, _Kernels]) -> Iterator[None]:
     with ExitStack() as stack:
         for op, own in kernels.items():
             stack.callback(_install, op, dict(op.py_kernels))

@@ -19,13 +19,16 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from ferrite._errors import Unsupported
 from ferrite._report import Fallback
-from ferrite._torch import flex, keys, terms
+from ferrite._torch import control, flex, keys, terms
 from ferrite._torch.addressing import depend_on_copied_storage
 from ferrite._torch.combiners import translate_scan
+from ferrite._torch.data_sizes import is_data_size, read_integer
 from ferrite._torch.decompositions import Operation, expand, record
 from ferrite._torch.floats import FLOAT_CONSUMERS, float_value
 from ferrite._torch.forced import ForcedOperators
+from ferrite._torch.library_kernels import is_faster_in_pytorch
 from ferrite._torch.mutations import changes_input
+from ferrite._torch.nested_regions import inline_regions
 from ferrite._torch.nodes import fake, is_view, operator_name
 from ferrite._torch.refusals import check_accepted
 from ferrite._torch.rules import RULES, attention, complexes, randoms
@@ -52,6 +55,14 @@ class Role(enum.Enum):
     SIZE = enum.auto()  # an integer that is rebuilt wherever it is used
 
 
+class PyTorch(enum.Enum):
+    """What part PyTorch has in running a graph."""
+
+    WELCOME = enum.auto()  # It also keeps what it does faster.
+    SHUNNED = enum.auto()  # It gets only what Ferrite cannot do.
+    ABSENT = enum.auto()  # as in an exported model, or a loop's body
+
+
 @dataclass(frozen=True)
 class Translation:
     role: Role
@@ -66,13 +77,18 @@ class Translation:
 
 
 def translate(
-    module: fx.GraphModule, sizes: Sizes, forced: ForcedOperators, *, runs_here: bool
+    module: fx.GraphModule,
+    sizes: Sizes,
+    forced: ForcedOperators,
+    *,
+    runs_here: bool,
+    pytorch: PyTorch,
 ) -> dict[fx.Node, Translation]:
     """Returns the translation of every node, in the graph's order.
 
     `runs_here` says that the result will run on the devices of the graph's tensors.
     """
-    translator = _Translator(module, sizes, forced, runs_here)
+    translator = _Translator(module, sizes, forced, runs_here, pytorch)
     for node in module.graph.nodes:
         translator.add(node)
     return translator.translations
@@ -93,12 +109,14 @@ class _Translator:
         sizes: Sizes,
         forced: ForcedOperators,
         runs_here: bool,
+        pytorch: PyTorch,
     ) -> None:
         self.translations: dict[fx.Node, Translation] = {}
         self._module = module
         self._sizes = sizes
         self._forced = forced
         self._runs_here = runs_here
+        self._pytorch = pytorch
         self._computed: list[fx.Node] = []  # since an input last changed
         self._need_storage = depend_on_copied_storage(module.graph)
 
@@ -125,21 +143,27 @@ class _Translator:
             return Translation(Role.PYTORCH, [*node.all_input_nodes, *earlier])
         if isinstance(fake(node), torch.SymInt) and _is_pure_integer(node):
             sources = self._sizes.sources(fake(node))
-            if self._have_run(sources):
+            if self._have_run([n for n in sources if n.graph is node.graph]):
                 return Translation(Role.SIZE, sources)
         if node.target is operator.getitem:
             return self._translate_getitem(node)
+        if _reads_integer(node) and self._pytorch is PyTorch.ABSENT:
+            term = read_integer(node.all_input_nodes[0], fake(node))
+            return self._place(node, [term])
         if node in self._need_storage:
             raise Unsupported("as_strided may read around its result")
         if operator_name(node).startswith(_COLLECTIVES):
             raise Unsupported(COLLECTIVE)
         higher = {"associative_scan": self._scan_terms, flex.NAME: self._flex_terms}
+        higher |= dict.fromkeys(control.RULES, self._control_terms)
         to_terms = higher.get(operator_name(node), _terms)
         is_known = to_terms is not _terms or isinstance(node.target, OpOverload)
         if not is_known or not _tensors(fake(node)):
             raise Unsupported("no translation")
         if operator_name(node) in self._forced:
             raise Unsupported(FORCED)
+        if self._pytorch is PyTorch.WELCOME and is_faster_in_pytorch(node):
+            raise Unsupported("PyTorch's kernel is faster")
         if operator_name(node) in randoms.RULES and keys.KEY not in node.meta:
             raise Unsupported("it has a generator of its own, or is complex")
         if any(n.op != "get_attr" and fake(n) is None for n in node.all_input_nodes):
@@ -190,6 +214,48 @@ class _Translator:
         args: Any = fx.map_arg(node.args, resolve)
         return flex.translate_flex(args, known, trace)[: len(fake(node))]
 
+    def _control_terms(self, node: fx.Node) -> Sequence[Term]:
+        def resolve(operand: fx.Node) -> Any:
+            if operand.op == "get_attr" and not isinstance(fake(operand), Tensor):
+                return self._subgraph(
+                    operator.attrgetter(str(operand.target))(self._module)
+                )
+            if not isinstance(x := fake(operand), Tensor):
+                return x
+            _check_supported(x)
+            return Value(operand, x.dtype, tuple(x.shape))
+
+        is_read = (x.users for x in node.users if is_data_size(fake(x)))
+        if self._pytorch is not PyTorch.ABSENT and any(is_read):
+            raise Unsupported("it gives an integer that is no tensor")
+        args: Any = fx.map_arg(node.args, resolve)
+        return control.RULES[operator_name(node)](fake(node), *args)
+
+    def _subgraph(self, module: fx.GraphModule) -> control.Traced:
+        inline_regions(module)
+        self._sizes.add_data_sizes(module.graph)
+        translations = translate(
+            module,
+            self._sizes,
+            self._forced,
+            runs_here=self._runs_here,
+            pytorch=PyTorch.ABSENT,
+        )
+        for node, translation in translations.items():
+            if translation.fallback:
+                raise Unsupported(f"it needs {translation.fallback}")
+            if changes_input(node) or operator_name(node) == "aten._assert_async":
+                raise Unsupported(f"it needs {operator_name(node)}")
+        definitions = {n: t.terms[0] for n, t in translations.items() if t.terms}
+        returned = module.graph.output_node().all_input_nodes
+        needed = [x for x in returned if isinstance(fake(x), Tensor)]
+        for node in needed + self._sizes.nodes(
+            list(definitions.values()), module.graph
+        ):
+            if node.op != "placeholder" and node not in definitions:
+                raise Unsupported(f"it needs {operator_name(node)}")
+        return control.Traced(module.graph, definitions)
+
     def _translate_getitem(self, node: fx.Node) -> Translation:
         whole, index = node.args
         assert isinstance(whole, fx.Node)
@@ -201,13 +267,20 @@ class _Translator:
         return Translation(role, [whole], [parent.terms[index]], parent.is_literal)
 
     def _place(self, node: fx.Node, results: Sequence[Term]) -> Translation:
-        leaves = list(terms.leaves(results))
-        reads = [leaf for leaf in leaves if isinstance(leaf, fx.Node)]
+        leaves = [x for x in terms.leaves(results) if isinstance(x, fx.Node)]
+        reads = [leaf for leaf in leaves if leaf.graph is node.graph]
         self._check_layouts(node, reads)
-        sizes = [leaf for leaf in leaves if not isinstance(leaf, fx.Node)]
+        needs = self._sizes.nodes(results, node.graph)
         for x in _tensors([_results(node), *map(fake, reads)]):
-            sizes += [*x.shape, *x.stride()]
-        needs = [*reads, *(n for size in sizes for n in self._sizes.sources(size))]
+            sizes = *x.shape, *x.stride()
+            sources = (n for size in sizes for n in self._sizes.sources(size))
+            needs += [n for n in sources if n.graph is node.graph]
+        # PyTorch makes a view again where it is used, so that can define no size.
+        if terms.defines_sizes(results) and (
+            self._pytorch is PyTorch.ABSENT or not is_view(node)
+        ):
+            own = node, *(x for x in node.users if x.target is operator.getitem)
+            needs = [n for n in needs if n not in own]
         if not self._have_run(needs):
             raise Unsupported("its shape cannot be expressed")
         is_literal = all(self.translations[n].is_literal for n in reads) and (
@@ -357,6 +430,11 @@ def _left_to_pytorch(node: fx.Node, reason: str) -> Translation:
     computes = node.op == "call_function" and _tensors(fake(node)) and not is_view(node)
     fallback = Fallback(operator_name(node), reason) if computes else None
     return Translation(Role.PYTORCH, node.all_input_nodes, fallback=fallback)
+
+
+def _reads_integer(node: fx.Node) -> bool:
+    reads = operator_name(node) in ("aten._local_scalar_dense", "aten.item")
+    return reads and isinstance(fake(node), torch.SymInt)
 
 
 def _is_pure_integer(node: fx.Node) -> bool:

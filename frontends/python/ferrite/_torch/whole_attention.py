@@ -32,10 +32,10 @@ def _by_pytorch(
     )
 
 
-_whole = torch.library.custom_op(
+whole_attention = torch.library.custom_op(
     attention.WHOLE.replace(".", "::"), _by_pytorch, mutates_args=()
 )
-_whole.register_fake(_by_pytorch)  # so that the result has eager's strides
+whole_attention.register_fake(_by_pytorch)  # so that the result has eager's strides
 
 
 def keep_attention_whole(module: fx.GraphModule, forced: Container[str]) -> None:
@@ -81,7 +81,7 @@ def _attention(
     if attn_mask is not None and attn_mask.dtype == torch.bool:
         attn_mask = torch.where(attn_mask, query.new_zeros(()), -math.inf)
     grouped = others.get("enable_gqa", False)
-    result: Tensor = _whole(
+    result: Tensor = whole_attention(
         query, key, value, attn_mask, bool(is_causal), scale, grouped
     )
     return result

@@ -9,20 +9,28 @@ from typing import Any
 
 from ferrite._torch.definitions import (
     algebra,
+    encoders,
     interpolation,
     losses,
     placing,
     pooling,
     ranking,
+    sampling,
+    special,
     thresholds,
+    triangular,
 )
 
 DEFINITIONS: Mapping[str, Callable[..., Any]] = {
     **algebra.DEFINITIONS,
+    **encoders.DEFINITIONS,
     **interpolation.DEFINITIONS,
     **losses.DEFINITIONS,
     **placing.DEFINITIONS,
     **pooling.DEFINITIONS,
     **ranking.DEFINITIONS,
+    **sampling.DEFINITIONS,
+    **special.DEFINITIONS,
     **thresholds.DEFINITIONS,
+    **triangular.DEFINITIONS,
 }

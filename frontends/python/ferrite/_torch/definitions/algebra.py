@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ferrite._torch.precision import widened
+
 
 def _ignoring_nan(
     extreme: Callable[[Tensor, Tensor], Tensor], a: Tensor, b: Tensor
@@ -23,6 +25,22 @@ def _addbmm(
 
 def _cdist(a: Tensor, b: Tensor, p: float, compute_mode: int | None) -> Any:
     return torch.linalg.vector_norm(a.unsqueeze(-2) - b.unsqueeze(-3), p, dim=-1)
+
+
+def _pdist(x: Tensor, p: float = 2) -> Any:
+    first, second = torch.triu_indices(len(x), len(x), 1, device=x.device)
+    return torch.linalg.vector_norm(x[first] - x[second], p, dim=-1)
+
+
+def _trilinear(a: Tensor, b: Tensor, c: Tensor, *lists: Any) -> Tensor:
+    """The lists say which axes each operand lacks, and then which are summed."""
+    *missing, summed = lists[:4]
+    product = a.new_ones((), dtype=widened(a.dtype))
+    for x, axes in zip((a, b, c), missing, strict=True):
+        for axis in sorted(axes):
+            x = x.unsqueeze(axis)
+        product = product * x.to(product.dtype)
+    return product.sum(summed) if summed else product
 
 
 def _linspace(
@@ -56,5 +74,7 @@ DEFINITIONS: dict[str, Callable[..., Any]] = {
     "aten.fmin": partial(_ignoring_nan, torch.minimum),
     "aten.addbmm": _addbmm,
     "aten._cdist_forward": _cdist,
+    "aten._pdist_forward": _pdist,
+    "aten._trilinear": _trilinear,
     "aten.linspace": _linspace,
 }

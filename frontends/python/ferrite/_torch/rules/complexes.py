@@ -6,7 +6,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from ferrite._torch.rules import movement
+from ferrite._torch.rules import fourier, movement
 from ferrite._torch.terms import Term, Value, call
 
 
@@ -40,7 +40,7 @@ ARITHMETIC = frozenset(f"aten.{op}" for op in ("add", "sub", "rsub", "mul", "div
 ACCUMULATIONS = frozenset(f"aten.{op}" for op in ("sum", "mean", "cumsum"))
 
 TAKE_COMPLEX = frozenset(
-    {*RULES, *ARITHMETIC, *ACCUMULATIONS, *movement.RULES}
+    {*RULES, *ARITHMETIC, *ACCUMULATIONS, *movement.RULES, *fourier.RULES}
     | {
         f"aten.{op}"
         for op in (

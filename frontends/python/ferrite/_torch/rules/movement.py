@@ -5,11 +5,15 @@ from functools import partial
 
 import torch
 from torch import Tensor
-from torch.fx.experimental.symbolic_shapes import statically_known_true
+from torch.fx.experimental.symbolic_shapes import (
+    free_unbacked_symbols,
+    statically_known_true,
+)
 
 from ferrite._errors import Unsupported
+from ferrite._torch.data_sizes import is_data_size, naming, read_size
 from ferrite._torch.sizes import dense_strides
-from ferrite._torch.terms import Number, Term, Value, call, cast
+from ferrite._torch.terms import Number, Size, Term, Value, after, call, cast
 
 
 def filled(out: Tensor, value: Number) -> Term:
@@ -127,10 +131,23 @@ def _slice(
     end: int | None = None,
     step: int = 1,
 ) -> Term:
-    return _window(x, out.shape, dim, _position(start, x.shape[dim]), step)
+    extent, length = x.shape[dim], out.shape[dim]
+    first, stop = 0 if start is None else start, extent if end is None else end
+    if not free_unbacked_symbols([extent, first, stop]):
+        return _window(x, out.shape, dim, _position(start, extent), step)
+    # No guard can say how these bounds lie.
+    piece = call("slice", x, axis=dim, start=first, stop=stop, step=int(step))
+    piece = call("reshape", piece, shape=out.shape)
+    if not is_data_size(length) or statically_known_true(length == extent):
+        return piece
+    positions = call("iota", shape=[extent])
+    kept = call("slice", positions, start=first, stop=stop, step=int(step))
+    return after([read_size(call("sum", call("ge", kept, 0)), length)], piece)
 
 
 def _select(out: Tensor, x: Value, dim: int, index: int) -> Term:
+    if free_unbacked_symbols([x.shape[dim], index]):
+        return call("select_index", x, axis=dim, index=index)
     shape = _replaced(x.shape, dim, 1)
     piece = _window(x, shape, dim, _position(index, x.shape[dim]), 1)
     return call("reshape", piece, shape=out.shape)
@@ -246,12 +263,28 @@ def _lookup(op: str, out: Tensor, x: Value, dim: int, ids: Value, **_: object) -
     return call("reshape", call(op, *operands, axis=dim), shape=out.shape)
 
 
-def index_operands(indices: Sequence[Value | None]) -> dict[int, Value]:
-    """The index for each axis that has one."""
-    given = {axis: ids for axis, ids in enumerate(indices) if ids is not None}
-    if any(map(is_mask, given.values())):
-        raise Unsupported("indexing by a mask gives a shape that depends on data")
-    return given
+def index_operands(
+    indices: Sequence[Value | None], count: Size = 0
+) -> dict[int, Value]:
+    """The index for each axis that has one. A mask has `count` true elements."""
+    axes: list[Value | None] = []
+    for ids in indices:
+        if ids is None or not is_mask(ids):
+            axes.append(ids)
+            continue
+        if ids.ndim == 0:
+            raise Unsupported("its mask has no axes")
+        size = naming(count)
+        found = call("nonzero", ids, defines=size)
+        axes += [
+            Value(
+                call("select_index", found, axis=1, index=i),
+                torch.int64,
+                (size.symbol,),
+            )
+            for i in range(ids.ndim)
+        ]
+    return {axis: ids for axis, ids in enumerate(axes) if ids is not None}
 
 
 def is_mask(index: Value) -> bool:
@@ -270,8 +303,14 @@ def picked_order(x: Value, given: Mapping[int, Value]) -> list[int]:
 
 def _index(out: Tensor, x: Value, indices: Sequence[Value | None]) -> Term:
     given = index_operands(indices)
+    order = picked_order(x, given)
+    has_mask = any(ids and is_mask(ids) for ids in indices)
+    if has_mask:
+        last = max(ids.ndim for ids in given.values()) - 1
+        given = index_operands(indices, out.shape[order.index(last)])
     picked = call("gather", x, *given.values(), axes=list(given), wrap=True)
-    return call("permute", picked, axes=picked_order(x, given))
+    result = call("permute", picked, axes=order)
+    return call("reshape", result, shape=out.shape) if has_mask else result
 
 
 RULES: dict[str, Callable[..., Term | Sequence[Term]]] = {

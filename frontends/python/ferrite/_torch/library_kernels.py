@@ -1,0 +1,33 @@
+"""The operators that Ferrite can compute, but that lose to PyTorch's own kernels.
+
+They are translated only where nothing may be left to PyTorch.
+"""
+
+from torch import fx
+from torch.fx.experimental.symbolic_shapes import statically_known_true
+
+from ferrite._torch.definitions import special, triangular
+from ferrite._torch.nodes import fake, operator_name
+from ferrite._torch.rules import fourier, grouped
+
+_ALWAYS = frozenset(
+    {*special.DEFINITIONS, *fourier.RULES}
+    | {
+        "aten.mvlgamma",
+        "aten.special_log_ndtr",
+        "aten._pdist_forward",
+        "aten._trilinear",
+    }
+)
+# Beyond this, the inverse of a matrix costs more than substitution does.
+_LARGEST_INVERTED = 64
+
+
+def is_faster_in_pytorch(node: fx.Node) -> bool:
+    name = operator_name(node)
+    if name in triangular.DEFINITIONS:
+        matrix = fake(node.args[1 if name == "aten.triangular_solve" else 0])
+        return not statically_known_true(matrix.shape[-1] <= _LARGEST_INVERTED)
+    # Ferrite's loop over the groups would wait for a GPU at each.
+    waits = name == grouped.NAME and fake(node).is_cuda
+    return waits or name in _ALWAYS
