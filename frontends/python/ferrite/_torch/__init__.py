@@ -6,7 +6,7 @@ An ATen graph passes through these modules in turn:
     tracing    keeps whole the operators that PyTorch would write out unlike eager
     joint      cuts a training graph into its forward and backward passes
     keys       gives each random operation its key
-    translate  says each operation in Ferrite's terms (rules/), or why it cannot
+    translate  says each operation in Ferrite's terms (rules/, control), or why not
     partition  gathers the translated operations into regions
     regions    has the printer write each region as .fir text, and compiles it
     assemble   builds the graph that calls the compiled regions and the rest

@@ -42,10 +42,15 @@ def partition(translations: Mapping[fx.Node, Translation]) -> list[Stage]:
             stages[places[node]].pytorch_nodes.append(node)
         elif translation.role in (Role.COMPUTED, Role.RESULT):
             owner = node if translation.role is Role.COMPUTED else translation.needs[0]
-            results = tree_leaves(fake(owner))
-            device = next(x.device for x in results if isinstance(x, torch.Tensor))
+            device = _device(owner)
             stages[places[owner]].regions.setdefault(device, []).append(node)
     return [stages[index] for index in sorted(stages)]
+
+
+def _device(node: fx.Node) -> torch.device:
+    """A loop on a GPU may also give a count on the CPU, which nothing reads."""
+    results = (x for x in tree_leaves(fake(node)) if isinstance(x, torch.Tensor))
+    return min(results, key=lambda x: x.is_cpu).device
 
 
 def _places_in_program(

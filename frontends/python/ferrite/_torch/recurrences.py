@@ -58,9 +58,9 @@ def _run(
         return [*new, new[0].clone()]
 
     start = [part.clone(memory_format=torch.contiguous_format) for part in first]
-    return list(
-        scan_op(step, start, [F.linear(x, of_input, bias)], (of_hidden, *others))
-    )
+    # A scan's operands must not share memory, as the weights do for cuDNN.
+    copies = tuple(x.clone() for x in (of_hidden, *others))
+    return list(scan_op(step, start, [F.linear(x, of_input, bias)], copies))
 
 
 def _layers(op: OpOverload, cell: _Cell, *arguments: Any) -> Any:

@@ -96,9 +96,12 @@ def translate(
 
 def _results(node: fx.Node) -> Any:
     """The part of `fake(node)` that a rule has to give."""
-    if operator_name(node) not in attention.CUDA_FORWARD:
+    is_attention = operator_name(node) in attention.CUDA_FORWARD
+    if not is_attention and operator_name(node) not in control.RULES:
         return fake(node)
-    used = {0, *(user.args[1] for user in node.users if user.users)}
+    used = {user.args[1] for user in node.users if user.users}
+    if is_attention:
+        used.add(0)
     return [x if index in used else None for index, x in enumerate(fake(node))]
 
 

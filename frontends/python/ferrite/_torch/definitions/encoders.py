@@ -66,7 +66,9 @@ def _encoder_layer(x: Tensor, width: int, heads: int, *arguments: Any) -> Tensor
 
     def feed_forward(x: Tensor) -> Tensor:
         hidden = F.linear(x, *inner)
-        return F.linear(F.gelu(hidden) if use_gelu else hidden.relu(), *outer)
+        form = "tanh" if x.is_cuda else "none"  # as in eager
+        hidden = F.gelu(hidden, approximate=form) if use_gelu else hidden.relu()
+        return F.linear(hidden, *outer)
 
     for block, (weight, bias) in zip((attend, feed_forward), norms, strict=True):
         if norm_first:
