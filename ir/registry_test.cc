@@ -172,7 +172,13 @@ TEST(RegistryTest, WhateverAnOperatorAcceptsGoesThroughThePasses) {
           (prepared.ok() ? Verify(*prepared) : prepared.status()).message(), "")
           << name;
     }
-    EXPECT_GT(accepted, 0) << name;
+    // Chance does not make a subgraph, or boxes. //tests:control_test has
+    // those.
+    const bool is_beyond_chance =
+        name == "non_max_suppression" ||
+        std::ranges::count(op.parameters, Parameter::kGraph, &Parameter::kind) >
+            0;
+    EXPECT_TRUE(accepted > 0 || is_beyond_chance) << name;
   }
 }
 

@@ -70,9 +70,9 @@ TEST(SubgraphTest, OneThatBreaksTheRulesIsRefusedWithTheReason) {
               refused("must return (f32), not (bool)"));
   EXPECT_THAT(ScanWith("(a: i32[], b: i32[]) { return a // b }", "k"),
               refused("cannot divide integers"));
-  EXPECT_THAT(
-      ScanWith("(a: f32[], b: f32[]) { g = graph () { return } return a }"),
-      refused("cannot hold a graph"));
+  EXPECT_THAT(ScanWith("(a: f32[], b: f32[]) { return for(a, body=graph (v: "
+                       "f32[]) { return v + v }, count=2) }"),
+              refused("for"));
 }
 
 TEST(SubgraphTest, AMalformedFunctionIsRefused) {

@@ -66,7 +66,7 @@ TEST(VerifierTest, FindsEachKindOfDamage) {
       {[](Graph& g) { g.nodes[kIds].results[0].dtype = DType{99}; },
        "no element type 99"},
       {[](Graph& g) { g.requirements.clear(); }, "a requirement is missing"},
-      {[](Graph& g) { g.sizes.clear(); }, "'n' is not declared"},
+      {[](Graph& g) { g.sizes.clear(); }, "each of its sizes once"},
       {[](Graph& g) { g.sizes.emplace_back("n"); }, "each of its sizes once"},
       {[](Graph& g) { g.inputs.pop_back(); }, "not the next of the graph's"},
       {[](Graph& g) { g.inputs.emplace_back(); }, "an input has no node"},

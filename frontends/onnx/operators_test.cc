@@ -250,12 +250,75 @@ TEST(OperatorsTest, Indexing) {
        {},
        {"f32[2] {5, 5}", "i64[2] {1, 2}"}},
   });
-  CheckRefused({"ScatterElements",
-                {"f32[1] {1}", "i64[1] {0}", "f32[1] {3}"},
+  CheckStatic({{"ScatterElements",
+                {"i32[1] {-2}", "i64[1] {0}", "i32[1] {-3}"},
                 {{"reduction", "mean"}},
-                {"f32[1] {2}"},
-                29},
-               "the reduction 'mean' is not supported");
+                {"i32[1] {-3}"},
+                29}});
+}
+
+TEST(OperatorsTest, SizesFromData) {
+  CheckBothWays({
+      {"NonZero",
+       {"i32[2, 3] {0, 5, 0, 7, 0, 1}"},
+       {},
+       {"i64[2, 3] {0, 1, 1, 1, 0, 2}"}},
+      {"Compress",
+       {kMatrix, "bool[2] {false, true}"},
+       {{"axis", 1}},
+       {"f32[2, 1] {2, 5}"}},
+      {"Unique",
+       {"i32[4] {9, 1, 9, 4}"},
+       {{"sorted", 0}},
+       {"i32[3] {9, 1, 4}", "i64[3] {0, 1, 3}", "i64[4] {0, 1, 0, 2}",
+        "i64[3] {2, 1, 1}"}},
+      {"Pad",
+       {kMatrix, "i64[4] {0, -1, 1, 1}"},
+       {},
+       {"f32[3, 3] {2, 3, 0, 5, 6, 0, 0, 0, 0}"}},
+      {"Pad",
+       {kSignal, "i64[6] {0, 0, -1, 0, 0, 2}"},
+       {{"mode", "wrap"}},
+       {"f32[1, 1, 5] {2, 3, 4, 2, 3}"}},
+  });
+}
+
+TEST(OperatorsTest, SamplingAndSignals) {
+  CheckStatic({
+      {"GridSample",
+       {"f32[1, 1, 2, 2] {1, 2, 3, 4}", "f32[1, 1, 2, 2] {0, 0, 2, -1}"},
+       {{"align_corners", 1}},
+       {"f32[1, 1, 1, 2] {2.5, 1}"}},
+      {"DFT",
+       {"f32[1, 4, 1] {1, 2, 3, 5}"},
+       {{"onesided", 1}},
+       {"f32[1, 3, 2] {11, 0, -2, 3, -3, 0}"}},
+      {"Col2Im",
+       {"f32[1, 2, 2] {1, 2, 3, 4}", "i64[1] {3}", "i64[1] {2}"},
+       {},
+       {"f32[1, 1, 3] {1, 5, 4}"}},
+  });
+}
+
+TEST(OperatorsTest, FusedByOnnxRuntime) {
+  CheckStatic({
+      {"com.microsoft.FusedMatMul",
+       {kMatrix, kMatrix},
+       {{"transB", 1}, {"alpha", 0.5}},
+       {"f32[2, 2] {7, 16, 16, 38.5}"}},
+      {"com.microsoft.FusedConv",
+       {kSignal, "f32[1, 1, 2] {3, -2}"},
+       {{"activation", "Relu"}},
+       {"f32[1, 1, 3] {0, 0, 1}"}},
+      {"com.microsoft.FusedGemm",
+       {"f32[1, 2] {1, -2}", "f32[2, 2] {1, 4, 1, 1}"},
+       {{"activation", "LeakyRelu"}, {"activation_alpha", 0.5}},
+       {"f32[1, 2] {-0.5, 2}"}},
+      {"com.microsoft.MultiHeadAttention",
+       {"f32[1, 2, 1] {0, 0}", "f32[1, 2, 1] {1, 2}", "f32[1, 2, 1] {4, 8}"},
+       {{"num_heads", 1}, {"unidirectional", 1}},
+       {"f32[1, 2, 1] {4, 6}"}},
+  });
 }
 
 TEST(OperatorsTest, Reductions) {

@@ -98,7 +98,7 @@ TEST(SerializeTest, NamesTheDamagedPart) {
     return ErrorOf(std::string(file).replace(position, 1, 1, byte));
   };
   EXPECT_THAT(with_byte(0, 'g'), HasSubstr("not a .firb file"));
-  EXPECT_THAT(with_byte(8, 3), HasSubstr("version 3, from a newer Ferrite"));
+  EXPECT_THAT(with_byte(8, 4), HasSubstr("version 4, from a newer Ferrite"));
   EXPECT_THAT(with_byte(24, 0), HasSubstr("header does not match"));
   EXPECT_THAT(with_byte(file.size() - 1, 0), HasSubstr("constant does not"));
 }

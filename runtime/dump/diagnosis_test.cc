@@ -34,11 +34,12 @@ struct Call {
   explicit Call(Dump given)
       : dump(std::move(given)),
         plan(*Schedule(dump.graph, Target::Cpu(8, 32), dump.options.schedule)),
-        trace{dump.sizes, dump.inputs} {
+        trace{dump.sizes} {
     RunFrom(0);
   }
 
   void RunFrom(int first) {
+    trace.inputs = dump.inputs;
     trace.results.resize(first);
     for (int step = first; step < std::ssize(plan.steps); ++step) {
       std::vector<Tensor> results;
@@ -159,7 +160,7 @@ TEST(DiagnosisTest, BlamesTheFirstWrongKernel) {
 TEST(DiagnosisTest, BlamesAKernelThatFaults) {
   Call call = ThreeKernels();
   call.trace.results.resize(1);
- call.trace.fault = "index out of range";
+  call.trace.fault = "index out of range";
   EXPECT_THAT((*FindWrongKernel(call.dump, call.plan, call.trace))->description,
               MatchesRegex("kernel 1 .* faults: index out of range"));
   EXPECT_THAT(

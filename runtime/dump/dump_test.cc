@@ -105,8 +105,8 @@ TEST(DumpTest, NamesTheCause) {
   file.back() ^= 1;
   EXPECT_THAT(ErrorOf(file),
               HasSubstr("output 'y' does not match its checksum"));
-  file[8] = 3;
-  EXPECT_THAT(ErrorOf(file), HasSubstr("version 3, from a newer Ferrite"));
+  file[8] = 4;
+  EXPECT_THAT(ErrorOf(file), HasSubstr("version 4, from a newer Ferrite"));
 }
 
 TEST(DumpTest, KeepsTheOptionsThatChooseKernels) {

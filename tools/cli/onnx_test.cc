@@ -70,8 +70,11 @@ TEST_F(OnnxTest, SaysWhatIsWrongWithACase) {
   EXPECT_THAT(Ferrite("replay case"),
               FieldsAre(2, HasSubstr("must be an ONNX test case"), _));
   Record(0, "f32[1, 3] {1, 2, 3}", "f32[1, 1] {6}");
-  EXPECT_THAT(Ferrite("replay case"),
-              FieldsAre(2, HasSubstr("input 'x' must be f32[n, 2]"), _));
+  EXPECT_THAT(
+      Ferrite("replay case"),
+      FieldsAre(2, HasSubstr("input 'x' is f32[n, 2], but is given f32[1, 3]"),
+                _));
+  Record(0, "f32[1, 2] {1, 2}", "f32[1, 1] {3}");
   std::filesystem::remove("case/test_data_set_0/output_0.pb");
   EXPECT_THAT(
       Ferrite("replay case"),

@@ -163,7 +163,7 @@ Operators FusedOperators() {
       {"com.microsoft.BiasGelu", 1, "FF", Gelu(false)},
       {"com.microsoft.DynamicQuantizeLSTM", 1, "Fii?F?i?F?F?FFiFi",
        DynamicQuantizeLstm},
-      {"com.microsoft.DynamicQuantizeMatMul", 1, "FIF|IF",
+      {"com.microsoft.DynamicQuantizeMatMul", 1, "FiF|iF",
        DynamicQuantizeMatMul},
       {"com.microsoft.EmbedLayerNormalization", 1, "i?iFF?FFF|ii",
        EmbedLayerNormalization},

@@ -301,7 +301,7 @@ TEST(CpuLibraryTest, HoldsAnOutputWhoseShapeDependsOnData) {
   };
   EXPECT_THAT(halve.GetResults(&results),
               Fails(FERRITE_INVALID_ARGUMENT, "run"));
-  ASSERT_THAT(run(100), IsOk());
+  ASSERT_THAT(run(5), IsOk());
   const int64_t before = allocations;
   const bool has_run = run(10).ok() && halve.GetResults(&results).ok();
   EXPECT_EQ(allocations - before, 0);

@@ -3,6 +3,8 @@
 They are translated only where nothing may be left to PyTorch.
 """
 
+from typing import Any
+
 from torch import fx
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
@@ -26,7 +28,7 @@ _LARGEST_INVERTED = 64
 def is_faster_in_pytorch(node: fx.Node) -> bool:
     name = operator_name(node)
     if name in triangular.DEFINITIONS:
-        matrix = fake(node.args[1 if name == "aten.triangular_solve" else 0])
+        matrix: Any = fx.map_arg(node.args, fake)[name == "aten.triangular_solve"]
         return not statically_known_true(matrix.shape[-1] <= _LARGEST_INVERTED)
     # Ferrite's loop over the groups would wait for a GPU at each.
     waits = name == grouped.NAME and fake(node).is_cuda

@@ -29,7 +29,7 @@ def _attention(
     mask_type: int | None = None,
 ) -> tuple[Tensor, Tensor]:
     q, k, v = (
-        F.linear(x, w, b).unflatten(-1, (heads, width // heads)).transpose(1, 2)
+        F.linear(x, w, b).view(*x.shape[:2], heads, width // heads).transpose(1, 2)
         for x, w, b in zip(
             (query, key, value), weight.chunk(3), bias.chunk(3), strict=True
         )

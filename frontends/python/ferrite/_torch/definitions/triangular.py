@@ -18,7 +18,7 @@ def _inverse(strict: Tensor) -> Tensor:
     blocks = strict.new_ones((*strict.shape[:-2], whole, 1, 1))
     while (side := blocks.shape[-1]) < whole:
         pairs = whole // side // 2
-        tiles = strict.unflatten(-1, (pairs, 2, side)).unflatten(-4, (pairs, 2, side))
+        tiles = strict.reshape(*strict.shape[:-2], *(pairs, 2, side) * 2)
         between = tiles[..., 1, :, :, 0, :].diagonal(0, -4, -2).movedim(-1, -3)
         upper, lower = blocks[..., ::2, :, :], blocks[..., 1::2, :, :]
         corner = -(lower @ between @ upper)
