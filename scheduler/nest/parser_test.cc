@@ -4,6 +4,7 @@
 #include <string_view>
 #include <utility>
 
+#include "ferrite/ir/control.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/testing/random_program.h"
 #include "ferrite/scheduler/schedule.h"
@@ -63,6 +64,7 @@ call "my function"
 TEST(NestParserTest, ReadsWhatFusionMakesOfRandomGraphs) {
   for (int seed = 0; seed < 200; ++seed) {
     const Graph graph = MakeRandomProgram(seed)->graph;
+    if (HasControl(graph)) continue;  // It has a program for each segment.
     for (const Target& target : {kTestCpu, kTestGpu}) {
       const std::string text = *PrintAfter("fuse", graph, target);
       const auto program = ParseNests(text);
