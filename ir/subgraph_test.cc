@@ -72,7 +72,7 @@ TEST(SubgraphTest, OneThatBreaksTheRulesIsRefusedWithTheReason) {
               refused("cannot divide integers"));
   EXPECT_THAT(ScanWith("(a: f32[], b: f32[]) { return for(a, body=graph (v: "
                        "f32[]) { return v + v }, count=2) }"),
-              refused("for"));
+              refused("control flow"));
 }
 
 TEST(SubgraphTest, AMalformedFunctionIsRefused) {

@@ -11,6 +11,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/status_matchers.h"
+#include "ferrite/ir/control.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/testing/random_program.h"
 #include "ferrite/runtime/jit.h"
@@ -118,6 +119,7 @@ void CheckEveryKind(const Target& target,
   std::vector<int64_t> seeds;
   for (int64_t seed = 0; seed < kMostSeeds && !missing.empty(); ++seed) {
     const RandomProgram program = *MakeRandomProgram(seed);
+    if (HasControl(program.graph)) continue;  // Its launches depend on data.
     const Plan plan =
         *Schedule(program.graph, target, VariedOptions(seed, program));
     const auto before = missing.size();

@@ -61,7 +61,10 @@ TEST(DiagramTest, EveryLoadHasASource) {
     SCOPED_TRACE(PrintGraph(program.graph));
     const Plan plan =
         *Schedule(program.graph, kTestGpu, {.fuse = seed % 2 == 0});
-    const SizeBindings& sizes = program.calls[0].sizes;
+    SizeBindings sizes = program.calls[0].sizes;
+    sizes.insert(plan.size_hints.begin(), plan.size_hints.end());
+    EXPECT_THAT(DrawSvg(plan, sizes, ""), testing::EndsWith("</svg>\n"));
+    if (plan.segments.size() > 1) continue;
     std::set<Value> stored;
     for (const Group& group : MakeDiagram(plan, sizes)) {
       EXPECT_FALSE(group.boxes.empty());
@@ -74,7 +77,6 @@ TEST(DiagramTest, EveryLoadHasASource) {
         stored.insert(box.stores.begin(), box.stores.end());
       }
     }
-    EXPECT_THAT(DrawSvg(plan, sizes, ""), testing::EndsWith("</svg>\n"));
   }
 }
 

@@ -50,17 +50,20 @@ def _run(
     bias = others.pop(0) if has_biases else None
 
     def step(*arguments: Tensor) -> list[Tensor]:
-        state, (given, weight, *rest) = arguments[: len(first)], arguments[len(first) :]
+        state, (now, weight, *rest) = arguments[: len(first)], arguments[len(first) :]
         recurrent = F.linear(state[0], weight, rest.pop(0) if has_biases else None)
-        new = cell(given, recurrent, state)
+        new = cell(now, recurrent, state)
         if rest:
             new[0] = F.linear(new[0], rest[0])
         return [*new, new[0].clone()]
 
-    start = [part.clone(memory_format=torch.contiguous_format) for part in first]
+    given = F.linear(x, of_input, bias)
     # A scan's operands must not share memory, as the weights do for cuDNN.
-    copies = tuple(x.clone() for x in (of_hidden, *others))
-    return list(scan_op(step, start, [F.linear(x, of_input, bias)], copies))
+    copies = tuple(weight.clone() for weight in (of_hidden, *others))
+    # In PyTorch 2.11, no gradient flows back through a state that starts without one.
+    zero = sum(operand[:0].sum() for operand in (given, *copies))
+    start = [(part + zero).contiguous() for part in first]
+    return list(scan_op(step, start, [given], copies))
 
 
 def _layers(op: OpOverload, cell: _Cell, *arguments: Any) -> Any:
