@@ -255,7 +255,7 @@ absl::StatusOr<std::string> PrintAfter(std::string_view phase,
     if (ended == phase) text += ToString(state);
     return absl::OkStatus();
   };
-  const absl::Status status =
+  absl::Status status =
       ScheduleObserved(graph, target, options, print).status();
   // What comes before a phase that fails is of most interest.
   if (text.empty() && !status.ok()) return status;

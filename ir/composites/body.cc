@@ -19,7 +19,7 @@ Body::Body(Call& call) : outer_(call.emitter()), emitter_(outer_.registry()) {
   emitter_.graph().name = "body";
 }
 
-const Expr& Body::Import(const Expr& expr) {
+Expr Body::Import(Expr expr) {
   expr.ForEachLeaf(
       [&](const Atom& size) { emitter_.sizes().Declare(size.name); });
   return expr;

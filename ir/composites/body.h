@@ -23,7 +23,7 @@ class Body {
   explicit Body(Call& call);
 
   // Makes the sizes in `expr` known within, and returns it.
-  const Expr& Import(const Expr& expr);
+  Expr Import(Expr expr);
 
   // Its sizes are imported.
   Var Input(const TensorType& type);

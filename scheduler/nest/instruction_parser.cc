@@ -231,7 +231,10 @@ class BodyParser {
 }  // namespace
 
 IndexParser::IndexParser(Lexer& lexer)
-    : parser_(lexer, builder_, [&lexer](int /*depth*/) { return lexer.Expected("a size"); }, /*depth=*/0) {
+    : parser_(
+          lexer, builder_,
+          [&lexer](int /*depth*/) { return lexer.Expected("a size"); },
+          /*depth=*/0) {
   parser_.set_declares_sizes(true);
 }
 

@@ -86,7 +86,7 @@ def test_derived_size(path):
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (Lambda(lambda x: x.nonzero().sum() + torch.linalg.inv(x)), "nonzero.*inv"),
+        (Lambda(lambda x: x.erfinv() + torch.linalg.inv(x)), "erfinv.*inv_ex"),
         (nn.BatchNorm1d(2), "is it in training mode"),
         (Lambda(lambda x: (x, 3)), "the result 3"),
     ],

@@ -219,6 +219,16 @@ def test_onnx(tmp_path):
     path = tmp_path / "model.onnx"
     path.write_bytes(onnx_model(b"Neg"))
     np.testing.assert_array_equal(ferrite.load(path)(x=X[1])[0], -X[1])
-    path.write_bytes(onnx_model(b"NonZero"))
-    with pytest.raises(ferrite.Unsupported, match="unsupported operators: NonZero"):
+    path.write_bytes(onnx_model(b"Det"))
+    with pytest.raises(ferrite.Unsupported, match="unsupported operators: Det"):
         ferrite.load(path)
+
+
+def test_sizes_and_inputs_can_be_fixed(tmp_path):
+    path = tmp_path / "f.fir"
+    path.write_text("graph f(x: f32[n], k: f32[]) { return masked_select(x, x > k) }")
+    program = ferrite.load(path, fixed={"n": 3, "k": np.array(2, np.float32)})
+    assert program.inputs == [("x", "f32[3]")]
+    np.testing.assert_array_equal(program([3, 1, 5])[0], [3, 5])
+    with pytest.raises(ValueError, match="'m'"):
+        ferrite.load(path, fixed={"m": 3})

@@ -141,8 +141,8 @@ def test_a_kernel_that_breaks_its_promise_of_strides(compiled):
 
 
 def test_without_fallback_the_operator_is_named(compiled):
-    with pytest.raises(ferrite.Unsupported, match=r"aten\.nextafter.*aten\.lgamma"):
-        compiled(lambda x: x.nextafter(x).lgamma()).fast(torch.ones(2, 2))
+    with pytest.raises(ferrite.Unsupported, match=r"aten\.nextafter.*aten\.erfinv"):
+        compiled(lambda x: x.nextafter(x).erfinv()).fast(torch.ones(2, 2))
 
 
 def test_the_logger_tells_what_happened(caplog):

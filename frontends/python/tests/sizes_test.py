@@ -62,8 +62,8 @@ def test_a_size_from_float_arithmetic(compiled):
 
 
 def test_a_size_that_depends_on_data(compiled):
-    subject = compiled(lambda x: (x[x > 0] * 2).exp(), fallback=True)
+    subject = compiled(lambda x: (x[x > 0].erfinv() * 2).exp(), fallback=True)
     with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):
         for x in (torch.randn(20), -torch.ones(20)):
             subject.check(x)
-    assert subject.fallbacks == ["aten.index"]
+    assert subject.fallbacks == ["aten.erfinv"]
