@@ -114,7 +114,7 @@ def test_special_functions(compiled, device):
     compiled(functions).check(x, rtol=1e-9, atol=1e-13)
 
 
-def test_a_faster_kernel_of_pytorchs_is_kept(compiled):
+def test_pytorch_keeps_what_its_kernels_are_made_for(compiled):
     subject = compiled(lambda x: torch.fft.rfft(x.lgamma()).abs(), fallback=True)
     subject.check(torch.rand(8) + 1)
     assert subject.fallbacks == ["aten.lgamma", "aten._fft_r2c"]

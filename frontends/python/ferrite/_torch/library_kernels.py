@@ -1,4 +1,4 @@
-"""The operators that Ferrite can compute, but that lose to PyTorch's own kernels.
+"""The operators that Ferrite computes with more work than PyTorch's kernels do.
 
 They are translated only where nothing may be left to PyTorch.
 """
@@ -25,7 +25,7 @@ _ALWAYS = frozenset(
 _LARGEST_INVERTED = 64
 
 
-def is_faster_in_pytorch(node: fx.Node) -> bool:
+def suits_pytorch(node: fx.Node) -> bool:
     name = operator_name(node)
     if name in triangular.DEFINITIONS:
         matrix: Any = fx.map_arg(node.args, fake)[name == "aten.triangular_solve"]

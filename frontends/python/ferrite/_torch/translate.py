@@ -26,7 +26,7 @@ from ferrite._torch.data_sizes import is_data_size, read_integer
 from ferrite._torch.decompositions import Operation, expand, record
 from ferrite._torch.floats import FLOAT_CONSUMERS, float_value
 from ferrite._torch.forced import ForcedOperators
-from ferrite._torch.library_kernels import is_faster_in_pytorch
+from ferrite._torch.library_kernels import suits_pytorch
 from ferrite._torch.mutations import changes_input
 from ferrite._torch.nested_regions import inline_regions
 from ferrite._torch.nodes import fake, is_view, operator_name
@@ -58,7 +58,7 @@ class Role(enum.Enum):
 class PyTorch(enum.Enum):
     """What part PyTorch has in running a graph."""
 
-    WELCOME = enum.auto()  # It also keeps what it does faster.
+    WELCOME = enum.auto()  # It also keeps what its kernels are made for.
     SHUNNED = enum.auto()  # It gets only what Ferrite cannot do.
     ABSENT = enum.auto()  # as in an exported model, or a loop's body
 
@@ -165,8 +165,8 @@ class _Translator:
             raise Unsupported("no translation")
         if operator_name(node) in self._forced:
             raise Unsupported(FORCED)
-        if self._pytorch is PyTorch.WELCOME and is_faster_in_pytorch(node):
-            raise Unsupported("PyTorch's kernel is faster")
+        if self._pytorch is PyTorch.WELCOME and suits_pytorch(node):
+            raise Unsupported("PyTorch has a kernel made for it")
         if operator_name(node) in randoms.RULES and keys.KEY not in node.meta:
             raise Unsupported("it has a generator of its own, or is complex")
         if any(n.op != "get_attr" and fake(n) is None for n in node.all_input_nodes):
