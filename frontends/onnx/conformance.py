@@ -28,12 +28,11 @@ _TIMEOUT_SECONDS = 600
 _REFUSAL = re.compile(
     r"unsupported operators: .*|[^:\n]* not supported|must be known on import"
 )
-# The first take log(1 + tiny), but have the outputs and the zero tolerance of the
-# operator that they expand. The others expect the rounding errors of NumPy's FFT,
-# where the result is 0. No faithful run meets that, so they get the default.
-_TOO_STRICT = re.compile(
-    r"test_logsoftmax_small_log_probability_.*_expanded(_ver18)?|test_dft_inverse.*"
-)
+# These graphs take log(1 + tiny), but have the outputs and the zero tolerance of
+# the operator that they expand. No faithful run meets that, so they get the default.
+_TOO_STRICT = re.compile(r"test_logsoftmax_small_log_probability_.*_expanded(_ver18)?")
+# These expect a rounding error of NumPy's FFT, 1.9e-7, where the result is 0.
+_NOISY = ("test_dft_inverse", "test_dft_inverse_opset19")
 # These expect the very numbers of NumPy's generator, which ONNX does not specify.
 _RANDOM = re.compile(r"test_bernoulli.*|test_training_dropout(_default)?(_mask)?")
 # It expects the overhang of a last window to count as padding. The same case in
@@ -70,6 +69,8 @@ def _make_cases(folder: Path, patterns: list[str]) -> list[Path]:
 def _tolerance_flags(case: Path) -> list[str]:
     if _TOO_STRICT.fullmatch(case.name):
         return []
+    if case.name in _NOISY:
+        return ["--atol=1e-6"]
     return [f"--atol={json.loads((case / 'data.json').read_text())['atol']}"]
 
 
