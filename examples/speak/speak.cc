@@ -19,7 +19,7 @@ namespace {
 
 constexpr int kSamplesPerSecond = 22050;
 // The noise of the sound, the length of a phoneme, and the noise of that.
-constexpr float kScales[] = {0.667f, 1.0f, 0.8f};
+constexpr float kScales[] = {0.667f, 1.0f, 0.333f};
 
 void WriteInteger(int64_t value, int bytes, std::ostream& out) {
   for (int i = 0; i < bytes; ++i) out.put(static_cast<char>(value >> 8 * i));
