@@ -24,9 +24,8 @@ def _bag_of_each(ids: Value, offsets: Value) -> Term:
     return call("sub", call("cumsum", starts), 1)
 
 
-def _places(ids: Value, offsets: Value, bags: int, padding: int) -> Term:
+def _places(ids: Value, places: Term, bags: int, padding: int) -> Term:
     """Each id's bag. One bag more takes those that do not count."""
-    places = _bag_of_each(ids, offsets)
     return (
         call("where", call("eq", ids, padding), bags, places)
         if padding >= 0
@@ -79,7 +78,8 @@ def _forward(
     padding_idx: int = -1,
 ) -> list[Term]:
     (bags, width), wide = outs[0].shape, widened(table.dtype)
-    places = _places(ids, offsets, bags, padding_idx)
+    bag_of_each = _bag_of_each(ids, offsets)
+    places = _places(ids, bag_of_each, bags, padding_idx)
     sizes = count_each(places, bags)
     rows = call("cast", call("embedding", table, ids), dtype=wide)
     if per_sample_weights is not None:
@@ -95,7 +95,7 @@ def _forward(
         result = call("scatter_add", zeros, rows, places, axes=[0])
     if mode == _MEAN:
         result = call("div", result, _column(call("maximum", sizes, 1)))
-    saved = result, _bag_of_each(ids, offsets), sizes, winners
+    saved = result, bag_of_each, sizes, winners
     return [
         call("cast", call("slice", x, stop=out.shape[0]), dtype=out.dtype)
         for x, out in zip(saved, outs, strict=True)
@@ -121,7 +121,7 @@ def _backward(
         raise Unsupported("it scales its gradient by frequency")
     bags, wide = grad.shape[0], widened(out.dtype)
     zeros = call("full", shape=out.shape, value=0, dtype=wide)
-    places = _places(ids, offsets, bags, padding_idx)
+    places = _places(ids, _bag_of_each(ids, offsets), bags, padding_idx)
     counts = _column(call("slice", count_each(places, bags), stop=bags))
     shares = call("where", call("gt", counts, 0), cast(grad, wide), 0)
     if mode == _MAX:
@@ -148,7 +148,7 @@ def _weights_backward(
     mode: int,
     padding_idx: int = -1,
 ) -> Term:
-    places = _places(ids, offsets, grad.shape[0], padding_idx)
+    places = _places(ids, _bag_of_each(ids, offsets), grad.shape[0], padding_idx)
     shares = call("embedding", _with_row(cast(grad, widened(out.dtype)), 0), places)
     products = call("mul", shares, call("embedding", table, ids))
     return call("cast", call("sum", products, axis=1), dtype=out.dtype)

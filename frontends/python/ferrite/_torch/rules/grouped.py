@@ -25,6 +25,10 @@ def _transposed(x: Value) -> Value:
     return Value(call("transpose", x), x.dtype, (*x.shape[:-2], *x.shape[:-3:-1]))
 
 
+def _rows(x: Parameter, start: sympy.Expr, count: sympy.Expr) -> Term:
+    return call("window", x, start=[start, 0], step=[1, 1], shape=[count, x.shape[1]])
+
+
 class _Groups:
     """A loop's body, in which a group has `count` positions from `start` on."""
 
@@ -39,13 +43,8 @@ class _Groups:
         count = call("sub", end, start)
         self._reads = read_size(start, self.start), read_size(count, self.count)
 
-    def rows(
-        self, x: Parameter, start: sympy.Expr = None, count: sympy.Expr = None
-    ) -> Term:
-        if start is None:
-            start, count = self.start, self.count
-        shape = [count, x.shape[1]]
-        return call("window", x, start=[start, 0], step=[1, 1], shape=shape)
+    def rows(self, x: Parameter) -> Term:
+        return _rows(x, self.start, self.count)
 
     def repeat(self, result: Term, carried: int) -> Term:
         return call(
@@ -67,8 +66,8 @@ def _by_rows(a: Value, b: Value, ends: Value, dtype: torch.dtype) -> Term:
     matrix = call("select_index", right, axis=0, index=groups.index)
     product = call("matmul", groups.rows(left), matrix, dtype=dtype)
     end = groups.start + groups.count
-    earlier = groups.rows(old, sympy.S.Zero, groups.start)
-    later = groups.rows(old, end, sympy.sympify(shape[0]) - end)
+    earlier = _rows(old, sympy.S.Zero, groups.start)
+    later = _rows(old, end, sympy.sympify(shape[0]) - end)
     return groups.repeat(call("concat", earlier, product, later), carried=1)
 
 
