@@ -2,47 +2,41 @@
 
 import enum
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
 
 import torch
 from torch import Tensor, fx
 from torch._ops import OpOverload
-from torch._subclasses.fake_tensor import FakeTensor, unset_fake_temporarily
 from torch.fx.experimental.symbolic_shapes import (
     GuardOnDataDependentSymNode,
-    statically_known_true,
 )
-from torch.utils._pytree import tree_leaves, tree_map_only
 
 from ferrite._errors import Unsupported
 from ferrite._report import Fallback
-from ferrite._torch import control, flex, keys, terms
+from ferrite._torch import control, higher_order, keys, terms
 from ferrite._torch.addressing import depend_on_copied_storage
-from ferrite._torch.combiners import translate_scan
 from ferrite._torch.data_sizes import is_data_size, read_integer
-from ferrite._torch.decompositions import Operation, expand, record
-from ferrite._torch.floats import FLOAT_CONSUMERS, float_value
 from ferrite._torch.forced import ForcedOperators
 from ferrite._torch.library_kernels import suits_pytorch
 from ferrite._torch.mutations import changes_input
 from ferrite._torch.nested_regions import inline_regions
 from ferrite._torch.nodes import fake, is_view, operator_name
-from ferrite._torch.refusals import check_accepted
-from ferrite._torch.rules import RULES, attention, complexes, randoms
-from ferrite._torch.sizes import Sizes, is_strided
-from ferrite._torch.terms import Constant, Term, Value
+from ferrite._torch.operations import (
+    constant,
+    needed_results,
+    operator_terms,
+    tensors_in,
+)
+from ferrite._torch.rules import randoms
+from ferrite._torch.sizes import Sizes
+from ferrite._torch.terms import Term
 
 # The reasons for the fallbacks that are allowed even with fallback=False.
 FORCED = "force_fallback asks for it"
 COLLECTIVE = "it communicates between processes"
 
-_MAX_RANK = 16
 _OLDEST_GPU = (8, 0)
-# Larger constants are passed as inputs, which keeps the text short.
-_MAX_CONSTANT_ELEMENTS = 256
 _COLLECTIVES = ("_c10d_functional.", "c10d_functional.", "c10d.")
 _COPIES = ("aten.lift_fresh_copy", "aten._to_copy", "prims.convert_element_type")
 
@@ -94,17 +88,6 @@ def translate(
     return translator.translations
 
 
-def _results(node: fx.Node) -> Any:
-    """The part of `fake(node)` that a rule has to give."""
-    is_attention = operator_name(node) in attention.CUDA_FORWARD
-    if not is_attention and operator_name(node) not in control.RULES:
-        return fake(node)
-    used = {user.args[1] for user in node.users if user.users}
-    if is_attention:
-        used.add(0)
-    return [x if index in used else None for index, x in enumerate(fake(node))]
-
-
 class _Translator:
     def __init__(
         self,
@@ -137,7 +120,7 @@ class _Translator:
     def _translate(self, node: fx.Node) -> Translation:
         if node.op == "get_attr":
             data = operator.attrgetter(str(node.target))(self._module)
-            return Translation(Role.PYTORCH, [], [_constant(data)], is_literal=True)
+            return Translation(Role.PYTORCH, [], [constant(data)], is_literal=True)
         if node.op != "call_function" or keys.DRAWS_KEYS in node.meta:
             return Translation(Role.PYTORCH, node.all_input_nodes)
         if changes_input(node):
@@ -157,11 +140,9 @@ class _Translator:
             raise Unsupported("as_strided may read around its result")
         if operator_name(node).startswith(_COLLECTIVES):
             raise Unsupported(COLLECTIVE)
-        higher = {"associative_scan": self._scan_terms, flex.NAME: self._flex_terms}
-        higher |= dict.fromkeys(control.RULES, self._control_terms)
-        to_terms = higher.get(operator_name(node), _terms)
-        is_known = to_terms is not _terms or isinstance(node.target, OpOverload)
-        if not is_known or not _tensors(fake(node)):
+        takes_functions = operator_name(node) in higher_order.NAMES
+        is_known = takes_functions or isinstance(node.target, OpOverload)
+        if not is_known or not tensors_in(fake(node)):
             raise Unsupported("no translation")
         if operator_name(node) in self._forced:
             raise Unsupported(FORCED)
@@ -173,8 +154,13 @@ class _Translator:
             raise Unsupported("an operand's type is unknown")
         self._check_conjugates(node)
         if self._runs_here:
-            _check_gpus(_tensors(fake(node)))
-        return self._place(node, to_terms(node))
+            _check_gpus(tensors_in(fake(node)))
+        if not takes_functions:
+            return self._place(node, operator_terms(node))
+        is_read = (x.users for x in node.users if is_data_size(fake(x)))
+        if self._pytorch is not PyTorch.ABSENT and any(is_read):
+            raise Unsupported("it gives an integer that is no tensor")
+        return self._place(node, higher_order.higher_order_terms(node, self._subgraph))
 
     def _check_conjugates(self, node: fx.Node) -> None:
         """Memory holds the conjugate of such a tensor, so only a view may be one."""
@@ -185,54 +171,8 @@ class _Translator:
         ]
         if not is_view(node):
             in_memory.append(node)
-        if any(x.is_conj() for x in _tensors([fake(n) for n in in_memory])):
+        if any(x.is_conj() for x in tensors_in([fake(n) for n in in_memory])):
             raise Unsupported("a tensor is conjugated lazily")
-
-    def _scan_terms(self, node: fx.Node) -> Sequence[Term]:
-        arguments: Any = node.args
-        combiner, operands, captured = arguments
-        for operand in operands:
-            _check_supported(fake(operand))
-            if fake(operand).is_complex():
-                raise Unsupported("Ferrite lacks it for complex numbers")
-        module = operator.attrgetter(combiner.target)(self._module)
-        return translate_scan(module, operands, captured, _apply)
-
-    def _flex_terms(self, node: fx.Node) -> Sequence[Term]:
-        known: dict[Tensor, Term] = {}
-
-        def resolve(operand: fx.Node) -> Any:
-            if operand.op == "get_attr" and not isinstance(fake(operand), Tensor):
-                return operator.attrgetter(str(operand.target))(self._module)
-            if isinstance(value := _distinct(fake(operand)), Tensor):
-                _check_supported(value)
-                known[value] = operand
-            return value
-
-        def trace(function: Callable[..., Tensor], args: Sequence[Any]) -> Term:
-            steps, result = record(partial(function, *args), args)
-            _apply_steps(steps, known)
-            return known[result]
-
-        args: Any = fx.map_arg(node.args, resolve)
-        return flex.translate_flex(args, known, trace)[: len(fake(node))]
-
-    def _control_terms(self, node: fx.Node) -> Sequence[Term]:
-        def resolve(operand: fx.Node) -> Any:
-            if operand.op == "get_attr" and not isinstance(fake(operand), Tensor):
-                return self._subgraph(
-                    operator.attrgetter(str(operand.target))(self._module)
-                )
-            if not isinstance(x := fake(operand), Tensor):
-                return x
-            _check_supported(x)
-            return Value(operand, x.dtype, tuple(x.shape))
-
-        is_read = (x.users for x in node.users if is_data_size(fake(x)))
-        if self._pytorch is not PyTorch.ABSENT and any(is_read):
-            raise Unsupported("it gives an integer that is no tensor")
-        args: Any = fx.map_arg(node.args, resolve)
-        return control.RULES[operator_name(node)](fake(node), *args)
 
     def _subgraph(self, module: fx.GraphModule) -> control.Traced:
         inline_regions(module)
@@ -274,7 +214,7 @@ class _Translator:
         reads = [leaf for leaf in leaves if leaf.graph is node.graph]
         self._check_layouts(node, reads)
         needs = self._sizes.nodes(results, node.graph)
-        for x in _tensors([_results(node), *map(fake, reads)]):
+        for x in tensors_in([needed_results(node), *map(fake, reads)]):
             sizes = *x.shape, *x.stride()
             sources = (n for size in sizes for n in self._sizes.sources(size))
             needs += [n for n in sources if n.graph is node.graph]
@@ -299,7 +239,7 @@ class _Translator:
         return all(node in self.translations for node in nodes)
 
     def _check_layouts(self, node: fx.Node, reads: Sequence[fx.Node]) -> None:
-        results = _tensors(_results(node))
+        results = tensors_in(needed_results(node))
         if node.kwargs.get("pin_memory"):
             raise Unsupported("its result is in pinned memory")
         for operand in reads:
@@ -311,126 +251,16 @@ class _Translator:
                 raise Unsupported("it moves data between devices")
 
 
-def _terms(node: fx.Node) -> list[Term]:
-    assert isinstance(node.target, OpOverload)
-    # Each operand gets a tensor of its own, by which its term is found.
-    key = {"key": node.meta[keys.KEY]} if keys.KEY in node.meta else {}
-    operands = {n: _distinct(fake(n)) for n in (*node.all_input_nodes, *key.values())}
-    known: dict[Tensor, Term] = {
-        x: n for n, x in operands.items() if isinstance(x, Tensor)
-    }
-    args, kwargs = fx.map_arg((node.args, {**node.kwargs, **key}), operands.__getitem__)
-    operation = Operation(node.target, args, kwargs, _results(node))
-    check_accepted(operation)
-    return _apply(operation, known)
-
-
-def _apply(operation: Operation, known: dict[Tensor, Term]) -> list[Term]:
-    """Returns a term for each result, given those of the operands."""
-    args = list(operation.args)
-    if operation.name in FLOAT_CONSUMERS:
-        args[:2] = tree_map_only(torch.SymFloat, float_value, args[:2])
-    if operation.name in complexes.ARITHMETIC:
-        as_tensor = partial(complexes.scalar, operation.result.dtype)
-        args[:2] = tree_map_only(complex, as_tensor, args[:2])
-    items = tree_leaves((args, operation.kwargs, operation.result))
-    for item in items:
-        _check_supported(item)
-
-    if rule := RULES.get(operation.name):
-        _check_complex(operation, _tensors(items))
-        args, kwargs = tree_map_only(
-            Tensor, partial(_value, known), (args, operation.kwargs)
-        )
-        made = rule(operation.result, *args, **kwargs)
-        return list(made) if isinstance(made, Sequence) else [made]
-
-    return _apply_expansion(operation, known)
-
-
-def _apply_steps(steps: Sequence[Operation], known: dict[Tensor, Term]) -> None:
-    for step in steps:
-        try:
-            if outputs := _tensors(step.result):
-                made = (t for t in _apply(step, known) if t is not terms.UNUSED)
-                known.update(zip(outputs, made, strict=True))
-        except Unsupported as reason:
-            raise Unsupported(f"it needs {step.name} ({reason})") from None
-
-
-def _apply_expansion(operation: Operation, known: dict[Tensor, Term]) -> list[Term]:
-    steps, result = expand(operation)
-    _apply_steps(steps, known)
-    got, want = tree_leaves(result), tree_leaves(operation.result)
-    if len(got) != len(want) or not all(map(_has_same_shape, got, want)):
-        raise Unsupported("PyTorch's expansion gives results of another shape")
-    return [
-        terms.UNUSED
-        if expected is None
-        else terms.cast(_value(known, x), expected.dtype)
-        for x, expected in zip(got, want, strict=True)
-    ]
-
-
-def _value(known: Mapping[Tensor, Term], x: Tensor) -> Value:
-    term = known[x] if x in known else _constant(x)
-    return Value(term, x.dtype, tuple(x.shape), x)
-
-
-def _has_same_shape(got: Tensor | None, want: Tensor | None) -> bool:
-    if got is None or want is None:
-        return want is None
-    return got.ndim == want.ndim and all(
-        statically_known_true(a == b)
-        for a, b in zip(got.shape, want.shape, strict=True)
-    )
-
-
-def _check_supported(item: object) -> None:
-    match item:
-        case Tensor() if item.dtype not in terms.TYPE_NAMES:
-            raise Unsupported(f"Ferrite has no type {item.dtype}")
-        case Tensor() if not (item.is_cpu or (item.is_cuda and torch.version.cuda)):
-            raise Unsupported(f"Ferrite does not run on {item.device}")
-        case Tensor() if not is_strided(item) or item.is_neg() or item._is_zerotensor():
-            raise Unsupported("a tensor is not plain strided memory")
-        case Tensor() if item.ndim > _MAX_RANK:
-            raise Unsupported(f"a tensor has more than {_MAX_RANK} axes")
-        case torch.SymFloat() | torch.SymBool():
-            raise Unsupported("an argument is a symbolic float or bool")
-        case complex():
-            raise Unsupported("an argument is a complex number")
-        case int() if item >= 2**63:
-            raise Unsupported("an argument does not fit in 64 signed bits")
-
-
 def _check_gpus(tensors: Sequence[Tensor]) -> None:
     for device in {x.device for x in tensors if x.is_cuda and torch.version.cuda}:
         if torch.cuda.get_device_capability(device) < _OLDEST_GPU:
             raise Unsupported(f"{device} is older than compute capability 8.0")
 
 
-def _check_complex(operation: Operation, tensors: Sequence[Tensor]) -> None:
-    if not any(x.is_complex() for x in tensors):
-        return
-    if operation.name not in complexes.TAKE_COMPLEX or (
-        operation.name in complexes.ACCUMULATIONS and not operation.result.is_complex()
-    ):
-        raise Unsupported("Ferrite lacks it for complex numbers")
-
-
-def _constant(data: object) -> Constant:
-    if not isinstance(data, Tensor) or isinstance(data, FakeTensor):
-        raise Unsupported("a constant's value is unknown")
-    _check_supported(data)
-    if data.numel() > _MAX_CONSTANT_ELEMENTS or data.is_complex():
-        raise Unsupported("a constant is complex, or too large to write out")
-    with unset_fake_temporarily():
-        return Constant(data.dtype, tuple(data.shape), tuple(data.flatten().tolist()))
-
-
 def _left_to_pytorch(node: fx.Node, reason: str) -> Translation:
-    computes = node.op == "call_function" and _tensors(fake(node)) and not is_view(node)
+    computes = (
+        node.op == "call_function" and tensors_in(fake(node)) and not is_view(node)
+    )
     fallback = Fallback(operator_name(node), reason) if computes else None
     return Translation(Role.PYTORCH, node.all_input_nodes, fallback=fallback)
 
@@ -445,11 +275,3 @@ def _is_pure_integer(node: fx.Node) -> bool:
     return not isinstance(node.target, OpOverload) or operator_name(node).startswith(
         "aten.sym_"
     )
-
-
-def _distinct(value: Any) -> Any:
-    return value.detach() if isinstance(value, Tensor) else value
-
-
-def _tensors(value: object) -> list[Tensor]:
-    return [leaf for leaf in tree_leaves(value) if isinstance(leaf, Tensor)]
