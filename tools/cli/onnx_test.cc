@@ -52,6 +52,25 @@ TEST_F(OnnxTest, CommandsTakeAModel) {
               FieldsAre(2, "", HasSubstr("depends on the elements of 'axes'")));
 }
 
+TEST_F(OnnxTest, SizesAndInputsCanBeFixed) {
+  Write("axes.fir", "graph g() { return axes: i64[1] {1} }");
+  ASSERT_EQ(Ferrite("run axes.fir -o .").status, 0);
+  EXPECT_THAT(Ferrite("explain case/model.onnx --constant axes=axes.npy"),
+              Prints("output y: f32[n, 1]"));
+  EXPECT_THAT(
+      Ferrite("explain case/model.onnx --constant axes=axes.npy --fix n=5"),
+      Prints("output y: f32[5, 1]"));
+}
+
+TEST_F(OnnxTest, ExamplesSayWhichExtentBroadcasts) {
+  Write("m.onnx",
+        Serialize(onnx::MakeModel(17, "a: f32[m], b: f32[n]",
+                                  {onnx::MakeStep("y = Add(a, b)")}, {"y"})));
+  EXPECT_THAT(Ferrite("run m.onnx --size m=1 --size n=3 --example a=1 "
+                      "--example b=3 --check"),
+              Prints("check y: ok"));
+}
+
 TEST_F(OnnxTest, ReplaysEachDataSet) {
   Record(0, "f32[2, 2] {1, 2, 3, 4}", "f32[2, 1] {3, 7}");
   EXPECT_THAT(Ferrite("replay case"), Prints("agrees with the recorded call"));

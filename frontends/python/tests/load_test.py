@@ -206,13 +206,24 @@ def message(*fields):
     )
 
 
-def onnx_model(operator):
-    """y = operator(x: f32[n]), in opset 17."""
-    shape = message((1, message((2, b"n"))))
-    x = message((1, b"x"), (2, message((1, message((1, 1), (2, shape))))))
-    node = message((1, b"x"), (2, b"y"), (4, operator))
-    graph = message((1, node), (11, x), (12, message((1, b"y"))))
+def onnx_model(operator, **sizes):
+    """y = operator(x: f32[n]), or of inputs with these sizes, in opset 17."""
+    sizes = {k.encode(): n for k, n in (sizes or {"x": b"n"}).items()}
+    inputs = []
+    for name, size in sizes.items():
+        tensor = message((1, 1), (2, message((1, message((2, size))))))
+        inputs.append((11, message((1, name), (2, message((1, tensor))))))
+    node = message(*((1, name) for name in sizes), (2, b"y"), (4, operator))
+    graph = message((1, node), *inputs, (12, message((1, b"y"))))
     return message((7, graph), (8, message((2, 17))))
+
+
+def test_onnx_is_imported_again_for_an_extent_that_broadcasts(tmp_path):
+    path = tmp_path / "model.onnx"
+    path.write_bytes(onnx_model(b"Sub", a=b"m", b=b"n"))
+    program, row = ferrite.load(path), X[1]
+    for a, b in (row, X[2]), (row[:1], row), (row, row[:1]), (X[0], row):
+        np.testing.assert_array_equal(program(a, b)[0], a - b)
 
 
 def test_onnx(tmp_path):
