@@ -48,6 +48,7 @@ struct MapEntry {
   int buffer = 0;            // among the kernel's
   std::array<int, 3> sizes;  // as Callback::tma_sizes
   int box_lines = 0;
+  int element_bytes = 0;
 };
 
 // How to launch one kernel.

@@ -18,6 +18,7 @@
 #include "ferrite/codegen_gpu/pointwise_emitter.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
+#include "ferrite/ir/ranges.h"
 #include "ferrite/scheduler/plan/callback.h"
 #include "ferrite/scheduler/plan/code.h"
 #include "ferrite/scheduler/plan/convolution_kernel.h"
@@ -51,7 +52,8 @@ class TemplateWriter {
       absl::StrAppend(&parameters, ", const FERRITE_IN_PLACE TensorMap map",
                       entry_.maps.size());
       entry_.maps.push_back({YieldedLoad(callback)->buffer, *callback.tma_sizes,
-                             BoxLines(callback)});
+                             BoxLines(callback),
+                             ByteSize(Yielded(callback).type)});
     }
     out.Line("FERRITE_KERNEL(", tiling_.threads, ", ", tiling_.resident_blocks,
              ")");
@@ -60,7 +62,7 @@ class TemplateWriter {
     out.Open(symbol, "(", parameters, ")");
     DeclareSizes(kernel, aligned, out);
     if (kernel.check_count == 0) return;
-    if (may_use_wgmma && ByteSize(kernel.operand_type()) == 2)
+    if (may_use_wgmma && kernel.suits_tensor_cores())
       entry_.assertion = symbol + "_assertion";
     out.Line("Faults<", Boolean(entry_.assertion.empty()), "> faults(checks);");
   }
@@ -82,8 +84,11 @@ class TemplateWriter {
               absl::StrJoin(EmitShape(kernel_.shape), "), Index("), ")};");
   }
 
-  void WriteKeyFunction(std::string_view name, const Expr& key) {
-    out_.Line(EmitKeyFunction(kernel_.shape, name, key, "Index"));
+  // For attention and back-to-back GEMMs.
+  void WriteMask() {
+    out_.Line("const auto mask = ", kernel_.Has(Role::kVisible)
+                                        ? "MakeBlockMask(block_kinds, visible);"
+                                        : "NoMask();");
   }
 
   // Such as "GemmTemplate<F32, BlockShape{64, 64, 32, 6}, Index>", with
@@ -91,9 +96,9 @@ class TemplateWriter {
   std::string Type(std::string_view name,
                    std::string_view parameters = "") const {
     const GemmTile& tile = tiling_.tile;
-    return StrCat(name, "<", TypeName(kernel_.operand_type()), ", BlockShape{",
-                  tile.m, ", ", tile.n, ", ", tile.k, ", ", tiling_.stages,
-                  "}, ", parameters, parameters.empty() ? "" : ", ", "Index>");
+    return StrCat(name, "<", Factors(), ", BlockShape{", tile.m, ", ", tile.n,
+                  ", ", tile.k, ", ", tiling_.stages, "}, ", parameters,
+                  parameters.empty() ? "" : ", ", "Index>");
   }
 
   // Those of attention and of a back-to-back GEMM.
@@ -114,6 +119,15 @@ class TemplateWriter {
   }
 
  private:
+  // As device/fragment.h names them.
+  std::string Factors() const {
+    if (kernel_.is_tf32) return "Tf32";
+    const DType type = kernel_.operand_type();
+    if (ByteSize(type) > 1) return std::string(TypeName(type));
+    return StrCat("Bytes<", TypeName(type), ", ",
+                  TypeName(Yielded(kernel_[Role::kB]).type), ">");
+  }
+
   bool TakesGiven(const Callback& callback) const {
     return callback.role >= Role::kScores ||
            (callback.role == Role::kA && kernel_.Has(Role::kRowTerms));
@@ -132,19 +146,26 @@ class TemplateWriter {
   }
 
   void WriteTmaOperand(const Callback& prologue, int map) {
-    out_.Line(
-        "const auto ", Name(prologue.role), " = MakeTmaOperand<",
-        Boolean(prologue.transposed), ">(map", map,
-        ", [&](Index i0) -> Index { return ",
-        EmitIndex(OriginOf(*YieldedLoad(prologue)), prologue.loops.ranges()),
-        "; });");
+    const Expr line = Expr::Variable(1);
+    const Expr number =
+        prologue.tma_run == 0 ? line : Mod(line, prologue.tma_run);
+    const Expr origin = YieldedLoad(prologue)->index.Substitute(
+        std::vector<Expr>{Expr::Variable(0), line - number, 0});
+    const Ranges ranges = prologue.loops.ranges();
+    out_.Line("const auto ", Name(prologue.role), " = MakeTmaOperand<",
+              Boolean(prologue.transposed), ">(map", map,
+              ", [&](Index i0, Index i1) { return TmaLine<Index>{Index(",
+              EmitIndex(origin, ranges), "), Index(", EmitIndex(number, ranges),
+              ")}; });");
   }
 
   void WriteLambda(const Callback& callback) {
     const PointwiseEmitter emit(callback, callback.lanes, aligned_);
     const std::vector<Statement>& body = callback.body;
-    out_.Line("const auto ", Name(callback.role), " = MakeCallback<",
-              Boolean(callback.transposed),
+    const bool rounds = kernel_.is_tf32 && callback.role == Role::kB;
+    out_.Line("const auto ", Name(callback.role), " = ",
+              rounds ? "RoundedToTf32(" : "", "MakeCallback<",
+              Boolean(callback.transposed), ", ", callback.lanes,
               ">([&](Index i0, Index i1, Index i2,");
     out_.Open("    auto live",
               TakesGiven(callback) ? ", const auto& given" : "", ")");
@@ -152,8 +173,9 @@ class TemplateWriter {
       WriteCodes(callback, *callback.dequantization, emit);
       return out_.Close(");");
     }
-    const Statement* copied =
-        callback.direct && aligned_ ? YieldedLoad(callback) : nullptr;
+    const Statement* copied = callback.direct && aligned_ && !rounds
+                                  ? YieldedLoad(callback)
+                                  : nullptr;
     for (int value = 0; value < body.size(); ++value) {
       if (copied == nullptr ||
           (&body[value] != copied && body[value].opcode != Opcode::kYield))
@@ -168,7 +190,7 @@ class TemplateWriter {
                                 : StrCat(ValueName(copied->mask), "[0]"),
           "};");
     }
-    out_.Close(");");
+    out_.Close(rounds ? "));" : ");");
   }
 
   // Yields the loaded bits, and what the template needs to unpack them.
@@ -269,23 +291,23 @@ Entry WriteKernel(const AttentionKernel& kernel, const std::string& symbol,
                   bool aligned, SourceWriter& out) {
   TemplateWriter writer(kernel, symbol, aligned, out);
   writer.WriteCallbacks(kernel.scale);
+  writer.WriteMask();
   out.Line(EmitKeyLimit(kernel, "Index"));
   out.Line(writer.Type(kernel.pipeline() == nullptr ? "AttentionTemplate"
                                                     : "PipelinedAttention",
                        writer.FeatureParameters()),
            "(extents, ", kernel.features, ")");
-  return std::move(writer).Finish("Attend(limit, ");
+  return std::move(writer).Finish("Attend(limit, mask, ");
 }
 
 Entry WriteKernel(const BackToBackGemm& kernel, const std::string& symbol,
                   bool aligned, SourceWriter& out) {
   TemplateWriter writer(kernel, symbol, aligned, out);
   writer.WriteCallbacks();
-  writer.WriteKeyFunction("limit", kernel.key_limit);
-  writer.WriteKeyFunction("start", kernel.key_start);
+  writer.WriteMask();
   out.Line(writer.Type("BackToBackGemm", writer.FeatureParameters()),
            "(extents, ", kernel.features, ")");
-  return std::move(writer).Finish("Multiply(start, limit, ");
+  return std::move(writer).Finish("Multiply(mask, ");
 }
 
 }  // namespace ferrite::gpu

@@ -46,6 +46,10 @@ int FirstIndexOperand(const Node& node) {
   return node.primitive == Primitive::kScatter ? 2 : 0;
 }
 
+bool HasReducedPrecision(const Node& node) {
+  return node.attributes.contains("reduced_precision");
+}
+
 Shape DotShape(const Shape& a, const Shape& b) {
   Shape shape = a;
   for (size_t axis = 0; axis < shape.size(); ++axis) {

@@ -115,7 +115,8 @@ enum class Primitive : uint8_t {
   // dot(a, b, axes): the sum of a * b over `axes`, which ascend and stay with
   // extent 1. The operands have one type and one rank, and each stretches its
   // extents of 1 to the other's. The result is an AccumulatorType, in which the
-  // products are summed in any order, and need not be rounded.
+  // products are summed in any order, and need not be rounded. With
+  // reduced_precision, a product of floats may be off by one part in 1024.
   kDot,
   // softmax_dot(scores, values, axis), the core of attention: the dot along
   // `axis` of the values and the softmax of the scores, and then the two
@@ -196,6 +197,9 @@ bool IsContraction(const Node& node);
 // Where the indices start among the operands of a gather or a scatter; for any
 // other node, 0.
 int FirstIndexOperand(const Node& node);
+
+// True for a dot that has that attribute.
+bool HasReducedPrecision(const Node& node);
 
 // The shape to which both operands of a dot stretch.
 Shape DotShape(const Shape& a, const Shape& b);

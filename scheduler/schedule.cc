@@ -20,6 +20,7 @@
 #include "ferrite/scheduler/device_rules.h"
 #include "ferrite/scheduler/fuse/fusion.h"
 #include "ferrite/scheduler/fuse/overwrites.h"
+#include "ferrite/scheduler/gemm/block_sparsity.h"
 #include "ferrite/scheduler/gemm/depthwise.h"
 #include "ferrite/scheduler/gemm/flash_decoding.h"
 #include "ferrite/scheduler/gemm/flattening.h"
@@ -179,6 +180,7 @@ constexpr Phase kPhases[] = {
     {"unroll-small", Once<UnrollSmall>},
     {"thin-gemms", Once<MakeThin>},
     {"flatten-gemms", Once<FlattenContraction>},
+    {"tabulate-masks", Once<TabulateMask>},
     {"pack-constants", [](State& s) { PackConstants(s.variants, s.program); }},
     {"library-gemms", Once<PrepareForLibrary>},
     {"stage-operands", Once<StageSlowOperands>},

@@ -10,7 +10,10 @@
 #include "absl/strings/str_cat.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
+#include "ferrite/ir/interpreter/agreement.h"
+#include "ferrite/ir/interpreter/interpreter.h"
 #include "ferrite/ir/interpreter/random_inputs.h"
+#include "ferrite/ir/tensor.h"
 #include "ferrite/ir/testing/random_program.h"
 #include "ferrite/ir/text/parser.h"
 #include "ferrite/runtime/jit.h"
@@ -18,6 +21,7 @@
 #include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/scheduler/schedule.h"
 #include "ferrite/scheduler/target.h"
+#include "ferrite/tests/emulator/emulator.h"
 #include "ferrite/tests/harness.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -77,6 +81,47 @@ void EmulateCases(std::span<const Case> cases, const ScheduleOptions& options) {
                 return CheckOnEmulatedGpu(graph, calls, schedule,
                                           /*aligned=*/true);
               });
+}
+
+void CheckRoughly(std::span<const Case> cases, const Runner& run) {
+  ParallelFor(cases.size(), [&](int64_t i) {
+    const Graph graph = GraphOf(cases[i]);
+    for (const SizeBindings& sizes : cases[i].sizes) {
+      const Arguments call = {RandomInputs(graph, sizes).value(), sizes};
+      const std::vector<Tensor> got = run(graph, call, cases[i]),
+                                wanted = Interpret(graph, call.inputs, sizes)
+                                             .value();
+      const std::vector<Agreement> agreements =
+          CheckOutputs(graph, call.inputs, sizes, got, wanted).value();
+      for (const Agreement& agreement : agreements)
+        EXPECT_TRUE(agreement.agrees)
+            << cases[i].body << ": " << agreement.description;
+    }
+  });
+}
+
+Runner Compiled(const CompileOptions& options) {
+  return
+      [options](const Graph& graph, const Arguments& call, const Case& test) {
+        const Program program = Compile(graph, options).value();
+        EXPECT_THAT(Summarize(program.plan()), HasSubstr(test.mark));
+        return RunCarefully(program, call).value();
+      };
+}
+
+Runner OnSmallGpu(ForcedGemm form) {
+  return [form](const Graph& graph, const Arguments& call, const Case& test) {
+    Target small = Target::Hopper();
+    small.cores = 2;
+    const Plan plan = Schedule(graph, small, {.gemm = form}).value();
+    EXPECT_THAT(Summarize(plan), HasSubstr(test.mark));
+    if (form == ForcedGemm::kPipelined) {
+      EXPECT_THAT(Summarize(plan), HasSubstr("pipelined"));
+    }
+    return gpu::emulator::Program::Compile(plan, {})
+        ->Run(call.inputs, call.sizes)
+        .value();
+  };
 }
 
 }  // namespace ferrite

@@ -3,12 +3,15 @@
 #ifndef FERRITE_TESTS_CASES_H_
 #define FERRITE_TESTS_CASES_H_
 
+#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
+#include "ferrite/ir/tensor.h"
+#include "ferrite/ir/testing/random_program.h"
 #include "ferrite/runtime/compile_options.h"
 #include "ferrite/scheduler/options.h"
 
@@ -28,6 +31,17 @@ Graph GraphOf(const Case& test);
 void CheckCases(std::span<const Case> cases, const CompileOptions& options);
 void EmulateCases(std::span<const Case> cases,
                   const ScheduleOptions& options = {});
+
+// For cases whose roundings are not the interpreter's, such as attention in 16
+// bits. They are compared as the command does it, at each of their sizes.
+using Runner = std::function<std::vector<Tensor>(const Graph&, const Arguments&,
+                                                 const Case&)>;
+void CheckRoughly(std::span<const Case> cases, const Runner& run);
+
+// Both expect the case's mark. With two multiprocessors, each block of a
+// pipeline takes many tiles.
+Runner Compiled(const CompileOptions& options);
+Runner OnSmallGpu(ForcedGemm form);
 
 }  // namespace ferrite
 

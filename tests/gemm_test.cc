@@ -1,24 +1,15 @@
 // Matrix products and attention, against the interpreter.
 
-#include <cstddef>
-#include <cstdint>
-#include <functional>
 #include <span>
 #include <vector>
 
 #include "ferrite/ir/graph.h"
-#include "ferrite/ir/interpreter/agreement.h"
-#include "ferrite/ir/interpreter/interpreter.h"
-#include "ferrite/ir/interpreter/random_inputs.h"
 #include "ferrite/ir/tensor.h"
 #include "ferrite/ir/testing/random_program.h"
 #include "ferrite/runtime/jit.h"
 #include "ferrite/scheduler/options.h"
 #include "ferrite/scheduler/plan/plan.h"
-#include "ferrite/scheduler/schedule.h"
-#include "ferrite/scheduler/target.h"
 #include "ferrite/tests/cases.h"
-#include "ferrite/tests/emulator/emulator.h"
 #include "ferrite/tests/harness.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -240,23 +231,6 @@ TEST_P(GemmTest, AttentionInParts) {
   CheckCases(kLongContexts, Options({.gemm = ForcedGemm::kSplit}));
 }
 
-void CheckRoughly(std::span<const Case> cases,
-                  const std::function<std::vector<Tensor>(
-                      const Graph&, const Arguments&, const Case&)>& run) {
-  ParallelFor(cases.size(), [&](int64_t i) {
-    const Graph graph = GraphOf(cases[i]);
-    const Arguments call = {RandomInputs(graph, {}).value()};
-    const std::vector<Tensor> got = run(graph, call, cases[i]),
-                              wanted = Interpret(graph, call.inputs).value();
-    const std::vector<Agreement> agreements =
-        CheckOutputs(graph, call.inputs, {}, got, wanted).value();
-    for (const Agreement& agreement : agreements) {
-      EXPECT_TRUE(agreement.agrees)
-          << cases[i].body << ": " << agreement.description;
-    }
-  });
-}
-
 TEST_P(GemmTest, NarrowAttention) {
   for (const ForcedGemm form : {kTemplate, ForcedGemm::kPipelined}) {
     CheckRoughly(kNarrowAttention, [&](const Graph& graph,
@@ -278,31 +252,21 @@ TEST_P(GemmTest, BackToBackOnACpu) {
       {"q: f32[1, 4, 150, 24], k: f32[1, 2, 301, 24], g: f32[1, 4, 150, 24]",
        R"(y, l = attention_with_logsumexp(q, k, k, causal=true)
 dq, dk, dv, ds = attention_backward(q, k, k, g, y, l, causal=true)
-return dq, dk, dv)"},
+return dq, dk, dv)",
+       "back-to-back"},
       {"x: f32[100, 70], v: f32[75, 100], w: f32[120, 75]",
-       "return linear(1 / (1 + abs(linear(transpose(x), v))), w) + 1"},
+       "return linear(1 / (1 + abs(linear(transpose(x), v))), w) + 1",
+       "back-to-back"},
   };
-  CheckRoughly(kCases, [&](const Graph& graph, const Arguments& call,
-                           const Case&) {
-    const Program program =
-        Compile(graph, Options({.gemm = ForcedGemm::kPipelined})).value();
-    EXPECT_THAT(Summarize(program.plan()), testing::HasSubstr("back-to-back"));
-    return RunCarefully(program, call).value();
-  });
+  CheckRoughly(kCases, Compiled(Options({.gemm = ForcedGemm::kPipelined})));
 }
 
 TEST_P(GemmTest, InAGpusOtherForms) {
   if (GetParam() != "cuda") GTEST_SKIP() << "a CPU has one form";
   CheckCases(kPipelinedGemms, Options({.gemm = ForcedGemm::kPipelined}));
   CheckCases(kLongKs, Options({.gemm = ForcedGemm::kSplit}));
-  CheckRoughly(kBackToBackGemms, [&](const Graph& graph, const Arguments& call,
-                                     const Case&) {
-    return RunCarefully(
-               Compile(graph, Options({.gemm = ForcedGemm::kPipelined}))
-                   .value(),
-               call)
-        .value();
-  });
+  CheckRoughly(kBackToBackGemms,
+               Compiled(Options({.gemm = ForcedGemm::kPipelined})));
 }
 
 TEST_P(GemmTest, ByTheVendor) {
@@ -337,30 +301,16 @@ TEST(EmulatedGemmTest, Split) {
   EmulateCases(kLongContexts, {.gemm = ForcedGemm::kSplit});
 }
 
-// With two multiprocessors, each block takes many tiles.
-std::vector<Tensor> RunOnSmallGpu(const Graph& graph, const Arguments& call,
-                                  const Case& test) {
-  Target small = Target::Hopper();
-  small.cores = 2;
-  const Plan plan =
-      Schedule(graph, small, {.gemm = ForcedGemm::kPipelined}).value();
-  EXPECT_THAT(Summarize(plan), testing::AllOf(testing::HasSubstr("pipelined"),
-                                              testing::HasSubstr(test.mark)));
-  return gpu::emulator::Program::Compile(plan, {})
-      ->Run(call.inputs, {})
-      .value();
-}
-
 TEST(EmulatedGemmTest, LongPipelines) {
   const Case kCases[] = {
       {"a: bf16[1100, 136], w: bf16[192, 136]", "return linear(a, w)"},
       {"a: bf16[1100, 136], w: bf16[136, 189]", "return matmul(a, w)"},
       {"a: bf16[500, 584], w: bf16[584, 256]", "return gelu(matmul(a, w))"}};
-  CheckRoughly(kCases, RunOnSmallGpu);
-  CheckRoughly(kNarrowAttention, RunOnSmallGpu);
+  CheckRoughly(kCases, OnSmallGpu(ForcedGemm::kPipelined));
+  CheckRoughly(kNarrowAttention, OnSmallGpu(ForcedGemm::kPipelined));
 }
 TEST(EmulatedGemmTest, BackToBackGemms) {
-  CheckRoughly(kBackToBackGemms, RunOnSmallGpu);
+  CheckRoughly(kBackToBackGemms, OnSmallGpu(ForcedGemm::kPipelined));
 }
 TEST(EmulatedGemmTest, Attention) {
   EmulateCases(kAttention, {.gemm = kTemplate});

@@ -81,11 +81,12 @@ class AttendingRows {
     means_.Clear();
   }
 
-  // Turns the products with the keys from `first` on into weights.
-  template <typename ScoreCallback>
+  // Turns the products with the current keys of `walk` into weights.
+  template <typename ScoreCallback, typename Walk>
   FERRITE_INLINE void Weigh(Scores& scores, const ScoreCallback& callback,
-                            Index first) {
-    Modify(scores, callback, first);
+                            const Walk& walk) {
+    Modify(scores, callback, walk.key());
+    walk.Hide(scores, Lowest<Sum>());
     Sum shift[2], offset[2];
     FERRITE_UNROLL
     for (int half = 0; half < 2; ++half) {

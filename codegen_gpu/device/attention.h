@@ -9,6 +9,7 @@
 #include "ferrite/codegen_gpu/device/attending_rows.h"
 #include "ferrite/codegen_gpu/device/fragment.h"
 #include "ferrite/codegen_gpu/device/gemm.h"
+#include "ferrite/codegen_gpu/device/key_walk.h"
 #include "ferrite/codegen_gpu/device/machine.h"
 #include "ferrite/codegen_gpu/device/matrix_machine.h"
 #include "ferrite/codegen_gpu/device/operand_tile.h"
@@ -26,10 +27,10 @@ class AttentionTemplate {
 
   // A row sees the first `limit(batch, row)` keys.
   template <typename Queries, typename Values, typename Epilogue, typename Keys,
-            typename ScoreCallback, typename Limit>
-  FERRITE_INLINE void Attend(const Limit& limit, const Queries& queries,
-                             const Values& values, const Epilogue& epilogue,
-                             const Keys& keys,
+            typename ScoreCallback, typename Limit, typename Mask>
+  FERRITE_INLINE void Attend(const Limit& limit, const Mask& mask,
+                             const Queries& queries, const Values& values,
+                             const Epilogue& epilogue, const Keys& keys,
                              const ScoreCallback& score) const {
     using QueryTile =
         OperandTile<T, kBlock.m, kFeatures, Queries::kIsTransposed>;
@@ -41,42 +42,45 @@ class AttentionTemplate {
     const Index top = Index{down - 1 - BlockIndex() % down} * kBlock.m;
     const Sight<Limit, Index> sight = {limit, extents_, batch};
     const Index steps = sight.template Steps<kBlock.m, kBlock.k>(top);
+    KeyWalk<kBlock.m, kBlock.k, Mask, Index> walk(
+        mask, {extents_, batch, top, steps, WarpgroupTop()});
+    auto ahead = walk;
 
     U8* const memory = AlignedSharedMemory();
-    const auto stage = [&](Index step) {
+    const auto stage = [&](U32 turn) {
       return memory + QueryTile::kBytes +
-             static_cast<U32>(step) % kBlock.stages *
-                 (KeyTile::kBytes + ValueTile::kBytes);
+             turn % kBlock.stages * (KeyTile::kBytes + ValueTile::kBytes);
     };
-    const auto fill = [&](Index step) {
-      if (step < steps) {
-        const Stretch<Index> block = {step * kBlock.k, extents_.k};
-        KeyTile(stage(step))
+    const auto fill = [&](U32 turn) {
+      if (!ahead.is_done()) {
+        const Stretch<Index> block = {ahead.key(), extents_.k};
+        KeyTile(stage(turn))
             .template Fill<kThreads>(keys, batch, block, features_);
-        ValueTile(stage(step) + KeyTile::kBytes)
+        ValueTile(stage(turn) + KeyTile::kBytes)
             .template Fill<kThreads>(values, batch, {0, extents_.n}, block);
+        ahead.Next();
       }
       CommitCopies();
     };
 
     Rows rows(sight, top + WarpgroupTop());
-    if (steps > 0)
+    if (!walk.is_done())
       QueryTile(memory).template Fill<kThreads>(queries, batch,
                                                 {top, extents_.m}, features_);
     FERRITE_NO_UNROLL
-    for (int step = 0; step < kAhead; ++step) fill(step);
+    for (U32 turn = 0; turn < kAhead; ++turn) fill(turn);
     FERRITE_NO_UNROLL
-    for (Index step = 0; step < steps; ++step) {
+    for (U32 turn = 0; !walk.is_done(); walk.Next(), ++turn) {
       WaitForCopies<kAhead - 1>();
       Barrier();
       typename Rows::Scores scores;
-      scores.Multiply(QueryTile(memory), WarpgroupTop(), KeyTile(stage(step)),
+      scores.Multiply(QueryTile(memory), WarpgroupTop(), KeyTile(stage(turn)),
                       /*adds=*/false);
-      fill(step + kAhead);
+      fill(turn + kAhead);
       scores.Wait();
-      rows.Weigh(scores, score, step * kBlock.k);
+      rows.Weigh(scores, score, walk);
       rows.Rescale();
-      rows.Add(scores.AsOperand(), ValueTile(stage(step) + KeyTile::kBytes));
+      rows.Add(scores.AsOperand(), ValueTile(stage(turn) + KeyTile::kBytes));
       rows.Wait();
     }
     rows.Finish(score, epilogue);

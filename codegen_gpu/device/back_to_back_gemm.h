@@ -4,9 +4,9 @@
 #ifndef FERRITE_CODEGEN_GPU_DEVICE_BACK_TO_BACK_GEMM_H_
 #define FERRITE_CODEGEN_GPU_DEVICE_BACK_TO_BACK_GEMM_H_
 
-#include "ferrite/codegen_gpu/device/attending_rows.h"
 #include "ferrite/codegen_gpu/device/fragment.h"
 #include "ferrite/codegen_gpu/device/gemm.h"
+#include "ferrite/codegen_gpu/device/key_walk.h"
 #include "ferrite/codegen_gpu/device/operand_tile.h"
 #include "ferrite/codegen_gpu/device/pack.h"
 #include "ferrite/codegen_gpu/device/pipeline.h"
@@ -23,25 +23,22 @@ class BackToBackGemm {
   FERRITE_INLINE BackToBackGemm(Extents<Index> extents, Index features)
       : extents_(extents), features_{0, features} {}
 
-  // A row's scores are zeros before `start(batch, row)` and from `limit(batch,
-  // row)` on.
-  template <typename Start, typename Limit, typename Queries, typename Values,
-            typename Epilogue, typename Keys, typename ScoreCallback>
-  FERRITE_INLINE void Multiply(const Start& start, const Limit& limit,
-                               const Queries& queries, const Values& values,
-                               const Epilogue& epilogue, const Keys& keys,
+  // Scores are zeros where `mask` hides them.
+  template <typename Mask, typename Queries, typename Values, typename Epilogue,
+            typename Keys, typename ScoreCallback>
+  FERRITE_INLINE void Multiply(const Mask& mask, const Queries& queries,
+                               const Values& values, const Epilogue& epilogue,
+                               const Keys& keys,
                                const ScoreCallback& score) const {
-    Multiply<1>(start, limit, queries, values, epilogue, keys, score, queries,
-                keys);
+    Multiply<1>(mask, queries, values, epilogue, keys, score, queries, keys);
   }
 
-  template <int kDots = 2, typename Start, typename Limit, typename Queries,
-            typename Values, typename Epilogue, typename Keys,
-            typename ScoreCallback, typename OtherQueries, typename OtherKeys>
-  FERRITE_INLINE void Multiply(const Start& start, const Limit& limit,
-                               const Queries& queries, const Values& values,
-                               const Epilogue& epilogue, const Keys& keys,
-                               const ScoreCallback& score,
+  template <int kDots = 2, typename Mask, typename Queries, typename Values,
+            typename Epilogue, typename Keys, typename ScoreCallback,
+            typename OtherQueries, typename OtherKeys>
+  FERRITE_INLINE void Multiply(const Mask& mask, const Queries& queries,
+                               const Values& values, const Epilogue& epilogue,
+                               const Keys& keys, const ScoreCallback& score,
                                const OtherQueries& other_queries,
                                const OtherKeys& other_keys) const {
     // A stage of keys starts with the values.
@@ -53,6 +50,8 @@ class BackToBackGemm {
     using QueryRing = Ring<kQueryStages, kDots * kQueryBytes, kSupply>;
     using KeyRing =
         Ring<kBlock.stages, ValueTile::kBytes + kDots * kKeyBytes, kSupply>;
+    using Walk = KeyWalk<kBlock.m, kBlock.k, Mask, Index>;
+    const Index steps = (extents_.k + kBlock.k - 1) / kBlock.k;
     U8* const memory = AlignedSharedMemory();
     auto* const barriers =
         reinterpret_cast<U64*>(memory + QueryRing::kBytes + KeyRing::kBytes);
@@ -70,10 +69,10 @@ class BackToBackGemm {
           query_ring.Fetch(QueryTile<OtherQueries>(stage + kQueryBytes),
                            other_queries, batch, rows, features_);
       });
-      const Steps steps = StepsOf<kBlock.m>(start, limit, batch, top);
       FERRITE_NO_UNROLL
-      for (Index step = steps.begin; step < steps.end; ++step) {
-        const Stretch<Index> block = {step * kBlock.k, extents_.k};
+      for (Walk walk(mask, {extents_, batch, top, steps}); !walk.is_done();
+           walk.Next()) {
+        const Stretch<Index> block = {walk.key(), extents_.k};
         key_ring.Fill([&] {
           U8* const stage = key_ring.stage() + ValueTile::kBytes;
           key_ring.Fetch(KeyTile<Keys>(stage), keys, batch, block, features_);
@@ -87,15 +86,14 @@ class BackToBackGemm {
     };
 
     const auto use = [&](int first, Index batch, Index top) {
-      const Steps steps = StepsOf<kBlock.m>(start, limit, batch, top);
-      const Steps own =
-          StepsOf<kWarpgroupRows>(start, limit, batch, top + first);
+      Walk walk(mask, {extents_, batch, top, steps, first,
+                       top + first < extents_.m ? steps : 0});
       Sums sums;
       sums.Clear();
       U8* const asking = query_ring.Take();
       FERRITE_NO_UNROLL
-      for (Index step = steps.begin; step < steps.end; ++step) {
-        if (step < own.begin || step >= own.end) {
+      for (; !walk.is_done(); walk.Next()) {
+        if (!walk.is_own()) {
           key_ring.Pass();
           continue;
         }
@@ -111,7 +109,8 @@ class BackToBackGemm {
         }
         scores[0].Wait();
         Modify(scores[0], scores[kDots - 1], score,
-               {batch, top + first, step * kBlock.k});
+               {batch, top + first, walk.key()});
+        walk.Hide(scores[0], 0);
         sums.Add(scores[0].AsOperand(), ValueTile(stage - ValueTile::kBytes));
         sums.Wait();
         key_ring.Release();
@@ -139,53 +138,19 @@ class BackToBackGemm {
   using Sums = Fragment<T, kBlock.n>;
   static constexpr int kWarpgroups = kBlock.m / kWarpgroupRows;
 
-  struct Steps {
-    Index begin, end;
-  };
-
-  // The blocks of keys that any of kRows needs.
-  template <int kRows, typename Start, typename Limit>
-  FERRITE_INLINE Steps StepsOf(const Start& start, const Limit& limit,
-                               Index batch, Index top) const {
-    // The start is a limit too, if whole blocks are counted from the end.
-    Extents<Index> whole = extents_;
-    const Index count = (extents_.k + kBlock.k - 1) / kBlock.k;
-    whole.k = count * kBlock.k;
-    const auto after = [&](Index, Index row) {
-      return whole.k - start(batch, row);
-    };
-    return {count - Sight<decltype(after), Index>{after, whole, batch}
-                        .template Steps<kRows, kBlock.k>(top),
-            Sight<Limit, Index>{limit, extents_, batch}
-                .template Steps<kRows, kBlock.k>(top)};
-  }
-
   template <typename ScoreCallback>
   FERRITE_INLINE void Modify(Scores& scores, const Scores& others,
                              const ScoreCallback& callback,
                              Corner<Index> corner) const {
-    const auto apply = [&](auto lanes_at) {
-      FERRITE_UNROLL
-      for (int i = 0; i < Scores::kCount; i += 2) {
-        const Index row = corner.row + Scores::Row(Scores::HalfOf(i));
-        const Index key = corner.column + Scores::Column(i);
-        const auto live = lanes_at(row, key);
-        const auto pair = callback.code(
-            corner.batch, row, key, live,
-            Given<F32, 2>{.value = {scores.sums[i], scores.sums[i + 1]},
-                          .other = {others.sums[i], others.sums[i + 1]}});
-        scores.sums[i] = live[0] ? pair[0] : 0;
-        scores.sums[i + 1] = live[1] ? pair[1] : 0;
-      }
-    };
-    if (corner.row + kWarpgroupRows <= extents_.m &&
-        corner.column + kBlock.k <= extents_.k) {
-      apply([](Index, Index) { return WholeLanes<2>{true}; });
-    } else {
-      apply([&](Index row, Index key) {
-        return LaneRange<2, Index>{0, extents_.k - key, row < extents_.m};
-      });
-    }
+    ForEachPair<Scores>(
+        corner, extents_, [&](int i, Index row, Index key, auto live) {
+          const auto pair = callback.code(
+              corner.batch, row, key, live,
+              Given<F32, 2>{.value = {scores.sums[i], scores.sums[i + 1]},
+                            .other = {others.sums[i], others.sums[i + 1]}});
+          scores.sums[i] = live[0] ? pair[0] : 0;
+          scores.sums[i + 1] = live[1] ? pair[1] : 0;
+        });
   }
 
   template <typename Epilogue>

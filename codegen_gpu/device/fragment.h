@@ -26,19 +26,40 @@ FERRITE_INLINE int WarpgroupTop() {
   return ThreadIndex() / kWarpgroupThreads * kWarpgroupRows;
 }
 
+// A template multiplies two operands of one type, or one of these two kinds.
+struct Tf32 {};
+template <typename A, typename B>
+struct Bytes {};
+
 template <typename T>
-struct SumOf {
-  using Type = T;
+struct Factors {
+  using A = T;
+  using B = T;
+  using Sum = T;
+  static constexpr bool kSuitCores = false;
+};
+template <typename Left, typename Right, typename Total>
+struct FactorsForCores {
+  using A = Left;
+  using B = Right;
+  using Sum = Total;
+  static constexpr bool kSuitCores = true;
 };
 template <Half T>
-struct SumOf<T> {
-  using Type = F32;
-};
+struct Factors<T> : FactorsForCores<T, T, F32> {};
+template <>
+struct Factors<Tf32> : FactorsForCores<F32, F32, F32> {};
+template <Quarter A, Quarter B>
+struct Factors<Bytes<A, B>> : FactorsForCores<A, B, F32> {};
+template <Integer A, Integer B>
+struct Factors<Bytes<A, B>> : FactorsForCores<A, B, I32> {};
 
 template <typename T>
 FERRITE_INLINE auto Widened(T x) {
-  if constexpr (Half<T>) {
+  if constexpr (Half<T> || Quarter<T>) {
     return Cast<F32>(Pack<T, 1>{x})[0];
+  } else if constexpr (sizeof(T) == 1) {
+    return I32{x};
   } else {
     return x;
   }
@@ -54,12 +75,16 @@ FERRITE_INLINE T MultiplyAdd(T a, T b, T c) {
   }
 }
 
-// Of operands of type T.
+// Of the Factors T.
 template <typename T, int kColumns>
 struct Fragment {
-  using Sum = typename SumOf<T>::Type;
+  using Sum = typename Factors<T>::Sum;
   static constexpr int kCount = kColumns / 2;
-  static constexpr TensorCores kOwnCores = Half<T> ? kCores : kNoCores;
+  static constexpr TensorCores kOwnCores =
+      !Factors<T>::kSuitCores ||
+              (Quarter<typename Factors<T>::A> && kCores == kMma)
+          ? kNoCores
+          : kCores;
 
   // Where sum i lies in the warpgroup's rows. HalfOf(i) is which of the two
   // rows.
@@ -78,23 +103,27 @@ struct Fragment {
 
   // Starts to add the product of two tiles, from row `top` of A, or
   // to become it. Until Wait, neither the tiles nor the sums may be touched.
-  template <typename A, typename B>
+  // Tensor cores truncate to TF32, which would bias the sums. So B has been
+  // rounded, and A is rounded here unless kIsRounded.
+  template <bool kIsRounded = false, typename A, typename B>
   FERRITE_INLINE void Multiply(const A& a, int top, const B& b, bool adds) {
 #ifdef __CUDACC__
-    if constexpr (kOwnCores == kWgmma) {
-      BeginWgmma();
-      FERRITE_UNROLL
-      for (int k = 0; k < A::kDeep; k += 16) {
-        Wgmma<T, A::kIsTransposed, B::kIsTransposed>(
-            sums, adds || k > 0, a.Describe(top, k), b.Describe(0, k));
-      }
-      return CommitWgmma();
-    } else if constexpr (kOwnCores == kMma) {
+    if constexpr (kOwnCores == kMma) {
       if (!adds) Clear();
       FERRITE_UNROLL
-      for (int k = 0; k < A::kDeep; k += 16)
-        AddByWarps(Matrices(a, top + WarpTop(), k), b, k);
-      return;
+      for (int k = 0; k < A::kDeep; k += kStep)
+        AddByWarps(RowsOfWarp(a, top, k), b, k);
+    } else if constexpr (kOwnCores == kWgmma && Quarter<Left>) {
+      if (!adds) Clear();
+      AddPromoted(a, top, b);
+    } else if constexpr (kOwnCores == kWgmma && kSame<T, Tf32> && !kIsRounded) {
+      if (!adds) Clear();
+      Add(Generate<A::kDeep / kStep>(
+              [&](int i) { return RowsOfWarp(a, top, i * kStep); }),
+          b);
+      Wait();
+    } else if constexpr (kOwnCores == kWgmma) {
+      StartWgmma(a, top, b, 0, adds);
     }
 #endif
     if constexpr (kOwnCores == kNoCores) {
@@ -140,12 +169,13 @@ struct Fragment {
         PinAll();
         BeginWgmma();
         FERRITE_UNROLL
-        for (int k = 0; k < kDepth; k += 16)
-          Wgmma<T, B::kIsTransposed>(sums, true, a[k / 16], b.Describe(0, k));
+        for (int k = 0; k < kDepth; k += kStep)
+          Wgmma<Left, B::kIsTransposed>(sums, true, a[k / kStep],
+                                        b.Describe(0, k));
         CommitWgmma();
       } else {
         FERRITE_UNROLL
-        for (int k = 0; k < kDepth; k += 16) AddByWarps(a[k / 16], b, k);
+        for (int k = 0; k < kDepth; k += kStep) AddByWarps(a[k / kStep], b, k);
       }
     }
 #endif
@@ -182,6 +212,13 @@ struct Fragment {
   Sum sums[kCount];
 
  private:
+  template <typename, int>
+  friend struct Fragment;
+  using Left = typename Factors<T>::A;
+  using Right = typename Factors<T>::B;
+  // What one instruction takes along K.
+  static constexpr int kStep = 32 / sizeof(Left);
+
   FERRITE_INLINE static int WarpTop() {
     return ThreadIndex() % kWarpgroupThreads / kWarp * 16;
   }
@@ -208,14 +245,53 @@ struct Fragment {
     for (int i = 0; i < kCount; ++i) Pin(sums[i]);
   }
 
-  // A square of 16, as four of 8: first along the tile's own axis, then the
-  // depth.
+  // With B's columns from `left` on.
+  template <typename A, typename B>
+  FERRITE_INLINE void StartWgmma(const A& a, int top, const B& b, int left,
+                                 bool adds) {
+    BeginWgmma();
+    FERRITE_UNROLL
+    for (int k = 0; k < A::kDeep; k += kStep) {
+      Wgmma<Left, Right, A::kIsTransposed, B::kIsTransposed>(
+          sums, adds || k > 0, a.Describe(top, k), b.Describe(left, k));
+    }
+    CommitWgmma();
+  }
+
+  // Tensor cores keep some 14 bits of a sum of FP8 products. So each tile is
+  // summed apart, and then *promoted* into these sums.
+  template <typename A, typename B>
+  FERRITE_INLINE void AddPromoted(const A& a, int top, const B& b) {
+    constexpr int kWidth = kColumns > 192 ? kColumns / 2 : kColumns;
+    FERRITE_UNROLL
+    for (int left = 0; left < kColumns; left += kWidth) {
+      Fragment<T, kWidth> part;
+      part.StartWgmma(a, top, b, left, /*adds=*/false);
+      part.Wait();
+      FERRITE_UNROLL
+      for (int i = 0; i < kWidth / 2; ++i) sums[left / 2 + i] += part.sums[i];
+      PinAll();
+    }
+  }
+
+  template <typename A>
+  FERRITE_INLINE static Pack<U32, 4> RowsOfWarp(const A& a, int top, int k) {
+    Pack<U32, 4> rows = Matrices(a, top + WarpTop(), k);
+    if constexpr (kSame<T, Tf32>) {
+      for (U32& word : rows.lanes)
+        word = ToBits(RoundToTf32(FromBits<F32>(word)));
+    }
+    return rows;
+  }
+
+  // 16 rows or columns by kStep, in quarters: first along the tile's own axis,
+  // then the depth.
   template <typename Tile>
   FERRITE_INLINE static Pack<U32, 4> Matrices(const Tile& tile, int own,
                                               int k) {
     const int lane = ThreadIndex() % kWarp;
     own += lane / 8 % 2 * 8;
-    k += lane / 16 * 8;
+    k += lane / 16 * (kStep / 2);
     return LoadMatrices<Tile::kIsTransposed>(Tile::kIsTransposed
                                                  ? tile.At(own, k + lane % 8)
                                                  : tile.At(own + lane % 8, k));
@@ -226,8 +302,8 @@ struct Fragment {
     FERRITE_UNROLL
     for (int column = 0; column < kColumns; column += 16) {
       const Pack<U32, 4> square = Matrices(b, column, k);
-      Mma<T>(sums + column / 2, a, square[0], square[2]);
-      Mma<T>(sums + column / 2 + 4, a, square[1], square[3]);
+      Mma<Left, Right>(sums + column / 2, a, square[0], square[2]);
+      Mma<Left, Right>(sums + column / 2 + 4, a, square[1], square[3]);
     }
   }
 #endif

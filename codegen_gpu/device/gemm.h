@@ -82,8 +82,10 @@ class GemmTemplate {
   template <typename A, typename B, typename Epilogue>
   FERRITE_INLINE void Multiply(const A& a, const B& b,
                                const Epilogue& epilogue) const {
-    using ATile = OperandTile<T, kBlock.m, kBlock.k, A::kIsTransposed>;
-    using BTile = OperandTile<T, kBlock.n, kBlock.k, B::kIsTransposed>;
+    using ATile = OperandTile<typename Factors<T>::A, kBlock.m, kBlock.k,
+                              A::kIsTransposed>;
+    using BTile = OperandTile<typename Factors<T>::B, kBlock.n, kBlock.k,
+                              B::kIsTransposed>;
     U8* const memory = AlignedSharedMemory();
     const auto stage = [&](Index step) {
       return memory + static_cast<U32>(step) % kBlock.stages *
@@ -101,7 +103,7 @@ class GemmTemplate {
     };
 
     auto sums = [] {
-      if constexpr (Half<T>) {
+      if constexpr (kOnCores) {
         return Fragment<T, kBlock.n>();
       } else {
         return SimtAccumulator<ATile, BTile>();
@@ -117,8 +119,8 @@ class GemmTemplate {
       const ATile rows(stage(step));
       const BTile columns(stage(step) + ATile::kBytes);
       // Filling overlaps with a multiplication: the last one, or else this one.
-      if constexpr (kLag > 0 || !Half<T>) fill(step + kAhead);
-      if constexpr (Half<T>) {
+      if constexpr (kLag > 0 || !kOnCores) fill(step + kAhead);
+      if constexpr (kOnCores) {
         sums.Multiply(rows, WarpgroupTop(), columns, /*adds=*/true);
         if constexpr (kLag == 0) fill(step + kAhead);
         sums.template Wait<kLag>();
@@ -126,28 +128,29 @@ class GemmTemplate {
         sums.Add(rows, columns);
       }
     }
-    if constexpr (Half<T>) sums.Wait();
+    if constexpr (kOnCores) sums.Wait();
     Barrier();
     Finish(sums, epilogue, reinterpret_cast<Sum*>(memory));
   }
 
  private:
-  using Sum = typename SumOf<T>::Type;
+  using Sum = typename Factors<T>::Sum;
+  static constexpr bool kOnCores = Factors<T>::kSuitCores;
   static constexpr int kThreads = kBlock.m / kWarpgroupRows * kWarpgroupThreads;
   // With enough stages, one multiplication is still running as the next starts.
-  static constexpr int kLag = Half<T> && kBlock.stages > 3 ? 1 : 0;
+  static constexpr int kLag = kOnCores && kBlock.stages > 3 ? 1 : 0;
   static constexpr int kAhead = kBlock.stages - 1 - kLag;
-  static constexpr int kLanes = kChunkBytes / sizeof(T);
 
   template <typename Sums, typename Epilogue>
   FERRITE_INLINE void Finish(const Sums& sums, const Epilogue& epilogue,
                              Sum* memory) const {
     constexpr bool kTransposed = Epilogue::kIsTransposed;
+    constexpr int kLanes = Epilogue::kLanes;
     constexpr int kLength = kTransposed ? kBlock.m : kBlock.n;
     constexpr int kLines = kTransposed ? kBlock.n : kBlock.m;
     // This padding spreads a warp's stores over all banks.
     constexpr int kPitch = kLength + (kTransposed ? 4 : 8);
-    if constexpr (!Half<T>) {
+    if constexpr (!kOnCores) {
       sums.ForEach([&](int row, int column, Sum sum) {
         memory[kTransposed ? column * kPitch + row : row * kPitch + column] =
             sum;

@@ -44,6 +44,12 @@ FERRITE_INLINE U32 ShuffleWord(U32 word, int source) {
   return __shfl_sync(~0U, word, source);
 }
 
+// A bit for each thread of the warp, all of which must take part.
+FERRITE_INLINE U32 Ballot(bool vote) { return __ballot_sync(~0U, vote); }
+
+// Precondition: some bit is set.
+FERRITE_INLINE int LowestBit(U32 word) { return __ffs(word) - 1; }
+
 // The two halves of a barrier for all threads of a cluster. It orders nothing
 // but the calls of ExpectMail before it.
 FERRITE_INLINE void ArriveAtCluster() {

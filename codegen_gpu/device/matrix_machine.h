@@ -78,25 +78,48 @@ FERRITE_INLINE Pack<U32, 4> LoadMatrices(const void* row) {
   return m;
 }
 
-// Expands `instruction(type, ...)` with the name of the Half T.
-#define FERRITE_FOR_TYPE(instruction, ...) \
-  if constexpr (kSame<T, F16>) {           \
-    instruction("f16", __VA_ARGS__);       \
-  } else {                                 \
-    instruction("bf16", __VA_ARGS__);      \
+// The nearest number with the 10 fraction bits that tensor cores read.
+FERRITE_INLINE F32 RoundToTf32(F32 x) {
+  U32 bits;
+  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(x));
+  return FromBits<F32>(bits);
+}
+
+// Each instruction below takes 32 bytes along K, from operands of types A and
+// B. These two expand `instruction(types, ...)` with how PTX names them.
+#define FERRITE_FOR_HALVES(instruction, ...) \
+  if constexpr (kSame<A, F16>) {             \
+    instruction(".f16.f16", __VA_ARGS__)     \
+  } else {                                   \
+    instruction(".bf16.bf16", __VA_ARGS__)   \
+  }
+#define FERRITE_FOR_BYTES(X, x, y, instruction, ...) \
+  if constexpr (kSame<A, X> && kSame<B, X>) {        \
+    instruction(x x, __VA_ARGS__)                    \
+  } else if constexpr (kSame<A, X>) {                \
+    instruction(x y, __VA_ARGS__)                    \
+  } else if constexpr (kSame<B, X>) {                \
+    instruction(y x, __VA_ARGS__)                    \
+  } else {                                           \
+    instruction(y y, __VA_ARGS__)                    \
   }
 
-// Adds the product of 16 by 16 and 16 by 8 elements to `d`.
-template <Half T>
-FERRITE_INLINE void Mma(F32* d, const Pack<U32, 4>& a, U32 low, U32 high){
-#define FERRITE_MULTIPLY(type, ...)                                          \
-  asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type                 \
-      ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
-      : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])                       \
-      : __VA_ARGS__)
-    FERRITE_FOR_TYPE(FERRITE_MULTIPLY, "r"(a[0]), "r"(a[1]), "r"(a[2]),
-                     "r"(a[3]), "r"(low), "r"(high))
-#undef FERRITE_MULTIPLY
+// Adds the product of 16 rows and 8 columns to `d`.
+template <typename A, typename B = A, typename Sum>
+FERRITE_INLINE void Mma(Sum* d, const Pack<U32, 4>& a, U32 low, U32 high) {
+#define FERRITE_MMA(types, depth, sum, kind)                             \
+  asm("mma.sync.aligned.m16n8" depth ".row.col" sum types sum            \
+      " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+      : kind(d[0]), kind(d[1]), kind(d[2]), kind(d[3])                   \
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(low), "r"(high));
+  if constexpr (Half<A>) {
+    FERRITE_FOR_HALVES(FERRITE_MMA, "k16", ".f32", "+f")
+  } else if constexpr (Float<A>) {
+    FERRITE_MMA(".tf32.tf32", "k8", ".f32", "+f")
+  } else {
+    FERRITE_FOR_BYTES(I8, ".s8", ".u8", FERRITE_MMA, "k32", ".s32", "+r")
+  }
+#undef FERRITE_MMA
 }
 
 // A warpgroup's multiplications run between these two, while its threads go on.
@@ -121,6 +144,7 @@ FERRITE_INLINE U64 Join(U32 low, U32 high) {
 
 // Keeps the compiler from moving any use of `x` across the calls above.
 FERRITE_INLINE void Pin(F32& x) { asm volatile("" : "+f"(x)::"memory"); }
+FERRITE_INLINE void Pin(I32& x) { asm volatile("" : "+r"(x)::"memory"); }
 
 // clang-format off
 #define FERRITE_NAMES_8 "%0, %1, %2, %3, %4, %5, %6, %7"
@@ -140,68 +164,81 @@ FERRITE_INLINE void Pin(F32& x) { asm volatile("" : "+f"(x)::"memory"); }
   ", %96, %97, %98, %99, %100, %101, %102, %103, %104" \
   ", %105, %106, %107, %108, %109, %110, %111, %112, %113, %114, %115, %116" \
   ", %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
-// clang-format on
-#define FERRITE_SUMS_4(i) \
-  "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])
-#define FERRITE_SUMS_8(i) FERRITE_SUMS_4(i), FERRITE_SUMS_4(i + 4)
-#define FERRITE_SUMS_16(i) FERRITE_SUMS_8(i), FERRITE_SUMS_8(i + 8)
-#define FERRITE_SUMS_32(i) FERRITE_SUMS_16(i), FERRITE_SUMS_16(i + 16)
-#define FERRITE_SUMS_64(i) FERRITE_SUMS_32(i), FERRITE_SUMS_32(i + 32)
-#define FERRITE_SUMS_96(i) FERRITE_SUMS_64(i), FERRITE_SUMS_32(i + 64)
-#define FERRITE_SUMS_128(i) FERRITE_SUMS_64(i), FERRITE_SUMS_64(i + 64)
+#define FERRITE_SUMS_4(kind, i) \
+  kind(d[i]), kind(d[i + 1]), kind(d[i + 2]), kind(d[i + 3])
+#define FERRITE_SUMS_8(kind, i) FERRITE_SUMS_4(kind, i), FERRITE_SUMS_4(kind, i + 4)
+#define FERRITE_SUMS_16(kind, i) FERRITE_SUMS_8(kind, i), FERRITE_SUMS_8(kind, i + 8)
+#define FERRITE_SUMS_32(kind, i) FERRITE_SUMS_16(kind, i), FERRITE_SUMS_16(kind, i + 16)
+#define FERRITE_SUMS_64(kind, i) FERRITE_SUMS_32(kind, i), FERRITE_SUMS_32(kind, i + 32)
+#define FERRITE_SUMS_96(kind, i) FERRITE_SUMS_64(kind, i), FERRITE_SUMS_32(kind, i + 64)
+#define FERRITE_SUMS_128(kind, i) FERRITE_SUMS_64(kind, i), FERRITE_SUMS_64(kind, i + 64)
 
-// The inputs are numbered after the `count` sums.
-#define FERRITE_WGMMA(type, columns, count, adds, rest, ...)                \
-  asm volatile("{ .reg .pred adds; setp.ne.b32 adds, " adds                 \
-               ", 0;"                                                       \
-               "wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32." type \
-               "." type " {" FERRITE_NAMES_##count "}, " rest "; }"         \
-               : FERRITE_SUMS_##count(0)                                    \
-               : __VA_ARGS__)
-
-// The product of 64 by 16 and 16 by 2 * kCount elements becomes `d`, or is
-// added to it. `a` and `b` describe tiles in shared memory.
-template <Half T, int kFlipA, int kFlipB, int kCount>
-FERRITE_INLINE void Wgmma(F32 (&d)[kCount], int adds, U64 a, U64 b) {
-#define FERRITE_INPUTS "r"(adds), "l"(a), "l"(b), "n"(kFlipA), "n"(kFlipB)
-  if constexpr (kCount == 8) {
-    FERRITE_FOR_TYPE(FERRITE_WGMMA, 16, 8, "%8",
-                     "%9, %10, adds, 1, 1, %11, %12", FERRITE_INPUTS)
-  } else if constexpr (kCount == 32) {
-    FERRITE_FOR_TYPE(FERRITE_WGMMA, 64, 32, "%32",
-                     "%33, %34, adds, 1, 1, %35, %36", FERRITE_INPUTS)
-  } else if constexpr (kCount == 64) {
-    FERRITE_FOR_TYPE(FERRITE_WGMMA, 128, 64, "%64",
-                     "%65, %66, adds, 1, 1, %67, %68", FERRITE_INPUTS)
-  } else if constexpr (kCount == 96) {
-    FERRITE_FOR_TYPE(FERRITE_WGMMA, 192, 96, "%96",
-                     "%97, %98, adds, 1, 1, %99, %100", FERRITE_INPUTS)
-  } else {
-    FERRITE_FOR_TYPE(FERRITE_WGMMA, 256, 128, "%128",
-                     "%129, %130, adds, 1, 1, %131, %132", FERRITE_INPUTS)
+// One instruction for kCount sums. Its inputs are numbered after those, and
+// `form` puts their names in order.
+#define FERRITE_WGMMA(...) \
+  if constexpr (kCount == 8) { \
+    FERRITE_ASM(16, 8, "%8", ("%9", "%10", "%11", "%12", "%13", "%14"), __VA_ARGS__) \
+  } else if constexpr (kCount == 32) { \
+    FERRITE_ASM(64, 32, "%32", ("%33", "%34", "%35", "%36", "%37", "%38"), __VA_ARGS__) \
+  } else if constexpr (kCount == 64) { \
+    FERRITE_ASM(128, 64, "%64", ("%65", "%66", "%67", "%68", "%69", "%70"), __VA_ARGS__) \
+  } else if constexpr (kCount == 96) { \
+    FERRITE_ASM(192, 96, "%96", ("%97", "%98", "%99", "%100", "%101", "%102"), __VA_ARGS__) \
+  } else { \
+    FERRITE_ASM(256, 128, "%128", ("%129", "%130", "%131", "%132", "%133", "%134"), __VA_ARGS__) \
   }
+#define FERRITE_ASM(columns, count, adds, names, types, depth, kind, form) \
+  asm volatile("{ .reg .pred adds; setp.ne.b32 adds, " adds ", 0;" \
+               "wgmma.mma_async.sync.aligned.m64n" #columns depth types \
+               " {" FERRITE_NAMES_##count "}, " form names "; }" \
+               : FERRITE_SUMS_##count(kind, 0) : FERRITE_INPUTS);
+// clang-format on
+
+// The product of 64 rows and 2 * kCount columns becomes `d`, or is added to it.
+// `a` and `b` describe tiles in shared memory. Only halves can be flipped.
+template <typename A, typename B, int kFlipA, int kFlipB, typename Sum,
+          int kCount>
+FERRITE_INLINE void Wgmma(Sum (&d)[kCount], int adds, U64 a, U64 b) {
+  static_assert(Half<A> || kFlipA + kFlipB == 0);
+#define FERRITE_INPUTS "r"(adds), "l"(a), "l"(b), "n"(kFlipA), "n"(kFlipB)
+#define FERRITE_INTEGERS(a, b, ...) a ", " b ", adds"
+#define FERRITE_FLOATS(a, b, ...) a ", " b ", adds, 1, 1"
+#define FERRITE_HALVES(a, b, flip_a, flip_b, ...) \
+  a ", " b ", adds, 1, 1, " flip_a ", " flip_b
+  if constexpr (Half<A>) {
+    FERRITE_FOR_HALVES(FERRITE_WGMMA, "k16.f32", "+f", FERRITE_HALVES)
+  } else if constexpr (Float<A>) {
+    FERRITE_WGMMA(".tf32.tf32", "k8.f32", "+f", FERRITE_FLOATS)
+  } else if constexpr (Quarter<A>) {
+    FERRITE_FOR_BYTES(F8E4M3FN, ".e4m3", ".e5m2", FERRITE_WGMMA, "k32.f32",
+                      "+f", FERRITE_FLOATS)
+  } else {
+    FERRITE_FOR_BYTES(I8, ".s8", ".u8", FERRITE_WGMMA, "k32.s32", "+r",
+                      FERRITE_INTEGERS)
+  }
+#undef FERRITE_HALVES
+#undef FERRITE_FLOATS
+#undef FERRITE_INTEGERS
 #undef FERRITE_INPUTS
 }
 
-// The same with `a` in registers.
-template <Half T, int kFlipB, int kCount>
+// The same with `a` in registers, for halves and TF32.
+template <typename A, int kFlipB, int kCount>
 FERRITE_INLINE void Wgmma(F32 (&d)[kCount], int adds, const Pack<U32, 4>& a,
                           U64 b) {
 #define FERRITE_INPUTS \
   "r"(adds), "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "n"(kFlipB)
-  if constexpr (kCount == 32) {
-    FERRITE_FOR_TYPE(FERRITE_WGMMA, 64, 32, "%32",
-                     "{%33, %34, %35, %36}, %37, adds, 1, 1, %38",
-                     FERRITE_INPUTS)
-  } else if constexpr (kCount == 64) {
-    FERRITE_FOR_TYPE(FERRITE_WGMMA, 128, 64, "%64",
-                     "{%65, %66, %67, %68}, %69, adds, 1, 1, %70",
-                     FERRITE_INPUTS)
+#define FERRITE_FLOATS(a0, a1, a2, a3, b, flip) \
+  "{" a0 ", " a1 ", " a2 ", " a3 "}, " b ", adds, 1, 1"
+#define FERRITE_HALVES(a0, a1, a2, a3, b, flip) \
+  FERRITE_FLOATS(a0, a1, a2, a3, b, flip) ", " flip
+  if constexpr (Half<A>) {
+    FERRITE_FOR_HALVES(FERRITE_WGMMA, "k16.f32", "+f", FERRITE_HALVES)
   } else {
-    FERRITE_FOR_TYPE(FERRITE_WGMMA, 256, 128, "%128",
-                     "{%129, %130, %131, %132}, %133, adds, 1, 1, %134",
-                     FERRITE_INPUTS)
+    FERRITE_WGMMA(".tf32.tf32", "k8.f32", "+f", FERRITE_FLOATS)
   }
+#undef FERRITE_HALVES
+#undef FERRITE_FLOATS
 #undef FERRITE_INPUTS
 }
 

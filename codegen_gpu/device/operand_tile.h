@@ -21,16 +21,26 @@ inline constexpr int kChunkBytes = 16;
 // The permutation repeats after eight lines.
 inline constexpr int kTileAlignment = 8 * kLineBytes;
 
-// Generated code that is called as `code(batch, i, j, live)`, for a vector
-// along j. kTransposed is true if its two loops have changed places.
-template <bool kTransposed, typename Code>
+// Generated code that is called as `code(batch, i, j, live)`, for a vector of
+// kWidth along j. kTransposed is true if its two loops have changed places.
+template <bool kTransposed, int kWidth, typename Code>
 struct Callback {
   static constexpr bool kIsTransposed = kTransposed;
+  static constexpr int kLanes = kWidth;
   Code code;
 };
-template <bool kTransposed, typename Code>
-FERRITE_INLINE Callback<kTransposed, Code> MakeCallback(Code code) {
+template <bool kTransposed, int kLanes, typename Code>
+FERRITE_INLINE Callback<kTransposed, kLanes, Code> MakeCallback(Code code) {
   return {code};
+}
+
+template <int kLanes, typename Code>
+FERRITE_INLINE auto RoundedToTf32(Callback<false, kLanes, Code> prologue) {
+  return MakeCallback<false, kLanes>([prologue](auto... arguments) {
+    const auto vector = prologue.code(arguments...);
+    return Generate<kLanes>(
+        [&](int lane) { return RoundToTf32(vector[lane]); });
+  });
 }
 
 // What a callback returns in place of a vector that only has to be copied.
@@ -89,7 +99,8 @@ class OperandTile {
   }
 
 #ifdef __CUDACC__
-  // How Hopper is told of the part that starts here, at multiples of 64 and 16.
+  // How Hopper is told of the part that starts here, at multiples of 64 and of
+  // 32 bytes.
   FERRITE_INLINE U64 Describe(int own, int depth) const {
     constexpr U32 kPermuted = 1U << 30;
     constexpr U32 kHigh = kPermuted | kTileAlignment / kChunkBytes;
@@ -108,7 +119,7 @@ class OperandTile {
   // kThreads take part, from a multiple of that on. What lies outside the
   // operand becomes zero. Copies are only started.
   template <int kThreads, typename Code, typename Index>
-  FERRITE_INLINE void Fill(const Callback<kTransposed, Code>& callback,
+  FERRITE_INLINE void Fill(const Callback<kTransposed, kLanes, Code>& callback,
                            Index batch, Stretch<Index> own,
                            Stretch<Index> depth) const {
     // Threads go across a line, or a third of one that is not a power of two.

@@ -18,32 +18,39 @@
 
 namespace ferrite::device {
 
-// An operand that TMA fetches. `origin(batch)` is the element at
-// which that matrix starts.
-template <bool kTransposed, typename Origin>
+// Where a line of an operand lies: the element at which its matrix starts, and
+// its number in that.
+template <typename Index>
+struct TmaLine {
+  Index origin, number;
+};
+
+// An operand that TMA fetches. `locate(batch, line)` gives a TmaLine.
+template <bool kTransposed, typename Locate>
 struct TmaOperand {
   static constexpr bool kIsTransposed = kTransposed;
   const TensorMap& map;
-  Origin origin;
+  Locate locate;
 };
-template <bool kTransposed, typename Origin>
-FERRITE_INLINE TmaOperand<kTransposed, Origin> MakeTmaOperand(
-    const TensorMap& map, Origin origin) {
-  return {map, origin};
+template <bool kTransposed, typename Locate>
+FERRITE_INLINE TmaOperand<kTransposed, Locate> MakeTmaOperand(
+    const TensorMap& map, Locate locate) {
+  return {map, locate};
 }
 
 // How a block's operands reach it, from the least work to the most.
 enum Supply : U8 { kByTma, kByCopies, kByStores };
 
-template <bool kTransposed, typename Origin>
+template <bool kTransposed, typename Locate>
 FERRITE_INLINE constexpr Supply SupplyOf(
-    const TmaOperand<kTransposed, Origin>*) {
+    const TmaOperand<kTransposed, Locate>*) {
   return kByTma;
 }
-template <bool kTransposed, typename Code>
-FERRITE_INLINE constexpr Supply SupplyOf(const Callback<kTransposed, Code>*) {
+template <bool kTransposed, int kLanes, typename Code>
+FERRITE_INLINE constexpr Supply SupplyOf(
+    const Callback<kTransposed, kLanes, Code>*) {
   constexpr bool kCopies =
-      requires(Code code) { code(0, 0, 0, WholeLanes<8>{}).address; };
+      requires(Code code) { code(0, 0, 0, WholeLanes<kLanes>{}).address; };
   return kCopies ? kByCopies : kByStores;
 }
 
@@ -135,14 +142,15 @@ class Ring {
       constexpr int kShares = kIsCommon ? kBlocks : 1;
       constexpr bool kTransposed = Tile::kIsTransposed;
       const int line = BlockIndex() % kShares * (Tile::kLines / kShares);
-      const int origin = callback.origin(batch) / Tile::kLanes;
+      const auto [origin, number] =
+          callback.locate(batch, (kTransposed ? depth : own).first);
       ExpectBytes(full(), Tile::kBytes);
       FERRITE_UNROLL
       for (int along = 0; along < Tile::kLength; along += Tile::kLineLength) {
         StartBoxCopy<kShares>(
             kTransposed ? tile.At(along, line) : tile.At(line, along),
             callback.map, (kTransposed ? own : depth).first + along,
-            (kTransposed ? depth : own).first + line, origin, full());
+            number + line, origin / Tile::kLanes, full());
       }
     }
   }

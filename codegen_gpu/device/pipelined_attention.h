@@ -10,6 +10,7 @@
 #include "ferrite/codegen_gpu/device/attending_rows.h"
 #include "ferrite/codegen_gpu/device/fragment.h"
 #include "ferrite/codegen_gpu/device/gemm.h"
+#include "ferrite/codegen_gpu/device/key_walk.h"
 #include "ferrite/codegen_gpu/device/machine.h"
 #include "ferrite/codegen_gpu/device/matrix_machine.h"
 #include "ferrite/codegen_gpu/device/operand_tile.h"
@@ -45,10 +46,10 @@ class PipelinedAttention {
       : extents_(extents), features_{0, features} {}
 
   template <typename Queries, typename Values, typename Epilogue, typename Keys,
-            typename ScoreCallback, typename Limit>
-  FERRITE_INLINE void Attend(const Limit& limit, const Queries& queries,
-                             const Values& values, const Epilogue& epilogue,
-                             const Keys& keys,
+            typename ScoreCallback, typename Limit, typename Mask>
+  FERRITE_INLINE void Attend(const Limit& limit, const Mask& mask,
+                             const Queries& queries, const Values& values,
+                             const Epilogue& epilogue, const Keys& keys,
                              const ScoreCallback& score) const {
     using QueryTile =
         OperandTile<T, kBlock.m, kFeatures, Queries::kIsTransposed>;
@@ -58,6 +59,7 @@ class PipelinedAttention {
     using QueryRing = Ring<kQueryStages, QueryTile::kBytes, kSupply>;
     using KeyRing = Ring<kBlock.stages, KeyTile::kBytes, kSupply>;
     using ValueRing = Ring<kBlock.stages, ValueTile::kBytes, kSupply>;
+    using Walk = KeyWalk<kBlock.m, kBlock.k, Mask, Index>;
     U8* const memory = AlignedSharedMemory();
     auto* const barriers = reinterpret_cast<U64*>(
         memory + QueryRing::kBytes + KeyRing::kBytes + ValueRing::kBytes);
@@ -75,8 +77,9 @@ class PipelinedAttention {
                          {top, extents_.m}, features_);
       });
       FERRITE_NO_UNROLL
-      for (Index step = 0; step < steps; ++step) {
-        const Stretch<Index> block = {step * kBlock.k, extents_.k};
+      for (Walk walk(mask, {extents_, sight.batch, top, steps});
+           !walk.is_done(); walk.Next()) {
+        const Stretch<Index> block = {walk.key(), extents_.k};
         key_ring.Fill([&] {
           key_ring.Fetch(KeyTile(key_ring.stage()), keys, sight.batch, block,
                          features_);
@@ -88,47 +91,52 @@ class PipelinedAttention {
       }
     };
 
-    const auto use = [&](int first, const Sight<Limit, Index>& sight, Index top,
-                         Index steps) {
-      const Index own =
-          sight.template Steps<kWarpgroupRows, kBlock.k>(top + first);
-
-      Rows rows(sight, top + first);
-      const QueryTile asking(query_ring.Take());
-
-      if (own > 0) {
-        typename Rows::Scores scores;
+    // Takes steps for as long as they are the warpgroup's. Each block of keys
+    // is weighed while the last one's values are added.
+    const auto attend = [&](Rows& rows, Walk& walk, QueryTile asking,
+                            int first) {
+      typename Rows::Scores scores;
+      scores.Multiply(asking, first, KeyTile(key_ring.Take()), /*adds=*/false);
+      scores.Wait();
+      key_ring.Release();
+      rows.Weigh(scores, score, walk);
+      if constexpr (!kSame<Mask, NoMask>) rows.Rescale();
+      auto weights = scores.AsOperand();
+      FERRITE_NO_UNROLL
+      for (walk.Next(); walk.is_own(); walk.Next()) {
         scores.Multiply(asking, first, KeyTile(key_ring.Take()),
                         /*adds=*/false);
-        scores.Wait();
-        key_ring.Release();
-        rows.Weigh(scores, score, 0);
-        auto weights = scores.AsOperand();
-        // Each block of keys is weighed while the last one's values are added.
-        FERRITE_NO_UNROLL
-        for (Index step = 1; step < own; ++step) {
-          scores.Multiply(asking, first, KeyTile(key_ring.Take()),
-                          /*adds=*/false);
-          rows.Add(weights, ValueTile(value_ring.Take()));
-          scores.template Wait<1, /*kIsDone=*/true>();
-          key_ring.Release();
-          rows.Weigh(scores, score, step * kBlock.k);
-          rows.Wait();
-          value_ring.Release();
-          rows.Rescale();
-          weights = scores.AsOperand();
-        }
         rows.Add(weights, ValueTile(value_ring.Take()));
+        scores.template Wait<1, /*kIsDone=*/true>();
+        key_ring.Release();
+        rows.Weigh(scores, score, walk);
         rows.Wait();
         value_ring.Release();
+        rows.Rescale();
+        weights = scores.AsOperand();
       }
+      rows.Add(weights, ValueTile(value_ring.Take()));
+      rows.Wait();
+      value_ring.Release();
+    };
+
+    const auto use = [&](int first, const Sight<Limit, Index>& sight, Index top,
+                         Index steps) {
+      Walk walk(mask,
+                {extents_, sight.batch, top, steps, first,
+                 sight.template Steps<kWarpgroupRows, kBlock.k>(top + first)});
+      Rows rows(sight, top + first);
+      const QueryTile asking(query_ring.Take());
+      // Without a mask, the warpgroup's steps are the first.
+      do {
+        if (walk.is_own()) attend(rows, walk, asking, first);
+        FERRITE_NO_UNROLL
+        for (; !walk.is_done() && !walk.is_own(); walk.Next()) {
+          key_ring.Pass();
+          value_ring.Pass();
+        }
+      } while (!kSame<Mask, NoMask> && !walk.is_done());
       query_ring.Release();
-      // These keys are only for other warpgroups.
-      FERRITE_NO_UNROLL
-      for (Index step = own; step < steps; ++step) {
-        key_ring.Pass();
-        value_ring.Pass();
-      }
       rows.Finish(score, epilogue);
     };
 

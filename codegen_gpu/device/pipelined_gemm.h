@@ -40,8 +40,10 @@ class PipelinedGemm {
   template <typename A, typename B, typename Epilogue>
   FERRITE_INLINE void Multiply(const A& a, const B& b,
                                const Epilogue& epilogue) const {
-    using ATile = OperandTile<T, kBlock.m, kBlock.k, A::kIsTransposed>;
-    using BTile = OperandTile<T, kBlock.n, kBlock.k, B::kIsTransposed>;
+    using ATile = OperandTile<typename Factors<T>::A, kBlock.m, kBlock.k,
+                              A::kIsTransposed>;
+    using BTile = OperandTile<typename Factors<T>::B, kBlock.n, kBlock.k,
+                              B::kIsTransposed>;
     constexpr Supply kSupply = SupplyOfAll<A, B>();
     using Stages = Ring<kBlock.stages, ATile::kBytes + BTile::kBytes, kSupply,
                         kPipeline.cluster>;
@@ -88,8 +90,9 @@ class PipelinedGemm {
         for (Index step = 0; step < steps_; ++step) {
           U8* const stage = ring.Take();
           Each<kSlabs>([&](int slab) {
-            sums[slab].Multiply(ATile(stage), top + slab * kWarpgroupRows,
-                                BTile(stage + ATile::kBytes), step > 0);
+            sums[slab].template Multiply<SupplyOfAll<A>() == kByTma>(
+                ATile(stage), top + slab * kWarpgroupRows,
+                BTile(stage + ATile::kBytes), step > 0);
           });
           sums[0].template Wait<kSlabs>();
           if (step > 0) ring.Release(/*later=*/1);
@@ -114,6 +117,7 @@ class PipelinedGemm {
 
  private:
   using Sums = Fragment<T, kBlock.n>;
+  using Sum = typename Sums::Sum;
   static constexpr int kWarpgroups = 2;
   static constexpr int kWarps = kWarpgroupThreads / kWarp;
   static constexpr int kWarpgroupsOnSide = kWarpgroups / kPipeline.sides;
@@ -122,8 +126,7 @@ class PipelinedGemm {
   static constexpr int kStride = kPipeline.blocks / kPipeline.cluster;
   // A warp's sums leave in subtiles of its 16 rows by these columns.
   static constexpr int kSubtileColumns = 64;
-  static constexpr int kSubtileBytes = 16 * kSubtileColumns * sizeof(F32);
-  static constexpr int kLanes = 8;
+  static constexpr int kSubtileBytes = 16 * kSubtileColumns * sizeof(Sum);
 
   template <int kCount, typename Function>
   FERRITE_INLINE static void Each(const Function& function) {
@@ -140,12 +143,27 @@ class PipelinedGemm {
     return corner;
   }
 
-  // Where one half of a vector lies in a subtile. Neither writing nor reading
-  // meets a bank twice.
-  FERRITE_INLINE static U8* InSubtile(U8* subtile, int row, int vector,
-                                      int half) {
+  // Where a sum lies in a subtile. Neither writing nor reading meets a bank
+  // twice.
+  FERRITE_INLINE static U8* InSubtile(U8* subtile, int row, int column) {
+    const int half = column / 4 % 2;
     return subtile + (2 * row + half) * kLineBytes +
-           (vector ^ (2 * row + half) % 8) * kChunkBytes;
+           (column / 8 ^ (4 * half + (row + row / 4) % 4)) * kChunkBytes +
+           column % 4 * sizeof(Sum);
+  }
+
+  // A vector for the epilogue.
+  template <typename Epilogue>
+  FERRITE_INLINE static auto Read(U8* subtile, int line, int along) {
+    constexpr int kLanes = Epilogue::kLanes;
+    constexpr int kRun = Epilogue::kIsTransposed ? 1 : Smaller(kLanes, 4);
+    const auto runs = Generate<kLanes / kRun>([&](int i) {
+      return Unpack(ReadAs<Packed<Sum, kRun>>(
+          Epilogue::kIsTransposed
+              ? InSubtile(subtile, along + i, line)
+              : InSubtile(subtile, line, along + i * kRun)));
+    });
+    return Generate<kLanes>([&](int i) { return runs[i / kRun][i % kRun]; });
   }
 
   // The callback's code stands once, in a loop over the subtiles.
@@ -153,52 +171,70 @@ class PipelinedGemm {
   FERRITE_INLINE void Finish(const Sums (&sums)[kSlabs],
                              const Epilogue& epilogue, Corner<Index> corner,
                              U8* subtile) const {
-    static_assert(!Epilogue::kIsTransposed);
     constexpr int kAcross = kBlock.n / kSubtileColumns;
-    // With static sizes, this may spare the compiler a copy of that code.
-    const bool has_edges = extents_.m % 16 != 0 || extents_.n % kLanes != 0;
     const int lane = ThreadIndex() % kWarp;
     FERRITE_NO_UNROLL
     for (int number = 0; number < kSlabs * kAcross; ++number) {
       WarpBarrier();
       Each<kSlabs * kAcross>([&](int known) {
         if (known != number) return;
-        const F32* from = sums[known / kAcross].sums + known % kAcross * 32;
+        const Sum* from = sums[known / kAcross].sums + known % kAcross * 32;
         Each<16>([&](int pair) {
-          WriteAs(InSubtile(subtile, lane / 4 + pair % 2 * 8, pair / 2,
-                            lane % 4 / 2) +
-                      lane % 2 * 8,
-                  Compact<2>(Pack<F32, 2>{from[2 * pair], from[2 * pair + 1]}));
+          WriteAs(InSubtile(subtile, lane / 4 + pair % 2 * 8,
+                            pair / 2 * 8 + lane % 4 * 2),
+                  Compact<2>(Pack<Sum, 2>{from[2 * pair], from[2 * pair + 1]}));
         });
       });
       WarpBarrier();
-      const Index first = corner.row + number / kAcross * kWarpgroupRows +
-                          ThreadIndex() / kWarp % kWarps * 16;
-      const Index column = corner.column + number % kAcross * kSubtileColumns +
-                           lane % 8 * kLanes;
-      const auto finish = [&](int i, auto live_at) {
-        const int row = 4 * i + lane / 8;
-        const auto halves = Generate<2>([&](int half) {
-          return Unpack(
-              ReadAs<Packed<F32, 4>>(InSubtile(subtile, row, lane % 8, half)));
+      FinishSubtile(epilogue, subtile,
+                    {corner.batch,
+                     corner.row + number / kAcross * kWarpgroupRows +
+                         ThreadIndex() / kWarp % kWarps * 16,
+                     corner.column + number % kAcross * kSubtileColumns});
+    }
+  }
+
+  // In each pass, the warp takes the next vectors of the subtile's lines: its
+  // rows, or for a transposed epilogue its columns.
+  template <typename Epilogue>
+  FERRITE_INLINE void FinishSubtile(const Epilogue& epilogue, U8* subtile,
+                                    Corner<Index> corner) const {
+    constexpr bool kTransposed = Epilogue::kIsTransposed;
+    constexpr int kLines = kTransposed ? kSubtileColumns : 16;
+    constexpr int kLength = kTransposed ? 16 : kSubtileColumns;
+    constexpr int kLanes = Epilogue::kLanes, kSpan = kWarp * kLanes;
+    constexpr int kPasses = kLines * kLength / kSpan;
+    const Stretch<Index> rows = {corner.row, extents_.m},
+                         columns = {corner.column, extents_.n};
+    const Stretch<Index> lines = kTransposed ? columns : rows;
+    const Stretch<Index> along = kTransposed ? rows : columns;
+    const int start = ThreadIndex() % kWarp * kLanes;
+    const auto offset = [&](int pass) {
+      return start % kLength + pass * kSpan % kLength;
+    };
+    const auto finish = [&](int pass, auto live_at) {
+      const int line = start / kLength + pass * kSpan / kLength;
+      const Index i = lines.first + line, j = along.first + offset(pass);
+      epilogue.code(
+          corner.batch, i, j, live_at(i, j),
+          Given<Sum, kLanes>{Read<Epilogue>(subtile, line, offset(pass))});
+    };
+    // With static sizes, this may spare the compiler a copy of that code.
+    const bool has_edges = lines.extent % kLines != 0 ||
+                           along.extent % kLanes != 0 || kSpan < kLength;
+    if (lines.first + kLines <= lines.extent &&
+        along.first + offset(kPasses - 1) + kLanes <= along.extent) {
+      // Without branches, the loads of several lines are in flight together.
+      Each<kPasses>([&](int pass) {
+        finish(pass, [](Index, Index) { return WholeLanes<kLanes>{true}; });
+      });
+    } else if (has_edges && along.first + offset(0) < along.extent) {
+      FERRITE_NO_UNROLL
+      for (int pass = 0; pass < kPasses; ++pass) {
+        finish(pass, [&](Index i, Index j) {
+          return LaneRange<kLanes, Index>{0, along.extent - j,
+                                          i < lines.extent};
         });
-        epilogue.code(corner.batch, first + row, column, live_at(first + row),
-                      Given<F32, kLanes>{Generate<kLanes>(
-                          [&](int at) { return halves[at / 4][at % 4]; })});
-      };
-      if (first + 16 <= extents_.m && column + kLanes <= extents_.n) {
-        // Without branches, the loads of several rows are in flight together.
-        Each<4>([&](int i) {
-          finish(i, [](Index) { return WholeLanes<kLanes>{true}; });
-        });
-      } else if (has_edges && column < extents_.n) {
-        FERRITE_NO_UNROLL
-        for (int i = 0; i < 4; ++i) {
-          finish(i, [&](Index row) {
-            return LaneRange<kLanes, Index>{0, extents_.n - column,
-                                            row < extents_.m};
-          });
-        }
       }
     }
   }

@@ -64,6 +64,16 @@ inline U32 ShuffleWord(U32 word, int source) {
   return word;
 }
 
+inline U32 Ballot(bool vote) {
+  const int lane = ThreadIndex() % 32;
+  U32 votes = U32{vote} << lane;
+  for (int distance = 1; distance < 32; distance *= 2)
+    votes |= ShuffleWord(votes, lane ^ distance);
+  return votes;
+}
+
+inline int LowestBit(U32 word) { return __builtin_ctz(word); }
+
 inline U32 SharedAddress(const void* pointer) {
   return reinterpret_cast<U64>(pointer);
 }
@@ -128,6 +138,9 @@ inline void FailAssertion(const char*) { __builtin_trap(); }
 
 inline F32 FlushSubnormal(F32 x) {
   return fabs(x) < 0x1p-126F ? copysign(0.0F, x) : x;
+}
+inline F32 RoundToTf32(F32 x) {
+  return isnan(x) ? x : FromBits<F32>((ToBits(x) + 0x1000) & ~0x1fffU);
 }
 inline F32 QuickExp2(F32 x) { return FlushSubnormal(exp2(x)); }
 inline F32 QuickReciprocal(F32 x) {

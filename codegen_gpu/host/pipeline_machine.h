@@ -53,18 +53,19 @@ inline void WaitForPhase(U64* barrier, U32 parity) {
 template <int kBlocks>
 void StartBoxCopy(void* to, const TensorMap& map, int along, int line,
                   int origin, U64* barrier) {
-  const auto& [data, length, lines, pitch, box_lines] = *map.matrix;
+  const auto& [data, length, lines, pitch, box_lines, size] = *map.matrix;
   if (SharedAddress(to) % 1024 != 0 || reinterpret_cast<U64>(data) % 16 != 0 ||
-      (lines > 1 && pitch % 8 != 0) || origin < 0)
+      (lines > 1 && pitch * size % 16 != 0) || origin < 0)
     __builtin_trap();
   for (int block = 0; block < kBlocks; ++block) {
     const int rank = kBlocks == 1 ? running->rank : block;
-    U16* const box = InBlock(rank, static_cast<U16*>(to));
+    U8* const box = InBlock(rank, static_cast<U8*>(to));
     for (int y = 0; y < box_lines; ++y) {
-      for (int x = 0; x < 64; ++x) {
-        box[64 * y + (x ^ y % 8 * 8)] =
-            line + y < lines && along + x < length
-                ? data[I64{8} * origin + (line + y) * pitch + along + x]
+      for (int x = 0; x < 128; ++x) {
+        box[128 * y + (x ^ y % 8 * 16)] =
+            line + y < lines && along + x / size < length
+                ? data[I64{16} * origin + ((line + y) * pitch + along) * size +
+                       x]
                 : 0;
       }
     }

@@ -28,9 +28,9 @@ class Thread {
 
 // What a TensorMap points to. Its elements have 16 bits.
 struct MappedMatrix {
-  const uint16_t* data;
+  const uint8_t* data;
   int64_t length, lines, pitch;
-  int box_lines;
+  int box_lines, element_bytes;
 };
 
 // Runs one thread of a kernel. Every parameter of a kernel has 64 bits.

@@ -192,8 +192,10 @@ absl::StatusOr<Results> AttentionBackward(Call& call) {
       grad.Op("dot", {call[4].Cast(dtype).Broadcast(result)}, {{"axes", -1}});
   const Var of_scores = weights * (of_weights - mean);
   const Var grouped = of_scores.Cast(dtype).Reshape(by_keys);
+  FERRITE_ASSIGN_OR_RETURN(const Var repeated_k, ForEachQueryHead(call, k));
   return Results{
-      scoring.Scaled(WideProduct(grouped, k)).Cast(dtype).Reshape(q.shape()),
+      scoring.Scaled(WideProduct(of_scores.Cast(dtype), repeated_k))
+          .Cast(dtype),
       scoring.Scaled(WideProduct(Transposed(grouped), grouped_q)).Cast(dtype),
       Transposed(weights.Reshape(by_values)).Op("matmul", {grouped_grad}),
       of_scores};

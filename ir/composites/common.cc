@@ -80,6 +80,17 @@ absl::StatusOr<std::vector<int>> OperandAxes(const Call& call,
   return axes;
 }
 
+Parameter ReducedPrecision() {
+  return Parameter::Optional("reduced_precision", Parameter::Kind::kBool);
+}
+
+Var DotAlong(const Call& call, Var a, Var b, std::vector<Expr> axes) {
+  const bool reduces =
+      call.Has("reduced_precision") && call.Get<bool>("reduced_precision");
+  return a.Op("dot", {b},
+              {{"axes", std::move(axes)}, {"reduced_precision", reduces}});
+}
+
 std::vector<int> AxisRange(int first, int end) {
   std::vector<int> axes(end - first);
   std::iota(axes.begin(), axes.end(), first);

@@ -45,6 +45,11 @@ inline Var Unsqueeze(Var x, int axis) {
 
 inline Var Transposed(Var x) { return x.Op("transpose"); }
 
+// The parameter with which an operator asks that of its dots, and a dot that
+// obeys it.
+Parameter ReducedPrecision();
+Var DotAlong(const Call& call, Var a, Var b, std::vector<Expr> axes);
+
 // first, first + 1, ..., end - 1.
 std::vector<int> AxisRange(int first, int end);
 

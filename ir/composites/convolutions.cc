@@ -65,7 +65,8 @@ absl::Status CheckChannels(Call& call, const Expr& channels) {
 
 // `weight` is [groups, outputs, inputs, kernel...], counting within a group.
 // The result is [batch, groups * outputs, steps...].
-Var SumWindows(Var x, Var weight, std::span<const Sliding> slides) {
+Var SumWindows(const Call& call, Var weight, std::span<const Sliding> slides) {
+  const Var x = call[0];
   if (weight.rank() != x.rank() + 1) return weight;  // a failed step
   const Shape filter = weight.shape();
   const Expr &groups = filter[0], &outputs = filter[1], &inputs = filter[2];
@@ -81,8 +82,7 @@ Var SumWindows(Var x, Var weight, std::span<const Sliding> slides) {
           .Reshape(Joined(Joined({batch, groups, 1, inputs}, steps), kernel));
   const Var filters = weight.Reshape(Joined(
       Joined({1, groups, outputs, inputs}, List(slides.size(), 1)), kernel));
-  return patches
-      .Op("dot", {filters}, {{"axes", Joined({3}, LastAxes(slides.size()))}})
+  return DotAlong(call, patches, filters, Joined({3}, LastAxes(slides.size())))
       .Reshape(Joined({batch, groups * outputs}, steps));
 }
 
@@ -105,7 +105,7 @@ absl::StatusOr<Results> Conv(Call& call) {
   FERRITE_RETURN_IF_ERROR(CountSteps(call, slides, /*ceil=*/false));
   FERRITE_RETURN_IF_ERROR(
       CheckChannels(call, call.GetInt("groups") * call[1].shape()[1]));
-  return Finish(call, SumWindows(call[0], Grouped(call), slides));
+  return Finish(call, SumWindows(call, Grouped(call), slides));
 }
 
 // The outputs of a transposed convolution that have the `chosen` phases along
@@ -148,7 +148,7 @@ Var ConvolvePhases(Call& call, std::span<const Phases> chosen) {
   const Expr batch = call[0].shape()[0];
   return Finish(
       call,
-      SumWindows(call[0], weight, slides)
+      SumWindows(call, weight, slides)
           .Reshape(Joined(
               Joined(Joined({batch, groups}, counts), List{outputs}), steps))
           .Op("permute", {}, {{"axes", order}})
@@ -219,12 +219,16 @@ void AddConvolutionComposites(Registry& registry) {
   const Parameter stride = {"stride", kInts, List{1}};
   const Parameter groups = {"groups", kInt, 1};
   const Parameter dtype = Parameter::Optional("dtype", kType);
-  registry.AddComposite({"conv", 2, 3, kSeparate, Conv,
-                         WithSlidingParameters({stride, groups, dtype})});
+  registry.AddComposite(
+      {"conv", 2, 3, kSeparate, Conv,
+       WithSlidingParameters({stride, groups, dtype, ReducedPrecision()})});
   registry.AddComposite(
       {"conv_transpose", 2, 3, kSeparate, ConvTranspose,
-       WithSlidingParameters(
-           {stride, groups, {"output_padding", kSizes, List{0}}, dtype})});
+       WithSlidingParameters({stride,
+                              groups,
+                              {"output_padding", kSizes, List{0}},
+                              dtype,
+                              ReducedPrecision()})});
 }
 
 }  // namespace ferrite

@@ -21,7 +21,7 @@ absl::StatusOr<Var> RowsByRows(Call& call, Var a, Var b) {
       depth, b.shape().back(), "the inner extents ", depth, " and ",
       b.shape().back(), " must be equal"));
   const Var rows = Unsqueeze(a, -2);
-  return rows.Op("dot", {Unsqueeze(b, -3)}, {{"axes", -1}})
+  return DotAlong(call, rows, Unsqueeze(b, -3), {-1})
       .Op("squeeze", {}, {{"axis", -1}});
 }
 
@@ -69,8 +69,10 @@ void AddProductComposites(Registry& registry) {
   using enum Parameter::Kind;
   using enum Promotion;
   const Parameter dtype = Parameter::Optional("dtype", kType);
-  registry.AddComposite({"matmul", 2, 2, kSeparate, MatMul, {dtype}});
-  registry.AddComposite({"linear", 2, 3, kSeparate, Linear, {dtype}});
+  registry.AddComposite(
+      {"matmul", 2, 2, kSeparate, MatMul, {dtype, ReducedPrecision()}});
+  registry.AddComposite(
+      {"linear", 2, 3, kSeparate, Linear, {dtype, ReducedPrecision()}});
 }
 
 }  // namespace ferrite

@@ -162,7 +162,9 @@ Results Dot(const Node& node, Operands operands,
   std::vector<Tensor> factors;
   for (const int i : {0, 1}) {
     FERRITE_ASSIGN_OR_RETURN(Tensor factor, Widened(*operands[i]));
-    const double rounding = are_weights[i] ? 2 * Roundoff(a.dtype()) : 0;
+    const double rounding =
+        (are_weights[i] ? 2 * Roundoff(a.dtype()) : 0) +
+        (HasReducedPrecision(node) ? 2 * Roundoff(DType::kF16) : 0);
     noise.Perturb(factor, error + rounding);
     factors.push_back(std::move(factor));
   }

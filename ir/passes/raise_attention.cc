@@ -288,8 +288,8 @@ Value Raise(Builder& b, const Node& dot, const Match& match, Value scores) {
   const Value is_sound =
       b.Call("and", {b.Call("lt", {-HUGE_VAL, max}), b.Call("lt", {0.0, sum})});
   const Value wide = b.Call("cast", {values}, {{"dtype", b.type(mean).dtype}});
-  const Value unweighted =
-      b.Call("reduce_sum", {b.Call("sub", {wide, wide})}, dot.attributes);
+  const Value unweighted = b.Call("reduce_sum", {b.Call("sub", {wide, wide})},
+                                  {{"axes", dot.Get<Shape>("axes")}});
   return b.Call("select", {is_sound, mean, unweighted});
 }
 

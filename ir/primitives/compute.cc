@@ -169,6 +169,9 @@ absl::StatusOr<Results> SumOfProducts(Call& call) {
                            call.GetAxes("axes", shape.size()));
   std::ranges::sort(axes);
   call.attributes()["axes"] = AsList(axes);
+  if (call.Has("reduced_precision") && (!call.Get<bool>("reduced_precision") ||
+                                        AccumulatorType(dtype) != DType::kF32))
+    call.attributes().erase("reduced_precision");
   for (const int i : {0, 1})
     call.operands()[i] = call[i].Cast(dtype).WithRank(shape.size());
   FERRITE_RETURN_IF_ERROR(call.status());
@@ -266,7 +269,12 @@ void AddComputePrimitives(Registry& registry) {
                          Scan,
                          {{"axis", kInt}, {"combine", kCombiner}}});
   registry.AddPrimitive(
-      {"dot", 2, 2, kSeparate, SumOfProducts, {{"axes", kInts}}});
+      {"dot",
+       2,
+       2,
+       kSeparate,
+       SumOfProducts,
+       {{"axes", kInts}, Parameter::Optional("reduced_precision", kBool)}});
   registry.AddPrimitive(
       {"softmax_dot", 2, 2, kSeparate, SoftmaxDot, {{"axis", kInt}}});
   registry.AddPrimitive({"complex", 2, 2, kFloat, Complex});

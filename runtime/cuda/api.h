@@ -123,7 +123,9 @@ inline constexpr int kFunctionMaxDynamicSharedBytes = 8;
 inline constexpr unsigned kHostAllocDeviceMap = 2;
 inline constexpr unsigned kStreamNonBlocking = 1;
 inline constexpr int kCaptureRelaxed = 2;
+inline constexpr int kMapOf8Bits = 0;
 inline constexpr int kMapOf16Bits = 1;
+inline constexpr int kMapOfTf32 = 11;
 inline constexpr int kMapSwizzle128Bytes = 3;
 inline constexpr int kMapPromotion128Bytes = 2;
 

@@ -88,6 +88,8 @@ TEST(ApiTest, ConstantsHaveTheToolkitsValues) {
       {kCooperativeLaunch, CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH},
       {kStreamNonBlocking, CU_STREAM_NON_BLOCKING},
       {kCaptureRelaxed, CU_STREAM_CAPTURE_MODE_RELAXED},
+      {kMapOf8Bits, CU_TENSOR_MAP_DATA_TYPE_UINT8},
+      {kMapOfTf32, CU_TENSOR_MAP_DATA_TYPE_TFLOAT32},
       {kMapOf16Bits, CU_TENSOR_MAP_DATA_TYPE_UINT16},
       {kMapSwizzle128Bytes, CU_TENSOR_MAP_SWIZZLE_128B},
       {kMapPromotion128Bytes, CU_TENSOR_MAP_L2_PROMOTION_L2_128B},

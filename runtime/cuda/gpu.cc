@@ -201,15 +201,21 @@ FerriteStatus Gpu::EncodeMap(const MappedOperand& operand,
   const uint64_t length = sizes[operand.length], lines = sizes[operand.lines];
   // Nothing is fetched from an empty operand.
   if (length == 0 || lines == 0) return FERRITE_OK;
+  const uint32_t bytes = operand.element_bytes;
+  const int type = bytes == 1   ? kMapOf8Bits
+                   : bytes == 2 ? kMapOf16Bits
+                                : kMapOfTf32;
   const uint64_t extents[] = {length, lines, uint64_t{1} << 31};
   const uint64_t strides[] = {
-      lines == 1 ? 16 : sizes[operand.pitch] * sizeof(uint16_t), 16};
-  const uint32_t box[] = {64, static_cast<uint32_t>(operand.box_lines), 1};
+      lines == 1 ? 16 : static_cast<uint64_t>(sizes[operand.pitch]) * bytes,
+      16};
+  const uint32_t box[] = {128 / bytes, static_cast<uint32_t>(operand.box_lines),
+                          1};
   const uint32_t steps[] = {1, 1, 1};
   return Call("describe an operand", error, api_.cuTensorMapEncodeTiled, map,
-              kMapOf16Bits, 3, buffers[operand.buffer], extents, strides, box,
-              steps, /*interleave=*/0, kMapSwizzle128Bytes,
-              kMapPromotion128Bytes, /*fill with zeros*/ 0);
+              type, 3, buffers[operand.buffer], extents, strides, box, steps,
+              /*interleave=*/0, kMapSwizzle128Bytes, kMapPromotion128Bytes,
+              /*fill with zeros*/ 0);
 }
 
 FerriteStatus Gpu::WithContext(const std::function<FerriteStatus()>& work,

@@ -33,14 +33,15 @@ struct Release {
 // Gpu.
 using Handle = std::unique_ptr<void, Release>;
 
-// An operand of 16-bit elements that Hopper's copy engine fetches. The first
+// An operand that Hopper's copy engine fetches. The first
 // four are positions among a kernel's buffers and sizes.
 struct MappedOperand {
   int buffer = 0;
   int length = 0;
   int lines = 0;
   int pitch = 0;
-  int box_lines = 0;  // 0 if there is no such operand
+  int box_lines = 0;      // 0 if there is no such operand
+  int element_bytes = 0;  // 1 or 2; or 4 for f32, which it rounds to TF32
 };
 using MappedOperands = std::array<MappedOperand, 5>;
 

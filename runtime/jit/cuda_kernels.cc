@@ -71,8 +71,9 @@ cuda::Function Describe(const gpu::Entry& entry) {
                              .needs_all_blocks_at_once = entry.cooperative};
   std::ranges::transform(
       entry.maps, function.mapped.begin(), [](const gpu::MapEntry& map) {
-        return cuda::MappedOperand{map.buffer, map.sizes[0], map.sizes[1],
-                                   map.sizes[2], map.box_lines};
+        return cuda::MappedOperand{map.buffer,    map.sizes[0],
+                                   map.sizes[1],  map.sizes[2],
+                                   map.box_lines, map.element_bytes};
       });
   return function;
 }

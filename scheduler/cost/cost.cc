@@ -39,9 +39,10 @@ double CyclesOfLanes(double instructions, const Target& target) {
 }
 
 double CyclesOfMultiplyAdds(double count, int element_bytes,
-                            const Target& target) {
-  if (element_bytes == 2 && target.tensor_multiply_adds_per_cycle > 0)
-    return count / target.tensor_multiply_adds_per_cycle;
+                            const Target& target, bool is_tf32) {
+  if ((element_bytes <= 2 || is_tf32) &&
+      target.tensor_multiply_adds_per_cycle > 0)
+    return count * element_bytes / 2 / target.tensor_multiply_adds_per_cycle;
   return count * std::max(element_bytes, 4) / 4 /
          target.multiply_adds_per_cycle;
 }

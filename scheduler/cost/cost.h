@@ -35,7 +35,7 @@ double CyclesOfLanes(double instructions, const Target& target);
 // The cycles for multiply-adds on operands of `element_bytes`, by the fastest
 // unit that the target has for them.
 double CyclesOfMultiplyAdds(double count, int element_bytes,
-                            const Target& target);
+                            const Target& target, bool is_tf32 = false);
 
 // The occupancy of `tiles` pieces of work, each of which keeps a core busy.
 double OccupancyOf(double tiles, const Target& target);

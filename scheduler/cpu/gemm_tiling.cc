@@ -317,6 +317,7 @@ const GemmRules kCpuGemmRules = {
     .most_queries_of_heads = std::numeric_limits<int64_t>::max(),
     .packs_constants = true,
     .skips_masked_keys = true,
+    .classifies_blocks = false,
     .reads_runs = true,
     .prefers_integers = true,
     .unpacks_in_pairs = false,

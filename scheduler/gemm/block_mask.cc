@@ -52,7 +52,8 @@ int64_t BlockLength(const Expr& index, int loop) {
   return length;
 }
 
-// The same for each value.
+}  // namespace
+
 std::vector<int64_t> BlockLengths(const Nest& nest, int loop) {
   std::vector<int64_t> lengths;
   for (const Instruction& step : nest.body) {
@@ -63,8 +64,6 @@ std::vector<int64_t> BlockLengths(const Nest& nest, int loop) {
   }
   return lengths;
 }
-
-}  // namespace
 
 void AddBlockMask(AttentionKernel& draft, const Nest& nest,
                   const ScheduleContext& context) {

@@ -55,8 +55,9 @@ Role OwnerOf(const Nest& nest, LoopSet depends, bool follows_dot) {
   return Role::kScores;
 }
 
+// `operand_type` is as in GemmRules.
 Nest CallbackNest(const Nest& nest, Role role, bool transposed,
-                  const GemmRules& rules) {
+                  DType (*operand_type)(DType)) {
   auto [first, second] = LoopsOf(role);
   if (transposed) std::swap(first, second);
   const std::vector<Expr>& extents = nest.loops.extents;
@@ -78,6 +79,7 @@ Nest CallbackNest(const Nest& nest, Role role, bool transposed,
     // An epilogue is given a weighted sum as it is any other.
     if (copy.opcode == Opcode::kAttend && copy.bits == kWeightedSum)
       copy.bits = kWeightedMean;
+    if (copy.opcode == Opcode::kDot) copy.bits = 0;
     if (copy.opcode == Opcode::kDot || copy.opcode == Opcode::kAttend)
       copy = {.opcode = Opcode::kGiven,
               .type = copy.type,
@@ -94,9 +96,8 @@ Nest CallbackNest(const Nest& nest, Role role, bool transposed,
   if (role != Role::kEpilogue) {
     int value = copies[YieldedBy(nest, role)];
     const DType type = builder[value].type;
-    const DType wanted = IsPrologue(role) || role == Role::kScores
-                             ? rules.operand_type(type)
-                             : type;
+    const DType wanted =
+        IsPrologue(role) || role == Role::kScores ? operand_type(type) : type;
     if (wanted != type)
       value = builder.Cast(builder.Cast(value, AccumulatorType(type)), wanted);
     builder.Add({.opcode = Opcode::kYield,
@@ -182,19 +183,32 @@ int YieldedBy(const Nest& nest, Role role) {
       .operands[role == Role::kB || role == Role::kKeys];
 }
 
+Callback Vectorize(const Nest& own, Callback callback,
+                   const ScheduleContext& context) {
+  const Tiling tiling = {{Callback::kVectorLoop}, callback.lanes};
+  const Nest expanded = ExpandIrregularIndices(
+      LoadNibbles(own, Callback::kVectorLoop), tiling,
+      context.has_wide_indices ? DType::kI64 : DType::kI32);
+  callback.loops = expanded.loops;
+  callback.body =
+      AnalyzeLanes(expanded, tiling, std::vector<Reach>(expanded.body.size()));
+  return callback;
+}
+
 Callback MakeCallback(const Nest& nest, Role role, int lanes,
                       const ScheduleContext& context, bool transposed) {
-  const Tiling tiling = {{Callback::kVectorLoop}, lanes};
-  Nest own =
-      LoadNibbles(CallbackNest(nest, role, transposed, *context.gemm_rules),
-                  Callback::kVectorLoop);
-  own = ExpandIrregularIndices(
-      own, tiling, context.has_wide_indices ? DType::kI64 : DType::kI32);
-  const std::vector<Reach> reach(own.body.size());
-  return {{own.loops, AnalyzeLanes(own, tiling, reach)},
-          role,
-          transposed,
-          tiling.lanes};
+  return Vectorize(
+      CallbackNest(nest, role, transposed, context.gemm_rules->operand_type),
+      {.role = role, .transposed = transposed, .lanes = lanes}, context);
+}
+
+Callback MakeUnconverted(const Nest& nest, Role role,
+                         const ScheduleContext& context) {
+  const int lanes = context.target.vector_bytes /
+                    ByteSize(nest.body[YieldedBy(nest, role)].type);
+  return Vectorize(CallbackNest(nest, role, /*transposed=*/false,
+                                [](DType type) { return type; }),
+                   {.role = role, .lanes = lanes}, context);
 }
 
 Callback MakeCallback(const Nest& nest, Role role,
@@ -293,11 +307,31 @@ bool IsMatrix(const Callback& callback, const Statement& access) {
          Ranges().ProveNonNegative(PitchOf(access)) && !HasChecks(callback);
 }
 
-std::optional<Expr> TmaPitch(const Callback& prologue) {
+std::optional<TmaLines> FindTmaLines(const Callback& prologue) {
   const Statement* load = prologue.direct ? YieldedLoad(prologue) : nullptr;
-  return load != nullptr && IsMatrix(prologue, *load)
-             ? std::optional(PitchOf(*load))
-             : std::nullopt;
+  if (load == nullptr) return std::nullopt;
+  if (IsMatrix(prologue, *load)) return TmaLines{PitchOf(*load)};
+  // The queries of heads that share their keys come in runs. No tile along K
+  // may straddle two.
+  constexpr int64_t kMostDepth = 128;
+  if (prologue.line_loop() != kKLoop) return std::nullopt;
+  const std::vector<Expr>& extents = prologue.loops.extents;
+  std::set<int64_t, std::greater<>> lengths;
+  CollectDivisors(load->index, lengths);
+  for (const int64_t length : lengths) {
+    const std::optional<Expr> runs = ExactDiv(extents[1], length);
+    if (!runs || length % kMostDepth != 0) continue;
+    // Each run is taken for a matrix of the batch.
+    const Expr matrix = Expr::Variable(0);
+    Statement within = *load;
+    within.index = Ranges({extents[0] * *runs, length, extents[2]})
+                       .Simplify(load->index.Substitute(std::vector<Expr>{
+                           FloorDiv(matrix, *runs),
+                           Mod(matrix, *runs) * length + Expr::Variable(1),
+                           Expr::Variable(2)}));
+    if (IsMatrix(prologue, within)) return TmaLines{PitchOf(within), length};
+  }
+  return std::nullopt;
 }
 
 }  // namespace ferrite

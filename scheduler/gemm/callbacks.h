@@ -39,6 +39,15 @@ Callback MakeCallback(const Nest& nest, Role role,
 Callback MakeCallback(const Nest& nest, Role role, int lanes,
                       const ScheduleContext& context, bool transposed = false);
 
+// Gives `callback`, which has its role and its lanes, the code of `own`.
+Callback Vectorize(const Nest& own, Callback callback,
+                   const ScheduleContext& context);
+
+// A prologue whose lanes run along K, and that yields its operand in whatever
+// type that has.
+Callback MakeUnconverted(const Nest& nest, Role role,
+                         const ScheduleContext& context);
+
 // The Callback::run of a symbolic K that lies in one piece.
 inline constexpr int64_t kEndlessRun = int64_t{1} << 40;
 
@@ -69,8 +78,16 @@ Expr PitchOf(const Statement& access);
 // have been bound yet.
 bool IsMatrix(const Callback& callback, const Statement& access);
 
-// If TMA can fetch what `prologue` yields: its pitch.
-std::optional<Expr> TmaPitch(const Callback& prologue);
+struct TmaLines {
+  Expr pitch;
+  int64_t run = 0;  // for Callback::tma_run
+};
+// Empty unless TMA can fetch what `prologue` yields.
+std::optional<TmaLines> FindTmaLines(const Callback& prologue);
+
+inline bool SuitsTma(const Callback& prologue) {
+  return FindTmaLines(prologue).has_value();
+}
 
 }  // namespace ferrite
 

@@ -83,11 +83,21 @@ Axes AttentionAxes(const Nest& nest, const std::vector<LoopSet>& depends,
   const GemmRules& rules = *context.gemm_rules;
   int64_t room =
       rules.most_head_size(nest.body[attended[1]].type, context.target);
+  const auto length = [&](int loop) {
+    return nest.loops.extents[loop].AsConstant().value_or(0);
+  };
+  // Rows from one loop have one pitch, so a long loop goes alone.
+  LoopSet rows = ~by_key;
+  for (int loop = 0; loop < parallel; ++loop) {
+    if ((by_score & ~by_key & Only(loop)) != 0 &&
+        length(loop) >= rules.most_queries_of_heads)
+      rows = Only(loop);
+  }
   for (int loop = parallel; loop-- > 0;) {
-    const int64_t extent = nest.loops.extents[loop].AsConstant().value_or(0);
+    const int64_t extent = length(loop);
     const bool has_enough = ExtentOf(nest, axes[kMLoop]).AsConstant() >=
                             rules.most_queries_of_heads;
-    int axis = (by_key & Only(loop)) == 0 && !has_enough ? kMLoop : kBatchLoop;
+    int axis = (rows & Only(loop)) != 0 && !has_enough ? kMLoop : kBatchLoop;
     if ((by_score & Only(loop)) == 0 && extent > 0 && extent <= room) {
       axis = kNLoop;
       room /= extent;

@@ -20,8 +20,7 @@ GemmKernel DraftGemm(const Nest& nest, std::span<const Buffer> buffers,
 AttentionKernel DraftAttention(Nest nest, std::span<const Buffer> buffers,
                                const ScheduleContext& context);
 
-BackToBackGemm DraftBackToBack(const Nest& nest,
-                               std::span<const Buffer> buffers,
+BackToBackGemm DraftBackToBack(Nest nest, std::span<const Buffer> buffers,
                                const ScheduleContext& context);
 
 }  // namespace ferrite

@@ -1,6 +1,7 @@
 #include "ferrite/scheduler/gemm/flattening.h"
 
 #include <cmath>
+#include <cstddef>
 #include <span>
 #include <vector>
 
@@ -45,14 +46,16 @@ Nest FlattenGemm(const Nest& nest, std::span<const Buffer> buffers,
 }
 
 // For a flattened GEMM, once its operands are staged.
-double EstimateMicroseconds(const Nest& nest, std::span<const Buffer> buffers,
+double EstimateMicroseconds(const Nest& nest, NestProgram& program,
                             const ScheduleContext& context) {
   const GemmRules& rules = *context.gemm_rules;
-  GemmKernel kernel = DraftGemm(nest, buffers, context);
-  for (Callback& callback : kernel.callbacks) {
-    callback.direct |=
-        rules.needs_direct_loads && IsWorthStaging(kernel, callback, context);
-  }
+  const size_t buffers = program.buffers.size();
+  const Pieces staged = rules.needs_direct_loads
+                            ? StageSlowOperands(nest, program, context)
+                            : Pieces();
+  GemmKernel kernel = DraftGemm(staged.empty() ? nest : staged.back().nest,
+                                program.buffers, context);
+  program.buffers.resize(buffers);
   const TimedTiling best = rules.tile_gemm(kernel, context);
   kernel.target_tiling = best.tiling;
   const bool disobeys = context.options.gemm == ForcedGemm::kPipelined &&
@@ -60,14 +63,15 @@ double EstimateMicroseconds(const Nest& nest, std::span<const Buffer> buffers,
   return disobeys ? HUGE_VAL : best.microseconds;
 }
 
-Nest ChooseSides(const Nest& nest, std::span<const Buffer> buffers,
+Nest ChooseSides(const Nest& nest, NestProgram& program,
                  const ScheduleContext& context) {
+  const std::vector<Buffer>& buffers = program.buffers;
   Nest plain = FlattenGemm(nest, buffers, context);
   if (CanPack(plain, Role::kB, buffers, context)) return plain;
   Nest exchanged = FlattenGemm(Exchanged(nest), buffers, context);
   if (CanPack(exchanged, Role::kB, buffers, context)) return exchanged;
-  return EstimateMicroseconds(exchanged, buffers, context) <
-                 EstimateMicroseconds(plain, buffers, context)
+  return EstimateMicroseconds(exchanged, program, context) <
+                 EstimateMicroseconds(plain, program, context)
              ? exchanged
              : plain;
 }
@@ -78,7 +82,7 @@ Pieces FlattenContraction(const Nest& nest, NestProgram& program,
                           const ScheduleContext& context) {
   const Form form = FormOf(nest);
   if (!IsGemm(form)) return {};
-  return {form == Form::kGemm ? ChooseSides(nest, program.buffers, context)
+  return {form == Form::kGemm ? ChooseSides(nest, program, context)
                               : Flatten(nest, AssignAxes(nest, context))};
 }
 

@@ -32,7 +32,9 @@ struct GemmProblem {
         k(context.Hint(shape.k)),
         element_bytes(ByteSize(operand_type)) {}
   GemmProblem(const TemplateKernel& kernel, const ScheduleContext& context)
-      : GemmProblem(kernel.shape, kernel.operand_type(), context) {}
+      : GemmProblem(kernel.shape, kernel.operand_type(), context) {
+    is_tf32 = kernel.is_tf32;
+  }
 
   // How many tiles the busiest of `cores` gets, if they are dealt to clusters.
   double Rounds(const GemmTile& tile, int cores, int cluster = 1) const {
@@ -43,6 +45,7 @@ struct GemmProblem {
 
   int64_t batch, m, n, k;
   int element_bytes;
+  bool is_tf32 = false;
 };
 
 struct TimedTiling {
@@ -119,6 +122,8 @@ struct GemmRules {
   bool packs_constants;
   // True if attention has a use for Role::kMask.
   bool skips_masked_keys;
+  // The same for Role::kBlockKinds, and in back-to-back GEMMs too.
+  bool classifies_blocks;
   // True if templates have a use for Callback::run.
   bool reads_runs;
   // True if integers of 8 bits are multiplied faster than floats.

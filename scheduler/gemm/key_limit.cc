@@ -1,14 +1,11 @@
 #include "ferrite/scheduler/gemm/key_limit.h"
 
 #include <optional>
-#include <span>
 #include <utility>
 #include <vector>
 
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
-#include "ferrite/ir/ops.h"
-#include "ferrite/scheduler/gemm/callbacks.h"
 #include "ferrite/scheduler/gemm/masks.h"
 #include "ferrite/scheduler/nest/nest.h"
 #include "ferrite/scheduler/nest/nest_builder.h"
@@ -19,39 +16,30 @@
 namespace ferrite {
 namespace {
 
-using Op = PointwiseOp;
-
 bool IsForRow(const Expr& index) {
   return (VariablesOf(index) & ~(Only(kBatchLoop) | Only(kMLoop))) == 0;
-}
-
-// Narrows `keys` to those for which `value` may be other than zero or false.
-void Narrow(const Nest& nest, int value, int depth,
-            std::pair<Expr, Expr>& keys) {
-  const Instruction& step = nest.body[value];
-  if (step.opcode == Opcode::kNonNegative) {
-    const Expr key = Expr::Variable(kKLoop);
-    if (IsForRow(key - step.index))
-      keys.first = Max(keys.first, key - step.index);
-    if (IsForRow(key + step.index))
-      keys.second = Min(keys.second, key + step.index + 1);
-  }
-  if (step.opcode != Opcode::kPointwise || depth == 0) return;
-  std::span<const int> factors = step.operands;
-  if (step.op == Op::kSelect && IsConstant(nest.body[factors[2]], 0)) {
-    factors = factors.first(2);
-  } else if (step.op != Op::kCast && step.op != Op::kMul &&
-             step.op != Op::kAnd) {
-    return;
-  }
-  for (const int factor : factors) Narrow(nest, factor, depth - 1, keys);
 }
 
 }  // namespace
 
 std::pair<Expr, Expr> FindNonzeroKeys(const Nest& nest) {
+  NestBuilder builder(nest.loops);
   std::pair<Expr, Expr> keys = {0, nest.loops.extents[kKLoop]};
-  Narrow(nest, YieldedBy(nest, Role::kScores), kMostMaskDepth, keys);
+  const auto narrow = [&](int condition, bool hidden) {
+    const Instruction& test = builder[condition];
+    if (test.opcode != Opcode::kNonNegative) return condition;
+    const Expr margin = hidden ? -test.index - 1 : test.index;
+    const Expr key = Expr::Variable(kKLoop);
+    if (IsForRow(key - margin)) keys.first = Max(keys.first, key - margin);
+    if (IsForRow(key + margin))
+      keys.second = Min(keys.second, key + margin + 1);
+    return condition;
+  };
+  builder.Append(nest, {}, [&](int, Instruction copy) {
+    if (copy.opcode == Opcode::kAttend)
+      VisitZeroingMasks(builder, copy.operands[0], {narrow, [](int) {}});
+    return builder.Add(std::move(copy));
+  });
   return keys;
 }
 

@@ -87,9 +87,9 @@ bool MustStayFused(const Callback& prologue) {
 bool PrefersLibrary(const GemmKernel& draft, const ScheduleContext& context) {
   const Target& target = context.target;
   const DType type = draft.operand_type();
-  if (!target.has_blas || !IsFloat(type) ||
-      !Ranges().ProveLess(0, draft.shape.k) || MustStayFused(draft[Role::kA]) ||
-      MustStayFused(draft[Role::kB]))
+  if (!target.has_blas || !IsFloat(type) || ByteSize(type) == 1 ||
+      draft.is_tf32 || !Ranges().ProveLess(0, draft.shape.k) ||
+      MustStayFused(draft[Role::kA]) || MustStayFused(draft[Role::kB]))
     return false;
   if (context.options.gemm != ForcedGemm::kAuto)
     return context.options.gemm == ForcedGemm::kLibrary;

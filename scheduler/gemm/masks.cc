@@ -47,6 +47,27 @@ class MaskFinder {
     return value;
   }
 
+  int Factor(int value, int depth) {
+    const Instruction step = builder_[value];
+    if (step.opcode != Opcode::kPointwise || !IsFloat(step.type) || depth == 0)
+      return value;
+    Operands operands = step.operands;
+    if (step.op == Op::kCast)
+      return builder_.Cast(Factor(operands[0], depth - 1), step.type);
+    if (step.op == Op::kMul) {
+      for (int& factor : operands) factor = Factor(factor, depth - 1);
+      return builder_.Apply(Op::kMul, std::move(operands));
+    }
+    for (const int zero : {1, 2}) {
+      if (step.op != Op::kSelect || !IsConstant(builder_[operands[zero]], 0))
+        continue;
+      operands[0] = Condition(operands[0], zero == 1, kMostMaskDepth);
+      operands[3 - zero] = Factor(operands[3 - zero], depth - 1);
+      return builder_.Apply(Op::kSelect, std::move(operands));
+    }
+    return value;
+  }
+
  private:
   int Condition(int value, bool hidden, int depth) {
     const Instruction test = builder_[value];
@@ -70,6 +91,11 @@ class MaskFinder {
 
 int VisitMasks(NestBuilder& builder, int value, const MaskVisitor& visitor) {
   return MaskFinder(builder, visitor).Scores(value, kMostMaskDepth);
+}
+
+int VisitZeroingMasks(NestBuilder& builder, int value,
+                      const MaskVisitor& visitor) {
+  return MaskFinder(builder, visitor).Factor(value, kMostMaskDepth);
 }
 
 bool IsConstant(const Instruction& instruction, double value) {

@@ -20,6 +20,11 @@ struct MaskVisitor {
 // Returns the scores `value`, with their conditions replaced.
 int VisitMasks(NestBuilder& builder, int value, const MaskVisitor& visitor);
 
+// The same for the scores of a back-to-back GEMM, whose conditions make them
+// zero. It has no terms.
+int VisitZeroingMasks(NestBuilder& builder, int value,
+                      const MaskVisitor& visitor);
+
 // Masks lie no further than this from the end of the scores.
 inline constexpr int kMostMaskDepth = 8;
 

@@ -37,12 +37,15 @@
 namespace ferrite {
 namespace {
 
-// The extents and the pitch by which TMA would fetch `prologue`, if it can.
-std::optional<std::array<Expr, 3>> TmaValues(const Callback& prologue) {
-  const std::optional<Expr> pitch = TmaPitch(prologue);
-  if (!pitch) return std::nullopt;
-  return std::array{prologue.loops.extents[2], prologue.loops.extents[1],
-                    *pitch};
+// If TMA can fetch `prologue`, sets its run, and returns the extents and the
+// pitch.
+std::optional<std::array<Expr, 3>> PrepareTma(Callback& prologue) {
+  const std::optional<TmaLines> lines = FindTmaLines(prologue);
+  if (!lines) return std::nullopt;
+  prologue.tma_run = lines->run;
+  const std::vector<Expr>& extents = prologue.loops.extents;
+  return std::array{extents[2], lines->run == 0 ? extents[1] : lines->run,
+                    lines->pitch};
 }
 
 // Binds the shape, the tiling and the callbacks.
@@ -58,7 +61,7 @@ void BindCallbacks(TemplateKernel& kernel, Binder& binder) {
     cpu->rows = binder.AsArgument(*cpu->rows);
   std::vector<std::optional<std::array<Expr, 3>>> tma;
   for (Callback& callback : kernel.callbacks) {
-    tma.push_back(uses_tma ? TmaValues(callback) : std::nullopt);
+    tma.push_back(uses_tma ? PrepareTma(callback) : std::nullopt);
     binder.Bind(callback);
   }
   for (size_t i = 0; i < tma.size(); ++i) {

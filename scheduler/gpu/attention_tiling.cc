@@ -25,7 +25,7 @@ int64_t Padded(int64_t extent) { return std::max(PowerAbove(extent), kRows); }
 
 bool IsAllByTma(const TemplateKernel& kernel) {
   return std::ranges::all_of(kernel.callbacks, [](const Callback& callback) {
-    return !IsPrologue(callback.role) || TmaPitch(callback);
+    return !IsPrologue(callback.role) || SuitsTma(callback);
   });
 }
 
@@ -80,7 +80,7 @@ GemmTiling TileGpuAttention(const AttentionKernel& kernel,
   if (!is_large || tiling.shared_bytes > target.shared_bytes)
     tiling = Plain(1, n, features, problem.element_bytes);
   tiling.resident_blocks =
-      ResidentBlocks(tiling, problem.element_bytes, n + tiling.tile.k, target);
+      ResidentBlocks(tiling, kernel, n + tiling.tile.k, target);
   return tiling;
 }
 

@@ -81,6 +81,7 @@ const GemmRules kGpuGemmRules = {
     .most_queries_of_heads = 256,
     .packs_constants = false,
     .skips_masked_keys = false,
+    .classifies_blocks = true,
     .reads_runs = false,
     .prefers_integers = false,
     .unpacks_in_pairs = true,

@@ -35,6 +35,8 @@ constexpr double kStartCycles = 2000;
 constexpr double kLatencyCycles = 1500;
 // How much longer a step takes if the threads that multiply also fetch.
 constexpr double kFetchingDelay = 1.15;
+// The same if they also round what they fetch to TF32.
+constexpr double kRoundingDelay = 2;
 
 // The library's speed over a template's. It has tensor cores for f64.
 constexpr double kLead = 1.03;
@@ -42,16 +44,24 @@ constexpr double kLeadInF32 = 1.2;
 constexpr double kLeadInF64 = 3;
 constexpr double kLeadWithoutPipeline = 1.3;
 
-double CyclesPerStep(const GemmTile& tile, int bytes, const Target& target) {
-  return CyclesOfMultiplyAdds(tile.m * tile.n * tile.k, bytes, target);
+// Its sums need as many registers again, until they are promoted.
+bool IsFp8(const GemmKernel& kernel) {
+  return IsFloat(kernel.operand_type()) && ByteSize(kernel.operand_type()) == 1;
+}
+
+double CyclesPerStep(const GemmTile& tile, const GemmProblem& problem,
+                     const Target& target) {
+  return CyclesOfMultiplyAdds(tile.m * tile.n * tile.k, problem.element_bytes,
+                              target, problem.is_tf32);
 }
 
 double PlainCycles(const GemmKernel& kernel, const GemmProblem& problem,
                    const GpuGemmTiling& tiling, const Target& target) {
   const GemmTile& tile = tiling.tile;
-  const double step = std::max(
-      kFetchingDelay * CyclesPerStep(tile, problem.element_bytes, target),
-      (tile.m + tile.n) * kTileLineBytes / kFetchedBytes);
+  const double step =
+      std::max((kernel.is_tf32 ? kRoundingDelay : kFetchingDelay) *
+                   CyclesPerStep(tile, problem, target),
+               (tile.m + tile.n) * kTileLineBytes / kFetchedBytes);
   // A second block keeps the multiprocessor busy while one starts or ends.
   const double ends =
       (kStartCycles + tile.m * tile.n * CostOf(kernel[Role::kEpilogue]) / 8.0 /
@@ -79,7 +89,7 @@ double PipelinedCycles(const GemmKernel& kernel, const GemmProblem& problem,
   const double fetching = pipeline.cluster_blocks > 1 ? 1
                           : pipeline.ping_pong        ? 1.1
                                                       : 1.02;
-  const double products = CyclesPerStep(tile, problem.element_bytes, target) *
+  const double products = CyclesPerStep(tile, problem, target) *
                           DivideUp(problem.k, tile.k) *
                           SharedMemoryDelay(tile, pipeline) * fetching;
   const double epilogue =
@@ -102,18 +112,22 @@ TimedTiling TilePlain(const GemmKernel& kernel, const GemmProblem& problem,
                                {128, 64, 4},         {64, 64, 6},
                                {64, kFewColumns, 7}, {64, kFewColumns, 11}};
   const int bytes = problem.element_bytes;
+  const bool on_cores = kernel.suits_tensor_cores();
   TimedTiling best;
   for (const auto [m, n, stages] : kBlocks) {
     // Lines of so few columns cannot be transposed.
     if (n == kFewColumns &&
-        (problem.n > n || bytes != 2 || kernel[Role::kB].transposed))
+        (problem.n > n || !on_cores || kernel[Role::kB].transposed))
       continue;
     GpuGemmTiling tiling = {.tile = {m, n, kTileLineBytes / bytes},
                             .stages = stages,
                             .threads = BlockThreads(m / kWarpgroupRows, false)};
     tiling.shared_bytes = GemmSharedBytes(tiling, bytes, kernel.shape.k);
-    if (tiling.shared_bytes > target.shared_bytes || n * bytes > 512) continue;
-    tiling.resident_blocks = ResidentBlocks(tiling, bytes, n, target);
+    if (tiling.shared_bytes > target.shared_bytes ||
+        (!on_cores && n * bytes > 512))
+      continue;
+    tiling.resident_blocks =
+        ResidentBlocks(tiling, kernel, IsFp8(kernel) ? 2 * n : n, target);
     best.Consider(
         {tiling, PlainCycles(kernel, problem, tiling, target), target});
   }
@@ -126,16 +140,21 @@ TimedTiling TilePipelined(const GemmKernel& kernel, const GemmProblem& problem,
     int n;
     bool ping_pong;
   };
-  constexpr Block kBlocks[] = {
-      {256, false}, {192, false}, {192, true}, {128, true}, {64, true}};
+  constexpr Block kBlocks[] = {{256, false}, {192, false}, {192, true},
+                               {128, true},  {128, false}, {64, true},
+                               {64, false}};
   // A warpgroup with 192 columns of a whole tile has few registers to spare.
   constexpr int kLightEpilogue = 12;
-  const bool b_by_tma = TmaPitch(kernel[Role::kB]).has_value();
+  const bool b_by_tma = SuitsTma(kernel[Role::kB]);
   const bool is_light = CostOf(kernel[Role::kEpilogue]) <= kLightEpilogue &&
-                        TmaPitch(kernel[Role::kA]) && b_by_tma;
+                        SuitsTma(kernel[Role::kA]) && b_by_tma;
+  // Then a warpgroup waits for each step, and only the other can fill the gaps.
+  const bool waits =
+      IsFp8(kernel) || (kernel.is_tf32 && !SuitsTma(kernel[Role::kA]));
   const int bytes = problem.element_bytes;
   TimedTiling best;
   for (const auto [n, ping_pong] : kBlocks) {
+    if (ping_pong ? waits : n <= 128 && !waits) continue;
     if (ping_pong && n > 128 && !is_light) continue;
     for (const int cluster : {2, 1}) {
       if (cluster > 1 && (!b_by_tma || n == kWarpgroupRows)) continue;

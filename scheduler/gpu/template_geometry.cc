@@ -5,6 +5,7 @@
 
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
+#include "ferrite/scheduler/gemm/callbacks.h"
 #include "ferrite/scheduler/gemm/gemm_rules.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/options.h"
@@ -58,28 +59,31 @@ int AttentionSharedBytes(const GpuGemmTiling& tiling, int element_bytes,
                           tiling.stages * tile.k * (features + tile.n));
 }
 
-int ResidentBlocks(const GpuGemmTiling& tiling, int element_bytes,
+int ResidentBlocks(const GpuGemmTiling& tiling, const TemplateKernel& kernel,
                    int64_t columns, const Target& target) {
   const int64_t registers =
-      (element_bytes == 2 ? kSpareRegisters : kSpareSimtRegisters) +
-      columns / 2 * (element_bytes == 8 ? 2 : 1);
+      (kernel.suits_tensor_cores() ? kSpareRegisters : kSpareSimtRegisters) +
+      columns / 2 * (ByteSize(kernel.operand_type()) == 8 ? 2 : 1);
   return std::max<int64_t>(
       1, std::min<int64_t>(target.shared_bytes / tiling.shared_bytes,
                            kRegistersPerCore / (registers * tiling.threads)));
 }
 
 bool MayPipeline(const TemplateKernel& kernel, const ScheduleContext& context) {
-  const DType type = kernel.operand_type();
   const ForcedGemm forced = context.options.gemm;
   // One warpgroup cannot also compute operands as fast as the others use them.
   const bool only_copies =
-      std::ranges::all_of(kernel.callbacks, [](const Callback& callback) {
+      std::ranges::all_of(kernel.callbacks, [&](const Callback& callback) {
+        // Unless TMA rounds it, it passes through registers.
+        if (kernel.is_tf32 && callback.role == Role::kB)
+          return SuitsTma(callback);
         return callback.direct || !IsPrologue(callback.role);
       });
+  // A transposed epilogue is slower, and only TF32 cannot avoid it by
+  // exchanging its operands.
   return CanPipeline(context.target) && context.target.cores > 1 &&
-         IsFloat(type) && ByteSize(type) == 2 &&
-         forced != ForcedGemm::kTemplate &&
-         !kernel[Role::kEpilogue].transposed &&
+         kernel.suits_tensor_cores() && forced != ForcedGemm::kTemplate &&
+         (!kernel[Role::kEpilogue].transposed || kernel.is_tf32) &&
          (forced == ForcedGemm::kPipelined || only_copies);
 }
 

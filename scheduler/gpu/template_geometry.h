@@ -33,7 +33,7 @@ int AttentionSharedBytes(const GpuGemmTiling& tiling, int element_bytes,
 
 // How many blocks that are not pipelined fit on a multiprocessor, if each
 // thread holds its share of `columns` of sums.
-int ResidentBlocks(const GpuGemmTiling& tiling, int element_bytes,
+int ResidentBlocks(const GpuGemmTiling& tiling, const TemplateKernel& kernel,
                    int64_t columns, const Target& target);
 
 // True if `kernel` may be pipelined, and the options allow it.

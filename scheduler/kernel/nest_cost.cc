@@ -69,8 +69,10 @@ double CountCycles(const Nest& nest, const ScheduleContext& context) {
       continue;
     }
     const int a = instruction.operands[0], b = instruction.operands[1];
-    cycles += CyclesOfMultiplyAdds(points(depends[a] | depends[b]),
-                                   ByteSize(nest.body[b].type), context.target);
+    cycles += CyclesOfMultiplyAdds(
+        points(depends[a] | depends[b]), ByteSize(nest.body[b].type),
+        context.target,
+        instruction.opcode == Opcode::kDot && instruction.bits != 0);
     if (instruction.opcode == Opcode::kAttend &&
         instruction.bits == kWeightedMean)
       instructions += CostOf(Instruction{.opcode = Opcode::kReduce,

@@ -12,6 +12,7 @@
 #include "ferrite/scheduler/launch/steps.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/nest/nest.h"
+#include "ferrite/scheduler/plan/callback.h"
 #include "ferrite/scheduler/plan/fused_kernel.h"
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 #include "ferrite/scheduler/plan/kernel.h"
@@ -53,7 +54,10 @@ double VisitedShare(const Kernel& kernel) {
   if (const auto* attention = As<AttentionKernel>(kernel))
     return attention->key_limit.HasVariables() ? 0.5 : 1;
   if (const auto* gemm = As<BackToBackGemm>(kernel))
-    return (gemm->key_limit - gemm->key_start).HasVariables() ? 0.5 : 1;
+    return gemm->Has(Role::kBlockKinds) ||
+                   (gemm->key_limit - gemm->key_start).HasVariables()
+               ? 0.5
+               : 1;
   return 1;
 }
 

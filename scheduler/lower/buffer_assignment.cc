@@ -35,7 +35,7 @@ Space SpaceOf(const Shape& shape, const std::vector<int>& reduced) {
 
 BufferAssignment::BufferAssignment(NestProgram& program,
                                    const ScheduleContext& context)
-    : program_(program), context_(context) {
+    : program_(program), context_(context), padding_(*program.graph, context) {
   const Graph& graph = *program.graph;
   for (const GraphInput& input : graph.inputs) {
     assigned_[input.value] = static_cast<int>(program_.buffers.size());
@@ -75,14 +75,17 @@ int BufferAssignment::AddTemporary(Value value, std::span<const int> order) {
 }
 
 int BufferAssignment::BufferFor(Value value, std::span<const int> order) {
-  const int output = OutputOf(value);
-  return output == kNone ? AddTemporary(value, order) : output;
+  if (const int output = OutputOf(value); output != kNone) return output;
+  const int buffer = program_.AddTemporary(
+      padding_.Pad(program_.graph->type(value), order), order);
+  program_.contents[buffer] = value;
+  return buffer;
 }
 
 int BufferAssignment::BufferFor(Value value, const NestBuilder& builder,
                                 const Space& space) {
   const int output = OutputOf(value);
-  return output == kNone ? AddTemporary(value, OrderOfLoads(builder, space))
+  return output == kNone ? BufferFor(value, OrderOfLoads(builder, space))
                          : output;
 }
 

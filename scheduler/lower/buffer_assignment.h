@@ -11,6 +11,7 @@
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/scheduler/lower/element_lowering.h"
+#include "ferrite/scheduler/lower/row_padding.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/nest/nest_builder.h"
 #include "ferrite/scheduler/nest/nest_program.h"
@@ -51,7 +52,8 @@ class BufferAssignment {
   // Adds a temporary for `value`, with its axes in `order`.
   int AddTemporary(Value value, std::span<const int> order = {});
 
-  // Where `value` should go: to its output, or else to such a temporary.
+  // Where `value` should go: to its output, or else to such a temporary, whose
+  // rows may be padded.
   int BufferFor(Value value, std::span<const int> order = {});
   // The same, in the order that OrderOfLoads gives.
   int BufferFor(Value value, const NestBuilder& builder, const Space& space);
@@ -69,6 +71,7 @@ class BufferAssignment {
  private:
   NestProgram& program_;
   const ScheduleContext& context_;
+  const RowPadding padding_;
   absl::flat_hash_map<Value, int> assigned_;
   absl::flat_hash_map<Value, int> outputs_;
 };

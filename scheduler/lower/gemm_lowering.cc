@@ -118,8 +118,10 @@ void LowerDot(int id, bool is_depthwise, BufferAssignment& assigned,
       sum = builder.Apply(PointwiseOp::kAdd,
                           {sum, builder.Apply(PointwiseOp::kMul, factors)});
     } else {
-      const Instruction dot = {
-          .opcode = Opcode::kDot, .type = type, .operands = factors};
+      const Instruction dot = {.opcode = Opcode::kDot,
+                               .type = type,
+                               .operands = factors,
+                               .bits = HasReducedPrecision(node)};
       Nest alone = {loops, builder.body()};
       alone.body.push_back(dot);
       is_template =

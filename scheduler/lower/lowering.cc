@@ -285,10 +285,9 @@ class Lowering {
     return order;
   }
 
-  bool IsRowMajor(int buffer) const {
-    if (buffer == kNone) return false;
-    const Buffer& found = program_.buffers[buffer];
-    return found.strides == DenseStrides(found.type.shape);
+  bool IsRowMajor(int buffer, Value value) const {
+    return buffer != kNone && program_.buffers[buffer].strides ==
+                                  DenseStrides(graph_.type(value).shape);
   }
 
   void LowerCall(int id) {
@@ -304,7 +303,7 @@ class Lowering {
     for (const Value operand : node.operands) {
       const auto place = assigned_.all().find(operand);
       pass(Opcode::kLoad,
-           place != assigned_.all().end() && IsRowMajor(place->second)
+           place != assigned_.all().end() && IsRowMajor(place->second, operand)
                ? place->second
                : Fill(operand, assigned_.AddTemporary(operand)));
     }
@@ -312,7 +311,7 @@ class Lowering {
       const Value value = {id, result};
       const int output = assigned_.OutputOf(value);
       pass(Opcode::kStore,
-           assigned_.Assign(value, IsRowMajor(output)
+           assigned_.Assign(value, IsRowMajor(output, value)
                                        ? output
                                        : assigned_.AddTemporary(value)));
     }

@@ -225,7 +225,7 @@ class StorageChooser {
 
   bool Quantizes(const Node& node) const {
     const DType type = node.results[0].dtype;
-    return IsPointwise(node, PointwiseOp::kCast) && IsInteger(type) &&
+    return IsPointwise(node, PointwiseOp::kCast) && type != DType::kBool &&
            ByteSize(type) == 1 && IsFloat(graph_.type(node.operands[0]).dtype);
   }
 

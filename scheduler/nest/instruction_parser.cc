@@ -94,8 +94,9 @@ class BodyParser {
       FERRITE_ASSIGN_OR_RETURN(it.index, indices_.ParseIndex());
       return absl::OkStatus();
     }
-    if (word == "dot") {
+    if (word == "dot" || word == "reduced_dot") {
       it.opcode = Opcode::kDot;
+      it.bits = word == "reduced_dot";
     } else if (const std::optional<Combiner> combiner =
                    CombinerFromName(word)) {
       it.opcode = Opcode::kReduce;

@@ -43,6 +43,22 @@ std::optional<Expr> AsIndex(const Instruction& instruction) {
   return value;
 }
 
+// The same through sums and differences, as of two positions.
+std::optional<Expr> AsSumOfIndices(std::span<const Instruction> body, int value,
+                                   int depth = 3) {
+  const Instruction& step = body[value];
+  if (step.opcode != Opcode::kPointwise) return AsIndex(step);
+  if (step.type != DType::kI64 || depth == 0 ||
+      (step.op != Op::kAdd && step.op != Op::kSub))
+    return std::nullopt;
+  const std::optional<Expr> a = AsSumOfIndices(body, step.operands[0],
+                                               depth - 1),
+                            b = AsSumOfIndices(body, step.operands[1],
+                                               depth - 1);
+  if (!a || !b) return std::nullopt;
+  return step.op == Op::kAdd ? *a + *b : *a - *b;
+}
+
 }  // namespace
 
 NestBuilder::NestBuilder(Loops loops)
@@ -135,11 +151,13 @@ std::optional<int> NestBuilder::FoldPointwise(const Instruction& instruction) {
     }
     case Op::kLe:
     case Op::kLt: {
-      const std::optional<Expr> a = AsIndex(first),
-                                b = AsIndex(body_[operands[1]]);
+      const std::optional<Expr> a = AsSumOfIndices(body_, operands[0]),
+                                b = AsSumOfIndices(body_, operands[1]);
       if (!a || !b) break;
       const Expr room = *b - *a - (instruction.op == Op::kLt ? 1 : 0);
-      if ((a->HasVariables() && b->HasVariables()) ||
+      const bool is_distance = first.opcode == Opcode::kPointwise ||
+                               body_[operands[1]].opcode == Opcode::kPointwise;
+      if ((a->HasVariables() && b->HasVariables()) || is_distance ||
           ranges_.ProveNonNegative(room))
         return NonNegative(room);
       break;

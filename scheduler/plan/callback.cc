@@ -24,6 +24,8 @@ std::string_view Name(Role role) {
                                          "b_zero_points",
                                          "key_bound",
                                          "mask",
+                                         "visible",
+                                         "block_kinds",
                                          "scores",
                                          "epilogue"};
   return kNames[static_cast<int>(role)];
@@ -34,6 +36,8 @@ std::array<GemmLoop, 2> LoopsOf(Role role) {
     case Role::kA:
     case Role::kRowTerms:
     case Role::kMask:
+    case Role::kVisible:
+    case Role::kBlockKinds:
     case Role::kScores:
       return {kMLoop, kKLoop};
     case Role::kB:

@@ -41,11 +41,21 @@ enum class Role : uint8_t {
   kKeyBound,
   // It yields -inf for keys that a query is sure not to see, and otherwise 0.
   kMask,
+  // On a GPU, where the scores leave their mask out. The first yields whether a
+  // query sees a key. The second counts both in blocks of kMaskBlock, and
+  // yields
+  // a BlockKind.
+  kVisible,
+  kBlockKinds,
   // It is given the dots of queries and keys, and yields the scores.
   kScores,
   // It is given the sums, or each Attended.
   kEpilogue,
 };
+
+inline constexpr int64_t kMaskBlock = 64;
+// Any block may be called partial.
+enum BlockKind : uint8_t { kHiddenBlock, kPartialBlock, kFullBlock };
 
 inline bool IsPrologue(Role role) { return role < Role::kRowTerms; }
 
@@ -89,6 +99,8 @@ struct Callback : Code {
   // If TMA fetches that load: which of the kernel's sizes give the extents of
   // its last two loops, the vector loop first, and the pitch of its lines.
   std::optional<std::array<int, 3>> tma_sizes;
+  // If not 0, the pitch holds only within runs of so many lines.
+  int64_t tma_run = 0;
   // For what B of a thin GEMM yields, if a GPU can unpack it two at a time.
   std::optional<Dequantization> dequantization;
 };

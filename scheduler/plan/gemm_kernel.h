@@ -32,8 +32,13 @@ struct TemplateKernel : KernelSignature {
   // Precondition: it has a callback with that role.
   const Callback& operator[](Role role) const;
   bool Has(Role role) const;
-  // The type in which the template takes its operands.
+  // The type in which the template takes its operands. If that has 8 bits, B
+  // may have another such.
   DType operand_type() const { return Yielded(callbacks.front()).type; }
+  // For a GPU.
+  bool suits_tensor_cores() const {
+    return is_tf32 || ByteSize(operand_type()) <= 2;
+  }
 
   const GemmTile& tile() const;
   // At most tile().m.
@@ -48,6 +53,8 @@ struct TemplateKernel : KernelSignature {
   GemmShape shape;
   std::vector<Callback> callbacks;  // in the order that the template takes them
   GemmTiling target_tiling;
+  // True if a GPU rounds operands of type f32 to TF32.
+  bool is_tf32 = false;
 };
 
 // It may also have Role::kAZeroPoints and Role::kBZeroPoints.
@@ -92,7 +99,8 @@ struct AttentionKernel : TemplateKernel {
 struct BackToBackGemm : TemplateKernel {
   int64_t features = 0;
   // A query's scores are zeros before the first of these keys, and from the
-  // second on. They are like AttentionKernel::key_limit.
+  // second on. They are like AttentionKernel::key_limit. A GPU has
+  // Role::kBlockKinds instead.
   Expr key_start;
   Expr key_limit;
 };

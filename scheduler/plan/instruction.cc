@@ -88,7 +88,8 @@ std::string Operation(const Instruction& instruction) {
     case Opcode::kResult:
       return absl::StrCat("result ", instruction.bits, " of ", operands);
     case Opcode::kDot:
-      return absl::StrCat("dot ", operands, Describe(instruction.scope));
+      return absl::StrCat(instruction.bits == 0 ? "dot " : "reduced_dot ",
+                          operands, Describe(instruction.scope));
     case Opcode::kAttend:
       return absl::StrCat("attend ", instruction.bits, " to ", operands);
     case Opcode::kGiven:

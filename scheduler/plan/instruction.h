@@ -69,7 +69,7 @@ enum class Opcode : uint8_t {
   kPrefix,
   // The sum of operands[0] times operands[1] over the loops of `scope`, in the
   // accumulator `type`. Only a nest for a template has it; see
-  // gemm/contraction.h.
+  // gemm/contraction.h. `bits` is 1 if it may have reduced precision.
   kDot,
   // In A of a thin GEMM with one row: the sum of operands[0] along that row.
   kRowSum,

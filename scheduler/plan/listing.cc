@@ -159,6 +159,7 @@ std::string List(const FusedKernel& kernel) { return ToString(kernel); }
 std::string List(const GemmKernel& kernel) {
   std::string more;
   Add(more, "K packed by", kernel.k_pack);
+  if (kernel.is_tf32) more += ", in TF32";
   if (kernel.has_small_weights) more += ", small weights";
   return ListTemplate("GEMM", kernel, more);
 }

@@ -240,10 +240,11 @@ absl::StatusOr<std::vector<Tensor>> Program::Run(std::span<const Tensor> inputs,
       checks.push_back({&log, check.c_str()});
     arguments.push_back(reinterpret_cast<uint64_t>(checks.data()));
     std::deque<MappedMatrix> maps;
-    for (const auto& [buffer, at, box_lines] : entries_[step.kernel].maps) {
+    for (const auto& [buffer, at, box_lines, bytes] :
+         entries_[step.kernel].maps) {
       maps.push_back(
-          {reinterpret_cast<const uint16_t*>(addresses[step.buffers[buffer]]),
-           values[at[0]], values[at[1]], values[at[2]], box_lines});
+          {reinterpret_cast<const uint8_t*>(addresses[step.buffers[buffer]]),
+           values[at[0]], values[at[1]], values[at[2]], box_lines, bytes});
       arguments.push_back(reinterpret_cast<uint64_t>(&maps.back()));
     }
     FERRITE_ASSIGN_OR_RETURN(

@@ -70,9 +70,9 @@ absl::StatusOr<std::string> WriteModule(const Plan& plan,
   std::vector<std::string> kernels;
   for (const gpu::Entry& entry : source.entries) {
     std::string maps;
-    for (const auto& [buffer, sizes, box_lines] : entry.maps)
+    for (const auto& [buffer, sizes, box_lines, bytes] : entry.maps)
       absl::StrAppend(&maps, "{", buffer, ", ", absl::StrJoin(sizes, ", "),
-                      ", ", box_lines, "}, ");
+                      ", ", box_lines, ", ", bytes, "}, ");
     kernels.push_back(absl::StrCat("{", Literal(entry.symbol), ", ",
                                    entry.threads, ", ", entry.shared_bytes,
                                    maps.empty() ? "}" : ", {{" + maps + "}}}"));

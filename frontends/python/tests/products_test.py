@@ -151,11 +151,50 @@ def test_flex_attention_sees_only_listed_blocks(device, dynamic, forced):
         torch.testing.assert_close(fast(q, k, v, block_mask=blocks), want, **CLOSE)
 
 
-def test_flex_attention_has_the_gradient_of_its_blocks(compiled, cuda):
-    blocks, seen = blocks_and_their_mask(cuda)
-    subject = compiled(lambda *x: flex_attention(*x, block_mask=blocks), fallback=True)
+@pytest.fixture
+def trains(monkeypatch, device):
+    """PyTorch would refuse the gradients of flex_attention on a CPU."""
+    monkeypatch.setattr(torch.nn.attention.flex_attention, "_validate_device", anywhere)
+    return device
+
+
+def anywhere(*_):
+    pass
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("shared_batch", [False, True])
+def test_flex_attention_trains(compiled, trains, dtype, shared_batch):
+    keys = (1 if shared_batch else 2, 2, 200, 32)
+    inputs = randn(trains, (2, 4, 170, 32), keys, keys, dtype=dtype)
+    (slopes,) = randn(trains, (4,))
+    mask = create_block_mask(lambda b, h, m, n: m > n + 3, 2, 4, 170, 200, trains)
+
+    def modify(score, b, h, m, n):
+        return 2 * score.tanh() + slopes[h] * (n - m) / 50
+
+    def f(q, k, v):
+        y, lse = flex_attention(q, k, v, modify, mask, enable_gqa=True, return_lse=True)
+        return y, lse[:, :, 4:]
+
+    close = CLOSE if dtype == torch.float32 else {"rtol": 5e-2, "atol": 1e-1}
+    compiled(f).check_gradients(*inputs, **close)
+
+
+def test_flex_attention_leaves_a_learned_bias_to_pytorch(compiled, trains):
+    def f(q, bias):
+        return flex_attention(q, q, q, lambda score, b, h, m, n: score + bias[m, n])
+
+    subject = compiled(f, fallback=True)
+    subject.check_gradients(*randn(trains, (1, 2, 40, 16), (40, 40)), **CLOSE)
+    assert subject.fallbacks == ["flex_attention_backward"]
+
+
+def test_flex_attention_has_the_gradient_of_its_blocks(compiled, trains):
+    blocks, seen = blocks_and_their_mask(trains)
+    subject = compiled(lambda *x: flex_attention(*x, block_mask=blocks))
     subject.eager = lambda *x: F.scaled_dot_product_attention(*x, seen)
-    inputs = randn(cuda, (3, 2, 40, 16), *[(3, 2, 100, 16)] * 2)
+    inputs = randn(trains, (3, 2, 40, 16), *[(3, 2, 100, 16)] * 2)
     subject.check_gradients(*inputs, **CLOSE)
 
 

@@ -12,7 +12,7 @@ from torch._dynamo.backends.common import aot_autograd
 from ferrite._errors import Unsupported
 from ferrite._options import Path, native_options
 from ferrite._report import Fallback, Report
-from ferrite._torch import attention_dropout, joint, mutations, tracing
+from ferrite._torch import attention_dropout, joint, mutations, tf32, tracing
 from ferrite._torch.assemble import Assembler
 from ferrite._torch.forced import ForcedOperators
 from ferrite._torch.keys import add_keys
@@ -60,10 +60,13 @@ def compile_graph(
     parsed = _parse_options({"tune_seconds": _MODES[mode], **(options or {})})
     forced = ForcedOperators(parsed.force_fallback)
     keep_attention_whole(module, forced)
+    in_tf32 = tf32.allowed_operators()
 
     def compiler(kind: str, aten: fx.GraphModule, _: object) -> Callable[..., Any]:
         if kind != "backward":
             guard_storage(module.graph, aten.graph)
+            tf32.guard_switches(aten, in_tf32)
+        tf32.mark(aten, in_tf32)
         run = partial(_compile_aten_graph(aten, kind, parsed, forced))
         # Tells AOTAutograd to pass the inputs as one list.
         run._boxed_call = True  # type: ignore[attr-defined]

@@ -17,14 +17,14 @@ from ferrite._torch.terms import Term, Value
 
 TranslateSubgraph: TypeAlias = Callable[[fx.GraphModule], control.Traced]
 
-NAMES = frozenset(("associative_scan", flex.NAME, *control.RULES))
+NAMES = frozenset(("associative_scan", *flex.RULES, *control.RULES))
 
 
 def higher_order_terms(node: fx.Node, subgraph: TranslateSubgraph) -> Sequence[Term]:
     """Takes a node whose operator is one of NAMES."""
     if operator_name(node) in control.RULES:
         return _control_terms(node, subgraph)
-    return _flex_terms(node) if operator_name(node) == flex.NAME else _scan_terms(node)
+    return _flex_terms(node) if operator_name(node) in flex.RULES else _scan_terms(node)
 
 
 def _function(operand: fx.Node) -> fx.GraphModule | None:
@@ -65,7 +65,7 @@ def _flex_terms(node: fx.Node) -> Sequence[Term]:
         return known[result]
 
     args: Any = fx.map_arg(node.args, resolve)
-    return flex.translate_flex(args, known, trace)[: len(fake(node))]
+    return flex.RULES[operator_name(node)](args, known, trace)[: len(fake(node))]
 
 
 def _control_terms(node: fx.Node, subgraph: TranslateSubgraph) -> Sequence[Term]:

@@ -14,7 +14,7 @@ from torch.fx.experimental.symbolic_shapes import (
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from ferrite._errors import Unsupported
-from ferrite._torch import control, keys, terms
+from ferrite._torch import control, keys, terms, tf32
 from ferrite._torch.decompositions import Operation, expand
 from ferrite._torch.floats import FLOAT_CONSUMERS, float_value
 from ferrite._torch.nodes import fake, operator_name
@@ -48,6 +48,8 @@ def operator_terms(node: fx.Node) -> list[Term]:
         x: n for n, x in operands.items() if isinstance(x, Tensor)
     }
     args, kwargs = fx.map_arg((node.args, {**node.kwargs, **key}), operands.__getitem__)
+    if tf32.ALLOWED in node.meta:
+        kwargs = {**kwargs, "reduced_precision": True}
     operation = Operation(node.target, args, kwargs, needed_results(node))
     check_accepted(operation)
     return apply(operation, known)

@@ -31,6 +31,7 @@ def _convolution(
     transposed: bool,
     output_padding: Sequence[int],
     groups: int,
+    **precision: bool,
 ) -> Term:
     _require_static(*stride, *dilation, groups)
     # A symbolic kernel would give each phase of a transposed convolution a kernel of
@@ -48,6 +49,7 @@ def _convolution(
         dilation=dilation,
         groups=groups,
         **extra,
+        **precision,
     )
 
 
@@ -64,6 +66,7 @@ def _convolution_backward(
     output_padding: Sequence[int],
     groups: int,
     output_mask: Sequence[bool],
+    **precision: bool,
 ) -> list[Term]:
     _require_static(*stride, *dilation, groups)
     kernel = weight.shape[2:]
@@ -83,7 +86,7 @@ def _convolution_backward(
         for i in range(len(kernel))
     ]
     cropped = [a - b for a, b in zip(padding, unread, strict=True)]
-    shared: dict[str, Attribute] = {"padding": padding, "groups": groups}
+    shared: dict[str, Attribute] = {"padding": padding, "groups": groups, **precision}
 
     slide: dict[str, Attribute] = {**shared, "stride": stride, "dilation": dilation}
     if transposed:
