@@ -256,7 +256,9 @@ std::string EmitWindow(const DepthwiseKernel& kernel) {
 }
 
 std::string_view SortMethod(const SortKernel& kernel) {
-  return kernel.pass == SortKernel::Pass::kSortRuns ? "SortRuns" : "MergeRuns";
+  constexpr std::string_view kMethods[] = {
+      "SortRuns", "MergeRuns", "ClearTables", "CountDigits", "Distribute"};
+  return kMethods[static_cast<int>(kernel.pass)];
 }
 
 }  // namespace ferrite

@@ -68,6 +68,13 @@ Entry WriteKernel(const SortKernel& kernel, const std::string& symbol,
       static_cast<int>(kernel.tile_words / kernel.thread_words);
   out.Line("FERRITE_KERNEL(", threads, ")");
   out.Open(symbol, "(", EmitParameters(kernel), ")");
+  if (kernel.is_radix()) {
+    out.Line("RadixSorter<", kernel.first_bit, ", ", kernel.digits, ", ",
+             kernel.thread_words, ">(b0, b1, b2, size0, size4, size2).",
+             SortMethod(kernel), "();");
+    out.Close();
+    return {symbol, threads};
+  }
   out.Line("Sorter<", kernel.tile_words, ", ", kernel.thread_words,
            ">(b0, b1, size0, size1, size2, size3, size4).", SortMethod(kernel),
            "();");

@@ -240,6 +240,9 @@ std::optional<std::string_view> TemplateHeader(const Kernel& kernel) {
                ? "ferrite/codegen_gpu/device/pipelined_attention.h"
                : "ferrite/codegen_gpu/device/attention.h";
   }
+  if (const auto* sort = As<SortKernel>(kernel);
+      sort != nullptr && sort->is_radix())
+    return "ferrite/codegen_gpu/device/radix_sort.h";
   if (As<DepthwiseKernel>(kernel) != nullptr)
     return "ferrite/codegen_gpu/device/depthwise.h";
   if (As<ThinGemm>(kernel) != nullptr)

@@ -26,6 +26,14 @@ const Case kScatters[] = {
      "i % 7, axes=[0])",
      "scatter",
      {{{"n", 2500}}, {{"n", 1}}, {{"n", 0}}}},
+    // Runs that end where a chunk does, and runs over several chunks.
+    {"t: i32[2, 9, 12], v: i32[2, 700, 12]",
+     R"(i = iota([700])
+return scatter_add(t, permute(v, [1, 0, 2]), where(i < 512, i // 128, i % 5 + 4), axes=[1]))"},
+    // Enough for a radix sort, by two digits and by one.
+    {"x: i32[1000], y: i32[40, 8], i: u16[9000], v: i32[9000]",
+     "return scatter_add(x, v, i % 1000, axes=[0]), scatter(y, unsqueeze(v, "
+     "1), i % 40, axes=[0])"},
     // Single elements, within each row.
     {"x: bf16[5, 33], v: bf16[5, 100], i: i32[5, 100]",
      "return put_along_axis(x, v, i, axis=1), add_along_axis(x, v, i, axis=1), "
@@ -58,6 +66,11 @@ const Case kSorts[] = {
      "v, i = sort(k * 0x123456789, axis=0, descending=true) t, j = top_k(u, "
      "40000, largest=false) return v, i, t, j, argsort(u)",
      "merging runs"},
+    // Rows that a GPU sorts by digits, unless they are short.
+    {"x: f32[2, m]",
+     "return argsort(round(x * 300), descending=true)",
+     "",
+     {{{"m", 33001}}, {{"m", 7}}}},
 };
 
 using IndexingTest = BackendTest;

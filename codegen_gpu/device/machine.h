@@ -44,8 +44,13 @@ FERRITE_INLINE U32 ShuffleWord(U32 word, int source) {
   return __shfl_sync(~0U, word, source);
 }
 
+// Orders the shared memory of a warp's threads, all of which must take part.
+FERRITE_INLINE void WarpBarrier() { __syncwarp(); }
+
 // A bit for each thread of the warp, all of which must take part.
 FERRITE_INLINE U32 Ballot(bool vote) { return __ballot_sync(~0U, vote); }
+
+FERRITE_INLINE int CountBits(U32 word) { return __popc(word); }
 
 // Precondition: some bit is set.
 FERRITE_INLINE int LowestBit(U32 word) { return __ffs(word) - 1; }
@@ -124,6 +129,12 @@ FERRITE_INLINE T* GlobalPointer(U64 word) {
   T* const pointer = reinterpret_cast<T*>(word);
   __builtin_assume(__isGlobal(pointer));
   return pointer;
+}
+
+// Atomically. Returns what it was.
+template <typename T>
+FERRITE_INLINE T FetchAdd(T* total, T term) {
+  return atomicAdd(total, term);
 }
 
 // Atomically. True if it was null.

@@ -96,9 +96,6 @@ FERRITE_INLINE void ShowToTensorCores() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
-// Orders the shared memory of a warp's threads, all of which must take part.
-FERRITE_INLINE void WarpBarrier() { __syncwarp(); }
-
 // A warpgroup gives up registers, or takes those that were given up.
 template <int kCount>
 FERRITE_INLINE void ShrinkRegistersTo() {

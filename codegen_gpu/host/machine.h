@@ -72,6 +72,9 @@ inline U32 Ballot(bool vote) {
   return votes;
 }
 
+inline void WarpBarrier() { ShuffleWord(0, 0); }
+
+inline int CountBits(U32 word) { return __builtin_popcount(word); }
 inline int LowestBit(U32 word) { return __builtin_ctz(word); }
 
 inline U32 SharedAddress(const void* pointer) {
@@ -126,6 +129,11 @@ inline void WaitForArrivals(const U32* counter, U32 count) {
 template <typename T>
 T* GlobalPointer(U64 word) {
   return reinterpret_cast<T*>(word);
+}
+
+template <typename T>
+T FetchAdd(T* total, T term) {
+  return (*total += term) - term;
 }
 
 inline bool SetIfNull(const char** slot, const char* text) {

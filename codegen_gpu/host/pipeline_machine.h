@@ -74,7 +74,6 @@ void StartBoxCopy(void* to, const TensorMap& map, int along, int line,
 }
 
 inline void ShowToTensorCores() {}
-inline void WarpBarrier() { ShuffleWord(0, 0); }
 template <int kCount>
 void ShrinkRegistersTo() {}
 template <int kCount>

@@ -171,6 +171,7 @@ const KernelRules kGpuKernelRules = {
     .row_bands = kRowBands,
     .sort_tile_words = 2048,
     .sort_thread_words = 8,
+    .radix_thread_words = 16,
 };
 
 }  // namespace ferrite

@@ -107,6 +107,7 @@ struct KernelRules {
   // As in SortKernel.
   int64_t sort_tile_words;
   int64_t sort_thread_words;
+  int64_t radix_thread_words = 0;  // 0 if it has no radix sort
 };
 
 }  // namespace ferrite

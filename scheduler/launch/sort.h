@@ -8,12 +8,15 @@
 #include "ferrite/scheduler/kernel/binding.h"
 #include "ferrite/scheduler/kernel/kernel_rules.h"
 #include "ferrite/scheduler/nest/nest.h"
+#include "ferrite/scheduler/nest/nest_program.h"
 
 namespace ferrite {
 
-// `words` and `result` are buffers. Where the rows' length is symbolic, each
-// merge runs only at the sizes that need it.
+// `words` and `result` are buffers. Long rows get a radix sort, if the device
+// has one. Where their length is symbolic, each pass runs only at the sizes
+// that need it.
 std::vector<Launch> SortLaunches(const SortRows& sort, int words, int result,
+                                 NestProgram& program,
                                  const KernelRules& rules);
 
 }  // namespace ferrite

@@ -5,9 +5,11 @@
 #include <utility>
 #include <vector>
 
+#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/device_rules.h"
 #include "ferrite/scheduler/kernel/binding.h"
+#include "ferrite/scheduler/nest/nest_program.h"
 #include "ferrite/scheduler/plan/kernel.h"
 #include "ferrite/scheduler/testing.h"
 #include "gtest/gtest.h"
@@ -17,8 +19,10 @@ namespace {
 
 TEST(SortTest, TheLastPassThatRunsWritesTheResult) {
   const Expr n = Expr::Symbol("n");
-  const std::vector<Launch> launches =
-      SortLaunches({3, n, n}, 0, 1, *ContextFor(kTestGpu).kernel_rules);
+  NestProgram program;
+  for (int i = 0; i < 2; ++i) program.AddTemporary({DType::kU64, {3, n}});
+  const std::vector<Launch> launches = SortLaunches(
+      {3, n, n}, 0, 1, program, *ContextFor(kTestGpu).kernel_rules);
   for (const auto& [length, passes] :
        {std::pair(5, 1), {2048, 1}, {2049, 2}, {20000, 5}}) {
     const SizeBindings sizes = {{"n", length}};

@@ -92,7 +92,7 @@ std::vector<Launch> LaunchesOf(const Piece& piece, NestProgram& program,
   const Nest& nest = piece.nest;
   if (const auto* sort = std::get_if<SortRows>(&nest.opaque))
     return SortLaunches(*sort, nest.body[0].buffer, nest.body[1].buffer,
-                        *context.kernel_rules);
+                        program, *context.kernel_rules);
   if (const auto* call = std::get_if<FunctionCall>(&nest.opaque))
     return {{.step = CallStep(nest, *call, program)}};
   const auto build = [&](bool is_wide) {

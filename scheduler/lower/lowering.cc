@@ -28,6 +28,7 @@
 #include "ferrite/scheduler/lower/image_layout.h"
 #include "ferrite/scheduler/lower/scatter_lowering.h"
 #include "ferrite/scheduler/lower/score_region.h"
+#include "ferrite/scheduler/lower/sort_keys.h"
 #include "ferrite/scheduler/lower/storage.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/nest/nest.h"
@@ -152,8 +153,9 @@ class Lowering {
       case Primitive::kSort: {
         const int words = program_.AddTemporary(graph_.type(node.operands[0]));
         Fill(node.operands[0], words);
-        assigned_.Assign(value,
-                         program_.AddSort(words, node.Get<Expr>("count"), id));
+        assigned_.Assign(
+            value, program_.AddSort(words, node.Get<Expr>("count"),
+                                    FindKeyBits(graph_, node.operands[0]), id));
         break;
       }
       case Primitive::kScatter: {

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <iterator>
 #include <memory>
+#include <numeric>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -24,7 +27,6 @@
 #include "ferrite/scheduler/plan/instruction.h"
 #include "ferrite/scheduler/plan/loops.h"
 #include "ferrite/scheduler/plan/rounding.h"
-#include "ferrite/scheduler/target.h"
 
 namespace ferrite {
 namespace {
@@ -97,8 +99,9 @@ class ScatterLowering {
     }
   }
 
-  void Run(const Target& target) {
-    if (Product(turns_) == 1 || target.threads_per_core == 1) return Directly();
+  void Run(const ScheduleContext& context) {
+    if (Product(turns_) == 1 || context.target.threads_per_core == 1)
+      return Directly();
     // A word holds both an address and a turn.
     const Expr turns = Product(turns_);
     program_.requirements.push_back(
@@ -108,7 +111,13 @@ class ScatterLowering {
         {FloorDiv(int64_t{1} << 61, Max(turns, 1)) - Nowhere(), false,
          "for a scatter on a GPU, the elements times the indices that may "
          "collide must be at most 2^61"});
-    Sorted(program_.AddSort(Destinations(), turns, id_));
+    const int words =
+        program_.AddSort(Destinations(), turns, AddressBits(), id_);
+    // Each thread takes a chunk if slices are wide, and otherwise each block.
+    const int64_t chunk = context.Count(Slice()) >= 8 ? 64 : 1024;
+    const bool is_long = context.Hint(turns) > 4 * chunk;
+    if (node_.pointwise == kOverwrite || !is_long) return CombineRuns(words);
+    CombineCarries(words, chunk, CombineChunks(words, chunk));
   }
 
  private:
@@ -152,8 +161,27 @@ class ScatterLowering {
   // A word is `address * Radix() + turn`.
   Expr Radix() const {
     const Expr turns = Product(turns_);
-    return turns.is_constant() ? PowerAbove(turns.constant_term())
-                               : Max(turns, 1);
+    if (turns.is_constant()) return PowerAbove(turns.constant_term());
+    constexpr int64_t kRoom = int64_t{1} << 29;
+    return Nowhere().AsConstant().value_or(kRoom) < kRoom ? int64_t{1} << 32
+                                                          : Max(turns, 1);
+  }
+
+  // Those in which the words' addresses can differ.
+  KeyBits AddressBits() const {
+    const std::optional<int64_t> radix = Radix().AsConstant(),
+                                 end = Nowhere().AsConstant();
+    if (!radix) return {};
+    int64_t unit = end.value_or(1);
+    for (const int axis : node_.GetAxes("axes"))
+      unit = std::gcd(unit, region_.strides[axis].AsConstant().value_or(1));
+    unit = std::gcd(unit, region_.origin.AsConstant().value_or(1));
+    const int first = std::countr_zero<uint64_t>(*radix);
+    return {
+        first + std::countr_zero<uint64_t>(std::max<int64_t>(unit, 1)),
+        end ? std::min(first + static_cast<int>(std::bit_width<uint64_t>(*end)),
+                       64)
+            : 64};
   }
 
   // The address that stands for a bad index.
@@ -232,45 +260,135 @@ class ScatterLowering {
     return Dot(at, region_.strides);
   }
 
-  void Sorted(int words) {
-    const bool overwrites = node_.pointwise == kOverwrite;
-    const Loops loops = LoopsOver(Slice(), overwrites);
-    const Expr rank = Expr::Variable(loops.size() - 1);
-    const Expr& count = loops.extents.back();
-    NestBuilder builder(loops);
-    ElementLowering elements = Elements(builder);
+  // The sorted words of a row, as a point of a nest sees them.
+  class Words {
+   public:
+    Words(const ScatterLowering& scatter, int buffer, Loops loops, Expr rank)
+        : builder(std::move(loops)),
+          elements(scatter.Elements(builder)),
+          scatter_(scatter),
+          buffer_(buffer),
+          rank_(std::move(rank)) {}
 
-    const int radix =
-        builder.Cast(builder.Index(Radix(), DType::kI64), DType::kU64);
-    const auto field = [&](Op op, int step, int mask) {
-      const int word =
-          builder.Add(elements.LoadOf(words, RowStart() + rank + step, mask));
-      return builder.Cast(builder.Apply(op, {word, radix}), DType::kI64);
-    };
-    const int address = field(Op::kTruncDiv, 0, kNone);
-    const auto ends_run = [&](int step, const Expr& room) {
-      const int exists = builder.NonNegative(room - 1);
-      const int same =
-          builder.Apply(Op::kEq, {address, field(Op::kTruncDiv, step, exists)});
-      return builder.Apply(Op::kNot, {builder.Both(exists, same)});
-    };
-
-    const Expr turn = elements.Gathered(field(Op::kFmod, 0, kNone), count);
-    int value = elements.Element(node_.operands[1], Position(loops, turn));
-    if (!overwrites) {
-      value = builder.Scan(std::make_shared<ScalarFunction>(WithinRuns(
-                               node_.pointwise, builder[value].type)),
-                           {value, ends_run(-1, rank)})[0];
+    Expr Turn() {
+      return elements.Gathered(Field(Op::kFmod, 0), Product(scatter_.turns_));
     }
-    const int valid = builder.Apply(
-        Op::kLt, {address, builder.Index(Nowhere(), DType::kI64)});
-    const int writes = builder.Both(ends_run(1, count - 1 - rank), valid);
-    Update(builder,
-           elements.LoadOf(
-               buffer_, elements.Gathered(address, Nowhere()) + WithinSlice(),
-               writes),
-           value);
-    Emit(std::move(builder), elements);
+
+    // True if the word so many steps on exists, and goes where this one does.
+    int SharesRun(int64_t steps) {
+      return builder.Both(Exists(steps),
+                          builder.Apply(Op::kEq, {Address(0), Address(steps)}));
+    }
+    int EndsRun(int64_t steps) {
+      return builder.Apply(Op::kNot, {SharesRun(steps)});
+    }
+
+    // Combines `value` along the run so far, whose words lie `steps` apart.
+    int ScanRun(int value, int64_t steps) {
+      return builder.Scan(std::make_shared<ScalarFunction>(WithinRuns(
+                              scatter_.node_.pointwise, builder[value].type)),
+                          {value, EndsRun(-steps)})[0];
+    }
+
+    void UpdateWhere(int condition, int value) {
+      const Expr nowhere = scatter_.Nowhere();
+      const int valid = builder.Both(
+          Exists(0),
+          builder.Apply(Op::kLt,
+                        {Address(0), builder.Index(nowhere, DType::kI64)}));
+      const Expr address =
+          elements.Gathered(Address(0), nowhere) + scatter_.WithinSlice();
+      scatter_.Update(builder,
+                      elements.LoadOf(scatter_.buffer_, address,
+                                      builder.Both(condition, valid)),
+                      value);
+    }
+
+    NestBuilder builder;
+    ElementLowering elements;
+
+   private:
+    int Exists(int64_t steps) {
+      const int within =
+          builder.NonNegative(Product(scatter_.turns_) - 1 - rank_ - steps);
+      return builder.Both(builder.NonNegative(rank_ + steps), within);
+    }
+    int Address(int64_t steps) { return Field(Op::kTruncDiv, steps); }
+    int Field(Op op, int64_t steps) {
+      const int word = builder.Add(elements.LoadOf(
+          buffer_, scatter_.RowStart() + rank_ + steps, Exists(steps)));
+      const int radix = builder.Cast(
+          builder.Index(scatter_.Radix(), DType::kI64), DType::kU64);
+      return builder.Cast(builder.Apply(op, {word, radix}), DType::kI64);
+    }
+
+    const ScatterLowering& scatter_;
+    const int buffer_;
+    const Expr rank_;
+  };
+
+  // Writes the value of each run that ends in the nest, and returns that of the
+  // run so far.
+  int Combine(Words& words) const {
+    int value = words.elements.Element(
+        node_.operands[1], Position(words.builder.loops(), words.Turn()));
+    if (node_.pointwise != kOverwrite) value = words.ScanRun(value, 1);
+    words.UpdateWhere(words.EndsRun(1), value);
+    return value;
+  }
+
+  void CombineRuns(int buffer) {
+    const Loops loops = LoopsOver(Slice(), node_.pointwise == kOverwrite);
+    Words words(*this, buffer, loops, Expr::Variable(loops.size() - 1));
+    Combine(words);
+    Emit(std::move(words.builder), words.elements);
+  }
+
+  // Where the carry of the chunk that `loop` counts lies, for this row and this
+  // element of the slice.
+  Expr CarryAt(int carries, int loop) const {
+    return Dot(LoopVariables(loop + 1), program_.buffers[carries].strides);
+  }
+
+  // Returns a buffer with what each chunk has of the run at its end.
+  int CombineChunks(int buffer, int64_t chunk) {
+    Loops loops = LoopsOver(Slice(), /*turns_in_parallel=*/true);
+    const int last = loops.size() - 1;
+    loops.extents[last] = CeilDiv(loops.extents[last], chunk);
+    std::vector<int> order(loops.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::rotate(order.begin() + std::ssize(rows_), order.end() - 1,
+                order.end());
+    const int carries =
+        program_.AddTemporary({node_.results[0].dtype, loops.extents}, order);
+    loops.extents.emplace_back(chunk);
+    const Expr within = Expr::Variable(last + 1);
+    Words words(*this, buffer, loops, chunk * Expr::Variable(last) + within);
+    const int value = Combine(words);
+    words.builder.Add(
+        {.opcode = Opcode::kStore,
+         .type = words.builder[value].type,
+         .operands = {value},
+         .buffer = carries,
+         .index = CarryAt(carries, last),
+         .mask = words.builder.NonNegative(within - (chunk - 1))});
+    Emit(std::move(words.builder), words.elements);
+    return carries;
+  }
+
+  // A carry counts if its run goes on into the next chunk.
+  void CombineCarries(int buffer, int64_t chunk, int carries) {
+    Loops loops = LoopsOver(Slice(), /*turns_in_parallel=*/false);
+    const int last = loops.size() - 1;
+    loops.extents[last] = FloorDiv(loops.extents[last], chunk);
+    Words words(*this, buffer, loops, chunk * Expr::Variable(last) + chunk - 1);
+    const int carry = words.builder.Load(node_.results[0].dtype, carries,
+                                         CarryAt(carries, last));
+    const int value = words.ScanRun(carry, chunk);
+    const int goes_on = words.SharesRun(1);
+    words.UpdateWhere(words.builder.Both(goes_on, words.EndsRun(chunk + 1)),
+                      value);
+    Emit(std::move(words.builder), words.elements);
   }
 
   const Graph& graph_;
@@ -295,7 +413,7 @@ void LowerScatter(int node, int buffer, const Region& region,
                   const ScheduleContext& context, NestProgram& program) {
   const Graph& graph = *program.graph;
   if (IsEmpty(graph.type(graph.nodes[node].operands[1]).shape)) return;
-  ScatterLowering(node, buffer, region, assigned, program).Run(context.target);
+  ScatterLowering(node, buffer, region, assigned, program).Run(context);
 }
 
 }  // namespace ferrite

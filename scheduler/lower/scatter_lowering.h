@@ -6,7 +6,9 @@
 //
 // A CPU takes the turns one after another. A GPU has too many threads for that,
 // so it sorts the turns by where they go, combines each run of equals with a
-// scan, and lets the last of a run write.
+// scan, and lets the last of a run write. A long scan would read its values
+// twice. So it starts anew in each *chunk* of turns, and a second, short one
+// combines the *carries*: the parts of runs that go on into the next chunk.
 
 #ifndef FERRITE_SCHEDULER_LOWER_SCATTER_LOWERING_H_
 #define FERRITE_SCHEDULER_LOWER_SCATTER_LOWERING_H_

@@ -19,11 +19,18 @@
 
 namespace ferrite {
 
+// A stable sort by the bits from `first` up to `end` puts some words in order.
+struct KeyBits {
+  int first = 0;
+  int end = 64;
+};
+
 // The work of sort_words. It may overwrite its operand.
 struct SortRows {
   Expr rows;
   Expr length;
   Expr count;  // how many words of each row are wanted
+  KeyBits key = {};
 };
 
 struct Nest {

@@ -30,7 +30,7 @@ int NestProgram::AddConstant(std::shared_ptr<const Tensor> data) {
   return buffer;
 }
 
-int NestProgram::AddSort(int words, const Expr& count, int node) {
+int NestProgram::AddSort(int words, const Expr& count, KeyBits key, int node) {
   const Shape shape = buffers[words].type.shape;
   const int sorted = AddTemporary({DType::kU64, shape});
   nests.push_back(
@@ -40,7 +40,7 @@ int NestProgram::AddSort(int words, const Expr& count, int node) {
                  .buffer = sorted}},
        .nodes = {node},
        .opaque = SortRows{Product(std::span(shape).first(shape.size() - 1)),
-                          shape.back(), count}});
+                          shape.back(), count, key}});
   return sorted;
 }
 

@@ -37,7 +37,7 @@ struct NestProgram {
 
   // Sorts the rows of the row-major u64 buffer `words`, which nothing else may
   // read, on behalf of `node`. Returns a buffer of the same shape.
-  int AddSort(int words, const Expr& count, int node);
+  int AddSort(int words, const Expr& count, KeyBits key, int node);
 
   const Graph* graph = nullptr;
   std::vector<Buffer> buffers;  // laid out as Plan::buffers

@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -21,25 +22,46 @@ namespace ferrite {
 // a fixed length, and each later one merges neighbouring runs. A run stays
 // where it started, and only its least `count` words are kept up. Runs are
 // sorted from the first argument, and merged from the one that is not written.
+//
+// Or, on a GPU, one pass of a radix sort. Its third argument is for tables. The
+// first pass clears those, the second counts the values of all digits, and each
+// later one moves the words from its first argument to its second, by one
+// digit.
 struct SortKernel : KernelSignature {
-  enum class Pass : uint8_t { kSortRuns, kMergeRuns };
+  enum class Pass : uint8_t {
+    kSortRuns,
+    kMergeRuns,
+    kClearTables,
+    kCountDigits,
+    kDistribute,
+  };
+  static constexpr int kDigitBits = 8;
   // Its sizes.
   enum Size : uint8_t {
-    kLength,    // of a row
-    kCount,     // how many words of each row are wanted
-    kRun,       // the length of the runs that it makes, or that it merges
+    kLength,  // of a row
+    kCount,   // how many words of each row are wanted
+    kRun,     // the length of the runs that it makes, or that it merges; or the
+              // digit
     kToResult,  // 1 if it writes the second argument, 0 if the first
     kRows,
     kTiles,
     kSizeCount,
   };
 
+  bool is_radix() const { return pass >= Pass::kClearTables; }
+
   Pass pass = Pass::kSortRuns;
   // A tile makes this many words: of one merged run, or of whole sorted ones.
   int64_t tile_words = 1;
   // The share of each of its threads, which is also the shortest run.
   int64_t thread_words = 1;
+  // The key of a radix sort.
+  int first_bit = 0;
+  int digits = 0;
 };
+
+// Such as "merging runs".
+std::string_view Name(SortKernel::Pass pass);
 
 // Small independent kernels in one launch. Its tiles are those of its members,
 // end to end, and its arguments are theirs in the same order. Its sizes are

@@ -208,8 +208,11 @@ std::string List(const LibraryGemm& kernel) {
 }
 
 std::string List(const SortKernel& kernel) {
-  return kernel.pass == SortKernel::Pass::kSortRuns ? "sorts runs\n"
-                                                    : "merges runs\n";
+  std::string text(Name(kernel.pass));
+  if (kernel.is_radix())
+    absl::StrAppend(&text, ", of ", kernel.digits, " from bit ",
+                    kernel.first_bit);
+  return text + "\n";
 }
 
 std::string DescribePersistence(const FusedKernel& kernel) {
@@ -245,6 +248,13 @@ std::string ToString(const FusedKernel& kernel) {
 
 std::string ToString(const Kernel& kernel) {
   return std::visit([](const auto& kind) { return List(kind); }, kernel);
+}
+
+std::string_view Name(SortKernel::Pass pass) {
+  constexpr std::string_view kNames[] = {
+      "sorting runs", "merging runs", "clearing digit counts",
+      "counting digits", "sorting by a digit"};
+  return kNames[static_cast<int>(pass)];
 }
 
 }  // namespace ferrite

@@ -118,9 +118,7 @@ std::string Work(const Kernel& any, const Step& step) {
             return over("GEMM by cuBLASLt", LoopsOf(kernel.shape));
           },
           [&](const SortKernel& kernel) {
-            return over(kernel.pass == SortKernel::Pass::kSortRuns
-                            ? "sorting runs"
-                            : "merging runs",
+            return over(std::string(Name(kernel.pass)),
                         {{SizeArgument(SortKernel::kRows),
                           SizeArgument(SortKernel::kLength)},
                          2});

@@ -1,7 +1,6 @@
 // Fourier transforms. What comes before and after one is in f64 too.
 
 #include <cstdint>
-#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -22,40 +21,34 @@
 namespace ferrite::onnx {
 namespace {
 
-struct Signal {
-  Signal Map(absl::FunctionRef<Var(Var)> move) const {
-    const Var moved = move(real);
-    return {moved, imaginary ? std::optional(move(*imaginary)) : std::nullopt};
-  }
+// The real part, and the imaginary one unless that is zero.
+using Parts = std::vector<Var>;
 
-  Var real;
-  std::optional<Var> imaginary;  // absent for zeros
-};
+Parts Map(Parts x, absl::FunctionRef<Var(Var)> move) {
+  for (Var& part : x) part = move(part);
+  return x;
+}
 
 // The first `count` frequencies, along the last axis.
-Signal AlongRows(const Signal& x, const Expr& count, bool inverts) {
-  std::vector<Operand> parts = {x.real};
-  if (x.imaginary) parts.emplace_back(*x.imaginary);
-  const std::vector<Var> result = x.real.tracer().Apply(
-      "fourier", parts, {{"inverse", inverts}, {"count", count}});
-  return {result[0], result[1]};
+Parts AlongRows(const Parts& x, const Expr& count, bool inverts) {
+  return x[0].tracer().Apply("fourier",
+                             std::vector<Operand>(x.begin(), x.end()),
+                             {{"inverse", inverts}, {"count", count}});
 }
 
 // From a last axis of one or two components.
-absl::StatusOr<Signal> Components(Var x) {
+absl::StatusOr<Parts> Components(Var x) {
   if (x.dim(-1) != 1 && x.dim(-1) != 2)
     return Invalid("the last extent of a signal must be 1 or 2, not ",
                    x.dim(-1));
   x = x.Cast(DType::kF64);
-  const Var real = x.At(-1, 0);
-  return Signal{real,
-                x.dim(-1) == 2 ? std::optional(x.At(-1, 1)) : std::nullopt};
+  Parts parts = {x.At(-1, 0)};
+  if (x.dim(-1) == 2) parts.push_back(x.At(-1, 1));
+  return parts;
 }
 
-Var Joined(const Signal& x, DType dtype) {
-  return (x.imaginary ? Stack({x.real, *x.imaginary}, x.real.rank())
-                      : x.real.Unsqueeze(-1))
-      .Cast(dtype);
+Var Joined(const Parts& x, DType dtype) {
+  return Stack(x, x[0].rank()).Cast(dtype);
 }
 
 absl::StatusOr<Results> Dft(Call& call) {
@@ -65,16 +58,16 @@ absl::StatusOr<Results> Dft(Call& call) {
                                                 : call.Has(2) ? call.Integer(2)
                                                               : -2);
   FERRITE_ASSIGN_OR_RETURN(const int axis, Axis(given, call[0].rank()));
-  FERRITE_ASSIGN_OR_RETURN(Signal x, Components(call[0]));
+  FERRITE_ASSIGN_OR_RETURN(Parts x, Components(call[0]));
   const bool inverts = call.Flag("inverse"),
              is_onesided = call.Flag("onesided");
-  const Expr extent = x.real.dim(axis);
+  const Expr extent = x[0].dim(axis);
   FERRITE_ASSIGN_OR_RETURN(const Expr length, call.Has(1) ? call.Size(1)
                                               : inverts&& is_onesided
                                                   ? 2 * extent - 2
                                                   : extent);
   const Expr half = FloorDiv(length, 2) + 1;
-  x = x.Map([&](Var part) {
+  x = Map(x, [&](Var part) {
     return part.MoveAxis(axis, -1).Pad(-1, 0, length - extent, 0);
   });
   if (inverts && is_onesided) {
@@ -82,21 +75,23 @@ absl::StatusOr<Results> Dft(Call& call) {
     const Var twice = call.tracer().Iota({length}) * 2;
     const Var weight = Select((twice > 0) & (twice < length), 2,
                               (twice <= length).Cast(DType::kF64));
-    x = x.Map([&](Var part) { return Select(weight > 0, part * weight, 0); });
+    x = Map(x, [&](Var part) { return Select(weight > 0, part * weight, 0); });
   }
   x = AlongRows(x, is_onesided && !inverts ? half : length, inverts);
-  if (inverts && is_onesided) x.imaginary.reset();
-  return Joined(x.Map([&](Var part) {
-    return (inverts ? part / length : part).MoveAxis(-1, axis);
-  }),
-                call[0].dtype());
+  if (inverts && is_onesided) x.pop_back();
+  return Joined(
+      Map(x,
+          [&](Var part) {
+            return (inverts ? part / length : part).MoveAxis(-1, axis);
+          }),
+      call[0].dtype());
 }
 
 absl::StatusOr<Results> Stft(Call& call) {
   enum { kSignal, kStep, kWindow, kLength };
   FERRITE_RETURN_IF_ERROR(CheckRank(call[kSignal], "the signal", 2, 3));
   FERRITE_ASSIGN_OR_RETURN(
-      const Signal x,
+      const Parts x,
       Components(call[kSignal].rank() == 2 ? call[kSignal].Unsqueeze(2)
                                            : call[kSignal]));
   FERRITE_ASSIGN_OR_RETURN(const Expr step, call.Size(kStep));
@@ -105,14 +100,14 @@ absl::StatusOr<Results> Stft(Call& call) {
   FERRITE_ASSIGN_OR_RETURN(const Expr length,
                            call.Has(kWindow)   ? call[kWindow].dim(0)
                            : call.Has(kLength) ? call.Size(kLength)
-                                               : x.real.dim(1));
+                                               : x[0].dim(1));
   const Attributes sliding = {
       {"axis", 1},
-      {"steps", FloorDiv(x.real.dim(1) - length, step) + 1},
+      {"steps", FloorDiv(x[0].dim(1) - length, step) + 1},
       {"kernel", length},
       {"stride", step},
       {"dilation", 1}};
-  const Signal frames = x.Map([&](Var part) {
+  const Parts frames = Map(x, [&](Var part) {
     part = part.Op("slide", {}, sliding);
     return call.Has(kWindow) ? part * call[kWindow].Cast(DType::kF64) : part;
   });
