@@ -45,6 +45,12 @@ class Locator {
 
   void WriteThread() {
     if (tiling_.cross_loop != kNone) WriteCorner();
+    if (KeepsItsColumns(kernel_)) {
+      Define(LoopName(tiling_.vector_loop),
+             StrCat("ThreadIndex() % ", Emit(pieces_.parallel.back()), " * ",
+                    tiling_.lanes));
+      DefineLanes("columns", "true");
+    }
     if (!kernel_.loops.has_reduced()) return;
     const int across = tiling_.parallel_threads;
     const int down = tiling_.reduced_threads;
@@ -183,6 +189,18 @@ class Locator {
 };
 
 }  // namespace
+
+bool KeepsItsColumns(const FusedKernel& kernel) {
+  const GpuTiling& tiling = kernel.gpu_tiling();
+  const Loops& loops = kernel.loops;
+  if (loops.has_reduced() || loops.size() < 2 || tiling.steps == 1 ||
+      tiling.cross_loop != kNone || tiling.peel ||
+      tiling.vector_loop + 1 != loops.size())
+    return false;
+  const int64_t vectors =
+      CountPieces(loops, tiling).parallel.back().AsConstant().value_or(0);
+  return vectors > 0 && tiling.parallel_threads % vectors == 0;
+}
 
 void WriteThreadCoordinates(const FusedKernel& kernel, SourceWriter& out) {
   Locator(kernel, out).WriteThread();

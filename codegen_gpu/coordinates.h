@@ -16,6 +16,11 @@ namespace ferrite::gpu {
 // rows exist.
 void WriteThreadCoordinates(const FusedKernel& kernel, SourceWriter& out);
 
+// True for a pointwise kernel in which all steps of a thread have the same
+// place along the vector loop. Its thread coordinates then include that
+// variable, and the lanes `columns`.
+bool KeepsItsColumns(const FusedKernel& kernel);
+
 // For each `step` of a batch, which in a sweep is number `batch`. Defines the
 // other loop variables, at the vector's first lane, and the `live` lanes.
 void WriteStepCoordinates(const FusedKernel& kernel, SourceWriter& out);

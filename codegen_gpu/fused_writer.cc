@@ -18,6 +18,7 @@
 #include "ferrite/scheduler/plan/fused_kernel.h"
 #include "ferrite/scheduler/plan/gpu_limits.h"
 #include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/loops.h"
 #include "ferrite/scheduler/plan/tiling.h"
 
 namespace ferrite::gpu {
@@ -116,12 +117,16 @@ class FusedWriter {
     for (const std::string& line : lines) out_.Line(line);
   }
 
-  // What all points of a pointwise kernel have in common.
+  // What all steps of a thread have in common, in a pointwise kernel.
   void WriteInvariants() {
+    const LoopSet fixed =
+        KeepsItsColumns(kernel_) ? Only(kernel_.gpu_tiling().vector_loop) : 0;
     for (int position = 0; position < kernel_.body.size(); ++position) {
       const Statement& statement = kernel_.body[position];
-      if (statement.depends != 0 || statement.has_effect()) continue;
-      out_.Line(emit_.Line(position, "WholeLanes<1>{true}"));
+      if ((statement.depends & ~fixed) != 0 || statement.has_effect()) continue;
+      out_.Line(emit_.Line(position, statement.depends == 0
+                                         ? "WholeLanes<1>{true}"
+                                         : "columns"));
       invariants_.insert(position);
     }
   }

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,6 +19,7 @@
 #include "ferrite/codegen_gpu/pointwise_emitter.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
+#include "ferrite/ir/ops.h"
 #include "ferrite/ir/ranges.h"
 #include "ferrite/scheduler/plan/callback.h"
 #include "ferrite/scheduler/plan/code.h"
@@ -73,6 +75,9 @@ class TemplateWriter {
     for (const Callback& callback : kernel_.callbacks) {
       if (UsesTma(callback)) {
         WriteTmaOperand(callback, map++);
+      } else if (callback.same_as) {
+        out_.Line("const SameAsKeys<", callback.same_as == Role::kKeys ? 0 : 1,
+                  "> ", Name(callback.role), " = {};");
       } else if (callback.role == Role::kScores && scale) {
         out_.Line("const ScaledScores scores = {FromBits<F32>(0x",
                   absl::Hex(std::bit_cast<uint32_t>(*scale)), "u)};");
@@ -90,6 +95,28 @@ class TemplateWriter {
                                         ? "MakeBlockMask(block_kinds, visible);"
                                         : "NoMask();");
   }
+
+  // Defines `prefetch(batch, key)`, for what scores load for each key.
+  void WritePrefetch() {
+    std::set<std::string> addresses;
+    for (const Callback& scores : kernel_.callbacks) {
+      if (!YieldsScores(scores.role)) continue;
+      const PointwiseEmitter emit(scores, scores.lanes, aligned_);
+      for (const Statement& load : scores.body) {
+        if (load.opcode == Opcode::kLoad && load.varies &&
+            !load.index.HasVariable(1) && load.offset == kNone &&
+            load.mask == kNone)
+          addresses.insert(emit.Address(load));
+      }
+    }
+    out_.Open("const auto prefetch = [&](Index i0, Index i2)");
+    for (const std::string& address : addresses)
+      out_.Line("Prefetch(", address, ");");
+    out_.Close(";");
+  }
+
+  // For scores that are rounded to 16 bits, which hides the error of Decay.
+  void UseQuickScores() { has_quick_scores_ = true; }
 
   // Such as "GemmTemplate<F32, BlockShape{64, 64, 32, 6}, Index>", with
   // `parameters` ahead of the last.
@@ -112,7 +139,10 @@ class TemplateWriter {
 
   // Ends `call` with the callbacks, and closes the function.
   Entry Finish(std::string_view call) && {
-    out_.Line("    .", call, EmitCallbackNames(kernel_), ");");
+    return std::move(*this).Finish(call, EmitCallbackNames(kernel_));
+  }
+  Entry Finish(std::string_view call, std::string_view callbacks) && {
+    out_.Line("    .", call, callbacks, ");");
     out_.Close();
     if (!entry_.assertion.empty()) WriteAssertion();
     return std::move(entry_);
@@ -177,9 +207,16 @@ class TemplateWriter {
                                   ? YieldedLoad(callback)
                                   : nullptr;
     for (int value = 0; value < body.size(); ++value) {
-      if (copied == nullptr ||
-          (&body[value] != copied && body[value].opcode != Opcode::kYield))
+      const Statement& statement = body[value];
+      if (has_quick_scores_ && YieldsScores(callback.role) &&
+          statement.opcode == Opcode::kPointwise &&
+          statement.op == PointwiseOp::kExp) {
+        out_.Line(EmitDefinition(
+            value, StrCat("Decay(", ValueName(statement.operands[0]), ")")));
+      } else if (copied == nullptr ||
+                 (&statement != copied && statement.opcode != Opcode::kYield)) {
         out_.Line(emit.Line(value, "live"));
+      }
     }
     if (copied != nullptr) {
       out_.Line(
@@ -225,6 +262,7 @@ class TemplateWriter {
   const bool aligned_;
   SourceWriter& out_;
   Entry entry_;
+  bool has_quick_scores_ = false;
 };
 
 }  // namespace
@@ -264,7 +302,10 @@ Entry WriteKernel(const GemmKernel& kernel, const std::string& symbol,
                 StrCat("PipelineShape{", pipeline->ping_pong ? 2 : 1, ", ",
                        pipeline->cluster_blocks, ", ", pipeline->blocks, "}")),
       "(extents)");
-  return std::move(writer).Finish("Multiply(");
+  return std::move(writer).Finish(
+      kernel.Has(Role::kAScales)
+          ? "Multiply(MakeBlockScales(extents, a_scales, b_scales), "
+          : "Multiply(NoScales(), ");
 }
 
 Entry WriteKernel(const ThinGemm& kernel, const std::string& symbol,
@@ -306,11 +347,24 @@ Entry WriteKernel(const AttentionKernel& kernel, const std::string& symbol,
 Entry WriteKernel(const BackToBackGemm& kernel, const std::string& symbol,
                   bool aligned, SourceWriter& out) {
   TemplateWriter writer(kernel, symbol, aligned, out);
+  writer.UseQuickScores();
   writer.WriteCallbacks();
   writer.WriteMask();
+  writer.WritePrefetch();
   out.Line(writer.Type("BackToBackGemm", writer.FeatureParameters()),
            "(extents, ", kernel.features, ")");
-  return std::move(writer).Finish("Multiply(mask, ");
+  const auto sides = [&](Role rows, Role columns) {
+    return kernel.Has(rows)
+               ? StrCat("SidesOf(", Name(rows), ", ", Name(columns), ")")
+               : "NoSides()";
+  };
+  return std::move(writer).Finish(
+      "Multiply(mask, prefetch, epilogue, ",
+      absl::StrJoin({sides(Role::kQueries, Role::kKeys),
+                     sides(Role::kOtherQueries, Role::kOtherKeys),
+                     sides(Role::kScores, Role::kValues),
+                     sides(Role::kOtherScores, Role::kOtherValues)},
+                    ", "));
 }
 
 }  // namespace ferrite::gpu

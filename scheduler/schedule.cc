@@ -1,5 +1,6 @@
 #include "ferrite/scheduler/schedule.h"
 
+#include <iterator>
 #include <memory>
 #include <numeric>
 #include <string>
@@ -44,6 +45,7 @@
 #include "ferrite/scheduler/nest/variant.h"
 #include "ferrite/scheduler/options.h"
 #include "ferrite/scheduler/plan/plan.h"
+#include "ferrite/scheduler/rewrite/common_pieces.h"
 #include "ferrite/scheduler/rewrite/mixed_order.h"
 #include "ferrite/scheduler/rewrite/rewriter.h"
 #include "ferrite/scheduler/rewrite/row_splitting.h"
@@ -141,6 +143,15 @@ void Always(State& s) {
   RewriteToFixpoint(s.rewrites, s.variants, s.program);
 }
 
+// The same as Once, for a rewrite that adds pieces ahead of a nest. Those that
+// do the same work are then shared.
+template <Rewrite& rewrite>
+void Shared(State& s) {
+  const int first_new = std::ssize(s.program.buffers);
+  Once<rewrite>(s);
+  ShareCommonPieces(s.variants, first_new);
+}
+
 struct Phase {
   std::string_view name;
   void (*run)(State&);
@@ -180,10 +191,10 @@ constexpr Phase kPhases[] = {
     {"unroll-small", Once<UnrollSmall>},
     {"thin-gemms", Once<MakeThin>},
     {"flatten-gemms", Once<FlattenContraction>},
-    {"tabulate-masks", Once<TabulateMask>},
+    {"tabulate-masks", Shared<TabulateMask>},
     {"pack-constants", [](State& s) { PackConstants(s.variants, s.program); }},
     {"library-gemms", Once<PrepareForLibrary>},
-    {"stage-operands", Once<StageSlowOperands>},
+    {"stage-operands", Shared<StageSlowOperands>},
     // Staging may have made a faster template possible.
     {"split-k", Once<SplitK>},
 

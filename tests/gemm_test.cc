@@ -78,7 +78,7 @@ const Case kAttention[] = {
     {"q: f32[1, 4, 70, 64], k: f32[1, 2, 130, 64], v: f32[1, 2, 130, 64], "
      "seen: bool[70, 1], m: bool[130]",
      "return attention(q, k, v, and(seen, m)) order [0, 2, 1, 3]",
-     "workspace: 256"},
+     "attention, over"},
     // Masks that hide whole blocks, anywhere, and one that hides a window.
     {"q: f32[2, 2, n, 16], k: f32[2, 1, 600, 16], blocks: i8[8, 19]",
      R"(kinds = index_select(index_select(blocks, iota([n]) // 32, 0), iota([600]) // 32, 1)
@@ -139,7 +139,7 @@ const Case kNarrowAttention[] = {
     {"q: bf16[1, 4, 70, 64], k: bf16[1, 2, 130, 64], v: bf16[1, 2, 130, 64], "
      "seen: bool[70, 1], m: bool[130]",
      "return attention(q, k, v, and(seen, m)) order [0, 2, 1, 3]",
-     "workspace: 256"},
+     "attention, over"},
     {"q: f16[3, 40, 128], kt: f16[3, 128, 72], v: f16[3, 72, 128], slope: "
      "f32[3, 1, 1]",
      R"(s = tanh(cast(matmul(q, kt), f32) / 30) * 3 + slope * iota([72])

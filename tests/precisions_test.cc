@@ -52,6 +52,15 @@ const Case kReduced[] = {
      "return relu(conv(x, w, padding=1, reduced_precision=true))"},
     {"a: f8e4m3fn[150, 528], w: f8e4m3fn[200, 528]",
      "return linear(a, w, dtype=f32, reduced_precision=true)"},
+    // Scales for blocks. K is outermost in one operand, and all blocks end
+    // early.
+    {"a: f8e4m3fn[150, 400], w: f8e4m3fn[300, 400], v: f8e5m2[400, 300], s: "
+     "f32[150, 4], t: f32[3, 4]",
+     R"(blocks = iota([400]) // 128
+x = cast(a, f32) * index_select(s, blocks, 1)
+scales = index_select(index_select(t, iota([300]) // 128, 0), blocks, 1)
+return linear(x, cast(w, f32) * scales, reduced_precision=true),
+       matmul(x, cast(v, f32) * transpose(scales), reduced_precision=true))"},
     {"a: f8e5m2[150, 144], w: f8e4m3fn[16, 144], v: f8e5m2[256, 144]",
      R"(return linear(cast(a, bf16), cast(w, bf16), reduced_precision=true),
        linear(a, v, dtype=f32, reduced_precision=true))"},

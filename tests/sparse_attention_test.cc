@@ -49,6 +49,22 @@ y, l = attention_with_logsumexp(q, k, k, seen)
 dq, dk, dv, ds = attention_backward(q, k, k, g, y, l, seen)
 return dq, dk, dv)",
      "back-to-back"},
+    // Gains, as dropout has them.
+    {"q: f16[2, 130, 16], k: f16[2, 130, 16], g: f16[2, 130, 16], a: i8[2, "
+     "130, 1], b: i8[130]",
+     R"(gains = cast(xor(a, b) > -64, f32) * 1.25
+y, l = attention_with_gains(q, k, k, gains, causal=true)
+dq, dk, dv, ds = attention_with_gains_backward(q, k, k, g, y, l, gains, causal=true)
+return y, dq, dk, dv)",
+     "back-to-back"},
+    // A mask that is added, as PyTorch's is, and values that are narrower.
+    {"q: bf16[2, 150, 72], k: bf16[2, 200, 72], v: bf16[2, 200, 24], g: "
+     "bf16[2, 150, 24], lengths: u8[2, 1, 1]",
+     R"(bias = cast(where(iota([200]) <= cast(lengths, i64), 0.0, -inf), bf16)
+y, l = attention_with_logsumexp(q, k, v, bias)
+dq, dk, dv, ds = attention_backward(q, k, v, g, y, l, bias)
+return dq, dk, dv)",
+     "back-to-back"},
 };
 
 class SparseAttentionTest : public BackendTest {};

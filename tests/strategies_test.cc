@@ -278,6 +278,17 @@ TEST(EmulatedStrategiesTest, UnrolledWindows) {
 TEST(EmulatedStrategiesTest, InterleavedElements) {
   EmulateCases(kInterleaved);
 }
+TEST(EmulatedStrategiesTest, ParametersOfColumns) {
+  // Rows that divide a block, and rows for which the block is chosen.
+  const Case cases[] = {
+      {"x: bf16[2101, 64], a: f32[64], b: f32[64]", "return x * exp(a) + b"},
+      {"x: bf16[n, 120], a: f32[7], b: f32[120], i: u8[120]",
+       "return (x - b) * gather(a, i % 7, axes=[0]) + pad(a, 0, before=[50], "
+       "after=[63])",
+       "",
+       {{{"n", 1100}}, {{"n", 1}}, {{"n", 0}}}}};
+  CheckRoughly(cases, OnSmallGpu(ForcedGemm::kAuto));
+}
 TEST(EmulatedStrategiesTest, LookingBack) {
   EmulateCases(kExactScans, {.reduction = ForcedReduction::kSplit});
 }

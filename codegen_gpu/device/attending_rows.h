@@ -86,7 +86,7 @@ class AttendingRows {
   FERRITE_INLINE void Weigh(Scores& scores, const ScoreCallback& callback,
                             const Walk& walk) {
     Modify(scores, callback, walk.key());
-    walk.Hide(scores, Lowest<Sum>());
+    walk.Hide(Lowest<Sum>(), &scores);
     Sum shift[2], offset[2];
     FERRITE_UNROLL
     for (int half = 0; half < 2; ++half) {

@@ -1,5 +1,7 @@
 // The template for a back-to-back GEMM on Hopper: attention without a softmax,
-// whose scores come from one product or two. Attention's gradients are such.
+// whose scores come from one *dot* or two, and which has one *sum* of values or
+// two. Of attention's gradients, the queries' is one such, and the keys' and
+// values' are another.
 
 #ifndef FERRITE_CODEGEN_GPU_DEVICE_BACK_TO_BACK_GEMM_H_
 #define FERRITE_CODEGEN_GPU_DEVICE_BACK_TO_BACK_GEMM_H_
@@ -15,6 +17,38 @@
 
 namespace ferrite::device {
 
+// The callbacks of a dot, which are queries and keys, or of a sum, which are
+// scores and values.
+template <typename RowCallback, typename ColumnCallback>
+struct Sides {
+  using Rows = RowCallback;
+  using Columns = ColumnCallback;
+  const Rows& rows;
+  const Columns& columns;
+};
+template <typename Rows, typename Columns>
+FERRITE_INLINE Sides<Rows, Columns> SidesOf(const Rows& rows,
+                                            const Columns& columns) {
+  return {rows, columns};
+}
+
+// In place of values that are the keys of this dot.
+template <int kDot>
+struct SameAsKeys {};
+template <typename Values>
+inline constexpr int kSharedDot = -1;
+template <int kDot>
+inline constexpr int kSharedDot<SameAsKeys<kDot>> = kDot;
+template <int kDot>
+FERRITE_INLINE constexpr Supply SupplyOf(const SameAsKeys<kDot>*) {
+  return kByTma;
+}
+
+struct NoSides {
+  using Rows = SameAsKeys<0>;
+  using Columns = SameAsKeys<0>;
+};
+
 // The block is as in PipelinedAttention.
 template <typename T, BlockShape kBlock, int kFeatures, int kQueryStages,
           int kBlocks, typename Index>
@@ -23,33 +57,26 @@ class BackToBackGemm {
   FERRITE_INLINE BackToBackGemm(Extents<Index> extents, Index features)
       : extents_(extents), features_{0, features} {}
 
-  // Scores are zeros where `mask` hides them.
-  template <typename Mask, typename Queries, typename Values, typename Epilogue,
-            typename Keys, typename ScoreCallback>
-  FERRITE_INLINE void Multiply(const Mask& mask, const Queries& queries,
-                               const Values& values, const Epilogue& epilogue,
-                               const Keys& keys,
-                               const ScoreCallback& score) const {
-    Multiply<1>(mask, queries, values, epilogue, keys, score, queries, keys);
-  }
-
-  template <int kDots = 2, typename Mask, typename Queries, typename Values,
-            typename Epilogue, typename Keys, typename ScoreCallback,
-            typename OtherQueries, typename OtherKeys>
-  FERRITE_INLINE void Multiply(const Mask& mask, const Queries& queries,
-                               const Values& values, const Epilogue& epilogue,
-                               const Keys& keys, const ScoreCallback& score,
-                               const OtherQueries& other_queries,
-                               const OtherKeys& other_keys) const {
-    // A stage of keys starts with the values.
-    using ValueTile = OperandTile<T, kBlock.n, kBlock.k, Values::kIsTransposed>;
-    constexpr int kQueryBytes = QueryTile<Queries>::kBytes,
-                  kKeyBytes = KeyTile<Keys>::kBytes;
+  // Scores are zeros where `mask` hides them. `prefetch(batch, key)` asks for
+  // what the scores will load for that key and the next.
+  template <typename Mask, typename Prefetcher, typename Epilogue, typename Dot,
+            typename OtherDot, typename Sum, typename OtherSum>
+  FERRITE_INLINE void Multiply(const Mask& mask, const Prefetcher& prefetch,
+                               const Epilogue& epilogue, const Dot& dot,
+                               const OtherDot& other_dot, const Sum& sum,
+                               const OtherSum& other_sum) const {
+    constexpr int kDots = 2 - kSame<OtherDot, NoSides>;
+    constexpr int kSums = 2 - kSame<OtherSum, NoSides>;
     constexpr Supply kSupply =
-        SupplyOfAll<Queries, Keys, Values, OtherQueries, OtherKeys>();
+        SupplyOfAll<typename Dot::Rows, typename Dot::Columns,
+                    typename OtherDot::Rows, typename OtherDot::Columns,
+                    typename Sum::Columns, typename OtherSum::Columns>();
+    // A stage has the keys of each dot, and then values of their own.
+    constexpr int kValues = kDots * kKeyBytes;
+    constexpr int kOtherValues = kValues + OwnValueBytes<Sum>();
     using QueryRing = Ring<kQueryStages, kDots * kQueryBytes, kSupply>;
     using KeyRing =
-        Ring<kBlock.stages, ValueTile::kBytes + kDots * kKeyBytes, kSupply>;
+        Ring<kBlock.stages, kOtherValues + OwnValueBytes<OtherSum>(), kSupply>;
     using Walk = KeyWalk<kBlock.m, kBlock.k, Mask, Index>;
     const Index steps = (extents_.k + kBlock.k - 1) / kBlock.k;
     U8* const memory = AlignedSharedMemory();
@@ -59,37 +86,56 @@ class BackToBackGemm {
     KeyRing key_ring(memory + QueryRing::kBytes,
                      barriers + QueryRing::kBarriers, kWarpgroups);
 
+    const auto values_in = [&]<typename Values>(U8* stage, const Values&,
+                                                int number) {
+      constexpr int kDot = kSharedDot<Values>;
+      if constexpr (kDot < 0) {
+        return ValueTile<Values::kIsTransposed>(
+            stage + (number == 0 ? kValues : kOtherValues));
+      } else {
+        return ValueTile<!(kDot == 0 ? kFlipsKeys<Dot> : kFlipsKeys<OtherDot>)>(
+            stage + kDot * kKeyBytes);
+      }
+    };
+
     const auto supply = [&](Index batch, Index top) {
-      const Stretch<Index> rows = {top, extents_.m};
       query_ring.Fill([&] {
-        U8* const stage = query_ring.stage();
-        query_ring.Fetch(QueryTile<Queries>(stage), queries, batch, rows,
-                         features_);
-        if constexpr (kDots > 1)
-          query_ring.Fetch(QueryTile<OtherQueries>(stage + kQueryBytes),
-                           other_queries, batch, rows, features_);
+        ForBoth(dot, other_dot, [&](const auto& own, int number) {
+          query_ring.Fetch(QueriesIn(query_ring.stage(), own.rows, number),
+                           own.rows, batch, {top, extents_.m}, features_);
+        });
       });
       FERRITE_NO_UNROLL
       for (Walk walk(mask, {extents_, batch, top, steps}); !walk.is_done();
            walk.Next()) {
         const Stretch<Index> block = {walk.key(), extents_.k};
         key_ring.Fill([&] {
-          U8* const stage = key_ring.stage() + ValueTile::kBytes;
-          key_ring.Fetch(KeyTile<Keys>(stage), keys, batch, block, features_);
-          if constexpr (kDots > 1)
-            key_ring.Fetch(KeyTile<OtherKeys>(stage + kKeyBytes), other_keys,
-                           batch, block, features_);
-          key_ring.Fetch(ValueTile(key_ring.stage()), values, batch,
-                         {0, extents_.n}, block);
+          ForBoth(dot, other_dot, [&](const auto& own, int number) {
+            key_ring.Fetch(KeysIn(key_ring.stage(), own.columns, number),
+                           own.columns, batch, block, features_);
+          });
+          ForBoth(sum, other_sum,
+                  [&]<typename Own>(const Own& own, int number) {
+                    if constexpr (OwnValueBytes<Own>() > 0)
+                      key_ring.Fetch(
+                          values_in(key_ring.stage(), own.columns, number),
+                          own.columns, batch, {0, extents_.n}, block);
+                  });
         });
+        if (const Index key = block.first + ThreadIndex() % kWarp * 2;
+            key < block.extent)
+          prefetch(batch, key);
       }
     };
 
+    // Queries are read from shared memory at each step. Held in registers they
+    // would gain little, and the assembler of CUDA 13.0 may overwrite them
+    // there.
     const auto use = [&](int first, Index batch, Index top) {
       Walk walk(mask, {extents_, batch, top, steps, first,
                        top + first < extents_.m ? steps : 0});
-      Sums sums;
-      sums.Clear();
+      Sums sums[kSums];
+      for (Sums& own : sums) own.Clear();
       U8* const asking = query_ring.Take();
       FERRITE_NO_UNROLL
       for (; !walk.is_done(); walk.Next()) {
@@ -97,22 +143,32 @@ class BackToBackGemm {
           key_ring.Pass();
           continue;
         }
-        U8* const stage = key_ring.Take() + ValueTile::kBytes;
-        Scores scores[kDots];
-        scores[0].Multiply(QueryTile<Queries>(asking), first,
-                           KeyTile<Keys>(stage), /*adds=*/false);
-        if constexpr (kDots > 1) {
-          scores[1].Multiply(QueryTile<OtherQueries>(asking + kQueryBytes),
-                             first, KeyTile<OtherKeys>(stage + kKeyBytes),
-                             /*adds=*/false);
-          scores[1].Wait();
-        }
-        scores[0].Wait();
-        Modify(scores[0], scores[kDots - 1], score,
-               {batch, top + first, walk.key()});
-        walk.Hide(scores[0], 0);
-        sums.Add(scores[0].AsOperand(), ValueTile(stage - ValueTile::kBytes));
-        sums.Wait();
+        U8* const stage = key_ring.Take();
+        Scores dots[kDots], scores[kSums];
+        ForBoth(dot, other_dot, [&](const auto& own, int number) {
+          dots[number].Multiply(QueriesIn(asking, own.rows, number), first,
+                                KeysIn(stage, own.columns, number),
+                                /*adds=*/false);
+        });
+        for (Scores& own : dots) own.Wait();
+        ForEachPair<kBlock.m, Scores, Index>(
+            {batch, top + first, walk.key()}, extents_,
+            [&](int i, Index row, Index key, auto live) {
+              ForBoth(sum, other_sum, [&](const auto& own, int number) {
+                const auto pair =
+                    own.rows.code(batch, row, key, live, PairOf(dots, i));
+                scores[number].sums[i] = live[0] ? pair[0] : 0;
+                scores[number].sums[i + 1] = live[1] ? pair[1] : 0;
+              });
+            });
+        walk.Hide(0, scores, kSums);
+        const auto operands =
+            Generate<kSums>([&](int i) { return scores[i].AsOperand(); });
+        ForBoth(sum, other_sum, [&](const auto& own, int number) {
+          sums[number].Add(operands[number],
+                           values_in(stage, own.columns, number));
+        });
+        for (Sums& own : sums) own.Wait();
         key_ring.Release();
       }
       query_ring.Release();
@@ -130,32 +186,54 @@ class BackToBackGemm {
   }
 
  private:
-  template <typename Operand>
-  using QueryTile = OperandTile<T, kBlock.m, kFeatures, Operand::kIsTransposed>;
-  template <typename Operand>
-  using KeyTile = OperandTile<T, kBlock.k, kFeatures, Operand::kIsTransposed>;
   using Scores = Fragment<T, kBlock.k>;
   using Sums = Fragment<T, kBlock.n>;
+  template <bool kTransposed>
+  using ValueTile = OperandTile<T, kBlock.n, kBlock.k, kTransposed>;
   static constexpr int kWarpgroups = kBlock.m / kWarpgroupRows;
+  static constexpr int kQueryBytes = kBlock.m * kFeatures * sizeof(T);
+  static constexpr int kKeyBytes = kBlock.k * kFeatures * sizeof(T);
+  template <typename Dot>
+  static constexpr bool kFlipsKeys =
+      requires { requires Dot::Columns::kIsTransposed; };
 
-  template <typename ScoreCallback>
-  FERRITE_INLINE void Modify(Scores& scores, const Scores& others,
-                             const ScoreCallback& callback,
-                             Corner<Index> corner) const {
-    ForEachPair<Scores>(
-        corner, extents_, [&](int i, Index row, Index key, auto live) {
-          const auto pair = callback.code(
-              corner.batch, row, key, live,
-              Given<F32, 2>{.value = {scores.sums[i], scores.sums[i + 1]},
-                            .other = {others.sums[i], others.sums[i + 1]}});
-          scores.sums[i] = live[0] ? pair[0] : 0;
-          scores.sums[i + 1] = live[1] ? pair[1] : 0;
-        });
+  template <typename Sum>
+  FERRITE_INLINE static constexpr int OwnValueBytes() {
+    return kSharedDot<typename Sum::Columns> < 0 ? ValueTile<false>::kBytes : 0;
   }
 
-  template <typename Epilogue>
-  FERRITE_INLINE void Finish(const Sums& sums, const Epilogue& epilogue,
-                             Index batch, Index top) const {
+  template <typename Queries>
+  FERRITE_INLINE static auto QueriesIn(U8* stage, const Queries&, int dot) {
+    return OperandTile<T, kBlock.m, kFeatures, Queries::kIsTransposed>(
+        stage + dot * kQueryBytes);
+  }
+  template <typename Keys>
+  FERRITE_INLINE static auto KeysIn(U8* stage, const Keys&, int dot) {
+    return OperandTile<T, kBlock.k, kFeatures, Keys::kIsTransposed>(
+        stage + dot * kKeyBytes);
+  }
+
+  // Calls `visit(sides, number)` for each that exists.
+  template <typename First, typename Second, typename Visit>
+  FERRITE_INLINE static void ForBoth(const First& first, const Second& second,
+                                     const Visit& visit) {
+    visit(first, 0);
+    if constexpr (!kSame<Second, NoSides>) visit(second, 1);
+  }
+
+  // Sums i and i + 1 of one fragment or two.
+  template <typename Part, int kCount>
+  FERRITE_INLINE static Given<F32, 2> PairOf(const Part (&parts)[kCount],
+                                             int i) {
+    const Part &first = parts[0], &last = parts[kCount - 1];
+    return {.value = {first.sums[i], first.sums[i + 1]},
+            .other = {last.sums[i], last.sums[i + 1]}};
+  }
+
+  template <typename Epilogue, int kSums>
+  FERRITE_INLINE void Finish(const Sums (&sums)[kSums],
+                             const Epilogue& epilogue, Index batch,
+                             Index top) const {
     FERRITE_UNROLL
     for (int i = 0; i < Sums::kCount; i += 2) {
       const Index row = top + Sums::Row(Sums::HalfOf(i));
@@ -163,7 +241,7 @@ class BackToBackGemm {
       epilogue.code(
           batch, row, column,
           LaneRange<2, Index>{0, extents_.n - column, row < extents_.m},
-          Given<F32, 2>{{sums.sums[i], sums.sums[i + 1]}});
+          PairOf(sums, i));
     }
   }
 

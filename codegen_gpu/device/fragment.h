@@ -75,6 +75,9 @@ FERRITE_INLINE T MultiplyAdd(T a, T b, T c) {
   }
 }
 
+// In place of a function that gives the factor of each sum.
+struct Unscaled {};
+
 // Of the Factors T.
 template <typename T, int kColumns>
 struct Fragment {
@@ -85,6 +88,12 @@ struct Fragment {
               (Quarter<typename Factors<T>::A> && kCores == kMma)
           ? kNoCores
           : kCores;
+
+  // True if Multiply has ended when it returns. It must then clear the sums in
+  // order not to add to them, which is better done ahead of a loop.
+  template <bool kIsRounded>
+  static constexpr bool kIsSynchronous =
+      Quarter<typename Factors<T>::A> || (kSame<T, Tf32> && !kIsRounded);
 
   // Where sum i lies in the warpgroup's rows. HalfOf(i) is which of the two
   // rows.
@@ -105,8 +114,11 @@ struct Fragment {
   // to become it. Until Wait, neither the tiles nor the sums may be touched.
   // Tensor cores truncate to TF32, which would bias the sums. So B has been
   // rounded, and A is rounded here unless kIsRounded.
-  template <bool kIsRounded = false, typename A, typename B>
-  FERRITE_INLINE void Multiply(const A& a, int top, const B& b, bool adds) {
+  // A product of FP8 may have a `scale`.
+  template <bool kIsRounded = false, typename A, typename B,
+            typename Scale = Unscaled>
+  FERRITE_INLINE void Multiply(const A& a, int top, const B& b, bool adds,
+                               const Scale& scale = {}) {
 #ifdef __CUDACC__
     if constexpr (kOwnCores == kMma) {
       if (!adds) Clear();
@@ -115,7 +127,7 @@ struct Fragment {
         AddByWarps(RowsOfWarp(a, top, k), b, k);
     } else if constexpr (kOwnCores == kWgmma && Quarter<Left>) {
       if (!adds) Clear();
-      AddPromoted(a, top, b);
+      AddPromoted(a, top, b, scale);
     } else if constexpr (kOwnCores == kWgmma && kSame<T, Tf32> && !kIsRounded) {
       if (!adds) Clear();
       Add(Generate<A::kDeep / kStep>(
@@ -126,7 +138,12 @@ struct Fragment {
       StartWgmma(a, top, b, 0, adds);
     }
 #endif
-    if constexpr (kOwnCores == kNoCores) {
+    if constexpr (kOwnCores == kNoCores && !kSame<Scale, Unscaled>) {
+      Fragment part;
+      part.Multiply(a, top, b, /*adds=*/false);
+      if (!adds) Clear();
+      Promote(part, 0, scale);
+    } else if constexpr (kOwnCores == kNoCores) {
       if (!adds) Clear();
       FERRITE_NO_UNROLL
       for (int k = 0; k < A::kDeep; k += A::kLanes) {
@@ -223,6 +240,20 @@ struct Fragment {
     return ThreadIndex() % kWarpgroupThreads / kWarp * 16;
   }
 
+  // Adds the sums of `part` to these, from `first` on.
+  template <typename Part, typename Scale>
+  FERRITE_INLINE void Promote(const Part& part, int first, const Scale& scale) {
+    FERRITE_UNROLL
+    for (int i = 0; i < Part::kCount; ++i) {
+      Sum& sum = sums[first + i];
+      if constexpr (kSame<Scale, Unscaled>) {
+        sum += part.sums[i];
+      } else {
+        sum = fma(part.sums[i], scale(first + i), sum);
+      }
+    }
+  }
+
   // `rows` are a chunk of each of this thread's two.
   template <typename Rows, typename B>
   FERRITE_INLINE void AddChunks(const Rows& rows, const B& b, int k) {
@@ -260,16 +291,16 @@ struct Fragment {
 
   // Tensor cores keep some 14 bits of a sum of FP8 products. So each tile is
   // summed apart, and then *promoted* into these sums.
-  template <typename A, typename B>
-  FERRITE_INLINE void AddPromoted(const A& a, int top, const B& b) {
+  template <typename A, typename B, typename Scale>
+  FERRITE_INLINE void AddPromoted(const A& a, int top, const B& b,
+                                  const Scale& scale) {
     constexpr int kWidth = kColumns > 192 ? kColumns / 2 : kColumns;
     FERRITE_UNROLL
     for (int left = 0; left < kColumns; left += kWidth) {
       Fragment<T, kWidth> part;
       part.StartWgmma(a, top, b, left, /*adds=*/false);
       part.Wait();
-      FERRITE_UNROLL
-      for (int i = 0; i < kWidth / 2; ++i) sums[left / 2 + i] += part.sums[i];
+      Promote(part, left / 2, scale);
       PinAll();
     }
   }

@@ -8,6 +8,7 @@
 #ifndef FERRITE_CODEGEN_GPU_DEVICE_GEMM_H_
 #define FERRITE_CODEGEN_GPU_DEVICE_GEMM_H_
 
+#include "ferrite/codegen_gpu/device/block_scales.h"
 #include "ferrite/codegen_gpu/device/fragment.h"
 #include "ferrite/codegen_gpu/device/machine.h"
 #include "ferrite/codegen_gpu/device/matrix_machine.h"
@@ -79,8 +80,8 @@ class GemmTemplate {
     columns_ = {corner.column, extents.n};
   }
 
-  template <typename A, typename B, typename Epilogue>
-  FERRITE_INLINE void Multiply(const A& a, const B& b,
+  template <typename Scales, typename A, typename B, typename Epilogue>
+  FERRITE_INLINE void Multiply(const Scales& scales, const A& a, const B& b,
                                const Epilogue& epilogue) const {
     using ATile = OperandTile<typename Factors<T>::A, kBlock.m, kBlock.k,
                               A::kIsTransposed>;
@@ -121,7 +122,11 @@ class GemmTemplate {
       // Filling overlaps with a multiplication: the last one, or else this one.
       if constexpr (kLag > 0 || !kOnCores) fill(step + kAhead);
       if constexpr (kOnCores) {
-        sums.Multiply(rows, WarpgroupTop(), columns, /*adds=*/true);
+        const Corner<Index> corner = {batch_, rows_.first + WarpgroupTop(),
+                                      columns_.first};
+        sums.Multiply(
+            rows, WarpgroupTop(), columns, /*adds=*/true,
+            scales.template At<decltype(sums)>(corner, step * kBlock.k));
         if constexpr (kLag == 0) fill(step + kAhead);
         sums.template Wait<kLag>();
       } else {

@@ -32,8 +32,8 @@ FERRITE_INLINE BlockMask<Kinds, Visible> MakeBlockMask(const Kinds& kinds,
 }
 
 // Calls `visit(i, row, key, live)` for sums i and i + 1 of a fragment of
-// scores.
-template <typename Scores, typename Index, typename Visit>
+// scores, in a tile of kRows.
+template <int kRows, typename Scores, typename Index, typename Visit>
 FERRITE_INLINE void ForEachPair(Corner<Index> corner, Extents<Index> extents,
                                 const Visit& visit) {
   const auto apply = [&](auto lanes_at) {
@@ -44,8 +44,11 @@ FERRITE_INLINE void ForEachPair(Corner<Index> corner, Extents<Index> extents,
       visit(i, row, key, lanes_at(row, key));
     }
   };
-  if (corner.row + kWarpgroupRows <= extents.m &&
-      corner.column + 2 * Scores::kCount <= extents.k) {
+  // With static sizes, the remainders may spare the compiler a copy of the
+  // code.
+  constexpr int kKeys = 2 * Scores::kCount;
+  if ((extents.m % kRows == 0 || corner.row + kWarpgroupRows <= extents.m) &&
+      (extents.k % kKeys == 0 || corner.column + kKeys <= extents.k)) {
     apply([](Index, Index) { return WholeLanes<2>{true}; });
   } else {
     apply([&](Index row, Index key) {
@@ -97,17 +100,22 @@ class KeyWalk {
     }
   }
 
-  // Gives the warpgroup's scores that the mask hides this value.
+  // Gives the warpgroup's scores that the mask hides this value, in `count`
+  // fragments.
   template <typename Scores>
-  FERRITE_INLINE void Hide(Scores& scores, typename Scores::Sum hidden) const {
+  FERRITE_INLINE void Hide(typename Scores::Sum hidden, Scores* scores,
+                           int count = 1) const {
     if constexpr (kIsMasked) {
       if (!Has(kPartial)) return;
-      ForEachPair<Scores, Index>(
+      ForEachPair<kRows, Scores, Index>(
           {tile_.batch, tile_.top + tile_.first, key()}, tile_.extents,
           [&](int i, Index row, Index key, auto live) {
             const auto seen = mask_.visible.code(tile_.batch, row, key, live);
-            if (!seen[0]) scores.sums[i] = hidden;
-            if (!seen[1]) scores.sums[i + 1] = hidden;
+            FERRITE_UNROLL
+            for (int number = 0; number < count; ++number) {
+              if (!seen[0]) scores[number].sums[i] = hidden;
+              if (!seen[1]) scores[number].sums[i + 1] = hidden;
+            }
           });
     }
   }

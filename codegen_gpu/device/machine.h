@@ -131,6 +131,11 @@ FERRITE_INLINE T* GlobalPointer(U64 word) {
   return pointer;
 }
 
+// Into the multiprocessor's own cache.
+FERRITE_INLINE void Prefetch(const void* address) {
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+}
+
 // Atomically. Returns what it was.
 template <typename T>
 FERRITE_INLINE T FetchAdd(T* total, T term) {

@@ -78,10 +78,15 @@ FERRITE_INLINE Pack<U32, 4> LoadMatrices(const void* row) {
   return m;
 }
 
-// The nearest number with the 10 fraction bits that tensor cores read.
+// The nearest number with the 10 fraction bits that tensor cores read. Where
+// TMA may round in its place, ties go to even as they do there.
 FERRITE_INLINE F32 RoundToTf32(F32 x) {
   U32 bits;
+#if __CUDA_ARCH__ >= 900
+  asm("cvt.rn.tf32.f32 %0, %1;" : "=r"(bits) : "f"(x));
+#else
   asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(x));
+#endif
   return FromBits<F32>(bits);
 }
 

@@ -10,6 +10,7 @@
 #ifndef FERRITE_CODEGEN_GPU_DEVICE_PIPELINED_GEMM_H_
 #define FERRITE_CODEGEN_GPU_DEVICE_PIPELINED_GEMM_H_
 
+#include "ferrite/codegen_gpu/device/block_scales.h"
 #include "ferrite/codegen_gpu/device/fragment.h"
 #include "ferrite/codegen_gpu/device/gemm.h"
 #include "ferrite/codegen_gpu/device/machine.h"
@@ -37,8 +38,8 @@ class PipelinedGemm {
         order_(extents),
         steps_((extents.k + kBlock.k - 1) / kBlock.k) {}
 
-  template <typename A, typename B, typename Epilogue>
-  FERRITE_INLINE void Multiply(const A& a, const B& b,
+  template <typename Scales, typename A, typename B, typename Epilogue>
+  FERRITE_INLINE void Multiply(const Scales& scales, const A& a, const B& b,
                                const Epilogue& epilogue) const {
     using ATile = OperandTile<typename Factors<T>::A, kBlock.m, kBlock.k,
                               A::kIsTransposed>;
@@ -75,6 +76,9 @@ class PipelinedGemm {
       ring.Close();
     };
 
+    constexpr bool kIsRounded = SupplyOfAll<A>() == kByTma;
+    constexpr bool kIsSynchronous = Sums::template kIsSynchronous<kIsRounded>;
+    static_assert(kSlabs == 1 || kSame<Scales, NoScales>);
     const auto use = [&](int warpgroup) {
       const int side = warpgroup / kWarpgroupsOnSide;
       const int top = warpgroup % kWarpgroupsOnSide * kSlabs * kWarpgroupRows;
@@ -84,18 +88,27 @@ class PipelinedGemm {
       for (int tile = FirstTile() + side * kStride; tile < order_.count();
            tile += kPipeline.sides * kStride) {
         Sums sums[kSlabs];
-        if (steps_ == 0) Each<kSlabs>([&](int slab) { sums[slab].Clear(); });
+        if (kIsSynchronous || steps_ == 0)
+          Each<kSlabs>([&](int slab) { sums[slab].Clear(); });
         if constexpr (kPipeline.sides > 1) WaitForPhase(turns + side, parity);
         FERRITE_NO_UNROLL
         for (Index step = 0; step < steps_; ++step) {
+          Corner<Index> corner = CornerOf(tile);
+          corner.row += top;
+          const auto scale = scales.template At<Sums>(corner, step * kBlock.k);
           U8* const stage = ring.Take();
           Each<kSlabs>([&](int slab) {
-            sums[slab].template Multiply<SupplyOfAll<A>() == kByTma>(
+            sums[slab].template Multiply<kIsRounded>(
                 ATile(stage), top + slab * kWarpgroupRows,
-                BTile(stage + ATile::kBytes), step > 0);
+                BTile(stage + ATile::kBytes), kIsSynchronous || step > 0,
+                scale);
           });
-          sums[0].template Wait<kSlabs>();
-          if (step > 0) ring.Release(/*later=*/1);
+          if constexpr (kIsSynchronous) {
+            ring.Release();
+          } else {
+            sums[0].template Wait<kSlabs>();
+            if (step > 0) ring.Release(/*later=*/1);
+          }
         }
         if constexpr (kPipeline.sides > 1) {
           WarpBarrier();
@@ -103,7 +116,7 @@ class PipelinedGemm {
           parity ^= 1;
         }
         Each<kSlabs>([&](int slab) { sums[slab].Wait(); });
-        if (steps_ > 0) ring.Release();
+        if (!kIsSynchronous && steps_ > 0) ring.Release();
         ring.Skip((kPipeline.sides - 1) * steps_);
 
         Corner<Index> corner = CornerOf(tile);

@@ -131,6 +131,10 @@ T* GlobalPointer(U64 word) {
   return reinterpret_cast<T*>(word);
 }
 
+inline void Prefetch(const void* address) {
+  static_cast<void>(*static_cast<const volatile char*>(address));
+}
+
 template <typename T>
 T FetchAdd(T* total, T term) {
   return (*total += term) - term;
@@ -148,7 +152,9 @@ inline F32 FlushSubnormal(F32 x) {
   return fabs(x) < 0x1p-126F ? copysign(0.0F, x) : x;
 }
 inline F32 RoundToTf32(F32 x) {
-  return isnan(x) ? x : FromBits<F32>((ToBits(x) + 0x1000) & ~0x1fffU);
+  const U32 bits = ToBits(x);
+  return isnan(x) ? x
+                  : FromBits<F32>((bits + 0xfff + (bits >> 13 & 1)) & ~0x1fffU);
 }
 inline F32 QuickExp2(F32 x) { return FlushSubnormal(exp2(x)); }
 inline F32 QuickReciprocal(F32 x) {

@@ -121,18 +121,37 @@ absl::StatusOr<Results> Attend(Call& call) {
   return Results{result, log_sum, Squeeze(max)};
 }
 
+// The weights, before any gains, from the products of queries and keys.
+Var Weights(const Scoring& scoring, Var products, Var log_sum) {
+  // Some of PyTorch's kernels save an infinity for a query that sees no key.
+  const Var shift = Select(log_sum.Op("isinf"), 0, log_sum);
+  return scoring.Masked((scoring.Scores(products) - shift).Op("exp"), 0);
+}
+
+Var Gained(Var x, Var gains) {
+  const DType wide = ComputeType(x.dtype());
+  return x.Cast(wide) * gains.Cast(wide).Broadcast(x.shape());
+}
+
+// With gains, a first pass finds only the logsumexp, and the second is a
+// back-to-back GEMM.
+template <bool kHasGains>
 absl::StatusOr<Results> Attention(Call& call) {
   FERRITE_RETURN_IF_ERROR(CheckMatrices(call));
-  const Scoring scoring(call, 3);
+  const Scoring scoring(call, 3 + kHasGains);
   FERRITE_ASSIGN_OR_RETURN(const Var keys, ForEachQueryHead(call, call[1]));
-  const Var scores = scoring.Masked(
-      scoring.Scores(WideProduct(call[0], Transposed(keys))), -HUGE_VAL);
+  const Var products = WideProduct(call[0], Transposed(keys));
+  const Var scores = scoring.Masked(scoring.Scores(products), -HUGE_VAL);
   FERRITE_ASSIGN_OR_RETURN(const Var values, ForEachQueryHead(call, call[2]));
   const Results attended = call.TupleOp("attend", {scores, values}, {});
   FERRITE_RETURN_IF_ERROR(call.status());
-  const Var log_sum = attended.vars[1];
-  return Results{attended.vars[0],
-                 Select(attended.vars[2].Op("eq", {-HUGE_VAL}), 0, log_sum)};
+  const Var log_sum =
+      Select(attended.vars[2].Op("eq", {-HUGE_VAL}), 0, attended.vars[1]);
+  if (!kHasGains) return Results{attended.vars[0], log_sum};
+  const Var weights = Weights(scoring, products, Unsqueeze(log_sum, -1));
+  return Results{
+      Gained(weights, call[3]).Cast(values.dtype()).Op("matmul", {values}),
+      log_sum};
 }
 
 // The leading axes of `x`, and then `columns`.
@@ -162,11 +181,13 @@ absl::StatusOr<Shape> GroupedShape(Call& call, Var x) {
 
 // The weights are computed again from the saved logsumexp. Each of the three
 // gradients can then be a back-to-back GEMM, which stores no scores.
+template <bool kHasGains>
 absl::StatusOr<Results> AttentionBackward(Call& call) {
   FERRITE_RETURN_IF_ERROR(CheckMatrices(call));
   const Var q = call[0], k = call[1], v = call[2];
   const DType dtype = q.dtype();
-  const Scoring scoring(call, 6);
+  const Scoring scoring(call, 6 + kHasGains);
+  const auto gained = [&](Var x) { return kHasGains ? Gained(x, call[6]) : x; };
   const Expr keys = k.shape().end()[-2];
   const Shape scores = WithColumns(q, keys);
   const Shape result = WithColumns(q, v.shape().back());
@@ -179,25 +200,22 @@ absl::StatusOr<Results> AttentionBackward(Call& call) {
 
   const Var log_sum =
       call[5].Cast(ComputeType(dtype)).Reshape(WithColumns(q, 1));
-  // Some of PyTorch's kernels save an infinity for a query that sees no key.
-  const Var shift = Select(log_sum.Op("isinf"), 0, log_sum);
   const Var products = WideProduct(grouped_q, Transposed(k)).Reshape(scores);
-  const Var weights =
-      scoring.Masked((scoring.Scores(products) - shift).Op("exp"), 0)
-          .Cast(dtype);
+  const Var weights = Weights(scoring, products, log_sum).Cast(dtype);
 
   const Var of_weights =
       WideProduct(grouped_grad, Transposed(v)).Reshape(scores);
   const Var mean =
       grad.Op("dot", {call[4].Cast(dtype).Broadcast(result)}, {{"axes", -1}});
-  const Var of_scores = weights * (of_weights - mean);
+  const Var of_scores = weights * (gained(of_weights) - mean);
   const Var grouped = of_scores.Cast(dtype).Reshape(by_keys);
   FERRITE_ASSIGN_OR_RETURN(const Var repeated_k, ForEachQueryHead(call, k));
   return Results{
       scoring.Scaled(WideProduct(of_scores.Cast(dtype), repeated_k))
           .Cast(dtype),
       scoring.Scaled(WideProduct(Transposed(grouped), grouped_q)).Cast(dtype),
-      Transposed(weights.Reshape(by_values)).Op("matmul", {grouped_grad}),
+      Transposed(gained(weights).Cast(dtype).Reshape(by_values))
+          .Op("matmul", {grouped_grad}),
       of_scores};
 }
 
@@ -209,15 +227,31 @@ void AddAttentionComposites(Registry& registry) {
   const Parameter causal = {"causal", kBool, false};
   const Parameter scale = Parameter::Optional("scale", kNumber);
   registry.AddComposite({"attend", 2, 2, kSeparate, Attend});
-  AddWithAndWithoutExtras(
-      registry,
-      {"attention_with_logsumexp", 3, 4, kSeparate, Attention, {causal, scale}},
-      "attention");
+  AddWithAndWithoutExtras(registry,
+                          {"attention_with_logsumexp",
+                           3,
+                           4,
+                           kSeparate,
+                           Attention<false>,
+                           {causal, scale}},
+                          "attention");
   registry.AddComposite({"attention_backward",
                          6,
                          7,
                          kSeparate,
-                         AttentionBackward,
+                         AttentionBackward<false>,
+                         {causal, scale}});
+  registry.AddComposite({"attention_with_gains",
+                         4,
+                         5,
+                         kSeparate,
+                         Attention<true>,
+                         {causal, scale}});
+  registry.AddComposite({"attention_with_gains_backward",
+                         7,
+                         8,
+                         kSeparate,
+                         AttentionBackward<true>,
                          {causal, scale}});
 }
 

@@ -318,6 +318,7 @@ const GemmRules kCpuGemmRules = {
     .packs_constants = true,
     .skips_masked_keys = true,
     .classifies_blocks = false,
+    .pairs_sums = false,
     .reads_runs = true,
     .prefers_integers = true,
     .unpacks_in_pairs = false,

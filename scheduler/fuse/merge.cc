@@ -18,6 +18,7 @@
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/ranges.h"
 #include "ferrite/ir/shape.h"
+#include "ferrite/scheduler/gemm/contraction.h"
 #include "ferrite/scheduler/gemm/thin_gemm.h"
 #include "ferrite/scheduler/kernel/stages.h"
 #include "ferrite/scheduler/nest/access_pattern.h"
@@ -244,7 +245,8 @@ absl::StatusOr<Nest> Merge(const Nest& host, const Nest& guest, Guest order,
     std::optional<Nest> merged = order == Guest::kSecond
                                      ? Concatenate(host, laid, joins_sweep)
                                      : Concatenate(laid, host);
-    if (!merged) continue;
+    if (!merged || (IsGemm(FormOf(guest)) && !IsPairOfSums(*merged, context)))
+      continue;
     merged = NormalizeLoops(*std::move(merged), context);
     if (!HasOverflow(*merged) && HasRegularStores(*merged))
       return *std::move(merged);
@@ -253,9 +255,18 @@ absl::StatusOr<Nest> Merge(const Nest& host, const Nest& guest, Guest order,
   return absl::FailedPreconditionError(reason);
 }
 
-// Only thin GEMMs with the same first operand can share a template.
+// Only thin GEMMs with the same first operand can share a template, and
+// back-to-back GEMMs with the same dot.
 absl::StatusOr<Nest> MergeProducts(const Nest& first, const Nest& second,
                                    const ScheduleContext& context) {
+  if (IsBackToBack(first) && IsBackToBack(second)) {
+    const Overlay overlay = Overlays(first, second.loops)[0];
+    if (Fits(overlay, first.loops, second.loops)) {
+      absl::StatusOr<Nest> both =
+          Merge(first, second, Guest::kSecond, overlay, Scope::kRow, context);
+      if (both.ok()) return both;
+    }
+  }
   if (first.loops.extents == second.loops.extents &&
       first.loops.parallel == second.loops.parallel && IsThin(first, context) &&
       IsThin(second, context)) {

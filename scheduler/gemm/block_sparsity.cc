@@ -68,12 +68,12 @@ std::optional<Nest> MaskOf(const NestBuilder& source, int value) {
   return mask;
 }
 
-// Takes the conditions that are `wanted` out of the scores, and lets `finish`
-// make new scores of the rest, and of the conditions' conjunction. Empty if
-// there are none.
+// Takes the conditions that are `wanted` out of the scores. `replace` is given
+// their conjunction, and returns a mask to take their place, or kNone. Empty if
+// there are none, or if the two sums of a pair have different ones.
 std::optional<Nest> SplitScores(
     const Nest& nest, absl::FunctionRef<bool(const Nest& mask)> wanted,
-    absl::FunctionRef<int(NestBuilder&, int rest, int visible)> finish) {
+    absl::FunctionRef<int(NestBuilder&, int visible)> replace) {
   NestBuilder builder(nest.loops);
   std::vector<int> taken;
   const auto take = [&](int condition, bool hidden) {
@@ -84,22 +84,28 @@ std::optional<Nest> SplitScores(
     return builder.Constant(!hidden, DType::kBool);
   };
   const auto visit = IsBackToBack(nest) ? VisitZeroingMasks : VisitMasks;
-  const auto split = [&](int scores) {
-    const int rest = visit(builder, scores, {take, [](int) {}});
-    int visible = kNone;
-    for (const int shown : taken) visible = builder.Both(visible, shown);
-    if (visible == kNone || !MaskOf(builder, visible)) taken.clear();
-    return taken.empty() ? scores : finish(builder, rest, visible);
-  };
-  int scores = kNone;
+  const double hidden = IsBackToBack(nest) ? 0 : -HUGE_VAL;
+  int visible = kNone, replacement = kNone;
+  bool splits = true;
   builder.Append(nest, {}, [&](int, Instruction copy) {
-    if (copy.opcode == Opcode::kAttend) {
-      if (scores == kNone) scores = split(copy.operands[0]);
-      copy.operands[0] = scores;
-    }
+    if (copy.opcode != Opcode::kAttend) return builder.Add(std::move(copy));
+    taken.clear();
+    int& scores = copy.operands[0];
+    scores = visit(builder, scores, {take, [](int) {}});
+    int own = kNone;
+    for (const int shown : taken) own = builder.Both(own, shown);
+    splits &=
+        own != kNone &&
+        (visible == kNone ? MaskOf(builder, own).has_value() : own == visible);
+    if (splits && visible == kNone)
+      replacement = replace(builder, visible = own);
+    if (replacement != kNone)
+      scores = builder.Apply(Op::kSelect,
+                             {replacement, scores,
+                              builder.Constant(hidden, builder[scores].type)});
     return builder.Add(std::move(copy));
   });
-  if (taken.empty()) return std::nullopt;
+  if (!splits) return std::nullopt;
   return std::move(builder).Finish(nest.nodes);
 }
 
@@ -207,17 +213,15 @@ Pieces TabulateMask(const Nest& nest, NestProgram& program,
       !context.gemm_rules->classifies_blocks || !IsLarge(nest, context))
     return {};
   Pieces pieces;
-  const auto tabulate = [&](NestBuilder& builder, int rest, int visible) {
+  const auto tabulate = [&](NestBuilder& builder, int visible) {
     const Nest mask = *MaskOf(builder, visible);
     const Table table(mask, program);
     pieces.emplace_back(NormalizeLoops(table.Reduction(), context));
-    const double hidden = IsBackToBack(nest) ? 0 : -HUGE_VAL;
-    return builder.Apply(Op::kSelect,
-                         {table.Consult(builder, visible), rest,
-                          builder.Constant(hidden, builder[rest].type)});
+    return table.Consult(builder, visible);
   };
-  if (std::optional<Nest> consulting = SplitScores(nest, NeedsTable, tabulate))
-    pieces.emplace_back(*std::move(consulting));
+  std::optional<Nest> consulting = SplitScores(nest, NeedsTable, tabulate);
+  if (!consulting) return {};
+  pieces.emplace_back(*std::move(consulting));
   return pieces;
 }
 
@@ -225,7 +229,7 @@ std::vector<Callback> ExtractMask(Nest& nest, const ScheduleContext& context) {
   // A few queries, as in decoding, are left to their key bound.
   if (context.Hint(nest.loops.extents[kMLoop]) < kMaskBlock) return {};
   std::vector<Callback> callbacks;
-  const auto extract = [&](NestBuilder& builder, int rest, int visible) {
+  const auto extract = [&](NestBuilder& builder, int visible) {
     const Nest mask = *MaskOf(builder, visible);
     const int lanes = context.gemm_rules->lanes(
         Role::kVisible, Form::kAttention, DType::kBool, context.target);
@@ -233,14 +237,15 @@ std::vector<Callback> ExtractMask(Nest& nest, const ScheduleContext& context) {
         Vectorize(mask, {.role = Role::kVisible, .lanes = lanes}, context),
         Vectorize(ClassifyBlocks(mask).nest,
                   {.role = Role::kBlockKinds, .lanes = kKindLanes}, context)};
-    return rest;
+    return kNone;
   };
   const auto is_known = [](const Nest& mask) { return !NeedsTable(mask); };
-  const auto keep = [](NestBuilder&, int rest, int) { return rest; };
-  if (SplitScores(nest, is_known, keep))
-    nest = SplitScores(
-               nest, [](const Nest&) { return true; }, extract)
-               .value_or(nest);
+  if (!SplitScores(nest, is_known, [](NestBuilder&, int) { return kNone; }))
+    return {};
+  std::optional<Nest> rest =
+      SplitScores(nest, [](const Nest&) { return true; }, extract);
+  if (!rest) return {};
+  nest = *std::move(rest);
   return callbacks;
 }
 

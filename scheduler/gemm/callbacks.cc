@@ -73,7 +73,7 @@ Nest CallbackNest(const Nest& nest, Role role, bool transposed,
       Follows(nest, [](const Instruction& instruction) {
         return instruction.opcode == Opcode::kDot;
       });
-  const int other_dot = FindOtherDot(nest);
+  const int other_dot = FindOtherDot(nest), other_sum = FindOtherSum(nest);
   std::vector<int> copies;
   builder.Append(nest, variables, [&](int position, Instruction copy) {
     // An epilogue is given a weighted sum as it is any other.
@@ -83,7 +83,9 @@ Nest CallbackNest(const Nest& nest, Role role, bool transposed,
     if (copy.opcode == Opcode::kDot || copy.opcode == Opcode::kAttend)
       copy = {.opcode = Opcode::kGiven,
               .type = copy.type,
-              .bits = position == other_dot ? uint64_t{kOtherDot} : copy.bits};
+              .bits = position == other_dot || position == other_sum
+                          ? uint64_t{kOtherDot}
+                          : copy.bits};
     if (copy.opcode == Opcode::kRowSum)
       copy = {
           .opcode = Opcode::kGiven, .type = copy.type, .bits = kTotalWeight};
@@ -97,7 +99,7 @@ Nest CallbackNest(const Nest& nest, Role role, bool transposed,
     int value = copies[YieldedBy(nest, role)];
     const DType type = builder[value].type;
     const DType wanted =
-        IsPrologue(role) || role == Role::kScores ? operand_type(type) : type;
+        IsPrologue(role) || YieldsScores(role) ? operand_type(type) : type;
     if (wanted != type)
       value = builder.Cast(builder.Cast(value, AccumulatorType(type)), wanted);
     builder.Add({.opcode = Opcode::kYield,
@@ -174,6 +176,8 @@ int64_t LongestRun(const Callback& a) {
 int YieldedBy(const Nest& nest, Role role) {
   if (role == Role::kScores || role == Role::kValues)
     return nest.body[FindAttend(nest)].operands[role == Role::kValues];
+  if (role == Role::kOtherScores || role == Role::kOtherValues)
+    return nest.body[FindOtherSum(nest)].operands[role == Role::kOtherValues];
   if (role == Role::kRowTerms) return nest.body[FindRowSum(nest)].operands[0];
   if (role == Role::kKeyBound) return FindKeyBound(nest);
   if (role == Role::kOtherQueries || role == Role::kOtherKeys ||

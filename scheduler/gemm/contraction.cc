@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -29,6 +31,14 @@ constexpr int64_t kLeastSymbolicHint = 64;
 int Find(const Nest& nest, Opcode opcode) {
   return std::ranges::find(nest.body, opcode, &Instruction::opcode) -
          nest.body.begin();
+}
+
+int FindSecond(const Nest& nest, Opcode opcode) {
+  for (int value = Find(nest, opcode) + 1; value < std::ssize(nest.body);
+       ++value) {
+    if (nest.body[value].opcode == opcode) return value;
+  }
+  return kNone;
 }
 
 Axes GemmAxes(const Nest& nest, const std::vector<LoopSet>& depends) {
@@ -122,16 +132,35 @@ int FindKeyBound(const Nest& nest) {
   return IsInteger(nest.body[last].type) ? last : kNone;
 }
 
-int FindOtherDot(const Nest& nest) {
-  const auto other =
-      std::ranges::find(nest.body.begin() + FindDot(nest) + 1, nest.body.end(),
-                        Opcode::kDot, &Instruction::opcode);
-  return other == nest.body.end() ? kNone
-                                  : static_cast<int>(other - nest.body.begin());
-}
+int FindOtherDot(const Nest& nest) { return FindSecond(nest, Opcode::kDot); }
 
 bool IsBackToBack(const Nest& nest) {
-  return nest.body[FindAttend(nest)].bits == kWeightedSum;
+  return FormOf(nest) == Form::kAttention &&
+         nest.body[FindAttend(nest)].bits == kWeightedSum;
+}
+
+int FindOtherSum(const Nest& nest) {
+  return IsBackToBack(nest) ? FindSecond(nest, Opcode::kAttend) : kNone;
+}
+
+bool IsPairOfSums(const Nest& nest, const ScheduleContext& context) {
+  const std::vector<Instruction>& body = nest.body;
+  const auto count = [&](Opcode opcode) {
+    return std::ranges::count(body, opcode, &Instruction::opcode);
+  };
+  const int first = FindAttend(nest), second = FindOtherSum(nest);
+  if (!context.gemm_rules->pairs_sums || second == kNone ||
+      body[second].bits != kWeightedSum || count(Opcode::kAttend) != 2 ||
+      count(Opcode::kDot) > 2 || SourcesOf(nest, second)[first])
+    return false;
+  // Scores and values come first, and then the dots.
+  const Operands &a = body[first].operands, &b = body[second].operands;
+  const std::vector<LoopSet> depends = Dependences(nest);
+  return depends[a[0]] == depends[b[0]] && depends[a[1]] == depends[b[1]] &&
+         body[a[1]].type == body[b[1]].type &&
+         std::ranges::any_of(std::span(a).subspan(2), [&](int dot) {
+           return std::ranges::count(b, dot) > 0;
+         });
 }
 
 Axes AssignAxes(const Nest& nest, const ScheduleContext& context) {

@@ -40,8 +40,16 @@ int FindKeyBound(const Nest& nest);
 // The second kDot of a back-to-back or a thin GEMM, or kNone.
 int FindOtherDot(const Nest& nest);
 
-// For a nest of Form::kAttention: true if it has no softmax.
+// True if it is of Form::kAttention, and has no softmax.
 bool IsBackToBack(const Nest& nest);
+
+// The second kWeightedSum of a back-to-back GEMM, or kNone.
+int FindOtherSum(const Nest& nest);
+
+// True if `nest` is two back-to-back GEMMs that one template can run, and that
+// gain from it because they share a dot. The gradients of attention's keys and
+// values are such.
+bool IsPairOfSums(const Nest& nest, const ScheduleContext& context);
 
 // For each GemmLoop, the nest's loops that make it up, outermost first.
 using Axes = std::vector<std::vector<int>>;

@@ -1,6 +1,7 @@
 #include "ferrite/scheduler/gemm/drafts.h"
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
 #include <span>
 #include <tuple>
@@ -65,6 +66,23 @@ void NarrowToAlignment(Callback& epilogue, const Nest& nest,
                             epilogue.transposed);
 }
 
+// In attention's gradients, the values of each sum are the keys of a dot.
+void ShareTiles(BackToBackGemm& kernel) {
+  for (Callback& values : kernel.callbacks) {
+    if (values.role != Role::kValues && values.role != Role::kOtherValues)
+      continue;
+    for (const Role role : {Role::kKeys, Role::kOtherKeys}) {
+      if (!kernel.Has(role)) continue;
+      const Callback& keys = kernel[role];
+      if (keys.transposed != values.transposed &&
+          keys.loops.extents == values.loops.extents &&
+          std::ranges::equal(keys.body, values.body,
+                             std::equal_to<Instruction>()))
+        values.same_as = role;
+    }
+  }
+}
+
 }  // namespace
 
 GemmKernel DraftGemm(const Nest& nest, std::span<const Buffer> buffers,
@@ -97,10 +115,13 @@ AttentionKernel DraftAttention(Nest nest, std::span<const Buffer> buffers,
 BackToBackGemm DraftBackToBack(Nest nest, std::span<const Buffer> buffers,
                                const ScheduleContext& context) {
   auto kernel = StartAttention<BackToBackGemm>(nest, buffers, context);
-  if (FindOtherDot(nest) != kNone) {
-    for (const Role role : {Role::kOtherQueries, Role::kOtherKeys})
+  const auto add = [&](Role first, Role second) {
+    for (const Role role : {first, second})
       kernel.callbacks.push_back(MakeCallback(nest, role, buffers, context));
-  }
+  };
+  if (FindOtherDot(nest) != kNone) add(Role::kOtherQueries, Role::kOtherKeys);
+  if (FindOtherSum(nest) != kNone) add(Role::kOtherValues, Role::kOtherScores);
+  if (context.gemm_rules->pairs_sums) ShareTiles(kernel);
   std::tie(kernel.key_start, kernel.key_limit) = FindNonzeroKeys(nest);
   kernel.target_tiling = context.gemm_rules->tile_back_to_back(kernel, context);
   return kernel;

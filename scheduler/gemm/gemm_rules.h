@@ -124,6 +124,9 @@ struct GemmRules {
   bool skips_masked_keys;
   // The same for Role::kBlockKinds, and in back-to-back GEMMs too.
   bool classifies_blocks;
+  // True if a back-to-back GEMM may have Role::kOtherValues, and a use for
+  // Callback::same_as.
+  bool pairs_sums;
   // True if templates have a use for Callback::run.
   bool reads_runs;
   // True if integers of 8 bits are multiplied faster than floats.

@@ -82,6 +82,18 @@ bool MustStayFused(const Callback& prologue) {
          });
 }
 
+// The library is then several times slower on tensor cores, even if they are
+// padded.
+bool HasOddRows(const GemmKernel& draft, const ScheduleContext& context) {
+  return std::ranges::any_of(draft.callbacks, [&](const Callback& callback) {
+    if (!SuitsLibrary(draft, callback)) return false;
+    const Statement& access = *AccessOf(draft, callback);
+    const int lanes = context.target.vector_bytes / ByteSize(access.type);
+    return context.Hint(PitchOf(access)) % lanes != 0 ||
+           context.Hint(callback.loops.extents.back()) % lanes != 0;
+  });
+}
+
 // True if the library is expected to win, even after other kernels have done
 // the work of each callback that does not suit it.
 bool PrefersLibrary(const GemmKernel& draft, const ScheduleContext& context) {
@@ -93,6 +105,7 @@ bool PrefersLibrary(const GemmKernel& draft, const ScheduleContext& context) {
     return false;
   if (context.options.gemm != ForcedGemm::kAuto)
     return context.options.gemm == ForcedGemm::kLibrary;
+  if (draft.suits_tensor_cores() && HasOddRows(draft, context)) return false;
   double others = kCallMicroseconds;
   for (const Callback& callback : draft.callbacks) {
     if (SuitsLibrary(draft, callback)) continue;

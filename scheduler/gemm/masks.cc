@@ -54,6 +54,8 @@ class MaskFinder {
     Operands operands = step.operands;
     if (step.op == Op::kCast)
       return builder_.Cast(Factor(operands[0], depth - 1), step.type);
+    if (step.op == Op::kExp)
+      return builder_.Apply(Op::kExp, {Exponent(operands[0])});
     if (step.op == Op::kMul) {
       for (int& factor : operands) factor = Factor(factor, depth - 1);
       return builder_.Apply(Op::kMul, std::move(operands));
@@ -69,6 +71,15 @@ class MaskFinder {
   }
 
  private:
+  // Attention's gradients weigh by exp(scores - log_sum).
+  int Exponent(int value) {
+    const Instruction step = builder_[value];
+    if (step.opcode != Opcode::kPointwise || step.op != Op::kSub)
+      return Scores(value, kMostMaskDepth);
+    const int scores = Scores(step.operands[0], kMostMaskDepth);
+    return builder_.Apply(Op::kSub, {scores, step.operands[1]});
+  }
+
   int Condition(int value, bool hidden, int depth) {
     const Instruction test = builder_[value];
     const bool descends = test.opcode == Opcode::kPointwise && depth > 0;

@@ -21,7 +21,7 @@ struct MaskVisitor {
 int VisitMasks(NestBuilder& builder, int value, const MaskVisitor& visitor);
 
 // The same for the scores of a back-to-back GEMM, whose conditions make them
-// zero. It has no terms.
+// zero, or make an exponent -inf.
 int VisitZeroingMasks(NestBuilder& builder, int value,
                       const MaskVisitor& visitor);
 

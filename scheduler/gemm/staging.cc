@@ -9,6 +9,7 @@
 
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
+#include "ferrite/ir/ops.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/scheduler/cost/cost.h"
 #include "ferrite/scheduler/gemm/callbacks.h"
@@ -100,8 +101,9 @@ Expr AlignedPitch(const Expr& length, DType type) {
 ArrangedNest StageOperand(Nest& nest, Role operand, NestProgram& program,
                           const ScheduleContext& context, bool along_k) {
   const int side = operand == Role::kB ? 1 : 0;
-  const std::optional<Operands> narrow = FindCoreOperands(nest, context.target);
-  const int yielded = narrow ? (*narrow)[side] : YieldedBy(nest, operand);
+  const std::optional<CoreOperands> narrow =
+      FindCoreOperands(nest, context.target);
+  const int yielded = narrow ? narrow->values[side] : YieldedBy(nest, operand);
   const int own = LoopsOf(operand)[0];
   const std::vector<Expr> extents = nest.loops.extents;
   const bool has_batch = (Dependences(nest)[yielded] & Only(kBatchLoop)) != 0;
@@ -136,12 +138,20 @@ ArrangedNest StageOperand(Nest& nest, Role operand, NestProgram& program,
   const std::vector<Expr> at = {has_batch ? Expr::Variable(kBatchLoop) : 0,
                                 Expr::Variable(own), Expr::Variable(kKLoop)};
   NestBuilder reader(nest.loops);
-  reader.Append(nest, {}, [&](int, Instruction copy) {
-    if (copy.opcode == Opcode::kDot)
-      copy.operands[side] =
-          reader.Cast(reader.Load(type, buffer, Dot(at, strides)),
-                      reader[copy.operands[side]].type);
-    return reader.Add(std::move(copy));
+  const int scale =
+      narrow && !narrow->scales.empty() ? narrow->scales[side] : kNone;
+  int factor = kNone;
+  reader.Append(nest, {}, [&](int position, Instruction copy) {
+    if (copy.opcode == Opcode::kDot) {
+      int& staged = copy.operands[side];
+      staged = reader.Cast(reader.Load(type, buffer, Dot(at, strides)),
+                           reader[staged].type);
+      if (factor != kNone)
+        staged = reader.Apply(PointwiseOp::kMul, {staged, factor});
+    }
+    const int value = reader.Add(std::move(copy));
+    if (position == scale) factor = value;
+    return value;
   });
   nest = std::move(reader).Finish(nest.nodes);
   return Arrange(NormalizeLoops(std::move(staging), context), context);

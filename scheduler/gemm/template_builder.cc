@@ -61,7 +61,8 @@ void BindCallbacks(TemplateKernel& kernel, Binder& binder) {
     cpu->rows = binder.AsArgument(*cpu->rows);
   std::vector<std::optional<std::array<Expr, 3>>> tma;
   for (Callback& callback : kernel.callbacks) {
-    tma.push_back(uses_tma ? PrepareTma(callback) : std::nullopt);
+    tma.push_back(uses_tma && !callback.same_as ? PrepareTma(callback)
+                                                : std::nullopt);
     binder.Bind(callback);
   }
   for (size_t i = 0; i < tma.size(); ++i) {

@@ -17,9 +17,15 @@
 
 namespace ferrite {
 
-// If the GEMM `nest` is such: the values that the cores take for A and B.
-std::optional<Operands> FindCoreOperands(const Nest& nest,
-                                         const Target& target);
+// Values of a nest, for A and for B.
+struct CoreOperands {
+  Operands values;  // what the cores take
+  Operands scales;  // the factors of their blocks, if they have any
+};
+
+// Empty unless the flattened GEMM `nest` is such.
+std::optional<CoreOperands> FindCoreOperands(const Nest& nest,
+                                             const Target& target);
 
 // Gives `draft` prologues that yield those, if the flattened `nest` has them.
 void UseTensorCores(GemmKernel& draft, const Nest& nest,

@@ -36,10 +36,11 @@ GpuGemmTiling Plain(int64_t warpgroups, int64_t n, int64_t features,
                           .stages = 2,
                           .threads = BlockThreads(warpgroups, false),
                           .padded_features = features};
-  tiling.shared_bytes = AttentionSharedBytes(tiling, element_bytes, 1);
+  tiling.shared_bytes = AttentionSharedBytes(tiling, element_bytes);
   return tiling;
 }
 
+// It has fewer `stages` if shared memory is short.
 GpuGemmTiling Pipelined(const TemplateKernel& kernel, GemmTile tile, int stages,
                         int64_t features, const Target& target) {
   const int dots = kernel.Has(Role::kOtherKeys) ? 2 : 1;
@@ -51,8 +52,17 @@ GpuGemmTiling Pipelined(const TemplateKernel& kernel, GemmTile tile, int stages,
                           .padded_features = features,
                           .pipeline = Pipeline{.blocks = target.cores,
                                                .query_stages = query_stages}};
-  tiling.shared_bytes =
-      AttentionSharedBytes(tiling, ByteSize(kernel.operand_type()), dots);
+  const int values =
+      std::ranges::count_if(kernel.callbacks, [](const Callback& c) {
+        return (c.role == Role::kValues || c.role == Role::kOtherValues) &&
+               !c.same_as;
+      });
+  const auto bytes = [&] {
+    return AttentionSharedBytes(tiling, ByteSize(kernel.operand_type()), dots,
+                                values);
+  };
+  while (tiling.stages > 2 && bytes() > target.shared_bytes) --tiling.stages;
+  tiling.shared_bytes = bytes();
   return tiling;
 }
 
@@ -88,10 +98,8 @@ GemmTiling TileGpuBackToBack(const BackToBackGemm& kernel,
                              const ScheduleContext& context) {
   const int64_t n = Padded(context.Hint(kernel.shape.n)),
                 features = Padded(kernel.features);
-  const bool is_narrow = std::max(n, features) == kRows;
-  const int warpgroups = is_narrow && IsAllByTma(kernel) ? 3 : 2;
-  return Pipelined(kernel, {warpgroups * kRows, n, kRows}, is_narrow ? 4 : 3,
-                   features, context.target);
+  return Pipelined(kernel, {2 * kRows, n, kRows}, /*stages=*/4, features,
+                   context.target);
 }
 
 int64_t CountGpuKeyParts(const GemmProblem& problem, bool is_bounded,

@@ -82,6 +82,7 @@ const GemmRules kGpuGemmRules = {
     .packs_constants = false,
     .skips_masked_keys = false,
     .classifies_blocks = true,
+    .pairs_sums = true,
     .reads_runs = false,
     .prefers_integers = false,
     .unpacks_in_pairs = true,

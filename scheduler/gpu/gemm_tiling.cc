@@ -70,8 +70,12 @@ double PlainCycles(const GemmKernel& kernel, const GemmProblem& problem,
       tile.m * tile.n / kResultsPerCycle;
   const double rounds = problem.Rounds(tile, target.cores);
   // Too few stages among the resident blocks leave them waiting for memory.
+  // What is collected lane by lane is waited for at each step.
+  const bool collects =
+      IsScattered(kernel[Role::kA]) || IsScattered(kernel[Role::kB]);
   const double waiting = std::ceil(rounds / tiling.resident_blocks) *
-                         kLatencyCycles / std::max(tiling.stages - 2, 2);
+                         kLatencyCycles /
+                         (collects ? 1 : std::max(tiling.stages - 2, 2));
   return std::max(rounds * step, waiting) * DivideUp(problem.k, tile.k) +
          rounds * ends;
 }
@@ -214,10 +218,12 @@ int64_t CountGpuKParts(const GemmKernel& kernel,
     cost.bytes = operands;
     return Microseconds(cost, target);
   };
+  const int64_t unit =
+      kernel.Has(Role::kAScales) ? kScaleDepth : kWarpgroupRows;
   int64_t best = 1;
   double least = multiplying(whole);
   for (int64_t parts = 2; parts <= kMostParts; ++parts) {
-    if (*k % (parts * kWarpgroupRows) != 0) continue;
+    if (*k % (parts * unit) != 0) continue;
     GemmProblem problem = whole;
     problem.batch *= parts;
     problem.k /= parts;

@@ -50,13 +50,14 @@ int GemmSharedBytes(const GpuGemmTiling& tiling, int element_bytes,
 }
 
 int AttentionSharedBytes(const GpuGemmTiling& tiling, int element_bytes,
-                         int dots) {
+                         int dots, int values) {
   const GemmTile& tile = tiling.tile;
   const int64_t features = dots * tiling.padded_features;
   const int query_stages = tiling.pipeline ? tiling.pipeline->query_stages : 1;
   return FixedBytes(tiling) +
-         element_bytes * (query_stages * tile.m * features +
-                          tiling.stages * tile.k * (features + tile.n));
+         element_bytes *
+             (query_stages * tile.m * features +
+              tiling.stages * tile.k * (features + values * tile.n));
 }
 
 int ResidentBlocks(const GpuGemmTiling& tiling, const TemplateKernel& kernel,

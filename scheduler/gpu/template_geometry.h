@@ -27,9 +27,10 @@ inline int BlockThreads(int64_t warpgroups, bool is_pipelined) {
 int GemmSharedBytes(const GpuGemmTiling& tiling, int element_bytes,
                     const Expr& k);
 
-// The same for attention or a back-to-back GEMM, whose scores come from `dots`.
+// The same for attention or a back-to-back GEMM, whose scores come from `dots`,
+// and whose stages have so many tiles of `values`.
 int AttentionSharedBytes(const GpuGemmTiling& tiling, int element_bytes,
-                         int dots);
+                         int dots = 1, int values = 1);
 
 // How many blocks that are not pipelined fit on a multiprocessor, if each
 // thread holds its share of `columns` of sums.

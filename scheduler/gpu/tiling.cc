@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 #include <optional>
 #include <variant>
 
+#include "ferrite/ir/dtype.h"
 #include "ferrite/scheduler/cost/cost.h"
 #include "ferrite/scheduler/gpu/draft.h"
 #include "ferrite/scheduler/gpu/reduction_tiling.h"
@@ -13,6 +15,7 @@
 #include "ferrite/scheduler/plan/fused_kernel.h"
 #include "ferrite/scheduler/plan/gpu_limits.h"
 #include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/loops.h"
 #include "ferrite/scheduler/plan/rounding.h"
 #include "ferrite/scheduler/plan/tiling.h"
 #include "ferrite/scheduler/target.h"
@@ -29,13 +32,35 @@ constexpr RowBand kRowBands[] = {{16, 11},      {64, 43},     {256, 171},
                                  {1024, 768},   {4096, 3072}, {16384, 8192},
                                  {65536, 32768}};
 
+// True if a point loads more that belongs to its column, such as a batch norm's
+// parameters, than it does of the large tensors.
+bool IsMostlyColumns(const GpuDraft& draft) {
+  const TilingRequest& request = draft.request;
+  int64_t bytes = 0;
+  for (const AccessSummary& access : request.accesses) {
+    if (VariablesOf(access.index) == Only(request.vector_loop))
+      bytes += ByteSize(access.dtype);
+  }
+  return request.loops.size() > 1 && !draft.tiling.peel &&
+         request.loops.extents[request.vector_loop].is_constant() &&
+         bytes > 2 * draft.LoadedBytes();
+}
+
 void TilePointwise(GpuDraft& draft) {
   const int64_t vectors = draft.ParallelVectors();
-  draft.tiling.parallel_threads =
-      std::min(draft.BlockThreads(), RoundUp(vectors, kGpuWarp));
+  int64_t threads = draft.BlockThreads(), steps = draft.BatchSteps();
+  // If a block takes whole rows, a thread loads those once for all its steps.
+  if (const int64_t unit = std::lcm(draft.LoopVectors(), kGpuWarp);
+      unit <= 2 * threads && unit <= kGpuMaxBlock / 2 &&
+      IsMostlyColumns(draft)) {
+    threads = std::max(threads / unit * unit, unit);
+    steps = std::max(steps,
+                     PowerBelow(std::min<int64_t>(4, draft.AffordableSteps())));
+  }
+  draft.tiling.parallel_threads = std::min(threads, RoundUp(vectors, kGpuWarp));
   // Threads come first: a small kernel needs all of them.
-  draft.tiling.steps = std::min(draft.BatchSteps(),
-                                PowerBelow(vectors / draft.MachineThreads()));
+  draft.tiling.steps =
+      std::min(steps, PowerBelow(vectors / draft.MachineThreads()));
 }
 
 GpuDraft Draft(const TilingRequest& request, const Target& target) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <numeric>
 #include <span>
 #include <utility>
@@ -84,9 +85,9 @@ int BufferAssignment::BufferFor(Value value, std::span<const int> order) {
 
 int BufferAssignment::BufferFor(Value value, const NestBuilder& builder,
                                 const Space& space) {
-  const int output = OutputOf(value);
-  return output == kNone ? BufferFor(value, OrderOfLoads(builder, space))
-                         : output;
+  return OutputOf(value) != kNone || row_major_.contains(value.node)
+             ? BufferFor(value)
+             : BufferFor(value, OrderOfLoads(builder, space));
 }
 
 std::vector<int> BufferAssignment::OrderOfLoads(const NestBuilder& builder,
@@ -102,7 +103,21 @@ std::vector<int> BufferAssignment::OrderOfLoads(const NestBuilder& builder,
       by_axis.push_back(load.strides[loop.AsAtom()->id]);
     load.strides = std::move(by_axis);
   }
+  // An axis along which nothing is read stays with the one before it, to which
+  // a reshape may well join it.
+  const auto is_free = [&](int axis) {
+    return axis > 0 &&
+           std::ranges::all_of(loads, [&](const AccessPattern& load) {
+             return load.strides[axis] == 0;
+           });
+  };
+  const int rank = std::ssize(order);
+  std::erase_if(order, is_free);
   SortByStride(loads, order);
+  for (int axis = 1; axis < rank; ++axis) {
+    if (is_free(axis))
+      order.insert(std::ranges::find(order, axis - 1) + 1, axis);
+  }
   return order;
 }
 

@@ -3,6 +3,7 @@
 #ifndef FERRITE_SCHEDULER_LOWER_BUFFER_ASSIGNMENT_H_
 #define FERRITE_SCHEDULER_LOWER_BUFFER_ASSIGNMENT_H_
 
+#include <set>
 #include <span>
 #include <vector>
 
@@ -46,6 +47,9 @@ class BufferAssignment {
   // From now on, no value goes to the output `buffer`.
   void Reserve(int buffer);
 
+  // The results of `node` will not follow the order of what it loads.
+  void KeepRowMajor(int node) { row_major_.insert(node); }
+
   // The first output that is `value`, or kNone.
   int OutputOf(Value value) const;
 
@@ -74,6 +78,7 @@ class BufferAssignment {
   const RowPadding padding_;
   absl::flat_hash_map<Value, int> assigned_;
   absl::flat_hash_map<Value, int> outputs_;
+  std::set<int> row_major_;
 };
 
 }  // namespace ferrite

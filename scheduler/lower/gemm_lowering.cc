@@ -1,6 +1,7 @@
 #include "ferrite/scheduler/lower/gemm_lowering.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <iterator>
 #include <numeric>
 #include <optional>
@@ -69,22 +70,27 @@ bool NeedsTemplate(const Nest& nest, std::span<const Buffer> buffers,
 }
 
 // What a back-to-back GEMM's scores share along a whole row or column is not
-// computed for each.
+// computed for each, and lies so that neighbouring keys are fetched together.
 void StoreRowAndColumnTerms(const ScoreRegion& region, const Graph& graph,
                             const ScheduleContext& context,
-                            std::vector<bool>& stored) {
+                            std::vector<bool>& stored,
+                            BufferAssignment& assigned) {
   const auto count = [&](Value value) {
     return context.Count(graph.type(value).shape);
   };
+  const double least_repeats = std::max<int64_t>(
+      64, std::min(context.Hint(region.rows), context.Hint(region.keys())));
   for (const int id : region.nodes) {
     if (graph.nodes[id].primitive != Primitive::kPointwise) continue;
     for (Value source : graph.nodes[id].operands) {
       while (IsView(graph.nodes[source.node]))
         source = graph.nodes[source.node].operands[0];
-      if (graph.nodes[source.node].primitive == Primitive::kPointwise &&
-          IsFloat(graph.type(source).dtype) && count(source) > 1 &&
-          64 * count(source) <= count(region.scores) &&
-          !region.Contains(source.node))
+      if (!IsFloat(graph.type(source).dtype) || count(source) <= 1 ||
+          least_repeats * count(source) > count(region.scores) ||
+          region.Contains(source.node))
+        continue;
+      assigned.KeepRowMajor(source.node);
+      if (graph.nodes[source.node].primitive == Primitive::kPointwise)
         stored[source.node] = true;
     }
   }
@@ -199,12 +205,13 @@ void LowerAttention(int id, const ScoreRegion& region,
 }
 
 void StoreAround(const ScoreRegions& regions, const Graph& graph,
-                 const ScheduleContext& context, std::vector<bool>& stored) {
+                 const ScheduleContext& context, std::vector<bool>& stored,
+                 BufferAssignment& assigned) {
   const std::vector<bool> needed = FindNeededOutside(graph, regions);
   for (const auto& [dot, region] : regions) {
     for (const int id : region.nodes) stored[id] = stored[id] && needed[id];
     if (graph.nodes[dot].primitive == Primitive::kDot)
-      StoreRowAndColumnTerms(region, graph, context, stored);
+      StoreRowAndColumnTerms(region, graph, context, stored, assigned);
   }
 }
 

@@ -22,7 +22,8 @@ void LowerAttention(int id, const ScoreRegion& region,
 // Amends `stored`, which says for each node whether it is in memory, for the
 // nodes in and around `regions`.
 void StoreAround(const ScoreRegions& regions, const Graph& graph,
-                 const ScheduleContext& context, std::vector<bool>& stored);
+                 const ScheduleContext& context, std::vector<bool>& stored,
+                 BufferAssignment& assigned);
 
 }  // namespace ferrite
 

@@ -48,12 +48,14 @@ class Lowering {
       : graph_(graph),
         context_(context),
         regions_(ChooseScoreRegions(graph, context)),
-        row_major_(FindFinalInterpolations(graph, context)),
+
         program_{&graph} {}
 
   NestProgram Run() && {
     std::vector<bool> stored = ChooseStoredNodes(graph_, context_);
-    StoreAround(regions_, graph_, context_, stored);
+    StoreAround(regions_, graph_, context_, stored, assigned_);
+    for (const int id : FindFinalInterpolations(graph_, context_))
+      assigned_.KeepRowMajor(id);
     const std::set<int> edited = PlanEdits(stored);
     for (int id = 0; id < std::ssize(graph_.nodes); ++id) {
       if (stored[id]) edits_.contains(id) ? LowerEdit(id) : LowerNode(id);
@@ -194,10 +196,8 @@ class Lowering {
     for (int result = 0; result < std::ssize(graph_.nodes[id].results);
          ++result) {
       const Value value = {id, result};
-      buffers.push_back(assigned_.Assign(
-          value, row_major_.contains(id)
-                     ? assigned_.BufferFor(value, {})
-                     : assigned_.BufferFor(value, builder, space)));
+      buffers.push_back(
+          assigned_.Assign(value, assigned_.BufferFor(value, builder, space)));
     }
     return buffers;
   }
@@ -402,7 +402,6 @@ class Lowering {
   const Graph& graph_;
   const ScheduleContext& context_;
   const ScoreRegions regions_;
-  const std::set<int> row_major_;
   NestProgram program_;
   // By their nodes, each with its buffer.
   std::map<int, std::pair<Edit, int>> edits_;

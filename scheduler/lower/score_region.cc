@@ -141,8 +141,12 @@ class Tracer {
       pending.pop_back();
       if (id < found_.nodes.front() || !seen.insert(id).second) continue;
       if (found_.Contains(id)) return true;
-      // It has its own copy of the scores.
-      if (graph_.nodes[id].primitive == Primitive::kSoftmaxDot) continue;
+      // Attention has its own copy of the scores. So may a dot, and if it has
+      // not, back-to-back GEMMs with those scores are given up.
+      const Primitive primitive = graph_.nodes[id].primitive;
+      if (primitive == Primitive::kSoftmaxDot ||
+          (primitive == Primitive::kDot && most_dots_ > 1))
+        continue;
       std::ranges::copy(graph_.nodes[id].operands, std::back_inserter(pending));
     }
     return false;

@@ -1,6 +1,7 @@
 #include "ferrite/scheduler/lower/storage.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <iterator>
 #include <utility>
@@ -11,6 +12,7 @@
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/passes/dead_code.h"
+#include "ferrite/ir/passes/simplify.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/scheduler/cost/cost.h"
 #include "ferrite/scheduler/lower/isolation.h"
@@ -229,6 +231,18 @@ class StorageChooser {
            ByteSize(type) == 1 && IsFloat(graph_.type(node.operands[0]).dtype);
   }
 
+  // True for `where(seen, 0, -inf)`, in any type. Attention must find its
+  // condition.
+  bool IsAdditiveMask(const Node& node) const {
+    if (IsPointwise(node, PointwiseOp::kCast))
+      return IsAdditiveMask(graph_.nodes[node.operands[0].node]);
+    const auto is = [&](int arm, double value) {
+      return IsSplatOf(graph_.nodes[node.operands[arm].node], value);
+    };
+    return IsPointwise(node, PointwiseOp::kSelect) &&
+           ((is(1, 0) && is(2, -HUGE_VAL)) || (is(1, -HUGE_VAL) && is(2, 0)));
+  }
+
   // True if what `broadcast` stretches changes within the innermost loop.
   bool VariesInnermost(int broadcast) const {
     const Shape& shape = graph_.type(graph_.nodes[broadcast].operands[0]).shape;
@@ -307,9 +321,9 @@ class StorageChooser {
     std::vector<int>& recipe = recipes_[id];
     for (Value operand : node.operands) {
       if (operand.result > 0 && IsContraction(graph_.nodes[operand.node])) {
-        // A statistic of attention is read as any reduction's result is.
-        share.Include(
-            {.reads = 1, .bytes = Bytes(operand), .is_computed = true});
+        // A statistic of attention counts as free to read. What is stored from
+        // it needs a kernel, which would keep its users out of the epilogue.
+        share.Include({.reads = 1, .is_computed = true});
       } else if (node.primitive == Primitive::kPointwise) {
         std::vector<int> both;
         std::ranges::set_union(recipe, recipes_[operand.node],
@@ -344,7 +358,9 @@ class StorageChooser {
     // Each tile would otherwise choose among the pieces again.
     if (graph_.nodes[id].primitive == Primitive::kConcat)
       return demand.feeds_dot && is_reread && own_bytes <= 1.1 * expense.bytes;
-    if (graph_.nodes[id].primitive != Primitive::kPointwise) return false;
+    if (graph_.nodes[id].primitive != Primitive::kPointwise ||
+        IsAdditiveMask(graph_.nodes[id]))
+      return false;
     // A tensor that has been quantised for a dot is at its smallest.
     if (demand.reaches_dot && Quantizes(graph_.nodes[id])) return true;
     // Work on the sums of a dot is all but free there, and may leave less to

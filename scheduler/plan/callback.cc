@@ -18,15 +18,19 @@ std::string_view Name(Role role) {
                                          "values",
                                          "other_queries",
                                          "other_keys",
+                                         "other_values",
                                          "other_b",
                                          "row_terms",
                                          "a_zero_points",
                                          "b_zero_points",
+                                         "a_scales",
+                                         "b_scales",
                                          "key_bound",
                                          "mask",
                                          "visible",
                                          "block_kinds",
                                          "scores",
+                                         "other_scores",
                                          "epilogue"};
   return kNames[static_cast<int>(role)];
 }
@@ -34,15 +38,19 @@ std::string_view Name(Role role) {
 std::array<GemmLoop, 2> LoopsOf(Role role) {
   switch (role) {
     case Role::kA:
+    case Role::kAScales:
     case Role::kRowTerms:
     case Role::kMask:
     case Role::kVisible:
     case Role::kBlockKinds:
     case Role::kScores:
+    case Role::kOtherScores:
       return {kMLoop, kKLoop};
     case Role::kB:
+    case Role::kBScales:
     case Role::kOtherB:
     case Role::kValues:
+    case Role::kOtherValues:
       return {kNLoop, kKLoop};
     case Role::kQueries:
     case Role::kOtherQueries:

@@ -29,6 +29,8 @@ enum class Role : uint8_t {
   // The same, for a back-to-back GEMM whose scores come from two dots.
   kOtherQueries,
   kOtherKeys,
+  // For one that has a second sum, with scores of its own.
+  kOtherValues,
   // And for a thin GEMM that multiplies A by two matrices.
   kOtherB,
   // It yields the terms of a kRowSum, whose total A is then given.
@@ -37,27 +39,37 @@ enum class Role : uint8_t {
   // one for each row of A, or column of B. The template subtracts them.
   kAZeroPoints,
   kBZeroPoints,
+  // Each yields the factor of an operand in FP8, which is the same over each
+  // kScaleDepth steps along K, and for B over each kScaleColumns columns.
+  kAScales,
+  kBScales,
   // It yields how many keys a query sees, where that depends on data.
   kKeyBound,
   // It yields -inf for keys that a query is sure not to see, and otherwise 0.
   kMask,
   // On a GPU, where the scores leave their mask out. The first yields whether a
   // query sees a key. The second counts both in blocks of kMaskBlock, and
-  // yields
-  // a BlockKind.
+  // yields a BlockKind.
   kVisible,
   kBlockKinds,
   // It is given the dots of queries and keys, and yields the scores.
   kScores,
+  kOtherScores,
   // It is given the sums, or each Attended.
   kEpilogue,
 };
+
+inline constexpr int64_t kScaleDepth = 128, kScaleColumns = 64;
 
 inline constexpr int64_t kMaskBlock = 64;
 // Any block may be called partial.
 enum BlockKind : uint8_t { kHiddenBlock, kPartialBlock, kFullBlock };
 
 inline bool IsPrologue(Role role) { return role < Role::kRowTerms; }
+
+inline bool YieldsScores(Role role) {
+  return role == Role::kScores || role == Role::kOtherScores;
+}
 
 std::string_view Name(Role role);
 
@@ -101,6 +113,9 @@ struct Callback : Code {
   std::optional<std::array<int, 3>> tma_sizes;
   // If not 0, the pitch holds only within runs of so many lines.
   int64_t tma_run = 0;
+  // For the values of a back-to-back GEMM: the keys that are the same matrix,
+  // and whose tile serves for both.
+  std::optional<Role> same_as;
   // For what B of a thin GEMM yields, if a GPU can unpack it two at a time.
   std::optional<Dequantization> dequantization;
 };

@@ -57,7 +57,7 @@ struct TemplateKernel : KernelSignature {
   bool is_tf32 = false;
 };
 
-// It may also have Role::kAZeroPoints and Role::kBZeroPoints.
+// It may also have the roles for zero points, or both of those for scales.
 struct GemmKernel : TemplateKernel {
   static constexpr Role kRoles[] = {Role::kA, Role::kB, Role::kEpilogue};
 
@@ -95,7 +95,8 @@ struct AttentionKernel : TemplateKernel {
 };
 
 // Attention without a softmax, as in its gradients; see kWeightedSum. It has
-// the roles of attention, and perhaps the two for a second dot.
+// the roles of attention, perhaps the two for a second dot, and on a GPU
+// perhaps the two for a second sum.
 struct BackToBackGemm : TemplateKernel {
   int64_t features = 0;
   // A query's scores are zeros before the first of these keys, and from the

@@ -108,7 +108,9 @@ enum Attended : uint8_t {
   // the values times the scores, as rounded to their type. Its scores may come
   // from two dots.
   kWeightedSum,
-  kOtherDot,  // only for a kGiven: the second of those, or of a thin GEMM
+  // Only for a kGiven: the second of those dots, of its sums, or of a thin
+  // GEMM.
+  kOtherDot,
 };
 
 // What a store finds in its element.

@@ -140,6 +140,8 @@ std::string List(const Callback& callback) {
       callback.direct ? ", direct" : "",
       callback.run > 0 ? absl::StrCat(" in runs of ", callback.run) : "",
       callback.dequantization ? ", unpacked in pairs" : "",
+      callback.same_as ? absl::StrCat(", same as ", Name(*callback.same_as))
+                       : "",
       tma ? ", by TMA with sizes " + absl::StrJoin(*tma, " ") : "", "\n",
       List(callback, 0, std::ssize(callback.body)));
 }
