@@ -185,9 +185,9 @@ Subcommand BenchSubcommand() {
 of a whole call. Traffic counts only the bytes that a kernel must move. The
 yardstick is a plain copy that moves as many as the largest kernel does, so
 that both fit the same caches.)",
-      .flags = {kInputFlag, kSizeFlag, kFixFlag, kConstantFlag, kDeviceFlag,
-                kKernelFlag, kJsonFlag, kTraceFlag, kUnfusedFlag, kTuningFlag,
-                kSeedFlag, kThreadsFlag},
+      .flags = {kInputFlag, kSizeFlag, kFixFlag, kConstantFlag, kExampleFlag,
+                kDeviceFlag, kKernelFlag, kJsonFlag, kTraceFlag, kUnfusedFlag,
+                kTuningFlag, kSeedFlag, kThreadsFlag},
       .run = Bench,
   };
 }

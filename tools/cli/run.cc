@@ -180,8 +180,8 @@ must be equal. By default rtol is 1e-10 for f64, 1e-4 for f32, 4e-3 for f16 and
 errors there. The exit status is 1 if any element differs, or if an output has
 no finite one.)",
       .flags = {kInputFlag, kOutputFlag, kSizeFlag, kFixFlag, kConstantFlag,
-                kDeviceFlag, kCheckFlag, kRtolFlag, kAtolFlag, kDumpFlag,
-                kUnfusedFlag, kTuningFlag, kSeedFlag, kThreadsFlag},
+                kExampleFlag, kDeviceFlag, kCheckFlag, kRtolFlag, kAtolFlag,
+                kDumpFlag, kUnfusedFlag, kTuningFlag, kSeedFlag, kThreadsFlag},
       .run = Run,
   };
 }

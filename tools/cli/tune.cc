@@ -73,7 +73,8 @@ Subcommand TuneSubcommand() {
           R"(Adds to FILE the kernels of GRAPH that it lacks. Pass the file as --tuning to run,
 bench, explain or compile, or as `tuning` to ferrite_library.)",
       .flags = {kOutputFlag, kSecondsFlag, kKeepBitsFlag, kInputFlag, kSizeFlag,
-                kFixFlag, kConstantFlag, kDeviceFlag, kThreadsFlag},
+                kFixFlag, kConstantFlag, kExampleFlag, kDeviceFlag,
+                kThreadsFlag},
       .run = TuneGraph,
   };
 }
