@@ -8,6 +8,7 @@ import math
 import pytest
 import torch
 import torch.nn.functional as F
+from ferrite._torch import attention_dropout
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 aten = torch.ops.aten
@@ -64,7 +65,10 @@ def test_attention(compiled, device, dtype):
     seen = torch.rand(24, 40, device=device) < 0.5
     seen[3] = False
     close = CLOSE if dtype == torch.float32 else NEAR
-    compiled(f).check_gradients(q, k, v, seen, **close)
+    subject = compiled(f)
+    # For a query that sees no key, cuDNN alone does not give zeros.
+    subject.eager = sdpa_kernel(SDPBackend.MATH)(f)
+    subject.check_gradients(q, k, v, seen, **close)
 
 
 @pytest.mark.parametrize(
@@ -97,6 +101,30 @@ def test_both_passes_drop_the_same_weights(compiled, device, kernel):
     subject.eager = reference
     torch.manual_seed(1)
     subject.check_gradients(*inputs, **CLOSE)
+
+
+def test_dropout_is_the_same_where_pytorch_computes_one_pass(device):
+    def f(q, k, v):
+        return flash(q, k, v, None, 0.25, True)
+
+    inputs = [x.requires_grad_() for x in operands(flash, device, 16)[:3]]
+    grads = []
+    for forced in ((), "ferrite.attention_with_dropout_backward"):
+        torch.compiler.reset()
+        torch.manual_seed(1)
+        y = torch.compile(f, backend="ferrite", options={"force_fallback": forced})(
+            *inputs
+        )
+        grads.append(torch.autograd.grad(y.square().sum(), inputs))
+    torch.testing.assert_close(*grads, **CLOSE)
+
+
+def test_dropout_is_independent_between_neighbours():
+    seeds = torch.randint(-(2**31), 2**31, (1, 1, 2048), dtype=torch.int32)
+    signs = attention_dropout.gains(seeds, 1024, 0.5)[0, 0] - 1
+    rows, columns = signs[1:] * signs[:-1], signs[:, 1:] * signs[:, :-1]
+    for products in (signs, rows, columns, rows[:, 1:] * rows[:, :-1]):
+        assert abs(products.mean()) < 0.004
 
 
 def check_with_one_pass_left_to_pytorch(name, inputs, close):

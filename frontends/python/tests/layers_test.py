@@ -5,6 +5,7 @@ import math
 import pytest
 import torch
 import torch.nn.functional as F
+from ferrite._torch.rules import grouped
 from torch import nn
 
 
@@ -76,6 +77,21 @@ def test_histc(compiled, device):
     x = torch.cat([torch.randn(500), torch.tensor([-1.0, 1.0])]).to(device)
     subject = compiled(lambda x: (x.histc(7), x.histc(5, -1, 1), (x * 0).histc(3)))
     subject.check(x)
+
+
+@pytest.mark.parametrize("ends", [[0, 300, 301, 301, 560], [128, 256, 256, 384, 500]])
+def test_grouped_product_in_tiles(compiled, device, monkeypatch, ends):
+    monkeypatch.setattr(grouped, "TILING_DEVICES", (device,))
+    a, b = torch.randn(560, 32).bfloat16(), torch.randn(5, 24, 32).bfloat16()
+    want = torch.zeros(560, 24)
+    for start, end, matrix in zip([0, *ends], ends, b, strict=False):
+        want[start:end] = a[start:end].float() @ matrix.float().T
+    subject = compiled(lambda a, b, ends: torch._grouped_mm(a, b.mT, ends))
+    got = subject.fast(
+        a.to(device), b.to(device), torch.tensor(ends, device=device).int()
+    )
+    torch.testing.assert_close(got.cpu(), want.bfloat16())
+    assert "for(" not in subject.regions[0].text
 
 
 def test_grouped_product(compiled):

@@ -4,10 +4,10 @@ An ATen graph passes through these modules in turn:
 
     backend    takes the options, and has AOTAutograd make functional graphs
     tracing    keeps whole the operators that PyTorch would write out unlike eager
-    joint      cuts a training graph into its forward and backward passes
+    joint      cuts a training graph into its two passes, where saving says
     keys       gives each random operation its key
     translate  says each operation in Ferrite's terms (rules/, control), or why not
-    partition  gathers the translated operations into regions
+    partition  gathers the translations into regions, and peak_memory cuts them
     regions    has the printer write each region as .fir text, and compiles it
     assemble   builds the graph that calls the compiled regions and the rest
 """

@@ -1,7 +1,8 @@
-"""Writes out the GPU's fused attention where it has dropout.
+"""Gives the GPU's fused attention a dropout that stores neither scores nor a mask.
 
-Both passes must drop the same weights. So AOTAutograd expands them together, while it
-traces, and the forward pass hands its mask on in the place of the kernel's seed.
+Both passes must drop the same weights. So AOTAutograd replaces them together, while it
+traces, and the forward pass hands on a *seed* for each query and for each key, in the
+place of the kernel's own. Whether a weight is kept is a hash of its two seeds.
 """
 
 import math
@@ -43,17 +44,86 @@ def _scale(q: Tensor, scale: float | None) -> float:
     return 1 / torch.sym_sqrt(q.shape[3]) if scale is None else scale
 
 
-def _weights(given: Mapping[str, Any], scale: float | None) -> Tensor:
-    q = given["query"]
-    keys = _for_each_query(given["key"], q)
-    scores: Tensor = q.float() @ keys.float().mT * _scale(q, scale)
-    if (bias := given.get("attn_bias")) is not None:
+def _scores(
+    q: Tensor, k: Tensor, bias: Tensor | None, causal: bool, scale: float | None
+) -> Tensor:
+    scores: Tensor = q.float() @ _for_each_query(k, q).float().mT * _scale(q, scale)
+    if bias is not None:
         scores = scores + bias
-    if given.get("is_causal"):
+    if causal:
         seen = scores.new_ones(scores.shape[2:], dtype=torch.bool).tril()
         scores = scores.where(seen, -math.inf)
-    is_blind = scores.amax(3, keepdim=True) == -math.inf
-    return scores.softmax(3).masked_fill(is_blind, 0)
+    return scores
+
+
+def gains(seeds: Tensor, queries: int, p: float) -> Tensor:
+    """As in the rule, which has the same arithmetic."""
+    bits = (seeds[..., :queries, None] ^ seeds[..., None, queries:]) * attention.MIXERS[
+        0
+    ]
+    bits = (bits ^ (bits >> 15)) * attention.MIXERS[1]
+    least, gain = attention.keeping(p)
+    return (bits >= least) * gain
+
+
+# These two definitions run only if PyTorch has to.
+@torch.library.custom_op(attention.DROPPING.replace(".", "::"), mutates_args=())
+def _attend(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    bias: Tensor | None,
+    seeds: Tensor,
+    p: float,
+    causal: bool,
+    scale: float | None,
+) -> tuple[Tensor, Tensor]:
+    scores = _scores(q, k, bias, causal, scale)
+    log_sums = scores.logsumexp(3).nan_to_num(math.nan, math.inf, 0)
+    weights = (scores - log_sums[..., None]).exp() * gains(seeds, q.shape[2], p)
+    return weights.to(v.dtype) @ _for_each_query(v, q), log_sums
+
+
+@torch.library.custom_op(
+    f"{attention.DROPPING}_backward".replace(".", "::"), mutates_args=()
+)
+def _gradients(
+    grad: Tensor,
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    result: Tensor,
+    log_sums: Tensor,
+    bias: Tensor | None,
+    seeds: Tensor,
+    p: float,
+    causal: bool,
+    scale: float | None,
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    factors = gains(seeds, q.shape[2], p)
+    weights = (_scores(q, k, bias, causal, scale) - log_sums[..., None]).exp()
+    of_weights = (grad @ _for_each_query(v, q).mT).float() * factors
+    mean = (grad.float() * result).sum(3, keepdim=True)
+    of_scores = weights * (of_weights - mean)
+    pulls = (of_scores * _scale(q, scale)).to(q.dtype)
+    return (
+        pulls @ _for_each_query(k, q),
+        _over_queries(pulls.mT @ q, k),
+        _over_queries((weights * factors).to(v.dtype).mT @ grad, v),
+        of_scores.contiguous(),
+    )
+
+
+@_attend.register_fake
+def _(q: Tensor, k: Tensor, v: Tensor, *_: object) -> tuple[Tensor, Tensor]:
+    rows = q.shape[:3]
+    return q.new_empty(*rows, v.shape[3]), q.new_empty(rows, dtype=torch.float32)
+
+
+@_gradients.register_fake
+def _(grad: Tensor, q: Tensor, k: Tensor, v: Tensor, *_: object) -> tuple[Tensor, ...]:
+    of_scores = q.new_empty(*q.shape[:3], k.shape[2], dtype=torch.float32)
+    return *(x.new_empty(x.shape) for x in (q, k, v)), of_scores
 
 
 def _laid_out(result: Tensor, op: OpOverload, q: Tensor) -> Tensor:
@@ -72,39 +142,30 @@ def _forward(op: OpOverload, *args: Any, scale: float | None = None) -> Any:
     is_aligned = "attn_bias" in given or attention.is_square_or_full(q, k, causal)
     if not given.get("dropout_p") or given.get("return_debug_mask") or not is_aligned:
         return NotImplemented
-    weights, kept = torch.native_dropout(
-        _weights(given, scale), given["dropout_p"], True
+    shape = *q.shape[:2], q.shape[2] + k.shape[2]
+    seeds = torch.randint(-(2**31), 2**31, shape, dtype=torch.int32, device=q.device)
+    result, log_sums = _attend(
+        q, k, v, given.get("attn_bias"), seeds, given["dropout_p"], causal, scale
     )
-    result = _laid_out(weights.to(v.dtype) @ _for_each_query(v, q), op, q)
 
     def stand_in(output: torch.Argument) -> object:
         if output.name in _SEEDS:
-            return kept
+            return seeds
         return q.new_zeros(0) if isinstance(output.type, torch.TensorType) else 0
 
-    return result, *map(stand_in, op._schema.returns[1:])
+    return _laid_out(result, op, q), log_sums, *map(stand_in, op._schema.returns[2:])
 
 
 def _backward(op: OpOverload, *args: Any, scale: float | None = None) -> Any:
     given = name_arguments(op, args)
-    kept = given["philox_seed"]
-    if kept.dtype != torch.bool:  # The kernel made it.
+    seeds = given["philox_seed"]
+    if seeds.ndim != 3:  # The kernel made it.
         return NotImplemented
-    grad, q, k, v = args[:4]
-    p = given["dropout_p"]
-    gain = kept * (0.0 if p == 1 else 1 / (1 - p))
-    weights = _weights(given, scale)
-    of_weights = (grad @ _for_each_query(v, q).mT).float() * gain
-    mean = (of_weights * weights).sum(3, keepdim=True)
-    of_scores = weights * (of_weights - mean)
-    pulls = (of_scores * _scale(q, scale)).to(q.dtype)
-    grads = (
-        pulls @ _for_each_query(k, q),
-        _over_queries(pulls.mT @ q, k),
-        _over_queries((weights * gain).to(v.dtype).mT @ grad, v),
-    )
+    saved = given["out"], given["logsumexp"], given.get("attn_bias"), seeds
+    settings = given["dropout_p"], given.get("is_causal", False), scale
+    *grads, of_scores = _gradients(*args[:4], *saved, *settings)
     if "grad_input_mask" not in given:
-        return grads
+        return tuple(grads)
     if (bias := given["attn_bias"]) is None or not given["grad_input_mask"][3]:
         return *grads, None
     return *grads, of_scores.sum_to_size(bias.shape).to(bias.dtype)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any, NoReturn
 
+import torch
 from torch import fx
 from torch._dynamo.backends.common import aot_autograd
 
@@ -14,10 +15,12 @@ from ferrite._options import Path, native_options
 from ferrite._report import Fallback, Report
 from ferrite._torch import attention_dropout, joint, mutations, tf32, tracing
 from ferrite._torch.assemble import Assembler
+from ferrite._torch.chunked_loss import chunk_losses
 from ferrite._torch.forced import ForcedOperators
 from ferrite._torch.keys import add_keys
 from ferrite._torch.nested_regions import inline_regions
 from ferrite._torch.partition import partition
+from ferrite._torch.peak_memory import cut_stages
 from ferrite._torch.printer import PrintedRegion
 from ferrite._torch.regions import compile_regions, list_steps
 from ferrite._torch.shared_storage import whole_storages
@@ -60,6 +63,7 @@ def compile_graph(
     parsed = _parse_options({"tune_seconds": _MODES[mode], **(options or {})})
     forced = ForcedOperators(parsed.force_fallback)
     keep_attention_whole(module, forced)
+    chunk_losses(module)
     in_tf32 = tf32.allowed_operators()
 
     def compiler(kind: str, aten: fx.GraphModule, _: object) -> Callable[..., Any]:
@@ -72,11 +76,16 @@ def compile_graph(
         run._boxed_call = True  # type: ignore[attr-defined]
         return run
 
+    decompositions = attention_dropout.decompositions(forced)
+    if torch.is_grad_enabled() and any(
+        isinstance(x, torch.Tensor) and x.requires_grad for x in example_inputs
+    ):
+        decompositions |= joint.decompositions(forced)
     backend = aot_autograd(
         inference_compiler=partial(compiler, "inference"),
         fw_compiler=partial(compiler, "forward"),
         bw_compiler=partial(compiler, "backward"),
-        decompositions=attention_dropout.decompositions(forced),
+        decompositions=decompositions,
         partition_fn=partial(joint.cut, forced),
         keep_inference_input_mutations=True,
     )
@@ -116,7 +125,10 @@ def _compile_aten_graph(
     # Dynamo guards the user's tensors, but not what is saved for a backward graph.
     is_guarded = kind != "backward"
     updates = mutations.find_updates(module.graph, sizes) if is_guarded else set()
-    steps = list_steps(partition(translations), translations, sizes, updates)
+    stages = partition(translations)
+    if kind == "backward":
+        stages = list(cut_stages(stages, translations))
+    steps = list_steps(stages, translations, sizes, updates)
     regions = [step for step in steps if isinstance(step, PrintedRegion)]
     native = native_options(options.dump_dir, (), options.tuning, options.tune_seconds)
     compiled = dict(zip(regions, compile_regions(regions, native), strict=True))

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, fx
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.nn.attention.flex_attention import _LARGE_SPARSE_BLOCK_SIZE
 
 from ferrite._torch.nodes import operator_name
@@ -30,9 +31,12 @@ def whole_mask(block_mask: Sequence[Any]) -> Callable[..., Tensor]:
     # One table of 32-bit integers is the quickest to look up for each score.
     kinds = torch.cat(marks, -1).amax(-1)
     kinds = kinds[(None,) * (4 - kinds.ndim)]
+    extents = kinds.shape[:2]
+    own = [axis for axis in (0, 1) if not statically_known_true(extents[axis] == 1)]
+    kinds = kinds.reshape(*(extents[axis] for axis in own), *kinds.shape[2:])
 
     def mask(b: Tensor, h: Tensor, q: Tensor, k: Tensor, *captured: Any) -> Tensor:
-        place = b % kinds.shape[0], h % kinds.shape[1], q // height, k // width
+        place = *((b, h)[axis] % extents[axis] for axis in own), q // height, k // width
         kind: Tensor = torch.ops.aten.index(kinds, place)
         is_allowed = mask_mod(b, h, q, k, *captured)
         # The first condition is the same all over a block, which can then be skipped.

@@ -1,30 +1,52 @@
 """Cuts AOTAutograd's joint graph into a forward and a backward graph.
 
-PyTorch's partitioner chooses what to save. Random operations need care first.
+saving.py chooses what to save, unless the program does so itself. PyTorch's partitioner
+then makes the two graphs. Random operations need care first.
 """
 
-from collections.abc import Container
+import math
+from collections.abc import Callable, Container
 from typing import Any
 
 import torch
 from torch import Tensor, fx
+from torch._decomp import decomposition_table
 from torch._functorch import config
 from torch._functorch.compile_utils import fx_graph_cse
 from torch._functorch.partitioners import min_cut_rematerialization_partition
+from torch._ops import OpOverload
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.utils.checkpoint import CheckpointPolicy
 
 from ferrite._torch.keys import draws
-from ferrite._torch.nodes import fake
+from ferrite._torch.nodes import fake, overload
+from ferrite._torch.saving import mark_saved
 
 _MARK = "ferrite_draw"
+_SPLIT = "aten._log_softmax", "aten._native_batch_norm_legit_functional"
+
+
+def decompositions(forced: Container[str]) -> dict[OpOverload, Callable[..., Any]]:
+    """For a graph that will have a backward pass.
+
+    Whole, these would have their results saved. In pieces they need only their
+    statistics and their operand, which is often narrower and seldom new.
+    """
+    ops = (overload(name) for name in _SPLIT if name not in forced)
+    return {op: decomposition_table[op] for op in ops}
 
 
 def cut(
     forced: Container[str], joint: fx.GraphModule, *args: Any, **kwargs: Any
 ) -> Any:
+    has_checkpoints = any("recompute" in node.meta for node in joint.graph.nodes)
     _save_draws(joint.graph, forced)
+    _narrow_positions(joint.graph)
+    joint.graph.eliminate_dead_code()
     if config.cse:
         joint.graph = _without_repeats(joint.graph)
+    if not has_checkpoints and config.activation_memory_budget == 1:
+        mark_saved(joint.graph, kwargs["num_fwd_outputs"])
     with config.patch(cse=False):
         return min_cut_rematerialization_partition(joint, *args, **kwargs)
 
@@ -35,6 +57,28 @@ def _save_draws(graph: fx.Graph, forced: Container[str]) -> None:
         if node.meta.pop("recompute", None) is not None:
             for result in [node] if isinstance(fake(node), Tensor) else node.users:
                 result.meta["recompute"] = CheckpointPolicy.MUST_SAVE
+
+
+def _narrow_positions(graph: fx.Graph) -> None:
+    """Lets max pooling save its positions in fewer than 64 bits."""
+    copy = overload("aten._to_copy")
+    backward = overload("aten.max_pool2d_with_indices_backward")
+    for node in graph.find_nodes(op="call_function", target=backward):
+        image, positions = node.args[1], node.args[-1]
+        area = math.prod(fake(image).shape[-2:])
+        fitting = (
+            t
+            for t in (torch.int16, torch.int32)
+            if statically_known_true(area <= torch.iinfo(t).max)
+        )
+        if (narrow := next(fitting, None)) is None:
+            continue
+        for dtype in (narrow, torch.int64):
+            with graph.inserting_after(positions):
+                cast = graph.call_function(copy, (positions,), {"dtype": dtype})
+            cast.meta["val"] = fake(positions).to(dtype)
+            positions = cast
+        node.update_arg(len(node.args) - 1, positions)
 
 
 def _without_repeats(graph: fx.Graph) -> fx.Graph:

@@ -48,12 +48,9 @@ def keep_attention_whole(module: fx.GraphModule, forced: Container[str]) -> None
         module.recompile()
 
 
-def _is_plain(x: Tensor) -> bool:
-    return (
-        type(x) in (FakeTensor, FunctionalTensor)
-        and not (x.requires_grad and torch.is_grad_enabled())
-        and not torch.is_autocast_enabled(x.device.type)
-    )
+def _needs_pytorch(x: Tensor) -> bool:
+    wants_gradient = x.requires_grad and torch.is_grad_enabled()
+    return wants_gradient or torch.is_autocast_enabled(x.device.type)
 
 
 def _attention(
@@ -67,19 +64,23 @@ def _attention(
 ) -> Tensor:
     tensors = [x for x in (query, key, value, attn_mask) if x is not None]
     scale = others.get("scale")
+    # Added, as PyTorch does, so that a NaN shows unless the mask is causal. For cuDNN it
+    # would add a finite number, behind which no block could be skipped.
+    are_plain = all(type(x) in (FakeTensor, FunctionalTensor) for x in tensors)
+    if are_plain and attn_mask is not None and attn_mask.dtype == torch.bool:
+        zero = torch.zeros((), dtype=query.dtype, device=query.device)
+        attn_mask = torch.where(attn_mask, zero, -math.inf)
     if (
         dropout_p != 0
         or isinstance(scale, torch.SymFloat)
-        or not all(map(_is_plain, tensors))
+        or not are_plain
+        or any(map(_needs_pytorch, tensors))
         or torch._C._are_functorch_transforms_active()
         or forward_ad._current_level >= 0
     ):
         return F.scaled_dot_product_attention(
             query, key, value, attn_mask, dropout_p, is_causal, **others
         )
-    # Added, as PyTorch does, so that a NaN shows unless the mask is causal.
-    if attn_mask is not None and attn_mask.dtype == torch.bool:
-        attn_mask = torch.where(attn_mask, query.new_zeros(()), -math.inf)
     grouped = others.get("enable_gqa", False)
     result: Tensor = whole_attention(
         query, key, value, attn_mask, bool(is_causal), scale, grouped

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
+import torch
 from torch import Tensor
 from torch._ops import OpOverload
 from torch.fx.experimental.symbolic_shapes import statically_known_true
@@ -32,6 +33,9 @@ CUDA_FORWARD = frozenset(
 
 
 WHOLE = "ferrite.attention"  # see whole_attention.py
+DROPPING = "ferrite.attention_with_dropout"  # see attention_dropout.py
+# Odd numbers with well-mixed bits: 2^32 over the golden ratio, and over the root of 2.
+MIXERS = 0x9E3779B9 - 2**32, 0xB504F333 - 2**32
 
 
 def is_square_or_full(q: Value | Tensor, k: Value | Tensor, causal: bool) -> bool:
@@ -184,8 +188,69 @@ def _cuda_backward(
     return _backward(outs, grad, q, k, v, *saved, attn_mask=bias, scale=scale)
 
 
+def keeping(p: float) -> tuple[int, float]:
+    """The least hash of 32 bits that dropout keeps, and the gain of its weight."""
+    return min(round((p - 0.5) * 2**32), 2**31 - 1), 0.0 if p == 1 else 1 / (1 - p)
+
+
+def _gains(seeds: Value, queries: int, p: float) -> Term:
+    *heads, count = seeds.shape
+
+    def part(start: int, shape: list[int]) -> Term:
+        window = [*heads, math.prod(shape)]
+        own = call("window", seeds, start=[0, 0, start], step=[1] * 3, shape=window)
+        return call("reshape", own, shape=[*heads, *shape])
+
+    bits = call("xor", part(0, [queries, 1]), part(queries, [1, count - queries]))
+    bits = call("mul", bits, MIXERS[0])
+    bits = call("mul", call("xor", bits, call("shift_right", bits, 15)), MIXERS[1])
+    least, gain = keeping(p)
+    # A product, because the scheduler would take a selection for a mask of blocks.
+    return call("mul", call("cast", call("ge", bits, least), dtype=torch.float32), gain)
+
+
+def _dropping(
+    outs: Sequence[Tensor],
+    q: Value,
+    k: Value,
+    v: Value,
+    bias: Value | None,
+    seeds: Value,
+    p: float,
+    causal: bool,
+    scale: float | None,
+) -> Sequence[Term]:
+    last = _gains(seeds, q.shape[2], p), *([] if bias is None else [bias])
+    return call_many(
+        "attention_with_gains", 2, q, k, v, *last, **_settings(causal, scale)
+    )
+
+
+def _dropping_backward(
+    outs: Sequence[Tensor],
+    grad: Value,
+    q: Value,
+    k: Value,
+    v: Value,
+    result: Value,
+    log_sums: Value,
+    bias: Value | None,
+    seeds: Value,
+    p: float,
+    causal: bool,
+    scale: float | None,
+) -> Sequence[Term]:
+    last = _gains(seeds, q.shape[2], p), *([] if bias is None else [bias])
+    operands = q, k, v, grad, result, log_sums, *last
+    return call_many(
+        "attention_with_gains_backward", 4, *operands, **_settings(causal, scale)
+    )
+
+
 RULES: dict[str, Callable[..., Term | Sequence[Term]]] = {
     WHOLE: _whole,
+    DROPPING: _dropping,
+    f"{DROPPING}_backward": _dropping_backward,
     "aten._scaled_dot_product_flash_attention_for_cpu": _forward,
     "aten._scaled_dot_product_flash_attention_for_cpu_backward": _backward,
     "aten._scaled_dot_product_flash_attention": _flash,

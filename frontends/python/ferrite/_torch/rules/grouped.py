@@ -1,10 +1,15 @@
-"""Rules for grouped products, as in a mixture of experts: a loop over the groups."""
+"""Rules for grouped products, as in a mixture of experts.
+
+Most are a loop over the groups. A GPU would have to be waited for at each, so there
+groups of rows are cut into tiles, which make up one batch of products.
+"""
 
 from collections.abc import Callable, Sequence
 
 import sympy
 import torch
 from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from ferrite._errors import Unsupported
 from ferrite._torch.data_sizes import local_size, read_size
@@ -16,9 +21,12 @@ from ferrite._torch.terms import (
     Value,
     after,
     call,
+    cast,
 )
 
 NAME = "aten._grouped_mm"
+TILING_DEVICES = ("cuda",)
+_TILE_ROWS = 128
 
 
 def _transposed(x: Value) -> Value:
@@ -57,8 +65,56 @@ class _Groups:
         )
 
 
+def _count_reached(count: int, ends: Term) -> Term:
+    """For each of the numbers up to `count`, how many of `ends` are not above it."""
+    numbers = call("unsqueeze", call("iota", shape=[count]), axis=1)
+    return call("sum", call("ge", numbers, ends), axis=[1])
+
+
+def _by_tiles(a: Value, b: Value, ends: Value, dtype: torch.dtype) -> Term:
+    rows, groups = a.shape[0], b.shape[0]
+    bounds = call("pad", cast(ends, torch.int64), 0, before=[1], after=[0])
+    starts, stops = (
+        call("window", bounds, start=[i], step=[1], shape=[groups]) for i in (0, 1)
+    )
+    counts = call("sub", call("check_range", stops, starts, rows), starts)
+    tiles = call("floor_div", call("add", counts, _TILE_ROWS - 1), _TILE_ROWS)
+    last_tiles = call("cumsum", tiles)
+    # From a row's number to its place among the tiles.
+    shifts = call(
+        "sub", call("mul", call("sub", last_tiles, tiles), _TILE_ROWS), starts
+    )
+
+    tile_count = rows // _TILE_ROWS + groups
+    of_tile = call("minimum", _count_reached(tile_count, last_tiles), groups - 1)
+    places = call(
+        "reshape",
+        call("iota", shape=[tile_count * _TILE_ROWS]),
+        shape=[tile_count, _TILE_ROWS],
+    )
+    shift = call("unsqueeze", call("gather", shifts, of_tile, axes=[0]), axis=1)
+    sources = call("clamp", call("sub", places, shift), 0, rows - 1)
+    factors = call("gather", a, sources, axes=[0]), call("gather", b, of_tile, axes=[0])
+    products = call(
+        "reshape",
+        call("matmul", *factors, dtype=dtype),
+        shape=[tile_count * _TILE_ROWS, b.shape[2]],
+    )
+
+    of_row = _count_reached(rows, stops)
+    is_used = call("lt", of_row, groups)
+    shift = call("gather", shifts, call("minimum", of_row, groups - 1), axes=[0])
+    place = call("where", is_used, call("add", call("iota", shape=[rows]), shift), 0)
+    result = call("gather", products, place, axes=[0])
+    return call("where", call("unsqueeze", is_used, axis=1), result, 0)
+
+
 def _by_rows(a: Value, b: Value, ends: Value, dtype: torch.dtype) -> Term:
     """Each group of a's rows has a matrix of `b`. Rows beyond the last give zeros."""
+    assert ends.traced is not None
+    has_work = statically_known_true(a.shape[0] * b.shape[0] > 0)
+    if ends.traced.device.type in TILING_DEVICES and has_work:
+        return _by_tiles(a, b, ends, dtype)
     shape = a.shape[0], b.shape[2]
     zeros = Value(call("full", shape=shape, value=0, dtype=dtype), dtype, shape)
     groups = _Groups(ends, zeros, a, b)
