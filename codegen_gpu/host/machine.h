@@ -18,11 +18,12 @@
 #define FERRITE_SHARED static
 
 // Defines an emulator::EntryPoint for a kernel, named with the prefix "run_".
-#define FERRITE_ENTRY_POINT(kernel)                                    \
-  extern "C" void run_##kernel(ferrite::gpu::emulator::Thread* thread, \
-                               const uint64_t* arguments) {            \
-    ferrite::device::running = thread;                                 \
-    ferrite::device::Call(ferrite::device::kernel, arguments);         \
+// All else is hidden, or libraries would share a template's shared memory.
+#define FERRITE_ENTRY_POINT(kernel)                                        \
+  extern "C" [[gnu::visibility("default")]] void run_##kernel(             \
+      ferrite::gpu::emulator::Thread* thread, const uint64_t* arguments) { \
+    ferrite::device::running = thread;                                     \
+    ferrite::device::Call(ferrite::device::kernel, arguments);             \
   }
 
 namespace ferrite::device {

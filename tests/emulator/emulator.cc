@@ -49,7 +49,8 @@ absl::StatusOr<void*> BuildAndLoad(const std::string& source) {
       jit::CxxCompiler::Find(
           std::move(cache),
           {.flags = {"-std=c++20", "-fPIC", "-fno-exceptions", "-fno-rtti",
-                     "-ffp-contract=off", "-fsanitize=alignment",
+                     "-ffp-contract=off", "-fvisibility=hidden",
+                     "-fsanitize=alignment",
                      "-fsanitize-undefined-trap-on-error"},
            .headers = headers,
            .headers_digest = jit::DigestFiles(headers),

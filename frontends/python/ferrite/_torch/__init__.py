@@ -4,7 +4,8 @@ An ATen graph passes through these modules in turn:
 
     backend    takes the options, and has AOTAutograd make functional graphs
     tracing    keeps whole the operators that PyTorch would write out unlike eager
-    joint      cuts a training graph into its two passes, where saving says
+    joint      cuts a training graph into its two passes, where saving says, and
+               has chunked_loss take the largest logits out of it
     keys       gives each random operation its key
     translate  says each operation in Ferrite's terms (rules/, control), or why not
     partition  gathers the translations into regions, and peak_memory cuts them
