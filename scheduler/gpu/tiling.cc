@@ -38,7 +38,7 @@ bool IsMostlyColumns(const GpuDraft& draft) {
   const TilingRequest& request = draft.request;
   int64_t bytes = 0;
   for (const AccessSummary& access : request.accesses) {
-    if (VariablesOf(access.index) == Only(request.vector_loop))
+    if (access.index.VariableSet() == Only(request.vector_loop))
       bytes += ByteSize(access.dtype);
   }
   return request.loops.size() > 1 && !draft.tiling.peel &&
