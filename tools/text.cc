@@ -1,9 +1,11 @@
 #include "ferrite/tools/text.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <initializer_list>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
@@ -69,6 +71,23 @@ std::string EscapeXml(std::string_view text) {
                                      {"\t", "&#9;"},
                                      {"\n", "&#10;"},
                                      {"\r", "&#13;"}});
+}
+
+std::string FileStem(std::string_view text) {
+  constexpr size_t kLongest = 100;
+  std::string stem;
+  while (!text.empty() && stem.size() < kLongest) {
+    const std::string_view c =
+        text.substr(0, std::max<size_t>(XmlCharacterLength(text), 1));
+    // The controls of Latin-1 end before U+00A0.
+    const bool is_kept =
+        c.size() > 1 ? c >= "\u00A0"
+                     : absl::ascii_isalnum(c[0]) || c == "." || c == "-";
+    stem += is_kept ? c : "_";
+    text.remove_prefix(c.size());
+  }
+  if (stem.empty() || stem[0] == '.' || stem[0] == '-') stem.insert(0, "_");
+  return stem;
 }
 
 }  // namespace ferrite::cli

@@ -19,6 +19,11 @@ std::string FormatCount(int64_t count, std::string_view noun);
 // becomes U+FFFD.
 std::string EscapeXml(std::string_view text);
 
+// Any bytes, as a short name of a file that is not hidden and looks like no
+// option. Of ASCII it keeps letters, digits, '.' and '-', and of the rest what
+// is printable UTF-8. All else becomes '_'.
+std::string FileStem(std::string_view text);
+
 }  // namespace ferrite::cli
 
 #endif  // FERRITE_TOOLS_TEXT_H_

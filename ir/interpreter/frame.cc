@@ -14,6 +14,7 @@
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/interpreter/layout.h"
+#include "ferrite/ir/requirement_text.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/tensor.h"
@@ -34,10 +35,7 @@ absl::Status Check(const Requirement& requirement, const SizeBindings& sizes,
                            EvaluateSize(requirement.expr, sizes));
   if (requirement.is_equality ? value == 0 : value >= 0)
     return absl::OkStatus();
-  return {code, absl::StrCat("the sizes do not satisfy ", requirement.expr,
-                             requirement.is_equality ? " == 0" : " >= 0",
-                             requirement.reason.empty() ? "" : ": ",
-                             requirement.reason)};
+  return {code, Describe(requirement)};
 }
 
 absl::Status CheckSizes(const Graph& graph, const SizeBindings& sizes) {

@@ -120,8 +120,7 @@ TEST(InterpreterTest, ChecksTheCall) {
   EXPECT_EQ(Result(kText, {}, {{"n", 2}}), "expected 1 inputs, got 0");
   EXPECT_EQ(Result(kText, {x}, {{"n", 1}}),
             "input 'x' must be i8[2], not i8[4]");
-  EXPECT_EQ(Result(kText, {x}, {{"n", 0}}),
-            "the sizes do not satisfy n - 1 >= 0: no rows");
+  EXPECT_EQ(Result(kText, {x}, {{"n", 0}}), "no rows: n must be at least 1");
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "absl/memory/memory.h"
 #include "absl/strings/str_cat.h"
 #include "ferrite/ir/dtype.h"
+#include "ferrite/ir/requirement_text.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/scheduler/plan/control.h"
 #include "ferrite/scheduler/plan/kernel.h"
@@ -154,10 +155,7 @@ void CoreProgram::AddEquations(const Expr& expr, core::SizeEquation source) {
 core::Requirement CoreProgram::Translate(const Requirement& requirement) {
   return {.value = assembler_.Emit(requirement.expr),
           .is_equality = requirement.is_equality,
-          .description = Keep(absl::StrCat(
-              requirement.reason, requirement.reason.empty() ? "" : ": ",
-              "the sizes must satisfy ", requirement.expr,
-              requirement.is_equality ? " == 0" : " >= 0"))};
+          .description = Keep(Describe(requirement))};
 }
 
 core::Parameter CoreProgram::Translate(const Buffer& buffer) {

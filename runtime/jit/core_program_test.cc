@@ -284,7 +284,7 @@ TEST(CallTest, RejectsBadArgumentsByName) {
        "is on cuda:1, but the program runs on cpu"},
       {[](Call& c) { c.output.data = nullptr; }, R"(output "y" has null data)"},
       {[](Call& c) { c.output.byte_offset = 2; }, "is not aligned"},
-      {[](Call& c) { c.shape[0] = 4097; }, "too long: the sizes must satisfy"},
+      {[](Call& c) { c.shape[0] = 4097; }, "too long: n must be at most 4096"},
       {[](Call& c) { c.output.data = c.x; },
        R"(output "y" overlaps input "x")"},
       {[](Call& c) { c.input.byte_offset = 4; }, "overlaps input"},

@@ -4,6 +4,7 @@
 #include <ostream>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -16,6 +17,9 @@
 
 namespace ferrite::cli {
 namespace {
+
+// As in pyproject.toml and MODULE.bazel.
+constexpr std::string_view kVersion = "0.1.0";
 
 std::vector<Subcommand> Subcommands() {
   return {RunSubcommand(),     BenchSubcommand(),   TuneSubcommand(),
@@ -35,6 +39,7 @@ std::string Overview() {
   }
   return text +
          "\n'ferrite COMMAND --help' lists a command's options.\n"
+         "'ferrite --version' prints the version.\n"
          "Exit status: 0 done, 1 results differ, 2 bad input or usage.\n";
 }
 
@@ -44,6 +49,10 @@ bool AsksForHelp(const std::string& word) {
 
 absl::StatusOr<Outcome> Dispatch(std::span<const std::string> words,
                                  Console console) {
+  if (words[0] == "--version") {
+    console.out << "ferrite " << kVersion << "\n";
+    return Outcome::kDone;
+  }
   const bool help_first = words[0] == "help" || AsksForHelp(words[0]);
   if (help_first) words = words.subspan(1);
   if (words.empty()) {

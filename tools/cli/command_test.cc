@@ -78,7 +78,7 @@ TEST_F(CommandTest, NamesTheMistake) {
       {"run g.fir --size n=1000000000 --size m=1000000000", "memory"},
       {"run g.fir --check --rtol nan", "a number of 0 or more"},
       {"run g.fir --atol 1", "need --check"},
-      {"run big.fir", "no default sizes satisfy n - 99999 >= 0"},
+      {"run big.fir", "no default sizes will do: n must be at least 99999"},
       {"run none.fir", "none.fir: cannot read"},
       {"run bad.fir", "bad.fir:2:"},
       {"run g.fir --input x=none.npy", "none.npy: cannot read"},
@@ -115,14 +115,16 @@ TEST_F(CommandTest, RunsFromFilesToFiles) {
 
 TEST_F(CommandTest, OutputsStayInTheirDirectory) {
   Write("names.fir", R"(graph g(x: f32[]) {
-    return "../up": x, "a/b": x, "a b": x, "A_B": x })");
+    return "../up": x, "a/b": x, "a b": x, "A_B": x,
+        "得点": x, "größe/1": x })");
   ASSERT_EQ(Ferrite("run names.fir -o out").status, 0);
   std::vector<std::string> files;
   for (const auto& entry : std::filesystem::directory_iterator("out")) {
     files.push_back(entry.path().filename());
   }
-  EXPECT_THAT(files, UnorderedElementsAre("_.._up.npy", "a_b.npy", "a_b_2.npy",
-                                          "A_B_3.npy"));
+  EXPECT_THAT(files,
+              UnorderedElementsAre("_.._up.npy", "a_b.npy", "a_b_2.npy",
+                                   "A_B_3.npy", "得点.npy", "größe_1.npy"));
 }
 
 TEST_F(CommandTest, NamesAndPathsStayText) {

@@ -85,7 +85,7 @@ TEST_F(CompileTest, DocumentsTheHeader) {
   EXPECT_THAT(Read("out")["scale.h"],
               AllOf(HasSubstr("namespace a::b {"), HasSubstr(" Scale : "),
                     HasSubstr("// Tuned for k.0 = 2, n = 7,"),
-                    HasSubstr("// Requires n - 2 >= 0."),
+                    HasSubstr("// n must be at least 2."),
                     HasSubstr("// f16[n, 3], with strides [1, n]\n"),
                     HasSubstr("View<const ::ferrite::aot::Float16, 2> x"),
                     HasSubstr("k_0 = FERRITE_INFER_SIZE;  // \"k.0\"\n")));

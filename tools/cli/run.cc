@@ -33,6 +33,7 @@
 #include "ferrite/tools/cli/npy.h"
 #include "ferrite/tools/cli/output_guard.h"
 #include "ferrite/tools/cli/subcommands.h"
+#include "ferrite/tools/text.h"
 
 namespace ferrite::cli {
 namespace {
@@ -58,16 +59,10 @@ std::string Preview(const Tensor& tensor) {
 // A graph may call its outputs anything. Each name here is plain, visible, and
 // different from the others even where case is ignored.
 std::vector<std::string> FileNames(const Graph& graph) {
-  constexpr size_t kLongest = 100;
   std::vector<std::string> names;
   std::set<std::string> taken;
   for (const GraphOutput& output : graph.outputs) {
-    std::string stem = output.name.substr(0, kLongest);
-    std::ranges::replace_if(
-        stem,
-        [](char c) { return !absl::ascii_isalnum(c) && c != '.' && c != '-'; },
-        '_');
-    if (stem.empty() || stem[0] == '.' || stem[0] == '-') stem.insert(0, "_");
+    const std::string stem = FileStem(output.name);
     std::string name = stem;
     for (int n = 2; !taken.insert(absl::AsciiStrToLower(name)).second; ++n) {
       name = absl::StrCat(stem, "_", n);

@@ -15,6 +15,7 @@
 #include "ferrite/ir/control.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
+#include "ferrite/ir/requirement_text.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/scheduler/options.h"
 
@@ -151,11 +152,9 @@ absl::StatusOr<SizeBindings> CompleteSizes(const Graph& graph,
     attempt(value);
   }
   if (found) return *std::move(found);
-  return absl::InvalidArgumentError(absl::StrCat(
-      "no default sizes satisfy ", unmet->expr,
-      unmet->is_equality ? " == 0" : " >= 0",
-      unmet->reason.empty() ? "" : absl::StrCat(" (", unmet->reason, ")"),
-      "; choose them with --size"));
+  return absl::InvalidArgumentError(
+      absl::StrCat("no default sizes will do: ", Describe(*unmet),
+                   "; choose them with --size"));
 }
 
 }  // namespace ferrite::cli

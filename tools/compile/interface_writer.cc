@@ -12,6 +12,7 @@
 #include "absl/strings/substitute.h"
 #include "ferrite/ir/control.h"
 #include "ferrite/ir/dtype.h"
+#include "ferrite/ir/requirement_text.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/runtime/jit/core_program.h"
 #include "ferrite/tools/compile/program_writer.h"
@@ -294,8 +295,7 @@ std::string Notes(const Graph& graph, const SizeBindings& hints) {
               ", which Resources::functions must supply.\n");
   }
   for (const Requirement& requirement : EarlyRequirements(graph)) {
-    StrAppend(&text, "// Requires ", Escape(StrCat(requirement.expr)),
-              requirement.is_equality ? " == 0" : " >= 0", ".\n");
+    StrAppend(&text, "// ", Escape(DescribeCondition(requirement)), ".\n");
   }
   return text;
 }
