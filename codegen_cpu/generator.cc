@@ -4,8 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
-#include <numeric>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -103,30 +101,37 @@ void WriteTargetCheck(const Target& target, SourceWriter& out) {
 }  // namespace
 
 Source GenerateSource(const Plan& plan) {
-  std::vector<int> all(plan.kernels.size());
-  std::iota(all.begin(), all.end(), 0);
-  return GenerateSource(plan, all);
+  Source source;
+  std::string definitions;
+  for (int position = 0; position < plan.kernels.size(); ++position) {
+    KernelSource kernel = GenerateKernel(plan, position);
+    definitions += kernel.text;
+    source.entry_points.push_back(std::move(kernel.entry_point));
+  }
+  source.text = TranslationUnit(plan.target, definitions);
+  return source;
 }
 
-Source GenerateSource(const Plan& plan, std::span<const int> kernels) {
-  Source source;
+KernelSource GenerateKernel(const Plan& plan, int position) {
+  const std::string symbol = KernelSymbol(plan, position);
   SourceWriter out;
-  out.Line("#include \"", kPrelude, "\"");
-  out.Line();
-  WriteTargetCheck(plan.target, out);
-  out.Line();
-  out.Line("HWY_BEFORE_NAMESPACE();");
-  out.Line("namespace ferrite::cpu::HWY_NAMESPACE {");
-  for (int position : kernels) {
-    const std::string symbol = KernelSymbol(plan, position);
-    source.entry_points.push_back(
-        {symbol, WriteAnyKernel(plan.kernels[position], symbol, out)});
-  }
-  out.Line();
-  out.Line("}  // namespace ferrite::cpu::HWY_NAMESPACE");
-  out.Line("HWY_AFTER_NAMESPACE();");
-  source.text = std::move(out).Finish();
-  return source;
+  const int64_t scratch_bytes =
+      WriteAnyKernel(plan.kernels[position], symbol, out);
+  return {std::move(out).Finish(), {symbol, scratch_bytes}};
+}
+
+std::string TranslationUnit(const Target& target,
+                            std::string_view definitions) {
+  SourceWriter head;
+  head.Line("#include \"", kPrelude, "\"");
+  head.Line();
+  WriteTargetCheck(target, head);
+  head.Line();
+  head.Line("HWY_BEFORE_NAMESPACE();");
+  head.Line("namespace ferrite::cpu::HWY_NAMESPACE {");
+  return absl::StrCat(std::move(head).Finish(), definitions,
+                      "\n}  // namespace ferrite::cpu::HWY_NAMESPACE\n",
+                      "HWY_AFTER_NAMESPACE();\n");
 }
 
 }  // namespace ferrite::cpu

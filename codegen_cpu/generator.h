@@ -13,12 +13,12 @@
 #define FERRITE_CODEGEN_CPU_GENERATOR_H_
 
 #include <cstdint>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "ferrite/scheduler/plan/plan.h"
+#include "ferrite/scheduler/target.h"
 
 namespace ferrite::cpu {
 
@@ -54,9 +54,16 @@ struct Source {
 
 Source GenerateSource(const Plan& plan);
 
-// The same for some positions in Plan::kernels, so that parts of a plan can be
-// compiled in parallel. A kernel's symbol is the same in any part.
-Source GenerateSource(const Plan& plan, std::span<const int> kernels);
+// The same in two steps, so that a plan's kernels can be dealt out to several
+// units. First, the definition of one of Plan::kernels.
+struct KernelSource {
+  std::string text;
+  EntryPoint entry_point;
+};
+KernelSource GenerateKernel(const Plan& plan, int position);
+
+// The unit that holds `definitions`, the texts of any number of kernels.
+std::string TranslationUnit(const Target& target, std::string_view definitions);
 
 }  // namespace ferrite::cpu
 

@@ -121,16 +121,14 @@ TEST(GeneratorTest, SourceHoldsNoNameFromTheGraph) {
   EXPECT_THAT(GenerateSource(plan).text, Not(HasSubstr("secret")));
 }
 
-TEST(GeneratorTest, SubsetKeepsItsSymbols) {
+TEST(GeneratorTest, OneKernelIsAsInTheWhole) {
   const Plan plan =
       PlanFor("graph f(x: f32[9], y: f32[4, 4096]) { return -x, softmax(y) }");
   const Source whole = GenerateSource(plan);
-  const Source second = GenerateSource(plan, std::vector{1});
+  const KernelSource second = GenerateKernel(plan, 1);
   ASSERT_EQ(whole.entry_points.size(), 2);
-  ASSERT_EQ(second.entry_points.size(), 1);
-  EXPECT_EQ(second.entry_points[0].symbol, whole.entry_points[1].symbol);
-  EXPECT_EQ(second.entry_points[0].scratch_bytes,
-            whole.entry_points[1].scratch_bytes);
+  EXPECT_EQ(second.entry_point.symbol, whole.entry_points[1].symbol);
+  EXPECT_THAT(whole.text, HasSubstr(second.text));
   EXPECT_THAT(second.text, Not(HasSubstr(whole.entry_points[0].symbol)));
 }
 

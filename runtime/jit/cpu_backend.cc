@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <filesystem>
 #include <span>
 #include <string>
 #include <utility>
@@ -38,14 +39,29 @@ constexpr int kKernelsPerUnit = 2;
 // Each compiler takes a few hundred megabytes.
 constexpr int kMaxUnits = 8;
 
-// Deals the plan's kernels out to units that compile in parallel.
-std::vector<std::vector<int>> SplitIntoUnits(const Plan& plan, int threads) {
-  const int kernels = plan.kernels.size();
-  const int count = std::min(
-      {(kernels + kKernelsPerUnit - 1) / kKernelsPerUnit, threads, kMaxUnits});
-  std::vector<std::vector<int>> units(count);
-  for (int i = 0; i < kernels; ++i) units[i % count].push_back(i);
+// The sources of `count` units, which compile in parallel. Kernel i goes to
+// unit i % count.
+std::vector<std::string> Deal(const Target& target,
+                              std::span<const cpu::KernelSource> kernels,
+                              int count) {
+  std::vector<std::string> units(count);
+  for (size_t i = 0; i < kernels.size(); ++i)
+    units[i % count] += kernels[i].text;
+  for (std::string& unit : units) unit = cpu::TranslationUnit(target, unit);
   return units;
+}
+
+// A unit for each thread, unless the cache has the kernels in another number.
+std::vector<std::string> ChooseUnits(const Target& target,
+                                     std::span<const cpu::KernelSource> kernels,
+                                     const CxxCompiler& compiler, int threads) {
+  const int most = std::min<int>(
+      (kernels.size() + kKernelsPerUnit - 1) / kKernelsPerUnit, kMaxUnits);
+  for (int count = most; count > 0; --count) {
+    std::vector<std::string> units = Deal(target, kernels, count);
+    if (compiler.HasCached(units)) return units;
+  }
+  return Deal(target, kernels, std::min(most, threads));
 }
 
 absl::StatusOr<CxxCompiler> FindCompiler(const CompileOptions& options,
@@ -73,21 +89,26 @@ class CpuKernels : public LoadedKernels {
  public:
   absl::Status Load(const Plan& plan, const CxxCompiler& compiler) {
     FERRITE_ASSIGN_OR_RETURN(const int threads, DefaultThreads());
-    const std::vector<std::vector<int>> units = SplitIntoUnits(plan, threads);
-    std::vector<std::string> texts;
-    std::vector<std::vector<cpu::EntryPoint>> entry_points;
-    for (const std::vector<int>& unit : units) {
-      cpu::Source source = cpu::GenerateSource(plan, unit);
-      texts.push_back(std::move(source.text));
-      entry_points.push_back(std::move(source.entry_points));
-    }
-    FERRITE_ASSIGN_OR_RETURN(const CxxCompiler::Libraries libraries,
-                             compiler.Compile(texts));
+    std::vector<cpu::KernelSource> sources;
+    sources.reserve(plan.kernels.size());
+    for (int i = 0; i < plan.kernels.size(); ++i)
+      sources.push_back(cpu::GenerateKernel(plan, i));
+    FERRITE_ASSIGN_OR_RETURN(
+        const CxxCompiler::Libraries libraries,
+        compiler.Compile(ChooseUnits(plan.target, sources, compiler, threads)));
     were_cached_ = libraries.were_cached;
-    kernels_.resize(plan.kernels.size());
-    for (size_t i = 0; i < units.size(); ++i) {
-      FERRITE_RETURN_IF_ERROR(
-          Open(libraries.paths[i], units[i], entry_points[i]));
+    for (const std::filesystem::path& path : libraries.paths) {
+      void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+      if (library == nullptr) return LoaderError();
+      libraries_.emplace_back(library, dlclose);
+    }
+    for (size_t i = 0; i < sources.size(); ++i) {
+      const auto& [symbol, scratch_bytes] = sources[i].entry_point;
+      void* function =
+          dlsym(libraries_[i % libraries_.size()].get(), symbol.c_str());
+      if (function == nullptr) return LoaderError();
+      kernels_.push_back(
+          {reinterpret_cast<cpu::KernelFunction*>(function), scratch_bytes});
     }
     return absl::OkStatus();
   }
@@ -101,20 +122,6 @@ class CpuKernels : public LoadedKernels {
   }
 
  private:
-  absl::Status Open(const std::string& path, std::span<const int> kernels,
-                    std::span<const cpu::EntryPoint> entry_points) {
-    void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (library == nullptr) return LoaderError();
-    libraries_.emplace_back(library, dlclose);
-    for (size_t i = 0; i < kernels.size(); ++i) {
-      void* function = dlsym(library, entry_points[i].symbol.c_str());
-      if (function == nullptr) return LoaderError();
-      kernels_[kernels[i]] = {reinterpret_cast<cpu::KernelFunction*>(function),
-                              entry_points[i].scratch_bytes};
-    }
-    return absl::OkStatus();
-  }
-
   std::vector<std::unique_ptr<void, int (*)(void*)>> libraries_;
   std::vector<core::CpuKernel> kernels_;
   bool were_cached_ = false;

@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -158,7 +159,7 @@ absl::StatusOr<CxxCompiler::Libraries> CxxCompiler::Compile(
   Libraries libraries;
   std::vector<Unit> missing;
   for (const std::string& source : sources) {
-    std::string key = Digest(identity_ + source) + ".so";
+    std::string key = Key(source);
     const std::optional<fs::path> found = cache_.FindFile(key);
     libraries.paths.push_back(found.value_or(cache_.folder() / key));
     if (!found) missing.push_back({std::move(key), &source});
@@ -177,6 +178,16 @@ absl::StatusOr<CxxCompiler::Libraries> CxxCompiler::Compile(
   }
   FERRITE_RETURN_IF_ERROR(status);
   return libraries;
+}
+
+bool CxxCompiler::HasCached(std::span<const std::string> sources) const {
+  return std::ranges::all_of(sources, [&](const std::string& source) {
+    return cache_.FindFile(Key(source)).has_value();
+  });
+}
+
+std::string CxxCompiler::Key(const std::string& source) const {
+  return Digest(identity_ + source) + ".so";
 }
 
 std::vector<std::string> CxxCompiler::Command(

@@ -45,6 +45,9 @@ class CxxCompiler {
   // the progress. Fails with kUnavailable if the compiler is too old.
   absl::StatusOr<Libraries> Compile(std::span<const std::string> sources) const;
 
+  // Whether Compile would find all of `sources` in the cache.
+  bool HasCached(std::span<const std::string> sources) const;
+
  private:
   class Progress;
 
@@ -54,6 +57,8 @@ class CxxCompiler {
   };
 
   CxxCompiler(Cache cache, Options options, std::string identity);
+
+  std::string Key(const std::string& source) const;
 
   // The compiler with its flags, and then `arguments`.
   std::vector<std::string> Command(std::vector<std::string> arguments) const;

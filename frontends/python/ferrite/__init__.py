@@ -13,6 +13,7 @@ from ferrite._errors import Error, Unsupported
 from ferrite._export import export
 from ferrite._program import Program, load
 from ferrite._report import Fallback, Region, Report
+from ferrite._results import Results
 from ferrite._state import State
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "Program",
     "Region",
     "Report",
+    "Results",
     "State",
     "Unsupported",
     "export",

@@ -35,8 +35,8 @@ class Arrays(Protocol):
 
 
 class NumPyArrays:
-    def __init__(self, program: "_native._Program") -> None:
-        self.resolve, self.run = _native.bind(program)
+    def __init__(self, program: "_native._Program", threads: int) -> None:
+        self.resolve, self.run = _native.bind(program, threads)
 
     def adopt(self, value: Any, dtype: str) -> Any:
         if isinstance(value, np.ndarray | np.generic):

@@ -52,12 +52,13 @@ def default_threads() -> int:
 
 def describe(program: _Program, /) -> _Description: ...
 def bind(
-    program: _Program, framework: _Framework = ..., /
+    program: _Program, threads: int = 0, framework: _Framework = ..., /
 ) -> tuple[Callable[..., list[_Layout]], Callable[..., list[Any] | None]]:
     """Returns `resolve(*sizes, *inputs)` and `run(*sizes, *inputs, *outputs)`.
 
     A size of -1 is worked out from the inputs; with none such, `resolve` needs no
-    inputs. Without a framework, arrays are read through `__dlpack__`.
+    inputs. Without a framework, arrays are read through `__dlpack__`. With 0
+    threads, a call uses as many as the framework or `default_threads` says.
     `run` releases the GIL. For an output whose shape depends on data it takes a
     function `allocate(shape, strides)`, and then it returns all the outputs.
     """

@@ -66,6 +66,14 @@ def native_options(
     )
 
 
+def positive(what: str, number: int) -> int:
+    if not isinstance(number, SupportsIndex):
+        raise TypeError(f"{what} is an integer, not {number!r}")
+    if number < 1:
+        raise ValueError(f"{what} is 1 or more, not {number}")
+    return operator.index(number)
+
+
 def split_names(option: str, names: str | Iterable[str]) -> list[str]:
     """Takes a list of names, or a string with commas between them."""
     items = list(names) if isinstance(names, Iterable) else None

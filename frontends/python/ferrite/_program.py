@@ -16,11 +16,13 @@ from ferrite import _native
 from ferrite._arrays import BEYOND_NUMPY, Arrays, NumPyArrays
 from ferrite._dtypes import DTYPE_NAMES
 from ferrite._numbers import check_numbers
-from ferrite._options import Path, encode_path, native_options
+from ferrite._options import Path, encode_path, native_options, positive
+from ferrite._origin import Origin
+from ferrite._results import Results, name_results
 from ferrite._state import State
 
 _INFER_SIZE = -1
-_Call: TypeAlias = Callable[[], tuple[Any, ...]]
+_Call: TypeAlias = Callable[[], Results]
 
 
 class Program:
@@ -35,15 +37,38 @@ class Program:
         unfused: str | Iterable[str] = (),
         tuning: Path | None = None,
         fixed: Mapping[str, Any] | None = None,
+        hints: Mapping[str, int] | None = None,
+        threads: int | None = None,
     ) -> None:
         self._gpu = _gpu_number(device)
+        self._threads = 0 if threads is None else positive("'threads'", threads)
+        self._hints = tuple(
+            (name, positive(f"the hint for {name!r}", value))
+            for name, value in (hints or {}).items()
+        )
         self._options = native_options(dump_dir, unfused, tuning, 0).fixing(fixed or {})
         # The same ONNX model, imported for calls that this program refuses.
         self._others: list[Program] | None = (
             [] if encode_path(path).lower().endswith(b".onnx") else None
         )
         self._adopt(
-            _native.compile(encode_path(path), True, self._gpu, (), self._options)
+            _native.compile(
+                encode_path(path), True, self._gpu, self._hints, self._options
+            )
+        )
+        for name in dict(self._hints).keys() - self._description["sizes"]:
+            raise ValueError(
+                f"there is a hint for {name!r}, which is no size of {self}"
+            )
+        self._origin = Origin(
+            path=path,
+            device="cpu" if self._gpu < 0 else f"cuda:{self._gpu}",
+            dump_dir=dump_dir,
+            unfused=self._options.unfused,
+            tuning=tuning,
+            fixed=dict(fixed or {}),
+            hints=dict(self._hints),
+            threads=threads,
         )
         for warning in re.findall("^warning: (.*)", self.explain(), re.MULTILINE):
             warnings.warn(warning, stacklevel=3)
@@ -57,7 +82,7 @@ class Program:
             None if position < 0 else names[position]
             for position in self._description["overwrites"]
         ]
-        self._numpy = NumPyArrays(self._program)
+        self._numpy = NumPyArrays(self._program, self._threads)
         self._torch: Arrays | None = None
 
     @property
@@ -74,7 +99,7 @@ class Program:
         """Describes the kernels."""
         return self._description["summary"]
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Results:
         """Runs the graph. A size that no input reveals is given by name.
 
         The results are PyTorch tensors on a GPU, or if an input is one, and
@@ -116,9 +141,7 @@ class Program:
         made = {n: arrays.empty(_dtype(kinds[n]), *x) for n, x in chosen.items()}
         return State(made, initial)
 
-    def step(
-        self, state: Mapping[str, Any], /, *args: Any, **kwargs: Any
-    ) -> tuple[Any, ...]:
+    def step(self, state: Mapping[str, Any], /, *args: Any, **kwargs: Any) -> Results:
         """Runs the graph, and updates the arrays of `state` in place.
 
         It takes the other inputs, and returns the other outputs.
@@ -132,7 +155,7 @@ class Program:
 
     def _run(
         self, state: Mapping[str, Any], args: Sequence[Any], kwargs: Mapping[str, Any]
-    ) -> tuple[Any, ...]:
+    ) -> Results:
         try:
             call = self._prepare(state, args, kwargs)
         except (TypeError, ValueError):
@@ -175,7 +198,7 @@ class Program:
                     self._program,
                     False,
                     self._gpu,
-                    (),
+                    self._hints,
                     self._options._replace(examples=examples),
                 )
             )
@@ -220,15 +243,21 @@ class Program:
             else:
                 outputs.append(allocate if is_late else allocate(*layout))
 
-        def call() -> tuple[Any, ...]:
+        def call() -> Results:
             results = arrays.run(*sizes, *inputs.values(), *outputs) or outputs
-            return tuple(
-                x
-                for x, old in zip(results, self._overwrites, strict=True)
-                if old not in state
-            )
+            kept = [i for i, old in enumerate(self._overwrites) if old not in state]
+            names = tuple(self._description["outputs"][i][0] for i in kept)
+            return name_results(names, (results[i] for i in kept))
 
         return call
+
+    def __copy__(self) -> "Program":
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _load_again, (self._origin,)
 
     def __repr__(self) -> str:
         inputs = ", ".join(f"{name}: {kind}" for name, kind in self.inputs)
@@ -269,7 +298,7 @@ class Program:
         if self._torch is None:
             from ferrite._torch.tensors import TorchArrays
 
-            self._torch = TorchArrays(self._program, self._gpu)
+            self._torch = TorchArrays(self._program, self._gpu, self._threads)
         return self._torch
 
 
@@ -281,20 +310,34 @@ def load(
     unfused: str | Iterable[str] = (),
     tuning: Path | None = None,
     fixed: Mapping[str, Any] | None = None,
+    hints: Mapping[str, int] | None = None,
+    threads: int | None = None,
 ) -> Program:
     """Compiles a .fir, .firb or .onnx file for "cpu", "cuda" or "cuda:N".
 
     "cuda" is PyTorch's current device at this moment.
 
-    The result takes NumPy or DLPack arrays, by position or by name, and returns a
-    tuple. Calls are recorded in `dump_dir` for `ferrite replay`. It defaults to
+    The result takes NumPy or DLPack arrays, by position or by name, and returns
+    `Results`. Calls are recorded in `dump_dir` for `ferrite replay`. It defaults to
     FERRITE_DUMP_DIR, and "" records nothing. The operators named in `unfused`,
     or "all", share a kernel with no other. `fixed` makes constants of sizes, for which
-    it has integers, and of inputs, for which it has arrays.
+    it has integers, and of inputs, for which it has arrays. `hints` gives the usual
+    values of sizes that vary. A call uses at most `threads` of the CPU.
     """
     return Program(
-        path, device, dump_dir=dump_dir, unfused=unfused, tuning=tuning, fixed=fixed
+        path,
+        device,
+        dump_dir=dump_dir,
+        unfused=unfused,
+        tuning=tuning,
+        fixed=fixed,
+        hints=hints,
+        threads=threads,
     )
+
+
+def _load_again(origin: Origin) -> Program:
+    return Program(**origin.arguments())
 
 
 def _dtype(kind: str) -> str:

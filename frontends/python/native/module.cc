@@ -206,8 +206,9 @@ PyObject* BindMethod(const char* name, PyObject* self, PyObject* module_name) {
 
 PyObject* Bind(PyObject* /*module*/, PyObject* arguments) {
   PyObject* program;
+  int threads = 0;
   PyObject* description = nullptr;
-  if (!PyArg_ParseTuple(arguments, "O|O!", &program, &PyTuple_Type,
+  if (!PyArg_ParseTuple(arguments, "O|iO!", &program, &threads, &PyTuple_Type,
                         &description) ||
       ToProgram(program) == nullptr) {
     return nullptr;
@@ -219,8 +220,9 @@ PyObject* Bind(PyObject* /*module*/, PyObject* arguments) {
   }
   const Object module_name(PyUnicode_FromString(kModule));
   if (!module_name) return nullptr;
-  auto* const runner = new Runner(
-      ToProgram(program), Object(Py_NewRef(program)), std::move(framework));
+  auto* const runner =
+      new Runner(ToProgram(program), Object(Py_NewRef(program)), threads,
+                 std::move(framework));
   const Object self(PyCapsule_New(
       runner, kRunner, [](PyObject* capsule) { delete ToRunner(capsule); }));
   if (!self) {

@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "absl/base/no_destructor.h"
+#include "absl/cleanup/cleanup.h"
 #include "dlpack/dlpack.h"
 #include "ferrite/frontends/python/native/framework.h"
 #include "ferrite/frontends/python/native/objects.h"
@@ -46,6 +48,38 @@ Object ShapeAndStrides(const DLTensor& tensor) {
                                  : nullptr);
 }
 
+// One of the `idle` objects, or a new one, which belongs to a call until it
+// returns. The GIL guards the list.
+template <typename T>
+class Lease {
+ public:
+  explicit Lease(std::vector<std::unique_ptr<T>>& idle) : idle_(idle) {
+    if (idle_.empty()) idle_.push_back(std::make_unique<T>());
+    object_ = std::move(idle_.back());
+    idle_.pop_back();
+  }
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() { idle_.push_back(std::move(object_)); }
+
+  T& operator*() const { return *object_; }
+
+ private:
+  std::vector<std::unique_ptr<T>>& idle_;
+  std::unique_ptr<T> object_;
+};
+
+struct Workers {
+  std::unique_ptr<FerriteThreadPool, void (*)(FerriteThreadPool*)> pool = {
+      ferrite_thread_pool_create(), ferrite_thread_pool_destroy};
+};
+
+// All programs take turns with one pool. Only calls that overlap start more.
+std::vector<std::unique_ptr<Workers>>& IdleWorkers() {
+  static absl::NoDestructor<std::vector<std::unique_ptr<Workers>>> idle;
+  return *idle;
+}
+
 }  // namespace
 
 // What one call changes. Frames are reused, so that a call allocates nothing.
@@ -59,40 +93,20 @@ struct Runner::Frame {
   std::vector<Object> borrowed;  // whatever owns memory that the call uses
 };
 
-// A frame that belongs to one call until it returns.
-class Runner::Lease {
- public:
-  explicit Lease(Runner& runner) : idle_(runner.idle_frames_) {
-    if (idle_.empty()) idle_.push_back(std::make_unique<Frame>());
-    frame_ = std::move(idle_.back());
-    idle_.pop_back();
-  }
-  Lease(const Lease&) = delete;
-  Lease& operator=(const Lease&) = delete;
-  ~Lease() {
-    frame_->borrowed.clear();
-    idle_.push_back(std::move(frame_));
-  }
-
-  Frame& frame() const { return *frame_; }
-
- private:
-  std::vector<std::unique_ptr<Frame>>& idle_;
-  std::unique_ptr<Frame> frame_;
-};
-
-Runner::Runner(const FerriteProgram* program, Object owner,
+Runner::Runner(const FerriteProgram* program, Object owner, int threads,
                std::unique_ptr<Framework> framework)
     : owner_(std::move(owner)),
       program_(program),
       info_(*ferrite_program_info(program)),
+      threads_(threads),
       framework_(std::move(framework)) {}
 
 Runner::~Runner() = default;
 
 Object Runner::Resolve(std::span<PyObject* const> arguments) {
-  const Lease lease(*this);
-  Frame& frame = lease.frame();
+  const Lease lease(idle_frames_);
+  Frame& frame = *lease;
+  const absl::Cleanup give_back = [&] { frame.borrowed.clear(); };
   FerriteCall call = FERRITE_CALL_INIT;
   FerriteLayout layout;
   const int inputs =
@@ -116,11 +130,14 @@ Object Runner::Resolve(std::span<PyObject* const> arguments) {
 }
 
 Object Runner::Run(std::span<PyObject* const> arguments) {
-  const Lease lease(*this);
-  Frame& frame = lease.frame();
+  const Lease lease(idle_frames_);
+  Frame& frame = *lease;
+  const absl::Cleanup give_back = [&] { frame.borrowed.clear(); };
   FerriteCall call = FERRITE_CALL_INIT;
   if (!Bind(arguments, info_.input_count, info_.output_count, frame, call))
     return nullptr;
+  const Lease workers(IdleWorkers());
+  call.pool = (*workers).pool.get();
   if (framework_) {
     FerriteLayout layout;
     if (!framework_->Lend(info_.device, call) ||
@@ -137,6 +154,7 @@ Object Runner::Run(std::span<PyObject* const> arguments) {
       return nullptr;
     }
   }
+  if (threads_ > 0) call.threads = threads_;
   SignalWatch signals;
   call.interrupt = signals.interrupt();
   // Nothing in Python asks the context before it reads a GPU's results.

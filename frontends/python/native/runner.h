@@ -17,9 +17,9 @@ namespace ferrite::python {
 class Runner {
  public:
   // `owner` keeps `program` alive. Without a framework, tensors are read
-  // through
-  // `__dlpack__`, and the threads and the workspace are Ferrite's own.
-  Runner(const FerriteProgram* program, Object owner,
+  // through `__dlpack__`, and the threads and the workspace are Ferrite's own.
+  // `threads` is the most that a call uses, or 0 for the default.
+  Runner(const FerriteProgram* program, Object owner, int threads,
          std::unique_ptr<Framework> framework);
   ~Runner();
 
@@ -35,7 +35,6 @@ class Runner {
 
  private:
   struct Frame;
-  class Lease;
 
   bool Bind(std::span<PyObject* const> arguments, int input_count,
             int output_count, Frame& frame, FerriteCall& call) const;
@@ -48,6 +47,7 @@ class Runner {
   Object owner_;
   const FerriteProgram* program_;
   const FerriteProgramInfo& info_;
+  int threads_;
   std::unique_ptr<Framework> framework_;
   std::vector<std::unique_ptr<Frame>> idle_frames_;  // guarded by the GIL
 };

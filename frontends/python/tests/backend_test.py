@@ -126,6 +126,14 @@ def test_a_missing_compiler_is_named(compiled, monkeypatch, tmp_path):
     assert isinstance(caught.value.inner_exception, ferrite.Error)
 
 
+def test_regions_show_in_a_profile():
+    function, x = torch.compile(lambda x: x.sin() + 1, backend="ferrite"), torch.ones(3)
+    function(x)
+    with torch.profiler.profile() as profile:
+        function(x)
+    assert "ferrite::sin,add" in [event.name for event in profile.events()]
+
+
 def test_many_threads_share_one_program(compiled):
     subject = compiled(lambda x: x - x.mean())
     inputs = list(torch.randn(16, 200_000))

@@ -88,6 +88,7 @@ def test_derived_size(path):
     [
         (Lambda(lambda x: x.erfinv() + torch.linalg.inv(x)), "erfinv.*inv_ex"),
         (nn.BatchNorm1d(2), "is it in training mode"),
+        (nn.Dropout(), r"if that is dropout, call eval\(\)"),
         (Lambda(lambda x: (x, 3)), "the result 3"),
     ],
 )

@@ -1,6 +1,8 @@
 """ferrite.load."""
 
 import math
+import pickle
+import subprocess
 import sys
 import threading
 
@@ -8,6 +10,7 @@ import ferrite
 import numpy as np
 import pytest
 import torch
+from torch.utils._pytree import tree_map
 
 AFFINE = """
 graph affine(x: f32[rows, 4], "the scale": f32[], extra: size) {
@@ -70,8 +73,73 @@ def test_by_position_and_by_name(affine):
         "dlpack",
     ],
 )
-def test_any_form_of_array(affine, x):
-    np.testing.assert_array_equal(affine(x, 2, extra=0)[0], 2 * X)
+@pytest.mark.parametrize(
+    "scale", [2, torch.tensor(2.0)], ids=["alone", "with a tensor"]
+)
+def test_any_form_of_array(affine, x, scale):
+    np.testing.assert_array_equal(affine(x, scale, extra=0)[0], 2 * X)
+
+
+def test_results_by_name(load):
+    program = load('graph f(x: i32[2]) { return less: x - 1, "/a:0": -x }')
+    results = program([1, 2])
+    assert results.less is results["less"] is results[0]
+    assert pickle.loads(pickle.dumps(results))["/a:0"].tolist() == [-1, -2]
+    assert tree_map(sum, results)["/a:0"] == -3
+    with pytest.raises(KeyError, match="not one of the outputs"):
+        results["more"]
+
+
+def test_hints(tmp_path):
+    path = tmp_path / "f.fir"
+    path.write_text("graph f(x: f32[n, m]) { return sum(x, axis=1) }")
+    program = ferrite.load(path, hints={"n": 2, "m": 1_000_003})
+    assert program.explain() != ferrite.load(path).explain()
+    assert program(X)[0].tolist() == [6, 22, 38]
+    with pytest.raises(ValueError, match="'k', which is no size"):
+        ferrite.load(path, hints={"k": 2})
+    with pytest.raises(ValueError, match="the hint for 'n' is 1 or more"):
+        ferrite.load(path, hints={"n": -2})
+
+
+def test_programs_share_their_threads(tmp_path):
+    path = tmp_path / "f.fir"
+    path.write_text("graph f(x: f32[n]) { return exp(x) }")
+    code = """if True:
+        import ferrite, numpy, os, sys
+        before, programs = len(os.listdir("/proc/self/task")), []
+        for threads in 1, 3, 3, 2:
+            programs.append(ferrite.load(sys.argv[1], threads=threads))
+            programs[-1](numpy.ones(1 << 20, "f"))
+            print(len(os.listdir("/proc/self/task")) - before)
+    """
+    shown = subprocess.check_output([sys.executable, "-c", code, path], text=True)
+    assert shown.split() == ["0", "2", "2", "2"]
+
+
+def test_another_thread_count_compiles_nothing(tmp_path, monkeypatch):
+    path = tmp_path / "f.fir"
+    path.write_text("""graph f(x: f32[9, 8], y: f32[8, 7], z: f32[7, 6], w: f32[6, 5]) {
+        return matmul(matmul(matmul(x, y), z), w) }""")
+    monkeypatch.setenv("FERRITE_CACHE_DIR", str(tmp_path))
+    for threads in "21":
+        monkeypatch.setenv("FERRITE_NUM_THREADS", threads)
+        ferrite.load(path)
+        assert len(list(tmp_path.rglob("*.so"))) == 2
+
+
+def test_a_pickle_loads_the_same_file_again(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path, k = tmp_path / "f.fir", np.array(2, np.int32)
+    path.write_text("graph f(x: i32[n], k: i32[]) { return x * k }")
+    program = ferrite.load("f.fir", fixed={"k": k})
+    k += 1
+    monkeypatch.chdir("/")
+    saved = pickle.dumps(program)
+    assert pickle.loads(saved)([1, 2])[0].tolist() == [2, 4]
+    path.write_text("graph f(x: i32[n], k: i32[]) { return x // k }")
+    with pytest.raises(ferrite.Error, match="has changed"):
+        pickle.loads(saved)
 
 
 def test_tensors_give_tensors(load, device):

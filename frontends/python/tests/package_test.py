@@ -1,5 +1,6 @@
 """The installed package, from new processes."""
 
+import importlib.metadata
 import re
 import shutil
 import subprocess
@@ -46,6 +47,14 @@ def test_the_command_takes_a_region(compiled, tmp_path):
     script = shutil.which("ferrite")
     command = [script] if script else [sys.executable, "-m", "ferrite"]
     assert "softmax" in output(*command, "explain", graph)
+
+
+def test_every_part_has_one_version():
+    version = importlib.metadata.version("ferrite-compiler")
+    assert (
+        output(sys.executable, "-m", "ferrite", "--version") == f"ferrite {version}\n"
+    )
+    assert f'version = "{version}"' in (ROOT / "MODULE.bazel").read_text()
 
 
 @pytest.mark.parametrize("binary", ["_native.abi3.so", "bin/ferrite"])

@@ -38,6 +38,17 @@ def test_forced_operators_are_left_to_pytorch(names, left, regions):
     assert f"left to PyTorch: {left[0]}: force_fallback asks for it" in str(report)
 
 
+def test_a_function_that_pytorch_writes_out_can_be_forced():
+    reports = []
+    options = {"force_fallback": "linear", "report": reports.append}
+    model = torch.nn.Sequential(torch.nn.Linear(8, 4), torch.nn.GELU())
+    x = torch.randn(2, 3, 8)
+    with torch.no_grad():
+        got = torch.compile(model, backend="ferrite", options=options)(x)
+        torch.testing.assert_close(got, model(x))
+    assert [fallback.operator for fallback in reports[0].fallbacks] == ["aten.addmm"]
+
+
 def test_an_unknown_forced_operator_warns():
     with pytest.warns(UserWarning, match="no operator 'aten.frob'"):
         assert report_with("frob").fallbacks == ()

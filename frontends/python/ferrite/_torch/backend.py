@@ -40,6 +40,9 @@ _MODES = {
     "max-autotune-no-cudagraphs": 10,
 }
 
+# What a loss in chunks takes the place of.
+_LOSSES = "aten.linear", "aten.matmul", "aten.cross_entropy_loss"
+
 
 @dataclass(frozen=True)
 class _Options:
@@ -63,7 +66,8 @@ def compile_graph(
     parsed = _parse_options({"tune_seconds": _MODES[mode], **(options or {})})
     forced = ForcedOperators(parsed.force_fallback)
     keep_attention_whole(module, forced)
-    chunk_losses(module)
+    if not any(name in forced for name in _LOSSES):
+        chunk_losses(module)
     in_tf32 = tf32.allowed_operators()
 
     def compiler(kind: str, aten: fx.GraphModule, _: object) -> Callable[..., Any]:

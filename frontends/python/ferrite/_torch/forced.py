@@ -1,11 +1,14 @@
 """The operators that the user wants left to PyTorch."""
 
+import re
 import warnings
 from collections.abc import Iterable
 
 import torch
+from torch import fx
 
 from ferrite._options import split_names
+from ferrite._torch.nodes import is_view, operator_name
 
 
 class ForcedOperators:
@@ -23,3 +26,14 @@ class ForcedOperators:
 
     def __contains__(self, name: object) -> bool:
         return self._all or name in self._names
+
+    def covers(self, node: fx.Node) -> bool:
+        """Whether the node is named, or does the work of a function that is.
+
+        PyTorch writes some out before a backend sees them, as `linear` by `addmm`.
+        """
+        if operator_name(node) in self:
+            return True
+        sources = node.meta.get("source_fn_stack") or ()
+        called = (re.sub(r"_\d+$", "", name) for name, _ in sources[-1:])
+        return not is_view(node) and any(f"aten.{name}" in self for name in called)

@@ -5,7 +5,7 @@ then makes the two graphs. Random operations need care first.
 """
 
 import math
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -18,6 +18,7 @@ from torch._ops import OpOverload
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.utils.checkpoint import CheckpointPolicy
 
+from ferrite._torch.forced import ForcedOperators
 from ferrite._torch.keys import draws
 from ferrite._torch.nodes import fake, overload
 from ferrite._torch.saving import mark_saved
@@ -26,7 +27,7 @@ _MARK = "ferrite_draw"
 _SPLIT = "aten._log_softmax", "aten._native_batch_norm_legit_functional"
 
 
-def decompositions(forced: Container[str]) -> dict[OpOverload, Callable[..., Any]]:
+def decompositions(forced: ForcedOperators) -> dict[OpOverload, Callable[..., Any]]:
     """For a graph that will have a backward pass.
 
     Whole, these would have their results saved. In pieces they need only their
@@ -37,7 +38,7 @@ def decompositions(forced: Container[str]) -> dict[OpOverload, Callable[..., Any
 
 
 def cut(
-    forced: Container[str], joint: fx.GraphModule, *args: Any, **kwargs: Any
+    forced: ForcedOperators, joint: fx.GraphModule, *args: Any, **kwargs: Any
 ) -> Any:
     has_checkpoints = any("recompute" in node.meta for node in joint.graph.nodes)
     _save_draws(joint.graph, forced)
@@ -51,7 +52,7 @@ def cut(
         return min_cut_rematerialization_partition(joint, *args, **kwargs)
 
 
-def _save_draws(graph: fx.Graph, forced: Container[str]) -> None:
+def _save_draws(graph: fx.Graph, forced: ForcedOperators) -> None:
     """Has a checkpoint keep its random values, which only PyTorch could draw again."""
     for node in draws(graph, forced):
         if node.meta.pop("recompute", None) is not None:

@@ -4,12 +4,13 @@ So `torch.manual_seed` repeats a run, though its values are not those of eager.
 """
 
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor, fx
 from torch.utils._pytree import tree_leaves
 
+from ferrite._torch.forced import ForcedOperators
 from ferrite._torch.nodes import operator_name
 from ferrite._torch.rules import randoms
 
@@ -20,7 +21,7 @@ KEY = "ferrite_key"
 _KEY_RANGE = (-(2**63), 2**63 - 1)
 
 
-def add_keys(graph: fx.Graph, forced: Container[str]) -> None:
+def add_keys(graph: fx.Graph, forced: ForcedOperators) -> None:
     """Adds one draw for each device, ahead of all that the graph computes."""
     users: dict[torch.device, list[fx.Node]] = defaultdict(list)
     for node in draws(graph, forced):
@@ -43,12 +44,21 @@ def add_keys(graph: fx.Graph, forced: Container[str]) -> None:
                 node.meta[KEY] = key
 
 
-def draws(graph: fx.Graph, forced: Container[str]) -> Iterator[fx.Node]:
+def draws(graph: fx.Graph, forced: ForcedOperators) -> Iterator[fx.Node]:
     """The random operations that Ferrite computes."""
     for node in graph.nodes:
-        name = operator_name(node)
-        if name in randoms.RULES and name not in forced and _uses_default(node):
+        is_random = operator_name(node) in randoms.RULES
+        if is_random and not forced.covers(node) and _uses_default(node):
             yield node
+
+
+def why_keyless(node: fx.Node, runs_here: bool) -> str:
+    """Says why a random operation was given no key."""
+    if not runs_here:
+        return "it draws random numbers; if that is dropout, call eval() on the model"
+    if _uses_default(node):
+        return "it draws random numbers within a branch or a loop"
+    return "it has a generator of its own, or is complex"
 
 
 def _result(node: fx.Node) -> Tensor:

@@ -30,6 +30,5 @@ def suits_pytorch(node: fx.Node) -> bool:
     if name in triangular.DEFINITIONS:
         matrix: Any = fx.map_arg(node.args, fake)[name == "aten.triangular_solve"]
         return not statically_known_true(matrix.shape[-1] <= _LARGEST_INVERTED)
-    # Ferrite's loop over the groups would wait for a GPU at each.
-    waits = name == grouped.NAME and fake(node).is_cuda
-    return waits or name in _ALWAYS
+    # On a GPU, PyTorch's kernel copies no rows, and does not wait for the offsets.
+    return name in _ALWAYS or (name == grouped.NAME and fake(node).is_cuda)

@@ -15,9 +15,12 @@ from ferrite._report import Region
 from ferrite._torch.mutations import storages
 from ferrite._torch.partition import Stage
 from ferrite._torch.printer import PrintedRegion, SizeArgument, print_region
+from ferrite._torch.profiling import profiled
 from ferrite._torch.sizes import Sizes
 from ferrite._torch.tensors import framework
 from ferrite._torch.translate import Role, Translation
+
+_MOST_NAMED = 6  # operators, in a profile
 
 
 @dataclass(frozen=True)
@@ -120,7 +123,7 @@ def compile_regions(
         finally:  # Only this thread hears of Ctrl-C, or of another region's failure.
             abandoned.set()
     runs = {
-        key: _native.bind(programs[key], framework(region.device))[1]
+        key: _native.bind(programs[key], 0, framework(region.device))[1]
         for key, region in distinct.items()
     }
 
@@ -134,11 +137,16 @@ def compile_regions(
             region.text,
         )
         sizes = [by_name[name] for name in description["sizes"]]
-        return CompiledRegion(
-            runs[_key(region)], sizes, description["depends_on_data"], report
-        )
+        run = profiled(_title(region.operators), runs[_key(region)])
+        return CompiledRegion(run, sizes, description["depends_on_data"], report)
 
     return [compiled(region) for region in regions]
+
+
+def _title(operators: Sequence[str]) -> str:
+    names = list(dict.fromkeys(name.rpartition(".")[2] for name in operators))
+    more = ["..."] * (len(names) > _MOST_NAMED)
+    return ",".join(names[:_MOST_NAMED] + more)
 
 
 _Key = tuple[str, torch.device, tuple[tuple[str, int], ...]]

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ferrite import _native
+from ferrite._torch.profiling import profiled
 
 Allocator: TypeAlias = Callable[[tuple[int, ...], tuple[int, ...], torch.dtype], Tensor]
 
@@ -64,14 +65,20 @@ def scalar_on(x: Tensor, device: torch.device) -> Tensor:
 class TorchArrays:
     """Tensors as the inputs and outputs of a `ferrite.Program`."""
 
-    def __init__(self, program: "_native._Program", gpu: int) -> None:
+    def __init__(self, program: "_native._Program", gpu: int, threads: int) -> None:
         self._device = torch.device("cpu" if gpu < 0 else f"cuda:{gpu}")
         self._allocate = allocator(self._device)
-        self.resolve, self.run = _native.bind(program, framework(self._device))
+        self.resolve, run = _native.bind(program, threads, framework(self._device))
+        self.run = profiled(_native.describe(program)["name"], run)
 
     def adopt(self, value: Any, dtype: str) -> Tensor:
         if isinstance(value, Tensor):
             x = value.resolve_neg().resolve_conj()
+        elif isinstance(value, np.ndarray | np.generic):
+            # PyTorch takes no other byte order or stride, and no read-only memory.
+            array = np.require(value, value.dtype.newbyteorder("="), "AW")
+            is_reversed = any(stride < 0 for stride in array.strides)
+            x = torch.from_numpy(array.copy() if is_reversed else array)
         elif hasattr(value, "__dlpack__"):
             x = torch.asarray(value)
         else:

@@ -144,12 +144,12 @@ class _Translator:
         is_known = takes_functions or isinstance(node.target, OpOverload)
         if not is_known or not tensors_in(fake(node)):
             raise Unsupported("no translation")
-        if operator_name(node) in self._forced:
+        if self._forced.covers(node):
             raise Unsupported(FORCED)
         if self._pytorch is PyTorch.WELCOME and suits_pytorch(node):
             raise Unsupported("PyTorch has a kernel made for it")
         if operator_name(node) in randoms.RULES and keys.KEY not in node.meta:
-            raise Unsupported("it has a generator of its own, or is complex")
+            raise Unsupported(keys.why_keyless(node, self._runs_here))
         if any(n.op != "get_attr" and fake(n) is None for n in node.all_input_nodes):
             raise Unsupported("an operand's type is unknown")
         self._check_conjugates(node)
