@@ -51,7 +51,17 @@ const Case kImplicitGemms[] = {
      "return conv(x, w, stride=5), conv(v, k, padding=1, dilation=[1, 1, 2])",
      "GEMM",
      {{{"n", 333}}, {{"n", 10}}}},
-    // A GPU adds channels of zeros.
+    // A GPU takes a row of taps for channels, in a gradient of weights too.
+    {"x: bf16[n, h, w, 3], k: bf16[16, 3, 7, 7], v: bf16[8, 3, 2, 3]",
+     "y = permute(x, [0, 3, 1, 2]) return conv(y, k, stride=2, padding=3), "
+     "conv(pad(y, 1, [0, 0, 1, 2], [0, 0, 0, 2]), v, dilation=2, padding=1)",
+     "GEMM",
+     {{{"n", 2}, {"h", 9}, {"w", 14}}, {{"n", 1}, {"h", 1}, {"w", 1}}}},
+    {"x: f16[3, n, 64, 62], g: f16[16, n, 32, 31]",
+     "return conv(x, g, dilation=2, padding=3, padding_after=2)",
+     "GEMM",
+     {{{"n", 2}}, {{"n", 0}}}},
+    // It adds channels of zeros.
     {"x: f16[n, 3, h, w], k: f16[16, 3, 5, 5], v: f16[9, 3, 2, 2]",
      "return conv(x, k, stride=2, padding=2), conv(pad(x, 1, [0, 0, 1, 0], [0, "
      "0, 0, 1]), v)",
@@ -116,6 +126,13 @@ return conv(permute(x, [0, 3, 1, 2]), w, groups=4, padding=1))",
 };
 
 const Case kTransposed[] = {
+    // The phases are written straight to the output.
+    {"x: bf16[n, 16, 5, 6], k: bf16[16, 8, 3, 3], v: bf16[16, 8, 1, 1]",
+     "y = conv_transpose(x, k, stride=2, padding=1, output_padding=1) "
+     "return y order [0, 2, 3, 1], sum(y), y, conv_transpose(x, v, stride=2, "
+     "output_padding=1)",
+     "GEMM",
+     {{{"n", 2}}, {{"n", 0}}}},
     {"x: f32[1, 4, n], w: f32[4, 5, 4]",
      "return conv_transpose(x, w, stride=3, padding=1)",
      "",

@@ -1,7 +1,7 @@
 // Goes through the blocks of keys that a tile of queries sees.
 //
-// Every warp that has a part in the tile finds them for itself, so none waits
-// for another.
+// Every warpgroup that has a part in the tile finds them for itself, so none
+// waits for another.
 
 #ifndef FERRITE_CODEGEN_GPU_DEVICE_KEY_WALK_H_
 #define FERRITE_CODEGEN_GPU_DEVICE_KEY_WALK_H_
@@ -10,6 +10,7 @@
 #include "ferrite/codegen_gpu/device/gemm.h"
 #include "ferrite/codegen_gpu/device/machine.h"
 #include "ferrite/codegen_gpu/device/pack.h"
+#include "ferrite/codegen_gpu/device/pipeline_machine.h"
 #include "ferrite/codegen_gpu/device/reduce.h"
 #include "ferrite/codegen_gpu/device/types.h"
 
@@ -69,8 +70,10 @@ struct RowTile {
   Index own_steps = steps;
 };
 
-// The tile has kRows, and a step has kKeys. The whole warp must take part.
-template <int kRows, int kKeys, typename Mask, typename Index>
+// The tile has kRows, and a step has kKeys. The whole warp must take part. If
+// kIsShared, so must the warpgroup, whose warps each classify a block of rows.
+template <int kRows, int kKeys, typename Mask, typename Index,
+          bool kIsShared = false>
 class KeyWalk {
  public:
   FERRITE_INLINE KeyWalk(const Mask& mask, const RowTile<Index>& tile)
@@ -149,28 +152,50 @@ class KeyWalk {
 
   // The flags of the steps from `first` on.
   FERRITE_INLINE U32 Classify(Index first) const {
+    constexpr int kBlocks = kRows / kMaskBlock;
+    U32 flags = 0;
+    const auto add = [&](int block, U32 found) {
+      flags |= found % (1 << kLanes) << kSeen;
+      if (block * kMaskBlock == tile_.first) flags |= found << kOwn;
+    };
+    if constexpr (kIsShared) {
+      static_assert(kBlocks * kWarp == kWarpgroupThreads);
+      FERRITE_SHARED U16 exchange[kBlocks][kBlocks][kWarp];
+      auto& found = exchange[ThreadIndex() / kWarpgroupThreads];
+      const int own = ThreadIndex() / kWarp % kBlocks,
+                lane = ThreadIndex() % kWarp;
+      found[own][lane] = ClassifyRows(tile_.top + own * kMaskBlock, first);
+      WarpgroupBarrier();
+      FERRITE_UNROLL
+      for (int block = 0; block < kBlocks; ++block)
+        add(block, found[block][lane]);
+      WarpgroupBarrier();
+    } else {
+      FERRITE_NO_UNROLL
+      for (int block = 0; block < kBlocks; ++block)
+        add(block, ClassifyRows(tile_.top + block * kMaskBlock, first));
+    }
+    return Isolate(flags);
+  }
+
+  // For the block of rows from `top`: a byte for the steps that it sees, and
+  // then one for those that it does not see whole.
+  FERRITE_INLINE U32 ClassifyRows(Index top, Index first) const {
     constexpr int kPerStep = kKeys / kMaskBlock;
     const Index blocks =
         Smaller(tile_.steps * kPerStep,
                 (tile_.extents.k + kMaskBlock - 1) / kMaskBlock);
-    U32 flags = 0;
-    FERRITE_NO_UNROLL
-    for (int row = 0; row < kRows; row += kMaskBlock) {
-      const LaneRange<kLanes, Index> live = {0,
-                                             Isolate(blocks - first * kPerStep),
-                                             tile_.top + row < tile_.extents.m};
-      const auto kinds = mask_.kinds.code(
-          tile_.batch, (tile_.top + row) / kMaskBlock, first * kPerStep, live);
-      U32 seen = 0, partial = 0;
-      FERRITE_UNROLL
-      for (int i = 0; i < kLanes; ++i) {
-        seen |= U32{live[i] && kinds[i] != kHiddenBlock} << i / kPerStep;
-        partial |= U32{kinds[i] != kFullBlock} << i / kPerStep;
-      }
-      flags |= seen << kSeen;
-      if (row == tile_.first) flags |= seen << kOwn | partial << kPartial;
+    const LaneRange<kLanes, Index> live = {
+        0, Isolate(blocks - first * kPerStep), top < tile_.extents.m};
+    const auto kinds =
+        mask_.kinds.code(tile_.batch, top / kMaskBlock, first * kPerStep, live);
+    U32 seen = 0, partial = 0;
+    FERRITE_UNROLL
+    for (int i = 0; i < kLanes; ++i) {
+      seen |= U32{live[i] && kinds[i] != kHiddenBlock} << i / kPerStep;
+      partial |= U32{kinds[i] != kFullBlock} << i / kPerStep;
     }
-    return Isolate(flags);
+    return seen | partial << kLanes;
   }
 
   const Mask& mask_;

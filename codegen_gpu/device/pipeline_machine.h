@@ -70,6 +70,11 @@ FERRITE_INLINE void WaitForPhase(U64* barrier, U32 parity) {
       : "memory");
 }
 
+// Waits for all threads of the warpgroup.
+FERRITE_INLINE void WarpgroupBarrier() {
+  asm volatile("bar.sync %0, 128;" ::"r"(1 + ThreadIndex() / 128) : "memory");
+}
+
 // Starts to copy one box of `map` to all kBlocks of the cluster, each of which
 // counts its bytes at `barrier`. `origin` is in units of 16 bytes.
 template <int kBlocks>

@@ -59,7 +59,8 @@ class PipelinedAttention {
     using QueryRing = Ring<kQueryStages, QueryTile::kBytes, kSupply>;
     using KeyRing = Ring<kBlock.stages, KeyTile::kBytes, kSupply>;
     using ValueRing = Ring<kBlock.stages, ValueTile::kBytes, kSupply>;
-    using Walk = KeyWalk<kBlock.m, kBlock.k, Mask, Index>;
+    using SuppliersWalk = KeyWalk<kBlock.m, kBlock.k, Mask, Index>;
+    using Walk = KeyWalk<kBlock.m, kBlock.k, Mask, Index, kWarpgroups == 4>;
     U8* const memory = AlignedSharedMemory();
     auto* const barriers = reinterpret_cast<U64*>(
         memory + QueryRing::kBytes + KeyRing::kBytes + ValueRing::kBytes);
@@ -77,7 +78,7 @@ class PipelinedAttention {
                          {top, extents_.m}, features_);
       });
       FERRITE_NO_UNROLL
-      for (Walk walk(mask, {extents_, sight.batch, top, steps});
+      for (SuppliersWalk walk(mask, {extents_, sight.batch, top, steps});
            !walk.is_done(); walk.Next()) {
         const Stretch<Index> block = {walk.key(), extents_.k};
         key_ring.Fill([&] {

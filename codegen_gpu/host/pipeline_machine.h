@@ -50,6 +50,16 @@ inline void WaitForPhase(U64* barrier, U32 parity) {
   running = self;
 }
 
+inline void WarpgroupBarrier() {
+  constexpr int kMostInBlock = 8, kMostBlocks = 8;
+  static U64 barriers[kMostBlocks][kMostInBlock];
+  U64* const barrier = &barriers[running->rank][ThreadIndex() / 128];
+  if (BarrierState::At(barrier).count == 0) MakeBarrier(barrier, 128);
+  const U32 parity = BarrierState::At(barrier).phase;
+  Arrive(barrier);
+  WaitForPhase(barrier, parity);
+}
+
 template <int kBlocks>
 void StartBoxCopy(void* to, const TensorMap& map, int along, int line,
                   int origin, U64* barrier) {

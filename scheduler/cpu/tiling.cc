@@ -231,6 +231,7 @@ const KernelRules kCpuKernelRules = {
     .keeps_loads = false,
     .usual_element_bytes = 4,
     .longest_unrolled_row = 0,
+    .least_transposed_points = 0,
     .row_bands = kRowBands,
     .sort_tile_words = 1 << 15,
     .sort_thread_words = 1 << 15,

@@ -34,10 +34,12 @@ Nest FlattenGemm(const Nest& nest, std::span<const Buffer> buffers,
     return buffers[nest.body[access.value].buffer].kind ==
            Buffer::Kind::kConstant;
   });
-  // A masked operand is a convolution's input, which is too large to lay out
-  // anew.
+  // An operand whose mask differs from row to row is a convolution's input,
+  // which is too large to lay out anew.
+  const std::vector<LoopSet> depends = Dependences(nest);
   for (AccessPattern& access : accesses) {
-    if (nest.body[access.value].mask != kNone &&
+    const int mask = nest.body[access.value].mask;
+    if (mask != kNone && (depends[mask] & ~nest.loops.reduced_set()) != 0 &&
         context.gemm_rules->needs_direct_loads)
       access.bytes *= 1e6;
   }

@@ -85,7 +85,11 @@ GemmTiling TileGpuAttention(const AttentionKernel& kernel,
         head == kRows && problem.m > 2 * kRows && IsAllByTma(kernel);
     const GemmTile tile = is_narrow ? GemmTile{4 * kRows, n, kRows}
                                     : GemmTile{2 * kRows, n, 2 * kRows};
-    return Pipelined(kernel, tile, head == kRows ? 4 : 2, features, target);
+    // The supplier must be far enough ahead to classify the next tile's blocks.
+    const int stages = is_narrow && kernel.Has(Role::kBlockKinds) ? 8
+                       : head == kRows                            ? 4
+                                                                  : 2;
+    return Pipelined(kernel, tile, stages, features, target);
   }
   if (!is_large || tiling.shared_bytes > target.shared_bytes)
     tiling = Plain(1, n, features, problem.element_bytes);

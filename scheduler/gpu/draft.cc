@@ -171,6 +171,11 @@ void GpuDraft::ChooseLanes(bool may_peel) {
     std::erase_if(runs, [](const Run& run) { return run.access->shifts; });
     tiling.peel = find_peel();
   }
+  // In a loop of a vector or two, to find an element's place takes longer than
+  // to collect the loads lane by lane.
+  if (!request.loops.has_reduced() && typical <= 2 * lanes &&
+      AlignedLanes(runs, lanes, typical) == 1)
+    std::erase_if(runs, [](const Run& run) { return !run.access->is_store; });
   if (!tiling.peel) lanes = AlignedLanes(runs, lanes, typical);
   tiling.lanes =
       request.has_groups ? std::clamp(lanes, extent / kGpuWarp, extent) : lanes;

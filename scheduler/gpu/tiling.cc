@@ -193,6 +193,7 @@ const KernelRules kGpuKernelRules = {
     .keeps_loads = true,
     .usual_element_bytes = 2,
     .longest_unrolled_row = 64,
+    .least_transposed_points = 32,
     .row_bands = kRowBands,
     .sort_tile_words = 2048,
     .sort_thread_words = 8,

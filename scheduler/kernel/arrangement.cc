@@ -102,7 +102,10 @@ class Chooser {
 
   bool CanCross(int vector, int cross) const {
     if (cross == vector || loops_.is_reduced(vector)) return false;
-    if (!loops_.has_reduced()) return true;
+    if (!loops_.has_reduced()) {
+      return context_.Count(ExtentsOf(loops_, Only(vector) | Only(cross))) >=
+             context_.kernel_rules->least_transposed_points;
+    }
     const std::optional<int64_t> row = context_.Bound(loops_.extents[cross]);
     if (loops_.reduced_set() != Only(cross) || !row) return false;
     return *row <= kMaxTransposedRow ||

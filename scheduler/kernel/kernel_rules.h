@@ -101,6 +101,8 @@ struct KernelRules {
   int usual_element_bytes;
   // The longest reduced loop that a thread may go through unrolled, or 0.
   int64_t longest_unrolled_row;
+  // Two parallel loops with fewer points cannot be transposed.
+  int64_t least_transposed_points;
   // Rows of a symbolic length get a strategy for each of these bands, and one
   // beyond them.
   std::span<const RowBand> row_bands;

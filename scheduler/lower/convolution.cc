@@ -26,13 +26,18 @@ std::optional<Convolution> AsConvolution(const Node& dot, const Graph& graph) {
   if (patches != graph.type(dot.operands[0]).shape) return std::nullopt;
   const Value padded = slide->operands[0];
   const Node& pad = graph.nodes[padded.node];
-  return Convolution{
-      pad.primitive == Primitive::kPad ? pad.operands[0] : padded,
-      padded,
-      slide,
-      filters[1],
-      filters[2],
-      filters[3]};
+  const auto keeps = [&](int axis) {
+    return graph.type(pad.operands[0]).shape[axis] ==
+           pad.results[0].shape[axis];
+  };
+  const bool is_border =
+      pad.primitive == Primitive::kPad && keeps(0) && keeps(kChannelAxis);
+  return Convolution{is_border ? pad.operands[0] : padded,
+                     padded,
+                     slide,
+                     filters[1],
+                     filters[2],
+                     filters[3]};
 }
 
 }  // namespace ferrite

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <utility>
 #include <variant>
@@ -22,13 +23,13 @@
 #include "ferrite/scheduler/gemm/gemm_rules.h"
 #include "ferrite/scheduler/lower/convolution.h"
 #include "ferrite/scheduler/lower/image_layout.h"
+#include "ferrite/scheduler/lower/window_rows.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/options.h"
+#include "ferrite/scheduler/target.h"
 
 namespace ferrite {
 namespace {
-
-constexpr int kInputAxis = 3;  // of the operands of a convolution's dot
 
 // The number that `value` is all over, if it is a constant one.
 std::optional<double> NumberOf(const Graph& graph, Value value) {
@@ -89,14 +90,28 @@ Value PadCodes(Builder& builder, const Node& pad, const Dequantized& parts) {
                      : centered;
 }
 
-// How many channels of zeros `dot` should get.
-int64_t CountMissingChannels(const Graph& graph, const Node& dot,
-                             const ScheduleContext& context) {
-  const std::optional<Convolution> conv = AsConvolution(dot, graph);
-  if (!conv || conv->groups != 1 || !conv->inputs.is_constant()) return 0;
+// True if `dot` sums each whole window, as the operator `conv` does.
+bool SumsWindows(const Node& dot, const Convolution& conv, const Graph& graph) {
+  const auto& kernel = conv.slide->Get<Shape>("kernel");
+  Shape filters = {1, conv.groups, conv.outputs, conv.inputs};
+  filters.resize(filters.size() + kernel.size(), 1);
+  std::vector<int> axes = {kInputAxis};
+  for (const Expr& taps : kernel) {
+    axes.push_back(filters.size());
+    filters.push_back(taps);
+  }
+  return dot.GetAxes("axes") == axes &&
+         graph.type(dot.operands[1]).shape == filters;
+}
+
+// The convolution, if a GPU's tensor cores will run it.
+std::optional<Convolution> OnTensorCores(const Graph& graph, const Node& dot,
+                                         const ScheduleContext& context) {
+  std::optional<Convolution> conv = AsConvolution(dot, graph);
+  if (!conv || !context.gemm_rules->needs_direct_loads) return std::nullopt;
   const DType type = graph.type(conv->image).dtype;
   const int64_t lanes = context.target.vector_bytes / ByteSize(type);
-  // A window whose rows are whole vectors needs none, as in a vision
+  // A window whose rows are whole vectors needs nothing, as in a vision
   // transformer.
   const bool has_whole_rows =
       ExactDiv(conv->slide->Get<Shape>("kernel").back(), lanes) &&
@@ -105,12 +120,20 @@ int64_t CountMissingChannels(const Graph& graph, const Node& dot,
       ForcesTemplate(context.options.gemm) ||
       context.Count(dot.results[0].shape) * context.Hint(conv->points()) >=
           context.gemm_rules->least_multiplications;
-  if ((type != DType::kF16 && type != DType::kBF16) ||
-      conv->points().AsConstant() <= 1 || context.Hint(conv->outputs) < lanes ||
-      std::ranges::count(dot.GetAxes("axes"), kInputAxis) == 0 ||
+  if ((type != DType::kF16 && type != DType::kBF16) || conv->groups != 1 ||
+      context.Hint(conv->outputs) < lanes || !SumsWindows(dot, *conv, graph) ||
       has_whole_rows || !is_large)
-    return 0;
-  return -conv->inputs.constant_term() & (lanes - 1);
+    return std::nullopt;
+  return conv;
+}
+
+// How many channels of zeros `conv` should get.
+int64_t CountMissingChannels(const Convolution& conv, const Graph& graph,
+                             const Target& target) {
+  if (!conv.inputs.is_constant() || conv.points().AsConstant() <= 1) return 0;
+  const int64_t lanes =
+      target.vector_bytes / ByteSize(graph.type(conv.image).dtype);
+  return -conv.inputs.constant_term() & (lanes - 1);
 }
 
 Value PadChannels(Builder& builder, const Node& dot, int64_t count) {
@@ -129,8 +152,7 @@ Value PadChannels(Builder& builder, const Node& dot, int64_t count) {
   // A border of anything else must not reach the new channels.
   const bool is_around = conv.padded != conv.image &&
                          IsSplatOf(graph.nodes[border.operands[1].node], 0) &&
-                         border.Get<Shape>("before")[kChannelAxis] == 0 &&
-                         border.Get<Shape>("after")[kChannelAxis] == 0;
+                         border.Get<Shape>("before")[kChannelAxis] == 0;
   Value image = widened(is_around ? conv.image : conv.padded, kChannelAxis);
   if (is_around) image = builder.Call("pad", {image, 0}, border.attributes);
   image = builder.Call("reshape",
@@ -144,25 +166,28 @@ Value PadChannels(Builder& builder, const Node& dot, int64_t count) {
 
 absl::StatusOr<Graph> PadFewChannels(Graph graph,
                                      const ScheduleContext& context) {
-  const GemmRules& rules = *context.gemm_rules;
-  const auto codes_of = [&](const Graph& in, const Node& node) {
-    return rules.prefers_integers ? Match(in, node) : std::nullopt;
-  };
-  const auto missing_from = [&](const Graph& in, const Node& node) {
-    return rules.needs_direct_loads ? CountMissingChannels(in, node, context)
-                                    : 0;
+  using Change = std::function<Value(Builder&)>;
+  const auto change_for = [&](const Graph& in, const Node& node) -> Change {
+    if (const auto parts = context.gemm_rules->prefers_integers
+                               ? Match(in, node)
+                               : std::nullopt)
+      return [&node, parts](Builder& b) { return PadCodes(b, node, *parts); };
+    const std::optional<Convolution> conv = OnTensorCores(in, node, context);
+    if (!conv) return nullptr;
+    if (const auto rows = FindWindowRows(*conv, in, context))
+      return
+          [&node, rows](Builder& b) { return FoldWindowRows(b, node, *rows); };
+    if (const int64_t count = CountMissingChannels(*conv, in, context.target))
+      return [&node, count](Builder& b) { return PadChannels(b, node, count); };
+    return nullptr;
   };
   if (std::ranges::none_of(graph.nodes, [&](const Node& node) {
-        return codes_of(graph, node) || missing_from(graph, node) > 0;
+        return change_for(graph, node) != nullptr;
       }))
     return graph;
-  const auto rule = [&](Builder& builder, const Node& node,
-                        int) -> Replacement {
-    if (const auto parts = codes_of(builder.graph(), node))
-      return std::vector{PadCodes(builder, node, *parts)};
-    const int64_t count = missing_from(builder.graph(), node);
-    return count == 0 ? Replacement()
-                      : std::vector{PadChannels(builder, node, count)};
+  const auto rule = [&](Builder& builder, const Node& node, int) {
+    const Change change = change_for(builder.graph(), node);
+    return change ? Replacement(std::vector{change(builder)}) : Replacement();
   };
   FERRITE_ASSIGN_OR_RETURN(graph, Rewrite(std::move(graph), rule));
   return Tidy(std::move(graph));

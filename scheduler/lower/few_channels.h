@@ -16,7 +16,8 @@ namespace ferrite {
 //   pad((q - zero) * scale, 0)      becomes      (pad(q, zero) - zero) * scale
 //
 // A GPU copies whole vectors of channels to its tensor cores. So the image and
-// the weights get channels of zeros, up to a multiple of that.
+// the weights get channels of zeros, up to a multiple of that. Most often
+// they first take in a row of taps: see window_rows.h.
 absl::StatusOr<Graph> PadFewChannels(Graph graph,
                                      const ScheduleContext& context);
 

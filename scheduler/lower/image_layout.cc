@@ -66,12 +66,29 @@ Source SourceOf(Value value, const Graph& graph,
               (largest != loads.end() && largest->strides[kChannelAxis] == 1)};
 }
 
-ImageLayout ChannelsLast(Value value, const Graph& graph) {
+ImageLayout WithInnermost(int axis, Value value, const Graph& graph) {
   std::vector<int> order(graph.type(value).shape.size());
   std::iota(order.begin(), order.end(), 0);
-  std::rotate(order.begin() + kChannelAxis, order.begin() + kChannelAxis + 1,
-              order.end());
+  std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
   return {value, order};
+}
+
+ImageLayout ChannelsLast(Value value, const Graph& graph) {
+  return WithInnermost(kChannelAxis, value, graph);
+}
+
+// In the gradient of the weights, the channels are the batch. A GPU has them
+// innermost, if each tap would otherwise compute the image again.
+ImageLayout LayOutForGradient(const Convolution& conv, const Graph& graph,
+                              const BufferAssignment& assigned,
+                              const ScheduleContext& context) {
+  const auto& [type, shape] = graph.type(conv.image);
+  const bool is_staged =
+      context.gemm_rules->needs_direct_loads && conv.groups == 1 &&
+      conv.steps() != 1 &&
+      ExactDiv(shape[0] * ByteSize(type), context.target.vector_bytes) &&
+      !SourceOf(conv.image, graph, assigned, context).is_stored;
+  return is_staged ? WithInnermost(0, conv.image, graph) : ImageLayout();
 }
 
 }  // namespace
@@ -87,12 +104,11 @@ ImageLayout ChooseImageLayout(const Node& dot, const Graph& graph,
   const GemmRules& rules = *context.gemm_rules;
   const double multiplications =
       context.Count(dot.results[0].shape) * context.Hint(inputs * points);
-  // The gradient of the weights has a whole image for its window.
-  const bool is_gradient = !points.is_constant() ||
-                           points.constant_term() > 16 * context.Hint(steps);
-  if (is_gradient || (forced == ForcedGemm::kAuto &&
-                      multiplications < rules.least_multiplications))
+  if (forced == ForcedGemm::kAuto &&
+      multiplications < rules.least_multiplications)
     return {};
+  if (found->IsGradient(context))
+    return LayOutForGradient(*found, graph, assigned, context);
 
   const DType type = graph.type(image).dtype;
   if (groups != 1 && inputs == outputs && context.Hint(groups * inputs) >= 4 &&

@@ -18,6 +18,7 @@
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/ops.h"
+#include "ferrite/ir/passes/dead_code.h"
 #include "ferrite/ir/scalar_function.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/scheduler/lower/attention.h"
@@ -42,13 +43,35 @@
 namespace ferrite {
 namespace {
 
+// Where the elements of a value go.
+struct Place {
+  int buffer = kNone;
+  std::vector<Expr> strides;  // the buffer's, if empty
+  Expr start;
+};
+
+// The strides of `buffer` seen as `shape`, if that only splits its axes.
+std::optional<std::vector<Expr>> SplitStrides(const Buffer& buffer,
+                                              const Shape& shape) {
+  std::vector<Expr> strides(shape.size());
+  size_t part = shape.size();
+  for (size_t axis = buffer.strides.size(); axis-- > 0;) {
+    for (Expr inner = 1; inner != buffer.type.shape[axis];
+         inner *= shape[part]) {
+      if (part-- == 0) return std::nullopt;
+      strides[part] = inner * buffer.strides[axis];
+    }
+  }
+  if (Product(std::span(shape).first(part)) != 1) return std::nullopt;
+  return strides;
+}
+
 class Lowering {
  public:
   Lowering(const Graph& graph, const ScheduleContext& context)
       : graph_(graph),
         context_(context),
         regions_(ChooseScoreRegions(graph, context)),
-
         program_{&graph} {}
 
   NestProgram Run() && {
@@ -57,6 +80,7 @@ class Lowering {
     for (const int id : FindFinalInterpolations(graph_, context_))
       assigned_.KeepRowMajor(id);
     const std::set<int> edited = PlanEdits(stored);
+    PlanJoinedOutputs(stored);
     for (int id = 0; id < std::ssize(graph_.nodes); ++id) {
       if (stored[id]) edits_.contains(id) ? LowerEdit(id) : LowerNode(id);
     }
@@ -65,7 +89,7 @@ class Lowering {
       const Value value = graph_.outputs[i].value;
       const int buffer = static_cast<int>(graph_.inputs.size() + i);
       if (!edited.contains(buffer) && !assigned_.Holds(buffer, value))
-        Fill(value, buffer);
+        Fill(value, {buffer});
     }
     return std::move(program_);
   }
@@ -99,6 +123,27 @@ class Lowering {
       }
     }
     return edited;
+  }
+
+  // An output that only merges the axes of a concatenation, as that of a
+  // transposed convolution does, receives the pieces itself.
+  void PlanJoinedOutputs(std::vector<bool>& stored) {
+    const std::vector<int> uses = CountUses(graph_);
+    for (const GraphOutput& output : graph_.outputs) {
+      const Node& node = graph_.nodes[output.value.node];
+      if (node.primitive != Primitive::kReshape || output.overwrites) continue;
+      const int concat = node.operands[0].node;
+      const int buffer = assigned_.OutputOf(output.value);
+      if (graph_.nodes[concat].primitive != Primitive::kConcat ||
+          buffer == kNone || !stored[concat] || uses[concat] > 1 ||
+          edits_.contains(concat))
+        continue;
+      if (auto strides = SplitStrides(program_.buffers[buffer],
+                                      graph_.type({concat}).shape)) {
+        stored[concat] = false;
+        joined_[output.value.node] = {buffer, *std::move(strides)};
+      }
+    }
   }
 
   void LowerEdit(int id) {
@@ -154,21 +199,26 @@ class Lowering {
         break;
       case Primitive::kSort: {
         const int words = program_.AddTemporary(graph_.type(node.operands[0]));
-        Fill(node.operands[0], words);
+        Fill(node.operands[0], {words});
         assigned_.Assign(
             value, program_.AddSort(words, node.Get<Expr>("count"),
                                     FindKeyBits(graph_, node.operands[0]), id));
         break;
       }
       case Primitive::kScatter: {
-        const int buffer = Fill(node.operands[0], kNone, 0, id);
+        const int buffer = Fill(node.operands[0], {}, id);
         LowerScatter(id, buffer, {0, program_.buffers[buffer].strides},
                      assigned_.all(), context_, program_);
         assigned_.Assign(value, buffer);
         break;
       }
       default:
-        assigned_.Assign(value, Fill(value, kNone));
+        if (const auto joined = joined_.find(id); joined != joined_.end()) {
+          FillPieces(node.operands[0], joined->second, node.operands[0].node);
+          assigned_.Assign(value, joined->second.buffer);
+        } else {
+          assigned_.Assign(value, Fill(value, {}));
+        }
     }
   }
 
@@ -183,7 +233,7 @@ class Lowering {
     const int original =
         stored == assigned_.all().end() ? kNone : stored->second;
     if (!staged_.contains(*image))
-      staged_[*image] = Fill(*image, assigned_.AddTemporary(*image, order));
+      staged_[*image] = Fill(*image, {assigned_.AddTemporary(*image, order)});
     assigned_.Assign(*image, staged_[*image]);
     LowerDot(id, is_depthwise, assigned_, context_, program_);
     assigned_.Assign(*image, original);
@@ -206,10 +256,11 @@ class Lowering {
     program_.nests.push_back(std::move(builder).Finish(std::move(nodes)));
   }
 
-  // Computes `value` into `buffer`, from element `start` on, as the work of the
-  // node `user` if there is one. If `buffer` is kNone, one is made for that
-  // node or else for `value`. Returns the buffer.
-  int Fill(Value value, int buffer, const Expr& start = 0, int user = kNone) {
+  // Computes `value` into `place`, as the work of the node `user` if there is
+  // one. Without a buffer, one is made for that node or else for `value`.
+  // Returns the buffer.
+  int Fill(Value value, Place place, int user = kNone) {
+    auto& [buffer, strides, start] = place;
     const Space space = SpaceOf(graph_.type(value).shape);
     NestBuilder builder(space.loops);
     ElementLowering elements = assigned_.Elements(builder);
@@ -224,8 +275,8 @@ class Lowering {
       buffer = assigned_.BufferFor(user == kNone ? value : Value{user}, builder,
                                    space);
     if (IsEmpty(space.loops.extents)) return buffer;
-    const Expr index =
-        start + Dot(space.coordinates, program_.buffers[buffer].strides);
+    if (strides.empty()) strides = program_.buffers[buffer].strides;
+    const Expr index = start + Dot(space.coordinates, strides);
     for (int part = 0; part < std::ssize(parts); ++part)
       builder.Store(buffer, index * std::ssize(parts) + part, parts[part]);
     std::vector<int> nodes = elements.nodes();
@@ -237,7 +288,7 @@ class Lowering {
   // Each piece is computed straight into its slice of the result.
   void LowerConcat(int id) {
     const int buffer = assigned_.BufferFor({id}, OrderOfConcat(id));
-    FillPieces({id}, buffer, 0, id);
+    FillPieces({id}, {buffer, program_.buffers[buffer].strides}, id);
     assigned_.Assign({id}, buffer);
   }
 
@@ -246,17 +297,16 @@ class Lowering {
            !assigned_.all().contains(value);
   }
 
-  void FillPieces(Value value, int buffer, Expr start, int user) {
+  void FillPieces(Value value, Place place, int user) {
     if (!IsUnstoredConcat(value)) {
-      Fill(value, buffer, start, user);
+      Fill(value, std::move(place), user);
       return;
     }
     const Node& node = graph_.nodes[value.node];
     const int64_t axis = node.GetInt("axis");
     for (const Value piece : node.operands) {
-      FillPieces(piece, buffer, start, user);
-      start += graph_.type(piece).shape[axis] *
-               program_.buffers[buffer].strides[axis];
+      FillPieces(piece, place, user);
+      place.start += graph_.type(piece).shape[axis] * place.strides[axis];
     }
   }
 
@@ -307,7 +357,7 @@ class Lowering {
       pass(Opcode::kLoad,
            place != assigned_.all().end() && IsRowMajor(place->second, operand)
                ? place->second
-               : Fill(operand, assigned_.AddTemporary(operand)));
+               : Fill(operand, {assigned_.AddTemporary(operand)}));
     }
     for (int result = 0; result < std::ssize(node.results); ++result) {
       const Value value = {id, result};
@@ -405,6 +455,7 @@ class Lowering {
   NestProgram program_;
   // By their nodes, each with its buffer.
   std::map<int, std::pair<Edit, int>> edits_;
+  std::map<int, Place> joined_;  // by the nodes of such outputs
   std::map<Value, int> staged_;  // the copies of images
   BufferAssignment assigned_{program_, context_};
 };

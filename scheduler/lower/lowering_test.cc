@@ -184,6 +184,32 @@ TEST(StorageTest, ChainsOfDiamondsStayLinear) {
   }
 }
 
+TEST(LoweringTest, PhasesAreWrittenStraightIntoTheOutput) {
+  EXPECT_THAT(Summarize(PlanOf(
+                  R"(graph f(x: bf16[8, 28, 28, 64], w: bf16[64, 64, 1, 1]) {
+    return conv_transpose(permute(x, [0, 3, 1, 2]), w, stride=2, output_padding=1)
+        order [0, 2, 3, 1] })",
+                  kTestGpu)),
+              Not(HasSubstr("writes temporary bf16[8, ")));
+}
+
+TEST(LoweringTest, AGpuTakesARowOfTapsForChannels) {
+  EXPECT_THAT(Summarize(PlanOf(
+                  R"(graph f(x: bf16[32, 3, 224, 224], w: bf16[64, 3, 7, 7]) {
+    return conv(x, w, stride=2, padding=3) })",
+                  kTestGpu)),
+              HasSubstr("reducing [168]"));
+}
+
+TEST(StorageTest, TensorCoresGetTheImageOfAGradientAsItLies) {
+  EXPECT_THAT(
+      Summarize(PlanOf(
+          R"(graph f(x: bf16[64, 28, 28, 128], g: bf16[64, 28, 28, 128]) {
+    return conv(permute(relu(x), [3, 0, 1, 2]), permute(g, [3, 0, 1, 2]), padding=1) })",
+          kTestGpu)),
+      HasSubstr("pipelined GEMM"));
+}
+
 TEST(LoweringTest, AnImageTakesItsOutputsLayoutBeforeItIsEnlarged) {
   const Plan plan =
       PlanOf(R"(graph f(x: f32[40, 40, 21], at: i64[640], w: f32[320, 2]) {

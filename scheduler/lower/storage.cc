@@ -15,6 +15,7 @@
 #include "ferrite/ir/passes/simplify.h"
 #include "ferrite/ir/shape.h"
 #include "ferrite/scheduler/cost/cost.h"
+#include "ferrite/scheduler/gemm/gemm_rules.h"
 #include "ferrite/scheduler/lower/isolation.h"
 #include "ferrite/scheduler/nest/context.h"
 #include "ferrite/scheduler/plan/instruction.h"
@@ -260,6 +261,8 @@ class StorageChooser {
     }
     const bool spreads =
         node.primitive == Primitive::kGather ||
+        (node.primitive == Primitive::kSlide && demands_[user].feeds_dot &&
+         context_.gemm_rules->needs_direct_loads) ||
         (node.primitive == Primitive::kBroadcast && VariesInnermost(user));
     const double own =
         spreads ? std::max(Elements({user}) - Elements(operand), 0.0) : 0;
@@ -347,6 +350,14 @@ class StorageChooser {
     }
   }
 
+  // They wait for all but a plain copy, which matters once it is made again
+  // for longer than a launch takes.
+  bool StallsTensorCores(int id) const {
+    return context_.gemm_rules->needs_direct_loads &&
+           demands_[id].repeats * ByteSize(graph_.type({id}).dtype) >
+               BytesPerLaunch(context_.target);
+  }
+
   bool IsWorthStoring(int id, double own_bytes) const {
     const Expense expense = Total(recipes_[id]);
     if (expense.nodes > kMaxInlinedNodes || expense.reads > kMaxInlinedReads ||
@@ -376,7 +387,7 @@ class StorageChooser {
     // A template reads an operand fastest as it lies, unless that is wider than
     // its sources or would need a kernel just to be stored.
     if (demand.feeds_dot && own_bytes <= 1.1 * expense.bytes &&
-        (expense.is_computed || is_reread))
+        (expense.is_computed || is_reread || StallsTensorCores(id)))
       return true;
 
     const double work_per_launch = BytesPerLaunch(context_.target) * kFreeWork;
