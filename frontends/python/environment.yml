@@ -5,6 +5,10 @@ channels:
   - nodefaults
 dependencies:
   - python=3.11
+  - auditwheel=6.6.0
+  - cmake=4.4.4
+  - hatchling=1.32.4
+  - make=4.4.1
   - matplotlib-base=3.11.2
   - numpy=2.4.6
   - pip=26.2.1

@@ -17,9 +17,12 @@ fi
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 "$python" -m venv --system-site-packages --without-pip "$scratch"
-"$scratch/bin/python" -m pip install --quiet --no-index "$root"
+"$python" -m pip wheel --quiet --no-deps --no-build-isolation -w "$scratch" "$root"
+"$scratch/bin/python" -m pip install --quiet --no-index "$scratch"/*.whl
+FERRITE_TEST_WHEEL=$(echo "$scratch"/*.whl)
+export FERRITE_TEST_WHEEL
 
 export FERRITE_CXX=${FERRITE_CXX:-$("$root/bazelw" --prefix)/bin/x86_64-conda-linux-gnu-g++}
-PATH=$scratch/bin:$PATH PYTHONPATH='' "$scratch/bin/python" -P -m pytest \
+PATH=$scratch/bin:$PATH:${python%/*} PYTHONPATH='' "$scratch/bin/python" -P -m pytest \
   "$root"/{frontends/python/tests,tests/docs,tools/codegen_diff} \
   ${1:+"--junitxml=$1"} "${@:2}"

@@ -30,6 +30,7 @@ def environment(tmp_path_factory):
         "FERRITE_CACHE_DIR": str(tmp_path_factory.mktemp("cache")),
         # `pip install` is to change nothing, and fetch nothing.
         "PIP_TARGET": str(tmp_path_factory.mktemp("packages")),
+        "PIP_NO_BUILD_ISOLATION": "0",  # which pip reads as "no isolation"
         "PIP_NO_DEPS": "1",
         "PIP_NO_INDEX": "1",
     }

@@ -58,7 +58,7 @@ def write_graphs(folder: Path, scratch: Path) -> None:
     """Creates `folder`, with the working tree's race programs and random graphs."""
     graphs, package = scratch / "new_graphs", scratch / "package"
     python = run("bash", "frontends/python/test.sh", "--python")
-    run(python, "frontends/python/build_backend.py", package)
+    run(python, "-m", "pip", "install", "--no-deps", "--target", package, ".")
     run(python, "tools/race/write_graphs.py", graphs, PYTHONPATH=str(package))
     run("./bazelw", "run", "//tests:random_dumps", "--", graphs, str(RANDOM_GRAPHS))
     shutil.move(graphs, folder)

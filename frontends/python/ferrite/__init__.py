@@ -7,6 +7,7 @@
 The manual is docs/pytorch.md. Importing this package does not import PyTorch.
 """
 
+import os
 import sys
 
 from ferrite._errors import Error, Unsupported
@@ -25,9 +26,13 @@ __all__ = [
     "Results",
     "State",
     "Unsupported",
+    "cmake_prefix_path",
     "export",
     "load",
 ]
+
+# For CMAKE_PREFIX_PATH, so that find_package(ferrite) gives the C API.
+cmake_prefix_path = os.path.dirname(os.path.abspath(__file__))
 
 # An installed package is found through its entry point. This serves one that
 # came onto the path some other way.

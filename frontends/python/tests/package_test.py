@@ -1,6 +1,7 @@
 """The installed package, from new processes."""
 
 import importlib.metadata
+import os
 import re
 import shutil
 import subprocess
@@ -57,15 +58,38 @@ def test_every_part_has_one_version():
     assert f'version = "{version}"' in (ROOT / "MODULE.bazel").read_text()
 
 
-@pytest.mark.parametrize("binary", ["_native.abi3.so", "bin/ferrite"])
+@pytest.mark.parametrize(
+    "binary", ["_native.abi3.so", "bin/ferrite", "lib/libferrite.so"]
+)
 def test_binaries_need_only_the_package_and_the_system(binary):
     system = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so")
     found = re.findall(r"(lib\S+) => (.*)", output("ldd", PACKAGE / binary))
     assert any(name.startswith("libabsl") for name, _ in found)
     for name, place in found:
         assert system.match(name) or place.startswith(str(PACKAGE)), (name, place)
-    versions = re.findall(rb"GLIBCXX_3\.4\.(\d+)", (PACKAGE / binary).read_bytes())
-    assert max(map(int, versions)) <= 30  # GCC 12's, as in Debian 12 and Ubuntu 22.04
+
+
+def test_the_wheel_has_the_tag_that_auditwheel_finds():
+    wheel = os.environ.get("FERRITE_TEST_WHEEL") or pytest.skip("needs test.sh's wheel")
+    shown = output(sys.executable, "-m", "auditwheel", "show", wheel)
+    found = re.search(
+        r'consistent with the following platform tag: "(\w+)"', " ".join(shown.split())
+    )
+    assert wheel.endswith(f"-{found[1]}.whl")
+
+
+def test_a_c_program_finds_the_library_with_cmake(tmp_path):
+    cmake = shutil.which("cmake") or pytest.skip("needs cmake")
+    shutil.copy(ROOT / "runtime/c_api_test.c", tmp_path)
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.16)\nproject(user C)\n"
+        "find_package(ferrite REQUIRED)\nadd_executable(user c_api_test.c)\n"
+        "target_link_libraries(user ferrite::ferrite)\n"
+    )
+    prefix = f"-DCMAKE_PREFIX_PATH={ferrite.cmake_prefix_path}"
+    output(cmake, "-S", tmp_path, "-B", tmp_path / "build", prefix)
+    output(cmake, "--build", tmp_path / "build")
+    assert output(tmp_path / "build/user") == ""  # It exits with 1 at a failed check.
 
 
 def test_distilgpt2(device):
