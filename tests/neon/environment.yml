@@ -6,5 +6,5 @@ channels:
 dependencies:
   - gxx_impl_linux-aarch64=14
   - sysroot_linux-aarch64=2.28
-  - qemu-execve-aarch64=10
+  - qemu-execve-aarch64=10.2.2
   - make
