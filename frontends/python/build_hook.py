@@ -30,7 +30,7 @@ _RENAMED = {
 }
 
 
-class BazelHook(BuildHookInterface[Any, Any]):
+class BazelHook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if version == "editable":
             raise ValueError("Ferrite has no editable install; leave out -e")

@@ -50,9 +50,12 @@ class Channels(TorchFunctionMode):
 
 
 def without_hints(graph: fx.GraphModule, examples: Sequence[Any]) -> Callable[..., Any]:
-    from ferrite._torch import backend, regions
+    from ferrite._torch import backend, programs
 
-    with mock.patch.object(regions, "size_hints", return_value=()):
+    with (
+        mock.patch.object(programs, "size_hints", return_value=()),
+        torch.compiler.config.patch(cache_key_tag="without hints"),  # type: ignore[attr-defined]
+    ):
         return backend.compile_graph(graph, examples, options={"fallback": False})
 
 

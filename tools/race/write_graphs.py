@@ -16,8 +16,8 @@ import models  # noqa: F401
 import odd_sizes  # noqa: F401
 import torch
 import variations  # noqa: F401
-from ferrite._torch import backend
-from ferrite._torch.printer import PrintedRegion
+from ferrite._torch import aten_compiler, backend
+from ferrite._torch.programs import RegionSource
 from torch import Tensor
 from torch._dynamo.exc import BackendCompilerFailed
 from workloads import WORKLOADS, Build, Maker
@@ -45,7 +45,7 @@ class TracedError(Exception):
     """Ends a compilation once its regions are known."""
 
 
-def stop(regions: Sequence[PrintedRegion], _: object) -> NoReturn:
+def stop(regions: Sequence[RegionSource], _: object) -> NoReturn:
     raise TracedError(*regions)
 
 
@@ -56,11 +56,15 @@ def graph_text(build: Build, target: str) -> str:
         function, backend=backend.compile_graph, fullgraph=True, dynamic=False
     )
     try:
-        with mock.patch.object(backend, "compile_regions", stop), torch.no_grad():
+        with (
+            mock.patch.object(aten_compiler, "compile_regions", stop),
+            torch.compiler.config.patch(cache_key_tag="never compiled"),  # type: ignore[attr-defined]
+            torch.no_grad(),
+        ):
             compiled(*inputs)
     except BackendCompilerFailed as failure:
         match failure.inner_exception:
-            case TracedError(args=[PrintedRegion() as region]):
+            case TracedError(args=[RegionSource() as region]):
                 return region.text
     raise RuntimeError(f"{build.__name__} is not one region of one graph")
 

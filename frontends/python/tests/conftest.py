@@ -12,7 +12,8 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def fresh_state():
+def fresh_state(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path_factory.mktemp("torch")))
     torch.compiler.reset()
     torch.manual_seed(0)
 

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,7 +12,8 @@ from ferrite._torch import tensors
 from ferrite._torch.block_masks import apply_blocks_in_eager
 from ferrite._torch.nodes import fake
 from ferrite._torch.printer import PrintedRegion, SizeArgument
-from ferrite._torch.regions import CompiledRegion
+from ferrite._torch.programs import CompiledRegion
+from ferrite._torch.script import LINK, Link
 from ferrite._torch.sizes import Leaf, Sizes, dense_strides
 from ferrite._torch.translate import Role, Translation
 
@@ -30,6 +32,7 @@ class Assembler:
         self._translations = translations
         self._sizes = sizes
         self._graph = fx.Graph()
+        self._runs: list[Callable[..., object]] = []  # of the regions so far
         self._values: dict[fx.Node, Any] = {}
         self._arithmetic: dict[tuple[object, ...], fx.Node] = {}
         # The tensors that are sure to have the strides that they were traced with.
@@ -49,14 +52,17 @@ class Assembler:
             apply_blocks_in_eager(self._values[node])
 
     def add_region(self, region: PrintedRegion, compiled: CompiledRegion) -> None:
-        sizes = [self._size_argument(argument) for argument in compiled.sizes]
+        self._runs.append(compiled.run)
+        by_name = {name: argument for argument, name in region.sizes.items()}
+        sizes = [self._size_argument(by_name[name]) for name in compiled.sizes]
         inputs = [self._input(node, region.device) for node in region.inputs]
-        allocate = tensors.allocator(region.device)
+        allocate = partial(_allocator, region.device)
         held = dict(zip(region.outputs, compiled.depends_on_data, strict=False))
         for node in region.outputs:
             x = fake(node)
             if held[node]:
-                self._values[node] = self._call(_for_type(allocate, x.dtype))
+                late = partial(_late_allocator, region.device, x.dtype)
+                self._values[node] = self._call_linked(late)
                 continue
             strides: Sequence[int] = x.stride()
             if self._sizes.is_dense(x):
@@ -64,24 +70,30 @@ class Assembler:
             else:
                 strides = dense_strides(x.shape, self._sizes.axis_order(x))
             layout = self._size_tuple(x.shape), self._size_tuple(strides)
-            self._values[node] = self._call(allocate, *layout, x.dtype)
+            self._values[node] = self._call_linked(allocate, *layout, x.dtype)
         outputs = [self._values[node] for node in region.outputs]
         for copy, holders in region.updates.items():
             outputs.append(self._values[copy.all_input_nodes[0]])
             self._values |= dict.fromkeys(holders, outputs[-1])
-        results = self._call(compiled.run, *sizes, *inputs, *outputs)
+        run = operator.itemgetter(len(self._runs) - 1)
+        results = self._call_linked(run, *sizes, *inputs, *outputs)
         for index, node in enumerate(region.outputs):
             if held[node]:
                 self._values[node] = self._call(operator.getitem, results, index)
         for node in region.outputs:
             self._restore_strides(node)
 
-    def finish(self) -> Callable[[list[Any]], Any]:
-        """Returns the function. It takes the inputs as one list, which it empties."""
-        return fx.GraphModule(self._module, self._graph).forward
+    def finish(self) -> fx.GraphModule:
+        """The module takes the inputs as one list, which it empties."""
+        return fx.GraphModule(self._module, self._graph)
 
     def _call(self, function: Callable[..., Any], *args: Any) -> fx.Node:
         return self._graph.call_function(function, args)
+
+    def _call_linked(self, link: Link, *args: Any) -> fx.Node:
+        node = self._call(link(self._runs), *args)
+        node.meta[LINK] = link
+        return node
 
     def _value(self, node: fx.Node) -> Any:
         # A chain of views is made from its far end, without recursion.
@@ -136,8 +148,15 @@ class Assembler:
         return self._arithmetic[key]
 
 
-def _for_type(allocate: tensors.Allocator, dtype: torch.dtype) -> Callable[[], object]:
+def _allocator(device: torch.device, _: object) -> tensors.Allocator:
+    return tensors.allocator(device)
+
+
+def _late_allocator(
+    device: torch.device, dtype: torch.dtype, _: object
+) -> Callable[[], object]:
     """A graph can call a function, but cannot pass one."""
+    allocate = tensors.allocator(device)
 
     def get_allocator() -> object:
         return lambda shape, strides: allocate(shape, strides, dtype)

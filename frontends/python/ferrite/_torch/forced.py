@@ -24,6 +24,9 @@ class ForcedOperators:
                 message = f"force_fallback: PyTorch has no operator {name!r}"
                 warnings.warn(message, stacklevel=2)
 
+    def __repr__(self) -> str:
+        return f"ForcedOperators({sorted(self._names) + ['all'] * self._all})"
+
     def __contains__(self, name: object) -> bool:
         return self._all or name in self._names
 

@@ -32,22 +32,46 @@ class _Input(NamedTuple):
     is_addressed: bool  # by `as_strided`
 
 
-def guard_storage(dynamo_graph: fx.Graph, aten_graph: fx.Graph) -> None:
+class StorageUse(NamedTuple):
+    """What a graph does to its inputs' storage, by their positions."""
+
+    # As AOTAutograd counts them.
+    inputs: int
+    changed: frozenset[int]
+    # As the ATen graph does, in which a subclass is several tensors.
+    placeholders: int
+    addressed: frozenset[int]
+
+
+def find_storage_use(graph: fx.Graph) -> StorageUse | None:
     context = TracingContext.try_get()
     if context is None or context.fw_metadata is None:
-        return
+        return None
+    infos, by_strides = context.fw_metadata.input_info, addressed_by_strides(graph)
+    placeholders = graph.find_nodes(op="placeholder")
+    return StorageUse(
+        len(infos),
+        frozenset(
+            i for i, x in enumerate(infos) if x.mutates_data or x.mutates_metadata
+        ),
+        len(placeholders),
+        frozenset(i for i, node in enumerate(placeholders) if node in by_strides),
+    )
+
+
+def guard_storage(dynamo_graph: fx.Graph, use: StorageUse) -> None:
     placeholders = dynamo_graph.find_nodes(op="placeholder")
 
-    def for_each_input(flags: list[bool]) -> list[bool]:
+    def for_each_input(positions: Collection[int], count: int) -> list[bool]:
         # AOTAutograd passes one tensor for all the inputs that overlap.
-        count = len(placeholders)
-        return flags if len(flags) == count else [any(flags)] * count
+        is_exact = count == len(placeholders)
+        return [
+            i in positions if is_exact else bool(positions)
+            for i in range(len(placeholders))
+        ]
 
-    infos, by_strides = context.fw_metadata.input_info, addressed_by_strides(aten_graph)
-    changed = for_each_input([x.mutates_data or x.mutates_metadata for x in infos])
-    addressed = for_each_input(
-        [node in by_strides for node in aten_graph.find_nodes(op="placeholder")]
-    )
+    changed = for_each_input(use.changed, use.inputs)
+    addressed = for_each_input(use.addressed, use.placeholders)
     inputs = [
         _Input(argument.source, argument.example, *flags)
         for node, *flags in zip(placeholders, changed, addressed, strict=True)
@@ -57,6 +81,21 @@ def guard_storage(dynamo_graph: fx.Graph, aten_graph: fx.Graph) -> None:
     _refuse_overlap_within_wrappers(inputs)
     if any(x.is_addressed or (x.is_changed and len(inputs) > 1) for x in inputs):
         install_guard(inputs[0].source.make_guard(partial(_add_guard, inputs)))
+
+
+def share_storage(inputs: Sequence[Tensor]) -> bool:
+    stored = [_storage_id(x) for x in inputs if _has_storage(x)]
+    return len(set(stored)) < len(stored)
+
+
+def refuse_overlap(inputs: Sequence[object], changed: Collection[int]) -> None:
+    """Takes the place of the guard, in a graph that was traced without overlap."""
+    tensors = {
+        i: x for i, x in enumerate(inputs) if isinstance(x, Tensor) and is_strided(x)
+    }
+    own = {n for n, position in enumerate(tensors) if position in changed}
+    if _facts(own, (), list(tensors.values())):
+        raise Unsupported("an input that is updated overlaps another")
 
 
 def _refuse_overlap_within_wrappers(inputs: Sequence[_Input]) -> None:

@@ -76,7 +76,9 @@ class TorchArrays:
             x = value.resolve_neg().resolve_conj()
         elif isinstance(value, np.ndarray | np.generic):
             # PyTorch takes no other byte order or stride, and no read-only memory.
-            array = np.require(value, value.dtype.newbyteorder("="), "AW")
+            array = np.require(
+                np.asarray(value), value.dtype.newbyteorder("="), ["A", "W"]
+            )
             is_reversed = any(stride < 0 for stride in array.strides)
             x = torch.from_numpy(array.copy() if is_reversed else array)
         elif hasattr(value, "__dlpack__"):

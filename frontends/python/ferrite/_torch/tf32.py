@@ -34,7 +34,11 @@ def mark(module: fx.GraphModule, allowed: frozenset[str]) -> None:
             node.meta[ALLOWED] = True
 
 
-def guard_switches(module: fx.GraphModule, allowed: frozenset[str]) -> None:
+def convolves_f32(module: fx.GraphModule) -> bool:
+    return any(operator_name(node) in _CONVOLUTIONS for node in _candidates(module))
+
+
+def guard_switches(allowed: frozenset[str]) -> None:
     """Dynamo would not notice that the switch for convolutions has moved."""
 
     def add(builder: Any, _: Guard) -> None:
@@ -42,8 +46,7 @@ def guard_switches(module: fx.GraphModule, allowed: frozenset[str]) -> None:
         helpers = {"___allows_the_same_tf32": lambda: allowed_operators() == allowed}
         builder.add_python_lambda_leaf_guard_to_root(code, code, helpers)
 
-    convolves = any(operator_name(n) in _CONVOLUTIONS for n in _candidates(module))
-    if convolves and TracingContext.try_get() is not None:
+    if TracingContext.try_get() is not None:
         install_guard(GlobalStateSource().make_guard(add))
 
 

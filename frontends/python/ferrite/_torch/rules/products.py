@@ -86,7 +86,7 @@ def _for_each(x: Value, scale: Value, axes: list[int]) -> Term:
     """Repeats the scale of each block along those of `axes` that have blocks."""
     if len(scale.shape) < 2:
         return call("reshape", scale, shape=[])
-    term: Term = scale
+    term = scale.term
     for axis in axes:
         length, count = x.shape[axis], scale.shape[axis]
         if not _is(count, 1) and not statically_known_true(count == length):
