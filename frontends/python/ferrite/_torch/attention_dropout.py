@@ -6,7 +6,7 @@ place of the kernel's own. Whether a weight is kept is a hash of its two seeds.
 """
 
 import math
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container
 from functools import partial
 from typing import Any
 

@@ -64,8 +64,8 @@ def _attention(
 ) -> Tensor:
     tensors = [x for x in (query, key, value, attn_mask) if x is not None]
     scale = others.get("scale")
-    # Added, as PyTorch does, so that a NaN shows unless the mask is causal. For cuDNN it
-    # would add a finite number, behind which no block could be skipped.
+    # Added, as PyTorch does, so that a NaN shows unless the mask is causal. For cuDNN
+    # it would add a finite number, behind which no block could be skipped.
     are_plain = all(type(x) in (FakeTensor, FunctionalTensor) for x in tensors)
     if are_plain and attn_mask is not None and attn_mask.dtype == torch.bool:
         zero = torch.zeros((), dtype=query.dtype, device=query.device)
