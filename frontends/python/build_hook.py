@@ -10,7 +10,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 _ROOT = Path(__file__).resolve().parents[2]
-# The oldest policy with the libstdc++ of GCC 12. test.sh has auditwheel check it.
+# The oldest policy with the libstdc++ of GCC 12. A test has auditwheel check it.
 _TAG = f"cp311-abi3-manylinux_2_35_{platform.machine()}"
 
 # What Bazel builds, and where it goes in the package.

@@ -23,6 +23,6 @@ FERRITE_TEST_WHEEL=$(echo "$scratch"/*.whl)
 export FERRITE_TEST_WHEEL
 
 export FERRITE_CXX=${FERRITE_CXX:-$("$root/bazelw" --prefix)/bin/x86_64-conda-linux-gnu-g++}
-PATH=$scratch/bin:$PATH:${python%/*} PYTHONPATH='' "$scratch/bin/python" -P -m pytest \
+PATH=$scratch/bin:${python%/*}:$PATH PYTHONPATH='' "$scratch/bin/python" -P -m pytest \
   "$root"/{frontends/python/tests,tests/docs,tools/codegen_diff} \
   ${1:+"--junitxml=$1"} "${@:2}"

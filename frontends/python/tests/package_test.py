@@ -78,7 +78,8 @@ def test_the_wheel_has_the_tag_that_auditwheel_finds():
     assert wheel.endswith(f"-{found[1]}.whl")
 
 
-def test_a_c_program_finds_the_library_with_cmake(tmp_path):
+def test_a_c_program_finds_the_library_with_cmake(tmp_path, monkeypatch):
+    monkeypatch.setenv("TEST_TMPDIR", str(tmp_path))
     cmake = shutil.which("cmake") or pytest.skip("needs cmake")
     shutil.copy(ROOT / "runtime/c_api_test.c", tmp_path)
     (tmp_path / "CMakeLists.txt").write_text(
