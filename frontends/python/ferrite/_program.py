@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -82,6 +83,7 @@ class Program:
             None if position < 0 else names[position]
             for position in self._description["overwrites"]
         ]
+        self._output_names = [name for name, _ in self.outputs]
         self._numpy = NumPyArrays(self._program, self._threads)
         self._torch: Arrays | None = None
 
@@ -245,9 +247,9 @@ class Program:
 
         def call() -> Results:
             results = arrays.run(*sizes, *inputs.values(), *outputs) or outputs
-            kept = [i for i, old in enumerate(self._overwrites) if old not in state]
-            names = tuple(self._description["outputs"][i][0] for i in kept)
-            return name_results(names, (results[i] for i in kept))
+            kept = [old not in state for old in self._overwrites]
+            names = tuple(compress(self._output_names, kept))
+            return name_results(names, compress(results, kept))
 
         return call
 
@@ -298,7 +300,9 @@ class Program:
         if self._torch is None:
             from ferrite._torch.tensors import TorchArrays
 
-            self._torch = TorchArrays(self._program, self._gpu, self._threads)
+            self._torch = TorchArrays(
+                self._program, self._description["name"], self._gpu, self._threads
+            )
         return self._torch
 
 

@@ -58,9 +58,8 @@ def _scores(
 
 def gains(seeds: Tensor, queries: int, p: float) -> Tensor:
     """As in the rule, which has the same arithmetic."""
-    bits = (seeds[..., :queries, None] ^ seeds[..., None, queries:]) * attention.MIXERS[
-        0
-    ]
+    pairs = seeds[..., :queries, None] ^ seeds[..., None, queries:]
+    bits = pairs * attention.MIXERS[0]
     bits = (bits ^ (bits >> 15)) * attention.MIXERS[1]
     least, gain = attention.keeping(p)
     return (bits >= least) * gain

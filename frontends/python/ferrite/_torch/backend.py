@@ -17,9 +17,7 @@ from ferrite._report import Report
 from ferrite._torch import attention_dropout, caching, joint, tf32, tracing
 from ferrite._torch.aten_compiler import AtenCompiler, Settings
 from ferrite._torch.chunked_loss import chunk_losses
-from ferrite._torch.compiled_graph import (
-    loading_for,
-)
+from ferrite._torch.compiled_graph import loading_for
 from ferrite._torch.forced import ForcedOperators
 from ferrite._torch.shared_storage import whole_storages
 from ferrite._torch.whole_attention import keep_attention_whole

@@ -65,11 +65,13 @@ def scalar_on(x: Tensor, device: torch.device) -> Tensor:
 class TorchArrays:
     """Tensors as the inputs and outputs of a `ferrite.Program`."""
 
-    def __init__(self, program: "_native._Program", gpu: int, threads: int) -> None:
+    def __init__(
+        self, program: "_native._Program", name: str, gpu: int, threads: int
+    ) -> None:
         self._device = torch.device("cpu" if gpu < 0 else f"cuda:{gpu}")
         self._allocate = allocator(self._device)
         self.resolve, run = _native.bind(program, threads, framework(self._device))
-        self.run = profiled(_native.describe(program)["name"], run)
+        self.run = profiled(name, run)
 
     def adopt(self, value: Any, dtype: str) -> Tensor:
         if isinstance(value, Tensor):
