@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
 #include "ferrite/codegen/emit.h"
+#include "ferrite/codegen_cpu/choices.h"
 #include "ferrite/codegen_cpu/scratch.h"
 #include "ferrite/codegen_cpu/traffic.h"
 #include "ferrite/ir/dtype.h"
@@ -29,8 +30,7 @@ std::string ArrayName(int value) { return StrCat("a", value); }
 std::string AccumulatorName(const Statement& statement) {
   if (statement.opcode == Opcode::kReduce)
     return CombinerName(statement.combiner);
-  const bool adds = statement.combine->AsOperation() == PointwiseOp::kAdd;
-  return adds && IsFloat(statement.type) ? "RunningSum" : "Scan";
+  return IsRunningSum(statement) ? "RunningSum" : "Scan";
 }
 
 }  // namespace
@@ -43,7 +43,7 @@ std::string FusedEmitter::Line(int value, bool in_vector_loop) const {
   switch (statement.opcode) {
     case Opcode::kLoad:
       if (!statement.transposed) break;
-      return EmitDefinition(value, LoadScratch(scratch_.Owner(value)));
+      return EmitDefinition(value, LoadScratch(OwnerOf(kernel_, value)));
     case Opcode::kStore:
       if (!statement.interleaved.empty()) return StoreInterleaved(value);
       if (statement.transposed)
@@ -84,7 +84,7 @@ std::string FusedEmitter::Stream(const Statement& store) const {
 
 std::string FusedEmitter::LoadGroupResult(int value) const {
   return Substitute("LoadUniform<$0>($1)", TypeName(kernel_.body[value].type),
-                    ScratchAddress(scratch_.Owner(value)));
+                    ScratchAddress(OwnerOf(kernel_, value)));
 }
 
 std::string FusedEmitter::StoreInterleaved(int value) const {

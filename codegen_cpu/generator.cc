@@ -41,7 +41,7 @@ using cpu::WriteBody;
 // These return the bytes of scratch memory that the kernel needs.
 
 int64_t WriteBody(const SortKernel& kernel, SourceWriter& out) {
-  out.Line("Sorter<", kernel.tile_words, ">(buffers, sizes).",
+  out.Line("Sorter(", kernel.tile_words, ", buffers, sizes).",
            SortMethod(kernel), "(first_tile, end_tile);");
   out.Line("return 0;");
   return 0;
@@ -69,7 +69,7 @@ int64_t WriteKernel(const HorizontalFusion& fusion, const std::string& symbol,
                                    out, "static HWY_NOINLINE"));
   }
   OpenFunction("FERRITE_KERNEL", symbol, out);
-  out.Line("HorizontalFusion fusion(", fusion.CountRuns(),
+  out.Line("MemberDealer fusion(", fusion.CountRuns(),
            ", buffers, sizes, first_tile, end_tile, memory, lookup);");
   for (size_t i = 0; i < fusion.members.size(); ++i) {
     const auto& [member, count] = fusion.members[i];

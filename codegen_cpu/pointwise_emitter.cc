@@ -1,9 +1,7 @@
 #include "ferrite/codegen_cpu/pointwise_emitter.h"
 
-#include <cmath>
 #include <cstdint>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -11,11 +9,11 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/substitute.h"
 #include "ferrite/codegen/emit.h"
+#include "ferrite/codegen_cpu/choices.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/ops.h"
-#include "ferrite/ir/scalar.h"
 #include "ferrite/scheduler/plan/code.h"
 #include "ferrite/scheduler/plan/instruction.h"
 
@@ -24,9 +22,6 @@ namespace {
 
 using absl::StrCat;
 using absl::Substitute;
-
-// What NonNegative in span-inl.h takes.
-constexpr int64_t kMostMaskStride = 1 << 20;
 
 }  // namespace
 
@@ -68,10 +63,9 @@ std::string PointwiseEmitter::Value(const Statement& statement) const {
     case Opcode::kNonNegative:
       if (!statement.varies)
         return Substitute("Splat<Bool>($0 >= 0)", Index(statement.index));
-      if (const int64_t stride = statement.lane_stride.AsConstant().value_or(0);
-          stride != 0 && std::abs(stride) <= kMostMaskStride)
+      if (HasShortStride(statement))
         return Substitute("NonNegative(at, $0, $1)", Index(statement.index),
-                          stride);
+                          Index(statement.lane_stride));
       return Substitute("Le(Splat<I64>(0), $0)", lanes(DType::kI64));
     case Opcode::kLoad:
       return Load(statement);
@@ -79,7 +73,7 @@ std::string PointwiseEmitter::Value(const Statement& statement) const {
       if (statement.bits == kWeightedMean) return "port.Get(at, i2)";
       if (statement.bits == kOtherDot) return "port.other.Get(at, i2)";
       return Substitute(
-          "Splat<$0>(port.$1)", TypeName(statement.type),
+          "Splat<$0>(port.softmax->$1)", TypeName(statement.type),
           statement.bits == kGreatestScore ? "greatest" : "total");
     default:
       return Pointwise(statement);
@@ -87,17 +81,10 @@ std::string PointwiseEmitter::Value(const Statement& statement) const {
 }
 
 std::string PointwiseEmitter::Pointwise(const Statement& statement) const {
-  const bool is_maximum = statement.op == PointwiseOp::kMax;
-  if (!IsFloat(statement.type) ||
-      (!is_maximum && statement.op != PointwiseOp::kMin))
-    return EmitPointwise(statement);
-  const Statement& bound = code_.body[statement.operands[1]];
-  if (bound.opcode != Opcode::kConstant ||
-      std::isnan(std::get<double>(Decode(bound.bits, bound.type))))
-    return EmitPointwise(statement);
-  return Substitute("$0($1, $2)", is_maximum ? "AtLeast" : "AtMost",
-                    ValueName(statement.operands[0]),
-                    ValueName(statement.operands[1]));
+  if (!IsClamp(code_, statement)) return EmitPointwise(statement);
+  return Substitute(
+      "$0($1, $2)", statement.op == PointwiseOp::kMax ? "AtLeast" : "AtMost",
+      ValueName(statement.operands[0]), ValueName(statement.operands[1]));
 }
 
 std::string PointwiseEmitter::Load(const Statement& load) const {
@@ -130,21 +117,11 @@ std::string PointwiseEmitter::Load(const Statement& load) const {
 }
 
 std::string PointwiseEmitter::Condition(int mask) const {
-  std::vector<std::string> bounds;
-  // From the last, so that each is visited once.
-  std::set<int, std::greater<>> pending = {mask};
-  for (const int value : pending) {
-    const Statement& statement = code_.body[value];
-    if (statement.opcode == Opcode::kNonNegative) {
-      bounds.push_back(StrCat(Index(statement.index), " >= 0"));
-    } else if (statement.opcode == Opcode::kPointwise &&
-               statement.op == PointwiseOp::kAnd) {
-      pending.insert(statement.operands.begin(), statement.operands.end());
-    } else {
-      return Substitute("Scalar($0)", ValueName(mask));
-    }
-  }
-  return absl::StrJoin(bounds, " && ");
+  const std::optional<std::vector<int>> bounds = BoundsOf(code_, mask);
+  if (!bounds) return Substitute("Scalar($0)", ValueName(mask));
+  return absl::StrJoin(*bounds, " && ", [&](std::string* out, int bound) {
+    absl::StrAppend(out, Index(code_.body[bound].index), " >= 0");
+  });
 }
 
 std::string PointwiseEmitter::Store(const Statement& store) const {

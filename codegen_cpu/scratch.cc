@@ -23,17 +23,6 @@ constexpr int kConflictBytes = 512;
 // support library checks that as a kernel is compiled.
 constexpr int kAccumulatorValues = 8;
 
-// The most points of `loop` that a block has.
-int64_t PointsInBlock(const FusedKernel& kernel, int loop) {
-  if (kernel.loops.has_strip()) return kernel.loops.strip_width;
-  if (kernel.loops.is_reduced(loop)) {
-    return kernel.persistent()
-               ? kernel.longest_row[loop - kernel.loops.parallel]
-               : kernel.loops.extents[loop].constant_term();
-  }
-  return kernel.cpu_tiling().TileAlong(loop);
-}
-
 int AccumulatorBytes(const FusedKernel& kernel, const Statement& statement) {
   if (statement.opcode == Opcode::kReduce) {
     return kAccumulatorValues * std::max(ByteSize(statement.type), 4);
@@ -47,15 +36,40 @@ int AccumulatorBytes(const FusedKernel& kernel, const Statement& statement) {
 
 }  // namespace
 
+int64_t PointsInBlock(const FusedKernel& kernel, int loop) {
+  if (kernel.loops.has_strip()) return kernel.loops.strip_width;
+  if (kernel.loops.is_reduced(loop)) {
+    return kernel.persistent()
+               ? kernel.longest_row[loop - kernel.loops.parallel]
+               : kernel.loops.extents[loop].constant_term();
+  }
+  return kernel.cpu_tiling().TileAlong(loop);
+}
+
+int OwnerOf(const FusedKernel& kernel, int value) {
+  const Statement& statement = kernel.body[value];
+  if (IsGroupResult(statement)) {
+    return std::find(kernel.body.begin(), kernel.body.end(),
+                     static_cast<const Instruction&>(statement)) -
+           kernel.body.begin();
+  }
+  if (!statement.transposed || statement.opcode != Opcode::kLoad) return value;
+  const auto first = std::ranges::find_if(kernel.body, [&](const auto& other) {
+    return other.transposed && other.opcode == Opcode::kLoad &&
+           other.buffer == statement.buffer && other.index == statement.index;
+  });
+  return first - kernel.body.begin();
+}
+
 Scratch::Scratch(const FusedKernel& kernel, std::span<const StageNest> nests)
     : kernel_(kernel) {
   for (int value = 0; value < kernel.body.size(); ++value) {
     const Statement& statement = kernel.body[value];
     const int bytes = ByteSize(statement.type);
     if (statement.opcode == Opcode::kKeep ||
-        (IsGroupResult(statement) && Owner(value) == value)) {
+        (IsGroupResult(statement) && OwnerOf(kernel, value) == value)) {
       Allocate(value, bytes, kernel.loops.reduced_set());
-    } else if (statement.transposed && Owner(value) == value) {
+    } else if (statement.transposed && OwnerOf(kernel, value) == value) {
       Allocate(value, bytes, kernel.cpu_tiling().crossed_set());
     } else if (statement.combines() && !kernel.CombinesLanes(statement)) {
       Allocate(value, AccumulatorBytes(kernel, statement), 0);
@@ -67,21 +81,6 @@ Scratch::Scratch(const FusedKernel& kernel, std::span<const StageNest> nests)
       Allocate(value, ByteSize(kernel.body[value].type), 0);
     }
   }
-}
-
-int Scratch::Owner(int value) const {
-  const Statement& statement = kernel_.body[value];
-  if (IsGroupResult(statement)) {
-    return std::find(kernel_.body.begin(), kernel_.body.end(),
-                     static_cast<const Instruction&>(statement)) -
-           kernel_.body.begin();
-  }
-  if (!statement.transposed || statement.opcode != Opcode::kLoad) return value;
-  const auto first = std::ranges::find_if(kernel_.body, [&](const auto& other) {
-    return other.transposed && other.opcode == Opcode::kLoad &&
-           other.buffer == statement.buffer && other.index == statement.index;
-  });
-  return first - kernel_.body.begin();
 }
 
 void Scratch::Allocate(int value, int element_bytes, LoopSet loops) {

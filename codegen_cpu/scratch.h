@@ -35,6 +35,14 @@ inline bool IsGroupResult(const Statement& statement) {
          statement.scope == Scope::kGroup;
 }
 
+// The most points of `loop` that a block has, if some array spans it.
+int64_t PointsInBlock(const FusedKernel& kernel, int loop);
+
+// The statement whose array `value` uses. That is `value` itself, except that
+// transposed loads of the same elements share the array of the first, and so do
+// equal results of groups.
+int OwnerOf(const FusedKernel& kernel, int value);
+
 class Scratch {
  public:
   // Gives an array to each kKeep, transposed access, accumulator with a result
@@ -46,11 +54,6 @@ class Scratch {
 
   // By the statement that each is for.
   const std::map<int, ScratchArray>& arrays() const { return arrays_; }
-
-  // The statement whose array `value` uses. That is `value` itself, except that
-  // transposed loads of the same elements share the array of the first, and so
-  // do equal results of groups.
-  int Owner(int value) const;
 
  private:
   void Allocate(int value, int element_bytes, LoopSet loops);

@@ -3,17 +3,17 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <variant>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/substitute.h"
 #include "ferrite/codegen/emit.h"
 #include "ferrite/codegen/source_writer.h"
 #include "ferrite/codegen_cpu/arguments.h"
 #include "ferrite/codegen_cpu/placement.h"
 #include "ferrite/codegen_cpu/pointwise_emitter.h"
+#include "ferrite/codegen_cpu/template_scratch.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/ranges.h"
@@ -29,10 +29,7 @@ namespace ferrite::cpu {
 namespace {
 
 using absl::StrCat;
-
-// Each of a template's arrays is a product of two of its tile's extents, none
-// of which is padded by more than this.
-constexpr int64_t kPadding = 64;
+using absl::Substitute;
 
 void WriteDirect(const Callback& prologue, SourceWriter& out) {
   const Statement& load = *ConvertedLoad(prologue);
@@ -95,13 +92,9 @@ void WriteComputed(const Callback& callback, bool is_ragged, bool streams,
   out.Close(");");
 }
 
-const CpuGemmTiling& TilingOf(const TemplateKernel& kernel) {
-  return std::get<CpuGemmTiling>(kernel.target_tiling);
-}
-
 bool Streams(const ThinGemm& /*kernel*/, Role role) { return role == Role::kB; }
 bool Streams(const TemplateKernel& kernel, Role role) {
-  return TilingOf(kernel).few_queries > 0 &&
+  return kernel.cpu_tiling().few_queries > 0 &&
          (role == Role::kKeys || role == Role::kValues);
 }
 
@@ -136,31 +129,28 @@ std::string GemmArguments(const TemplateKernel& kernel, bool is_packed) {
       OperandOf(kernel, is_packed, Role::kB, Role::kBZeroPoints), ", epilogue");
 }
 
+std::string OperandType(const TemplateKernel& kernel) {
+  return TypeName(kernel.operand_type());
+}
+
 std::string PixelType(const TemplateKernel& kernel) {
   return TypeName(ConvertedLoad(kernel[Role::kA])->type);
 }
 
-// `more` is what the kind keeps beside a tile's N.
-int64_t ScratchBytes(const TemplateKernel& kernel, int64_t more = 0) {
+// Makes `type`, a template, with `sizes` after its extents, its tile and its
+// memory. Returns the bytes of that.
+template <typename Kind>
+int64_t WriteTemplate(const Kind& kernel, std::string_view type,
+                      const std::vector<Expr>& sizes, SourceWriter& out) {
   const GemmTile& tile = kernel.tile();
-  const int64_t m = tile.m + kPadding, n = tile.n + kPadding + more,
-                k = tile.k + kPadding;
-  return ((m + k) * n + kPadding * k) * ByteSize(kernel.operand_type());
-}
-
-// Makes the template `name`, with `parameters` after its type and its tile, and
-// `sizes` after its extents and its memory.
-void WriteTemplate(const TemplateKernel& kernel, std::string_view name,
-                   std::string_view parameters, const std::vector<Expr>& sizes,
-                   SourceWriter& out) {
-  const GemmTile& tile = kernel.tile();
+  const int64_t bytes = ScratchBytes(kernel);
   std::string more;
   for (const Expr& size : sizes)
     absl::StrAppend(&more, ", ", EmitIndex(size, Ranges()));
-  out.Line(name, "<", TypeName(kernel.operand_type()), ", TileShape{", tile.m,
-           ", ", tile.n, ", ", tile.k, "}, ", parameters, ">({",
-           absl::StrJoin(EmitShape(kernel.shape), ", "), "}, memory", more,
+  out.Line(type, "({", absl::StrJoin(EmitShape(kernel.shape), ", "), "}, {",
+           tile.m, ", ", tile.n, ", ", tile.k, "}, {memory, ", bytes, "}", more,
            ")");
+  return bytes;
 }
 
 // Ends that line, and the kernel.
@@ -173,93 +163,81 @@ void WriteCall(std::string_view method, std::string_view arguments,
 }  // namespace
 
 int64_t WriteBody(const GemmKernel& kernel, SourceWriter& out) {
-  const int64_t bytes = ScratchBytes(kernel);
   WriteCallbacks(kernel, kernel.Has(Role::kAZeroPoints) ? Only(kMLoop) : 0,
                  out);
-  WriteTemplate(kernel, "GemmTemplate",
-                absl::StrFormat("%d, %d, %v", bytes, kernel.k_pack,
-                                kernel.has_small_weights),
-                {kernel.tile_rows()}, out);
+  const int64_t bytes =
+      WriteTemplate(kernel,
+                    Substitute("GemmTemplate<$0, $1, $2>", OperandType(kernel),
+                               kernel.k_pack, kernel.has_small_weights),
+                    {kernel.tile_rows()}, out);
   WriteCall("Multiply", GemmArguments(kernel, kernel.k_pack > 1), out);
   return bytes;
 }
 
 int64_t WriteBody(const DepthwiseKernel& kernel, SourceWriter& out) {
-  const Window& window = kernel.window;
-  const int64_t pointers = window.rows * (kernel.tile().m * window.stride +
-                                          window.taps * window.dilation);
-  const int64_t bytes = ScratchBytes(kernel) + pointers * sizeof(void*);
   WriteCallbacks(kernel, Only(kMLoop), out);
-  WriteTemplate(kernel, "DepthwiseTemplate",
-                StrCat(bytes, ", ", PixelType(kernel), ", ", EmitWindow(kernel),
-                       ", ", MultipleOf(kernel.shape.n, kPanelWidth)),
-                {kernel.stretches}, out);
+  const int64_t bytes = WriteTemplate(
+      kernel,
+      Substitute("DepthwiseTemplate<$0, FixedWindow<$0, $1, $2, $3>>",
+                 OperandType(kernel), PixelType(kernel), EmitWindow(kernel),
+                 MultipleOf(kernel.shape.n, kPanelWidth)),
+      {kernel.stretches}, out);
   WriteCall("Convolve", EmitCallbackNames(kernel), out);
   return bytes;
 }
 
 int64_t WriteBody(const WinogradKernel& kernel, SourceWriter& out) {
-  const GemmTile& tile = kernel.tile();
-  const int64_t channels = kernel[Role::kA].run;
-  // Each GEMM has a matrix of pixels, of weights and of sums, and there are 9
-  // of weights as they were.
-  const int64_t side = kernel.patch_side, gemms = (side + 2) * (side + 2);
-  const int64_t elements = gemms * (tile.m + 1) * (channels + 2 * kPadding) +
-                           (gemms + 9) * (tile.k + 2) * kPadding +
-                           side * side * tile.m * (tile.n + kPadding);
-  const int64_t bytes =
-      ScratchBytes(kernel) + elements * ByteSize(kernel.operand_type());
   WriteCallbacks(kernel, Only(kMLoop), out);
-  WriteTemplate(kernel, "WinogradTemplate",
-                StrCat(bytes, ", ", PixelType(kernel), ", ", channels, ", ",
-                       side == 2 ? "SmallPatch" : "LargePatch"),
-                {kernel.tile_rows(), kernel.images, kernel.height}, out);
+  const int64_t bytes = WriteTemplate(
+      kernel,
+      Substitute("WinogradTemplate<$0, $1, $2>", OperandType(kernel),
+                 PixelType(kernel),
+                 kernel.patch_side == 2 ? "SmallPatch" : "LargePatch"),
+      {kernel.tile_rows(), kernel.images, kernel.height}, out);
   WriteCall("Convolve", GemmArguments(kernel, !IsFloat(kernel.operand_type())),
             out);
   return bytes;
 }
 
 int64_t WriteBody(const ThinGemm& kernel, SourceWriter& out) {
-  const GemmTile& tile = kernel.tile();
-  const int64_t bytes = tile.m * (tile.n + tile.k + 2 * kPadding) *
-                        ByteSize(kernel.operand_type());
   WriteCallbacks(kernel, 0, out);
-  const int64_t rows = kernel.shape.m.AsConstant().value_or(0);
-  WriteTemplate(kernel, "ThinGemmTemplate",
-                StrCat(rows == tile.m ? "true" : "false", ", ", bytes), {},
-                out);
+  const int64_t bytes =
+      WriteTemplate(kernel,
+                    Substitute("ThinGemmTemplate<$0, $1>", OperandType(kernel),
+                               kernel.whole_rows()),
+                    {}, out);
   WriteCall("Multiply", EmitCallbackNames(kernel), out);
   return bytes;
 }
 
 int64_t WriteBody(const AttentionKernel& kernel, SourceWriter& out) {
-  const int64_t bytes = ScratchBytes(kernel, kernel.features + kPadding);
   const bool stops_early = kernel.key_limit != kernel.shape.k ||
                            kernel.Has(Role::kKeyBound) ||
                            kernel.Has(Role::kMask);
   WriteCallbacks(kernel, stops_early ? Only(kKLoop) : 0, out);
   out.Line(EmitKeyLimit(kernel, "int64_t"));
-  WriteTemplate(
-      kernel, "AttentionTemplate",
-      StrCat(kernel.features, ", ", bytes, ", ", TilingOf(kernel).few_queries),
-      {}, out);
+  const int64_t bytes =
+      WriteTemplate(kernel,
+                    Substitute("AttentionTemplate<$0, $1>", OperandType(kernel),
+                               kernel.cpu_tiling().few_queries),
+                    {kernel.features}, out);
   const auto [rows, keys] = kernel.mask_block;
   WriteCall("Attend",
             StrCat(EmitCallbackNames(kernel), ", limit, ",
                    kernel.Has(Role::kMask)
-                       ? StrCat("InBlocks<", rows, ", ", keys, ">(mask)")
+                       ? Substitute("BlockMask{mask, $0, $1}", rows, keys)
                        : "NoMask()"),
             out);
   return bytes;
 }
 
 int64_t WriteBody(const BackToBackGemm& kernel, SourceWriter& out) {
-  const int64_t bytes = ScratchBytes(kernel, 2 * (kernel.features + kPadding));
   WriteCallbacks(kernel, Only(kKLoop), out);
   out.Line(EmitKeyFunction(kernel.shape, "start", kernel.key_start, "int64_t"));
   out.Line(EmitKeyFunction(kernel.shape, "limit", kernel.key_limit, "int64_t"));
-  WriteTemplate(kernel, "BackToBackTemplate",
-                StrCat(kernel.features, ", ", bytes), {}, out);
+  const int64_t bytes = WriteTemplate(
+      kernel, Substitute("BackToBackTemplate<$0>", OperandType(kernel)),
+      {kernel.features}, out);
   WriteCall("Multiply", StrCat("start, limit, ", EmitCallbackNames(kernel)),
             out);
   return bytes;

@@ -83,6 +83,7 @@ typedef struct FerriteCompileOptions {
   // For an ONNX model: inputs of shapes that the program must accept, whatever
   // the model's names for them suggest. Only the shapes are read.
   const FerriteNamedTensor* examples;
+  const char* tier;  // "auto", "prebuilt" or "compiled"; FERRITE_TIER
   int32_t fixed_size_count;
   int32_t fixed_input_count;
   int32_t example_count;

@@ -9,6 +9,7 @@
 #include "absl/time/time.h"
 #include "ferrite/codegen_cpu/isa.h"
 #include "ferrite/runtime/interrupt.h"
+#include "ferrite/runtime/tier.h"
 #include "ferrite/scheduler/options.h"
 #include "ferrite/scheduler/target.h"
 
@@ -30,6 +31,8 @@ struct CompileOptions {
 
   // The rest is for CPUs. The default is the host's best instruction set.
   std::optional<cpu::Isa> isa;
+  // If absent, FERRITE_TIER, or else kAuto.
+  std::optional<Tier> tier;
   // The name or path of GCC or Clang. If empty, FERRITE_CXX, or else the first
   // of c++, g++ and clang++ on the PATH.
   std::string compiler;

@@ -43,6 +43,7 @@ Environment Environment::Read() {
           .temporary_dir = Variable("TMPDIR", "/tmp"),
           .cache_mb = Variable("FERRITE_CACHE_MB"),
           .compiler = Variable("FERRITE_CXX"),
+          .tier = Variable("FERRITE_TIER", "auto"),
           .path = Variable("PATH", "/usr/bin:/bin"),
           .cuda_home = Variable("CUDA_HOME"),
           .dump_dir = Variable("FERRITE_DUMP_DIR")};

@@ -23,6 +23,7 @@ struct Environment {
   std::string temporary_dir;  // TMPDIR, or else /tmp
   std::string cache_mb;       // FERRITE_CACHE_MB
   std::string compiler;       // FERRITE_CXX
+  std::string tier;           // FERRITE_TIER, or else "auto"
   std::string path;           // PATH
   std::string cuda_home;      // CUDA_HOME
   std::string dump_dir;       // FERRITE_DUMP_DIR

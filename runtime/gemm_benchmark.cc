@@ -106,7 +106,7 @@ void SquareProduct(benchmark::State& state) {
               n))
           .value();
   const std::vector<Tensor> inputs = RandomInputs(graph, {}).value();
-  const Program program = Compile(graph).value();
+  const Program program = Compile(graph, {.tier = Tier::kCompiled}).value();
   PreparedCall call = PreparedCall::Create(program, inputs).value();
   const auto data = [&](int i) {
     return reinterpret_cast<const float*>(inputs[i].bytes().data());

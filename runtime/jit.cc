@@ -29,6 +29,10 @@ const Plan& Program::plan() const { return executable_->plan; }
 
 bool Program::was_cached() const { return executable_->kernels->were_cached(); }
 
+int Program::CountPrebuilt() const {
+  return executable_->kernels->CountPrebuilt();
+}
+
 absl::StatusOr<Program> Compile(const Graph& graph,
                                 const CompileOptions& options) {
   auto result = std::make_shared<jit::Executable>();

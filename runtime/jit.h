@@ -31,15 +31,18 @@ namespace jit {
 struct Executable;
 }
 
-// A compiled graph. It never changes, so threads may share it, and a copy is
-// another handle to the same one.
+// A compiled graph. Its results never change, threads may share it, and a copy
+// is another handle to the same one.
 class Program {
  public:
   // Its buffers hold no data: that has moved to the device.
   const Plan& plan() const;
 
-  // True if no kernel had to be compiled.
+  // True if the cache had all its kernels.
   bool was_cached() const;
+
+  // How many of the plan's kernels are prebuilt ones at this moment.
+  int CountPrebuilt() const;
 
   // For the runtime's own use.
   explicit Program(std::shared_ptr<const jit::Executable> executable)
@@ -50,7 +53,8 @@ class Program {
   std::shared_ptr<const jit::Executable> executable_;
 };
 
-// Fails with kUnavailable if the device or its compiler is missing.
+// Fails with kUnavailable if the device is missing, or a compiler that it
+// needs.
 absl::StatusOr<Program> Compile(const Graph& graph,
                                 const CompileOptions& options = {});
 
@@ -72,7 +76,8 @@ class Context {
   absl::StatusOr<FerriteLayout> Resolve(const FerriteCall& call);
 
   // Checks a call and runs it; it need not have been resolved. Nothing is
-  // allocated unless it takes more workspace or threads than any call before.
+  // allocated unless it takes more workspace or threads than any call before,
+  // or sets off a compilation in the background.
   //
   // A bad index or divisor gives kOutOfRange. On a GPU, where Run only puts the
   // kernels on the stream, that comes from Synchronize or a later Run, which

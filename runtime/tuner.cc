@@ -115,6 +115,7 @@ class Tuner {
   }
 
   absl::StatusOr<Tuned> Run(std::optional<std::span<const Tensor>> given) && {
+    FERRITE_ASSIGN_OR_RETURN(options_.tier, TierForTiming(options_.tier));
     FERRITE_ASSIGN_OR_RETURN(target_, DetectTarget(options_));
     FERRITE_ASSIGN_OR_RETURN(const Plan plan,
                              Schedule(graph_, target_, options_.schedule));

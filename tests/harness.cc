@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <optional>
 #include <random>
 #include <span>
 #include <string>
@@ -19,6 +21,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "ferrite/codegen_cpu/isa.h"
+#include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/status_macros.h"
@@ -103,6 +106,37 @@ absl::Status CheckCalls(const Graph& graph, std::span<const Arguments> calls,
   return absl::OkStatus();
 }
 
+// The position of the first element whose bits differ, unless both are NaN.
+std::optional<int64_t> FindOtherBits(const Tensor& a, const Tensor& b) {
+  if (a.shape() != b.shape()) return 0;
+  const auto is_nan = [](const Tensor& tensor, int64_t i) {
+    return IsFloat(tensor.dtype()) &&
+           std::isnan(std::get<double>(tensor.Get(i)));
+  };
+  for (int64_t i = 0; i < a.size(); ++i) {
+    if (a.GetBits(i) != b.GetBits(i) && !(is_nan(a, i) && is_nan(b, i)))
+      return i;
+  }
+  return std::nullopt;
+}
+
+absl::Status CheckPrebuilt(const Graph& graph, const Program& prebuilt,
+                           const Arguments& call,
+                           std::span<const Tensor> compiled) {
+  FERRITE_ASSIGN_OR_RETURN(const std::vector<Tensor> outputs,
+                           RunCarefully(prebuilt, call));
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (const auto element =
+            FindOtherBits(outputs[i].Components(), compiled[i].Components())) {
+      return absl::InternalError(
+          absl::StrCat("the prebuilt tier has other bits in element ", *element,
+                       " of ", graph.outputs[i].name, ": ",
+                       CheckWithin(outputs[i], Bounds(compiled[i])).message()));
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 std::vector<std::string> AllBackends() {
@@ -120,7 +154,8 @@ void BackendTest::SetUp() {
 CompileOptions BackendTest::Options(ScheduleOptions schedule) const {
   return {.device = GetParam() == "cuda" ? Device::kCuda : Device::kCpu,
           .schedule = std::move(schedule),
-          .isa = cpu::IsaFromName(GetParam())};
+          .isa = cpu::IsaFromName(GetParam()),
+          .tier = Tier::kCompiled};
 }
 
 ScheduleOptions VariedOptions(int64_t index, const RandomProgram& program) {
@@ -169,9 +204,22 @@ absl::StatusOr<std::vector<Tensor>> RunCarefully(const Program& program,
 absl::Status CheckProgram(const Graph& graph, std::span<const Arguments> calls,
                           const CompileOptions& options) {
   FERRITE_ASSIGN_OR_RETURN(const Program program, Compile(graph, options));
-  return CheckCalls(graph, calls, options.schedule, [&](const Arguments& call) {
-    return RunCarefully(program, call);
-  });
+  std::optional<Program> prebuilt;
+  if (options.device == Device::kCpu && options.tier != Tier::kPrebuilt) {
+    CompileOptions other = options;
+    other.tier = Tier::kPrebuilt;
+    FERRITE_ASSIGN_OR_RETURN(prebuilt, Compile(graph, other));
+  }
+  return CheckCalls(
+      graph, calls, options.schedule,
+      [&](const Arguments& call) -> absl::StatusOr<std::vector<Tensor>> {
+        FERRITE_ASSIGN_OR_RETURN(std::vector<Tensor> outputs,
+                                 RunCarefully(program, call));
+        if (prebuilt)
+          FERRITE_RETURN_IF_ERROR(
+              CheckPrebuilt(graph, *prebuilt, call, outputs));
+        return outputs;
+      });
 }
 
 absl::Status CheckOnEmulatedGpu(const Graph& graph,

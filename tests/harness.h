@@ -54,7 +54,8 @@ absl::StatusOr<std::vector<Tensor>> RunCarefully(const Program& program,
                                                  const Arguments& arguments);
 
 // Compiles `graph` and checks each call's outputs against their bounds. The
-// message names every output that is wrong, with the sizes and the options.
+// message names every output that is wrong, with the sizes and the options. On
+// a CPU, the prebuilt tier must also give the same bits.
 absl::Status CheckProgram(const Graph& graph, std::span<const Arguments> calls,
                           const CompileOptions& options);
 

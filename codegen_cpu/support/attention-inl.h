@@ -13,8 +13,8 @@
 #endif
 
 #include <cstdint>
-#include <new>
 
+#include "ferrite/codegen_cpu/support/arena.h"
 #include "ferrite/codegen_cpu/support/arithmetic-inl.h"
 #include "ferrite/codegen_cpu/support/block_mask-inl.h"
 #include "ferrite/codegen_cpu/support/callbacks-inl.h"
@@ -86,16 +86,14 @@ HWY_NOINLINE void Weigh(Stored<T>* scores, int64_t seen, int64_t count,
   state = {Scalar(now), state.total + added};
 }
 
-// What the epilogue gets.
+// What the epilogue gets. The row holds the weighted means.
 template <class T>
-struct AttendedPort {
-  template <class Span>
-  HWY_INLINE auto Get(Span at, int64_t i) const {
-    return Load<T>(Padded(at), sums + i) * Splat<T>(share);
+struct AttendedPort : RowPort<T> {
+  HWY_INLINE AttendedPort Line(int64_t i) const {
+    return {RowPort<T>::Line(i), softmax + i};
   }
 
-  const Stored<T>* sums;
-  Stored<T> share, greatest, total;
+  const RunningSoftmax<T>* softmax;
 };
 
 // The lesser of `limit` and what `bound` yields for the same row.
@@ -103,19 +101,34 @@ template <class Limit, class Bound>
 HWY_INLINE auto Bounded(const Limit& limit, const Bound& bound) {
   return [&](int64_t batch, int64_t row) FERRITE_LAMBDA {
     int64_t keys[kPanel];
-    bound.code(batch, row, 0, kPanel, RowPort<I64>{keys, 0});
+    RunLines(bound, batch, {row, row + 1}, {0, kPanel}, RowPort<I64>{keys, 0});
     return IndexMin(limit(batch, row), keys[0]);
   };
 }
 
 // The tile's columns are all of them, and its K counts keys. Up to kFewRows
 // queries take keys and values as they come, and more take them in panels.
-template <class T, TileShape kTile, int64_t kFeatures, int64_t kScratchBytes,
-          int kFewRows = 0>
+template <class T, int kFewRows = 0>
 class AttentionTemplate {
  public:
-  AttentionTemplate(Extents extents, void* memory)
-      : extents_(extents), scratch_(*new (memory) Scratch) {}
+  HWY_INLINE AttentionTemplate(Extents extents, TileShape tile, Arena arena,
+                               int64_t features)
+      : extents_(extents),
+        tile_(tile),
+        features_(features),
+        feature_pitch_(PitchFor(features)),
+        column_pitch_(PitchFor(tile.n)),
+        key_pitch_(PitchFor(tile.k + kPanel)),
+        queries_(arena.Take<E>(tile.m * feature_pitch_)),
+        keys_(arena.Take<E>(tile.k * (feature_pitch_ + 1))),
+        values_(arena.Take<E>(column_pitch_ * (tile.k + kPanel))),
+        spare_(arena.Take<E>(kPanel * IndexMax(feature_pitch_, key_pitch_))),
+        scores_(arena.Take<E>(kRows * key_pitch_)),
+        sums_(arena.Take<E>(tile.m * column_pitch_)),
+        states_(arena.Take<RunningSoftmax<T>>(tile.m)),
+        limits_(arena.Take<int64_t>(tile.m)),
+        strips_(arena.Take<Matrix<const E>>(tile.m / kStrip)),
+        seen_(arena.Take<Run>(tile.m / kRows)) {}
 
   // A row sees the first `limit(batch, row)` keys. Later rows tend to see more,
   // so their tiles come first.
@@ -126,21 +139,20 @@ class AttentionTemplate {
                          const Epilogue& epilogue, const Keys& keys,
                          const Scores& scores, const Limit& limit,
                          const Masks& mask) {
-    const int64_t down = (extents_.m + kTile.m - 1) / kTile.m;
+    const int64_t down = (extents_.m + tile_.m - 1) / tile_.m;
     for (Blocks<2> tile({extents_.batch, down}, first_tile, end_tile);
          tile.Valid(); tile.Next()) {
       const int64_t batch = tile[0];
       const Run rows =
-          Run::Piece((down - 1 - tile[1]) * kTile.m, kTile.m, extents_.m);
+          Run::Piece((down - 1 - tile[1]) * tile_.m, tile_.m, extents_.m);
       const int64_t most = Start(batch, rows, limit);
       for (int64_t i = 0; i < rows.size() && most > 0; i += kStrip) {
-        scratch_.strips[i / kStrip] = TakeStrip<T>(
+        strips_[i / kStrip] = TakeStrip<T>(
             queries, batch, Run::Piece(rows.begin + i, kStrip, rows.end),
-            {0, kFeatures}, scratch_.queries + i * kFeaturePitch,
-            kFeaturePitch);
+            {0, features_}, queries_ + i * feature_pitch_, feature_pitch_);
       }
-      for (int64_t key = 0; key < most; key += kTile.k) {
-        const Run block = Run::Piece(key, kTile.k, most);
+      for (int64_t key = 0; key < most; key += tile_.k) {
+        const Run block = Run::Piece(key, tile_.k, most);
         if constexpr (kFewRows > 0) {
           if (extents_.m <= kFewRows) {
             MeetFew(batch, block, keys, values, scores);
@@ -148,9 +160,9 @@ class AttentionTemplate {
           }
         }
         // What each few rows see, and what any of them does.
-        Run seen[kTile.m / kRows], needed = {block.end, block.begin};
+        Run needed = {block.end, block.begin};
         for (int64_t i = 0; i < rows.size(); i += kRows) {
-          const Run own = seen[i / kRows] =
+          const Run own = seen_[i / kRows] =
               mask.Trim(batch, Run::Piece(rows.begin + i, kRows, rows.end),
                         Limited(Run::Piece(i, kRows, rows.size()), block));
           if (own.size() > 0)
@@ -158,13 +170,12 @@ class AttentionTemplate {
                       IndexMax(needed.end, own.end)};
         }
         if (needed.size() <= 0) continue;
-        const auto key_panels = TakePanels<T>(
-            keys, batch, needed, {0, kFeatures}, scratch_.keys, scratch_.spare);
+        const auto key_panels =
+            TakePanels<T>(keys, batch, needed, {0, features_}, keys_, spare_);
         const auto value_panels =
-            TakePanels<T>(values, batch, {0, kTile.n}, needed, scratch_.values,
-                          scratch_.spare);
+            TakePanels<T>(values, batch, {0, tile_.n}, needed, values_, spare_);
         for (int64_t i = 0; i < rows.size(); i += kRows) {
-          const Run own = seen[i / kRows];
+          const Run own = seen_[i / kRows];
           if (own.size() == 0) continue;
           const int64_t skipped = own.begin - needed.begin;
           Meet<kStepsApart<Queries>>(
@@ -175,8 +186,9 @@ class AttentionTemplate {
               scores);
         }
       }
-      for (int64_t i = 0; i < rows.size(); ++i)
-        epilogue.code(batch, rows.begin + i, 0, kTile.n, Finish(i));
+      for (int64_t i = 0; i < rows.size(); ++i) Normalize(i);
+      RunLines(epilogue, batch, rows, {0, tile_.n},
+               AttendedPort<T>{{sums_, 0, column_pitch_}, states_});
     }
   }
 
@@ -184,39 +196,23 @@ class AttentionTemplate {
   using E = Stored<T>;
   // So many rows of scores stay in the first-level cache.
   static constexpr int64_t kRows = 12;
-  static constexpr int64_t kFeaturePitch = PitchFor(kFeatures);
-  static constexpr int64_t kColumnPitch = PitchFor(kTile.n);
-  static constexpr int64_t kKeyPitch = PitchFor(kTile.k + kPanel);
-
-  struct Scratch {
-    E queries[kTile.m * kFeaturePitch];
-    E keys[kTile.k * kFeaturePitch + kTile.k];
-    E values[kColumnPitch * (kTile.k + kPanel)];
-    E spare[kPanel * IndexMax(kFeaturePitch, kKeyPitch)];
-    E scores[kRows * kKeyPitch];
-    E sums[kTile.m * kColumnPitch];
-    RunningSoftmax<T> states[kTile.m];
-    int64_t limits[kTile.m];
-    Matrix<const E> strips[kTile.m / kStrip];
-  };
-  static_assert(sizeof(Scratch) <= kScratchBytes);
 
   // Returns the most keys that any row sees.
   template <class Limit>
   HWY_INLINE int64_t Start(int64_t batch, Run rows, const Limit& limit) {
     int64_t most = 0;
     for (int64_t i = 0; i < rows.size(); ++i) {
-      scratch_.states[i] = {-Limits<T>::infinity(), 0};
-      scratch_.limits[i] = IndexMin(limit(batch, rows.begin + i), extents_.k);
-      most = IndexMax(most, scratch_.limits[i]);
+      states_[i] = {-Limits<T>::infinity(), 0};
+      limits_[i] = IndexMin(limit(batch, rows.begin + i), extents_.k);
+      most = IndexMax(most, limits_[i]);
     }
-    __builtin_memset(scratch_.sums, 0, rows.size() * kColumnPitch * sizeof(E));
+    __builtin_memset(sums_, 0, rows.size() * column_pitch_ * sizeof(E));
     return most;
   }
 
   // How many keys of `block` the tile's row `i` sees.
   HWY_INLINE int64_t Seen(int64_t i, Run block) const {
-    return IndexMax(IndexMin(scratch_.limits[i], block.end) - block.begin, 0);
+    return IndexMax(IndexMin(limits_[i], block.end) - block.begin, 0);
   }
 
   // The part of `block` that is within the limit of any of the tile's `rows`.
@@ -231,12 +227,12 @@ class AttentionTemplate {
   template <class Scores>
   HWY_INLINE void WeighRows(int64_t batch, int64_t top, Run rows, Run block,
                             const Scores& scores) {
+    RunLines(scores, batch, {top + rows.begin, top + rows.end}, block,
+             RowPort<T>{scores_, block.begin, key_pitch_});
     for (int64_t i = rows.begin; i < rows.end; ++i) {
-      E* const row = scratch_.scores + (i - rows.begin) * kKeyPitch;
-      scores.code(batch, top + i, block.begin, block.end,
-                  RowPort<T>{row, block.begin});
-      Weigh<T>(row, Seen(i, block), block.size(), scratch_.states[i],
-               scratch_.sums + i * kColumnPitch, kTile.n);
+      E* const row = scores_ + (i - rows.begin) * key_pitch_;
+      Weigh<T>(row, Seen(i, block), block.size(), states_[i],
+               sums_ + i * column_pitch_, tile_.n);
     }
   }
 
@@ -245,18 +241,16 @@ class AttentionTemplate {
   HWY_INLINE void MeetFew(int64_t batch, Run block, const Keys& keys,
                           const Values& values, const Scores& scores) {
     const int64_t spare = kFewRows - extents_.m;
-    __builtin_memset(scratch_.queries + extents_.m * kFeaturePitch, 0,
-                     spare * kFeaturePitch * sizeof(E));
-    __builtin_memset(scratch_.sums + extents_.m * kColumnPitch, 0,
-                     spare * kColumnPitch * sizeof(E));
-    __builtin_memset(scratch_.scores, 0, kFewRows * kKeyPitch * sizeof(E));
-    AddDots<T, kFewRows>(keys, batch, block, {0, kFeatures},
-                         {scratch_.queries, kFeaturePitch},
-                         {scratch_.scores, kKeyPitch});
+    __builtin_memset(queries_ + extents_.m * feature_pitch_, 0,
+                     spare * feature_pitch_ * sizeof(E));
+    __builtin_memset(sums_ + extents_.m * column_pitch_, 0,
+                     spare * column_pitch_ * sizeof(E));
+    __builtin_memset(scores_, 0, kFewRows * key_pitch_ * sizeof(E));
+    AddDots<T, kFewRows>(keys, batch, block, {0, features_},
+                         {queries_, feature_pitch_}, {scores_, key_pitch_});
     WeighRows(batch, 0, {0, extents_.m}, block, scores);
-    AddWeighted<T, kFewRows, kTile.n>(values, batch, block,
-                                      {scratch_.scores, kKeyPitch},
-                                      {scratch_.sums, kColumnPitch});
+    AddWeighted<T, kFewRows>(values, batch, block, tile_.n,
+                             {scores_, key_pitch_}, {sums_, column_pitch_});
   }
 
   // `rows` count from the tile's first, which is `top`.
@@ -264,36 +258,46 @@ class AttentionTemplate {
   HWY_INLINE void Meet(int64_t batch, int64_t top, Run rows, Run block,
                        Matrix<const E> keys, Matrix<const E> values,
                        const Scores& scores) {
-    Matrix<const E> queries = scratch_.strips[rows.begin / kStrip];
+    Matrix<const E> queries = strips_[rows.begin / kStrip];
     queries.data += rows.begin % kStrip * queries.pitch;
     MultiplyStrip<E, Steps{kApart}>({.a = queries,
                                      .panels = keys,
-                                     .sums = {scratch_.scores, kKeyPitch},
+                                     .sums = {scores_, key_pitch_},
                                      .rows = rows.size(),
                                      .columns = block.size(),
-                                     .depth = kFeatures});
+                                     .depth = features_});
     WeighRows(batch, top, rows, block, scores);
     MultiplyStrip<E>(
-        {.a = {scratch_.scores, kKeyPitch},
+        {.a = {scores_, key_pitch_},
          .panels = values,
-         .sums = {scratch_.sums + rows.begin * kColumnPitch, kColumnPitch},
+         .sums = {sums_ + rows.begin * column_pitch_, column_pitch_},
          .rows = rows.size(),
-         .columns = kTile.n,
+         .columns = tile_.n,
          .depth = block.size(),
          .accumulates = true});
   }
 
   // As in a softmax, scores that are all -inf give NaN. No keys at all give
   // zeros.
-  HWY_INLINE AttendedPort<T> Finish(int64_t i) const {
-    auto [greatest, total] = scratch_.states[i];
+  HWY_INLINE void Normalize(int64_t i) {
+    E& total = states_[i].total;
     if (total == 0 && extents_.k > 0) total = Limits<T>::quiet_NaN();
-    return {scratch_.sums + i * kColumnPitch, total == 0 ? 0 : 1 / total,
-            greatest, total};
+    const auto share = Splat<T>(total == 0 ? 0 : 1 / total);
+    const Whole<kPanel / kLanes> at;
+    E* const sums = sums_ + i * column_pitch_;
+    for (int64_t j = 0; j < tile_.n; j += kPanel)
+      Store(at, sums + j, Load<T>(at, sums + j) * share);
   }
 
   Extents extents_;
-  Scratch& scratch_;
+  TileShape tile_;
+  int64_t features_;
+  int64_t feature_pitch_, column_pitch_, key_pitch_;
+  E *queries_, *keys_, *values_, *spare_, *scores_, *sums_;
+  RunningSoftmax<T>* states_;
+  int64_t* limits_;
+  Matrix<const E>* strips_;
+  Run* seen_;
 };
 
 }  // namespace ferrite::cpu::HWY_NAMESPACE

@@ -25,19 +25,21 @@ HWY_BEFORE_NAMESPACE();
 namespace ferrite::cpu::HWY_NAMESPACE {
 
 // A callback that yields -inf for hidden keys, and the same within each block
-// of kQueries by kKeys.
-template <int64_t kQueries, int64_t kKeys, class Code>
+// of so many queries by so many keys.
+template <class Code>
 struct BlockMask {
   // From the first panel of `keys` that any of `rows` sees, to the last.
   HWY_INLINE Run Trim(int64_t batch, Run rows, Run keys) const {
-    constexpr int64_t kStep = kKeys % kPanel == 0 ? kKeys : kPanel;
+    if (keys.size() <= 0) return keys;
+    const int64_t step = block_keys % kPanel == 0 ? block_keys : kPanel;
+    const auto& held = Hold<F32>(mask, batch, rows, keys);
     const auto is_seen = [&](int64_t key) FERRITE_LAMBDA {
       float scores[kPanel];
       const Whole<kPanel / kLanes> at;
       for (int64_t row = rows.begin; row < rows.end;
-           row = (row / kQueries + 1) * kQueries) {
+           row = (row / block_queries + 1) * block_queries) {
         Store(at, scores, Splat<F32>(-Limits<F32>::infinity()));
-        mask.code(batch, row, key, IndexMin(key + kPanel, keys.end),
+        held.code(batch, row, key, IndexMin(key + kPanel, keys.end),
                   RowPort<F32>{scores, key});
         if (Any(Eq(Load<F32>(at, scores), Splat<F32>(0)))) return true;
       }
@@ -45,9 +47,9 @@ struct BlockMask {
     };
     Run seen = keys;
     while (seen.size() > 0 && !is_seen(seen.begin))
-      seen.begin = IndexMin((seen.begin / kStep + 1) * kStep, keys.end);
+      seen.begin = IndexMin((seen.begin / step + 1) * step, keys.end);
     while (seen.size() > 0) {
-      const int64_t last = IndexMax((seen.end - 1) / kStep * kStep, seen.begin);
+      const int64_t last = IndexMax((seen.end - 1) / step * step, seen.begin);
       if (is_seen(last)) break;
       seen.end = last;
     }
@@ -55,11 +57,10 @@ struct BlockMask {
   }
 
   Code mask;
+  int64_t block_queries, block_keys;
 };
-template <int64_t kQueries, int64_t kKeys, class Code>
-HWY_INLINE BlockMask<kQueries, kKeys, Code> InBlocks(Code mask) {
-  return {mask};
-}
+template <class Code>
+BlockMask(Code, int64_t, int64_t) -> BlockMask<Code>;
 
 struct NoMask {
   Run Trim(int64_t /*batch*/, Run /*rows*/, Run keys) const { return keys; }

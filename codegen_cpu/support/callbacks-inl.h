@@ -3,6 +3,9 @@
 //
 // A callback is called as `callback(batch, i, begin, end, port)`. It runs along
 // [begin, end) of its second loop, and gets and puts vectors through `port`.
+//
+// Templates ask for a block of lines at a time, by RunLines or Hold. So they
+// also serve callbacks that are interpreted, which overload those two.
 
 #if defined(FERRITE_CODEGEN_CPU_SUPPORT_CALLBACKS_INL_H_) == \
     defined(HWY_TARGET_TOGGLE)
@@ -14,6 +17,7 @@
 
 #include <cstdint>
 
+#include "ferrite/codegen_cpu/support/cast-inl.h"
 #include "ferrite/codegen_cpu/support/elements.h"
 #include "ferrite/codegen_cpu/support/indices.h"
 #include "ferrite/codegen_cpu/support/memory-inl.h"
@@ -24,16 +28,6 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace ferrite::cpu::HWY_NAMESPACE {
-
-// Part of a loop.
-struct Run {
-  static Run Piece(int64_t begin, int64_t length, int64_t limit) {
-    return {begin, IndexMin(begin + length, limit)};
-  }
-  int64_t size() const { return end - begin; }
-
-  int64_t begin, end;
-};
 
 // kTransposed is true if the callback's two loops have changed places.
 template <bool kTransposed, class Code>
@@ -47,6 +41,24 @@ HWY_INLINE Callback<kTransposed, Code> Computed(Code code) {
   return {code};
 }
 
+// Runs `callback` along `lanes`, for each of `lines`. `port` is the first's.
+template <bool kTransposed, class Code, class Port>
+HWY_INLINE void RunLines(const Callback<kTransposed, Code>& callback,
+                         int64_t batch, Run lines, Run lanes,
+                         const Port& port) {
+  for (int64_t i = 0; i < lines.size(); ++i)
+    callback.code(batch, lines.begin + i, lanes.begin, lanes.end, port.Line(i));
+}
+
+// Returns a callback whose `code` serves any part of that block, of at most
+// kPanel lines, until the next is held. It yields a T.
+template <class T, bool kTransposed, class Code>
+HWY_INLINE const Callback<kTransposed, Code>& Hold(
+    const Callback<kTransposed, Code>& callback, int64_t /*batch*/,
+    Run /*lines*/, Run /*lanes*/) {
+  return callback;
+}
+
 // An operand that is used where it lies, at `data[index(batch, i, j)]`.
 template <class E, class Index>
 struct Direct {
@@ -57,18 +69,48 @@ struct Direct {
 template <class E, class Index>
 Direct(const E*, Index) -> Direct<E, Index>;
 
+// Calls `visit(number, piece)` for what each run of `length` has of `depth`.
+template <class Visit>
+HWY_INLINE void CutIntoRuns(Run depth, int64_t length, const Visit& visit) {
+  int64_t end = depth.begin / length * length;
+  for (int64_t number = 0, k = depth.begin; k < depth.end; k = end) {
+    end += length;
+    visit(number++, Run{k, IndexMin(end, depth.end)});
+  }
+}
+
 // A convolution's windows, or its image. `source(batch, i, j)` is the address
 // of an element, or null within the padding. Those that follow it lie next to
 // it, up to the next multiple of kRun along j.
 template <int64_t kRun, class Source>
 struct Runs {
+  using Element = hwy::RemoveCvRef<decltype(*hwy::DeclVal<Source>()(0, 0, 0))>;
   static constexpr bool kIsDirect = true;
-  static constexpr int64_t kRunLength = kRun;
-  // Where the run that holds `j` ends.
-  static int64_t End(int64_t j) { return (j / kRun + 1) * kRun; }
+  static constexpr int64_t length() { return kRun; }
+
+  // Calls `visit(i, address)` for line i of `lines`. `piece` is part of a run.
+  template <class Visit>
+  HWY_INLINE void ForEachLine(int64_t batch, Run lines, Run piece,
+                              const Visit& visit) const {
+    for (int64_t i = 0; i < lines.size(); ++i)
+      visit(i, source(batch, lines.begin + i, piece.begin));
+  }
+
+  // Calls `visit(i, number, piece, address)` for the pieces of `depth` in each
+  // of `lines`. Those of one line come in order.
+  template <class Visit>
+  HWY_INLINE void ForEachPiece(int64_t batch, Run lines, Run depth,
+                               const Visit& visit) const {
+    for (int64_t i = 0; i < lines.size(); ++i) {
+      CutIntoRuns(depth, kRun, [&](int64_t number, Run piece) FERRITE_LAMBDA {
+        visit(i, number, piece, source(batch, lines.begin + i, piece.begin));
+      });
+    }
+  }
 
   Source source;
 };
+
 template <int64_t kRun, class Source>
 HWY_INLINE Runs<kRun, Source> InRuns(Source source) {
   return {source};
@@ -84,7 +126,16 @@ HWY_INLINE const E* OrZeros(const E* address) {
   return address == nullptr ? kZeros<E> : address;
 }
 
-// A row in scratch memory, padded to whole vectors.
+// Converts `count` elements into a row that is padded to whole vectors.
+template <class T, class From>
+HWY_INLINE void WidenRun(const Stored<From>* from, int64_t count,
+                         Stored<T>* to) {
+  ForEachVector<1>(0, count, [&](int64_t i, auto at) FERRITE_LAMBDA {
+    Store(Padded(at), to + i, Cast<T>(Load<From>(at, from + i)));
+  });
+}
+
+// A row in scratch memory, padded to whole vectors. The next is `pitch` on.
 template <class T>
 struct RowPort {
   template <class Span>
@@ -96,8 +147,13 @@ struct RowPort {
     Store(Padded(at), row + (i - first), x);
   }
 
+  HWY_INLINE RowPort Line(int64_t i) const {
+    return {row + i * pitch, first, pitch};
+  }
+
   Stored<T>* row;
   int64_t first;
+  int64_t pitch = 0;
 };
 
 // A direct operand of 8 bits, and the callback for its zero points.
@@ -112,15 +168,20 @@ Centered(Codes, ZeroPoints) -> Centered<Codes, ZeroPoints>;
 
 // The type of the codes of such an A.
 template <class Operand>
-using CodeOf =
-    hwy::RemoveCvRef<decltype(*hwy::DeclVal<Operand>().codes.source(0, 0, 0))>;
+using CodeOf = typename decltype(Operand::codes)::Element;
 
-struct NoZeroPoints {
-  void code(int64_t /*batch*/, int64_t /*k*/, int64_t begin, int64_t end,
-            RowPort<I32> port) const {
-    __builtin_memset(port.row, 0, (end - begin) * sizeof(int32_t));
-  }
-};
+struct NoZeroPoints {};
+
+// Puts those of the operand's rows or columns `lanes` at `to`.
+template <class ZeroPoints>
+HWY_INLINE void TakeZeroPoints(const ZeroPoints& zero_points, int64_t batch,
+                               Run lanes, int32_t* to) {
+  RunLines(zero_points, batch, {0, 1}, lanes, RowPort<I32>{to, lanes.begin});
+}
+HWY_INLINE void TakeZeroPoints(NoZeroPoints, int64_t /*batch*/, Run lanes,
+                               int32_t* to) {
+  __builtin_memset(to, 0, lanes.size() * sizeof(*to));
+}
 
 // One step along K of a row of panels.
 template <class T>
@@ -129,6 +190,10 @@ struct PanelPort {
   HWY_INLINE void Put(Span at, int64_t i, const Pack<T, N>& x) const {
     const uint64_t column = i - first;
     Store(Padded(at), panels + column / kPanel * pitch + column % kPanel, x);
+  }
+
+  HWY_INLINE PanelPort Line(int64_t i) const {
+    return {panels + i * kPanel, pitch, first};
   }
 
   Stored<T>* panels;
@@ -146,13 +211,19 @@ HWY_NOINLINE void TransposeBlock(const E* from, E* to, BlockShape shape) {
   TransposeIn(from, to, shape);
 }
 
+// True unless a callback has to be asked whether it is direct or transposed.
+// Such a one overloads what follows.
+template <class Operand>
+concept OfKnownKind =
+    Operand::kIsDirect || requires { Operand::kIsTransposed; };
+
 // Steps::apart for what TakeStrip returns.
 template <class Operand>
 inline constexpr int kStepsApart =
     requires { requires Operand::kIsTransposed; } ? kStrip : 1;
 
 // Returns a strip of A. `room` has kStrip rows of `pitch`.
-template <class T, class Operand>
+template <class T, OfKnownKind Operand>
 HWY_INLINE Matrix<const Stored<T>> TakeStrip(const Operand& callback,
                                              int64_t batch, Run rows, Run depth,
                                              Stored<T>* room, int64_t pitch) {
@@ -161,14 +232,12 @@ HWY_INLINE Matrix<const Stored<T>> TakeStrip(const Operand& callback,
     return {callback.data + first,
             callback.index(batch, rows.begin + 1, depth.begin) - first};
   } else if constexpr (Operand::kIsTransposed) {
-    for (int64_t k = 0; k < depth.size(); ++k)
-      callback.code(batch, depth.begin + k, rows.begin, rows.end,
-                    RowPort<T>{room + k * kStrip, rows.begin});
+    RunLines(callback, batch, depth, rows,
+             RowPort<T>{room, rows.begin, kStrip});
     return {room, 1};
   } else {
-    for (int64_t i = 0; i < rows.size(); ++i)
-      callback.code(batch, rows.begin + i, depth.begin, depth.end,
-                    RowPort<T>{room + i * pitch, depth.begin});
+    RunLines(callback, batch, rows, depth,
+             RowPort<T>{room, depth.begin, pitch});
     return {room, pitch};
   }
 }
@@ -177,57 +246,46 @@ HWY_INLINE Matrix<const Stored<T>> TakeStrip(const Operand& callback,
 template <class Operand, class E>
 HWY_INLINE void TakeRuns(const Operand& a, int64_t batch, Run rows, Run depth,
                          RowRun<E>* runs) {
-  for (int64_t i = 0; i < rows.size(); ++i) {
-    RowRun<E>* run = runs;
-    for (int64_t k = depth.begin; k < depth.end; k = a.End(k))
-      run++->rows[i] = OrZeros(a.source(batch, rows.begin + i, k));
-  }
-  for (int64_t k = depth.begin; k < depth.end; k = a.End(k))
-    runs++->length = IndexMin(a.End(k), depth.end) - k;
+  a.ForEachPiece(
+      batch, rows, depth,
+      [&](int64_t i, int64_t number, Run, const E* address)
+          FERRITE_LAMBDA { runs[number].rows[i] = OrZeros(address); });
+  CutIntoRuns(depth, a.length(), [&](int64_t number, Run piece) FERRITE_LAMBDA {
+    runs[number].length = piece.size();
+  });
 }
 
-// Puts `convert(codes)` for a row of A at `to`, which has room for a vector
-// more, and `padding` where it has no codes.
-template <class D, class Operand, class Convert>
-HWY_INLINE void CopyRuns(D d, const Operand& a, int64_t batch, int64_t row,
-                         Run depth, hn::TFromD<D>* to, hn::Vec<D> padding,
-                         const Convert& convert) {
+// Puts `convert(codes)` at `to`, which has room for a vector more; or
+// `padding`, if there are no codes.
+template <class D, class E, class Convert>
+HWY_INLINE void CopyRun(D d, const E* codes, int64_t length, hn::TFromD<D>* to,
+                        hn::Vec<D> padding, const Convert& convert) {
   constexpr int kWidth = hn::MaxLanes(d);
-  for (int64_t k = depth.begin; k < depth.end; k = a.End(k)) {
-    const auto* const codes = a.source(batch, row, k);
-    // Between bytes, only the bits count.
-    using Code = hwy::If<sizeof(*to) == 1, hn::TFromD<D>,
-                         hwy::RemoveCvRef<decltype(*codes)>>;
-    const auto* const from = reinterpret_cast<const Code*>(codes);
-    const int64_t length = IndexMin(a.End(k), depth.end) - k;
-    auto* const run = to + (k - depth.begin);
-    int64_t j = 0;
-    if (from == nullptr) {
-      for (; j < length; j += kWidth) hn::StoreU(padding, d, run + j);
-      continue;
-    }
+  // Between bytes, only the bits count.
+  using Code = hwy::If<sizeof(*to) == 1, hn::TFromD<D>, E>;
+  const auto* const from = reinterpret_cast<const Code*>(codes);
+  const hn::Half<D> half;
+  if (from == nullptr) {
+    for (int64_t j = 0; j < length; j += kWidth) hn::StoreU(padding, d, to + j);
+  } else if (length >= kWidth) {
     // The last access overlaps the one before, as a partial one may be slow.
-    const hn::Half<D> half;
-    if (length >= kWidth) {
-      for (; j < length; j += kWidth) {
-        const int64_t at = IndexMin(j, length - kWidth);
-        hn::StoreU(convert(internal::LoadRegister(d, from + at)), d, run + at);
-      }
-    } else if (const int64_t last = length - kWidth / 2; last >= 0) {
-      const auto both =
-          convert(hn::Combine(d, internal::LoadRegister(half, from + last),
-                              internal::LoadRegister(half, from)));
-      hn::StoreU(both, d, run);
-      hn::StoreU(hn::UpperHalf(half, both), half, run + last);
-    } else {
-      hn::StoreU(convert(internal::LoadRegister<true>(d, from, length)), d,
-                 run);
+    for (int64_t j = 0; j < length; j += kWidth) {
+      const int64_t at = IndexMin(j, length - kWidth);
+      hn::StoreU(convert(internal::LoadRegister(d, from + at)), d, to + at);
     }
+  } else if (const int64_t last = length - kWidth / 2; last >= 0) {
+    const auto both =
+        convert(hn::Combine(d, internal::LoadRegister(half, from + last),
+                            internal::LoadRegister(half, from)));
+    hn::StoreU(both, d, to);
+    hn::StoreU(hn::UpperHalf(half, both), half, to + last);
+  } else {
+    hn::StoreU(convert(internal::LoadRegister<true>(d, from, length)), d, to);
   }
 }
 
 // Returns a block of B, in panels. `spare` has room for one.
-template <class T, class Operand>
+template <class T, OfKnownKind Operand>
 HWY_INLINE Matrix<const Stored<T>> TakePanels(const Operand& callback,
                                               int64_t batch, Run columns,
                                               Run depth, Stored<T>* room,
@@ -243,19 +301,17 @@ HWY_INLINE Matrix<const Stored<T>> TakePanels(const Operand& callback,
       __builtin_memset(room + columns.size() / kPanel * pitch, 0,
                        pitch * sizeof(*room));
     if constexpr (Operand::kIsTransposed) {
-      for (int64_t k = 0; k < depth.size(); ++k)
-        callback.code(batch, depth.begin + k, columns.begin, columns.end,
-                      PanelPort<T>{room + k * kPanel, pitch, columns.begin});
+      RunLines(callback, batch, depth, columns,
+               PanelPort<T>{room, pitch, columns.begin});
     } else {
       const int64_t spare_pitch = PitchFor(depth.size());
       for (int64_t first = 0; first < columns.size(); first += kPanel) {
-        const int64_t count = IndexMin(kPanel, columns.size() - first);
-        for (int64_t j = 0; j < count; ++j)
-          callback.code(batch, columns.begin + first + j, depth.begin,
-                        depth.end,
-                        RowPort<T>{spare + j * spare_pitch, depth.begin});
+        const Run panel =
+            Run::Piece(columns.begin + first, kPanel, columns.end);
+        RunLines(callback, batch, panel, depth,
+                 RowPort<T>{spare, depth.begin, spare_pitch});
         TransposeBlock(spare, room + first / kPanel * pitch,
-                       {count, depth.size(), spare_pitch, kPanel});
+                       {panel.size(), depth.size(), spare_pitch, kPanel});
       }
     }
     return {room, pitch};
@@ -264,20 +320,18 @@ HWY_INLINE Matrix<const Stored<T>> TakePanels(const Operand& callback,
 
 // Hands the `sums` of up to a strip of rows to the epilogue. `spare` has room
 // for them, transposed.
-template <class T, class Epilogue>
+template <class T, OfKnownKind Epilogue>
 HWY_INLINE void FinishStrip(const Epilogue& epilogue, int64_t batch, Run rows,
                             Run columns, Matrix<Stored<T>> sums,
                             Stored<T>* spare) {
   if constexpr (Epilogue::kIsTransposed) {
     TransposeBlock(sums.data, spare,
                    {rows.size(), columns.size(), sums.pitch, kStrip});
-    for (int64_t j = 0; j < columns.size(); ++j)
-      epilogue.code(batch, columns.begin + j, rows.begin, rows.end,
-                    RowPort<T>{spare + j * kStrip, rows.begin});
+    RunLines(epilogue, batch, columns, rows,
+             RowPort<T>{spare, rows.begin, kStrip});
   } else {
-    for (int64_t i = 0; i < rows.size(); ++i)
-      epilogue.code(batch, rows.begin + i, columns.begin, columns.end,
-                    RowPort<T>{sums.data + i * sums.pitch, columns.begin});
+    RunLines(epilogue, batch, rows, columns,
+             RowPort<T>{sums.data, columns.begin, sums.pitch});
   }
 }
 

@@ -12,6 +12,7 @@
 
 #include "ferrite/codegen_cpu/support/cast-inl.h"
 #include "ferrite/codegen_cpu/support/elements.h"
+#include "ferrite/codegen_cpu/support/indices.h"
 #include "ferrite/codegen_cpu/support/logic-inl.h"
 #include "ferrite/codegen_cpu/support/memory-inl.h"
 #include "ferrite/codegen_cpu/support/pack-inl.h"
@@ -48,17 +49,12 @@ class Faults {
  private:
   static constexpr int kMostLanes = 4 * kLanes;
 
-  // A negative index may count from the end, so it is blamed last.
   __attribute__((cold)) static HWY_NOINLINE void FindBadIndex(
       const int64_t (*lanes)[kMostLanes], int rows, int64_t* lookup) {
     int lane = 0;
     while (lanes[0][lane] == 0) ++lane;
     for (int row = 1; row < rows; row += 2) {
-      const int64_t index = lanes[row][lane], extent = lanes[row + 1][lane];
-      if (index >= 0 && index < extent) continue;
-      lookup[0] = index;
-      lookup[1] = extent;
-      if (index >= extent || index < -extent) return;
+      if (BlameIndex(lanes[row][lane], lanes[row + 1][lane], lookup)) return;
     }
   }
 

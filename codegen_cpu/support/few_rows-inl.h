@@ -62,7 +62,7 @@ HWY_INLINE Register<T> SumEach(const Register<T>* vectors) {
 
 // Adds to `sums` the dot along `depth` of each of `rows` with each of the
 // `lines` that `callback` yields. Rows of `sums` are padded to whole vectors.
-template <class T, int kRows, class Callback>
+template <class T, int kRows, OfKnownKind Callback>
 HWY_INLINE void AddDots(const Callback& callback, int64_t batch, Run lines,
                         Run depth, Matrix<const Stored<T>> rows,
                         Matrix<Stored<T>> sums) {
@@ -72,12 +72,13 @@ HWY_INLINE void AddDots(const Callback& callback, int64_t batch, Run lines,
   for (int64_t left = 0; left < lines.size(); left += kLanes) {
     Register<T> folded[kRows][kLanes];
     Clear(folded);
-    const int64_t count = IndexMin(kLanes, lines.size() - left);
-    for (int64_t j = 0; j < count; ++j) {
+    const Run some = Run::Piece(lines.begin + left, kLanes, lines.end);
+    const auto& held = Hold<T>(callback, batch, some, depth);
+    for (int64_t j = 0; j < some.size(); ++j) {
       Pack<T, Port::kParts> parts[kRows];
       Clear(parts);
-      callback.code(batch, lines.begin + left + j, depth.begin, depth.end,
-                    Port{rows, depth.begin, parts});
+      held.code(batch, some.begin + j, depth.begin, depth.end,
+                Port{rows, depth.begin, parts});
       FERRITE_UNROLL
       for (int row = 0; row < kRows; ++row)
         folded[row][j] = FoldParts(parts[row], add).parts[0];
@@ -112,34 +113,37 @@ struct WeighingPort {
 
 // Adds to each row of `sums` the `lines` that `callback` yields, by that row's
 // `weights`. Rows of `sums` are padded to whole panels.
-template <class T, int kRows, int64_t kWidth, class Callback>
+template <class T, int kRows, class Callback>
 HWY_INLINE void AddWeighted(const Callback& callback, int64_t batch, Run lines,
-                            Matrix<const Stored<T>> weights,
+                            int64_t columns, Matrix<const Stored<T>> weights,
                             Matrix<Stored<T>> sums) {
   const Whole<kPanel / kLanes> at;
-  const auto add_panel = [&](Run some, int64_t left,
+  const auto add_panel = [&](const auto& held, Run some, int64_t left,
                              int64_t width) FERRITE_LAMBDA {
     Pack<T, kPanel / kLanes> parts[kRows];
     FERRITE_UNROLL
     for (int row = 0; row < kRows; ++row)
       parts[row] = Load<T>(at, sums.data + row * sums.pitch + left);
     for (int64_t j = some.begin; j < some.end; ++j) {
-      callback.code(batch, lines.begin + j, left, left + width,
-                    WeighingPort<T, kRows>{
-                        {weights.data + j, weights.pitch}, left, parts});
+      held.code(batch, lines.begin + j, left, left + width,
+                WeighingPort<T, kRows>{
+                    {weights.data + j, weights.pitch}, left, parts});
     }
     FERRITE_UNROLL
     for (int row = 0; row < kRows; ++row)
       Store(at, sums.data + row * sums.pitch + left, parts[row]);
   };
-  constexpr int64_t kWhole = kWidth / kPanel * kPanel;
+  const int64_t whole = columns / kPanel * kPanel;
   // A few lines at a time, so that memory is read nearly in order.
   constexpr int64_t kLines = 8;
   for (int64_t top = 0; top < lines.size(); top += kLines) {
     const Run some = Run::Piece(top, kLines, lines.size());
-    for (int64_t left = 0; left < kWhole; left += kPanel)
-      add_panel(some, left, kPanel);
-    if constexpr (kWhole < kWidth) add_panel(some, kWhole, kWidth - kWhole);
+    const auto& held = Hold<T>(
+        callback, batch, {lines.begin + some.begin, lines.begin + some.end},
+        {0, columns});
+    for (int64_t left = 0; left < whole; left += kPanel)
+      add_panel(held, some, left, kPanel);
+    if (whole < columns) add_panel(held, some, whole, columns - whole);
   }
 }
 

@@ -13,8 +13,8 @@
 #endif
 
 #include <cstdint>
-#include <new>
 
+#include "ferrite/codegen_cpu/support/arena.h"
 #include "ferrite/codegen_cpu/support/callbacks-inl.h"
 #include "ferrite/codegen_cpu/support/elements.h"
 #include "ferrite/codegen_cpu/support/indices.h"
@@ -26,7 +26,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace ferrite::cpu::HWY_NAMESPACE {
 
-// The most of M, N and K that are taken at a time.
+// The most of M, N and K that are taken at a time. Templates are inlined, so
+// that in generated code these are constants.
 struct TileShape {
   int64_t m, n, k;
 };
@@ -36,10 +37,9 @@ struct Extents {
 };
 
 // By batch, columns and rows, so neighbouring tiles share B.
-template <TileShape kTile>
-HWY_INLINE Blocks<3> TilesOf(Extents extents, int64_t first, int64_t end,
-                             int64_t rows = kTile.m) {
-  return Blocks<3>({extents.batch, (extents.n + kTile.n - 1) / kTile.n,
+HWY_INLINE Blocks<3> TilesOf(Extents extents, int64_t rows, int64_t columns,
+                             int64_t first, int64_t end) {
+  return Blocks<3>({extents.batch, (extents.n + columns - 1) / columns,
                     (extents.m + rows - 1) / rows},
                    first, end);
 }
@@ -65,66 +65,68 @@ HWY_INLINE Matrix<const Stored<T>> TakePackedPanels(const B& b, int64_t batch,
 
 // The last two are GemmKernel's. Unless kPack is 1, a direct operand is
 // Centered.
-template <class T, TileShape kTile, int64_t kScratchBytes, int kPack,
-          bool kHasSmallWeights>
+template <class T, int kPack, bool kHasSmallWeights>
 class GemmTemplate {
  public:
-  // A tile has only `rows` of kTile.m.
-  GemmTemplate(Extents extents, void* memory, int64_t rows)
-      : extents_(extents), rows_(rows), scratch_(*new (memory) Scratch) {}
+  // A tile has only `rows` of tile.m.
+  HWY_INLINE GemmTemplate(Extents extents, TileShape tile, Arena arena,
+                          int64_t rows)
+      : extents_(extents),
+        tile_(tile),
+        rows_(rows),
+        column_pitch_(PitchFor(tile.n)),
+        panels_(arena.Take<E>(tile.n * (tile.k + 1))),
+        strip_(arena.Take<E>(kStrip * PitchFor(tile.k + kPanel))),
+        spare_(arena.Take<E>(
+            IndexMax(kPanel * PitchFor(tile.k), kStrip * column_pitch_))),
+        sums_(arena.Take<E>(tile.m * column_pitch_)),
+        column_sums_(arena.Take<E>(kPack == 4 ? column_pitch_ : 0)),
+        rest_(arena) {}
 
   template <class A, class B, class Epilogue>
   HWY_INLINE void Multiply(int64_t first_tile, int64_t end_tile, const A& a,
                            const B& b, const Epilogue& epilogue) {
-    for (Blocks<3> tile = TilesOf<kTile>(extents_, first_tile, end_tile, rows_);
+    for (Blocks<3> tile =
+             TilesOf(extents_, rows_, tile_.n, first_tile, end_tile);
          tile.Valid(); tile.Next()) {
       MultiplyTile(tile[0], Run::Piece(tile[2] * rows_, rows_, extents_.m),
-                   Run::Piece(tile[1] * kTile.n, kTile.n, extents_.n), a, b,
+                   Run::Piece(tile[1] * tile_.n, tile_.n, extents_.n), a, b,
                    epilogue);
     }
   }
 
  private:
   using E = Stored<T>;
-  static constexpr int64_t kDepthPitch = PitchFor(kTile.k);
-  static constexpr int64_t kColumnPitch = PitchFor(kTile.n);
 
-  struct Scratch {
-    E panels[kTile.n * (kTile.k + 1)];
-    E strip[kStrip * PitchFor(kTile.k + kPanel)];
-    E spare[IndexMax(kPanel * kDepthPitch, kStrip* kColumnPitch)];
-    E sums[kTile.m * kColumnPitch];
-    E column_sums[kPack == 4 ? kColumnPitch : 1];
-  };
-  static_assert(sizeof(Scratch) <= kScratchBytes);
+  HWY_INLINE RowRun<E>* RoomForRuns(int64_t length) const {
+    return Arena(rest_).Take<RowRun<E>>(tile_.k / length + 2);
+  }
 
   template <class A, class B, class Epilogue>
   HWY_INLINE void MultiplyTile(int64_t batch, Run rows, Run columns, const A& a,
                                const B& b, const Epilogue& epilogue) {
-    const bool is_shallow = extents_.k <= kTile.k;
+    const bool is_shallow = extents_.k <= tile_.k;
     // Without any depth there is still one block, whose sums are zeros.
-    for (int64_t k = 0; k == 0 || k < extents_.k; k += kTile.k) {
-      const Run depth = Run::Piece(k, kTile.k, extents_.k);
-      StripGemm<E> product = {
-          .panels = TakePackedPanels<T, kPack>(b, batch, columns, depth,
-                                               scratch_.panels, scratch_.spare),
-          .sums = {scratch_.column_sums, kColumnPitch},
-          .columns = columns.size(),
-          .depth = (depth.size() + kPack - 1) / kPack,
-          .accumulates = k > 0};
+    for (int64_t k = 0; k == 0 || k < extents_.k; k += tile_.k) {
+      const Run depth = Run::Piece(k, tile_.k, extents_.k);
+      StripGemm<E> product = {.panels = TakePackedPanels<T, kPack>(
+                                  b, batch, columns, depth, panels_, spare_),
+                              .sums = {column_sums_, column_pitch_},
+                              .columns = columns.size(),
+                              .depth = (depth.size() + kPack - 1) / kPack,
+                              .accumulates = k > 0};
       if constexpr (kPack == 4)
-        SumColumns<Steps{1, kPack, kHasSmallWeights}>(product, scratch_.strip);
+        SumColumns<Steps{1, kPack, kHasSmallWeights}>(product, strip_);
       for (int64_t i = 0; i < rows.size(); i += kStrip) {
         const Run strip = Run::Piece(rows.begin + i, kStrip, rows.end);
-        product.sums.data = scratch_.sums + (is_shallow ? 0 : i * kColumnPitch);
+        product.sums.data = sums_ + (is_shallow ? 0 : i * column_pitch_);
         product.rows = strip.size();
         if (B::kIsDirect && kPack == 1 && strip.end == rows.end &&
             depth.end < extents_.k)
           product.next_panel = product.panels.data + depth.size() * kPanel;
         MultiplyA(a, batch, strip, depth, product);
         if (depth.end == extents_.k)
-          FinishStrip<T>(epilogue, batch, strip, columns, product.sums,
-                         scratch_.spare);
+          FinishStrip<T>(epilogue, batch, strip, columns, product.sums, spare_);
       }
     }
   }
@@ -134,45 +136,45 @@ class GemmTemplate {
   HWY_INLINE void MultiplyA(const A& a, int64_t batch, Run rows, Run depth,
                             StripGemm<E> product) {
     constexpr Steps kSteps = {kStepsApart<A>, kPack, kHasSmallWeights};
-    const Matrix<E> packed = {scratch_.strip,
-                              PitchFor(kTile.k / kPack + kPanel)};
+    const Matrix<E> packed = {strip_, PitchFor(tile_.k / kPack + kPanel)};
     product.a = {packed.data, packed.pitch};
     if constexpr (kPack == 4) {
       int32_t zero_points[kStrip + kPanel];
-      TakeZeroPoints(a, batch, rows, zero_points);
-      if constexpr (kLiesInQuads<A>) {
-        RowRun<E> runs[kTile.k / decltype(a.codes)::kRunLength + 2];
+      TakeQuadZeroPoints(a, batch, rows, zero_points);
+      if (LiesInQuads(a)) {
+        RowRun<E>* const runs = RoomForRuns(a.codes.length());
         TakeQuadRuns(a, batch, rows, depth, packed, zero_points, runs);
         product.runs = runs;
-        MultiplyStrip<E, kSteps>(product);
       } else {
         TakeQuadStrip(a, batch, rows, depth, packed, zero_points);
-        MultiplyStrip<E, kSteps>(product);
       }
+      MultiplyStrip<E, kSteps>(product);
       if (depth.end == extents_.k)
-        SubtractZeroPoints(product, zero_points, scratch_.column_sums);
+        SubtractZeroPoints(product, zero_points, column_sums_);
     } else if constexpr (kPack == 2 && A::kIsDirect) {
       TakePairedStrip(a, batch, rows, depth, packed);
       MultiplyStrip<E, kSteps>(product);
-    } else if constexpr (requires { A::kRunLength; }) {
-      static_assert(kTile.k <= kMostZeros);
-      RowRun<E> runs[kTile.k / A::kRunLength + 2];
+    } else if constexpr (requires { a.length(); }) {
+      RowRun<E>* const runs = RoomForRuns(a.length());
       TakeRuns(a, batch, rows, depth, runs);
       product.runs = runs;
       MultiplyStrip<E, kSteps>(product);
     } else {
       product.a =
-          TakeStrip<T>(a, batch, rows, depth, scratch_.strip, kDepthPitch);
+          TakeStrip<T>(a, batch, rows, depth, strip_, PitchFor(tile_.k));
       if constexpr (kPack == 2)
-        PairStrip({scratch_.strip, product.a.pitch}, kSteps.apart, rows.size(),
+        PairStrip({strip_, product.a.pitch}, kSteps.apart, rows.size(),
                   depth.size());
       MultiplyStrip<E, kSteps>(product);
     }
   }
 
   Extents extents_;
+  TileShape tile_;
   int64_t rows_;
-  Scratch& scratch_;
+  int64_t column_pitch_;
+  E *panels_, *strip_, *spare_, *sums_, *column_sums_;
+  Arena rest_;
 };
 
 }  // namespace ferrite::cpu::HWY_NAMESPACE

@@ -11,14 +11,11 @@
 namespace ferrite::cpu {
 
 // Takes the arguments of a kernel, and then each member in turn.
-class HorizontalFusion {
+class MemberDealer {
  public:
-  using Kernel = int32_t(void* const*, const int64_t*, int64_t, int64_t, void*,
-                         int64_t*);
-
-  HorizontalFusion(int members, void* const* buffers, const int64_t* sizes,
-                   int64_t first_tile, int64_t end_tile, void* scratch,
-                   int64_t* lookup)
+  MemberDealer(int members, void* const* buffers, const int64_t* sizes,
+               int64_t first_tile, int64_t end_tile, void* scratch,
+               int64_t* lookup)
       : buffers_(buffers),
         ends_(sizes),
         sizes_(sizes + members),
@@ -28,7 +25,9 @@ class HorizontalFusion {
         lookup_(lookup) {}
 
   // For the next `count` members, which have so many of each.
-  void Run(Kernel* kernel, int count, int buffers, int sizes, int checks) {
+  template <class Kernel>
+  void Run(const Kernel& kernel, int count, int buffers, int sizes,
+           int checks) {
     for (int member = 0; member < count; ++member) {
       const int64_t first = IndexMax(first_tile_, start_);
       const int64_t end = IndexMin(end_tile_, *ends_);

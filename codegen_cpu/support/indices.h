@@ -18,6 +18,25 @@ constexpr int64_t IndexMod(int64_t a, int64_t b) {
   return a - IndexFloorDiv(a, b) * b;
 }
 
+// Puts one axis of a failed lookup in `lookup`, if it is out of range. Returns
+// true if it is surely the cause: a negative index may count from the end.
+constexpr bool BlameIndex(int64_t index, int64_t extent, int64_t* lookup) {
+  if (index >= 0 && index < extent) return false;
+  lookup[0] = index;
+  lookup[1] = extent;
+  return index >= extent || index < -extent;
+}
+
+// Part of a loop.
+struct Run {
+  static constexpr Run Piece(int64_t begin, int64_t length, int64_t limit) {
+    return {begin, IndexMin(begin + length, limit)};
+  }
+  constexpr int64_t size() const { return end - begin; }
+
+  int64_t begin, end;
+};
+
 // A positive size and its reciprocal, so that a division takes two
 // multiplications. The dividend must not be negative.
 class Divisor {

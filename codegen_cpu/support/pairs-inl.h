@@ -105,15 +105,16 @@ HWY_INLINE void TakePairedStrip(const Operand& a, int64_t batch, Run rows,
                                 Run depth, Matrix<int32_t> to) {
   const hn::ScalableTag<int16_t> d;
   int32_t zero_points[kStrip + kPanel];
-  a.zero_points.code(batch, 0, rows.begin, rows.end,
-                     RowPort<I32>{zero_points, rows.begin});
-  for (int64_t i = 0; i < rows.size(); ++i) {
-    const auto zero_point = hn::Set(d, static_cast<int16_t>(zero_points[i]));
-    CopyRuns(d, a.codes, batch, rows.begin + i, depth,
-             reinterpret_cast<int16_t*>(to.data + i * to.pitch), hn::Zero(d),
-             [&](auto codes)
-                 FERRITE_LAMBDA { return hn::Sub(codes, zero_point); });
-  }
+  TakeZeroPoints(a.zero_points, batch, rows, zero_points);
+  a.codes.ForEachPiece(
+      batch, rows, depth,
+      [&](int64_t i, int64_t, Run piece, const auto* codes) FERRITE_LAMBDA {
+        const auto zero = hn::Set(d, static_cast<int16_t>(zero_points[i]));
+        auto* const row = reinterpret_cast<int16_t*>(to.data + i * to.pitch);
+        CopyRun(d, codes, piece.size(), row + (piece.begin - depth.begin),
+                hn::Zero(d),
+                [&](auto v) FERRITE_LAMBDA { return hn::Sub(v, zero); });
+      });
 }
 
 // Puts a block of B in `room`, in pairs, and returns it.
@@ -125,8 +126,7 @@ HWY_INLINE Matrix<const int32_t> TakePairedPanels(const Operand& b,
   for (int64_t first = 0; first < columns.size(); first += kPanel) {
     const Run panel = Run::Piece(columns.begin + first, kPanel, columns.end);
     int32_t zero_points[kPanel] = {};
-    b.zero_points.code(batch, 0, panel.begin, panel.end,
-                       RowPort<I32>{zero_points, panel.begin});
+    TakeZeroPoints(b.zero_points, batch, panel, zero_points);
     internal::PairPanel(
         b.codes.data + b.codes.index(batch, depth.begin, panel.begin),
         zero_points, depth.size(), room + first / kPanel * pitch);

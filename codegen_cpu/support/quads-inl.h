@@ -64,21 +64,21 @@ HWY_INLINE Matrix<const int32_t> TakeQuadPanels(const Operand& b, int64_t batch,
   return {room, pitch};
 }
 
+// Those of A, as its bytes will be.
 template <class Operand>
-HWY_INLINE void TakeZeroPoints(const Operand& a, int64_t batch, Run rows,
-                               int32_t* zero_points) {
-  a.zero_points.code(batch, 0, rows.begin, rows.end,
-                     RowPort<I32>{zero_points, rows.begin});
+HWY_INLINE void TakeQuadZeroPoints(const Operand& a, int64_t batch, Run rows,
+                                   int32_t* zero_points) {
+  TakeZeroPoints(a.zero_points, batch, rows, zero_points);
   for (int64_t i = 0; i < rows.size(); ++i)
     zero_points[i] += internal::kByteOffset<Operand>;
 }
 
 // True if the runs of A are whole quads as they lie.
 template <class Operand>
-inline constexpr bool kLiesInQuads =
-    internal::kByteOffset<Operand> == 0 &&
-    decltype(Operand::codes)::kRunLength % 4 == 0 &&
-    decltype(Operand::codes)::kRunLength <= INT32_MAX;
+HWY_INLINE bool LiesInQuads(const Operand& a) {
+  return internal::kByteOffset<Operand> == 0 && a.codes.length() % 4 == 0 &&
+         a.codes.length() <= INT32_MAX;
+}
 
 // Then this fills `runs` for a strip. It makes rows of zero points in
 // `padding`.
@@ -89,22 +89,21 @@ HWY_INLINE void TakeQuadRuns(const Operand& a, int64_t batch, Run rows,
                              RowRun<int32_t>* runs) {
   int32_t* filled = nullptr;
   int32_t filled_with = 0;
-  for (int64_t i = 0; i < rows.size(); ++i) {
-    RowRun<int32_t>* run = runs;
-    for (int64_t k = depth.begin; k < depth.end; k = a.codes.End(k)) {
-      const auto* codes = reinterpret_cast<const int32_t*>(
-          a.codes.source(batch, rows.begin + i, k));
-      if (codes == nullptr &&
-          (filled == nullptr || filled_with != zero_points[i])) {
-        filled = padding.data + i * padding.pitch;
-        filled_with = zero_points[i];
-        __builtin_memset(filled, filled_with, depth.size());
-      }
-      run++->rows[i] = codes == nullptr ? filled : codes;
-    }
-  }
-  for (int64_t k = depth.begin; k < depth.end; k = a.codes.End(k))
-    runs++->length = (IndexMin(a.codes.End(k), depth.end) - k) / 4;
+  a.codes.ForEachPiece(
+      batch, rows, depth,
+      [&](int64_t i, int64_t number, Run, const auto* codes) FERRITE_LAMBDA {
+        if (codes == nullptr &&
+            (filled == nullptr || filled_with != zero_points[i])) {
+          filled = padding.data + i * padding.pitch;
+          filled_with = zero_points[i];
+          __builtin_memset(filled, filled_with, depth.size());
+        }
+        runs[number].rows[i] =
+            codes == nullptr ? filled : reinterpret_cast<const int32_t*>(codes);
+      });
+  CutIntoRuns(depth, a.codes.length(),
+              [&](int64_t number, Run piece)
+                  FERRITE_LAMBDA { runs[number].length = piece.size() / 4; });
 }
 
 // Otherwise this puts a strip in `to`, whose rows have room for a vector more.
@@ -114,12 +113,14 @@ HWY_INLINE void TakeQuadStrip(const Operand& a, int64_t batch, Run rows,
                               const int32_t* zero_points) {
   const hn::ScalableTag<uint8_t> d;
   const auto offset = hn::Set(d, internal::kByteOffset<Operand> & 0xff);
-  for (int64_t i = 0; i < rows.size(); ++i) {
-    CopyRuns(d, a.codes, batch, rows.begin + i, depth,
-             reinterpret_cast<uint8_t*>(to.data + i * to.pitch),
-             hn::Set(d, zero_points[i]),
-             [&](auto codes) FERRITE_LAMBDA { return hn::Xor(codes, offset); });
-  }
+  a.codes.ForEachPiece(
+      batch, rows, depth,
+      [&](int64_t i, int64_t, Run piece, const auto* codes) FERRITE_LAMBDA {
+        auto* const row = reinterpret_cast<uint8_t*>(to.data + i * to.pitch);
+        CopyRun(d, codes, piece.size(), row + (piece.begin - depth.begin),
+                hn::Set(d, zero_points[i]),
+                [&](auto v) FERRITE_LAMBDA { return hn::Xor(v, offset); });
+      });
 }
 
 // Makes `product` that of a row of ones, which it puts in `ones`.

@@ -104,11 +104,11 @@ inline void MergeWords(const uint64_t* a, int64_t a_count, const uint64_t* b,
 
 }  // namespace internal
 
-template <int64_t kTile>
 class Sorter {
  public:
-  Sorter(void* const* buffers, const int64_t* sizes)
-      : length_(sizes[0]),
+  Sorter(int64_t tile_words, void* const* buffers, const int64_t* sizes)
+      : tile_words_(tile_words),
+        length_(sizes[0]),
         count_(sizes[1]),
         run_(sizes[2]),
         words_(static_cast<uint64_t*>(buffers[0])),
@@ -130,14 +130,15 @@ class Sorter {
   void MergeRuns(int64_t first_tile, int64_t end_tile) const {
     const uint64_t* const from = to_ == words_ ? result_ : words_;
     const int64_t pairs = (length_ + 2 * run_ - 1) / (2 * run_);
-    const int64_t chunks = (IndexMin(count_, 2 * run_) + kTile - 1) / kTile;
+    const int64_t chunks =
+        (IndexMin(count_, 2 * run_) + tile_words_ - 1) / tile_words_;
     for (int64_t tile = first_tile; tile < end_tile; ++tile) {
       const int64_t start = tile / chunks % pairs * 2 * run_;
       const int64_t at = tile / chunks / pairs * length_ + start;
       const int64_t a_count = Kept(start), b_count = Kept(start + run_);
-      const int64_t begin = tile % chunks * kTile;
+      const int64_t begin = tile % chunks * tile_words_;
       const int64_t end =
-          IndexMin(begin + kTile, IndexMin(count_, a_count + b_count));
+          IndexMin(begin + tile_words_, IndexMin(count_, a_count + b_count));
       if (begin >= end) continue;
       internal::MergeWords(from + at, a_count,
                            from + at + IndexMin(run_, length_ - start), b_count,
@@ -151,7 +152,7 @@ class Sorter {
     return IndexMax(IndexMin(IndexMin(run_, count_), length_ - start), 0);
   }
 
-  const int64_t length_, count_, run_;
+  const int64_t tile_words_, length_, count_, run_;
   uint64_t* const words_;
   uint64_t* const result_;
   uint64_t* const to_;

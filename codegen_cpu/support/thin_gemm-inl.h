@@ -13,6 +13,7 @@
 
 #include <cstdint>
 
+#include "ferrite/codegen_cpu/support/arena.h"
 #include "ferrite/codegen_cpu/support/callbacks-inl.h"
 #include "ferrite/codegen_cpu/support/few_rows-inl.h"
 #include "ferrite/codegen_cpu/support/gemm-inl.h"
@@ -24,48 +25,46 @@
 HWY_BEFORE_NAMESPACE();
 namespace ferrite::cpu::HWY_NAMESPACE {
 
-// kIsWhole promises that M is that of the tile.
-template <class T, TileShape kTile, bool kIsWhole, int64_t kScratchBytes>
+// kWholeRows is M if that is known to be the tile's, and otherwise 0.
+template <class T, int kWholeRows>
 class ThinGemmTemplate {
  public:
-  ThinGemmTemplate(Extents extents, void* memory)
-      : extents_(extents), scratch_(*new (memory) Scratch) {}
+  HWY_INLINE ThinGemmTemplate(Extents extents, TileShape tile, Arena arena)
+      : extents_(extents),
+        tile_(tile),
+        rows_(arena.Take<E>(tile.m * PitchFor(tile.k + kPanel))),
+        sums_(arena.Take<E>(tile.m * tile.n)) {}
 
   template <class A, class B, class Epilogue>
   HWY_INLINE void Multiply(int64_t first_tile, int64_t end_tile, const A& a,
                            const B& b, const Epilogue& epilogue) {
-    for (Blocks<3> tile = TilesOf<kTile>(extents_, first_tile, end_tile);
+    for (Blocks<3> tile =
+             TilesOf(extents_, tile_.m, tile_.n, first_tile, end_tile);
          tile.Valid(); tile.Next()) {
       const int64_t batch = tile[0];
-      const Run rows = Run::Piece(tile[2] * kTile.m, kTile.m, extents_.m);
-      const Run columns = Run::Piece(tile[1] * kTile.n, kTile.n, extents_.n);
-      __builtin_memset(scratch_.sums, 0, rows.size() * kTile.n * sizeof(E));
+      const Run rows = Run::Piece(tile[2] * tile_.m, tile_.m, extents_.m);
+      const Run columns = Run::Piece(tile[1] * tile_.n, tile_.n, extents_.n);
+      __builtin_memset(sums_, 0, rows.size() * tile_.n * sizeof(E));
       // The fewer rows there are, the longer each may be.
       const int64_t length = kIsWhole || rows.size() > kMostRows / 2
-                                 ? kTile.k
-                                 : kTile.k * (kMostRows / rows.size());
+                                 ? tile_.k
+                                 : tile_.k * (kMostRows / rows.size());
       for (int64_t k = 0; k < extents_.k; k += length) {
         const Run depth = Run::Piece(k, length, extents_.k);
-        const auto strip = TakeStrip<T>(a, batch, rows, depth, scratch_.rows,
-                                        PitchFor(length));
+        const auto strip =
+            TakeStrip<T>(a, batch, rows, depth, rows_, PitchFor(length));
         AddRows<kMostRows>(b, {batch, columns, depth, strip}, 0,
-                           kIsWhole ? kTile.m : rows.size());
+                           kIsWhole ? kWholeRows : rows.size());
       }
-      for (int64_t i = 0; i < rows.size(); ++i)
-        epilogue.code(batch, rows.begin + i, columns.begin, columns.end,
-                      RowPort<T>{scratch_.sums + i * kTile.n, columns.begin});
+      RunLines(epilogue, batch, rows, columns,
+               RowPort<T>{sums_, columns.begin, tile_.n});
     }
   }
 
  private:
   using E = Stored<T>;
   static constexpr int kMostRows = 8;
-
-  struct Scratch {
-    E rows[kTile.m * PitchFor(kTile.k + kPanel)];
-    E sums[kTile.m * kTile.n];
-  };
-  static_assert(sizeof(Scratch) <= kScratchBytes);
+  static constexpr bool kIsWhole = kWholeRows > 0;
 
   struct Block {
     int64_t batch;
@@ -77,19 +76,20 @@ class ThinGemmTemplate {
   template <int kRows, class B>
   HWY_INLINE void AddRows(const B& b, const Block& block, int64_t row,
                           int64_t end) {
-    constexpr int kRest = kIsWhole ? kTile.m % kRows : kRows / 2;
-    if constexpr (kRows <= kTile.m) {
+    constexpr int kRest = kIsWhole ? kWholeRows % kRows : kRows / 2;
+    if constexpr (!kIsWhole || kRows <= kWholeRows) {
       for (; row + kRows <= end; row += kRows)
         AddDots<T, kRows>(
             b, block.batch, block.columns, block.depth,
             {block.rows.data + row * block.rows.pitch, block.rows.pitch},
-            {scratch_.sums + row * kTile.n, kTile.n});
+            {sums_ + row * tile_.n, tile_.n});
     }
     if constexpr (kRest > 0) AddRows<kRest>(b, block, row, end);
   }
 
   Extents extents_;
-  Scratch& scratch_;
+  TileShape tile_;
+  E *rows_, *sums_;
 };
 
 }  // namespace ferrite::cpu::HWY_NAMESPACE

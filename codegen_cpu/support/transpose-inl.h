@@ -30,6 +30,10 @@ HWY_BEFORE_NAMESPACE();
 namespace ferrite::cpu::HWY_NAMESPACE {
 
 struct BlockShape {
+  bool HasChannels(int count) const {
+    return crosses == count && pitch == count;
+  }
+
   int64_t points, crosses;
   int64_t pitch, scratch_pitch;
 };
@@ -257,19 +261,19 @@ HWY_INLINE void TransposeOut(E* buffer, const E* scratch, BlockShape shape) {
   }
 }
 
-// The same for a pitch that is known only at run time, and is all the crosses.
+// The same for channels that are known only at run time.
 template <class E>
 HWY_NOINLINE void TransposeInAnyChannels(const E* buffer, E* scratch,
                                          BlockShape shape) {
-  if (shape.pitch == 2) return TransposeIn<2>(buffer, scratch, shape);
-  if (shape.pitch == 3) return TransposeIn<3>(buffer, scratch, shape);
+  if (shape.HasChannels(2)) return TransposeIn<2>(buffer, scratch, shape);
+  if (shape.HasChannels(3)) return TransposeIn<3>(buffer, scratch, shape);
   TransposeIn(buffer, scratch, shape);
 }
 template <class E>
 HWY_NOINLINE void TransposeOutAnyChannels(E* buffer, const E* scratch,
                                           BlockShape shape) {
-  if (shape.pitch == 2) return TransposeOut<2>(buffer, scratch, shape);
-  if (shape.pitch == 3) return TransposeOut<3>(buffer, scratch, shape);
+  if (shape.HasChannels(2)) return TransposeOut<2>(buffer, scratch, shape);
+  if (shape.HasChannels(3)) return TransposeOut<3>(buffer, scratch, shape);
   TransposeOut(buffer, scratch, shape);
 }
 

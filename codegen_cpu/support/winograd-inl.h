@@ -17,8 +17,8 @@
 #endif
 
 #include <cstdint>
-#include <new>
 
+#include "ferrite/codegen_cpu/support/arena.h"
 #include "ferrite/codegen_cpu/support/callbacks-inl.h"
 #include "ferrite/codegen_cpu/support/cast-inl.h"
 #include "ferrite/codegen_cpu/support/elements.h"
@@ -47,11 +47,18 @@ struct Channels {
   int16_t zero_point;
 };
 
+// The most pixels along a line that are under a stretch of patches.
+inline constexpr int kStretchPixels = kStrip + 2;
+
 // In these three, the matrices of the GEMMs are `plane` apart.
 
-template <class Patch, class Pixel, class E, int kSpan>
-HWY_NOINLINE void TransformPixels(const Channels<Pixel> (&pixels)[kSpan][kSpan],
+template <class Patch, class Pixel, class E>
+HWY_NOINLINE void TransformPixels(const Channels<Pixel>* corner,
                                   int64_t channels, E* to, int64_t plane) {
+  constexpr int kSpan = Patch::kSide + 2;
+  const auto pixel = [&](int i, int j) FERRITE_LAMBDA {
+    return corner[i * kStretchPixels + j];
+  };
   using D = OperandTag<E>;
   const auto transform = [&](int64_t channel, const auto& get) FERRITE_LAMBDA {
     TransformSquare<kSpan, kSpan>(
@@ -66,7 +73,7 @@ HWY_NOINLINE void TransformPixels(const Channels<Pixel> (&pixels)[kSpan][kSpan],
   if constexpr (hwy::IsFloat<E>()) {
     ForEachVector<1>(0, channels, [&](int64_t channel, auto at) FERRITE_LAMBDA {
       transform(channel, [&](int i, int j) FERRITE_LAMBDA {
-        return Cast<F32>(Load<Pixel>(at, pixels[i][j].data + channel)).parts[0];
+        return Cast<F32>(Load<Pixel>(at, pixel(i, j).data + channel)).parts[0];
       });
     });
   } else {
@@ -75,8 +82,8 @@ HWY_NOINLINE void TransformPixels(const Channels<Pixel> (&pixels)[kSpan][kSpan],
     for (int64_t next = 0; next < channels; next += kWidth) {
       const int64_t channel = IndexMin(next, channels - kWidth);
       transform(channel, [&](int i, int j) FERRITE_LAMBDA {
-        return hn::Sub(LoadRegister(D(), pixels[i][j].data + channel),
-                       hn::Set(D(), pixels[i][j].zero_point));
+        return hn::Sub(LoadRegister(D(), pixel(i, j).data + channel),
+                       hn::Set(D(), pixel(i, j).zero_point));
       });
     }
   }
@@ -131,48 +138,64 @@ HWY_NOINLINE bool TransformSums(Matrix<const E> sums, int64_t plane,
 
 }  // namespace internal
 
-// A tile has up to kTile.m patches, and takes kTile.k of the kChannels at a
-// time. The image has elements of type Pixel. If T is I32 it is Centered, on
-// one zero point, and so is a direct B.
-template <class T, TileShape kTile, int64_t kScratchBytes, class Pixel,
-          int64_t kChannels, class Patch>
+// A tile has up to tile.m patches, and takes tile.k of the channels at a time,
+// at most kMostZeros. The image has elements of type Pixel. If T is I32 it is
+// Centered, on one zero point, and so is a direct B.
+template <class T, class Pixel, class Patch>
 class WinogradTemplate {
  public:
-  // A tile has `patches`, and the lines come in images of `height`.
-  WinogradTemplate(Extents extents, void* memory, int64_t patches,
-                   int64_t images, int64_t height)
+  // A tile has `patches`, and the lines come in images of `height`. Odd numbers
+  // of cache lines keep the matrices in different sets.
+  HWY_INLINE WinogradTemplate(Extents extents, TileShape tile, Arena arena,
+                              int64_t patches, int64_t images, int64_t height)
       : extents_(extents),
+        tile_(tile),
         patches_(patches),
         height_(height),
         grid_{images, (height + kSide - 1) / kSide,
               (extents.m + kSide - 1) / kSide},
-        scratch_(*new (memory) Scratch) {}
+        channels_(extents.k / 9),
+        channel_pitch_(PitchFor((channels_ + 1) / kPack)),
+        column_pitch_(PitchFor(tile.n)),
+        panel_pitch_((tile.k / kPack | 1) * kPanel),
+        pixel_plane_((tile.m | 1) * channel_pitch_),
+        weight_plane_(PitchFor(kColumns / kPanel * panel_pitch_)),
+        sum_plane_(PitchFor(tile.m * kColumns)),
+        lower_(kSide * tile.m * column_pitch_),
+        pixels_(arena.Take<E>(kGemms * pixel_plane_)),
+        weights_(arena.Take<E>(kGemms * weight_plane_)),
+        sums_(arena.Take<E>(kGemms * sum_plane_)),
+        results_(arena.Take<E>(kSide * lower_)),
+        panels_(arena.Take<E>(9 * kColumns * (tile.k + 1))),
+        spare_(arena.Take<E>(
+            IndexMax(kPanel * PitchFor(tile.k), kStrip * column_pitch_))) {}
 
   template <class A, class B, class Epilogue>
   HWY_INLINE void Convolve(int64_t first_tile, int64_t end_tile, const A& image,
                            const B& b, const Epilogue& epilogue) {
     const int64_t all = grid_[0] * grid_[1] * grid_[2];
-    for (Blocks<3> tile = TilesOf<kTile>({1, all, extents_.n}, first_tile,
-                                         end_tile, patches_);
+    for (Blocks<3> tile = TilesOf({1, all, extents_.n}, patches_, tile_.n,
+                                  first_tile, end_tile);
          tile.Valid(); tile.Next()) {
       const Run patches = Run::Piece(tile[2] * patches_, patches_, all);
-      const Run columns = Run::Piece(tile[1] * kTile.n, kTile.n, extents_.n);
+      const Run columns = Run::Piece(tile[1] * tile_.n, tile_.n, extents_.n);
       TransformImage(image, patches);
       bool is_finite = true;
       for (int64_t n = 0; n < columns.size(); n += kColumns)
-        is_finite &=
-            Multiply(b, patches.size(),
-                     Run::Piece(columns.begin + n, kColumns, columns.end),
-                     scratch_.results + n);
-      ForEachStretch(
-          patches, [&](int64_t line, Run outputs, E* results) FERRITE_LAMBDA {
-            if constexpr (kPack == 1) {
-              if (HWY_UNLIKELY(!is_finite))
-                SumDirectly(image, b, line, outputs, columns, results);
-            }
-            FinishStrip<T>(epilogue, line, outputs, columns,
-                           {results, kColumnPitch}, scratch_.spare);
-          });
+        is_finite &= Multiply(
+            b, patches.size(),
+            Run::Piece(columns.begin + n, kColumns, columns.end), results_ + n);
+      ForEachLine(patches,
+                  [&](int64_t line, Run outputs, E* results) FERRITE_LAMBDA {
+                    if constexpr (kPack == 1) {
+                      // On a copy, so that the members stay constants here.
+                      if (HWY_UNLIKELY(!is_finite))
+                        WinogradTemplate(*this).SumDirectly(
+                            image, b, line, outputs, columns, results);
+                    }
+                    FinishStrip<T>(epilogue, line, outputs, columns,
+                                   {results, column_pitch_}, spare_);
+                  });
     }
   }
 
@@ -184,63 +207,57 @@ class WinogradTemplate {
   static constexpr int kGemms = kSpan * kSpan;
   static constexpr int kColumns =
       kPanel * internal::kRegisterTilePanels<E, internal::kRegisterTileRows<E>>;
-  static constexpr int64_t kChannelPitch = PitchFor((kChannels + 1) / kPack);
-  static constexpr int64_t kColumnPitch = PitchFor(kTile.n);
-  static constexpr int64_t kPanelPitch = (kTile.k / kPack | 1) * kPanel;
-  // Odd numbers of cache lines keep the matrices in different sets.
-  static constexpr int64_t kPixelPlane = (kTile.m | 1) * kChannelPitch;
-  static constexpr int64_t kWeightPlane =
-      PitchFor(kColumns / kPanel * kPanelPitch);
-  static constexpr int64_t kSumPlane = PitchFor(kTile.m * kColumns);
-  static constexpr int64_t kLower = kSide * kTile.m * kColumnPitch;
-
-  struct Scratch {
-    E pixels[kGemms * kPixelPlane];
-    E weights[kGemms * kWeightPlane];
-    E sums[kGemms * kSumPlane];
-    E results[kSide * kLower];
-    E panels[9][kColumns * (kTile.k + 1)];
-    E spare[IndexMax(kPanel * PitchFor(kTile.k), kStrip* kColumnPitch)];
-  };
-  static_assert(sizeof(Scratch) <= kScratchBytes && kTile.k <= kMostZeros);
 
   template <class Codes, class ZeroPoints>
   HWY_INLINE void TransformImage(const Centered<Codes, ZeroPoints>& image,
                                  Run patches) {
     int32_t zero_points[kPanel];
-    image.zero_points.code(0, 0, 0, 1, RowPort<I32>{zero_points, 0});
+    TakeZeroPoints(image.zero_points, 0, {0, 1}, zero_points);
     TransformImage(image.codes, patches, zero_points[0]);
   }
 
   template <class A>
   HWY_INLINE void TransformImage(const A& image, Run patches,
                                  int16_t zero_point = 0) {
-    E* to = scratch_.pixels;
-    for (Blocks<3> patch(grid_, patches.begin, patches.end); patch.Valid();
-         patch.Next(), to += kChannelPitch) {
-      const int64_t top = kSide * patch[1], left = kSide * patch[2];
-      const int64_t line = patch[0] * height_ + top;
-      for (int64_t next = 0; next < kChannels; next += kMostZeros) {
-        // A short last run would not fill a vector.
-        const int64_t first = IndexMin(
-            next, IndexMax(kChannels - kMostZeros / 2, 0) & -kMostLanes);
-        internal::Channels<Pixel> pixels[kSpan][kSpan];
-        for (int i = 0; i < kSpan; ++i) {
-          // Beyond the first window, a row is the last of a later line's.
-          const int64_t row = 3 * line + (i < 3 ? i : 3 * i - 4);
-          for (int j = 0; j < kSpan; ++j) {
-            const bool exists =
-                top + i < height_ + 2 && left + j < extents_.m + 2;
-            const auto* const data =
-                exists ? image.source(row, left + j, first) : nullptr;
-            pixels[i][j] = {OrZeros(data),
-                            data == nullptr ? int16_t{0} : zero_point};
+    ForEachStretch(
+        patches, [&](const Blocks<3>& patch, Run own) FERRITE_LAMBDA {
+          for (int64_t next = 0; next < channels_; next += kMostZeros) {
+            // A short last run would not fill a vector.
+            const Run channels = Run::Piece(
+                IndexMin(next,
+                         IndexMax(channels_ - kMostZeros / 2, 0) & -kMostLanes),
+                kMostZeros, channels_);
+            internal::Channels<Pixel> pixels[kSpan * internal::kStretchPixels];
+            FindPixels(image, patch, own.size(), channels, zero_point, pixels);
+            for (int64_t i = 0; i < own.size(); ++i) {
+              internal::TransformPixels<Patch>(
+                  pixels + kSide * i, channels.size(),
+                  pixels_ + (own.begin + i) * channel_pitch_ +
+                      channels.begin / kPack,
+                  pixel_plane_);
+            }
           }
-        }
-        internal::TransformPixels<Patch>(
-            pixels, IndexMin(kChannels - first, kMostZeros), to + first / kPack,
-            kPixelPlane);
-      }
+        });
+  }
+
+  // Those under `count` patches, from `patch` on.
+  template <class A>
+  HWY_INLINE void FindPixels(const A& image, const Blocks<3>& patch,
+                             int64_t count, Run channels, int16_t zero_point,
+                             internal::Channels<Pixel>* pixels) const {
+    const int64_t top = kSide * patch[1], left = kSide * patch[2];
+    const int64_t line = patch[0] * height_ + top, span = kSide * count + 2;
+    for (int i = 0; i < kSpan; ++i, pixels += internal::kStretchPixels) {
+      const Run within =
+          Run::Piece(left, top + i < height_ + 2 ? span : 0, extents_.m + 2);
+      const auto put = [&](int64_t j,
+                           const Stored<Pixel>* data) FERRITE_LAMBDA {
+        pixels[j] = {OrZeros(data), data == nullptr ? int16_t{0} : zero_point};
+      };
+      // Beyond the first window, a row is the last of a later line's.
+      image.ForEachLine(3 * line + (i < 3 ? i : 3 * i - 4), within, channels,
+                        put);
+      for (int64_t j = within.size(); j < span; ++j) put(j, nullptr);
     }
   }
 
@@ -249,16 +266,16 @@ class WinogradTemplate {
                                      Run channels) {
     return TakePackedPanels<T, kPack>(
         b, 0, columns,
-        {tap * kChannels + channels.begin, tap * kChannels + channels.end},
-        scratch_.panels[tap], scratch_.spare);
+        {tap * channels_ + channels.begin, tap * channels_ + channels.end},
+        panels_ + tap * kColumns * (tile_.k + 1), spare_);
   }
 
   // Returns true if all `results` are finite.
   template <class B>
   HWY_INLINE bool Multiply(const B& b, int64_t patches, Run columns,
                            E* results) {
-    for (int64_t first = 0; first < kChannels; first += kTile.k) {
-      const Run channels = Run::Piece(first, kTile.k, kChannels);
+    for (int64_t first = 0; first < channels_; first += tile_.k) {
+      const Run channels = Run::Piece(first, tile_.k, channels_);
       const int64_t depth = (channels.size() + kPack - 1) / kPack;
       Matrix<const E> taps[9];
       for (int tap = 0; tap < 9; ++tap)
@@ -267,21 +284,20 @@ class WinogradTemplate {
         const E* from[9];
         for (int tap = 0; tap < 9; ++tap)
           from[tap] = taps[tap].data + panel * taps[tap].pitch;
-        internal::TransformWeights<Patch>(
-            from, depth * kPanel, scratch_.weights + panel * kPanelPitch,
-            kWeightPlane);
+        internal::TransformWeights<Patch>(from, depth * kPanel,
+                                          weights_ + panel * panel_pitch_,
+                                          weight_plane_);
       }
       // The products fetch the weights that come next.
       const int64_t ahead =
-          channels.end < kChannels
+          channels.end < channels_
               ? channels.size() * kPanel
               : kColumns / kPanel * taps[0].pitch - first * kPanel;
       for (int i = 0; i < kGemms; ++i) {
         MultiplyStrip<E, Steps{.pack = kPack}>(
-            {.a = {scratch_.pixels + i * kPixelPlane + first / kPack,
-                   kChannelPitch},
-             .panels = {scratch_.weights + i * kWeightPlane, kPanelPitch},
-             .sums = {scratch_.sums + i * kSumPlane, kColumns},
+            {.a = {pixels_ + i * pixel_plane_ + first / kPack, channel_pitch_},
+             .panels = {weights_ + i * weight_plane_, panel_pitch_},
+             .sums = {sums_ + i * sum_plane_, kColumns},
              .rows = patches,
              .columns = columns.size(),
              .depth = depth,
@@ -291,52 +307,58 @@ class WinogradTemplate {
                                : nullptr});
       }
     }
-    return internal::TransformSums<Patch, E>({scratch_.sums, kColumns},
-                                             kSumPlane, patches, columns.size(),
-                                             {results, kColumnPitch}, kLower);
+    return internal::TransformSums<Patch, E>({sums_, kColumns}, sum_plane_,
+                                             patches, columns.size(),
+                                             {results, column_pitch_}, lower_);
   }
 
-  // Calls `visit(line, outputs, results)` for the outputs of `patches`, at most
-  // a strip at a time.
+  // Calls `visit(first patch, own)` for neighbours along a line, at most a
+  // strip of outputs at a time. `own` counts from the first of all `patches`.
   template <class Visit>
-  HWY_INLINE void ForEachStretch(Run patches, const Visit& visit) {
-    for (int64_t first = patches.begin; first < patches.end;) {
-      const Blocks<3> patch(grid_, first, patches.end);
-      const int64_t count = IndexMin(
-          IndexMin(patches.end - first, grid_[2] - patch[2]), kStrip / kSide);
-      const Run lines = Run::Piece(kSide * patch[1], kSide, height_);
-      for (int64_t y = 0; y < lines.size(); ++y) {
-        visit(patch[0] * height_ + lines.begin + y,
-              Run::Piece(kSide * patch[2], kSide * count, extents_.m),
-              scratch_.results + y * kLower +
-                  kSide * (first - patches.begin) * kColumnPitch);
-      }
-      first += count;
+  HWY_INLINE void ForEachStretch(Run patches, const Visit& visit) const {
+    for (int64_t first = 0; first < patches.size();) {
+      const Blocks<3> patch(grid_, patches.begin + first, patches.end);
+      const Run own = Run::Piece(
+          first, IndexMin(grid_[2] - patch[2], kStrip / kSide), patches.size());
+      visit(patch, own);
+      first = own.end;
     }
+  }
+
+  // Calls `visit(line, outputs, results)` for each line of each such stretch.
+  template <class Visit>
+  HWY_INLINE void ForEachLine(Run patches, const Visit& visit) const {
+    ForEachStretch(
+        patches, [&](const Blocks<3>& patch, Run own) FERRITE_LAMBDA {
+          const Run lines = Run::Piece(kSide * patch[1], kSide, height_);
+          for (int64_t y = 0; y < lines.size(); ++y) {
+            visit(patch[0] * height_ + lines.begin + y,
+                  Run::Piece(kSide * patch[2], kSide * own.size(), extents_.m),
+                  results_ + y * lower_ + kSide * own.begin * column_pitch_);
+          }
+        });
   }
 
   template <class A, class B>
   HWY_NOINLINE void SumDirectly(const A& image, const B& b, int64_t line,
                                 Run outputs, Run columns, float* results) {
     // The transformed pixels have been used up.
-    float* const rows = scratch_.pixels;
+    float* const rows = pixels_;
     for (int tap = 0; tap < 9; ++tap) {
-      for (int64_t first = 0; first < kChannels; first += kTile.k) {
-        const Run channels = Run::Piece(first, kTile.k, kChannels);
-        for (int64_t i = 0; i < outputs.size(); ++i) {
-          const auto* const pixel = OrZeros(image.source(
-              3 * line + tap / 3, outputs.begin + i + tap % 3, first));
-          ForEachVector<1>(0, channels.size(),
-                           [&](int64_t k, auto at) FERRITE_LAMBDA {
-                             Store(Padded(at), rows + i * kChannelPitch + k,
-                                   Cast<F32>(Load<Pixel>(at, pixel + k)));
-                           });
-        }
+      for (int64_t first = 0; first < channels_; first += tile_.k) {
+        const Run channels = Run::Piece(first, tile_.k, channels_);
+        image.ForEachLine(
+            3 * line + tap / 3,
+            {outputs.begin + tap % 3, outputs.end + tap % 3}, channels,
+            [&](int64_t i, const Stored<Pixel>* pixel) FERRITE_LAMBDA {
+              WidenRun<F32, Pixel>(OrZeros(pixel), channels.size(),
+                                   rows + i * channel_pitch_);
+            });
         for (int64_t n = 0; n < columns.size(); n += kColumns) {
           const Run some = Run::Piece(columns.begin + n, kColumns, columns.end);
-          MultiplyStrip<float>({.a = {rows, kChannelPitch},
+          MultiplyStrip<float>({.a = {rows, channel_pitch_},
                                 .panels = TakeTap(b, tap, some, channels),
-                                .sums = {results + n, kColumnPitch},
+                                .sums = {results + n, column_pitch_},
                                 .rows = outputs.size(),
                                 .columns = some.size(),
                                 .depth = channels.size(),
@@ -347,10 +369,15 @@ class WinogradTemplate {
   }
 
   Extents extents_;
+  TileShape tile_;
   int64_t patches_;
   int64_t height_;
   int64_t grid_[3];  // of patches: by image, down and across
-  Scratch& scratch_;
+  int64_t channels_;
+  int64_t channel_pitch_, column_pitch_, panel_pitch_;
+  // From one GEMM's matrix to the next, and one line's results to the next.
+  int64_t pixel_plane_, weight_plane_, sum_plane_, lower_;
+  E *pixels_, *weights_, *sums_, *results_, *panels_, *spare_;
 };
 
 }  // namespace ferrite::cpu::HWY_NAMESPACE

@@ -128,6 +128,9 @@ absl::StatusOr<CompileOptions> Translate(const FerriteCompileOptions& given) {
           absl::StrCat("unknown instruction set \"", given.isa, "\""));
     }
   }
+  if (given.tier != nullptr) {
+    FERRITE_ASSIGN_OR_RETURN(options.tier, ParseTier(given.tier, "the tier"));
+  }
   if (given.interrupt != nullptr) {
     options.interrupt = {[interrupt = *given.interrupt] {
       return interrupt.is_requested(interrupt.state) != 0;

@@ -122,7 +122,6 @@ FerriteStatus CpuContext::RunLaunches(const FerriteCall& call,
 FerriteStatus CpuContext::RunKernel(const Launch& launch, int workers,
                                     const FerriteCall& call,
                                     FerriteError* error) {
-  const auto function = kernels_[launch.kernel].function;
   void* const* buffers = Gather(launch).data();
   const int64_t* sizes = table().List(launch.sizes, launch.size_count).data();
   const int64_t tiles = table()[launch.tiles];
@@ -140,8 +139,8 @@ FerriteStatus CpuContext::RunKernel(const Launch& launch, int workers,
          first += piece) {
       FirstFault::Lookup lookup = FirstFault::kNoLookup;
       if (const int32_t failed =
-              function(buffers, sizes, first, std::min(first + piece, end),
-                       scratch, lookup.data()))
+              RunTiles(launch.kernel, buffers, sizes, first,
+                       std::min(first + piece, end), scratch, lookup.data()))
         fault.Add(first, launch.first_check + failed - 1, lookup);
     }
   };

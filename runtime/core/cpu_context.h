@@ -35,6 +35,18 @@ class CpuContext : public Context {
     return FERRITE_OK;
   }
 
+ protected:
+  virtual FerriteStatus RunKernel(const Launch& launch, int workers,
+                                  const FerriteCall& call, FerriteError* error);
+  // Calls the function of one of the kernels, on any of the workers.
+  virtual int32_t RunTiles(int kernel, void* const* buffers,
+                           const int64_t* sizes, int64_t first_tile,
+                           int64_t end_tile, void* scratch,
+                           int64_t* lookup) const {
+    return kernels_[kernel].function(buffers, sizes, first_tile, end_tile,
+                                     scratch, lookup);
+  }
+
  private:
   FerriteStatus RunLaunches(const FerriteCall& call,
                             std::span<const Launch> launches,
@@ -51,9 +63,6 @@ class CpuContext : public Context {
 
   FerriteStatus Copy(void* to, void* from, int64_t bytes,
                      const FerriteCall& call, FerriteError* error) override;
-  FerriteStatus RunKernel(const Launch& launch, int workers,
-                          const FerriteCall& call, FerriteError* error);
-
   std::span<const CpuKernel> kernels_;
   int default_threads_;
   int64_t scratch_stride_ = 0;  // from one worker's scratch to the next

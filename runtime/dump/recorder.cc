@@ -37,6 +37,7 @@ class Recorder : public LoadedKernels, public core::Interceptor {
         folder_(std::move(folder)) {}
 
   bool were_cached() const override { return kernels_->were_cached(); }
+  int CountPrebuilt() const override { return kernels_->CountPrebuilt(); }
 
   absl::StatusOr<std::unique_ptr<core::Context>> NewContext(
       const core::Program& program) const override {

@@ -25,6 +25,7 @@ class LoadedKernels {
   virtual ~LoadedKernels() = default;
 
   virtual bool were_cached() const = 0;
+  virtual int CountPrebuilt() const { return 0; }
 
   // This and `program` must outlive the result.
   virtual absl::StatusOr<std::unique_ptr<core::Context>> NewContext(

@@ -116,25 +116,30 @@ bool IsWholeLibrary(std::string_view file) {
 
 class CxxCompiler::Progress {
  public:
-  explicit Progress(const Interrupt& interrupt) : interrupt_(interrupt) {}
+  Progress(const Interrupt& interrupt, bool is_shown)
+      : interrupt_(interrupt), is_shown_(is_shown) {}
 
   absl::Duration elapsed() const { return absl::Now() - start_; }
 
   // Fails if the compilation is to stop.
   absl::Status Show(std::string_view stage) {
-    line_.Show(
-        absl::StrCat(stage, ", ", absl::ToInt64Seconds(elapsed()), " s"));
+    if (is_shown_)
+      line_.Show(
+          absl::StrCat(stage, ", ", absl::ToInt64Seconds(elapsed()), " s"));
     return interrupt_.Check();
   }
 
  private:
   const Interrupt& interrupt_;
+  bool is_shown_;
   absl::Time start_ = absl::Now();
   ProgressLine line_;
 };
 
 absl::StatusOr<CxxCompiler> CxxCompiler::Find(Cache cache, Options options) {
-  FERRITE_ASSIGN_OR_RETURN(options.compiler, FindCompiler(options.compiler));
+  FERRITE_ASSIGN_OR_RETURN(const fs::path path, FindCompiler(options.compiler));
+  std::error_code ignored;
+  options.compiler = fs::absolute(path, ignored);
   options.flags.insert(options.flags.end(), std::begin(kOwnFlags),
                        std::end(kOwnFlags));
   std::vector<std::string> parts = options.flags;
@@ -167,7 +172,7 @@ absl::StatusOr<CxxCompiler::Libraries> CxxCompiler::Compile(
   if (missing.empty()) return libraries;
   libraries.were_cached = false;
 
-  Progress progress(options_.interrupt);
+  Progress progress(options_.interrupt, is_attended_);
   FERRITE_RETURN_IF_ERROR(PreparePrelude(/*verify=*/false, progress));
   absl::Status status = Build(missing, progress);
   if (absl::IsDataLoss(status) || absl::IsInternal(status)) {
@@ -180,10 +185,11 @@ absl::StatusOr<CxxCompiler::Libraries> CxxCompiler::Compile(
   return libraries;
 }
 
-bool CxxCompiler::HasCached(std::span<const std::string> sources) const {
-  return std::ranges::all_of(sources, [&](const std::string& source) {
-    return cache_.FindFile(Key(source)).has_value();
-  });
+CxxCompiler CxxCompiler::Unattended(Interrupt interrupt) const {
+  CxxCompiler copy = *this;
+  copy.options_.interrupt = std::move(interrupt);
+  copy.is_attended_ = false;
+  return copy;
 }
 
 std::string CxxCompiler::Key(const std::string& source) const {
@@ -203,9 +209,9 @@ absl::StatusOr<std::string> CxxCompiler::Run(std::vector<std::string> command,
                                              Progress& progress) const {
   FERRITE_ASSIGN_OR_RETURN(const ScratchFolder scratch,
                            ScratchFolder::Create(cache_.folder()));
-  FERRITE_ASSIGN_OR_RETURN(
-      Subprocess process,
-      Subprocess::Start(std::move(command), scratch.path() / "log"));
+  FERRITE_ASSIGN_OR_RETURN(Subprocess process,
+                           Subprocess::Start(std::move(command), environment_,
+                                             scratch.path() / "log"));
   return process.Wait(options_.timeout,
                       [&] { return progress.Show(kPreparing); });
 }
@@ -229,7 +235,7 @@ absl::Status CxxCompiler::Build(std::span<const Unit> units,
     command.insert(command.end(), std::begin(kLinkFlags), std::end(kLinkFlags));
     FERRITE_ASSIGN_OR_RETURN(
         Subprocess process,
-        Subprocess::Start(std::move(command), file(i, ".log")));
+        Subprocess::Start(std::move(command), environment_, file(i, ".log")));
     processes.push_back(std::move(process));
   }
   // A compiler trusts a precompiled header, so damage could give wrong code.

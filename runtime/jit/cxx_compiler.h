@@ -15,6 +15,7 @@
 #include "ferrite/codegen/embedded_file.h"
 #include "ferrite/runtime/interrupt.h"
 #include "ferrite/runtime/jit/cache.h"
+#include "ferrite/runtime/jit/subprocess.h"
 
 namespace ferrite::jit {
 
@@ -45,8 +46,12 @@ class CxxCompiler {
   // the progress. Fails with kUnavailable if the compiler is too old.
   absl::StatusOr<Libraries> Compile(std::span<const std::string> sources) const;
 
-  // Whether Compile would find all of `sources` in the cache.
-  bool HasCached(std::span<const std::string> sources) const;
+  // A copy for another thread, which shows no progress.
+  CxxCompiler Unattended(Interrupt interrupt) const;
+
+  const Cache& cache() const { return cache_; }
+  // That of the library which `source` becomes.
+  std::string Key(const std::string& source) const;
 
  private:
   class Progress;
@@ -57,8 +62,6 @@ class CxxCompiler {
   };
 
   CxxCompiler(Cache cache, Options options, std::string identity);
-
-  std::string Key(const std::string& source) const;
 
   // The compiler with its flags, and then `arguments`.
   std::vector<std::string> Command(std::vector<std::string> arguments) const;
@@ -77,6 +80,8 @@ class CxxCompiler {
 
   Cache cache_;
   Options options_;
+  std::vector<std::string> environment_ = Subprocess::CopyEnvironment();
+  bool is_attended_ = true;
   std::string identity_;  // of all that affects a library, but for its source
   std::string prelude_key_;
   std::filesystem::path include_folder_;

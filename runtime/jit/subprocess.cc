@@ -40,6 +40,13 @@ void KillOnHangUp(int read_end, pid_t group) {
   fcntl(read_end, F_SETFL, O_ASYNC);
 }
 
+std::vector<char*> NullTerminated(std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  for (std::string& text : texts) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 absl::Status CannotRun(std::string_view program, int error) {
   return absl::UnavailableError(absl::StrCat(
       "cannot run ", program, ": ", std::generic_category().message(error)));
@@ -47,20 +54,22 @@ absl::Status CannotRun(std::string_view program, int error) {
 
 }  // namespace
 
-absl::StatusOr<Subprocess> Subprocess::Start(std::vector<std::string> command,
-                                             std::filesystem::path log) {
-  std::vector<char*> arguments;
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+std::vector<std::string> Subprocess::CopyEnvironment() {
+  std::vector<std::string> copy;
+  for (char** at = environ; at != nullptr && *at != nullptr; ++at)
+    copy.emplace_back(*at);
+  return copy;
+}
 
-  std::string temporary = absl::StrCat("TMPDIR=", log.parent_path().native());
-  std::vector<char*> variables = {temporary.data()};
-  for (char** variable = environ; variable != nullptr && *variable != nullptr;
-       ++variable) {
-    if (!std::string_view(*variable).starts_with("TMPDIR="))
-      variables.push_back(*variable);
-  }
-  variables.push_back(nullptr);
+absl::StatusOr<Subprocess> Subprocess::Start(
+    std::vector<std::string> command, std::vector<std::string> environment,
+    std::filesystem::path log) {
+  std::erase_if(environment, [](std::string_view variable) {
+    return variable.starts_with("TMPDIR=");
+  });
+  environment.push_back(absl::StrCat("TMPDIR=", log.parent_path().native()));
+  const std::vector<char*> arguments = NullTerminated(command),
+                           variables = NullTerminated(environment);
 
   int lifeline[2];
   if (pipe2(lifeline, O_CLOEXEC) != 0) return CannotRun(command[0], errno);

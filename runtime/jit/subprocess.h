@@ -23,7 +23,12 @@ class Subprocess {
   // `command[0]` is the program's path. What it prints goes to the file `log`,
   // and its temporary files go beside that.
   static absl::StatusOr<Subprocess> Start(std::vector<std::string> command,
+                                          std::vector<std::string> environment,
                                           std::filesystem::path log);
+
+  // This process's. Another thread must not read the original, which may
+  // change.
+  static std::vector<std::string> CopyEnvironment();
 
   Subprocess(Subprocess&& other) noexcept
       : process_(std::exchange(other.process_, 0)),

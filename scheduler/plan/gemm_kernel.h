@@ -45,7 +45,10 @@ struct TemplateKernel : KernelSignature {
   Expr tile_rows() const;
   // Null unless the kernel is pipelined.
   const Pipeline* pipeline() const;
-  // For a kernel of that target.
+  // Each is for a kernel of that target.
+  const CpuGemmTiling& cpu_tiling() const {
+    return std::get<CpuGemmTiling>(target_tiling);
+  }
   const GpuGemmTiling& gpu_tiling() const {
     return std::get<GpuGemmTiling>(target_tiling);
   }
@@ -73,7 +76,10 @@ struct GemmKernel : TemplateKernel {
 // Lanes run along K, and B goes from memory to the multiplier in registers. It
 // has the roles of a GEMM, none transposed, and perhaps Role::kOtherB and
 // Role::kRowTerms.
-struct ThinGemm : TemplateKernel {};
+struct ThinGemm : TemplateKernel {
+  // M if it is known to be the tile's, and otherwise 0.
+  int64_t whole_rows() const { return shape.m == tile().m ? tile().m : 0; }
+};
 
 // Weighs the values by the softmax of the scores, which are never stored.
 struct AttentionKernel : TemplateKernel {

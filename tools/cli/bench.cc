@@ -131,9 +131,10 @@ absl::Status TimeProgram(const Job& job, std::optional<int> step,
                          Console console, BenchReport& report) {
   FERRITE_ASSIGN_OR_RETURN(const std::vector<Tensor> inputs,
                            job.Inputs(kInputPeriod));
+  CompileOptions options = job.compile;
+  FERRITE_ASSIGN_OR_RETURN(options.tier, TierForTiming(options.tier));
   const absl::Time start = absl::Now();
-  FERRITE_ASSIGN_OR_RETURN(const Program program,
-                           Compile(job.graph, job.compile));
+  FERRITE_ASSIGN_OR_RETURN(const Program program, Compile(job.graph, options));
   report.compile_seconds = absl::ToDoubleSeconds(absl::Now() - start);
   report.cached = program.was_cached();
   Warn(program.plan(), console);

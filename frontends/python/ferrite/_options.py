@@ -4,9 +4,10 @@ import math
 import operator
 import os
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple, SupportsIndex, TypeAlias
+from typing import Literal, NamedTuple, SupportsIndex, TypeAlias, get_args
 
 Path: TypeAlias = str | os.PathLike[str]
+Tier: TypeAlias = Literal["auto", "prebuilt", "compiled"]
 
 
 def encode_path(path: Path) -> bytes:
@@ -28,6 +29,7 @@ class NativeOptions(NamedTuple):
     unfused: str
     tuning: bytes | None
     tune_seconds: float
+    tier: Tier | None  # None leaves the choice to FERRITE_TIER
     fixed_sizes: tuple[tuple[str, int], ...] = ()
     # Each has a name and an array on the host.
     fixed_inputs: tuple[tuple[str, object], ...] = ()
@@ -53,16 +55,20 @@ def native_options(
     unfused: str | Iterable[str],
     tuning: Path | None,
     tune_seconds: float,
+    tier: Tier | None,
 ) -> NativeOptions:
     if not isinstance(tune_seconds, int | float):
         raise TypeError(f"'tune_seconds' is a number, not {tune_seconds!r}")
     if not 0 <= tune_seconds < math.inf:
         raise ValueError(f"'tune_seconds' is 0 or more, not {tune_seconds!r}")
+    if tier not in (None, *get_args(Tier)):
+        raise ValueError(f"'tier' is 'auto', 'prebuilt' or 'compiled', not {tier!r}")
     return NativeOptions(
         _encode_optional("dump_dir", dump_dir),
         ",".join(split_names("unfused", unfused)),
         _encode_optional("tuning", tuning),
         tune_seconds,
+        tier,
     )
 
 

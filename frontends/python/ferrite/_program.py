@@ -17,7 +17,7 @@ from ferrite import _native
 from ferrite._arrays import BEYOND_NUMPY, Arrays, NumPyArrays
 from ferrite._dtypes import DTYPE_NAMES
 from ferrite._numbers import check_numbers
-from ferrite._options import Path, encode_path, native_options, positive
+from ferrite._options import Path, Tier, encode_path, native_options, positive
 from ferrite._origin import Origin
 from ferrite._results import Results, name_results
 from ferrite._state import State
@@ -40,6 +40,7 @@ class Program:
         fixed: Mapping[str, Any] | None = None,
         hints: Mapping[str, int] | None = None,
         threads: int | None = None,
+        tier: Tier | None = None,
     ) -> None:
         self._gpu = _gpu_number(device)
         self._threads = 0 if threads is None else positive("'threads'", threads)
@@ -47,7 +48,9 @@ class Program:
             (name, positive(f"the hint for {name!r}", value))
             for name, value in (hints or {}).items()
         )
-        self._options = native_options(dump_dir, unfused, tuning, 0).fixing(fixed or {})
+        self._options = native_options(dump_dir, unfused, tuning, 0, tier).fixing(
+            fixed or {}
+        )
         # The same ONNX model, imported for calls that this program refuses.
         self._others: list[Program] | None = (
             [] if encode_path(path).lower().endswith(b".onnx") else None
@@ -70,6 +73,7 @@ class Program:
             fixed=dict(fixed or {}),
             hints=dict(self._hints),
             threads=threads,
+            tier=tier,
         )
         for warning in re.findall("^warning: (.*)", self.explain(), re.MULTILINE):
             warnings.warn(warning, stacklevel=3)
@@ -316,6 +320,7 @@ def load(
     fixed: Mapping[str, Any] | None = None,
     hints: Mapping[str, int] | None = None,
     threads: int | None = None,
+    tier: Tier | None = None,
 ) -> Program:
     """Compiles a .fir, .firb or .onnx file for "cpu", "cuda" or "cuda:N".
 
@@ -326,7 +331,8 @@ def load(
     FERRITE_DUMP_DIR, and "" records nothing. The operators named in `unfused`,
     or "all", share a kernel with no other. `fixed` makes constants of sizes, for which
     it has integers, and of inputs, for which it has arrays. `hints` gives the usual
-    values of sizes that vary. A call uses at most `threads` of the CPU.
+    values of sizes that vary. A call uses at most `threads` of the CPU. `tier`
+    says whether to wait for a C++ compiler, and defaults to FERRITE_TIER.
     """
     return Program(
         path,
@@ -337,6 +343,7 @@ def load(
         fixed=fixed,
         hints=hints,
         threads=threads,
+        tier=tier,
     )
 
 

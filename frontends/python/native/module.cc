@@ -65,12 +65,12 @@ PyObject* Compile(PyObject* /*module*/, PyObject* arguments) {
   std::vector<FerriteSizeHint> hints, sizes;
   std::vector<FerriteNamedTensor> inputs, shapes;
   std::vector<Object> owners;
-  if (!PyArg_ParseTuple(arguments, "OpiO!(z#sz#dO!O!O!)|O", &source, &is_path,
+  if (!PyArg_ParseTuple(arguments, "OpiO!(z#sz#dzO!O!O!)|O", &source, &is_path,
                         &gpu, &PyTuple_Type, &pairs, &options.dump_dir,
                         &path_length, &options.unfused, &options.tuning_file,
-                        &path_length, &options.tune_seconds, &PyTuple_Type,
-                        &fixed_sizes, &PyTuple_Type, &fixed_inputs,
-                        &PyTuple_Type, &examples, &poll) ||
+                        &path_length, &options.tune_seconds, &options.tier,
+                        &PyTuple_Type, &fixed_sizes, &PyTuple_Type,
+                        &fixed_inputs, &PyTuple_Type, &examples, &poll) ||
       !ReadHints(pairs, hints) || !ReadHints(fixed_sizes, sizes) ||
       !ReadTensors(fixed_inputs, inputs, owners) ||
       !ReadTensors(examples, shapes, owners)) {

@@ -12,7 +12,7 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._functorch._aot_autograd.schemas import SerializableAOTDispatchCompiler
 from torch._inductor.output_code import OutputCode
 
-from ferrite._options import Path, native_options
+from ferrite._options import Path, Tier, native_options
 from ferrite._report import Report
 from ferrite._torch import attention_dropout, caching, joint, tf32, tracing
 from ferrite._torch.aten_compiler import AtenCompiler, Settings
@@ -43,6 +43,7 @@ class _Options:
     force_fallback: str | Sequence[str] = ()
     tuning: Path | None = None
     tune_seconds: float = 0
+    tier: Tier | None = None
 
 
 def compile_graph(
@@ -62,7 +63,9 @@ def compile_graph(
     settings = Settings(
         parsed.fallback,
         forced,
-        native_options(parsed.dump_dir, (), parsed.tuning, parsed.tune_seconds),
+        native_options(
+            parsed.dump_dir, (), parsed.tuning, parsed.tune_seconds, parsed.tier
+        ),
         tf32.allowed_operators(),
         caching.are_plain(example_inputs),
         caching.is_ahead_of_time(),

@@ -1,0 +1,186 @@
+#include "ferrite/codegen_cpu/prebuilt/callback_runner.h"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "ferrite/codegen_cpu/choices.h"
+#include "ferrite/codegen_cpu/isa.h"
+#include "ferrite/codegen_cpu/prebuilt/index_program.h"
+#include "ferrite/codegen_cpu/prebuilt/machine.h"
+#include "ferrite/codegen_cpu/prebuilt/primitives.h"
+#include "ferrite/codegen_cpu/prebuilt/routine.h"
+#include "ferrite/codegen_cpu/prebuilt/routine_builder.h"
+#include "ferrite/codegen_cpu/prebuilt/translator.h"
+#include "ferrite/codegen_cpu/support/arena.h"
+#include "ferrite/codegen_cpu/support/indices.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/code.h"
+#include "ferrite/scheduler/plan/gemm_kernel.h"
+#include "ferrite/scheduler/plan/instruction.h"
+#include "ferrite/scheduler/plan/rounding.h"
+
+namespace ferrite::cpu::prebuilt {
+namespace {
+
+constexpr int kLineLoop = Callback::kVectorLoop - 1;
+
+// The load that `callback` yields, if its lines lie a stride apart, and it does
+// nothing else; or else null.
+const Statement* PlainLoad(const Callback& callback, IndexProgram& indices) {
+  const Statement* load = YieldedLoad(callback);
+  return load != nullptr && callback.body.size() == 2 &&
+                 load->lane_stride == 1 &&
+                 !IsPiecewise(*load, Callback::kVectorLoop) &&
+                 indices.AddIndex(load->index).table == kNone
+             ? load
+             : nullptr;
+}
+
+// Returns the values of its ports.
+std::array<int, kYielded + 1> TranslateBody(const TemplateKernel& kernel,
+                                            const Callback& callback,
+                                            RoutineBuilder& builder) {
+  std::array<int, kYielded + 1> ports;
+  ports.fill(kNone);
+  if (callback.direct) return ports;
+  Translator translator(callback, kernel, builder);
+  builder.StartSegment();
+  for (int value = 0; value < std::ssize(callback.body); ++value) {
+    const Statement& it = callback.body[value];
+    if (it.opcode == Opcode::kGiven) {
+      if (ports[it.bits] == kNone)
+        ports[it.bits] =
+            builder.Parameter(ByteSize(it.type), {true, it.gives_vector()});
+      translator[value] = {ports[it.bits], it.type};
+    } else if (it.opcode == Opcode::kYield) {
+      ports[kYielded] = builder.Yield(
+          translator.arithmetic().Exactly(translator[it.operands[0]]),
+          YieldsScores(callback.role));
+    } else {
+      translator.Translate(value);
+    }
+  }
+  return ports;
+}
+
+}  // namespace
+
+CallbackRoutine TranslateCallback(const TemplateKernel& kernel,
+                                  const Callback& callback, int64_t staged,
+                                  Isa isa) {
+  Blocking blocking = {{.loops = callback.loops.size(),
+                        .line_loop = kLineLoop,
+                        .vector_loop = Callback::kVectorLoop,
+                        .lanes = callback.lanes}};
+  if (!callback.direct) blocking = ChooseBlocking(callback, blocking.grid);
+  RoutineBuilder builder(isa, blocking.grid, kernel.size_count,
+                         blocking.points);
+  const auto ports = TranslateBody(kernel, callback, builder);
+  const Statement* load = callback.direct
+                              ? ConvertedLoad(callback)
+                              : PlainLoad(callback, builder.indices());
+  Place place;
+  std::vector<Index> bounds;
+  if (load != nullptr) {
+    place = {.buffer = load->buffer,
+             .bytes = ByteSize(load->type),
+             .index = builder.indices().AddIndex(load->index)};
+  }
+  if (callback.run > 0 && load->mask != kNone) {
+    const std::vector<int> conjuncts = *BoundsOf(callback, load->mask);
+    for (const int bound : conjuncts)
+      bounds.push_back(builder.indices().AddIndex(callback.body[bound].index));
+  }
+  return {.callback = &callback,
+          .routine = std::move(builder).Finish(),
+          .ports = ports,
+          .load = place,
+          .loaded_type = load == nullptr ? DType::kF32 : load->type,
+          .bounds = std::move(bounds),
+          .staging_bytes =
+              staged == 0 ? 0
+                          : RoundUp(staged * ByteSize(Yielded(callback).type),
+                                    Arena::kAlignment)};
+}
+
+CallbackRunner::CallbackRunner(const CallbackRoutine& routine,
+                               Invocation& invocation, Arena& arena)
+    : routine_(routine),
+      machine_(routine.routine, invocation, arena),
+      staging_(arena.Take<std::byte>(routine.staging_bytes)) {}
+
+void CallbackRunner::MoveTo(int64_t batch, Run lines, int64_t point) {
+  Indices& indices = machine_.indices();
+  indices.Set(0, batch);
+  indices.Set(kLineLoop, lines.begin);
+  indices.Set(Callback::kVectorLoop, point);
+  machine_.SetLines(lines.size());
+}
+
+void CallbackRunner::RunLines(int64_t batch, Run lines, Run lanes,
+                              const Ports& ports) {
+  const Routine& routine = routine_.routine;
+  const int most_lines = machine_.MostLines(lanes.size());
+  for (int64_t line = 0; line < lines.size(); line += most_lines) {
+    for (int64_t i = 0; i < lanes.size(); i += routine.block_points) {
+      MoveTo(batch, Run::Piece(lines.begin + line, most_lines, lines.end),
+             lanes.begin + i);
+      machine_.SetPoints(
+          std::min<int64_t>(lanes.size() - i, routine.block_points));
+      for (size_t port = 0; port < ports.size(); ++port) {
+        const int value = routine_.ports[port];
+        if (value == kNone) continue;
+        View view = ports[port];
+        view.data = view.At(line, i, routine.values[value].bytes);
+        machine_.Bind(value, view);
+      }
+      machine_.Run(0);
+    }
+  }
+}
+
+View CallbackRunner::Hold(int64_t batch, Run lines, Run lanes) {
+  const Routine& routine = routine_.routine;
+  const int64_t bytes = routine.values[routine_.ports[kYielded]].bytes;
+  View held = {.data = staging_,
+               .pitch = RoundUp(lanes.size(), kPanelWidth) * bytes,
+               .step = routine.part_lanes * bytes};
+  if (const Place& load = routine_.load; load.buffer != kNone) {
+    held.data = machine_.BufferOf(load) +
+                IndexOf(batch, lines.begin, lanes.begin) * bytes;
+    held.pitch = machine_.Evaluate(load.index.line_stride) * bytes;
+  } else {
+    Ports ports;
+    ports[kYielded] = held;
+    RunLines(batch, lines, lanes, ports);
+  }
+  return held;
+}
+
+int64_t CallbackRunner::IndexOf(int64_t batch, int64_t line, int64_t point) {
+  int64_t index = 0;
+  FindLines(batch, {line, line + 1}, point, &index);
+  return index;
+}
+
+void CallbackRunner::FindLines(int64_t batch, Run lines, int64_t point,
+                               int64_t* firsts) {
+  MoveTo(batch, lines, point);
+  Indices& indices = machine_.indices();
+  indices.Update();
+  const int count = lines.size();
+  indices.Tabulate(routine_.load.index, count, firsts);
+  for (const Index& bound : routine_.bounds) {
+    int64_t margins[kMostEntries];
+    indices.Tabulate(bound, count, margins);
+    for (int i = 0; i < count; ++i)
+      firsts[i] = margins[i] < 0 ? Access::kMaskedOff : firsts[i];
+  }
+}
+
+}  // namespace ferrite::cpu::prebuilt

@@ -1,0 +1,157 @@
+// The templates for GEMMs, with interpreted callbacks.
+
+#include <cstdint>
+
+#include "ferrite/codegen_cpu/isa.h"
+#include "ferrite/codegen_cpu/prebuilt/targets.h"
+#include "ferrite/codegen_cpu/prebuilt/template_call.h"
+#include "ferrite/codegen_cpu/support/elements.h"
+#include "ferrite/ir/dtype.h"
+#include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/gemm_kernel.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ferrite/codegen_cpu/prebuilt/gemm_templates.cc"
+#include "hwy/foreach_target.h"
+// These are compiled for each target.
+#include "ferrite/codegen_cpu/prebuilt/operands-inl.h"
+#include "ferrite/codegen_cpu/support/few_rows-inl.h"
+#include "ferrite/codegen_cpu/support/gemm-inl.h"
+#include "ferrite/codegen_cpu/support/thin_gemm-inl.h"
+#include "hwy/highway.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ferrite::cpu::HWY_NAMESPACE {
+
+// A of a thin GEMM, which is asked whether it is direct.
+struct FewRows {
+  CallbackRunner* runner;
+};
+
+template <class T>
+HWY_NOINLINE Matrix<const Stored<T>> TakeStrip(FewRows a, int64_t batch,
+                                               Run rows, Run depth,
+                                               Stored<T>* room, int64_t pitch) {
+  return a.runner->callback().direct
+             ? TakeStrip<T>(DirectOf<Stored<T>>(a.runner), batch, rows, depth,
+                            room, pitch)
+             : TakeStrip<T>(Interpreted<false>{a.runner}, batch, rows, depth,
+                            room, pitch);
+}
+
+// Its B, which is asked how many parts its vectors have.
+struct AnyLanes {
+  CallbackRunner* runner;
+};
+
+template <class T, int kRows>
+HWY_NOINLINE void AddDots(AnyLanes b, int64_t batch, Run lines, Run depth,
+                          Matrix<const Stored<T>> rows,
+                          Matrix<Stored<T>> sums) {
+  const auto add = [&]<int kParts>() FERRITE_LAMBDA {
+    AddDots<T, kRows>(Interpreted<false, kParts>{b.runner}, batch, lines, depth,
+                      rows, sums);
+  };
+  // With one sum for each row, the spans make no difference.
+  constexpr bool kHasSeveral = DotPort<T, kRows>::kParts > 1;
+  const int parts = b.runner->callback().lanes / kLanes;
+  if constexpr (kHasSeveral && kLanes >= kPanel) {
+    if (parts == 1) return add.template operator()<1>();
+  }
+  if constexpr (kHasSeveral && 2 * kLanes >= kPanel) {
+    if (parts == 2) return add.template operator()<2>();
+  }
+  add.template operator()<4>();
+}
+
+namespace {
+
+template <class T, int kPack, bool kHasSmallWeights = false, class A, class B>
+HWY_NOINLINE void Multiply(const GemmKernel& kernel, TemplateCall& call,
+                           const A& a, const B& b) {
+  GemmTemplate<T, kPack, kHasSmallWeights>(ExtentsOf(call), TileOf(kernel),
+                                           call.arena(), call.Size(0))
+      .Multiply(call.first_tile(), call.end_tile(), a, b,
+                EitherWay{call[Role::kEpilogue]});
+}
+
+template <class T>
+void MultiplyPlain(const GemmKernel& kernel, TemplateCall& call) {
+  CallbackRunner* const a = call[Role::kA];
+  WithPanels<T>(call[Role::kB], [&](const auto& b) {
+    const auto by = [&](const auto& rows) {
+      Multiply<T, 1>(kernel, call, rows, b);
+    };
+    if (a->callback().run > 0) return by(InterpretedRuns<Stored<T>>{a});
+    if (a->callback().direct) return by(DirectOf<Stored<T>>(a));
+    WithInterpreted(a, by);
+  });
+}
+
+void MultiplyPairs(const GemmKernel& kernel, TemplateCall& call) {
+  CallbackRunner* const a = call[Role::kA];
+  WithPairedPanels(call, [&](const auto& b) {
+    const auto by = [&](const auto& rows) {
+      Multiply<I32, 2>(kernel, call, rows, b);
+    };
+    if (!a->callback().direct) return WithInterpreted(a, by);
+    WithCode(a, [&]<class Code>(Code) { by(CenteredRunsOf<Code>(call)); });
+  });
+}
+
+void MultiplyQuads(const GemmKernel& kernel, TemplateCall& call) {
+  const Centered b = {DirectOf<int8_t>(call[Role::kB]), NoZeroPoints()};
+  WithCode(call[Role::kA], [&]<class Code>(Code) {
+    const auto a = CenteredRunsOf<Code>(call);
+    kernel.has_small_weights ? Multiply<I32, 4, true>(kernel, call, a, b)
+                             : Multiply<I32, 4>(kernel, call, a, b);
+  });
+}
+
+// Unsigned sums have the bits of signed ones.
+void RunGemm(const GemmKernel& kernel, TemplateCall& call) {
+  if (kernel.k_pack == 4) return MultiplyQuads(kernel, call);
+  if (kernel.k_pack == 2) return MultiplyPairs(kernel, call);
+  const DType type = kernel.operand_type();
+  if (type == DType::kF32) return MultiplyPlain<F32>(kernel, call);
+  if (type == DType::kF64) return MultiplyPlain<F64>(kernel, call);
+  ByteSize(type) == 4 ? MultiplyPlain<I32>(kernel, call)
+                      : MultiplyPlain<I64>(kernel, call);
+}
+
+template <int kWholeRows>
+void MultiplyThin(const ThinGemm& kernel, TemplateCall& call) {
+  if constexpr (kWholeRows > 0) {
+    if (kernel.whole_rows() < kWholeRows)
+      return MultiplyThin<kWholeRows - 1>(kernel, call);
+  }
+  ThinGemmTemplate<F32, kWholeRows>(ExtentsOf(call), TileOf(kernel),
+                                    call.arena())
+      .Multiply(call.first_tile(), call.end_tile(), FewRows{call[Role::kA]},
+                AnyLanes{call[Role::kB]},
+                Interpreted<false>{call[Role::kEpilogue]});
+}
+
+void RunThinGemm(const ThinGemm& kernel, TemplateCall& call) {
+  constexpr int kMostRows = 16;
+  MultiplyThin<kMostRows>(kernel, call);
+}
+
+}  // namespace
+
+}  // namespace ferrite::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ferrite::cpu::prebuilt {
+
+void RunTemplate(Isa isa, const GemmKernel& kernel, TemplateCall& call) {
+  FERRITE_FOR_ISA(isa, RunGemm)(kernel, call);
+}
+
+void RunTemplate(Isa isa, const ThinGemm& kernel, TemplateCall& call) {
+  FERRITE_FOR_ISA(isa, RunThinGemm)(kernel, call);
+}
+
+}  // namespace ferrite::cpu::prebuilt
+#endif  // HWY_ONCE
