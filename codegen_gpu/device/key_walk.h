@@ -33,28 +33,28 @@ FERRITE_INLINE BlockMask<Kinds, Visible> MakeBlockMask(const Kinds& kinds,
 }
 
 // Calls `visit(i, row, key, live)` for sums i and i + 1 of a fragment of
-// scores, in a tile of kRows.
+// scores, in a tile of kRows. Rows that do not exist pass for the last one, so
+// that only the last keys need the slow code for an edge.
 template <int kRows, typename Scores, typename Index, typename Visit>
 FERRITE_INLINE void ForEachPair(Corner<Index> corner, Extents<Index> extents,
                                 const Visit& visit) {
   const auto apply = [&](auto lanes_at) {
     FERRITE_UNROLL
     for (int i = 0; i < Scores::kCount; i += 2) {
-      const Index row = corner.row + Scores::Row(Scores::HalfOf(i));
+      Index row = corner.row + Scores::Row(Scores::HalfOf(i));
+      if (extents.m % kRows != 0) row = Smaller(row, extents.m - 1);
       const Index key = corner.column + Scores::Column(i);
-      visit(i, row, key, lanes_at(row, key));
+      visit(i, row, key, lanes_at(key));
     }
   };
-  // With static sizes, the remainders may spare the compiler a copy of the
-  // code.
+  // With static sizes, the remainders spare the compiler copies of the code.
   constexpr int kKeys = 2 * Scores::kCount;
-  if ((extents.m % kRows == 0 || corner.row + kWarpgroupRows <= extents.m) &&
-      (extents.k % kKeys == 0 || corner.column + kKeys <= extents.k)) {
-    apply([](Index, Index) { return WholeLanes<2>{true}; });
+  if (extents.k % kKeys == 0 || corner.column + kKeys <= extents.k) {
+    apply([](Index) { return WholeLanes<2>{true}; });
+  } else if (extents.k % 2 == 0) {
+    apply([&](Index key) { return WholeLanes<2>{key < extents.k}; });
   } else {
-    apply([&](Index row, Index key) {
-      return LaneRange<2, Index>{0, extents.k - key, row < extents.m};
-    });
+    apply([&](Index key) { return LaneRange<2, Index>{0, extents.k - key}; });
   }
 }
 

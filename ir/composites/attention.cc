@@ -201,7 +201,7 @@ absl::StatusOr<Results> AttentionBackward(Call& call) {
   const Var log_sum =
       call[5].Cast(ComputeType(dtype)).Reshape(WithColumns(q, 1));
   const Var products = WideProduct(grouped_q, Transposed(k)).Reshape(scores);
-  const Var weights = Weights(scoring, products, log_sum).Cast(dtype);
+  const Var weights = Weights(scoring, products, log_sum);
 
   const Var of_weights =
       WideProduct(grouped_grad, Transposed(v)).Reshape(scores);

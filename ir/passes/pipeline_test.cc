@@ -149,6 +149,7 @@ TEST(SimplifyTest, Rewrites) {
       {"return (x + nan) * (x + nan)", "a = x + nan  return a * a"},
       {"unused = i // 0  return x", "return x"},
       {"return bitcast(cast(x, f32), f32)", "return x"},
+      {"return cast(x, bf16) * 1", "return cast(x, bf16)"},
       {"return concat(pad(broadcast(x, [n, 6]), 1, [0, 0], [0, 0]))",
        "return x"},
       {"return transpose(transpose(x))", "return x"},

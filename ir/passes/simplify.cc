@@ -108,6 +108,16 @@ bool AllAre(const List& list, int64_t value) {
   return std::ranges::all_of(list, [&](const Expr& x) { return x == value; });
 }
 
+// The `narrow` float of which `value` is an exact copy; or else `value`.
+Value BeforeWidening(const Graph& graph, Value value, DType narrow) {
+  const Node& node = graph.nodes[value.node];
+  const bool is_widened = node.primitive == Primitive::kPointwise &&
+                          node.pointwise == PointwiseOp::kCast &&
+                          node.results[0].dtype == ComputeType(narrow) &&
+                          graph.type(node.operands[0]).dtype == narrow;
+  return is_widened ? node.operands[0] : value;
+}
+
 // The operand that `node` equals, provided that they have one type.
 std::optional<Value> Identity(const Graph& graph, const Node& node) {
   using enum Primitive;
@@ -146,6 +156,7 @@ std::optional<Value> Identity(const Graph& graph, const Node& node) {
   }
   switch (node.pointwise) {
     case PointwiseOp::kCast:
+      return BeforeWidening(graph, node.operands[0], node.results[0].dtype);
     case PointwiseOp::kBitcast:
       return node.operands[0];
     case PointwiseOp::kAdd:

@@ -2,6 +2,7 @@
 //
 //  - equal nodes are computed once;
 //  - casts and views that change nothing go, and two views of a kind merge;
+//  - a narrow float that is widened and narrowed again stays as it was;
 //  - casts and views of splats, and constants of one element, become splats;
 //  - x * 1, x / 1 and x - 0 become x. So does x + 0 on integers, but not on
 //    floats, where it takes -0.0 to 0.0;
