@@ -149,7 +149,8 @@ TEST(FaultsTest, TheCachesDiskMayBeFullOrReadOnly) {
     // As in an image whose cache was filled when it was built.
     const std::string mine = absl::StrCat("/ferrite-", geteuid());
     for (const fs::path& path : fs::directory_iterator(spare + mine)) {
-      if (path.extension() == ".so") fs::copy(path, disk + mine);
+      if (path.extension() == ".so" || path.extension() == ".kernel")
+        fs::copy(path, disk + mine);
     }
     fs::remove_all(spare + mine);
     EXPECT_EQ(mount("none", disk.c_str(), "tmpfs", MS_REMOUNT | MS_RDONLY, ""),
@@ -162,6 +163,21 @@ TEST(FaultsTest, TheCachesDiskMayBeFullOrReadOnly) {
     EXPECT_THAT(
         Compile(*ParseGraph("graph g(x: f32[3]) { return -x }"), options),
         StatusIs(testing::_, HasSubstr("Read-only file system")));
+    return true;
+  });
+}
+
+TEST(FaultsTest, ACacheThatCannotHoldExecutablesCostsOnlySpeed) {
+  const std::string disk = testing::TempDir() + "noexec";
+  fs::create_directory(disk);
+  InChild([&] {
+    if (!Isolate() || mount("none", disk.c_str(), "tmpfs", MS_NOEXEC, "") != 0)
+      return false;
+    EXPECT_THAT(Sum(3, {.cache_dir = disk}),
+                StatusIs(StatusCode::kInternal, HasSubstr("cannot load")));
+    const CompileOptions options = {.cache_dir = disk, .tier = Tier::kAuto};
+    EXPECT_THAT(Sum(3, options), IsOkAndHolds(6));
+    EXPECT_GT(Compile(*ParseGraph(kGraph), options).value().CountPrebuilt(), 0);
     return true;
   });
 }

@@ -132,7 +132,7 @@ TEST(DecodingPlanTest, AGpuUnpacksInPairsAndSharesKernels) {
         Schedule(GraphOf(kThinGemms[position]), Target::Hopper(), {}).value());
   };
   for (const int position : {2, 3, 4, 6, 7, 9})
-    EXPECT_THAT(listing(position), testing::HasSubstr("unpacked in pairs"))
+    EXPECT_THAT(listing(position), testing::HasSubstr("dequantized"))
         << position;
   EXPECT_THAT(listing(10), testing::AllOf(testing::HasSubstr("other_b"),
                                           testing::HasSubstr("row_terms")));

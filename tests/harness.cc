@@ -32,6 +32,7 @@
 #include "ferrite/runtime/environment.h"
 #include "ferrite/runtime/jit.h"
 #include "ferrite/runtime/prepared_call.h"
+#include "ferrite/runtime/tier.h"
 #include "ferrite/scheduler/options.h"
 #include "ferrite/scheduler/plan/plan.h"
 #include "ferrite/scheduler/schedule.h"
@@ -152,10 +153,14 @@ void BackendTest::SetUp() {
 }
 
 CompileOptions BackendTest::Options(ScheduleOptions schedule) const {
+  const std::optional<cpu::Isa> isa = cpu::IsaFromName(GetParam());
+  Tier tier = ResolveTier(std::nullopt).value();
+  if (tier == Tier::kAuto)
+    tier = isa == cpu::BestHostIsa() ? Tier::kCompiled : Tier::kPrebuilt;
   return {.device = GetParam() == "cuda" ? Device::kCuda : Device::kCpu,
           .schedule = std::move(schedule),
-          .isa = cpu::IsaFromName(GetParam()),
-          .tier = Tier::kCompiled};
+          .isa = isa,
+          .tier = tier};
 }
 
 ScheduleOptions VariedOptions(int64_t index, const RandomProgram& program) {

@@ -31,7 +31,9 @@ namespace ferrite {
 // The name of each CPU instruction set, and "cuda".
 std::vector<std::string> AllBackends();
 
-// Is skipped, with the reason, where this machine lacks the back end.
+// Is skipped, with the reason, where this machine lacks the back end. Compiling
+// takes most of the time, so unless FERRITE_TIER says otherwise, only the best
+// instruction set has compiled kernels, and the others prebuilt ones.
 class BackendTest : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override;

@@ -2,9 +2,13 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <tuple>
+#include <utility>
 #include <vector>
 
+#include "ferrite/codegen_cpu/prebuilt/chain_primitive.h"
 #include "ferrite/codegen_cpu/prebuilt/primitives.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/ops.h"
@@ -28,6 +32,34 @@ bool StaysInRange(PointwiseOp op) {
          op == kMax || op == kMin;
 }
 
+std::optional<Link::Code> LinkOf(PointwiseOp op, DType type) {
+  using Op = PointwiseOp;
+  using enum Link::Code;
+  constexpr std::pair<Op, Link::Code> kLinks[] = {
+      {Op::kAdd, kAdd},     {Op::kSub, kSub},        {Op::kMul, kMul},
+      {Op::kDiv, kDiv},     {Op::kMax, kMaximum},    {Op::kMin, kMinimum},
+      {Op::kFma, kFma},     {Op::kNeg, kNeg},        {Op::kAbs, kAbs},
+      {Op::kRound, kRound}, {Op::kExp, kExp},        {Op::kErf, kErf},
+      {Op::kTanh, kTanh},   {Op::kSigmoid, kSigmoid}};
+  for (const auto& [known, link] : kLinks) {
+    if (known == op && type == DType::kF32) return link;
+  }
+  return std::nullopt;
+}
+
+std::optional<Link::Code> LinkOf(DType from, DType to) {
+  using enum DType;
+  using enum Link::Code;
+  constexpr std::tuple<DType, DType, Link::Code> kLinks[] = {
+      {kI32, kF32, kLoadI32}, {kI8, kF32, kLoadI8},     {kU8, kF32, kLoadU8},
+      {kF16, kF32, kLoadF16}, {kBF16, kF32, kLoadBF16}, {kF32, kI8, kStoreI8},
+      {kF32, kU8, kStoreU8},  {kF32, kBF16, kStoreBF16}};
+  for (const auto& [source, target, link] : kLinks) {
+    if (source == from && target == to) return link;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Typed Arithmetic::Constant(uint64_t bits, DType type) {
@@ -39,7 +71,9 @@ Typed Arithmetic::Constant(uint64_t bits, DType type) {
 Typed Arithmetic::Convert(Typed x, DType type) {
   if (x.held == type) return {x.value, type};
   if (Primitive* cast = FindCast(builder_.isa(), x.held, type))
-    return {builder_.Compute(cast, ValueBytes(type), {x.value}), type};
+    return {builder_.Compute(cast, ValueBytes(type), {x.value},
+                             LinkOf(x.held, type)),
+            type};
   const DType narrow = ValueBytes(x.held) < 4 ? x.held : type;
   return Convert(Convert(x, IsFloat(narrow) ? DType::kF32 : DType::kI32), type);
 }
@@ -66,13 +100,22 @@ Typed Arithmetic::Apply(PointwiseOp op, DType type,
   const Typed result = {
       builder_.Compute(FindPointwise(builder_.isa(), op, wide),
                        ValueBytes(Widened(type)),
-                       {values[0], values[1], values[2]}),
+                       {values[0], values[1], values[2]}, LinkOf(op, wide)),
       type, Widened(type)};
   return StaysInRange(op) ? result : Convert(result, type);
 }
 
 Typed Arithmetic::Apply(PointwiseOp op, Typed a, Typed b) {
   return Apply(op, IsComparison(op) ? DType::kBool : a.type, std::array{a, b});
+}
+
+Typed Arithmetic::Clamp(PointwiseOp op, Typed x, Typed bound) {
+  std::optional<Link::Code> link;
+  if (x.type == DType::kF32)
+    link = op == PointwiseOp::kMax ? Link::Code::kAtLeast : Link::Code::kAtMost;
+  return {builder_.Compute(FindClamp(builder_.isa(), op, x.type),
+                           ValueBytes(x.type), {x.value, bound.value}, link),
+          x.type};
 }
 
 Typed Arithmetic::Select(Typed condition, Typed yes, Typed no) {

@@ -43,6 +43,8 @@ class Arithmetic {
   // `type` is the result's.
   Typed Apply(PointwiseOp op, DType type, std::span<const Typed> operands);
   Typed Apply(PointwiseOp op, Typed a, Typed b);
+  // See IsClamp in ../choices.h.
+  Typed Clamp(PointwiseOp op, Typed x, Typed bound);
   Typed Select(Typed condition, Typed yes, Typed no);
 
   std::vector<Typed> Call(const ScalarFunction& function,

@@ -96,16 +96,18 @@ CallbackRoutine TranslateCallback(const TemplateKernel& kernel,
     for (const int bound : conjuncts)
       bounds.push_back(builder.indices().AddIndex(callback.body[bound].index));
   }
-  return {.callback = &callback,
-          .routine = std::move(builder).Finish(),
-          .ports = ports,
-          .load = place,
-          .loaded_type = load == nullptr ? DType::kF32 : load->type,
-          .bounds = std::move(bounds),
-          .staging_bytes =
-              staged == 0 ? 0
-                          : RoundUp(staged * ByteSize(Yielded(callback).type),
-                                    Arena::kAlignment)};
+  return {
+      .callback = callback,
+      .routine = std::move(builder).Finish(),
+      .ports = ports,
+      .has_equal_lines = std::ranges::none_of(
+          callback.body,
+          [](const Statement& it) { return it.index.HasVariable(kLineLoop); }),
+      .load = place,
+      .loaded_type = load == nullptr ? DType::kF32 : load->type,
+      .bounds = std::move(bounds),
+      .staging_bytes =
+          RoundUp(staged * ByteSize(kernel.operand_type()), Arena::kAlignment)};
 }
 
 CallbackRunner::CallbackRunner(const CallbackRoutine& routine,
@@ -157,6 +159,10 @@ View CallbackRunner::Hold(int64_t batch, Run lines, Run lanes) {
   } else {
     Ports ports;
     ports[kYielded] = held;
+    if (routine_.has_equal_lines) {
+      lines.end = lines.begin + 1;
+      held.pitch = 0;
+    }
     RunLines(batch, lines, lanes, ports);
   }
   return held;
@@ -175,12 +181,8 @@ void CallbackRunner::FindLines(int64_t batch, Run lines, int64_t point,
   indices.Update();
   const int count = lines.size();
   indices.Tabulate(routine_.load.index, count, firsts);
-  for (const Index& bound : routine_.bounds) {
-    int64_t margins[kMostEntries];
-    indices.Tabulate(bound, count, margins);
-    for (int i = 0; i < count; ++i)
-      firsts[i] = margins[i] < 0 ? Access::kMaskedOff : firsts[i];
-  }
+  for (const Index& bound : routine_.bounds)
+    indices.MarkNegative(bound, count, Access::kMaskedOff, firsts);
 }
 
 }  // namespace ferrite::cpu::prebuilt

@@ -30,9 +30,10 @@ struct CallbackRoutine {
     return routine.scratch_bytes() + staging_bytes;
   }
 
-  const Callback* callback;
+  Callback callback;
   Routine routine;
   std::array<int, kYielded + 1> ports;  // their values, or kNone
+  bool has_equal_lines;                 // if it is given nothing
   // The load of a callback that is direct, or that yields lines as they lie;
   // the type of its elements; and the bounds that make its mask.
   Place load;
@@ -42,7 +43,7 @@ struct CallbackRoutine {
   int64_t staging_bytes = 0;
 };
 
-// `staged` is how many of its yielded elements that memory is for.
+// `staged` is how many of the template's operands that memory is for.
 CallbackRoutine TranslateCallback(const TemplateKernel& kernel,
                                   const Callback& callback, int64_t staged,
                                   Isa isa);
@@ -52,7 +53,7 @@ class CallbackRunner {
   CallbackRunner(const CallbackRoutine& routine, Invocation& invocation,
                  Arena& arena);
 
-  const Callback& callback() const { return *routine_.callback; }
+  const Callback& callback() const { return routine_.callback; }
   DType loaded_type() const { return routine_.loaded_type; }
   std::byte* staging() const { return staging_; }
   int64_t staging_bytes() const { return routine_.staging_bytes; }

@@ -94,7 +94,8 @@ class AnyWindow {
     if constexpr (kIsFloat<T>) {
       if (TryUsual<3, 1>(stretch) || TryUsual<3, 2>(stretch) ||
           TryUsual<5, 1>(stretch) || TryUsual<5, 2>(stretch) ||
-          TryUsual<7, 1>(stretch))
+          TryUsual<7, 1>(stretch) || TryUsual<3, 1, 2>(stretch) ||
+          TryUsual<5, 1, 2>(stretch))
         return;
     }
     while (stretch.outputs >= 8) SumOutputs<8>(stretch);
@@ -102,9 +103,9 @@ class AnyWindow {
   }
 
  private:
-  template <int kSide, int kStride>
+  template <int kSide, int kStride, int kDilation = 1>
   HWY_INLINE bool TryUsual(const Stretch<Stored<T>>& stretch) const {
-    constexpr WindowShape kUsual = {kSide, kSide, kStride, 1, 1};
+    constexpr WindowShape kUsual = {kSide, kSide, kStride, kDilation, 1};
     if (shape_ != kUsual || stretch.channels % kLanes != 0) return false;
     FixedWindow<T, T, kUsual, kLanes>::Sum(stretch);
     return true;

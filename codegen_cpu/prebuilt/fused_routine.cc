@@ -145,13 +145,19 @@ class FusedTranslator {
   }
 
   void Add(const Prefetch& prefetch) {
-    const Index index = builder_.indices().AddIndex(prefetch.index);
-    builder_.Add(Transfer{
-        .primitive = FindPrefetch(
-            builder_.isa(), ByteSize(kernel_.arguments[prefetch.buffer].dtype)),
-        .place = {.buffer = prefetch.buffer, .index = index},
-        .stride = builder_.indices().AddScalar(1),
-        .shape = {index.per_line, true}});
+    // What is ahead of a line must be ahead of its whole block.
+    const Grid& grid = builder_.grid();
+    const Index index = builder_.indices().AddIndex(
+        prefetch.index.Substitute([&](const Atom& leaf) -> std::optional<Expr> {
+          if (leaf.kind != Atom::Kind::kVariable || leaf.id != grid.line_loop)
+            return std::nullopt;
+          return Expr::Variable(leaf.id) + grid[Grid::kLines] - 1;
+        }));
+    if (index.table != kNone) return;
+    builder_.Prefetch(
+        {.buffer = prefetch.buffer,
+         .bytes = ByteSize(kernel_.arguments[prefetch.buffer].dtype),
+         .index = index});
   }
 
   void Add(int value) {

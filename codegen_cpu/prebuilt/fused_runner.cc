@@ -1,6 +1,7 @@
 #include "ferrite/codegen_cpu/prebuilt/fused_runner.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <span>
 
@@ -195,6 +196,9 @@ void RunFused(const FusedKernel& kernel, const FusedRoutine& fused,
               Invocation& invocation, Arena arena) {
   FusedRunner(kernel, fused, invocation, arena)
       .RunTiles(invocation.first_tile, invocation.end_tile);
+  // For the stores that went around the caches.
+  if (kernel.cpu_tiling().exceeds_cache != 0)
+    std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 
 }  // namespace ferrite::cpu::prebuilt

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <cstdlib>
 #include <string_view>
@@ -178,8 +179,8 @@ Indices::Indices(const IndexProgram& program, const int64_t* sizes,
 }
 
 int64_t Indices::CountVectors() const {
-  return Quotient(Get(Grid::kPoints) + program_.grid().lanes - 1,
-                  program_.grid().lanes);
+  const uint32_t lanes = program_.grid().lanes;
+  return (Get(Grid::kPoints) + lanes - 1) >> std::countr_zero(lanes);
 }
 
 void Indices::Tabulate(const Index& index, int lines, int64_t* entries) const {
@@ -197,6 +198,23 @@ void Indices::Tabulate(const Index& index, int lines, int64_t* entries) const {
   } else {
     for (int i = 0; i < lines; ++i) entries[i] = first + i * stride + table[i];
   }
+}
+
+void Indices::MarkNegative(const Index& index, int lines, int64_t mark,
+                           int64_t* entries) const {
+  const int64_t first = slots_[index.first], stride = slots_[index.line_stride];
+  if (index.table != kNone) {
+    const int64_t* const table = slots_ + index.table;
+    for (int i = 0; i < lines; ++i) {
+      if (first + i * stride + table[i] < 0) entries[i] = mark;
+    }
+    return;
+  }
+  // Those of an affine index are at one end.
+  int i = 0;
+  for (; i < lines && first + i * stride < 0; ++i) entries[i] = mark;
+  for (int j = lines - 1; j > i && first + j * stride < 0; --j)
+    entries[j] = mark;
 }
 
 void Indices::TakeSteps() {

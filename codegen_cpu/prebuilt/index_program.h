@@ -140,6 +140,9 @@ class Indices {
   int64_t operator[](Slot slot) const { return slots_[slot]; }
   // Writes the entries of `index` for the block's first `lines`.
   void Tabulate(const Index& index, int lines, int64_t* entries) const;
+  // Writes `mark` for those lines where `index` is negative.
+  void MarkNegative(const Index& index, int lines, int64_t mark,
+                    int64_t* entries) const;
 
  private:
   void TakeSteps();

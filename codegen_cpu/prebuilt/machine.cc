@@ -11,14 +11,8 @@
 #include "ferrite/codegen_cpu/support/arena.h"
 #include "ferrite/codegen_cpu/support/indices.h"
 #include "ferrite/scheduler/plan/instruction.h"
-#include "ferrite/scheduler/plan/rounding.h"
 
 namespace ferrite::cpu::prebuilt {
-
-int64_t Routine::scratch_bytes() const {
-  return indices.scratch_bytes() + memory_bytes +
-         RoundUp(values.size() * sizeof(View), Arena::kAlignment);
-}
 
 Machine::Machine(const Routine& routine, Invocation& invocation, Arena& arena)
     : routine_(routine),
@@ -82,6 +76,12 @@ inline void Machine::Do(const Apply& apply) {
                   BlockOf(apply.shape));
 }
 
+inline void Machine::Do(const Chain& chain) {
+  chain.primitive(chain.links, views_, BlockOf(chain.shape),
+                  chain.streams != kNone && has_whole_parts_ &&
+                      indices_[chain.streams] != 0);
+}
+
 inline void Machine::Do(const Locate& locate) {
   const Place& place = locate.place;
   if (place.buffer != kNone && !has_whole_parts_) return;
@@ -98,6 +98,7 @@ void Machine::Do(const Transfer& transfer) {
   int64_t firsts[kMostEntries];
   indices_.Tabulate(transfer.place.index, block.lines, firsts);
   AddOffsetsAndMasks(transfer, block.lines, firsts);
+  if (transfer.may_locate && TryToLocate(transfer, block.lines, firsts)) return;
   const Access access = {
       .buffer = BufferOf(transfer.place),
       .firsts = firsts,
@@ -109,6 +110,22 @@ void Machine::Do(const Transfer& transfer) {
       .block = block};
   if (transfer.place.index.by_vectors) return DoByVectors(transfer, access);
   transfer.primitive(access);
+}
+
+bool Machine::TryToLocate(const Transfer& load, int lines,
+                          const int64_t* firsts) {
+  View& view = views_[load.value];
+  view = RegisterOf(routine_.values[load.value]);
+  if (!has_whole_parts_ ||
+      std::count(firsts, firsts + lines, Access::kMaskedOff) > 0)
+    return false;
+  const int64_t pitch = lines > 1 ? firsts[1] - firsts[0] : 0;
+  for (int line = 2; line < lines; ++line) {
+    if (firsts[line] - firsts[line - 1] != pitch) return false;
+  }
+  view.data = BufferOf(load.place) + firsts[0] * load.place.bytes;
+  view.pitch = pitch * load.place.bytes;
+  return true;
 }
 
 void Machine::AddOffsetsAndMasks(const Transfer& transfer, int lines,

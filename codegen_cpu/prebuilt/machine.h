@@ -61,10 +61,12 @@ class Machine {
   }
 
   void Do(const Apply& apply);
+  void Do(const Chain& chain);
   void Do(const Locate& locate);
   void Do(const Transfer& transfer);
   void Do(const Check& check);
   void AddOffsetsAndMasks(const Transfer& transfer, int lines, int64_t* firsts);
+  bool TryToLocate(const Transfer& load, int lines, const int64_t* firsts);
   void DoByVectors(const Transfer& transfer, const Access& whole);
 
   const Routine& routine_;

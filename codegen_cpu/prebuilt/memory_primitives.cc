@@ -152,20 +152,6 @@ AccessPrimitive* StoreFor(AccessPattern pattern) {
 }
 
 template <class T>
-void PrefetchLines(const Access& access) {
-  constexpr int kLine = internal::kLineBytes / sizeof(Stored<T>);
-  for (int line = 0; line < access.block.lines; ++line) {
-    for (int i = 0; i < access.block.points; i += kLine)
-      internal::PrefetchLine(ElementsOf<T>(access), access.firsts[line] + i);
-  }
-}
-
-AccessPrimitive* PrefetchFor(int bytes) {
-  return prebuilt::WithBits(bytes,
-                            []<class T>(T) { return &PrefetchLines<T>; });
-}
-
-template <class T>
 HWY_INLINE Pack<T, 1> Combine(PointwiseOp op, const Pack<T, 1>& old,
                               const Pack<T, 1>& value) {
   if constexpr (!kIsBool<T>) {
@@ -267,10 +253,6 @@ AccessPrimitive* FindLoad(Isa isa, AccessPattern pattern) {
 
 AccessPrimitive* FindStore(Isa isa, AccessPattern pattern) {
   return FERRITE_FOR_ISA(isa, StoreFor)(pattern);
-}
-
-AccessPrimitive* FindPrefetch(Isa isa, int bytes) {
-  return FERRITE_FOR_ISA(isa, PrefetchFor)(bytes);
 }
 
 AccessPrimitive* FindNibbleLoad(Isa isa) {

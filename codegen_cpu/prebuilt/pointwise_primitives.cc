@@ -66,13 +66,9 @@ struct Applied {
 // code for several parts at once.
 template <class... T, class F>
 Primitive* Of(F) {
-  constexpr bool kIsUsual = ((std::is_same_v<T, F32> || kIsNarrow<T>) || ...) &&
-                            !(kIsWide<T> || ...) && !(kIsFloat8<T> || ...);
+  constexpr bool kIsUsual = ((!kIsWide<T> && !kIsFloat8<T>) && ...);
   return &Applied < kIsUsual ? 4 : 1, F, T... > ::Run;
 }
-
-#define FERRITE_CALL(...) \
-  [](const auto&... x) FERRITE_LAMBDA { return __VA_ARGS__(x...); }
 
 template <class T>
 Primitive* OnAny(PointwiseOp op) {
@@ -268,8 +264,6 @@ Primitive* CopyFor(int bytes) {
     return &Applied<4, decltype(same), T>::Run;
   });
 }
-
-#undef FERRITE_CALL
 
 }  // namespace
 }  // namespace ferrite::cpu::HWY_NAMESPACE

@@ -113,7 +113,6 @@ struct AccessPattern {
 };
 AccessPrimitive* FindLoad(Isa isa, AccessPattern pattern);
 AccessPrimitive* FindStore(Isa isa, AccessPattern pattern);
-AccessPrimitive* FindPrefetch(Isa isa, int bytes);
 // It gives i32.
 AccessPrimitive* FindNibbleLoad(Isa isa);
 // Combines the value into the elements by `op`, point after point. It takes a

@@ -10,9 +10,12 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <variant>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "ferrite/codegen_cpu/prebuilt/chain_primitive.h"
 #include "ferrite/codegen_cpu/prebuilt/index_program.h"
 #include "ferrite/codegen_cpu/prebuilt/primitives.h"
 #include "ferrite/scheduler/plan/instruction.h"
@@ -44,6 +47,17 @@ struct Apply {
   int result;
   std::array<int, 3> operands;
   Shape shape;
+  // True if all that it does is to define `result`.
+  bool is_pure = false;
+  // What it would be in a chain, with its first operand in the accumulator.
+  std::optional<Link::Code> link;
+};
+
+struct Chain {
+  ChainPrimitive* primitive;
+  std::vector<Link> links;  // their operands are values
+  Shape shape;
+  Slot streams = kNone;
 };
 
 // Says that a value is at `place`. A buffer has no padding, so that holds only
@@ -67,8 +81,12 @@ struct Transfer {
   bool takes_offset = false;
   bool takes_mask = false;
   Slot streams = kNone;
+  bool is_pure = false;
   // True if it has nothing to do while a Locate holds.
   bool is_located = false;
+  // True for a load whose value may be where the elements are, if its lines
+  // turn out to lie evenly.
+  bool may_locate = false;
   bool is_ordered = false;
 };
 
@@ -78,7 +96,11 @@ struct Check {
   std::vector<int> axes;  // an index and an extent for each, of i32 or i64
 };
 
-using Operation = std::variant<Apply, Locate, Transfer, Check>;
+using Operation = std::variant<Apply, Chain, Locate, Transfer, Check>;
+
+// Calls `visit` on the values whose elements it reads or writes.
+void ForEachValue(const Operation& operation,
+                  absl::FunctionRef<void(int)> visit);
 
 struct Routine {
   struct Value {

@@ -5,13 +5,14 @@
 #include <cstring>
 #include <initializer_list>
 #include <map>
+#include <optional>
 #include <utility>
 #include <variant>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
-#include "absl/functional/overload.h"
 #include "ferrite/codegen_cpu/isa.h"
+#include "ferrite/codegen_cpu/prebuilt/chain_primitive.h"
+#include "ferrite/codegen_cpu/prebuilt/chaining.h"
 #include "ferrite/codegen_cpu/prebuilt/index_program.h"
 #include "ferrite/codegen_cpu/prebuilt/primitives.h"
 #include "ferrite/codegen_cpu/prebuilt/routine.h"
@@ -21,34 +22,6 @@
 #include "ferrite/scheduler/plan/rounding.h"
 
 namespace ferrite::cpu::prebuilt {
-namespace {
-
-// Calls `visit` on those whose elements it reads or writes.
-void ForEachValue(const Operation& operation,
-                  absl::FunctionRef<void(int)> visit) {
-  const auto visit_all = [&](const auto& values) {
-    for (const int value : values) {
-      if (value != kNone) visit(value);
-    }
-  };
-  std::visit(
-      absl::Overload{[&](const Apply& apply) {
-                       visit(apply.result);
-                       visit_all(apply.operands);
-                     },
-                     [](const Locate&) {},
-                     [&](const Transfer& it) {
-                       visit_all(std::array{it.value, it.offset, it.mask});
-                     },
-                     [&](const Check& check) {
-                       visit(check.failed);
-                       visit_all(check.axes);
-                     }},
-      operation);
-}
-
-}  // namespace
-
 RoutineBuilder::RoutineBuilder(Isa isa, Grid grid, int size_count,
                                int block_points)
     : isa_(isa),
@@ -58,8 +31,8 @@ RoutineBuilder::RoutineBuilder(Isa isa, Grid grid, int size_count,
 
 int RoutineBuilder::StartSegment() {
   routine_.segments.emplace_back();
-  openings_.emplace_back();
-  return openings_.size() - 1;
+  extras_.emplace_back();
+  return extras_.size() - 1;
 }
 
 void RoutineBuilder::Add(Operation operation) {
@@ -87,7 +60,7 @@ int RoutineBuilder::Result(int bytes, Shape shape) {
   const int value = Parameter(bytes, shape);
   origins_[value] = {
       .needs_register = true,
-      .segment = static_cast<int>(openings_.size()) - 1,
+      .segment = static_cast<int>(extras_.size()) - 1,
       .position = static_cast<int>(routine_.segments.back().size())};
   return value;
 }
@@ -99,8 +72,9 @@ int RoutineBuilder::Parameter(int bytes, Shape shape) {
 }
 
 int RoutineBuilder::Compute(Primitive* primitive, int bytes,
-                            std::initializer_list<int> operands) {
-  Apply apply = {.primitive = primitive};
+                            std::initializer_list<int> operands,
+                            std::optional<Link::Code> link) {
+  Apply apply = {.primitive = primitive, .is_pure = true, .link = link};
   apply.operands.fill(*operands.begin());
   std::ranges::copy(operands, apply.operands.begin());
   for (const int operand : operands)
@@ -126,19 +100,20 @@ void RoutineBuilder::Copy(int from, int to) {
 // Memory that is read may be overwritten only by the last operation, and by one
 // that goes element by element.
 bool RoutineBuilder::CanMove(int value, Shape shape, bool is_read) const {
-  const auto [needs_register, segment, position] = origins_[value];
-  if (segment != std::ssize(openings_) - 1 || ShapeOf(value) != shape)
+  const int segment = origins_[value].segment,
+            position = origins_[value].position;
+  if (segment != std::ssize(extras_) - 1 || ShapeOf(value) != shape)
     return false;
   const std::vector<Operation>& operations = routine_.segments.back();
   const Transfer* const load = std::get_if<Transfer>(&operations[position]);
   return load == nullptr ? !is_read || position == std::ssize(operations) - 1
-                         : !is_read && !load->is_located;
+                         : !is_read && !load->is_located && !load->may_locate;
 }
 
 void RoutineBuilder::Put(int value, const Place& place) {
   if (CanMove(value, {place.index.per_line, true}, /*is_read=*/false)) {
-    origins_[value] = {};
-    openings_.back().emplace_back(Locate{value, place});
+    origins_[value] = {.is_exposed = true};
+    extras_.back().opening.emplace_back(Locate{value, place});
   } else {
     Copy(value, Find(place, place.bytes, /*varies=*/true));
   }
@@ -148,7 +123,7 @@ int RoutineBuilder::Yield(int value, bool is_read) {
   // Each line of a callback has a place of its own.
   const Shape shape = {true, true};
   if (CanMove(value, shape, is_read)) {
-    origins_[value] = {};
+    origins_[value] = {.is_exposed = true};
     return value;
   }
   const int yielded = Parameter(routine_.values[value].bytes, shape);
@@ -158,16 +133,54 @@ int RoutineBuilder::Yield(int value, bool is_read) {
 
 bool RoutineBuilder::Redirect(int value, const Place& place, bool is_read) {
   if (!CanMove(value, {place.index.per_line, true}, is_read)) return false;
-  origins_[value] = {.needs_register = true};
-  openings_.back().emplace_back(Locate{value, place});
+  origins_[value] = {.needs_register = true, .is_exposed = true};
+  extras_.back().opening.emplace_back(Locate{value, place});
   return true;
 }
 
+int RoutineBuilder::Stream(int value, const Place& place, Slot streams) {
+  const int copy = Result(4, {place.index.per_line, true});
+  Add(Apply{.primitive = FindCopy(isa_, 4),
+            .result = copy,
+            .operands = {value, value, value},
+            .shape = ShapeOf(copy),
+            .link = Link::Code::kStream});
+  Redirect(copy, place, /*is_read=*/false);
+  extras_.back().streams = streams;
+  return copy;
+}
+
+void RoutineBuilder::Prefetch(const Place& place) {
+  const int value = Parameter(place.bytes, {place.index.per_line, true});
+  extras_.back().opening.emplace_back(Locate{value, place});
+  extras_.back().prefetched.push_back(value);
+}
+
+// An operation counts once, however often it names a value.
+std::vector<int> RoutineBuilder::CountUses() const {
+  std::vector<int> uses;
+  for (const Origin& origin : origins_) uses.push_back(origin.is_exposed);
+  std::vector<const Operation*> latest(origins_.size());
+  for (const std::vector<Operation>& operations : routine_.segments) {
+    for (const Operation& operation : operations) {
+      ForEachValue(operation, [&](int value) {
+        uses[value] += std::exchange(latest[value], &operation) != &operation;
+      });
+    }
+  }
+  return uses;
+}
+
 Routine RoutineBuilder::Finish() && {
-  for (size_t i = 0; i < openings_.size(); ++i) {
+  const std::vector<int> uses = CountUses();
+  for (size_t i = 0; i < extras_.size(); ++i) {
+    const auto& [opening, prefetched, streams] = extras_[i];
     std::vector<Operation>& operations = routine_.segments[i];
-    operations.insert(operations.begin(), openings_[i].begin(),
-                      openings_[i].end());
+    if (!keeps_order_) {
+      operations = FormChains(std::move(operations),
+                              {FindChain(isa_), uses, prefetched, streams});
+    }
+    operations.insert(operations.begin(), opening.begin(), opening.end());
   }
   AllocateRegisters();
   return std::move(routine_);

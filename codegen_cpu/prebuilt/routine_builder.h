@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ferrite/codegen_cpu/isa.h"
+#include "ferrite/codegen_cpu/prebuilt/chain_primitive.h"
 #include "ferrite/codegen_cpu/prebuilt/index_program.h"
 #include "ferrite/codegen_cpu/prebuilt/primitives.h"
 #include "ferrite/codegen_cpu/prebuilt/routine.h"
@@ -47,7 +48,8 @@ class RoutineBuilder {
   // Whoever runs the routine binds it.
   int Parameter(int bytes, Shape shape);
   int Compute(Primitive* primitive, int bytes,
-              std::initializer_list<int> operands);
+              std::initializer_list<int> operands,
+              std::optional<Link::Code> link = std::nullopt);
   // What lies at `place`, in an array.
   int Find(const Place& place, int bytes, bool varies);
 
@@ -59,25 +61,40 @@ class RoutineBuilder {
   int Yield(int value, bool is_read);
   // Has `value` computed at `place` in a buffer, if that can be done.
   bool Redirect(int value, const Place& place, bool is_read);
+  // The same for a copy of an f32, which goes around the caches where `streams`
+  // is not 0. Returns the copy.
+  int Stream(int value, const Place& place, Slot streams);
+  // Has the segment ask for what lies at `place`, if it has the time.
+  void Prefetch(const Place& place);
+  // For operations that read arrays which their segment writes.
+  void KeepOrder() { keeps_order_ = true; }
 
   Routine Finish() &&;
 
  private:
   struct Origin {
     bool needs_register = false;
+    // True if its memory is read other than through it.
+    bool is_exposed = false;
     // Those of the operation that computes it, while it may yet be moved.
     int segment = kNone;
     int position = kNone;
   };
 
   bool CanMove(int value, Shape shape, bool is_read) const;
+  std::vector<int> CountUses() const;
   void AllocateRegisters();
 
   const Isa isa_;
   Routine routine_;
   std::vector<Origin> origins_;
-  // For each segment: what must come ahead of all its other operations.
-  std::vector<std::vector<Operation>> openings_;
+  struct Extras {
+    std::vector<Operation> opening;  // ahead of all other operations
+    std::vector<int> prefetched;
+    Slot streams = kNone;
+  };
+  std::vector<Extras> extras_;  // for each segment
+  bool keeps_order_ = false;
 };
 
 }  // namespace ferrite::cpu::prebuilt

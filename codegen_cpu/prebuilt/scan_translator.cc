@@ -125,6 +125,7 @@ class ScanTranslator {
 std::vector<Typed> TranslateScan(const FusedKernel& kernel,
                                  const Statement& scan, Translator& translator,
                                  RoutineBuilder& builder) {
+  builder.KeepOrder();
   ScanTranslator translated(scan, translator, builder);
   if (kernel.is_row_wise()) translated.ScanSpan();
   translated.Carry(kernel.loops.parallel, kernel.is_row_wise());

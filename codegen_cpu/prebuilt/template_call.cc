@@ -5,11 +5,13 @@
 #include <initializer_list>
 #include <new>
 #include <type_traits>
+#include <vector>
 
 #include "ferrite/codegen_cpu/isa.h"
 #include "ferrite/codegen_cpu/prebuilt/callback_runner.h"
 #include "ferrite/codegen_cpu/prebuilt/index_program.h"
 #include "ferrite/codegen_cpu/prebuilt/machine.h"
+#include "ferrite/codegen_cpu/prebuilt/narrow_weights.h"
 #include "ferrite/codegen_cpu/support/arena.h"
 #include "ferrite/codegen_cpu/template_scratch.h"
 #include "ferrite/ir/expr.h"
@@ -43,8 +45,13 @@ TemplateRoutine Translate(const Kind& kernel, Isa isa,
     routine.sizes.push_back(routine.indices.AddScalar(size));
   for (const Callback& callback : kernel.callbacks) {
     int64_t staged = 0;
-    if (MayBeHeld(callback.role) && !callback.direct)
+    constexpr bool kIsThin = std::is_same_v<Kind, ThinGemm>;
+    if (MayBeHeld(callback.role) && (kIsThin || !callback.direct))
       staged = kPanelWidth * RoundUp(longest, kPanelWidth);
+    // A line for each vector.
+    if (kIsThin && (callback.role == Role::kBZeroPoints ||
+                    callback.role == Role::kBScales))
+      staged = RoundUp(longest, kPanelWidth);
     if (callback.role == Role::kA && YieldedLoad(callback) == nullptr)
       staged = pixels;
     routine.callbacks.push_back(
@@ -69,10 +76,18 @@ TemplateRoutine TranslateTemplate(const GemmKernel& kernel, Isa isa) {
 }
 
 TemplateRoutine TranslateTemplate(const ThinGemm& kernel, Isa isa) {
+  ThinGemm split = kernel;
+  const std::vector<Callback> weights = SplitNarrowWeights(kernel);
+  if (!weights.empty()) {
+    std::erase_if(split.callbacks,
+                  [](const Callback& it) { return it.role == Role::kB; });
+    split.callbacks.insert(split.callbacks.end(), weights.begin(),
+                           weights.end());
+  }
   // Fewer rows than the tile has are longer.
   constexpr int kMostStretching = 8;
   return Translate(
-      kernel, isa, {},
+      split, isa, {},
       kernel.tile().k * (kernel.whole_rows() > 0 ? 1 : kMostStretching));
 }
 
@@ -113,7 +128,7 @@ TemplateCall::TemplateCall(const TemplateRoutine& routine,
   static_assert(std::is_trivially_destructible_v<CallbackRunner>);
   for (const CallbackRoutine& callback : routine.callbacks) {
     void* const place = arena_.Take<CallbackRunner>(1);
-    runners_[static_cast<int>(callback.callback->role)] =
+    runners_[static_cast<int>(callback.callback.role)] =
         new (place) CallbackRunner(callback, invocation, arena_);
   }
 }

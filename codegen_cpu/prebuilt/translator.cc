@@ -18,9 +18,9 @@
 namespace ferrite::cpu::prebuilt {
 namespace {
 
-// A few registers of f32 fill most of the first-level cache. Fewer points would
-// leave each call too little to do.
-constexpr int kBlockPoints = 1024;
+// Chains keep most values out of memory, so what counts is to spread the cost
+// of each call. Halving this costs a few percent.
+constexpr int kBlockPoints = 4096;
 
 // True if the elements of `transfer` can be a view.
 bool IsPlain(const Transfer& transfer, const Statement& access) {
@@ -104,7 +104,8 @@ Typed Translator::Count(AccessPrimitive* primitive, DType type,
                         .place = {.index = index},
                         .stride = builder_.indices().AddScalar(stride),
                         .shape = shape,
-                        .value = value});
+                        .value = value,
+                        .is_pure = true});
   return {value, type};
 }
 
@@ -112,13 +113,9 @@ Typed Translator::Pointwise(const Statement& statement) {
   std::vector<Typed> operands;
   for (const int operand : statement.operands)
     operands.push_back(values_[operand]);
-  if (!IsClamp(code_, statement))
-    return arithmetic_.Apply(statement.op, statement.type, operands);
-  return {
-      builder_.Compute(FindClamp(builder_.isa(), statement.op, statement.type),
-                       ValueBytes(statement.type),
-                       {operands[0].value, operands[1].value}),
-      statement.type};
+  return IsClamp(code_, statement)
+             ? arithmetic_.Clamp(statement.op, operands[0], operands[1])
+             : arithmetic_.Apply(statement.op, statement.type, operands);
 }
 
 // All of a transfer but its primitive and its value.
@@ -161,6 +158,7 @@ AccessPattern Translator::PatternOf(const Statement& access) const {
 
 Typed Translator::Load(const Statement& load) {
   Transfer transfer = Address(load);
+  transfer.is_pure = true;
   if (load.loads_nibbles()) {
     transfer.primitive = FindNibbleLoad(builder_.isa());
     transfer.value = builder_.Result(4, transfer.shape);
@@ -170,8 +168,12 @@ Typed Translator::Load(const Statement& load) {
   transfer.primitive = FindLoad(builder_.isa(), PatternOf(load));
   transfer.value = builder_.Result(transfer.place.bytes, transfer.shape);
   // A store could change the elements before their last use.
-  transfer.is_located =
-      IsPlain(transfer, load) && !kernel_.arguments[load.buffer].written;
+  if (!kernel_.arguments[load.buffer].written) {
+    transfer.is_located = IsPlain(transfer, load);
+    transfer.may_locate = load.lane_stride == 1 && !transfer.takes_offset &&
+                          !transfer.takes_mask &&
+                          !transfer.place.index.by_vectors;
+  }
   builder_.Add(transfer);
   if (transfer.is_located) builder_.Add(Locate{transfer.value, transfer.place});
   return arithmetic_.FromStored(transfer.value, load.type);
@@ -181,11 +183,14 @@ void Translator::Store(const Statement& store, const Expr& streams) {
   Transfer transfer = Address(store);
   transfer.primitive = FindStore(builder_.isa(), PatternOf(store));
   transfer.value = arithmetic_.AsStored(values_[store.operands[0]]);
-  if (streams != 0) {
-    transfer.streams = builder_.indices().AddScalar(streams);
-  } else if (IsPlain(transfer, store)) {
+  if (streams != 0) transfer.streams = builder_.indices().AddScalar(streams);
+  if (IsPlain(transfer, store) && streams == 0) {
     transfer.is_located = builder_.Redirect(
         transfer.value, transfer.place, kernel_.arguments[store.buffer].read);
+  } else if (IsPlain(transfer, store) && store.type == DType::kF32) {
+    transfer.value =
+        builder_.Stream(transfer.value, transfer.place, transfer.streams);
+    transfer.is_located = true;
   }
   builder_.Add(transfer);
 }

@@ -26,6 +26,11 @@ using prebuilt::Operands;
 using prebuilt::Primitive;
 using prebuilt::View;
 
+// A function object for an overloaded function of packs.
+#define FERRITE_CALL(...)     \
+  [](const auto&... operands) \
+      FERRITE_LAMBDA { return __VA_ARGS__(operands...); }
+
 template <class T, int N>
 T ElementOfPack(const Pack<T, N>&);
 template <class P>

@@ -30,8 +30,10 @@ class Recognizer {
       : body_(prologue.body), type_(Yielded(prologue).type) {}
 
   std::optional<Dequantization> Run(int value) {
-    if (!Is(value, Op::kCast)) return std::nullopt;
-    value = body_[value].operands[0];
+    if (type_ != DType::kF32) {
+      if (!Is(value, Op::kCast)) return std::nullopt;
+      value = body_[value].operands[0];
+    }
     if (Is(value, Op::kMul) && body_[value].type == DType::kF32) {
       const Operands& factors = body_[value].operands;
       const bool scale_is_first = !body_[factors[0]].varies;
@@ -85,8 +87,10 @@ class Recognizer {
   // True for an f32 that is the same in all lanes and exact in the result's
   // type, so that its product with a difference is exact too.
   bool IsOfType(int value) const {
-    return !body_[value].varies && Is(value, Op::kCast) &&
-           body_[body_[value].operands[0]].type == type_;
+    return !body_[value].varies &&
+           (type_ == DType::kF32 ||
+            (Is(value, Op::kCast) &&
+             body_[body_[value].operands[0]].type == type_));
   }
 
   std::optional<Grid> GridOf(int value) const {
@@ -131,18 +135,19 @@ class Recognizer {
 
 std::optional<Dequantization> FindDequantization(const Callback& prologue) {
   const DType type = Yielded(prologue).type;
-  if (ByteSize(type) != 2 || HasChecks(prologue) ||
-      !ExactDiv(prologue.loops.extents.back(), prologue.lanes))
+  if ((ByteSize(type) != 2 && type != DType::kF32) || HasChecks(prologue))
     return std::nullopt;
   const std::optional<Dequantization> found =
       Recognizer(prologue).Run(prologue.body.back().operands[0]);
   if (!found) return std::nullopt;
   const Statement& load = prologue.body[found->load];
+  if (load.lane_stride != 1 || load.mask != kNone || load.offset != kNone)
+    return std::nullopt;
   const int bits = load.loads_nibbles() ? 4 : 8;
   const bool is_one_load =
-      load.lane_stride == 1 && load.mask == kNone && load.offset == kNone &&
+      ExactDiv(prologue.loops.extents.back(), prologue.lanes) &&
       load.alignment == prologue.lanes && bits * prologue.lanes <= 128;
-  return is_one_load ? found : std::nullopt;
+  return type == DType::kF32 || is_one_load ? found : std::nullopt;
 }
 
 }  // namespace ferrite

@@ -9,7 +9,8 @@
 
 namespace ferrite {
 
-// For Callback::dequantization. Each vector must be one aligned load.
+// For Callback::dequantization. The codes must be contiguous; and for a type of
+// 16 bits, each vector must be one aligned load.
 std::optional<Dequantization> FindDequantization(const Callback& prologue);
 
 }  // namespace ferrite

@@ -93,7 +93,8 @@ Callback MakeWeights(const Nest& nest, Role role, int lanes,
   for (int more = rules.most_thin_lanes(lanes, context.target); more >= lanes;
        more /= 2) {
     Callback weights = MakeCallback(nest, role, more, context);
-    if (rules.unpacks_in_pairs)
+    // A GPU has no use for one in f32.
+    if (!rules.unpacks_in_pairs || ByteSize(Yielded(weights).type) == 2)
       weights.dequantization = FindDequantization(weights);
     if (rules.unpacks_in_pairs ? weights.dequantization.has_value()
                                : !IsScattered(weights))

@@ -116,7 +116,8 @@ struct Callback : Code {
   // For the values of a back-to-back GEMM: the keys that are the same matrix,
   // and whose tile serves for both.
   std::optional<Role> same_as;
-  // For what B of a thin GEMM yields, if a GPU can unpack it two at a time.
+  // For what B of a thin GEMM yields, if it is such a value. A GPU then unpacks
+  // it two at a time.
   std::optional<Dequantization> dequantization;
 };
 

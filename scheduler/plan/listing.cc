@@ -139,7 +139,7 @@ std::string List(const Callback& callback) {
       callback.transposed ? ", transposed" : "",
       callback.direct ? ", direct" : "",
       callback.run > 0 ? absl::StrCat(" in runs of ", callback.run) : "",
-      callback.dequantization ? ", unpacked in pairs" : "",
+      callback.dequantization ? ", dequantized" : "",
       callback.same_as ? absl::StrCat(", same as ", Name(*callback.same_as))
                        : "",
       tma ? ", by TMA with sizes " + absl::StrJoin(*tma, " ") : "", "\n",

@@ -47,6 +47,7 @@ class ReplayCommandTest : public InEmptyDirectory {
       setenv("REAL_CXX", real, /*replace=*/0);
     }
     setenv("FERRITE_CXX", path.c_str(), /*replace=*/1);
+    setenv("FERRITE_TIER", "compiled", /*replace=*/1);
   }
 
   // Writes NAME.fir, whose second kernel applies `op`.

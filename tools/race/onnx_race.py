@@ -26,7 +26,7 @@ ROUNDS = 9
 
 
 def load_ferrite(path: Path, feed: Feed) -> Call:
-    program = ferrite.load(path)
+    program = ferrite.load(path, tier="compiled")
     return lambda: program(**feed)
 
 

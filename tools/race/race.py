@@ -32,6 +32,7 @@ from typing import Any
 CACHES = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
 for variable in ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "FERRITE_CACHE_DIR"):
     os.environ[variable] = os.path.join(CACHES.name, variable.lower())
+os.environ.setdefault("FERRITE_TIER", "compiled")
 
 import extras  # noqa: E402, F401
 import models  # noqa: E402, F401

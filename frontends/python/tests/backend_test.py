@@ -119,10 +119,13 @@ def test_a_bad_index_is_reported(compiled):
     subject.check(torch.tensor([1, 3]), torch.ones(4, 3))
 
 
-def test_a_missing_compiler_is_named(compiled, monkeypatch, tmp_path):
+def test_only_the_compiled_tier_needs_a_compiler(monkeypatch, tmp_path):
     monkeypatch.setenv("FERRITE_CXX", str(tmp_path / "no-such-compiler"))
+    x = torch.ones(7)
+    fast = torch.compile(scaled, backend="ferrite", options={"tier": "auto"})
+    torch.testing.assert_close(fast(x), scaled(x))
     with pytest.raises(RuntimeError, match="no-such-compiler") as caught:
-        compiled(scaled).fast(torch.ones(7))
+        torch.compile(scaled, backend="ferrite", options={"tier": "compiled"})(x)
     assert isinstance(caught.value.inner_exception, ferrite.Error)
 
 

@@ -124,8 +124,20 @@ def test_another_thread_count_compiles_nothing(tmp_path, monkeypatch):
     monkeypatch.setenv("FERRITE_CACHE_DIR", str(tmp_path))
     for threads in "21":
         monkeypatch.setenv("FERRITE_NUM_THREADS", threads)
-        ferrite.load(path)
+        ferrite.load(path, tier="compiled")
         assert len(list(tmp_path.rglob("*.so"))) == 2
+
+
+def test_only_the_compiled_tier_needs_a_compiler(tmp_path, monkeypatch):
+    path = tmp_path / "f.fir"
+    path.write_text("graph f(x: i32[n]) { return x * x }")
+    monkeypatch.setenv("FERRITE_CXX", str(tmp_path / "no-such-compiler"))
+    for tier in ("auto", "prebuilt"):
+        assert ferrite.load(path, tier=tier)(np.int32([3, 4]))[0].tolist() == [9, 16]
+    with pytest.raises(ferrite.Error, match="no-such-compiler"):
+        ferrite.load(path, tier="compiled")
+    with pytest.raises(ValueError, match="'prebuilt' or 'compiled', not 'fast'"):
+        ferrite.load(path, tier="fast")
 
 
 def test_a_pickle_loads_the_same_file_again(tmp_path, monkeypatch):

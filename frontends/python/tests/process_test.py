@@ -37,18 +37,24 @@ COMPILATIONS = {
     "load": "import ferrite, sys; ferrite.load(sys.argv[1])",
     "torch.compile": "import ferrite, torch\n"
     "torch.compile(torch.sin, backend='ferrite')(torch.ones(3))",
+    "background": "import ferrite, numpy as np, sys\n"
+    "f = ferrite.load(sys.argv[1])\n"
+    "while True: f(np.ones(1000, np.float32))",
 }
 
 
 @pytest.mark.parametrize("how", COMPILATIONS)
 def test_ctrl_c_stops_a_compilation_and_its_compiler(tmp_path, graph, how):
+    tier = "auto" if how == "background" else "compiled"
     compiler, fifo = tmp_path / "slow", tmp_path / "slow.fifo"
     compiler.write_text('#!/bin/sh\n(echo; sleep 9999) >"$0.fifo"\n')
     compiler.chmod(0o700)
     os.mkfifo(fifo)
     # A test that runs as a background job inherits an ignored SIGINT.
     script = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-    process = start(script + COMPILATIONS[how], graph, FERRITE_CXX=str(compiler))
+    process = start(
+        script + COMPILATIONS[how], graph, FERRITE_CXX=str(compiler), FERRITE_TIER=tier
+    )
     with fifo.open() as compiler_output:
         assert compiler_output.readline() == "\n"
         process.send_signal(signal.SIGINT)

@@ -1,4 +1,4 @@
-// The templates for GEMMs, with interpreted callbacks.
+// The template for GEMMs, with interpreted callbacks.
 
 #include <cstdint>
 
@@ -11,58 +11,15 @@
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "ferrite/codegen_cpu/prebuilt/gemm_templates.cc"
+#define HWY_TARGET_INCLUDE "ferrite/codegen_cpu/prebuilt/gemm_template.cc"
 #include "hwy/foreach_target.h"
 // These are compiled for each target.
 #include "ferrite/codegen_cpu/prebuilt/operands-inl.h"
-#include "ferrite/codegen_cpu/support/few_rows-inl.h"
 #include "ferrite/codegen_cpu/support/gemm-inl.h"
-#include "ferrite/codegen_cpu/support/thin_gemm-inl.h"
 #include "hwy/highway.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ferrite::cpu::HWY_NAMESPACE {
-
-// A of a thin GEMM, which is asked whether it is direct.
-struct FewRows {
-  CallbackRunner* runner;
-};
-
-template <class T>
-HWY_NOINLINE Matrix<const Stored<T>> TakeStrip(FewRows a, int64_t batch,
-                                               Run rows, Run depth,
-                                               Stored<T>* room, int64_t pitch) {
-  return a.runner->callback().direct
-             ? TakeStrip<T>(DirectOf<Stored<T>>(a.runner), batch, rows, depth,
-                            room, pitch)
-             : TakeStrip<T>(Interpreted<false>{a.runner}, batch, rows, depth,
-                            room, pitch);
-}
-
-// Its B, which is asked how many parts its vectors have.
-struct AnyLanes {
-  CallbackRunner* runner;
-};
-
-template <class T, int kRows>
-HWY_NOINLINE void AddDots(AnyLanes b, int64_t batch, Run lines, Run depth,
-                          Matrix<const Stored<T>> rows,
-                          Matrix<Stored<T>> sums) {
-  const auto add = [&]<int kParts>() FERRITE_LAMBDA {
-    AddDots<T, kRows>(Interpreted<false, kParts>{b.runner}, batch, lines, depth,
-                      rows, sums);
-  };
-  // With one sum for each row, the spans make no difference.
-  constexpr bool kHasSeveral = DotPort<T, kRows>::kParts > 1;
-  const int parts = b.runner->callback().lanes / kLanes;
-  if constexpr (kHasSeveral && kLanes >= kPanel) {
-    if (parts == 1) return add.template operator()<1>();
-  }
-  if constexpr (kHasSeveral && 2 * kLanes >= kPanel) {
-    if (parts == 2) return add.template operator()<2>();
-  }
-  add.template operator()<4>();
-}
 
 namespace {
 
@@ -119,24 +76,6 @@ void RunGemm(const GemmKernel& kernel, TemplateCall& call) {
                       : MultiplyPlain<I64>(kernel, call);
 }
 
-template <int kWholeRows>
-void MultiplyThin(const ThinGemm& kernel, TemplateCall& call) {
-  if constexpr (kWholeRows > 0) {
-    if (kernel.whole_rows() < kWholeRows)
-      return MultiplyThin<kWholeRows - 1>(kernel, call);
-  }
-  ThinGemmTemplate<F32, kWholeRows>(ExtentsOf(call), TileOf(kernel),
-                                    call.arena())
-      .Multiply(call.first_tile(), call.end_tile(), FewRows{call[Role::kA]},
-                AnyLanes{call[Role::kB]},
-                Interpreted<false>{call[Role::kEpilogue]});
-}
-
-void RunThinGemm(const ThinGemm& kernel, TemplateCall& call) {
-  constexpr int kMostRows = 16;
-  MultiplyThin<kMostRows>(kernel, call);
-}
-
 }  // namespace
 
 }  // namespace ferrite::cpu::HWY_NAMESPACE
@@ -147,10 +86,6 @@ namespace ferrite::cpu::prebuilt {
 
 void RunTemplate(Isa isa, const GemmKernel& kernel, TemplateCall& call) {
   FERRITE_FOR_ISA(isa, RunGemm)(kernel, call);
-}
-
-void RunTemplate(Isa isa, const ThinGemm& kernel, TemplateCall& call) {
-  FERRITE_FOR_ISA(isa, RunThinGemm)(kernel, call);
 }
 
 }  // namespace ferrite::cpu::prebuilt
