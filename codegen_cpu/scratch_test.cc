@@ -37,7 +37,7 @@ TEST(ScratchTest, SweepsShareOneTransposedCopy) {
     if (kernel.body[value].opcode == Opcode::kLoad) loads.push_back(value);
   }
   ASSERT_EQ(loads.size(), 2);
-  EXPECT_EQ(scratch.Owner(loads[1]), loads[0]);
+  EXPECT_EQ(OwnerOf(kernel, loads[1]), loads[0]);
   EXPECT_TRUE(scratch.arrays().contains(loads[0]));
   EXPECT_FALSE(scratch.arrays().contains(loads[1]));
 }
