@@ -4,6 +4,7 @@ python frontends/python/benchmarks/call_overhead.py [--device cuda]
 """
 
 import argparse
+import os
 import timeit
 from collections.abc import Callable
 from functools import partial
@@ -21,6 +22,7 @@ def _affine(tensors: list[torch.Tensor]) -> list[torch.Tensor]:
 
 
 def main() -> None:
+    os.environ.setdefault("FERRITE_TIER", "compiled")
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--device", default="cpu")
     device = parser.parse_args().device
