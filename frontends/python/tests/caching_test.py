@@ -54,6 +54,29 @@ def test_symbolic_sizes_keep_their_guards(anew):
         assert (got.tolist(), was_cached) == (function(x).tolist(), is_warm)
 
 
+def test_a_float_that_the_trace_fixes_is_not_taken_from_another_call(anew):
+    def function(x, scale):
+        return F.layer_norm(x * scale, (9,), eps=scale / 4)
+
+    x = torch.randn(4, 9)
+    for scale in 0.5, 1.5, 0.5:
+        got, _ = anew(function, x, scale, dynamic=True)
+        torch.testing.assert_close(got, function(x, scale))
+    fast = torch.compile(function, backend="ferrite")
+    for scale in 0.25, 2.5, 3.5, 4.5:
+        torch.testing.assert_close(fast(x, scale), function(x, scale))
+
+
+def test_a_float_that_stays_symbolic_shares_an_entry(anew):
+    def function(x, scale):
+        return x * scale
+
+    x = torch.ones(3)
+    for scale, is_warm in (0.5, False), (1.5, True):
+        got, was_cached = anew(function, x, scale, dynamic=True)
+        assert (got.tolist(), was_cached) == ([scale] * 3, is_warm)
+
+
 def test_other_options_and_tags_have_other_entries(anew):
     def function(x):
         return x.lgamma() + 1

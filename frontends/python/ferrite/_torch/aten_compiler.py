@@ -11,6 +11,7 @@ from ferrite._options import NativeOptions
 from ferrite._report import Report
 from ferrite._torch import mutations, tf32
 from ferrite._torch.assemble import Assembler
+from ferrite._torch.caching import has_float_guards
 from ferrite._torch.compiled_graph import (
     CompiledGraph,
     Recipe,
@@ -95,8 +96,9 @@ class AtenCompiler:
             fallbacks,
             storage,
             convolves_f32,
-            is_unguarded=settings.is_ahead_of_time,
+            is_ahead_of_time=settings.is_ahead_of_time,
             has_plain_inputs=settings.has_plain_inputs,
+            has_float_guards=has_float_guards(),
         )
         self._publish(recipe.report(regions))
         return CompiledGraph(recipe, assembler.finish())

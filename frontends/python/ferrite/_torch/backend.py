@@ -79,6 +79,7 @@ def compile_graph(
         decompositions |= joint.decompositions(forced)
     is_cacheable = (
         settings.has_plain_inputs
+        and not settings.is_ahead_of_time
         and caching.is_self_contained(module)
         and not (trains or caching.has_gradients(module))
     )

@@ -14,9 +14,11 @@ from pathlib import Path
 import torch
 from torch import Tensor, fx
 from torch._functorch import config as autograd_config
+from torch._guards import TracingContext
 from torch._inductor import config as inductor_config
 from torch._ops import OpOverload, OpOverloadPacket
 from torch._subclasses import FakeTensor
+from torch.utils._sympy.symbol import SymT, symbol_is_type
 
 from ferrite._torch.nodes import operator_name
 from ferrite._torch.storage_guards import share_storage
@@ -52,6 +54,20 @@ def has_gradients(module: fx.GraphModule) -> bool:
         if node.op != "placeholder"
     )
     return any(isinstance(x, Tensor) and x.grad_fn is not None for x in values)
+
+
+def has_float_guards() -> bool:
+    """Whether the trace has assumed anything of a symbolic float.
+
+    An entry keeps its guards on integers alone, so it would serve any other value.
+    """
+    context = TracingContext.try_get()
+    shapes = context and context.fake_mode and context.fake_mode.shape_env
+    return any(
+        symbol_is_type(symbol, SymT.FLOAT)
+        for guard in (shapes.guards if shapes else ())
+        for symbol in guard.expr.free_symbols
+    )
 
 
 @contextmanager

@@ -29,9 +29,10 @@ class Recipe:
     # What Dynamo has to guard.
     storage: StorageUse | None
     convolves_f32: bool
-    # True if no guard of Ferrite's will, because it is compiled ahead of time.
-    is_unguarded: bool
+    # If so, no guard of Ferrite's will.
+    is_ahead_of_time: bool
     has_plain_inputs: bool
+    has_float_guards: bool
 
     def report(self, regions: Sequence[CompiledRegion]) -> Report:
         return Report(self.kind, tuple(x.report for x in regions), self.fallbacks)
@@ -62,7 +63,7 @@ class CompiledGraph(OutputCode):
         self._module = module
         self._forward = module.forward
         use = self._recipe.storage
-        self._checked = use.changed if use and self._recipe.is_unguarded else ()
+        self._checked = use.changed if use and self._recipe.is_ahead_of_time else ()
 
     def __call__(self, inputs: Sequence[Any]) -> Any:
         if self._checked:
@@ -80,6 +81,9 @@ class CompiledGraph(OutputCode):
             raise BypassAOTAutogradCache(
                 "an input is updated, and some share a storage or are of a subclass"
             )
+        # What is compiled ahead of time is stored with all of Dynamo's guards.
+        if self._recipe.has_float_guards and not self._recipe.is_ahead_of_time:
+            raise BypassAOTAutogradCache("it depends on the value of a Python float")
         self._script = Script(self._module)
         del self._module, self._forward
 
