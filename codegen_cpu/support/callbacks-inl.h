@@ -56,7 +56,7 @@ template <class T, bool kTransposed, class Code>
 HWY_INLINE const Callback<kTransposed, Code>& Hold(
     const Callback<kTransposed, Code>& callback, int64_t /*batch*/,
     Run /*lines*/, Run /*lanes*/) {
-  return callback;
+  return callback;  // NOLINT(bugprone-return-const-ref-from-parameter)
 }
 
 // An operand that is used where it lies, at `data[index(batch, i, j)]`.

@@ -73,7 +73,7 @@ HWY_INLINE V AddProducts(V a, V b, V sums) {
   } else if constexpr (kSteps.uses_dot_product) {
     // An intrinsic would need the whole kernel to be compiled for it.
 #if HWY_ARCH_X86
-    if constexpr (kSteps.pack == 4) {
+    if constexpr (kSteps.pack == 4) {  // NOLINT(bugprone-branch-clone)
       asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(a.raw), "v"(b.raw));
     } else {
       asm("vpdpwssd %2, %1, %0" : "+v"(sums.raw) : "v"(a.raw), "v"(b.raw));

@@ -50,7 +50,8 @@ CompiledKernel FindKernel(const std::shared_ptr<void>& library,
 }  // namespace
 
 absl::StatusOr<CpuCompiler> CpuCompiler::Find(const CompileOptions& options,
-                                              cpu::Isa isa, Target target) {
+                                              cpu::Isa isa,
+                                              const Target& target) {
   static const absl::NoDestructor<std::string> kHeadersDigest(
       DigestFiles(cpu::KernelHeaders()));
   FERRITE_ASSIGN_OR_RETURN(Cache cache, Cache::Open(options.cache_dir));
@@ -64,7 +65,7 @@ absl::StatusOr<CpuCompiler> CpuCompiler::Find(const CompileOptions& options,
                          .prelude = std::string(cpu::kPrelude),
                          .timeout = options.compiler_timeout,
                          .interrupt = options.interrupt}));
-  return CpuCompiler(std::move(compiler), std::move(target));
+  return CpuCompiler(std::move(compiler), target);
 }
 
 std::string CpuCompiler::KeyOf(const cpu::KernelSource& source) const {
@@ -100,7 +101,7 @@ absl::StatusOr<std::vector<CompiledKernel>> CpuCompiler::Compile(
                            compiler_.Compile(units));
   std::vector<CompiledKernel> kernels;
   for (size_t i = 0; i < sources.size(); ++i) {
-    const std::filesystem::path& path = built.paths[i % count];
+    const std::filesystem::path& path = built[i % count];
     kernels.push_back(
         FindKernel(i < count ? OpenLibrary(path) : kernels[i % count].library,
                    *sources[i]));

@@ -31,7 +31,7 @@ class CpuCompiler {
 
   // Fails with kUnavailable if there is no compiler, or nowhere for a cache.
   static absl::StatusOr<CpuCompiler> Find(const CompileOptions& options,
-                                          cpu::Isa isa, Target target);
+                                          cpu::Isa isa, const Target& target);
 
   // A copy for another thread, which shows no progress.
   CpuCompiler Unattended(Interrupt interrupt) const {
@@ -46,8 +46,8 @@ class CpuCompiler {
                                                       int processes) const;
 
  private:
-  CpuCompiler(CxxCompiler compiler, Target target)
-      : compiler_(std::move(compiler)), target_(std::move(target)) {}
+  CpuCompiler(CxxCompiler compiler, const Target& target)
+      : compiler_(std::move(compiler)), target_(target) {}
 
   // That of an entry which holds the key of the kernel's library.
   std::string KeyOf(const cpu::KernelSource& source) const;

@@ -166,11 +166,10 @@ absl::StatusOr<CxxCompiler::Libraries> CxxCompiler::Compile(
   for (const std::string& source : sources) {
     std::string key = Key(source);
     const std::optional<fs::path> found = cache_.FindFile(key);
-    libraries.paths.push_back(found.value_or(cache_.folder() / key));
+    libraries.push_back(found.value_or(cache_.folder() / key));
     if (!found) missing.push_back({std::move(key), &source});
   }
   if (missing.empty()) return libraries;
-  libraries.were_cached = false;
 
   Progress progress(options_.interrupt, is_attended_);
   FERRITE_RETURN_IF_ERROR(PreparePrelude(/*verify=*/false, progress));

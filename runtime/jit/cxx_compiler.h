@@ -33,10 +33,7 @@ class CxxCompiler {
     Interrupt interrupt;
   };
 
-  struct Libraries {
-    std::vector<std::filesystem::path> paths;  // one for each source
-    bool were_cached = true;
-  };
+  using Libraries = std::vector<std::filesystem::path>;  // one for each source
 
   // Fails with kUnavailable if there is no such compiler.
   static absl::StatusOr<CxxCompiler> Find(Cache cache, Options options);

@@ -201,7 +201,7 @@ class CxxCompilerTest : public CacheTest,
 
   absl::StatusOr<int> Evaluate(const std::string& expression) const {
     FERRITE_ASSIGN_OR_RETURN(const auto libraries, Compile({expression}));
-    return Call(libraries.paths[0]);
+    return Call(libraries[0]);
   }
 
   void Overwrite(const std::vector<std::string>& extensions) const {
@@ -230,10 +230,12 @@ INSTANTIATE_TEST_SUITE_P(, CxxCompilerTest, testing::Values("", "clang++"),
 TEST_P(CxxCompilerTest, CompilesOnceForEachSourceAndFlags) {
   const auto first = Compile({"kBase + 1", "kBase + 2"});
   ASSERT_THAT(first, IsOk());
-  EXPECT_FALSE(first->were_cached);
-  EXPECT_EQ(Call(first->paths[0]), 41);
-  EXPECT_EQ(Call(first->paths[1]), 42);
-  EXPECT_TRUE(Compile({"kBase + 2"})->were_cached);
+  EXPECT_EQ(Call(first->at(0)), 41);
+  EXPECT_EQ(Call(first->at(1)), 42);
+  // A second compilation would put another file in its place.
+  const std::filesystem::path link = first->at(1).string() + ".link";
+  std::filesystem::create_hard_link(first->at(1), link);
+  EXPECT_TRUE(std::filesystem::equivalent(Compile({"kBase + 2"})->at(0), link));
   options_.flags.back() = "-DBASE=50";
   EXPECT_THAT(Evaluate("kBase + 2"), IsOkAndHolds(52));
 }

@@ -52,9 +52,8 @@ absl::Status KernelTable::CompileAll(int processes) {
 
 void KernelTable::Charge(int kernel, std::chrono::nanoseconds time) {
   entries_[kernel].nanoseconds += time.count();
-  if ((recent_nanoseconds_ += time.count()) < kHotProgramNanoseconds ||
-      is_closed_)
-    return;
+  recent_nanoseconds_ += time.count();
+  if (recent_nanoseconds_ < kHotProgramNanoseconds || is_closed_) return;
   recent_nanoseconds_ = 0;
   RunInBackground([weak = weak_from_this()](const Interrupt& interrupt) {
     if (const auto table = weak.lock()) table->CompileHot(interrupt);

@@ -57,7 +57,7 @@ absl::StatusOr<void*> BuildAndLoad(const std::string& source) {
            .prelude = std::string(kPrelude)}));
   FERRITE_ASSIGN_OR_RETURN(const auto libraries,
                            compiler.Compile({&source, 1}));
-  void* library = dlopen(libraries.paths[0].c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* library = dlopen(libraries[0].c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) return absl::InternalError(dlerror());
   return library;
 }
