@@ -65,17 +65,18 @@ void LoadLines(const Access& access) {
   const Stored<T>* const buffer = ElementsOf<T>(access);
   Fill<T, kStride == 1 && !kHasMask ? 4 : 1>(
       access, kStride,
-      [&](int64_t i, auto at, Cursor<Bool>& masks) FERRITE_LAMBDA {
-        if constexpr (kStride == 1 && kHasMask) {
-          return LoadMasked<T>(at, buffer + i, masks.Read(at));
-        } else if constexpr (kStride == 1) {
-          return Load<T>(at, buffer + i);
-        } else if constexpr (kHasMask) {
-          return LoadEveryOther<T>(at, buffer + i, masks.Read(at));
-        } else {
-          return LoadEveryOther<T>(at, buffer + i);
-        }
-      });
+      [&](int64_t i, auto at, [[maybe_unused]] Cursor<Bool>& masks)
+          FERRITE_LAMBDA {
+            if constexpr (kStride == 1 && kHasMask) {
+              return LoadMasked<T>(at, buffer + i, masks.Read(at));
+            } else if constexpr (kStride == 1) {
+              return Load<T>(at, buffer + i);
+            } else if constexpr (kHasMask) {
+              return LoadEveryOther<T>(at, buffer + i, masks.Read(at));
+            } else {
+              return LoadEveryOther<T>(at, buffer + i);
+            }
+          });
 }
 
 template <class T>

@@ -48,7 +48,7 @@ struct Values {
     return {{*operands[0], line}};
   }
   static const View& StateOf(const View& result, const Operands&) {
-    return result;
+    return result;  // NOLINT(bugprone-return-const-ref-from-parameter)
   }
 
   Cursor<T> values;
