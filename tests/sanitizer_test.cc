@@ -5,6 +5,7 @@
 
 #include "ferrite/ir/text/parser.h"
 #include "ferrite/runtime/jit.h"
+#include "ferrite/runtime/tier.h"
 #include "gtest/gtest.h"
 
 namespace ferrite {
@@ -14,8 +15,9 @@ TEST(SanitizerDeathTest, SeesAKernelReadPastItsInput) {
 #ifndef __SANITIZE_ADDRESS__
   GTEST_SKIP() << "needs --config=asan";
 #endif
-  Context context = *Context::Create(
-      *Compile(*ParseGraph("graph f(x: f32[n]) { return -x }")));
+  Context context =
+      *Context::Create(*Compile(*ParseGraph("graph f(x: f32[n]) { return -x }"),
+                                {.tier = Tier::kCompiled}));
   std::vector<float> x(64), y(128);
   const auto run = [&](int64_t n) {
     const DLTensor input = {x.data(), {kDLCPU, 0}, 1, {kDLFloat, 32, 1}, &n};
