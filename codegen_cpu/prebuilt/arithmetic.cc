@@ -36,11 +36,13 @@ std::optional<Link::Code> LinkOf(PointwiseOp op, DType type) {
   using Op = PointwiseOp;
   using enum Link::Code;
   constexpr std::pair<Op, Link::Code> kLinks[] = {
-      {Op::kAdd, kAdd},     {Op::kSub, kSub},        {Op::kMul, kMul},
-      {Op::kDiv, kDiv},     {Op::kMax, kMaximum},    {Op::kMin, kMinimum},
-      {Op::kFma, kFma},     {Op::kNeg, kNeg},        {Op::kAbs, kAbs},
-      {Op::kRound, kRound}, {Op::kExp, kExp},        {Op::kErf, kErf},
-      {Op::kTanh, kTanh},   {Op::kSigmoid, kSigmoid}};
+      {Op::kAdd, kAdd},     {Op::kSub, kSub},         {Op::kMul, kMul},
+      {Op::kDiv, kDiv},     {Op::kMax, kMaximum},     {Op::kMin, kMinimum},
+      {Op::kFma, kFma},     {Op::kNeg, kNeg},         {Op::kAbs, kAbs},
+      {Op::kRound, kRound}, {Op::kExp, kExp},         {Op::kErf, kErf},
+      {Op::kTanh, kTanh},   {Op::kSigmoid, kSigmoid}, {Op::kLt, kLt},
+      {Op::kLe, kLe}};
+  if (op == Op::kAdd && type == DType::kI32) return kAddI32;
   for (const auto& [known, link] : kLinks) {
     if (known == op && type == DType::kF32) return link;
   }
@@ -51,9 +53,11 @@ std::optional<Link::Code> LinkOf(DType from, DType to) {
   using enum DType;
   using enum Link::Code;
   constexpr std::tuple<DType, DType, Link::Code> kLinks[] = {
-      {kI32, kF32, kLoadI32}, {kI8, kF32, kLoadI8},     {kU8, kF32, kLoadU8},
-      {kF16, kF32, kLoadF16}, {kBF16, kF32, kLoadBF16}, {kF32, kI8, kStoreI8},
-      {kF32, kU8, kStoreU8},  {kF32, kBF16, kStoreBF16}};
+      {kI32, kF32, kLoadI32},   {kI8, kF32, kLoadI8},
+      {kU8, kF32, kLoadU8},     {kF16, kF32, kLoadF16},
+      {kBF16, kF32, kLoadBF16}, {kF32, kI8, kStoreI8},
+      {kF32, kU8, kStoreU8},    {kF32, kBF16, kStoreBF16},
+      {kBool, kI32, kBoolToI32}};
   for (const auto& [source, target, link] : kLinks) {
     if (source == from && target == to) return link;
   }
@@ -120,11 +124,14 @@ Typed Arithmetic::Clamp(PointwiseOp op, Typed x, Typed bound) {
 
 Typed Arithmetic::Select(Typed condition, Typed yes, Typed no) {
   const DType held = yes.held == no.held ? yes.held : Widened(yes.type);
+  std::optional<Link::Code> link;
+  if (ValueBytes(held) == 4) link = Link::Code::kSelect;
   return {
       builder_.Compute(
           FindPointwise(builder_.isa(), PointwiseOp::kSelect, held),
           ValueBytes(held),
-          {condition.value, Convert(yes, held).value, Convert(no, held).value}),
+          {condition.value, Convert(yes, held).value, Convert(no, held).value},
+          link),
       yes.type, held};
 }
 

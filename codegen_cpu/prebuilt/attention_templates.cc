@@ -10,6 +10,7 @@
 #include "ferrite/codegen_cpu/support/elements.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/cpu_limits.h"
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 #include "ferrite/scheduler/plan/instruction.h"
 
@@ -103,10 +104,9 @@ void AttendFew(const AttentionKernel& kernel, TemplateCall& call) {
 }
 
 void RunAttention(const AttentionKernel& kernel, TemplateCall& call) {
-  constexpr int kMostFew = 8;
   const int few = kernel.cpu_tiling().few_queries;
   if (few > 0 && call.Extent(kMLoop) <= few)
-    return AttendFew<kMostFew>(kernel, call);
+    return AttendFew<kCpuFewQueries>(kernel, call);
   const EitherWay keys = {call[Role::kKeys]}, values = {call[Role::kValues]};
   WithInterpreted(call[Role::kQueries], [&](auto queries) {
     kernel.operand_type() == DType::kF32

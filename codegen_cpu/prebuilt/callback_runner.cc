@@ -29,12 +29,12 @@ namespace {
 
 constexpr int kLineLoop = Callback::kVectorLoop - 1;
 
-// The load that `callback` yields, if its lines lie a stride apart, and it does
+// The load that `callback` yields, if its elements lie evenly, and it does
 // nothing else; or else null.
 const Statement* PlainLoad(const Callback& callback, IndexProgram& indices) {
   const Statement* load = YieldedLoad(callback);
   return load != nullptr && callback.body.size() == 2 &&
-                 load->lane_stride == 1 &&
+                 !load->lane_stride.HasVariables() &&
                  !IsPiecewise(*load, Callback::kVectorLoop) &&
                  indices.AddIndex(load->index).table == kNone
              ? load
@@ -85,11 +85,14 @@ CallbackRoutine TranslateCallback(const TemplateKernel& kernel,
                               ? ConvertedLoad(callback)
                               : PlainLoad(callback, builder.indices());
   Place place;
+  Slot lane_stride = kNone;
   std::vector<Index> bounds;
   if (load != nullptr) {
     place = {.buffer = load->buffer,
              .bytes = ByteSize(load->type),
              .index = builder.indices().AddIndex(load->index)};
+    if (!callback.direct)
+      lane_stride = builder.indices().AddScalar(load->lane_stride);
   }
   if (callback.run > 0 && load->mask != kNone) {
     const std::vector<int> conjuncts = *BoundsOf(callback, load->mask);
@@ -104,6 +107,7 @@ CallbackRoutine TranslateCallback(const TemplateKernel& kernel,
           callback.body,
           [](const Statement& it) { return it.index.HasVariable(kLineLoop); }),
       .load = place,
+      .lane_stride = lane_stride,
       .loaded_type = load == nullptr ? DType::kF32 : load->type,
       .bounds = std::move(bounds),
       .staging_bytes =
@@ -152,7 +156,8 @@ View CallbackRunner::Hold(int64_t batch, Run lines, Run lanes) {
   View held = {.data = staging_,
                .pitch = RoundUp(lanes.size(), kPanelWidth) * bytes,
                .step = routine.part_lanes * bytes};
-  if (const Place& load = routine_.load; load.buffer != kNone) {
+  if (const Place& load = routine_.load;
+      load.buffer != kNone && machine_.Evaluate(routine_.lane_stride) == 1) {
     held.data = machine_.BufferOf(load) +
                 IndexOf(batch, lines.begin, lanes.begin) * bytes;
     held.pitch = machine_.Evaluate(load.index.line_stride) * bytes;
@@ -166,6 +171,20 @@ View CallbackRunner::Hold(int64_t batch, Run lines, Run lanes) {
     RunLines(batch, lines, lanes, ports);
   }
   return held;
+}
+
+Elements CallbackRunner::HoldElements(int64_t batch, Run lines, Run lanes) {
+  if (const Place& load = routine_.load; load.buffer != kNone) {
+    return {buffer() + IndexOf(batch, lines.begin, lanes.begin) * load.bytes,
+            machine_.Evaluate(load.index.line_stride) * load.bytes,
+            machine_.Evaluate(routine_.lane_stride) * load.bytes};
+  }
+  const Statement& first = callback().body.front();
+  if (callback().body.size() == 2 && first.opcode == Opcode::kConstant)
+    return {routine_.routine.constants.front().bytes.data()};
+  const View held = Hold(batch, lines, lanes);
+  return {held.data, held.pitch,
+          routine_.routine.values[routine_.ports[kYielded]].bytes};
 }
 
 int64_t CallbackRunner::IndexOf(int64_t batch, int64_t line, int64_t point) {

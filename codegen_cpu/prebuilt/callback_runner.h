@@ -34,9 +34,11 @@ struct CallbackRoutine {
   Routine routine;
   std::array<int, kYielded + 1> ports;  // their values, or kNone
   bool has_equal_lines;                 // if it is given nothing
-  // The load of a callback that is direct, or that yields lines as they lie;
-  // the type of its elements; and the bounds that make its mask.
+  // The load of a callback that is direct, or that yields elements as they lie;
+  // their stride along a line, and their type; and the bounds that make its
+  // mask.
   Place load;
+  Slot lane_stride;
   DType loaded_type;
   std::vector<Index> bounds;
   // Memory for what is held, or converted.
@@ -47,6 +49,12 @@ struct CallbackRoutine {
 CallbackRoutine TranslateCallback(const TemplateKernel& kernel,
                                   const Callback& callback, int64_t staged,
                                   Isa isa);
+
+// Elements that lie evenly, and the bytes from line to line and along a line.
+struct Elements {
+  const std::byte* data = nullptr;
+  int64_t pitch = 0, stride = 0;
+};
 
 class CallbackRunner {
  public:
@@ -63,6 +71,8 @@ class CallbackRunner {
 
   // What it yields there. The lines may have no padding.
   View Hold(int64_t batch, Run lines, Run lanes);
+  // The same, for a reader that takes one at a time.
+  Elements HoldElements(int64_t batch, Run lines, Run lanes);
 
   // For a direct callback: its buffer, and the position of an element in that.
   const std::byte* buffer() const { return machine_.BufferOf(routine_.load); }

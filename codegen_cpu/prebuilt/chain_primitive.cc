@@ -18,6 +18,7 @@
 #include "ferrite/codegen_cpu/support/cache-inl.h"
 #include "ferrite/codegen_cpu/support/cast-inl.h"
 #include "ferrite/codegen_cpu/support/exp-inl.h"
+#include "ferrite/codegen_cpu/support/logic-inl.h"
 #include "ferrite/codegen_cpu/support/memory-inl.h"
 #include "ferrite/codegen_cpu/support/pack-inl.h"
 #include "ferrite/codegen_cpu/support/span-inl.h"
@@ -41,6 +42,31 @@ constexpr auto kExpFunction = FERRITE_CALL(Exp);
 constexpr auto kErfFunction = FERRITE_CALL(Erf);
 constexpr auto kTanhFunction = FERRITE_CALL(Tanh);
 constexpr auto kSigmoidFunction = FERRITE_CALL(Sigmoid);
+
+// The accumulator holds any type as the bits of an f32.
+using Bits = Pack<F32, 1>;
+
+template <class T>
+HWY_INLINE Pack<T, 1> As(Bits x) {
+  const auto integers = hn::BitCast(Tag<I32>(), x.parts[0]);
+  if constexpr (kIsBool<T>) {
+    return {{hn::MaskFromVec(integers)}};
+  } else {
+    return {{integers}};
+  }
+}
+
+HWY_INLINE Bits BitsOf(Pack<I32, 1> x) {
+  return {{hn::BitCast(Tag<F32>(), x.parts[0])}};
+}
+
+HWY_INLINE Bits BitsOf(Pack<Bool, 1> x) {
+  return BitsOf(Pack<I32, 1>{{hn::VecFromMask(Tag<I32>(), x.parts[0])}});
+}
+
+HWY_INLINE Bits Choose(Bits condition, Bits yes, Bits no) {
+  return Select(As<Bool>(condition), yes, no);
+}
 
 // Out of line, so that it takes no registers from the other links.
 template <class F>
@@ -131,118 +157,113 @@ class Strip {
   }
 
   int64_t sweep_ = 0, first_ = 0;
-  Pack<F32, 1> parts_[kParts];
+  Bits parts_[kParts];
 };
 
+// A link that takes the operand after its own moves `next` on to that.
 template <int kParts>
-HWY_INLINE void RunLinks(const Step* step, const Step* end, Strip<kParts>& x) {
+HWY_INLINE void RunLink(const Step*& next, Strip<kParts>& x) {
   using enum Link::Code;
-  using Part = Pack<F32, 1>;
-  for (; step != end; ++step) {
-    switch (step->code) {
-      case kLoad:
-        x.template Take<F32>(*step);
-        break;
-      case kLoadI32:
-        x.template Take<I32>(*step);
-        break;
-      case kLoadI8:
-        x.template Take<I8>(*step);
-        break;
-      case kLoadU8:
-        x.template Take<U8>(*step);
-        break;
-      case kLoadF16:
-        x.template Take<F16>(*step);
-        break;
-      case kLoadBF16:
-        x.template Take<BF16>(*step);
-        break;
-      case kAdd:
-        x.Apply(FERRITE_CALL(Add), *step);
-        break;
-      case kSub:
-        x.Apply(FERRITE_CALL(Sub), *step);
-        break;
-      case kMul:
-        x.Apply(FERRITE_CALL(Mul), *step);
-        break;
-      case kDiv:
-        x.Apply(FERRITE_CALL(Div), *step);
-        break;
-      case kMaximum:
-        x.Apply(FERRITE_CALL(Maximum), *step);
-        break;
-      case kMinimum:
-        x.Apply(FERRITE_CALL(Minimum), *step);
-        break;
-      case kAtLeast:
-        x.Apply(FERRITE_CALL(AtLeast), *step);
-        break;
-      case kAtMost:
-        x.Apply(FERRITE_CALL(AtMost), *step);
-        break;
-      case kReversedSub:
-        x.Apply([](Part a, Part b) FERRITE_LAMBDA { return b - a; }, *step);
-        break;
-      case kReversedDiv:
-        x.Apply([](Part a, Part b) FERRITE_LAMBDA { return b / a; }, *step);
-        break;
-      case kFma:
-        x.Apply(FERRITE_CALL(Fma), step[0], step[1]);
-        ++step;
-        break;
-      case kReversedFma:
-        x.Apply([](Part c, Part a, Part b)
-                    FERRITE_LAMBDA { return Fma(a, b, c); },
-                step[0], step[1]);
-        ++step;
-        break;
-      case kSquare:
-        x.Apply([](Part a) FERRITE_LAMBDA { return a * a; });
-        break;
-      case kNeg:
-        x.Apply(FERRITE_CALL(Neg));
-        break;
-      case kAbs:
-        x.Apply(FERRITE_CALL(Abs));
-        break;
-      case kRound:
-        x.Apply(FERRITE_CALL(Round));
-        break;
-      case kExp:
-        x.Call(kExpFunction);
-        break;
-      case kErf:
-        x.Call(kErfFunction);
-        break;
-      case kTanh:
-        x.Call(kTanhFunction);
-        break;
-      case kSigmoid:
-        x.Call(kSigmoidFunction);
-        break;
-      case kStore:
-        x.template Put<F32>(*step);
-        break;
-      case kStoreI8:
-        x.template Put<I8>(*step);
-        break;
-      case kStoreU8:
-        x.template Put<U8>(*step);
-        break;
-      case kStoreBF16:
-        x.template Put<BF16>(*step);
-        break;
-      case kStream:
-        x.PutAround(*step);
-        break;
-      case kPrefetch:
-        x.Fetch(*step);
-        break;
-      default:
-        __builtin_unreachable();
-    }
+  const Step& step = *next;
+  switch (step.code) {
+    case kLoad:
+      return x.template Take<F32>(step);
+    case kLoadI32:
+      return x.template Take<I32>(step);
+    case kLoadI8:
+      return x.template Take<I8>(step);
+    case kLoadU8:
+      return x.template Take<U8>(step);
+    case kLoadF16:
+      return x.template Take<F16>(step);
+    case kLoadBF16:
+      return x.template Take<BF16>(step);
+    case kAdd:
+      return x.Apply(FERRITE_CALL(Add), step);
+    case kSub:
+      return x.Apply(FERRITE_CALL(Sub), step);
+    case kMul:
+      return x.Apply(FERRITE_CALL(Mul), step);
+    case kDiv:
+      return x.Apply(FERRITE_CALL(Div), step);
+    case kMaximum:
+      return x.Apply(FERRITE_CALL(Maximum), step);
+    case kMinimum:
+      return x.Apply(FERRITE_CALL(Minimum), step);
+    case kAtLeast:
+      return x.Apply(FERRITE_CALL(AtLeast), step);
+    case kAtMost:
+      return x.Apply(FERRITE_CALL(AtMost), step);
+    case kReversedSub:
+      return x.Apply([](Bits a, Bits b) FERRITE_LAMBDA { return b - a; }, step);
+    case kReversedDiv:
+      return x.Apply([](Bits a, Bits b) FERRITE_LAMBDA { return b / a; }, step);
+    case kLt:
+      return x.Apply(
+          [](Bits a, Bits b) FERRITE_LAMBDA { return BitsOf(Lt(a, b)); }, step);
+    case kReversedLt:
+      return x.Apply(
+          [](Bits a, Bits b) FERRITE_LAMBDA { return BitsOf(Lt(b, a)); }, step);
+    case kLe:
+      return x.Apply(
+          [](Bits a, Bits b) FERRITE_LAMBDA { return BitsOf(Le(a, b)); }, step);
+    case kReversedLe:
+      return x.Apply(
+          [](Bits a, Bits b) FERRITE_LAMBDA { return BitsOf(Le(b, a)); }, step);
+    case kAddI32:
+      return x.Apply(
+          [](Bits a, Bits b)
+              FERRITE_LAMBDA { return BitsOf(As<I32>(a) + As<I32>(b)); },
+          step);
+    case kFma:
+      return x.Apply(FERRITE_CALL(Fma), step, *++next);
+    case kReversedFma:
+      return x.Apply([](Bits c, Bits a, Bits b)
+                         FERRITE_LAMBDA { return Fma(a, b, c); },
+                     step, *++next);
+    case kSelect:
+      return x.Apply(FERRITE_CALL(Choose), step, *++next);
+    case kKeepIf:
+      return x.Apply([](Bits yes, Bits c, Bits no)
+                         FERRITE_LAMBDA { return Choose(c, yes, no); },
+                     step, *++next);
+    case kKeepUnless:
+      return x.Apply([](Bits no, Bits yes, Bits c)
+                         FERRITE_LAMBDA { return Choose(c, yes, no); },
+                     step, *++next);
+    case kBoolToI32:
+      return x.Apply(
+          [](Bits a) FERRITE_LAMBDA { return BitsOf(Cast<I32>(As<Bool>(a))); });
+    case kSquare:
+      return x.Apply([](Bits a) FERRITE_LAMBDA { return a * a; });
+    case kNeg:
+      return x.Apply(FERRITE_CALL(Neg));
+    case kAbs:
+      return x.Apply(FERRITE_CALL(Abs));
+    case kRound:
+      return x.Apply(FERRITE_CALL(Round));
+    case kExp:
+      return x.Call(kExpFunction);
+    case kErf:
+      return x.Call(kErfFunction);
+    case kTanh:
+      return x.Call(kTanhFunction);
+    case kSigmoid:
+      return x.Call(kSigmoidFunction);
+    case kStore:
+      return x.template Put<F32>(step);
+    case kStoreI8:
+      return x.template Put<I8>(step);
+    case kStoreU8:
+      return x.template Put<U8>(step);
+    case kStoreBF16:
+      return x.template Put<BF16>(step);
+    case kStream:
+      return x.PutAround(step);
+    case kPrefetch:
+      return x.Fetch(step);
+    default:
+      __builtin_unreachable();
   }
 }
 
@@ -256,7 +277,9 @@ HWY_NOINLINE int RunStrips(std::span<const Step> steps, int sweeps, int first,
   for (int64_t sweep = 0; sweep < sweeps; ++sweep) {
     for (int64_t i = first; i < end; i += kParts) {
       x.MoveTo(sweep, i);
-      RunLinks(steps.data(), steps.data() + steps.size(), x);
+      for (const Step* step = steps.data(); step != steps.data() + steps.size();
+           ++step)
+        RunLink(step, x);
     }
   }
   return end;

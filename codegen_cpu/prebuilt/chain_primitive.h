@@ -1,4 +1,5 @@
-// The one primitive that does several operations: a *chain* on f32.
+// The one primitive that does several operations: a *chain* on values of 32
+// bits, which are f32 unless a link says otherwise.
 //
 // It is an accumulator machine. Each link works on eight vectors that stay in
 // the processor's registers, so a value goes to memory only if it has another
@@ -24,7 +25,7 @@ struct Link {
     kLoadU8,
     kLoadF16,
     kLoadBF16,
-    // The accumulator comes first, or last in the two that are reversed.
+    // The accumulator comes first, or last in those that are reversed.
     kAdd,
     kSub,
     kReversedSub,
@@ -35,10 +36,19 @@ struct Link {
     kMinimum,
     kAtLeast,
     kAtMost,
-    // These also have the next link's operand: x * a + b, and a * b + x.
-    kFma,
-    kReversedFma,
+    kLt,
+    kReversedLt,
+    kLe,
+    kReversedLe,
+    kAddI32,
+    // These also have the next link's operand.
+    kFma,          // x * a + b
+    kReversedFma,  // a * b + x
+    kSelect,       // x ? a : b
+    kKeepIf,       // a ? x : b
+    kKeepUnless,   // b ? a : x
     // These have none.
+    kBoolToI32,
     kSquare,
     kNeg,
     kAbs,

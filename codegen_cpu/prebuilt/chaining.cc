@@ -1,7 +1,10 @@
 #include "ferrite/codegen_cpu/prebuilt/chaining.h"
 
 #include <algorithm>
+#include <array>
+#include <initializer_list>
 #include <optional>
+#include <tuple>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -20,11 +23,41 @@ using enum Link::Code;
 // An operation adds at most a store, a load and two links of its own.
 constexpr int kLinksPerApply = 4;
 
-// The same operation with its second operand in the accumulator.
-std::optional<Code> Reversed(Code code) {
-  if (code == kSub) return kReversedSub;
-  if (code == kDiv) return kReversedDiv;
-  if (code == kAdd || code == kMul || code == kFma) return code;
+bool IsAmong(Code code, std::initializer_list<Code> codes) {
+  return std::ranges::count(codes, code) > 0;
+}
+
+bool IsLoad(Code code) {
+  return IsAmong(code,
+                 {kLoad, kLoadI32, kLoadI8, kLoadU8, kLoadF16, kLoadBF16});
+}
+
+bool IsStore(Code code) {
+  return IsAmong(code, {kStore, kStoreI8, kStoreU8, kStoreBF16, kStream});
+}
+
+// The accumulator is one.
+int CountOperands(Code code) {
+  if (IsAmong(code, {kFma, kSelect})) return 3;
+  return IsStore(code) || IsAmong(code, {kBoolToI32, kSquare, kNeg, kAbs,
+                                         kRound, kExp, kErf, kTanh, kSigmoid})
+             ? 1
+             : 2;
+}
+
+// The same operation, once its first operand and that at `position` have
+// changed places.
+std::optional<Code> Exchanged(Code code, int position) {
+  constexpr std::tuple<Code, int, Code> kForms[] = {
+      {kAdd, 1, kAdd},          {kAddI32, 1, kAddI32},
+      {kMul, 1, kMul},          {kSub, 1, kReversedSub},
+      {kDiv, 1, kReversedDiv},  {kLt, 1, kReversedLt},
+      {kLe, 1, kReversedLe},    {kFma, 1, kFma},
+      {kFma, 2, kReversedFma},  {kSelect, 1, kKeepIf},
+      {kSelect, 2, kKeepUnless}};
+  for (const auto& [plain, other, form] : kForms) {
+    if (plain == code && other == position) return form;
+  }
   return std::nullopt;
 }
 
@@ -43,30 +76,30 @@ class ChainWriter {
 
   void Add(const Apply& apply) {
     Code code = *apply.link;
-    if (code < kAdd) {
+    if (IsLoad(code)) {
       Spill(kNone);
       links_.push_back({code, apply.operands[0]});
       held_ = apply.result;
       return;
     }
-    auto [a, b, c] = apply.operands;
+    std::array<int, 3> operands = apply.operands;
+    const auto& [a, b, c] = operands;
     if (code == kMul && a == b) code = kSquare;
-    const int count = code >= kSquare ? 1 : code >= kFma ? 3 : 2;
-    if (held_ != a && count > 1 && held_ == b && Reversed(code)) {
-      code = *Reversed(code);
-      std::swap(a, b);
-    } else if (held_ != a && code == kFma && held_ == c) {
-      code = kReversedFma;
-      std::swap(a, c);
+    const int count = CountOperands(code);
+    for (int i = 1; i < count && held_ != a; ++i) {
+      const std::optional<Code> exchanged = Exchanged(code, i);
+      if (held_ != operands[i] || !exchanged) continue;
+      code = *exchanged;
+      std::swap(operands[0], operands[i]);
     }
     const bool is_read_again = (count > 1 && b == a) || (count > 2 && c == a);
     Spill(is_read_again ? kNone : a);
     if (held_ != a) links_.push_back({kLoad, a});
-    links_.push_back({code, code >= kStore ? apply.result
-                            : count == 1   ? kNone
-                                           : b});
+    links_.push_back({code, IsStore(code) ? apply.result
+                            : count == 1  ? kNone
+                                          : b});
     if (count == 3) links_.push_back({code, c});
-    held_ = code >= kStore ? kNone : apply.result;
+    held_ = IsStore(code) ? kNone : apply.result;
   }
 
   std::vector<Link> Finish() && {

@@ -8,6 +8,7 @@
 #include "ferrite/codegen_cpu/support/elements.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/cpu_limits.h"
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -20,8 +21,11 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace ferrite::cpu::HWY_NAMESPACE {
-
 namespace {
+
+// Generated code cannot include the scheduler's headers.
+static_assert(kStrip == kCpuStripRows && kMostZeros == kCpuPaddedRun &&
+              kPanel == kPanelWidth);
 
 template <class T, int kPack, bool kHasSmallWeights = false, class A, class B>
 HWY_NOINLINE void Multiply(const GemmKernel& kernel, TemplateCall& call,

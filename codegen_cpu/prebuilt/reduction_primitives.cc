@@ -116,9 +116,11 @@ void Feed(const View& result, const Operands& operands, Block block) {
       // A copy can stay in registers.
       Combiner& kept = NextState<Combiner>(states);
       Combiner combiner = kept;
-      ForEachVector<Layout::kParts>(
-          0, block.points,
-          [&](int64_t, auto at) FERRITE_LAMBDA { input.Feed(combiner, at); });
+      ForEachVector<Layout::kParts>(0, block.points,
+                                    [&](int64_t, auto at) FERRITE_LAMBDA {
+                                      input.values.LookAhead(at);
+                                      input.Feed(combiner, at);
+                                    });
       kept = combiner;
     } else {
       for (int i = 0; i < block.points; i += kLanes)

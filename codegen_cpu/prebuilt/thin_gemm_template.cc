@@ -12,6 +12,7 @@
 #include "ferrite/codegen_cpu/support/elements.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/scheduler/plan/callback.h"
+#include "ferrite/scheduler/plan/cpu_limits.h"
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -69,8 +70,8 @@ class NarrowLines {
       flip_ = weights.callback->dequantization->flips_top_bit ? 8 : 0;
       const Run vectors = {depth.begin >> shift_,
                            ((depth.end - 1) >> shift_) + 1};
-      zeros_ = call[Role::kBZeroPoints]->Hold(batch, vectors, lines);
-      scales_ = call[Role::kBScales]->Hold(batch, vectors, lines);
+      zeros_ = call[Role::kBZeroPoints]->HoldElements(batch, vectors, lines);
+      scales_ = call[Role::kBScales]->HoldElements(batch, vectors, lines);
     }
   }
 
@@ -85,11 +86,10 @@ class NarrowLines {
       if constexpr (kIsHalf<Code>) {
         port.Put(at, i, Cast<F32>(Load<Code>(at, codes_ + first + i)));
       } else {
-        const auto factor = [&](const prebuilt::View& view) FERRITE_LAMBDA {
-          return LoadUniform<F32>(
-              reinterpret_cast<const float*>(
-                  view.data + ((i - left_) >> shift_) * view.pitch) +
-              (line - top_));
+        const auto factor = [&](const prebuilt::Elements& all) FERRITE_LAMBDA {
+          return LoadUniform<F32>(reinterpret_cast<const float*>(
+              all.data + ((i - left_) >> shift_) * all.pitch +
+              (line - top_) * all.stride));
         };
         port.Put(at, i,
                  (Cast<F32>(LoadCodes(at, first + i)) - factor(zeros_)) *
@@ -114,7 +114,7 @@ class NarrowLines {
   const Stored<Code>* codes_;
   int64_t firsts_[kLanes];
   int shift_ = 0, flip_ = 0;
-  prebuilt::View zeros_, scales_;
+  prebuilt::Elements zeros_, scales_;
 };
 
 // Calls `visit` with the type of their codes.
@@ -208,8 +208,7 @@ void Multiply(const ThinGemm& kernel, TemplateCall& call) {
 }
 
 void RunThinGemm(const ThinGemm& kernel, TemplateCall& call) {
-  constexpr int kMostRows = 16;
-  Multiply<kMostRows>(kernel, call);
+  Multiply<kCpuThinRows>(kernel, call);
 }
 
 }  // namespace

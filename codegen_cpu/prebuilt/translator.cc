@@ -20,7 +20,7 @@ namespace {
 
 // Chains keep most values out of memory, so what counts is to spread the cost
 // of each call. Halving this costs a few percent.
-constexpr int kBlockPoints = 4096;
+constexpr int kBlockPoints = 8192;
 
 // True if the elements of `transfer` can be a view.
 bool IsPlain(const Transfer& transfer, const Statement& access) {
@@ -187,7 +187,7 @@ void Translator::Store(const Statement& store, const Expr& streams) {
   if (IsPlain(transfer, store) && streams == 0) {
     transfer.is_located = builder_.Redirect(
         transfer.value, transfer.place, kernel_.arguments[store.buffer].read);
-  } else if (IsPlain(transfer, store) && store.type == DType::kF32) {
+  } else if (IsPlain(transfer, store) && ByteSize(store.type) == 4) {
     transfer.value =
         builder_.Stream(transfer.value, transfer.place, transfer.streams);
     transfer.is_located = true;

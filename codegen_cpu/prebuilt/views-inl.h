@@ -12,6 +12,7 @@
 #include <cstdint>
 
 #include "ferrite/codegen_cpu/prebuilt/primitives.h"
+#include "ferrite/codegen_cpu/support/cache-inl.h"
 #include "ferrite/codegen_cpu/support/elements.h"
 #include "ferrite/codegen_cpu/support/memory-inl.h"
 #include "ferrite/codegen_cpu/support/pack-inl.h"
@@ -70,6 +71,14 @@ class Cursor {
     } else {
       Store(Padded(at), to, x);
     }
+  }
+
+  // Asks for what a span some way ahead will read, if the view goes so far.
+  template <class Span>
+  HWY_INLINE void LookAhead(Span at) const {
+    constexpr int kBytesAhead = 2048;
+    Prefetch(at, reinterpret_cast<const Stored<Held>*>(at_),
+             kBytesAhead / sizeof(Stored<Held>));
   }
 
   // For a view of states.

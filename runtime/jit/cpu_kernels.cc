@@ -41,9 +41,10 @@ class CpuKernels : public LoadedKernels {
     for (int i = 0; i < std::ssize(prebuilt_); ++i) {
       if (Compiled(i) == nullptr)
         prebuilt_[i] = cpu::prebuilt::Interpret(plan.kernels[i], isa);
+      // Its function is chosen at each call.
       kernels_.push_back(
-          {Compiled(i), std::max(prebuilt_[i].scratch_bytes,
-                                 table_ ? table_->scratch_bytes(i) : 0)});
+          {.scratch_bytes = std::max(prebuilt_[i].scratch_bytes,
+                                     table_ ? table_->scratch_bytes(i) : 0)});
     }
   }
   CpuKernels(const CpuKernels&) = delete;

@@ -22,6 +22,7 @@
 #include "ferrite/scheduler/plan/callback.h"
 #include "ferrite/scheduler/plan/code.h"
 #include "ferrite/scheduler/plan/convolution_kernel.h"
+#include "ferrite/scheduler/plan/cpu_limits.h"
 #include "ferrite/scheduler/plan/gemm_kernel.h"
 #include "ferrite/scheduler/plan/gemm_tiling.h"
 #include "ferrite/scheduler/plan/instruction.h"
@@ -35,12 +36,11 @@ namespace {
 
 // A CPU takes rows in strips, each of whole register tiles. A panel of so many
 // bytes stays in the first-level cache.
-constexpr int64_t kStripRows = 48;
 constexpr int64_t kRegisterTileRows = 6;
 constexpr int64_t kPanelBytes = 24 << 10;
-constexpr int64_t kMostRows = 11 * kStripRows;
+constexpr int64_t kMostRows = 11 * kCpuStripRows;
 constexpr int64_t kKeys = 256;
-constexpr int64_t kMostThinRows = 16;
+static_assert(kPanelBytes / kPanelWidth / sizeof(float) <= kCpuPaddedRun);
 
 // Cycles to pass an element through a callback for each unit of its cost, and
 // to transpose it.
@@ -116,7 +116,7 @@ TimedTiling TileGemm(const GemmKernel& kernel, const ScheduleContext& context) {
                (callback.role != Role::kAZeroPoints ||
                 Yielded(callback).varies);
       });
-  const int64_t m_unit = has_lanes_along_m ? kStripRows : kRegisterTileRows;
+  const int64_t m_unit = has_lanes_along_m ? kCpuStripRows : kRegisterTileRows;
   const int64_t least_across =
       DivideUp(problem.n, std::min<int64_t>(most_n, 1024));
   const int64_t least_down = DivideUp(problem.m, kMostRows);
@@ -141,7 +141,7 @@ TimedTiling TileGemm(const GemmKernel& kernel, const ScheduleContext& context) {
   auto& tiling = std::get<CpuGemmTiling>(best.tiling);
   GemmTile& tile = tiling.tile;
   // A call may as well have more than the hints.
-  if (may_be_flat) tile.m = std::max(tile.m, 4 * kStripRows);
+  if (may_be_flat) tile.m = std::max(tile.m, 4 * kCpuStripRows);
   if (!shape.n.is_constant())
     tile.n = std::max<int64_t>(tile.n, 4 * kPanelWidth);
   tile.m = RoundUp(tile.m, m_unit);
@@ -156,7 +156,7 @@ GemmTiling TileThin(const ThinGemm& kernel, const ScheduleContext& context) {
   constexpr int64_t kRowsAtOnce = 8;
   const GemmProblem problem(kernel, context);
   const int64_t m = std::clamp<int64_t>(
-      kernel.shape.m.AsConstant().value_or(kMostThinRows), 1, kMostThinRows);
+      kernel.shape.m.AsConstant().value_or(kCpuThinRows), 1, kCpuThinRows);
   const int64_t most_k =
       kPanelBytes / (std::min(m, kRowsAtOnce) * problem.element_bytes);
   const int64_t k =
@@ -170,14 +170,15 @@ GemmTiling TileThin(const ThinGemm& kernel, const ScheduleContext& context) {
 // stretches share in the second.
 void TileDepthwise(DepthwiseKernel& kernel, const ScheduleContext& context) {
   constexpr int64_t kMostChannels = 128;
+  static_assert(kMostChannels <= kCpuPaddedRun && kRegisterTileRows % 2 == 0);
   constexpr int64_t kMostStretches = 32;
   const GemmProblem problem(kernel, context);
   const GemmShape& shape = kernel.shape;
   const int64_t m =
       shape.m.is_constant()
-          ? PieceLength(problem.m, DivideUp(problem.m, kStripRows),
+          ? PieceLength(problem.m, DivideUp(problem.m, kCpuStripRows),
                         kRegisterTileRows)
-          : kStripRows;
+          : kCpuStripRows;
   const int64_t most_n =
       std::clamp<int64_t>(kPanelBytes / 2 / (problem.k * problem.element_bytes),
                           kPanelWidth, kMostChannels);
@@ -194,6 +195,7 @@ void TileDepthwise(DepthwiseKernel& kernel, const ScheduleContext& context) {
 GemmTiling TileWinograd(const WinogradKernel& kernel,
                         const ScheduleContext& context) {
   constexpr int64_t kMostChannels = 256;
+  static_assert(kMostChannels <= kCpuPaddedRun);
   constexpr int64_t kMostColumns = 256;
   constexpr int64_t kMostOutputsAcross = 208;
   const GemmProblem problem(kernel, context);
@@ -223,13 +225,12 @@ GemmTiling TileWinograd(const WinogradKernel& kernel,
 // Where their number is symbolic, only a model that is decoding has few
 // queries.
 int CountFewQueries(const AttentionKernel& kernel) {
-  constexpr int64_t kMostFew = 8;
-  const int64_t usual = kernel.Has(Role::kKeyBound) ? kMostFew / 2 : 0;
+  const int64_t usual = kernel.Has(Role::kKeyBound) ? kCpuFewQueries / 2 : 0;
   const int64_t queries = kernel.shape.m.AsConstant().value_or(usual);
   const bool lie_along_features = !kernel[Role::kQueries].transposed &&
                                   !kernel[Role::kKeys].transposed &&
                                   kernel[Role::kValues].transposed;
-  return queries <= kMostFew && lie_along_features &&
+  return queries <= kCpuFewQueries && lie_along_features &&
                  kernel.operand_type() == DType::kF32
              ? static_cast<int>(queries)
              : 0;
@@ -239,7 +240,7 @@ int CountFewQueries(const AttentionKernel& kernel) {
 int64_t CountKeyParts(const GemmProblem& problem, bool is_bounded,
                       const Target& target) {
   constexpr int64_t kMostParts = 16;
-  if (!is_bounded || problem.m > kMostThinRows || target.cores == 1) return 1;
+  if (!is_bounded || problem.m > kCpuThinRows || target.cores == 1) return 1;
   const int64_t parts = DivideUp(2 * target.cores, problem.batch);
   return std::clamp<int64_t>(std::min(parts, problem.k / kKeys), 1, kMostParts);
 }
@@ -252,9 +253,10 @@ GemmTile TileQueries(const TemplateKernel& kernel,
   const int64_t down =
       std::max(DivideUp(problem.m, kMostRows / 2),
                DivideUp(2 * context.target.cores, problem.batch));
-  const int64_t rows = PieceLength(problem.m, down, kStripRows);
-  return {kernel.shape.m.is_constant() ? rows : std::max(rows, 3 * kStripRows),
-          problem.n, kKeys};
+  const int64_t rows = PieceLength(problem.m, down, kCpuStripRows);
+  return {
+      kernel.shape.m.is_constant() ? rows : std::max(rows, 3 * kCpuStripRows),
+      problem.n, kKeys};
 }
 
 GemmTiling TileAttention(const AttentionKernel& kernel,
@@ -291,7 +293,7 @@ const GemmRules kCpuGemmRules = {
     .most_head_size = [](DType, const Target&) -> int64_t { return 256; },
     .most_thin_rows =
         [](DType type) {
-          return ComputeType(type) == DType::kF32 ? kMostThinRows : 0;
+          return ComputeType(type) == DType::kF32 ? kCpuThinRows : 0;
         },
     .most_thin_dots = 1,
     // A vector has at most four registers.
