@@ -115,13 +115,16 @@ uint64_t Encode(Scalar value, DType type) {
   return bits << SpareBits(type) >> SpareBits(type);
 }
 
+double DecodeFloat(uint64_t bits, DType type) {
+  if (type == DType::kF64) return std::bit_cast<double>(bits);
+  if (type == DType::kF32)
+    return std::bit_cast<float>(static_cast<uint32_t>(bits));
+  return SmallFloat::Of(type).Decode(bits);
+}
+
 Scalar Decode(uint64_t bits, DType type) {
   if (type == DType::kBool) return bits != 0;
-  if (type == DType::kF64) return std::bit_cast<double>(bits);
-  if (type == DType::kF32) {
-    return double{std::bit_cast<float>(static_cast<uint32_t>(bits))};
-  }
-  if (IsFloat(type)) return SmallFloat::Of(type).Decode(bits);
+  if (IsFloat(type)) return DecodeFloat(bits, type);
   if (IsUnsignedInteger(type)) return static_cast<int64_t>(bits);
   return static_cast<int64_t>(bits << SpareBits(type)) >> SpareBits(type);
 }

@@ -21,6 +21,8 @@ uint64_t Encode(Scalar value, DType type);
 
 // The value that `bits` stand for in `type`. Exact.
 Scalar Decode(uint64_t bits, DType type);
+// The same for a float, with no variant to build.
+double DecodeFloat(uint64_t bits, DType type);
 
 // The ends of the range of `type`; for floats, the infinities.
 Scalar Lowest(DType type);

@@ -53,6 +53,21 @@ void MapPages(std::byte* data, size_t bytes) {
   madvise(first, bytes, kPopulateWrite);
 }
 
+// Calls `visit` with an unsigned integer as wide as `type`, up to 64 bits.
+template <typename Visit>
+auto WithWord(DType type, const Visit& visit) {
+  switch (ByteSize(type)) {
+    case 1:
+      return visit(uint8_t{});
+    case 2:
+      return visit(uint16_t{});
+    case 4:
+      return visit(uint32_t{});
+    default:
+      return visit(uint64_t{});
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<Tensor> Tensor::Zeros(DType dtype, std::vector<int64_t> shape) {
@@ -154,17 +169,20 @@ void Tensor::CopyElement(int64_t to, const Tensor& source, int64_t from) {
 }
 
 uint64_t Tensor::GetBits(int64_t position) const {
-  const int width = ByteSize(dtype_);
-  uint64_t bits = 0;
-  std::memcpy(&bits, &bytes()[position * width],
-              std::min<size_t>(width, sizeof bits));
+  const std::byte* const element = &bytes()[position * ByteSize(dtype_)];
+  const uint64_t bits = WithWord(dtype_, [&](auto word) -> uint64_t {
+    std::memcpy(&word, element, sizeof word);
+    return word;
+  });
   return dtype_ == DType::kBool ? std::min<uint64_t>(bits, 1) : bits;
 }
 
 void Tensor::SetBits(int64_t position, uint64_t bits) {
-  const int width = ByteSize(dtype_);
-  std::memcpy(&mutable_bytes()[position * width], &bits,
-              std::min<size_t>(width, sizeof bits));
+  std::byte* const element = &mutable_bytes()[position * ByteSize(dtype_)];
+  WithWord(dtype_, [&](auto word) {
+    word = bits;
+    std::memcpy(element, &word, sizeof word);
+  });
 }
 
 Scalar Tensor::Get(int64_t position) const {

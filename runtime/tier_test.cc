@@ -66,6 +66,8 @@ class TierTest : public testing::Test {
       ASSERT_LT(absl::Now(), deadline);
       ASSERT_THAT(RunOnTensors(program, inputs_, {.threads = 1}),
                   IsOkAndHolds(expected_));
+      // The compiler in the background gets only an idle core.
+      absl::SleepFor(absl::Milliseconds(10));
     } while (!is_done());
   }
 

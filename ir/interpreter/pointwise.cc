@@ -211,8 +211,4 @@ uint64_t EvaluatePointwise(PointwiseOp op, DType type, DType result,
   return Encode(static_cast<int64_t>(absl::Int128Low64(value)), result);
 }
 
-double DecodeFloat(uint64_t bits, DType type) {
-  return std::get<double>(Decode(bits, type));
-}
-
 }  // namespace ferrite::interpreter

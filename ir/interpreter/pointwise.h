@@ -19,9 +19,6 @@ using OperandBits = std::array<uint64_t, 3>;
 uint64_t EvaluatePointwise(PointwiseOp op, DType type, DType result,
                            const OperandBits& operands);
 
-// The number that `bits` stand for. Precondition: `type` is a float.
-double DecodeFloat(uint64_t bits, DType type);
-
 }  // namespace ferrite::interpreter
 
 #endif  // FERRITE_IR_INTERPRETER_POINTWISE_H_

@@ -20,7 +20,6 @@
 #include "ferrite/ir/interpreter/dot.h"
 #include "ferrite/ir/interpreter/indexing.h"
 #include "ferrite/ir/interpreter/node.h"
-#include "ferrite/ir/interpreter/pointwise.h"
 #include "ferrite/ir/interpreter/reduce.h"
 #include "ferrite/ir/interpreter/walk.h"
 #include "ferrite/ir/ops.h"
@@ -218,8 +217,7 @@ Results BoundNode(const Node& node, Operands operands,
 bool Allows(BitRange range, uint64_t bits, DType type) {
   if (bits == range.low) return true;
   if (!IsFloat(type)) return !range.is_exact();
-  return Interval::FromBits(range, type)
-      .Contains(interpreter::DecodeFloat(bits, type));
+  return Interval::FromBits(range, type).Contains(DecodeFloat(bits, type));
 }
 
 }  // namespace

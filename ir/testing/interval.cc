@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "ferrite/ir/dtype.h"
-#include "ferrite/ir/interpreter/pointwise.h"
 #include "ferrite/ir/scalar.h"
 
 namespace ferrite {
@@ -21,8 +20,7 @@ BitRange BitRange::Anything(DType type) {
 }
 
 Interval Interval::FromBits(BitRange range, DType type) {
-  return {interpreter::DecodeFloat(range.low, type),
-          interpreter::DecodeFloat(range.high, type)};
+  return {DecodeFloat(range.low, type), DecodeFloat(range.high, type)};
 }
 
 BitRange Interval::ToBits(DType type) const {

@@ -69,7 +69,7 @@ BitRange Neighbours(uint64_t bits, PointwiseOp op, DType type) {
   const uint64_t outer = std::min(magnitude + kMaxUlps, infinity);
   // 1 / (1 + exp(-x)) overflows on its way to a subnormal result.
   if (op == kSigmoid &&
-      interpreter::DecodeFloat(bits, type) < FloatLimits(type).least_normal) {
+      DecodeFloat(bits, type) < FloatLimits(type).least_normal) {
     inner = 0;
   }
   return sign == 0 ? BitRange{inner, outer}
@@ -82,10 +82,10 @@ BitRange BoundAt(PointwiseOp op, DType type, DType result,
   const uint64_t bits = EvaluatePointwise(op, type, result, operands);
   const auto [a, b, c] = operands;
   const auto is_nan = [type](uint64_t x) {
-    return std::isnan(interpreter::DecodeFloat(x, type));
+    return std::isnan(DecodeFloat(x, type));
   };
   const auto is_special = [type](uint64_t x) {
-    const double value = interpreter::DecodeFloat(x, type);
+    const double value = DecodeFloat(x, type);
     return value == 0 || std::isinf(value);
   };
   // Nothing is promised about the sign or payload of a computed NaN.

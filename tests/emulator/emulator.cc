@@ -48,8 +48,8 @@ absl::StatusOr<void*> BuildAndLoad(const std::string& source) {
       const auto compiler,
       jit::CxxCompiler::Find(
           std::move(cache),
-          {.flags = {"-std=c++20", "-fPIC", "-fno-exceptions", "-fno-rtti",
-                     "-ffp-contract=off", "-fvisibility=hidden",
+          {.flags = {"-std=c++20", "-Og", "-fPIC", "-fno-exceptions",
+                     "-fno-rtti", "-ffp-contract=off", "-fvisibility=hidden",
                      "-fsanitize=alignment",
                      "-fsanitize-undefined-trap-on-error"},
            .headers = headers,

@@ -12,6 +12,7 @@
 #include <iterator>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -25,6 +26,14 @@ namespace {
 constexpr int kWarp = 32;
 constexpr int kStackBytes = 256 << 10;
 constexpr uint8_t kPoison = 0xff;
+
+// swapcontext would also exchange signal masks, by a system call that takes a
+// quarter of an emulated kernel's time.
+using Continuation = void* [5];
+
+[[gnu::noipa, gnu::no_sanitize_address]] void Continue(Continuation& to) {
+  __builtin_longjmp(to, 1);
+}
 
 class Coroutine final : public Thread {
  public:
@@ -40,11 +49,11 @@ class Coroutine final : public Thread {
   void Start(EntryPoint kernel, const uint64_t* arguments) {
     kernel_ = kernel;
     arguments_ = arguments;
-    getcontext(&own_);
-    own_.uc_stack = {.ss_sp = stack_.get(), .ss_size = kStackBytes};
-    own_.uc_link = &caller_;
+    getcontext(&start_);
+    start_.uc_stack = {.ss_sp = stack_.get(), .ss_size = kStackBytes};
     // On 64-bit machines, glibc passes pointers whole.
-    makecontext(&own_, reinterpret_cast<void (*)()>(&Main), 1, this);
+    makecontext(&start_, reinterpret_cast<void (*)()>(&Main), 1, this);
+    has_started_ = false;
     state = State::kReady;
   }
 
@@ -52,7 +61,7 @@ class Coroutine final : public Thread {
   bool Resume() {
     if (state == State::kAtPhase ? *phase_ == parity_ : state != State::kReady)
       return false;
-    swapcontext(&caller_, &own_);
+    Enter();
     return true;
   }
 
@@ -81,12 +90,19 @@ class Coroutine final : public Thread {
  private:
   static void Main(Coroutine* self) {
     self->kernel_(self, self->arguments_);
-    self->state = State::kReturned;
+    self->Wait(State::kReturned);
   }
 
-  void Wait(State what) {
+  // Callers must not see into these two, which seem to change nothing.
+  [[gnu::noipa]] void Enter() {
+    if (__builtin_setjmp(caller_) != 0) return;
+    if (std::exchange(has_started_, true)) Continue(own_);
+    setcontext(&start_);
+  }
+
+  [[gnu::noipa]] void Wait(State what) {
     state = what;
-    swapcontext(&own_, &caller_);
+    if (__builtin_setjmp(own_) == 0) Continue(caller_);
   }
 
   const uint8_t* phase_ = nullptr;
@@ -95,7 +111,9 @@ class Coroutine final : public Thread {
   const uint64_t* arguments_ = nullptr;
   std::unique_ptr<char[]> stack_ =
       std::make_unique_for_overwrite<char[]>(kStackBytes);
-  ucontext_t own_, caller_;
+  ucontext_t start_;
+  bool has_started_ = false;
+  Continuation own_, caller_;
 };
 
 using enum Coroutine::State;
