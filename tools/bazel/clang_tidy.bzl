@@ -10,21 +10,57 @@ load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_common")
 _TRIPLE = "x86_64-conda-linux-gnu"
 _STANDARDS = {"c": "-std=c11", "cc": "-std=c++20"}
 
+def _prefix(ctx):
+    """Clang and the C++ library lie in the environment, as the compiler does."""
+    return find_cpp_toolchain(ctx).compiler_executable.rpartition("/bin/")[0]
+
+def _flags(prefix, language):
+    return [
+        _STANDARDS[language],
+        "-w",
+        "--target=" + _TRIPLE,
+        "--gcc-toolchain=" + prefix,
+        "--sysroot={}/{}/sysroot".format(prefix, _TRIPLE),
+        "-D_GLIBCXX_CHRONO_IO_H",  # as in precompiled_library.h
+    ]
+
+def _clang_header_impl(ctx):
+    prefix = _prefix(ctx)
+    compiled = ctx.actions.declare_file(ctx.label.name + ".pch")
+    args = ctx.actions.args()
+    args.add_all(_flags(prefix, "cc") + ["-fno-exceptions", "-fpch-instantiate-templates"])
+    args.add_all(ctx.attr.includes, before_each = "-include")
+    args.add_all(["-isystem", prefix + "/include", "-x", "c++-header", "/dev/null", "-o", compiled])
+    ctx.actions.run(
+        executable = prefix + "/bin/clang-22",
+        arguments = [args],
+        outputs = [compiled],
+        mnemonic = "PrecompileHeader",
+    )
+    return DefaultInfo(files = depset([compiled]))
+
+clang_header = rule(
+    doc = "Headers of the environment, precompiled for clang-tidy.",
+    implementation = _clang_header_impl,
+    attrs = {"includes": attr.string_list()},
+    toolchains = use_cpp_toolchain(),
+)
+
 def _check(ctx, source, context):
-    # clang-tidy and the C++ library lie in the environment, as the compiler does.
-    prefix = find_cpp_toolchain(ctx).compiler_executable.rpartition("/bin/")[0]
+    prefix = _prefix(ctx)
+    copts = ctx.rule.attr.copts
+    precompiled = [
+        getattr(ctx.file, "_{}_header".format(kind))
+        for kind in ["library", "test"]
+        if "-includeprecompiled_{}.h".format(kind) in copts and source.extension == "cc"
+    ]
     stamp = ctx.actions.declare_file("_tidy/{}/{}.ok".format(ctx.label.name, source.short_path))
     args = ctx.actions.args()
     args.add_all([stamp, prefix + "/bin/clang-tidy", "--quiet"])
     args.add(ctx.file._config, format = "--config-file=%s")
-    args.add_all([source, "--", _STANDARDS[source.extension], "-w"])
-    args.add_all([
-        "--target=" + _TRIPLE,
-        "--gcc-toolchain=" + prefix,
-        "--sysroot={}/{}/sysroot".format(prefix, _TRIPLE),
-    ])
-    args.add_all([flag for flag in ctx.rule.attr.copts if not flag.startswith("-include")])
-    args.add("-D_GLIBCXX_CHRONO_IO_H")  # as in precompiled_library.h
+    args.add_all([source, "--"] + _flags(prefix, source.extension))
+    args.add_all([flag for flag in copts if not flag.startswith(("-include", "-O"))])
+    args.add_all(precompiled, before_each = "-include-pch")
     args.add_all(context.defines, format_each = "-D%s")
     args.add_all(ctx.rule.attr.local_defines, format_each = "-D%s")
     args.add_all(context.includes, before_each = "-I")
@@ -33,7 +69,7 @@ def _check(ctx, source, context):
     ctx.actions.run(
         executable = ctx.executable._script,
         arguments = [args],
-        inputs = depset([source, ctx.file._config], transitive = [context.headers]),
+        inputs = depset([source, ctx.file._config] + precompiled, transitive = [context.headers]),
         outputs = [stamp],
         mnemonic = "ClangTidy",
         progress_message = "Running clang-tidy on " + source.short_path,
@@ -62,6 +98,8 @@ clang_tidy = aspect(
     implementation = _clang_tidy_impl,
     attrs = {
         "_config": attr.label(allow_single_file = True, default = "//:.clang-tidy"),
+        "_library_header": attr.label(allow_single_file = True, default = ":clang_library_header"),
+        "_test_header": attr.label(allow_single_file = True, default = ":clang_test_header"),
         "_script": attr.label(
             allow_single_file = True,
             cfg = "exec",

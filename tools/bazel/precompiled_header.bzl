@@ -2,7 +2,6 @@
 
 Parsing them is half of the time to compile a library, and more for a test. This
 needs GCC, so it is off unless a build says --define=ferrite_precompile=true.
-clang-tidy goes without, and so still finds an include that a source lacks.
 """
 
 load("@bazel_tools//tools/build_defs/cc:action_names.bzl", "ACTION_NAMES")

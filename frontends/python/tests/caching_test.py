@@ -38,7 +38,9 @@ def test_a_second_start_traces_nothing(anew, device):
     for is_warm in False, True:
         inputs = torch.rand(2, 2, 5, 8, device=device), torch.rand(8, 3, device=device)
         got, was_cached = anew(mixed, *inputs, report=reports.append)
-        torch.testing.assert_close(got, mixed(*inputs), rtol=1e-4, atol=1e-5)
+        # A GPU's lgamma is less accurate.
+        tolerance = {"rtol": 1e-4, "atol": 1e-5} if device == "cuda" else {}
+        torch.testing.assert_close(got, mixed(*inputs), **tolerance)
         assert was_cached == is_warm
     assert reports[0].fallbacks
     assert reports == [reports[0]] * 2
