@@ -220,8 +220,8 @@ bool Agree(const Probe& probe, uint64_t got, uint64_t want) {
   const bool keeps_bits =
       probe.op == PointwiseOp::kSelect || probe.op == PointwiseOp::kBitcast;
   if (keeps_bits || !IsFloat(probe.result)) return false;
-  const double a = interpreter::DecodeFloat(got, probe.result);
-  const double b = interpreter::DecodeFloat(want, probe.result);
+  const double a = DecodeFloat(got, probe.result);
+  const double b = DecodeFloat(want, probe.result);
   const bool either_zero =
       probe.op == PointwiseOp::kMax || probe.op == PointwiseOp::kMin;
   return (std::isnan(a) && std::isnan(b)) || (either_zero && a == b);
