@@ -52,7 +52,8 @@ def _check(ctx, source, context):
     precompiled = [
         getattr(ctx.file, "_{}_header".format(kind))
         for kind in ["library", "test"]
-        if "-includeprecompiled_{}.h".format(kind) in copts and source.extension == "cc"
+        if "-includeprecompiled_{}.h".format(kind) in copts and
+           source.extension == "cc" and "-fexceptions" not in copts
     ]
     stamp = ctx.actions.declare_file("_tidy/{}/{}.ok".format(ctx.label.name, source.short_path))
     args = ctx.actions.args()
