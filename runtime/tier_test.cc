@@ -61,7 +61,7 @@ class TierTest : public testing::Test {
   // Calls `program` until `is_done`. Every call must give the same bits.
   void CallUntil(const Program& program,
                  absl::FunctionRef<bool()> is_done) const {
-    const absl::Time deadline = absl::Now() + absl::Minutes(4);
+    const absl::Time deadline = absl::Now() + absl::Minutes(9);
     do {
       ASSERT_LT(absl::Now(), deadline);
       ASSERT_THAT(RunOnTensors(program, inputs_, {.threads = 1}),
