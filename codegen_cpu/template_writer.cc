@@ -13,6 +13,7 @@
 #include "ferrite/codegen_cpu/arguments.h"
 #include "ferrite/codegen_cpu/placement.h"
 #include "ferrite/codegen_cpu/pointwise_emitter.h"
+#include "ferrite/codegen_cpu/support/indices.h"
 #include "ferrite/codegen_cpu/template_scratch.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
@@ -56,14 +57,13 @@ void WriteRuns(const Callback& a, SourceWriter& out) {
 
 // Asks for what a contiguous `load` will want some way further on.
 std::string PrefetchLine(const Statement& load, const PointwiseEmitter& emit) {
-  constexpr int kBytesAhead = 2048;
   const int bytes = ByteSize(load.type);
   const std::string index = emit.Index(load.index);
   return StrCat("Prefetch(at, ", BufferName(load.buffer), ", ",
                 load.loads_nibbles()
                     ? StrCat("(", index, ") / ", 2 * bytes, "ULL")
                     : index,
-                " + ", kBytesAhead / bytes, ");");
+                " + ", kPrefetchBytes / bytes, ");");
 }
 
 // If `is_ragged`, runs may end anywhere. If it `streams`, each call goes on

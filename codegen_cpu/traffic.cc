@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "ferrite/codegen_cpu/support/indices.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/scheduler/plan/code.h"
@@ -18,8 +19,6 @@
 namespace ferrite::cpu {
 namespace {
 
-// What one core reads while it waits for memory, with some to spare.
-constexpr int64_t kAheadBytes = 2048;
 // A run of up to a page is over before looking ahead within it pays.
 constexpr int64_t kShortRunBytes = 4096;
 // A cross loop this short gives a block too few runs to look ahead among.
@@ -94,7 +93,7 @@ std::optional<Prefetch> RunsAhead(const FusedKernel& kernel, int stage,
                                   const Statement& access, int loop,
                                   int64_t points) {
   const int64_t bytes = std::max<int64_t>(points * ByteSize(access.type), 1);
-  const int64_t steps = (kAheadBytes + bytes - 1) / bytes;
+  const int64_t steps = (kPrefetchBytes + bytes - 1) / bytes;
   Prefetch prefetch = {stage, access.buffer,
                        Advance(access.index, loop, steps)};
   if (access.offset == kNone) return prefetch;
@@ -147,7 +146,7 @@ std::optional<Prefetch> ChoosePrefetch(const FusedKernel& kernel, int stage,
     if (by_rows) {
       const Expr row = Product(std::span(loops.extents).subspan(outer + 1));
       return RunsAhead(kernel, *busiest, access, outer,
-                       row.AsConstant().value_or(kAheadBytes));
+                       row.AsConstant().value_or(kPrefetchBytes));
     }
     const std::optional<int64_t> run = RunLength(kernel);
     if (run && *run * ByteSize(access.type) <= kShortRunBytes) {
@@ -156,7 +155,7 @@ std::optional<Prefetch> ChoosePrefetch(const FusedKernel& kernel, int stage,
   }
   if (access.offset != kNone) return std::nullopt;
   return Prefetch{stage, access.buffer,
-                  access.index + kAheadBytes / ByteSize(access.type)};
+                  access.index + kPrefetchBytes / ByteSize(access.type)};
 }
 
 }  // namespace

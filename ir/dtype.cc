@@ -31,7 +31,6 @@ constexpr std::array<Traits, kAllDTypes.size()> kTraits = {{
     {"f8e5m2", Category::kFloat, 1},     {"f8e4m3fnuz", Category::kFloat, 1},
     {"f8e5m2fnuz", Category::kFloat, 1}, {"c32", Category::kComplex, 4},
     {"c64", Category::kComplex, 8},      {"c128", Category::kComplex, 16},
-
 }};
 
 const Traits& TraitsOf(DType type) {

@@ -53,10 +53,10 @@ void MapPages(std::byte* data, size_t bytes) {
   madvise(first, bytes, kPopulateWrite);
 }
 
-// Calls `visit` with an unsigned integer as wide as `type`, up to 64 bits.
+// Calls `visit` with an unsigned integer of `width` bytes, up to 8.
 template <typename Visit>
-auto WithWord(DType type, const Visit& visit) {
-  switch (ByteSize(type)) {
+auto WithWord(int width, const Visit& visit) {
+  switch (width) {
     case 1:
       return visit(uint8_t{});
     case 2:
@@ -169,17 +169,18 @@ void Tensor::CopyElement(int64_t to, const Tensor& source, int64_t from) {
 }
 
 uint64_t Tensor::GetBits(int64_t position) const {
-  const std::byte* const element = &bytes()[position * ByteSize(dtype_)];
-  const uint64_t bits = WithWord(dtype_, [&](auto word) -> uint64_t {
-    std::memcpy(&word, element, sizeof word);
+  const int width = ByteSize(dtype_);
+  const uint64_t bits = WithWord(width, [&](auto word) -> uint64_t {
+    std::memcpy(&word, &bytes()[position * width], sizeof word);
     return word;
   });
   return dtype_ == DType::kBool ? std::min<uint64_t>(bits, 1) : bits;
 }
 
 void Tensor::SetBits(int64_t position, uint64_t bits) {
-  std::byte* const element = &mutable_bytes()[position * ByteSize(dtype_)];
-  WithWord(dtype_, [&](auto word) {
+  const int width = ByteSize(dtype_);
+  std::byte* const element = &mutable_bytes()[position * width];
+  WithWord(width, [&](auto word) {
     word = bits;
     std::memcpy(element, &word, sizeof word);
   });

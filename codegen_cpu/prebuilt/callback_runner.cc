@@ -106,6 +106,8 @@ CallbackRoutine TranslateCallback(const TemplateKernel& kernel,
       .has_equal_lines = std::ranges::none_of(
           callback.body,
           [](const Statement& it) { return it.index.HasVariable(kLineLoop); }),
+      .is_constant = callback.body.size() == 2 &&
+                     callback.body.front().opcode == Opcode::kConstant,
       .load = place,
       .lane_stride = lane_stride,
       .loaded_type = load == nullptr ? DType::kF32 : load->type,
@@ -150,37 +152,40 @@ void CallbackRunner::RunLines(int64_t batch, Run lines, Run lanes,
   }
 }
 
+View CallbackRunner::FindLoaded(int64_t batch, int64_t line, int64_t point) {
+  const Place& load = routine_.load;
+  return {.data = machine_.BufferOf(load) +
+                  IndexOf(batch, line, point) * load.bytes,
+          .pitch = machine_.Evaluate(load.index.line_stride) * load.bytes,
+          .step = routine_.routine.part_lanes * load.bytes};
+}
+
 View CallbackRunner::Hold(int64_t batch, Run lines, Run lanes) {
+  if (routine_.load.buffer != kNone &&
+      machine_.Evaluate(routine_.lane_stride) == 1)
+    return FindLoaded(batch, lines.begin, lanes.begin);
   const Routine& routine = routine_.routine;
   const int64_t bytes = routine.values[routine_.ports[kYielded]].bytes;
   View held = {.data = staging_,
                .pitch = RoundUp(lanes.size(), kPanelWidth) * bytes,
                .step = routine.part_lanes * bytes};
-  if (const Place& load = routine_.load;
-      load.buffer != kNone && machine_.Evaluate(routine_.lane_stride) == 1) {
-    held.data = machine_.BufferOf(load) +
-                IndexOf(batch, lines.begin, lanes.begin) * bytes;
-    held.pitch = machine_.Evaluate(load.index.line_stride) * bytes;
-  } else {
-    Ports ports;
-    ports[kYielded] = held;
-    if (routine_.has_equal_lines) {
-      lines.end = lines.begin + 1;
-      held.pitch = 0;
-    }
-    RunLines(batch, lines, lanes, ports);
+  Ports ports;
+  ports[kYielded] = held;
+  if (routine_.has_equal_lines) {
+    lines.end = lines.begin + 1;
+    held.pitch = 0;
   }
+  RunLines(batch, lines, lanes, ports);
   return held;
 }
 
 Elements CallbackRunner::HoldElements(int64_t batch, Run lines, Run lanes) {
-  if (const Place& load = routine_.load; load.buffer != kNone) {
-    return {buffer() + IndexOf(batch, lines.begin, lanes.begin) * load.bytes,
-            machine_.Evaluate(load.index.line_stride) * load.bytes,
-            machine_.Evaluate(routine_.lane_stride) * load.bytes};
+  if (routine_.load.buffer != kNone) {
+    const View loaded = FindLoaded(batch, lines.begin, lanes.begin);
+    return {loaded.data, loaded.pitch,
+            machine_.Evaluate(routine_.lane_stride) * routine_.load.bytes};
   }
-  const Statement& first = callback().body.front();
-  if (callback().body.size() == 2 && first.opcode == Opcode::kConstant)
+  if (routine_.is_constant)
     return {routine_.routine.constants.front().bytes.data()};
   const View held = Hold(batch, lines, lanes);
   return {held.data, held.pitch,

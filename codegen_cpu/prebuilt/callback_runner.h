@@ -34,6 +34,7 @@ struct CallbackRoutine {
   Routine routine;
   std::array<int, kYielded + 1> ports;  // their values, or kNone
   bool has_equal_lines;                 // if it is given nothing
+  bool is_constant;                     // it yields its routine's one constant
   // The load of a callback that is direct, or that yields elements as they lie;
   // their stride along a line, and their type; and the bounds that make its
   // mask.
@@ -83,6 +84,8 @@ class CallbackRunner {
 
  private:
   void MoveTo(int64_t batch, Run lines, int64_t point);
+  // Where the elements that a plain load yields lie, from that one on.
+  View FindLoaded(int64_t batch, int64_t line, int64_t point);
 
   const CallbackRoutine& routine_;
   Machine machine_;

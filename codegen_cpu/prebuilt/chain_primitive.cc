@@ -68,6 +68,16 @@ HWY_INLINE Bits Choose(Bits condition, Bits yes, Bits no) {
   return Select(As<Bool>(condition), yes, no);
 }
 
+constexpr auto kLess = [](Bits a, Bits b)
+                           FERRITE_LAMBDA { return BitsOf(Lt(a, b)); };
+constexpr auto kLessOrEqual = [](Bits a, Bits b)
+                                  FERRITE_LAMBDA { return BitsOf(Le(a, b)); };
+
+template <class F>
+HWY_INLINE auto Reversed(F function) {
+  return [=](Bits a, Bits b) FERRITE_LAMBDA { return function(b, a); };
+}
+
 // Out of line, so that it takes no registers from the other links.
 template <class F>
 HWY_NOINLINE void ApplyInPlace(F function, float* values, int count) {
@@ -195,21 +205,17 @@ HWY_INLINE void RunLink(const Step*& next, Strip<kParts>& x) {
     case kAtMost:
       return x.Apply(FERRITE_CALL(AtMost), step);
     case kReversedSub:
-      return x.Apply([](Bits a, Bits b) FERRITE_LAMBDA { return b - a; }, step);
+      return x.Apply(Reversed(FERRITE_CALL(Sub)), step);
     case kReversedDiv:
-      return x.Apply([](Bits a, Bits b) FERRITE_LAMBDA { return b / a; }, step);
+      return x.Apply(Reversed(FERRITE_CALL(Div)), step);
     case kLt:
-      return x.Apply(
-          [](Bits a, Bits b) FERRITE_LAMBDA { return BitsOf(Lt(a, b)); }, step);
+      return x.Apply(kLess, step);
     case kReversedLt:
-      return x.Apply(
-          [](Bits a, Bits b) FERRITE_LAMBDA { return BitsOf(Lt(b, a)); }, step);
+      return x.Apply(Reversed(kLess), step);
     case kLe:
-      return x.Apply(
-          [](Bits a, Bits b) FERRITE_LAMBDA { return BitsOf(Le(a, b)); }, step);
+      return x.Apply(kLessOrEqual, step);
     case kReversedLe:
-      return x.Apply(
-          [](Bits a, Bits b) FERRITE_LAMBDA { return BitsOf(Le(b, a)); }, step);
+      return x.Apply(Reversed(kLessOrEqual), step);
     case kAddI32:
       return x.Apply(
           [](Bits a, Bits b)

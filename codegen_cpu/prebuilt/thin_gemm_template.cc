@@ -78,11 +78,10 @@ class NarrowLines {
   template <class Port>
   HWY_INLINE void code(int64_t /*batch*/, int64_t line, int64_t begin,
                        int64_t end, const Port& port) const {
-    constexpr int kBytesAhead = 2048;
     const int64_t first = firsts_[line - top_] - left_;
     ForEachVector<kParts>(begin, end, [&](int64_t i, auto at) FERRITE_LAMBDA {
       Prefetch(at, codes_,
-               ((first + i) >> kIsNibble) + kBytesAhead / sizeof(*codes_));
+               ((first + i) >> kIsNibble) + kPrefetchBytes / sizeof(*codes_));
       if constexpr (kIsHalf<Code>) {
         port.Put(at, i, Cast<F32>(Load<Code>(at, codes_ + first + i)));
       } else {

@@ -14,6 +14,7 @@
 #include "ferrite/codegen_cpu/prebuilt/primitives.h"
 #include "ferrite/codegen_cpu/support/cache-inl.h"
 #include "ferrite/codegen_cpu/support/elements.h"
+#include "ferrite/codegen_cpu/support/indices.h"
 #include "ferrite/codegen_cpu/support/memory-inl.h"
 #include "ferrite/codegen_cpu/support/pack-inl.h"
 #include "ferrite/codegen_cpu/support/span-inl.h"
@@ -73,12 +74,11 @@ class Cursor {
     }
   }
 
-  // Asks for what a span some way ahead will read, if the view goes so far.
+  // Asks for what a span some way ahead would read, even past the view's end.
   template <class Span>
   HWY_INLINE void LookAhead(Span at) const {
-    constexpr int kBytesAhead = 2048;
     Prefetch(at, reinterpret_cast<const Stored<Held>*>(at_),
-             kBytesAhead / sizeof(Stored<Held>));
+             kPrefetchBytes / sizeof(Stored<Held>));
   }
 
   // For a view of states.

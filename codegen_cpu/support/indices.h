@@ -27,6 +27,10 @@ constexpr bool BlameIndex(int64_t index, int64_t extent, int64_t* lookup) {
   return index >= extent || index < -extent;
 }
 
+// How far ahead to prefetch: what one core reads while it waits for memory,
+// with some to spare.
+inline constexpr int kPrefetchBytes = 2048;
+
 // Part of a loop.
 struct Run {
   static constexpr Run Piece(int64_t begin, int64_t length, int64_t limit) {
