@@ -86,8 +86,9 @@ absl::StatusOr<fs::path> FindCompiler(std::string name) {
     if (auto path = FindProgram(usual, environment.path)) return *path;
   }
   return absl::UnavailableError(
-      "there is no C++ compiler (c++, g++ or clang++) on the PATH; install one "
-      "or set FERRITE_CXX");
+      "there is no C++ compiler (c++, g++ or clang++) on the PATH; install "
+      "one, "
+      "name one in FERRITE_CXX, or do without by FERRITE_TIER=prebuilt");
 }
 
 // Tells one compiler from another without the cost of running it.
