@@ -29,6 +29,10 @@ def _clang_header_impl(ctx):
     compiled = ctx.actions.declare_file(ctx.label.name + ".pch")
     args = ctx.actions.args()
     args.add_all(_flags(prefix, "cc") + ["-fno-exceptions", "-fpch-instantiate-templates"])
+
+    # For each source, clang-tidy walks all that is precompiled, though it reports
+    # nothing there.
+    args.add_all(["-Xclang", "-skip-function-bodies"])
     args.add_all(ctx.attr.includes, before_each = "-include")
     args.add_all(["-isystem", prefix + "/include", "-x", "c++-header", "/dev/null", "-o", compiled])
     ctx.actions.run(
