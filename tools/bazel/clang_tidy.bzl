@@ -65,6 +65,9 @@ def _check(ctx, source, context):
     args.add(ctx.file._config, format = "--config-file=%s")
     args.add_all([source, "--"] + _flags(prefix, source.extension))
     args.add_all([flag for flag in copts if not flag.startswith(("-include", "-O"))])
+
+    # Highway would repeat a file for each instruction set.
+    args.add("-DHWY_COMPILE_ONLY_STATIC")
     args.add_all(precompiled, before_each = "-include-pch")
     args.add_all(context.defines, format_each = "-D%s")
     args.add_all(ctx.rule.attr.local_defines, format_each = "-D%s")
