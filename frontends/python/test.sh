@@ -22,6 +22,8 @@ trap 'rm -rf "$scratch"' EXIT
 FERRITE_TEST_WHEEL=$(echo "$scratch"/*.whl)
 export FERRITE_TEST_WHEEL
 
+# PyTorch's idle threads would spin on the cores that compilers need.
+export OMP_WAIT_POLICY=passive
 export FERRITE_CXX=${FERRITE_CXX:-$("$root/bazelw" --prefix)/bin/x86_64-conda-linux-gnu-g++}
 PATH=$scratch/bin:${python%/*}:$PATH PYTHONPATH='' "$scratch/bin/python" -P -m pytest \
   "$root"/{frontends/python/tests,tests/docs,tools/codegen_diff} \
