@@ -1,9 +1,6 @@
 #include "ferrite/ir/dtype.h"
 
 #include <algorithm>
-#include <array>
-#include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -11,31 +8,7 @@
 namespace ferrite {
 namespace {
 
-// In order of promotion, except that signed and unsigned rank equally.
-enum class Category : uint8_t { kBool, kUnsigned, kSigned, kFloat, kComplex };
-
-struct Traits {
-  std::string_view name;
-  Category category;
-  int bytes;
-};
-
-constexpr std::array<Traits, kAllDTypes.size()> kTraits = {{
-    {"bool", Category::kBool, 1},        {"i8", Category::kSigned, 1},
-    {"i16", Category::kSigned, 2},       {"i32", Category::kSigned, 4},
-    {"i64", Category::kSigned, 8},       {"u8", Category::kUnsigned, 1},
-    {"u16", Category::kUnsigned, 2},     {"u32", Category::kUnsigned, 4},
-    {"u64", Category::kUnsigned, 8},     {"f16", Category::kFloat, 2},
-    {"bf16", Category::kFloat, 2},       {"f32", Category::kFloat, 4},
-    {"f64", Category::kFloat, 8},        {"f8e4m3fn", Category::kFloat, 1},
-    {"f8e5m2", Category::kFloat, 1},     {"f8e4m3fnuz", Category::kFloat, 1},
-    {"f8e5m2fnuz", Category::kFloat, 1}, {"c32", Category::kComplex, 4},
-    {"c64", Category::kComplex, 8},      {"c128", Category::kComplex, 16},
-}};
-
-const Traits& TraitsOf(DType type) {
-  return kTraits[static_cast<size_t>(type)];
-}
+using dtype_internal::TraitsOf;
 
 std::optional<DType> SignedWiderThan(DType type) {
   for (DType wider : {DType::kI16, DType::kI32, DType::kI64}) {
@@ -53,28 +26,6 @@ std::optional<DType> DTypeFromName(std::string_view name) {
     if (Name(type) == name) return type;
   }
   return std::nullopt;
-}
-
-int ByteSize(DType type) { return TraitsOf(type).bytes; }
-
-bool IsFloat(DType type) { return TraitsOf(type).category == Category::kFloat; }
-
-bool IsFloat8(DType type) { return IsFloat(type) && ByteSize(type) == 1; }
-
-bool IsComplex(DType type) {
-  return TraitsOf(type).category == Category::kComplex;
-}
-
-bool IsSignedInteger(DType type) {
-  return TraitsOf(type).category == Category::kSigned;
-}
-
-bool IsUnsignedInteger(DType type) {
-  return TraitsOf(type).category == Category::kUnsigned;
-}
-
-bool IsInteger(DType type) {
-  return IsSignedInteger(type) || IsUnsignedInteger(type);
 }
 
 DType ComputeType(DType type) {

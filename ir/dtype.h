@@ -4,6 +4,7 @@
 #define FERRITE_IR_DTYPE_H_
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -50,20 +51,61 @@ inline constexpr auto kAllDTypes =
 inline constexpr auto kRealDTypes =
     FirstDTypes<static_cast<int>(DType::kC32)>();
 
+namespace dtype_internal {
+
+// In order of promotion, except that signed and unsigned rank equally.
+enum Category : uint8_t { kBool, kUnsigned, kSigned, kFloat, kComplex };
+
+struct Traits {
+  std::string_view name;
+  Category category;
+  int bytes;
+};
+
+inline constexpr std::array<Traits, kAllDTypes.size()> kTraits = {{
+    {"bool", kBool, 1},        {"i8", kSigned, 1},        {"i16", kSigned, 2},
+    {"i32", kSigned, 4},       {"i64", kSigned, 8},       {"u8", kUnsigned, 1},
+    {"u16", kUnsigned, 2},     {"u32", kUnsigned, 4},     {"u64", kUnsigned, 8},
+    {"f16", kFloat, 2},        {"bf16", kFloat, 2},       {"f32", kFloat, 4},
+    {"f64", kFloat, 8},        {"f8e4m3fn", kFloat, 1},   {"f8e5m2", kFloat, 1},
+    {"f8e4m3fnuz", kFloat, 1}, {"f8e5m2fnuz", kFloat, 1}, {"c32", kComplex, 4},
+    {"c64", kComplex, 8},      {"c128", kComplex, 16},
+}};
+
+constexpr const Traits& TraitsOf(DType type) {
+  return kTraits[static_cast<size_t>(type)];
+}
+
+}  // namespace dtype_internal
+
 // The spelling in the text form: "bool", "i8", "bf16" and so on.
 std::string_view Name(DType type);
 std::optional<DType> DTypeFromName(std::string_view name);
 
-int ByteSize(DType type);
+constexpr int ByteSize(DType type) {
+  return dtype_internal::TraitsOf(type).bytes;
+}
 
 // A complex type is not a float.
-bool IsFloat(DType type);
-bool IsFloat8(DType type);
-bool IsComplex(DType type);
-bool IsSignedInteger(DType type);
-bool IsUnsignedInteger(DType type);
+constexpr bool IsFloat(DType type) {
+  return dtype_internal::TraitsOf(type).category == dtype_internal::kFloat;
+}
+constexpr bool IsFloat8(DType type) {
+  return IsFloat(type) && ByteSize(type) == 1;
+}
+constexpr bool IsComplex(DType type) {
+  return dtype_internal::TraitsOf(type).category == dtype_internal::kComplex;
+}
+constexpr bool IsSignedInteger(DType type) {
+  return dtype_internal::TraitsOf(type).category == dtype_internal::kSigned;
+}
+constexpr bool IsUnsignedInteger(DType type) {
+  return dtype_internal::TraitsOf(type).category == dtype_internal::kUnsigned;
+}
 // Bool is not an integer.
-bool IsInteger(DType type);
+constexpr bool IsInteger(DType type) {
+  return IsSignedInteger(type) || IsUnsignedInteger(type);
+}
 
 // The type in which arithmetic on `type` is carried out: f32 for the storage
 // types, which are the floats of 8 and 16 bits, and `type` itself for the

@@ -15,6 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
+#include "ferrite/ir/float_limits.h"
 #include "ferrite/ir/graph.h"
 #include "ferrite/ir/interpreter/compare.h"
 #include "ferrite/ir/interpreter/dot.h"
@@ -184,11 +185,12 @@ void BoundDot(const Node& node, const Bounds& a, const Bounds& b,
   const std::vector<Interval> left = intervals(a), right = intervals(b);
   const interpreter::DotPositions positions(a.low.shape(), b.low.shape(),
                                             node.GetAxes("axes"));
+  const FloatLimits limits(type);
   int64_t output = 0;
   for (const auto& [i, j] : positions.outputs) {
     SumBound sum(type);
     for (const auto& [di, dj] : positions.terms)
-      sum.Add(BoundTerm(left[i + di], right[j + dj], type));
+      sum.Add(BoundTerm(left[i + di], right[j + dj], limits));
     result.Set(output++, sum.Get().ToBits(type));
   }
 }

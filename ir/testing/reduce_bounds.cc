@@ -159,17 +159,18 @@ Interval SumOfExponentials(Row row, const Interval& greatest,
 
 }  // namespace
 
-Interval BoundTerm(const Interval& a, const Interval& b, DType type) {
-  if (a.is_anything() || b.is_anything()) return Interval::Anything();
-  const Interval product = Multiply(a, b);
-  if (!std::isfinite(Radius(product)))
-    return a.low == a.high && b.low == b.high ? product : Interval::Anything();
+Interval BoundTerm(const Interval& a, const Interval& b,
+                   const FloatLimits& limits) {
+  if (!std::isfinite(a.low + a.high + b.low + b.high)) {
+    return a.low == a.high && b.low == b.high ? Multiply(a, b)
+                                              : Interval::Anything();
+  }
+  const auto [low, high] = std::minmax(
+      {a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high});
   // Tensor cores truncate, so even an exact product has some slack.
-  const FloatLimits limits(type);
   const Real slack =
-      4 * limits.roundoff * std::max(-product.low, product.high) +
-      limits.least_normal;
-  return {product.low - slack, product.high + slack};
+      4 * limits.roundoff * std::max(-low, high) + limits.least_normal;
+  return {low - slack, high + slack};
 }
 
 void SumBound::Add(const Interval& x) {

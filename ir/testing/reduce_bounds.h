@@ -8,6 +8,7 @@
 #include <span>
 
 #include "ferrite/ir/dtype.h"
+#include "ferrite/ir/float_limits.h"
 #include "ferrite/ir/ops.h"
 #include "ferrite/ir/testing/interval.h"
 
@@ -36,8 +37,9 @@ class SumBound {
 std::array<BitRange, 2> BoundReduction(Combiner combiner, DType type,
                                        std::span<const Interval> row);
 
-// One term of a dot, which may or may not be rounded to `type`.
-Interval BoundTerm(const Interval& a, const Interval& b, DType type);
+// One term of a dot, which may or may not be rounded.
+Interval BoundTerm(const Interval& a, const Interval& b,
+                   const FloatLimits& limits);
 
 }  // namespace ferrite
 

@@ -39,10 +39,15 @@ namespace fs = std::filesystem;
 
 #ifdef __SANITIZE_ADDRESS__
 // A program that is built with sanitizers gets kernels that are too. It lends
-// them the sanitizers' functions.
-constexpr const char* kOwnFlags[] = {"-w", "-O1", "-g1",
-                                     "-fsanitize=address,undefined",
-                                     "-fno-sanitize-recover=all"};
+// them the sanitizers' functions. Checks that are calls compile in half the
+// time of inline ones.
+constexpr const char* kOwnFlags[] = {
+    "-w",
+    "-O1",
+    "-g1",
+    "-fsanitize=address,undefined",
+    "-fno-sanitize-recover=all",
+    "--param=asan-instrumentation-with-call-threshold=0"};
 constexpr const char* kLinkFlags[] = {"-shared", "-nostdlib", "-lm", "-lc",
                                       "-lgcc"};
 #else
@@ -86,9 +91,9 @@ absl::StatusOr<fs::path> FindCompiler(std::string name) {
     if (auto path = FindProgram(usual, environment.path)) return *path;
   }
   return absl::UnavailableError(
-      "there is no C++ compiler (c++, g++ or clang++) on the PATH; install "
-      "one, "
-      "name one in FERRITE_CXX, or do without by FERRITE_TIER=prebuilt");
+      "there is no C++ compiler (c++, g++ or clang++) on the PATH; "
+      "install one, name one in FERRITE_CXX, "
+      "or do without by FERRITE_TIER=prebuilt");
 }
 
 // Tells one compiler from another without the cost of running it.

@@ -56,8 +56,7 @@ def _check(ctx, source, context):
     precompiled = [
         getattr(ctx.file, "_{}_header".format(kind))
         for kind in ["library", "test"]
-        if "-includeprecompiled_{}.h".format(kind) in copts and
-           source.extension == "cc" and "-fexceptions" not in copts
+        if "-includeprecompiled_{}.h".format(kind) in copts and source.extension == "cc"
     ]
     stamp = ctx.actions.declare_file("_tidy/{}/{}.ok".format(ctx.label.name, source.short_path))
     args = ctx.actions.args()

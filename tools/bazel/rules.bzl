@@ -5,7 +5,8 @@ load(":precompiled_header.bzl", "precompiled_header")
 
 # Contraction would make results depend on the compiler's choice of FMAs.
 # Sizes and axes are signed here, and are compared with the sizes of containers.
-_COPTS = ["-fno-exceptions", "-ffp-contract=off", "-Wno-sign-compare"]
+# Nothing replaces Ferrite's functions at run time, so they may be inlined.
+_COPTS = ["-fno-exceptions", "-ffp-contract=off", "-Wno-sign-compare", "-fno-semantic-interposition"]
 
 # A test's own code is compiled far more often than its speed matters.
 _TEST_COPTS = ["-O0", "-U_FORTIFY_SOURCE"]
@@ -17,7 +18,7 @@ def _precompiled(kind):
         return select({Label(":precompiles"): items, "//conditions:default": []})
 
     return struct(
-        copts = if_enabled(["-includeprecompiled_{}.h".format(kind)]),
+        copts = if_enabled(["-includeprecompiled_{}.h".format(kind), "-Winvalid-pch"]),
         deps = if_enabled([Label(":precompiled_" + kind)]),
     )
 
@@ -35,9 +36,9 @@ def ferrite_precompiled_header(name, is_for_tests = False, **kwargs):
 def ferrite_core_library(name, copts = [], **kwargs):
     """A cc_library whose headers are included as "ferrite/<package>/<file>".
 
-    It is for code that libraries compiled ahead of time link. That code goes
-    without the precompiled header, whose <iostream> would add 700 kB to a
-    static program.
+    It goes without the precompiled header. That suits code with flags of its own,
+    and code that libraries compiled ahead of time link: the header's <iostream>
+    would add 700 kB to a static program.
     """
     cc_library(
         name = name,
