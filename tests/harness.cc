@@ -7,8 +7,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
-#include <map>
-#include <mutex>
 #include <optional>
 #include <random>
 #include <span>
@@ -17,19 +15,15 @@
 #include <utility>
 #include <vector>
 
-#include "absl/base/no_destructor.h"
 #include "absl/functional/function_ref.h"
-#include "absl/hash/hash.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/types/span.h"
 #include "ferrite/codegen_cpu/isa.h"
 #include "ferrite/ir/dtype.h"
 #include "ferrite/ir/expr.h"
 #include "ferrite/ir/graph.h"
-#include "ferrite/ir/proto/serialize.h"
 #include "ferrite/ir/status_macros.h"
 #include "ferrite/ir/tensor.h"
 #include "ferrite/ir/testing/bounds.h"
@@ -45,6 +39,7 @@
 #include "ferrite/scheduler/target.h"
 #include "ferrite/scheduler/testing.h"
 #include "ferrite/scheduler/tuning.h"
+#include "ferrite/tests/cached_bounds.h"
 #include "ferrite/tests/emulator/emulator.h"
 #include "ferrite/tests/guarded_run.h"
 #include "gtest/gtest.h"
@@ -85,33 +80,14 @@ absl::StatusOr<std::vector<Tensor>> RunOnce(const Program& program,
 using Runner = absl::FunctionRef<absl::StatusOr<std::vector<Tensor>>(
     const Arguments& call)>;
 
-// The interpreter takes longer than most kernels, and each back end and
-// strategy asks the same of it.
-absl::StatusOr<std::span<const Bounds>> RememberedBounds(
-    const Graph& graph, const Arguments& call) {
-  static std::mutex mutex;
-  static absl::NoDestructor<std::map<size_t, std::vector<Bounds>>> known;
-  size_t key = absl::HashOf(SerializeGraph(graph), call.sizes);
-  for (const Tensor& input : call.inputs)
-    key = absl::HashOf(key, input.shape(), absl::MakeConstSpan(input.bytes()));
-  std::unique_lock lock(mutex);
-  if (known->contains(key)) return known->at(key);
-  lock.unlock();
-  FERRITE_ASSIGN_OR_RETURN(std::vector<Bounds> bounds,
-                           InterpretBounds(graph, call.inputs, call.sizes));
-  lock.lock();
-  return known->try_emplace(key, std::move(bounds)).first->second;
-}
-
 // A few lines for each output that is wrong.
 absl::StatusOr<std::string> FindMistakes(const Graph& graph, Runner run,
                                          const Arguments& call) {
-  FERRITE_ASSIGN_OR_RETURN(const std::span<const Bounds> bounds,
-                           RememberedBounds(graph, call));
+  FERRITE_ASSIGN_OR_RETURN(const auto bounds, CachedBounds(graph, call));
   FERRITE_ASSIGN_OR_RETURN(const std::vector<Tensor> outputs, run(call));
   std::string mistakes;
   for (size_t i = 0; i < outputs.size(); ++i) {
-    const absl::Status status = CheckWithin(outputs[i], bounds[i]);
+    const absl::Status status = CheckWithin(outputs[i], (*bounds)[i]);
     if (status.ok()) continue;
     absl::StrAppend(&mistakes, graph.outputs[i].name, ": ", status.message(),
                     "\n");
