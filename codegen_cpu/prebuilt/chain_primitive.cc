@@ -68,10 +68,11 @@ HWY_INLINE Bits Choose(Bits condition, Bits yes, Bits no) {
   return Select(As<Bool>(condition), yes, no);
 }
 
-constexpr auto kLess = [](Bits a, Bits b)
-                           FERRITE_LAMBDA { return BitsOf(Lt(a, b)); };
-constexpr auto kLessOrEqual = [](Bits a, Bits b)
-                                  FERRITE_LAMBDA { return BitsOf(Le(a, b)); };
+template <class F>
+HWY_INLINE auto Masked(F comparison) {
+  return [=](Bits a, Bits b)
+             FERRITE_LAMBDA { return BitsOf(comparison(a, b)); };
+}
 
 template <class F>
 HWY_INLINE auto Reversed(F function) {
@@ -209,13 +210,13 @@ HWY_INLINE void RunLink(const Step*& next, Strip<kParts>& x) {
     case kReversedDiv:
       return x.Apply(Reversed(FERRITE_CALL(Div)), step);
     case kLt:
-      return x.Apply(kLess, step);
+      return x.Apply(Masked(FERRITE_CALL(Lt)), step);
     case kReversedLt:
-      return x.Apply(Reversed(kLess), step);
+      return x.Apply(Reversed(Masked(FERRITE_CALL(Lt))), step);
     case kLe:
-      return x.Apply(kLessOrEqual, step);
+      return x.Apply(Masked(FERRITE_CALL(Le)), step);
     case kReversedLe:
-      return x.Apply(Reversed(kLessOrEqual), step);
+      return x.Apply(Reversed(Masked(FERRITE_CALL(Le))), step);
     case kAddI32:
       return x.Apply(
           [](Bits a, Bits b)
